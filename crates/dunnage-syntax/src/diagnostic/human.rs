@@ -1,0 +1,139 @@
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::ops::Range;
+
+use anstyle::{AnsiColor, Style};
+use unicode_width::UnicodeWidthStr;
+
+use super::{Located, Report, Severity};
+
+/// How many bytes of a long line are shown on each side of the place.
+const MARGIN: usize = 100;
+const FRAME: Style = AnsiColor::Blue.on_default().bold();
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Palette {
+    Plain,
+    Colour,
+}
+
+impl Palette {
+    pub fn paint(self, style: Style, text: impl Display) -> String {
+        if self == Palette::Colour { format!("{style}{text}{style:#}") } else { text.to_string() }
+    }
+}
+
+impl Report<'_> {
+    /// The diagnostic in rustc's layout, with no final newline.
+    pub fn human(&self, palette: Palette) -> String {
+        let diagnostic = self.diagnostic;
+        let (label, style) = match diagnostic.severity {
+            Severity::Error => ("error", AnsiColor::Red.on_default().bold()),
+            Severity::Warning => ("warning", AnsiColor::Yellow.on_default().bold()),
+        };
+        let places = self.place().into_iter().chain(self.related().map(|(_, place)| place));
+        let gutter = places.map(|place| place.line.to_string().len()).max().unwrap_or(1);
+        let title = palette.paint(style, format!("{label}[{}]", diagnostic.code));
+        let mut lines =
+            vec![format!("{title}: {}", palette.paint(Style::new().bold(), printable(&diagnostic.message)))];
+        lines.extend(self.primary.iter().map(|primary| primary.snippet(gutter, palette, style, "^")));
+        if let Some(help) = &diagnostic.help {
+            let help = printable(help).replace('\n', &format!("\n{:gutter$}         ", ""));
+            lines.push(format!("{:gutter$} {} help: {help}", "", palette.paint(FRAME, "=")));
+        }
+        for (message, located) in &self.related {
+            lines.push(format!(
+                "{}: {}",
+                palette.paint(AnsiColor::Green.on_default().bold(), "note"),
+                printable(message)
+            ));
+            lines.push(located.snippet(gutter, palette, FRAME, "-"));
+        }
+        lines.join("\n")
+    }
+}
+
+impl Located {
+    fn snippet(&self, gutter: usize, palette: Palette, style: Style, mark: &str) -> String {
+        let (line, marked) = self.place.excerpt();
+        let (line, marked) = if self.concealed { key_alone(line, marked) } else { window(line, marked) };
+        let frame = |number: &dyn Display| palette.paint(FRAME, format!("{number:>gutter$} |"));
+        let indent = printable(&line[..marked.start]).width();
+        let marks = palette.paint(style, mark.repeat(printable(&line[marked]).width().max(1)));
+        let (file, arrow) = (printable(self.place.file()), palette.paint(FRAME, "-->"));
+        [
+            format!("{:gutter$}{arrow} {file}:{}:{}", "", self.place.line, self.place.column),
+            frame(&""),
+            format!("{} {}", frame(&self.place.line), printable(&line)),
+            format!("{} {:indent$}{marks}", frame(&""), ""),
+        ]
+        .join("\n")
+    }
+}
+
+fn window(line: &str, marked: Range<usize>) -> (Cow<'_, str>, Range<usize>) {
+    let start = line.floor_char_boundary(marked.start.saturating_sub(MARGIN));
+    let end = line.floor_char_boundary(marked.start + MARGIN);
+    (line[start..end].into(), marked.start - start..marked.end.min(end) - start)
+}
+
+/// The line with all but its indentation and leading `key:` hidden.
+fn key_alone(line: &str, marked: Range<usize>) -> (Cow<'_, str>, Range<usize>) {
+    let is_key = |key: &&str| key.len() <= 64 && key.chars().all(|c| c.is_alphanumeric() || "\"'._-/".contains(c));
+    let mut body = line.trim_start();
+    while let Some(item) = body.strip_prefix("- ") {
+        body = item.trim_start();
+    }
+    let key = body.split_once(": ").map(|(key, _)| key).or(body.strip_suffix(':')).filter(is_key);
+    let kept = line.len() - body.len() + key.map_or(0, |key| (key.len() + 2).min(body.len()));
+    if kept == line.len() || kept > MARGIN {
+        return window(&line[..kept], marked.start.min(kept)..marked.end.min(kept));
+    }
+    let shown = format!("{}***", &line[..kept]);
+    let end = if marked.end <= kept && marked.start < kept { marked.end } else { shown.len() };
+    (shown.into(), marked.start.min(kept)..end)
+}
+
+/// Users' text must not drive the terminal.
+pub fn printable(text: &str) -> String {
+    text.replace('\t', "    ").replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Diagnostic, Sources};
+
+    fn shown(text: &str, marked: &str, concealed: bool) -> String {
+        let sources = Sources::new();
+        let whole = sources.add("a.yaml", text).unwrap().span();
+        if concealed {
+            sources.conceal(whole);
+        }
+        let start = text.find(marked).unwrap();
+        let diagnostic =
+            Diagnostic::error("code", "wrong").at(whole.slice(start..start + marked.len())).help("mend it");
+        diagnostic.report(&sources).human(Palette::Plain)
+    }
+
+    #[test]
+    fn reads_like_rustc() {
+        let expected = "error[code]: wrong\n --> a.yaml:2:6\n  |\n2 | ünï: Opaque\n  |      ^^^^^^\n  = help: mend it";
+        assert_eq!(shown("a: 1\r\nünï: Opaque\r\n", "Opaque", false), expected);
+    }
+
+    #[test]
+    fn concealed_lines_show_their_key_alone() {
+        for line in ["  password: hunter2", "- hunter2", "{a: 1, b: hunter2}", "a=hunter2", "-----hunter2 x: y"] {
+            let text = shown(line, "hunter2", true);
+            assert!(!text.contains("hunter") && text.contains("***"), "{text}");
+        }
+        assert!(shown("  password: hunter2", "password", true).contains("  password: ***\n  |   ^^^^^^^^\n"));
+    }
+
+    #[test]
+    fn long_lines_are_cut() {
+        let text = shown(&format!("{}here{}", "é".repeat(50_000), "y".repeat(50_000)), "here", false);
+        assert!(text.contains("a.yaml:1:50001") && text.contains("here") && text.len() < 1000, "{text}");
+    }
+}

@@ -1,0 +1,171 @@
+//! The one diagnostic type, and a file for each format that it is written in.
+
+mod human;
+mod json;
+
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+
+use serde::Serialize;
+
+pub use self::human::{Palette, printable};
+use crate::{FieldPath, MAX_SOURCE_BYTES, Place, Sources, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+/// Something wrong with the input or the cluster. It is one pointer wide, so it suits a `Result`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Diagnostic(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Details {
+    pub severity: Severity,
+    /// A stable name for the kind of problem, such as `unknown-field`.
+    pub code: &'static str,
+    /// Stands alone: it names the object and the field where there is one. It never quotes a secret.
+    pub message: String,
+    pub help: Option<String>,
+    pub object: Option<Subject>,
+    pub path: Option<FieldPath>,
+    pub span: Span,
+    pub related: Vec<Related>,
+}
+
+/// The object that a diagnostic or a change is about.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Subject {
+    pub api_version: String,
+    pub kind: String,
+    pub namespace: Option<String>,
+    pub name: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Related {
+    pub message: String,
+    pub span: Span,
+}
+
+impl Diagnostic {
+    pub fn new(severity: Severity, code: &'static str, message: impl Into<String>) -> Self {
+        let (message, span, related) = (message.into(), Span::NONE, Vec::new());
+        Self(Box::new(Details { severity, code, message, help: None, object: None, path: None, span, related }))
+    }
+
+    pub fn error(code: &'static str, message: impl Into<String>) -> Self {
+        Self::new(Severity::Error, code, message)
+    }
+
+    pub fn warning(code: &'static str, message: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, code, message)
+    }
+
+    pub fn source_too_large(name: &str) -> Self {
+        Self::error("limit", format!("{name} is past the source size limit of {} MiB", MAX_SOURCE_BYTES >> 20))
+    }
+
+    pub fn at(mut self, span: Span) -> Self {
+        self.span = span;
+        self
+    }
+
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    pub fn about(mut self, object: Subject) -> Self {
+        self.object = Some(object);
+        self
+    }
+
+    pub fn field(mut self, path: FieldPath) -> Self {
+        self.path = Some(path);
+        self
+    }
+
+    pub fn related(mut self, message: impl Into<String>, span: Span) -> Self {
+        self.related.push(Related { message: message.into(), span });
+        self
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
+    /// Resolves spans to places in the user's files.
+    pub fn report<'a>(&'a self, sources: &Sources) -> Report<'a> {
+        let locate = |span: Span, secret: bool| {
+            let place = sources.place(span)?;
+            let concealed = secret || sources.is_concealed(span) || sources.is_concealed(place.line_span());
+            Some(Located { place, concealed })
+        };
+        let secret = sources.is_concealed(self.span);
+        let mut related: Vec<(String, Located)> = Vec::new();
+        for other in self.related.iter().cloned().chain(sources.trace(self.span).related) {
+            if let Some(located) = locate(other.span, secret) {
+                related.push((other.message, located));
+            }
+        }
+        Report { diagnostic: self, primary: locate(self.span, secret), related }
+    }
+}
+
+pub fn has_errors(diagnostics: &[Diagnostic]) -> bool {
+    diagnostics.iter().any(Diagnostic::is_error)
+}
+
+/// A diagnostic with its places found. It serialises as the documented JSON.
+pub struct Report<'a> {
+    diagnostic: &'a Diagnostic,
+    primary: Option<Located>,
+    related: Vec<(String, Located)>,
+}
+
+struct Located {
+    place: Place,
+    concealed: bool,
+}
+
+impl Report<'_> {
+    pub fn place(&self) -> Option<&Place> {
+        self.primary.as_ref().map(|located| &located.place)
+    }
+
+    pub fn related(&self) -> impl Iterator<Item = (&str, &Place)> {
+        self.related.iter().map(|(message, located)| (message.as_str(), &located.place))
+    }
+}
+
+impl Deref for Diagnostic {
+    type Target = Details;
+
+    fn deref(&self) -> &Details {
+        &self.0
+    }
+}
+
+impl DerefMut for Diagnostic {
+    fn deref_mut(&mut self) -> &mut Details {
+        &mut self.0
+    }
+}
+
+impl From<Diagnostic> for Vec<Diagnostic> {
+    fn from(diagnostic: Diagnostic) -> Self {
+        vec![diagnostic]
+    }
+}
+
+/// `ConfigMap "settings"`, as messages name an object.
+impl fmt::Display for Subject {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        if self.name.is_empty() { out.write_str(&self.kind) } else { write!(out, "{} {:?}", self.kind, self.name) }
+    }
+}

@@ -1,0 +1,13 @@
+//! Sources, spans, the value tree, YAML and JSON, and diagnostics. Knows nothing of I/O.
+
+mod diagnostic;
+mod path;
+mod source;
+mod span;
+mod value;
+
+pub use diagnostic::{Diagnostic, Palette, Related, Report, Severity, Subject, has_errors, printable};
+pub use path::{FieldPath, Step};
+pub use source::{MAX_SOURCE_BYTES, Place, Provenance, Source, Sources, Trace};
+pub use span::Span;
+pub use value::{Key, MAX_NESTING, Map, Node, Value};

@@ -1,0 +1,194 @@
+use std::ops::Range;
+use std::sync::{Arc, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use crate::{Diagnostic, Related, Span};
+
+pub const MAX_SOURCE_BYTES: usize = 64 << 20;
+
+/// Says what wrote each stretch of a text that is not itself a file: a template's output, an inline patch.
+/// It is asked only when a diagnostic is reported, so it may be slow.
+pub trait Provenance: Send + Sync {
+    /// `range` is in bytes of the derived text. The spans returned may lie in other derived texts.
+    fn trace(&self, range: Range<usize>) -> Option<Trace>;
+}
+
+/// The text that wrote something, and other places that had a part in it.
+#[derive(Clone, Debug)]
+pub struct Trace {
+    pub span: Span,
+    pub related: Vec<Related>,
+}
+
+/// One named text.
+pub struct Source {
+    name: String,
+    text: String,
+    start: u32,
+    provenance: Option<Box<dyn Provenance>>,
+    line_starts: OnceLock<Vec<u32>>,
+}
+
+impl Source {
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The span of the whole text. `span().slice(a..b)` gives that of a part.
+    pub fn span(&self) -> Span {
+        Span { lo: self.start, hi: self.start + self.text.len() as u32 }
+    }
+
+    fn range_of(&self, span: Span) -> Range<usize> {
+        let offset = |at: u32| self.text.floor_char_boundary(at.saturating_sub(self.start) as usize);
+        offset(span.lo)..offset(span.hi.max(span.lo))
+    }
+
+    /// The 0-based line that holds a byte, and that line's bytes without its ending.
+    fn line_at(&self, offset: usize) -> (usize, Range<usize>) {
+        let bytes = self.text.as_bytes();
+        let starts = self.line_starts.get_or_init(|| {
+            let ends_line = |&at: &usize| bytes[at] == b'\n' || bytes.get(at + 1) != Some(&b'\n');
+            let ends = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(ends_line);
+            std::iter::once(0).chain(ends.map(|at| at as u32 + 1)).collect()
+        });
+        let line = starts.partition_point(|&start| start as usize <= offset) - 1;
+        let start = starts[line] as usize;
+        let end = starts.get(line + 1).map_or(bytes.len(), |&next| next as usize);
+        (line, start..start + self.text[start..end].trim_end_matches(['\n', '\r']).len())
+    }
+}
+
+/// A position in a file, for people. Lines and columns count from 1, columns in characters.
+#[derive(Clone)]
+pub struct Place {
+    pub line: usize,
+    pub column: usize,
+    source: Arc<Source>,
+    line_range: Range<usize>,
+    range: Range<usize>,
+}
+
+impl Place {
+    pub fn file(&self) -> &str {
+        self.source.name()
+    }
+
+    /// The place's first line, and the bytes of that line that the place covers.
+    pub(crate) fn excerpt(&self) -> (&str, Range<usize>) {
+        let Range { start, end } = self.line_range;
+        (&self.source.text[start..end], self.range.start.min(end) - start..self.range.end.min(end) - start)
+    }
+
+    pub(crate) fn line_span(&self) -> Span {
+        self.source.span().slice(self.line_range.clone())
+    }
+}
+
+/// Every text that a run has read. Threads may share it.
+#[derive(Default)]
+pub struct Sources(RwLock<Table>);
+
+#[derive(Default)]
+struct Table {
+    sources: Vec<Arc<Source>>,
+    concealed: Vec<Span>,
+}
+
+impl Sources {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn add(&self, name: impl Into<String>, text: impl Into<String>) -> Result<Arc<Source>, Diagnostic> {
+        self.push(name.into(), text.into(), None)
+    }
+
+    /// Adds a text that other sources produced. Diagnostics in it are reported where `provenance` points.
+    pub fn add_derived(
+        &self,
+        name: impl Into<String>,
+        text: impl Into<String>,
+        provenance: impl Provenance + 'static,
+    ) -> Result<Arc<Source>, Diagnostic> {
+        self.push(name.into(), text.into(), Some(Box::new(provenance)))
+    }
+
+    /// Marks text that may hold a secret. A snippet of any line that it touches shows that line's key alone,
+    /// and so does a snippet of whatever wrote it.
+    pub fn conceal(&self, span: Span) {
+        if !span.is_none() {
+            self.write().concealed.push(span);
+        }
+    }
+
+    /// The source that holds the start of a span.
+    pub fn source_of(&self, span: Span) -> Option<Arc<Source>> {
+        let table = self.read();
+        let index = table.sources.partition_point(|source| source.start <= span.lo).checked_sub(1)?;
+        Some(table.sources[index].clone()).filter(|source| span.lo <= source.span().hi)
+    }
+
+    /// Follows a span back through derived texts, as far as they can say.
+    pub fn trace(&self, span: Span) -> Trace {
+        let mut found = Trace { span, related: Vec::new() };
+        while let Some(source) = self.source_of(found.span)
+            && let Some(step) = source.provenance.as_ref().and_then(|it| it.trace(source.range_of(found.span)))
+            // A text derives from earlier ones only, so the walk ends.
+            && !step.span.is_none()
+            && step.span.lo < source.start
+        {
+            found.span = step.span;
+            found.related.extend(step.related);
+        }
+        found
+    }
+
+    /// Where a span starts in the file that wrote it.
+    pub fn place(&self, span: Span) -> Option<Place> {
+        let span = self.trace(span).span;
+        let source = self.source_of(span)?;
+        let range = source.range_of(span);
+        let (line, line_range) = source.line_at(range.start);
+        let column = source.text[line_range.start..range.start].chars().count() + 1;
+        Some(Place { line: line + 1, column, source, line_range, range })
+    }
+
+    pub(crate) fn is_concealed(&self, span: Span) -> bool {
+        self.read().concealed.iter().any(|concealed| concealed.overlaps(span))
+    }
+
+    fn push(
+        &self,
+        name: String,
+        text: String,
+        provenance: Option<Box<dyn Provenance>>,
+    ) -> Result<Arc<Source>, Diagnostic> {
+        if text.len() > MAX_SOURCE_BYTES {
+            return Err(Diagnostic::source_too_large(&name));
+        }
+        let mut table = self.write();
+        // The gap keeps the end of one source apart from the start of the next.
+        let start = table.sources.last().map_or(1, |last| last.span().hi + 1);
+        if start.checked_add(text.len() as u32 + 2).is_none() {
+            return Err(Diagnostic::error(
+                "limit",
+                format!("{name} takes all sources together past the limit of 4 GiB"),
+            ));
+        }
+        let source = Arc::new(Source { name, text, start, provenance, line_starts: OnceLock::new() });
+        table.sources.push(source.clone());
+        Ok(source)
+    }
+
+    fn read(&self) -> RwLockReadGuard<'_, Table> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn write(&self) -> RwLockWriteGuard<'_, Table> {
+        self.0.write().unwrap_or_else(PoisonError::into_inner)
+    }
+}
