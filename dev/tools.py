@@ -1,0 +1,55 @@
+"""Pinned tools from conda-forge, installed under the ignored .tools folder."""
+
+import fcntl
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from dev import ROOT, DevError
+from dev.processes import run_or_fail
+
+HOME = ROOT / ".tools"
+INSTALLER = "py-rattler==0.30.0"
+KUBERNETES = "1.34.3"
+PACKAGES = (
+    f"kubernetes-server={KUBERNETES}",
+    f"kubernetes-client={KUBERNETES}",
+    "kubernetes-helm=4.2.0",
+    "kustomize=5.8.1",
+    "etcd",
+    "openssl",
+)
+PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kubectl", "helm", "kustomize")
+
+
+def ensure() -> Path:
+    """The prefix whose bin folder holds the tools: $DUNNAGE_TOOLS, or else our own."""
+    given = os.environ.get("DUNNAGE_TOOLS")
+    prefix = Path(given).resolve() if given else install("pinned", PACKAGES)
+    missing = [name for name in PROGRAMS if not (prefix / "bin" / name).exists()]
+    if missing:
+        advice = "unset DUNNAGE_TOOLS" if given else f"delete {HOME}"
+        raise DevError(f"{prefix / 'bin'} lacks {', '.join(missing)}; {advice} to have the tools installed")
+    return prefix
+
+
+def environment(prefix: Path) -> dict[str, str]:
+    return {**os.environ, "PATH": f"{prefix / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}"}
+
+
+def install(name: str, packages: Sequence[str]) -> Path:
+    """Installs packages in a prefix of their own, unless a finished install of just those is there."""
+    prefix, stamp, wanted = HOME / name, HOME / f"{name}.installed", " ".join(packages)
+    HOME.mkdir(exist_ok=True)
+    with (HOME / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (prefix.is_dir() and stamp.exists() and stamp.read_text() == wanted):
+            print(f"Installing {wanted} in {prefix}", file=sys.stderr, flush=True)
+            stamp.unlink(missing_ok=True)
+            python = HOME / "installer" / "bin" / "python"
+            run_or_fail([sys.executable, "-m", "venv", HOME / "installer"])
+            run_or_fail([python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", INSTALLER])
+            run_or_fail([python, "-m", "dev.conda", prefix, HOME / "downloads", *packages])
+            stamp.write_text(wanted)
+    return prefix
