@@ -1,0 +1,75 @@
+use dunnage_manifest::Object;
+use dunnage_syntax::{Diagnostic, Node};
+use dunnage_template::Generated;
+
+use crate::Hook;
+
+/// The cluster, as the `lookup` function sees it.
+pub trait Lookup: Sync {
+    /// An empty `name` lists, and gives a List object. `None` means not found.
+    fn lookup(&self, api_version: &str, kind: &str, namespace: &str, name: &str) -> Result<Option<Node>, String>;
+}
+
+/// What `.Capabilities.APIVersions` holds: entries such as `apps/v1` and `apps/v1/Deployment`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ApiVersions {
+    /// Those that Helm assumes without a cluster, and these as well.
+    DefaultsAnd(Vec<String>),
+    Exactly(Vec<String>),
+}
+
+impl Default for ApiVersions {
+    fn default() -> Self {
+        ApiVersions::DefaultsAnd(Vec::new())
+    }
+}
+
+/// All that a render depends on, besides the chart and its values.
+#[derive(Clone)]
+pub struct Release<'a> {
+    pub name: String,
+    pub namespace: String,
+    pub revision: u64,
+    pub is_install: bool,
+    /// What the `now` function gives.
+    pub now: jiff::Timestamp,
+    /// Such as `1.34` or `v1.34.3-gke.1`. `None` stands for Helm's default.
+    pub kube_version: Option<String>,
+    pub api_versions: ApiVersions,
+    /// Without a cluster, `lookup` finds nothing.
+    pub cluster: Option<&'a dyn Lookup>,
+    /// What the previous render of this release generated.
+    pub generated: Generated,
+}
+
+impl Release<'_> {
+    /// A first install with no cluster, as `helm template` assumes.
+    pub fn new(name: impl Into<String>, namespace: impl Into<String>) -> Self {
+        Release {
+            name: name.into(),
+            namespace: namespace.into(),
+            revision: 1,
+            is_install: true,
+            now: jiff::Timestamp::now(),
+            kube_version: None,
+            api_versions: ApiVersions::default(),
+            cluster: None,
+            generated: Generated::default(),
+        }
+    }
+}
+
+/// A rendered chart. `helm template --include-crds` prints `crds`, `objects` and `hooks`, in that order.
+#[derive(Default)]
+pub struct Rendered {
+    /// From the `crds/` folders.
+    pub crds: Vec<Object>,
+    pub objects: Vec<Object>,
+    /// Test hooks too. They are ordered by kind, and not yet by weight.
+    pub hooks: Vec<Hook>,
+    /// The top chart's NOTES.txt.
+    pub notes: Option<String>,
+    pub generated: Generated,
+    /// With an error among them, the objects are incomplete.
+    pub diagnostics: Vec<Diagnostic>,
+}
