@@ -1,7 +1,10 @@
 //! Kubernetes objects, and the files that they are read from. Knows nothing of schemas or the network.
 
+mod documents;
 mod files;
 mod object;
+mod read;
 
 pub use files::{Disk, Entry, EntryKind, Files};
 pub use object::{Object, ObjectId, split_api_version};
+pub use read::{Manifests, load, objects_of, read, unreadable};

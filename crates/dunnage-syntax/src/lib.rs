@@ -1,10 +1,15 @@
 //! Sources, spans, the value tree, YAML and JSON, and diagnostics. Knows nothing of I/O.
 
+mod decode;
 mod diagnostic;
+pub mod json;
+mod number;
 mod path;
 mod source;
 mod span;
+mod tree;
 mod value;
+pub mod yaml;
 
 pub use diagnostic::{Diagnostic, Palette, Related, Report, Severity, Subject, has_errors, printable};
 pub use path::{FieldPath, Step};

@@ -1,0 +1,37 @@
+//! YAML as Kubernetes' tools read and write it, which is go-yaml's reading and not always the specification's.
+//!
+//! ```
+//! use dunnage_syntax::{Span, yaml};
+//!
+//! let parsed = yaml::parse("mode: 0644\ndebug: yes\n", Span::NONE, yaml::Dialect::Kubectl);
+//! assert_eq!(yaml::to_string(&parsed.documents[0]), "mode: 420\ndebug: true\n");
+//! ```
+
+mod read;
+mod resolve;
+mod write;
+
+pub use self::read::{MAX_ALIAS_BYTES, MAX_ALIAS_NODES, Reader};
+pub use self::write::{to_go_pretty_string, to_go_string, to_string};
+use crate::{Diagnostic, Node, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// go-yaml v2 by way of JSON, which is Helm's too: YAML 1.1, and a repeated key is a warning.
+    Kubectl,
+    /// go-yaml v3: `yes`, `no`, `on` and `off` are strings, and a repeated key is an error.
+    Kustomize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Parsed {
+    /// Those that are empty or null, and those with an error, are left out.
+    pub documents: Vec<Node>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Reads every document of a text. `span` is where `text` lies; [`Span::NONE`] gives nodes without spans.
+/// A syntax error ends only its own document, but a limit ends the text.
+pub fn parse(text: &str, span: Span, dialect: Dialect) -> Parsed {
+    Reader::new(dialect, text.len()).parse(text, span)
+}
