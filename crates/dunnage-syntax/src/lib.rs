@@ -1,10 +1,13 @@
-//! Sources, spans, the value tree, YAML and JSON, and diagnostics. Knows nothing of I/O.
+//! Sources, spans, the value tree, YAML and JSON, diagnostics, and Go's regular expressions and versions.
+//! Knows nothing of I/O.
 
 mod decode;
 mod diagnostic;
 pub mod json;
 mod number;
 mod path;
+pub mod regex;
+pub mod semver;
 mod source;
 mod span;
 mod tree;
