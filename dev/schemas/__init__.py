@@ -1,0 +1,42 @@
+"""Regenerates the schemas that dunnage-schema embeds, from a real API server of each release."""
+
+import sys
+from pathlib import Path
+
+from dev import ROOT, tools
+from dev.control_plane import running_server
+from dev.schemas import openapi, probes
+from dev.schemas.tables import Tables
+
+# Newest first: where releases differ, the first to define a type gets its plain name.
+RELEASES = (tools.KUBERNETES, "1.33.4", "1.32.3", "1.31.4", "1.30.3", "1.29.4")
+
+# These would refuse a probe for what the cluster lacks, before the probe is validated.
+NO_LOOKUPS = ["--disable-admission-plugins=ServiceAccount,Priority,RuntimeClass"]
+EVERYTHING = ["--runtime-config=api/all=true", "--feature-gates=AllAlpha=true,AllBeta=true"]
+
+
+def generate(servers: str | None) -> None:
+    """`servers` is the prefix of each older release's server, with `{version}` in it. None installs them."""
+    prefix, tables = tools.ensure(), Tables()
+    for version in RELEASES:
+        if version == tools.KUBERNETES:
+            server = prefix
+        elif servers:
+            server = Path(servers.replace("{version}", version))
+        else:
+            server = tools.install(f"server-{version}", [f"kubernetes-server={version}"])
+        release = version.rpartition(".")[0]
+        # A kind is judged as a server with default settings judges it, unless only another server has it.
+        for by_default in (True, False):
+            print(f"Asking {version}, {'as it comes' if by_default else 'with every API on'}", file=sys.stderr)
+            with running_server(prefix, server, NO_LOOKUPS + ([] if by_default else EVERYTHING)) as plane:
+                api = plane.api()
+                api_versions = openapi.api_versions(api)
+                if by_default:
+                    tables.add_release(release, api_versions)
+                for kind in (kind for api_version in api_versions for kind in openapi.kinds(api, api_version)):
+                    if not tables.has(release, kind):
+                        probes.keep_what_is_enforced(api, kind)
+                        tables.add_kind(release, kind, by_default)
+    tables.write(ROOT / "crates" / "dunnage-schema" / "data")
