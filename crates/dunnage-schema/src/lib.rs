@@ -1,0 +1,27 @@
+//! Predicts a strict server-side apply. Knows nothing of clusters or I/O.
+//!
+//! An object is judged in the server's own steps. First comes its shape: field names, types and list keys. Then a
+//! built-in kind meets what its schema claims and the rules for that kind, and a custom object gets its defaults and
+//! meets its CRD's constraints.
+
+mod catalog;
+mod check;
+mod claims;
+mod custom;
+mod definitions;
+mod embedded;
+mod field;
+mod group;
+mod hints;
+mod lifecycle;
+mod quantity;
+mod schema;
+mod shape;
+mod text;
+mod version;
+
+pub use catalog::Catalog;
+pub use check::check;
+pub use group::GroupSchemas;
+pub use quantity::Quantity;
+pub use version::KubeVersion;
