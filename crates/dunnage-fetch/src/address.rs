@@ -84,6 +84,16 @@ impl Address {
         Address::parse(joined.as_ref().map_or(link, |uri| uri.as_str()))
     }
 
+    /// Follows a link from inside this folder. As in Helm, a relative one keeps the query, which may be a token.
+    pub fn inside(&self, link: &str) -> Result<Address> {
+        let (folder, query) = self.as_str().split_at(self.as_str().find('?').unwrap_or(self.as_str().len()));
+        let joined = Address::parse(&format!("{}/", folder.trim_end_matches('/')))?.join(link)?;
+        if link.contains("//") || link.contains('?') {
+            return Ok(joined);
+        }
+        Address::parse(&format!("{}{query}", joined.as_str()))
+    }
+
     /// With its query, so not for messages.
     pub fn as_str(&self) -> &str {
         self.uri.as_str()

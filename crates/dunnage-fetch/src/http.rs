@@ -10,6 +10,9 @@ use ureq::http::{self, StatusCode, header};
 use crate::address::Address;
 use crate::{Result, Tls, failure, proxy};
 
+/// The code of an error that says nothing about what was asked for: no server answered, or it is out of order.
+pub(crate) const UNREACHABLE: &str = "unreachable";
+
 const MAX_REDIRECTS: usize = 10;
 const PAUSES_BEFORE_RETRIES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
 /// How long a server may take to connect, or stay silent.
@@ -35,6 +38,7 @@ pub(crate) struct Request<'a> {
 pub(crate) struct Reply {
     /// The address that was asked for, wherever that led.
     address: Address,
+    pub answered_by: Address,
     inner: http::Response<ureq::Body>,
     is_gzip: bool,
 }
@@ -49,6 +53,12 @@ impl<'a> Request<'a> {
     pub fn compressed(mut self) -> Self {
         self.is_compressed = true;
         self.header("accept-encoding", "gzip")
+    }
+
+    /// An `Authorization`, which takes the place of any credentials in the URL.
+    pub fn signed(mut self, authorization: Option<String>) -> Self {
+        self.authorization = authorization.or(self.authorization);
+        self
     }
 
     pub fn header(mut self, name: &'static str, value: &'a str) -> Self {
@@ -76,7 +86,8 @@ impl Client {
         let mut address = request.address.clone();
         for _ in 0..=MAX_REDIRECTS {
             let inner = self.send(request, &address)?;
-            let mut reply = Reply { address: request.address.clone(), inner, is_gzip: false };
+            let mut reply =
+                Reply { address: request.address.clone(), answered_by: address.clone(), inner, is_gzip: false };
             match reply.header("location").filter(|_| matches!(reply.status().as_u16(), 301..=303 | 307 | 308)) {
                 Some(location) => address = address.join(location)?,
                 None => {
@@ -86,6 +97,15 @@ impl Client {
             }
         }
         Err(failure(format!("cannot fetch {}: it redirects more than {MAX_REDIRECTS} times", request.address)))
+    }
+
+    /// Follows no redirect, since the form may hold a secret.
+    pub fn post_form(&self, address: &Address, form: &str) -> Result<Reply> {
+        let proxy = proxy::for_address(address)?;
+        let request = self.0.post(address.as_str()).config().proxy(proxy.clone()).build();
+        let sent = request.content_type("application/x-www-form-urlencoded").send(form);
+        let inner = sent.map_err(|error| unreachable(address, proxy.as_ref(), &error))?;
+        Ok(Reply { address: address.clone(), answered_by: address.clone(), inner, is_gzip: false })
     }
 
     fn send(&self, request: &Request, address: &Address) -> Result<http::Response<ureq::Body>> {
@@ -130,7 +150,11 @@ fn unreachable(address: &Address, proxy: Option<&ureq::Proxy>, error: &ureq::Err
         other => other.to_string(),
     };
     let through = proxy.map(|proxy| format!(" through the proxy {}:{}", proxy.host(), proxy.port()));
-    let error = failure(format!("cannot fetch {address}{}: {reason}", through.unwrap_or_default()));
+    // A server that fails TLS's checks was reached, and the cache must not hide that.
+    let is_tls = matches!(error, ureq::Error::Rustls(_) | ureq::Error::Tls(_))
+        || matches!(error, ureq::Error::Io(error) if error.kind() == io::ErrorKind::InvalidData);
+    let message = format!("cannot fetch {address}{}: {reason}", through.unwrap_or_default());
+    let error = if is_tls { failure(message) } else { Diagnostic::error(UNREACHABLE, message) };
     if reason.contains("UnknownIssuer") {
         error.help("name its authority's certificate with SSL_CERT_FILE or, for a chart, with `--ca-file`")
     } else if reason.contains("InvalidContentType") {
@@ -150,14 +174,17 @@ impl Reply {
     }
 
     pub fn success(self) -> Result<Reply> {
-        if self.status().is_success() {
-            return Ok(self);
-        }
-        Err(failure(format!("cannot fetch {}: the server says {}", self.address, self.status())))
+        if self.status().is_success() { Ok(self) } else { Err(self.refusal()) }
+    }
+
+    pub fn refusal(&self) -> Diagnostic {
+        let message = format!("cannot fetch {}: the server says {}", self.address, self.status());
+        let is_out_of_order = self.status().is_server_error() || self.status() == StatusCode::TOO_MANY_REQUESTS;
+        if is_out_of_order { Diagnostic::error(UNREACHABLE, message) } else { failure(message) }
     }
 
     pub fn bytes(self, limit: Limit) -> Result<Vec<u8>> {
-        let Reply { address, inner, is_gzip } = self;
+        let Reply { address, inner, is_gzip, .. } = self;
         let too_large = || {
             Diagnostic::error(
                 "limit",
