@@ -1,0 +1,17 @@
+//! A Kubernetes API client that speaks in value trees. Knows nothing of releases.
+
+mod client;
+mod config;
+mod credentials;
+mod discovery;
+mod error;
+mod request;
+
+pub use client::{Client, Reply};
+pub use config::{Connection, Destination};
+pub use discovery::Discovery;
+pub use error::{Cause, Error, Refusal};
+pub use request::{Mode, Request, Resource};
+
+/// How many requests a caller should keep in flight at once.
+pub const CONCURRENCY: usize = 48;

@@ -1,0 +1,33 @@
+//! Plans, applies and destroys releases. It emits events, and knows nothing of terminals or plugin protocols.
+
+mod event;
+mod execute;
+mod fields;
+mod inspect;
+mod kinds;
+mod live;
+mod options;
+mod plan;
+mod readiness;
+mod record;
+mod redact;
+mod refusal;
+mod release;
+mod render;
+mod schemas;
+mod wanted;
+mod write;
+
+pub use dunnage_cluster::{Client, Connection, Destination};
+pub use event::{Event, Observer};
+pub use fields::IgnoreRule;
+pub use inspect::{MemberStatus, Status, Summary, list};
+pub use options::{Options, Patience, Selector};
+pub use plan::{Action, Change, FieldChange, Hold, Pending, Plan, PlannedHook, Retained, describe_plan, event_name};
+pub use readiness::Readiness;
+pub use record::State;
+pub use release::{Goal, Input, Release};
+pub use schemas::{check_offline, check_on_cluster};
+
+/// Work that failed says all that it found wrong.
+pub type Fallible<T> = Result<T, Vec<dunnage_syntax::Diagnostic>>;

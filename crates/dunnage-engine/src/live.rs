@@ -1,0 +1,64 @@
+//! Reads a release's members in few requests.
+
+use std::collections::{BTreeMap, HashMap};
+
+use dunnage_cluster::{CONCURRENCY, Error, Resource};
+use dunnage_manifest::{Object, ObjectId};
+use futures::{StreamExt, TryStreamExt, stream};
+
+use crate::Release;
+use crate::release::PART_OF;
+
+/// A LIST by label makes the server read the whole collection, so a few objects are cheaper to GET.
+const FEWEST_TO_LIST: usize = 3;
+const MOST_NAMESPACES_LISTED_APART: usize = 8;
+
+impl Release {
+    /// Those of the objects that have the release's label, and perhaps others of them that exist.
+    pub(crate) async fn read<'a>(
+        &self,
+        objects: impl IntoIterator<Item = (&'a Resource, &'a ObjectId)>,
+    ) -> Result<HashMap<ObjectId, Object>, Error> {
+        let mut kinds: BTreeMap<&Resource, BTreeMap<&str, Vec<&ObjectId>>> = BTreeMap::new();
+        for (resource, id) in objects {
+            kinds.entry(resource).or_default().entry(&id.namespace).or_default().push(id);
+        }
+        let listed = stream::iter(&kinds).map(|(resource, namespaces)| self.list_kind(resource, namespaces));
+        let listed: Vec<_> = listed.buffer_unordered(CONCURRENCY).try_collect().await?;
+        let (mut found, unlisted): (Vec<_>, Vec<_>) = listed.into_iter().unzip();
+        let got = stream::iter(unlisted.into_iter().flatten()).map(|(resource, id)| self.client.get(resource, id));
+        let got: Vec<_> = got.buffer_unordered(CONCURRENCY).try_collect().await?;
+        found.push(got.into_iter().flatten().collect());
+        Ok(found.into_iter().flatten().map(|object| (object.id(), object)).collect())
+    }
+
+    /// What LISTs found, and what is left to GET.
+    async fn list_kind<'a>(
+        &self,
+        resource: &'a Resource,
+        namespaces: &BTreeMap<&str, Vec<&'a ObjectId>>,
+    ) -> Result<(Vec<Object>, Vec<(&'a Resource, &'a ObjectId)>), Error> {
+        if namespaces.len() > MOST_NAMESPACES_LISTED_APART
+            && let Some(found) = self.list_if_allowed(resource, "").await?
+        {
+            return Ok((found, Vec::new()));
+        }
+        let list = async |(namespace, ids): (&&str, &Vec<&'a ObjectId>)| {
+            let listed =
+                if ids.len() < FEWEST_TO_LIST { None } else { self.list_if_allowed(resource, namespace).await? };
+            let unlisted = ids.iter().filter(|_| listed.is_none()).map(|&id| (resource, id)).collect::<Vec<_>>();
+            Ok::<_, Error>((listed.unwrap_or_default(), unlisted))
+        };
+        let lists = stream::iter(namespaces).map(list).buffer_unordered(MOST_NAMESPACES_LISTED_APART);
+        let (found, unlisted): (Vec<Vec<_>>, Vec<Vec<_>>) = lists.try_collect().await?;
+        Ok((found.concat(), unlisted.concat()))
+    }
+
+    async fn list_if_allowed(&self, resource: &Resource, namespace: &str) -> Result<Option<Vec<Object>>, Error> {
+        match self.client.list(resource.list(namespace).labelled(&format!("{PART_OF}={}", self.apply_set))).await {
+            Ok(found) => Ok(Some(found)),
+            Err(error) if [403, 404, 405].iter().any(|&code| error.has_code(code)) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! Checks objects against built-in schemas or a cluster's own.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::path::Path;
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use dunnage_cluster::{CONCURRENCY, Client, Discovery, Error, Request};
+use dunnage_manifest::Object;
+use dunnage_render::Item;
+use dunnage_schema::{Catalog, GroupSchemas, KubeVersion};
+use dunnage_syntax::{Diagnostic, Severity};
+use futures::{StreamExt, TryStreamExt, stream};
+use sha2::{Digest, Sha256};
+
+use crate::kinds;
+use crate::plan::is_runnable;
+
+/// `crds` describe further kinds, and are not checked themselves.
+pub fn check_offline(version: Option<KubeVersion>, items: &[Item], crds: &[Item], namespace: &str) -> Vec<Diagnostic> {
+    let (mut catalog, notice) = Catalog::embedded(version);
+    add_crds(&mut catalog, crds.iter().chain(items));
+    notice.into_iter().chain(check(&catalog, items, namespace)).collect()
+}
+
+pub async fn check_on_cluster(
+    client: &Client,
+    items: &[Item],
+    crds: &[Item],
+    namespace: &str,
+) -> Result<Vec<Diagnostic>, Diagnostic> {
+    let mut discovery = Discovery::read(client).await?;
+    check_served(client, &mut discovery, items, crds, namespace).await
+}
+
+/// Also brings `discovery` up to date for the items' kinds.
+pub(crate) async fn check_served(
+    client: &Client,
+    discovery: &mut Discovery,
+    items: &[Item],
+    crds: &[Item],
+    namespace: &str,
+) -> Result<Vec<Diagnostic>, Diagnostic> {
+    let used: BTreeSet<(&str, &str)> = items.iter().map(Item::object).map(|it| (it.api_version(), it.kind())).collect();
+    let unserved = used.iter().filter(|(api_version, kind)| discovery.resource(api_version, kind).is_none());
+    let unserved: BTreeSet<&str> =
+        unserved.map(|(api_version, _)| *api_version).filter(|it| !discovery.is_down(it)).collect();
+    discovery.refresh(client, unserved.into_iter()).await?;
+
+    let version = discovery.server_version.parse::<KubeVersion>();
+    let version = version
+        .map_err(|_| Diagnostic::error("server", format!("{:?} is no Kubernetes version", discovery.server_version)))?;
+    let mut catalog = Catalog::for_cluster(version);
+    let answering = used.iter().map(|(api_version, _)| *api_version).filter(|it| !discovery.is_down(it));
+    for group in download(client, answering.collect()).await? {
+        catalog.add_group(group);
+    }
+    add_crds(&mut catalog, crds.iter().chain(items));
+    let mut diagnostics = check(&catalog, items, namespace);
+
+    // The published schemas trail a new or changed CRD, so the CRD itself has the last word on an error.
+    let blamed = diagnostics.iter().filter(|it| it.is_error()).filter_map(|it| it.object.as_ref());
+    let served = blamed.filter_map(|subject| discovery.resource(&subject.api_version, &subject.kind));
+    let doubted: BTreeSet<_> = served.filter(|it| it.group().contains('.')).map(kinds::crd_id).collect();
+    for id in &doubted {
+        if let Ok(Some(crd)) = client.get(&kinds::crds(), id).await {
+            catalog.add_crd(&crd);
+        }
+    }
+    if !doubted.is_empty() {
+        add_crds(&mut catalog, crds.iter().chain(items));
+        diagnostics = check(&catalog, items, namespace);
+    }
+    for diagnostic in &mut diagnostics {
+        excuse_missing_schema(diagnostic, discovery);
+    }
+    Ok(diagnostics)
+}
+
+/// A kind that the cluster serves without publishing its schema is no mistake of the user's.
+fn excuse_missing_schema(diagnostic: &mut Diagnostic, discovery: &Discovery) {
+    let Some(subject) = diagnostic.object.clone().filter(|_| diagnostic.code == "unknown-kind") else { return };
+    if discovery.is_down(&subject.api_version) || discovery.resource(&subject.api_version, &subject.kind).is_some() {
+        diagnostic.severity = Severity::Warning;
+        diagnostic.message =
+            format!("{subject} is not checked: the cluster gives no schema for {}", subject.api_version);
+        diagnostic.help = None;
+    }
+}
+
+fn add_crds<'a>(catalog: &mut Catalog, items: impl Iterator<Item = &'a Item>) {
+    let is_crd = |object: &&Object| object.kind() == "CustomResourceDefinition" && kinds::is_crd(&object.id());
+    items.map(Item::object).filter(is_crd).for_each(|crd| catalog.add_crd(crd));
+}
+
+fn check(catalog: &Catalog, items: &[Item], namespace: &str) -> Vec<Diagnostic> {
+    let members = items.iter().filter(|item| !matches!(item, Item::Hook(_))).map(|item| item.object().clone());
+    let mut diagnostics = dunnage_schema::check(catalog, &members.collect::<Vec<_>>(), namespace);
+    // Hooks come and go, so they may share a name with a member or with each other.
+    for item in items {
+        let Item::Hook(hook) = item else { continue };
+        let mut found = dunnage_schema::check(catalog, std::slice::from_ref(&hook.object), namespace);
+        if !is_runnable(hook) {
+            found.iter_mut().for_each(|diagnostic| diagnostic.severity = Severity::Warning);
+        }
+        diagnostics.extend(found);
+    }
+    diagnostics
+}
+
+/// The schemas of each group version that has any. They are cached by the hash that the server gives them.
+async fn download(client: &Client, api_versions: BTreeSet<&str>) -> Result<Vec<GroupSchemas>, Error> {
+    let get = async |url: &str| match client.send(&Request::at(url)).await {
+        Ok(reply) => Ok(Some(reply.body)),
+        Err(Error::Refused(_)) => Ok(None),
+        Err(error) => Err(error),
+    };
+    let index = get("/openapi/v3").await?.unwrap_or_default();
+    let cache = dunnage_fetch::cache_dir().map(|folder| folder.join("schemas"));
+    let group = async |api_version: &str| {
+        let path = format!("{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" });
+        let Some(url) = index.str_at(&["paths", &path, "serverRelativeURL"]) else { return Ok(None) };
+        let name = BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(format!("{} {url}", env!("CARGO_PKG_VERSION"))));
+        let file = cache.as_ref().filter(|_| url.contains("hash=")).map(|folder| folder.join(name));
+        if let Some(cached) = file.as_ref().and_then(|file| GroupSchemas::from_bytes(&std::fs::read(file).ok()?)) {
+            return Ok(Some(cached));
+        }
+        let group = get(url).await?.map(|document| GroupSchemas::from_openapi(&document));
+        if let Some((file, group)) = file.zip(group.as_ref()) {
+            // A cache that cannot be written only costs time.
+            _ = write_atomically(&file, &group.to_bytes());
+        }
+        Ok(group)
+    };
+    let groups: Vec<_> = stream::iter(api_versions).map(group).buffered(CONCURRENCY).try_collect().await?;
+    Ok(groups.into_iter().flatten().collect())
+}
+
+fn write_atomically(file: &Path, bytes: &[u8]) -> std::io::Result<()> {
+    let folder = file.parent().unwrap_or(file);
+    std::fs::create_dir_all(folder)?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    draft.write_all(bytes)?;
+    draft.persist(file).map(drop).map_err(|failure| failure.error)
+}

@@ -1,0 +1,83 @@
+//! Tells the kinds of source apart, and turns each into objects. Blocks, and knows nothing of clusters.
+
+mod chart;
+mod kustomization;
+mod local;
+mod walk;
+
+use std::path::PathBuf;
+
+pub use chart::ChartOptions;
+pub use dunnage_helm::{ApiVersions, DeletePolicy, Generated, Hook, HookEvent, Lookup, Release};
+use dunnage_manifest::{Files, Object};
+use dunnage_syntax::{Diagnostic, Sources, has_errors};
+pub use kustomization::KustomizeOptions;
+pub use local::Local;
+
+/// What to render.
+#[derive(Clone, Default)]
+pub struct Request {
+    /// Paths, URLs and chart references.
+    pub sources: Vec<PathBuf>,
+    pub chart: ChartOptions,
+    pub kustomize: KustomizeOptions,
+}
+
+/// All that could be rendered, along with what went wrong with the rest.
+#[derive(Default)]
+pub struct Rendered {
+    pub items: Vec<Item>,
+    /// Each chart's NOTES.txt.
+    pub notes: Vec<String>,
+    /// The random values that the charts used.
+    pub generated: Generated,
+    pub has_chart: bool,
+    /// The sources that were read with no error, and gave nothing.
+    pub empty_sources: Vec<String>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(PartialEq)]
+pub enum Item {
+    Object(Object),
+    /// From a chart's `crds/` folder, and so free to be shared between releases.
+    ChartCrd(Object),
+    Hook(Hook),
+}
+
+impl Item {
+    pub fn object(&self) -> &Object {
+        match self {
+            Item::Object(object) | Item::ChartCrd(object) | Item::Hook(Hook { object, .. }) => object,
+        }
+    }
+
+    pub fn as_hook(&self) -> Option<&Hook> {
+        if let Item::Hook(hook) = self { Some(hook) } else { None }
+    }
+}
+
+/// What every kind of source is rendered with.
+struct Context<'a> {
+    files: &'a dyn Files,
+    sources: &'a Sources,
+    request: &'a Request,
+    release: &'a Release<'a>,
+}
+
+pub fn render(files: &dyn Files, sources: &Sources, request: &Request, release: &Release) -> Rendered {
+    let context = Context { files, sources, request, release };
+    let mut rendered = Rendered::default();
+    for source in &request.sources {
+        let (items, diagnostics) = (rendered.items.len(), rendered.diagnostics.len());
+        walk::source(&context, source, &mut rendered);
+        if rendered.items.len() == items && !has_errors(&rendered.diagnostics[diagnostics..]) {
+            rendered.empty_sources.push(walk::public_name(source));
+        }
+    }
+    if let Some(flag) = request.chart.flag_in_use().filter(|_| !rendered.has_chart && rendered.diagnostics.is_empty()) {
+        let message = format!("{flag} is for Helm charts, and no source is one");
+        rendered.diagnostics.push(Diagnostic::error("usage", message).help("a chart's folder holds a Chart.yaml"));
+    }
+    rendered
+}

@@ -1,0 +1,21 @@
+use std::path::PathBuf;
+
+use dunnage_engine::{Client, Connection};
+use dunnage_syntax::Diagnostic;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Cluster")]
+pub struct ClusterArgs {
+    /// The kubeconfig file [default: $KUBECONFIG, or ~/.kube/config]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context [default: the current one]
+    #[arg(long, visible_alias = "kube-context", value_name = "NAME")]
+    context: Option<String>,
+}
+
+impl ClusterArgs {
+    pub async fn connect(&self) -> Result<Client, Diagnostic> {
+        Client::new(&Connection { kubeconfig: self.kubeconfig.clone(), context: self.context.clone() }).await
+    }
+}

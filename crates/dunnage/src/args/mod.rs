@@ -1,0 +1,50 @@
+//! The command line's shape. Flags that several commands share are here; the rest are beside their command.
+
+mod chart;
+mod cluster;
+mod kustomize;
+mod release;
+mod sources;
+
+use clap::{Parser, Subcommand, ValueEnum};
+pub use cluster::ClusterArgs;
+pub use release::{DeployArgs, ReleaseArgs, RemovalArgs, TimeoutArgs};
+pub use sources::{OfflineArgs, SourceArgs};
+
+use crate::commands::{apply, check, inspect, plan, render};
+
+/// Checks Kubernetes manifests, Helm charts and kustomizations, and applies them safely.
+#[derive(Parser)]
+#[command(name = "dunnage", version, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print the objects that the sources give
+    Render(render::Args),
+    /// Find what the API server would refuse, with no cluster
+    Check(check::Args),
+    /// Show what an apply would change, and write nothing
+    Plan(plan::Args),
+    /// Make a release match its sources, and wait until it is ready
+    Apply(apply::ApplyArgs),
+    /// Delete a release's objects
+    Destroy(apply::DestroyArgs),
+    /// List the releases in a namespace
+    List(inspect::ListArgs),
+    /// Show whether each of a release's objects is ready
+    Status(inspect::StatusArgs),
+    /// Drop a release's record, and keep its objects
+    Forget(inspect::ForgetArgs),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Human,
+    Json,
+}

@@ -1,0 +1,106 @@
+//! `apply` and `destroy`, which differ only in their goal.
+
+use dunnage_engine::{Event, Fallible, Goal, Patience, Plan, Release};
+use dunnage_syntax::{Diagnostic, printable};
+
+use crate::args::{DeployArgs, ReleaseArgs, RemovalArgs, TimeoutArgs};
+use crate::terminal::{Progress, Terminal};
+
+#[derive(clap::Args)]
+pub struct ApplyArgs {
+    /// Do not wait for the objects to be ready
+    #[arg(long)]
+    no_wait: bool,
+    #[command(flatten)]
+    run: RunArgs,
+    #[command(flatten)]
+    deploy: DeployArgs,
+}
+
+#[derive(clap::Args)]
+pub struct DestroyArgs {
+    /// Do not wait for the last objects to be gone
+    #[arg(long)]
+    no_wait: bool,
+    #[command(flatten)]
+    run: RunArgs,
+    #[command(flatten)]
+    removal: RemovalArgs,
+}
+
+#[derive(clap::Args)]
+struct RunArgs {
+    /// Do what is planned without asking
+    #[arg(short, long)]
+    yes: bool,
+    #[command(flatten)]
+    timeout: TimeoutArgs,
+    #[command(flatten)]
+    release: ReleaseArgs,
+}
+
+pub async fn apply(args: &ApplyArgs, terminal: &Terminal) -> Fallible<()> {
+    let goal = args.deploy.goal(terminal.sources());
+    let (plan, done) = reach(&goal, &args.run, args.run.timeout.patience(!args.no_wait), terminal).await?;
+    if !plan.has_changes() {
+        return Ok(());
+    }
+    terminal.print(&format!("Applied: {done}.\n"))?;
+    plan.notes().iter().try_for_each(|note| terminal.print(&format!("\n{}\n", printable(note.trim_end()))))
+}
+
+pub async fn destroy(args: &DestroyArgs, terminal: &Terminal) -> Fallible<()> {
+    let goal = Goal::Destroy(args.removal.options());
+    let (_, done) = reach(&goal, &args.run, args.run.timeout.patience(!args.no_wait), terminal).await?;
+    terminal.print(&format!("Destroyed: {done}.\n"))
+}
+
+/// Gives the plan that was carried out, and a tally of what was done.
+async fn reach(goal: &Goal, args: &RunArgs, patience: Patience, terminal: &Terminal) -> Fallible<(Plan, String)> {
+    if !args.yes && !terminal.can_ask() {
+        let message = "there is no terminal to ask for approval on";
+        return Err(Diagnostic::error("usage", message).help("give --yes to go ahead without it").into());
+    }
+    let release = args.release.connect().await?;
+    let approved = if args.yes { None } else { Some(approve(&release, goal, terminal).await?) };
+    let progress = Progress::new(terminal);
+    let observer = |event: Event| {
+        if let (Event::Started(plan), None) = (&event, &approved) {
+            // The work is worth finishing even if nobody reads the plan.
+            _ = terminal.show_plan(&release, plan);
+        }
+        progress.show(event);
+    };
+    let outcome = release.apply(goal, approved.as_ref(), patience, &observer, interruption()).await;
+    let done = progress.finish();
+    match outcome {
+        Ok(plan) => Ok((plan, done.unwrap_or_default())),
+        Err(errors) => {
+            done.into_iter().for_each(|done| terminal.note(&format!("Stopped with {done}.")));
+            Err(errors)
+        }
+    }
+}
+
+async fn approve(release: &Release, goal: &Goal, terminal: &Terminal) -> Fallible<Plan> {
+    let plan = release.plan(goal).await?;
+    terminal.show_plan(release, &plan)?;
+    if plan.has_changes() && !terminal.ask("Go ahead?") {
+        return Err(Diagnostic::error("declined", "the plan was not approved; nothing was written").into());
+    }
+    Ok(plan)
+}
+
+/// Ends at Ctrl-C, or at the signal that a CI system sends to cancel a job.
+async fn interruption() {
+    #[cfg(unix)]
+    let terminated =
+        async { tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()).ok()?.recv().await };
+    #[cfg(not(unix))]
+    let terminated = async { None };
+    tokio::select! {
+        Ok(()) = tokio::signal::ctrl_c() => {}
+        Some(()) = terminated => {}
+        else => std::future::pending().await,
+    }
+}

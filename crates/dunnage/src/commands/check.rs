@@ -1,0 +1,81 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use dunnage_engine::{Fallible, check_offline, check_on_cluster};
+use dunnage_render::{Rendered, Request};
+use dunnage_schema::KubeVersion;
+use dunnage_syntax::Diagnostic;
+use serde_json::json;
+
+use super::online;
+use crate::args::{ClusterArgs, Format, OfflineArgs, SourceArgs};
+use crate::terminal::{Terminal, counted};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// How to print what is found
+    #[arg(short, long, value_name = "FORMAT", default_value = "human")]
+    output: Format,
+    /// Take further kinds from the CRDs in this source, which is not checked itself
+    #[arg(long, value_name = "SOURCE")]
+    crds: Vec<PathBuf>,
+    /// Judge by the cluster's own schemas
+    #[arg(long)]
+    cluster: bool,
+    /// Fail on a warning too
+    #[arg(long)]
+    deny_warnings: bool,
+    #[command(flatten)]
+    offline: OfflineArgs,
+    #[command(flatten)]
+    connection: ClusterArgs,
+    #[command(flatten)]
+    sources: SourceArgs,
+}
+
+pub fn run(args: &Args, terminal: &Terminal) -> Fallible<ExitCode> {
+    let mut rendered = args.offline.render(terminal.sources(), &args.sources.request());
+    let mut diagnostics = std::mem::take(&mut rendered.diagnostics);
+    let is_empty = |source| Diagnostic::warning("empty-source", format!("{source} has no objects"));
+    diagnostics.extend(rendered.empty_sources.iter().map(is_empty));
+    let (Ok(found) | Err(found)) = judge(args, &rendered, terminal);
+    diagnostics.extend(found);
+
+    let objects = rendered.items.len();
+    let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
+    let warnings = diagnostics.len() - errors;
+    match args.output {
+        Format::Json => {
+            terminal.print_json(&json!({"objects": objects, "diagnostics": terminal.located(&diagnostics)}))?
+        }
+        Format::Human => {
+            terminal.report(&diagnostics);
+            let [objects, errors, warnings] = [(objects, "object"), (errors, "error"), (warnings, "warning")]
+                .map(|(count, noun)| counted(count, noun));
+            terminal.print(&format!("Checked {objects}: {errors}, {warnings}.\n"))?;
+        }
+    }
+    // The process is about to end, and freeing a large tree takes a while.
+    std::mem::forget(rendered);
+    Ok(if errors > 0 || (args.deny_warnings && warnings > 0) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+fn judge(args: &Args, rendered: &Rendered, terminal: &Terminal) -> Fallible<Vec<Diagnostic>> {
+    let crds = args.offline.render(terminal.sources(), &Request { sources: args.crds.clone(), ..Request::default() });
+    let mut diagnostics: Vec<Diagnostic> = crds.diagnostics.into_iter().filter(Diagnostic::is_error).collect();
+    diagnostics.extend(if args.cluster {
+        online(async {
+            let client = args.connection.connect().await?;
+            let namespace = args.offline.namespace.as_deref().unwrap_or(&client.destination().namespace);
+            Ok(check_on_cluster(&client, &rendered.items, &crds.items, namespace).await?)
+        })?
+    } else {
+        let version = args.offline.kube_version.as_deref().map(kube_version).transpose()?;
+        check_offline(version, &rendered.items, &crds.items, args.offline.namespace())
+    });
+    Ok(diagnostics)
+}
+
+fn kube_version(text: &str) -> Result<KubeVersion, Diagnostic> {
+    text.parse().map_err(|_| Diagnostic::error("usage", format!("--kube-version {text:?} is not a version, like 1.34")))
+}

@@ -1,0 +1,108 @@
+//! The commands that deal with records alone.
+
+use dunnage_engine::{Fallible, MemberStatus, Readiness, Summary};
+use serde_json::{Value, json};
+
+use crate::args::{ClusterArgs, Format, ReleaseArgs, TimeoutArgs};
+use crate::terminal::{Progress, Terminal, table};
+
+#[derive(clap::Args)]
+pub struct ListArgs {
+    /// The namespace [default: the context's]
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// List the releases in every namespace
+    #[arg(short = 'A', long, conflicts_with = "namespace")]
+    all_namespaces: bool,
+    /// How to print the list
+    #[arg(short, long, value_name = "FORMAT", default_value = "human")]
+    output: Format,
+    #[command(flatten)]
+    cluster: ClusterArgs,
+}
+
+#[derive(clap::Args)]
+pub struct StatusArgs {
+    /// How to print the status
+    #[arg(short, long, value_name = "FORMAT", default_value = "human")]
+    output: Format,
+    #[command(flatten)]
+    release: ReleaseArgs,
+}
+
+#[derive(clap::Args)]
+pub struct ForgetArgs {
+    /// Accepted as for `destroy`; `forget` never asks
+    #[arg(short, long, hide = true)]
+    yes: bool,
+    #[command(flatten)]
+    timeout: TimeoutArgs,
+    #[command(flatten)]
+    release: ReleaseArgs,
+}
+
+pub async fn list(args: &ListArgs, terminal: &Terminal) -> Fallible<()> {
+    let client = args.cluster.connect().await?;
+    let namespace = args.namespace.as_deref().unwrap_or(&client.destination().namespace);
+    let (mut releases, mut errors) = (Vec::new(), Vec::new());
+    for found in dunnage_engine::list(&client, if args.all_namespaces { "" } else { namespace }).await? {
+        match found {
+            Ok(summary) => releases.push(summary),
+            Err(error) => errors.push(error),
+        }
+    }
+    match args.output {
+        Format::Json => terminal.print_json(&json!({"releases": releases}))?,
+        Format::Human if releases.is_empty() && args.all_namespaces => terminal.note("There are no releases."),
+        Format::Human if releases.is_empty() => {
+            terminal.note(&format!("There are no releases in namespace {namespace:?}."))
+        }
+        Format::Human => terminal.print(&summaries(&releases))?,
+    }
+    if errors.is_empty() { Ok(()) } else { Err(errors) }
+}
+
+pub async fn status(args: &StatusArgs, terminal: &Terminal) -> Fallible<()> {
+    let status = args.release.connect().await?.status().await?;
+    let members = status.members.iter().map(|member| (member, condition(member)));
+    if args.output == Format::Json {
+        let objects =
+            members.map(|(it, (status, reason))| json!({"object": it.object, "status": status, "reason": reason}));
+        return terminal.print_json(&json!({"release": status.summary, "objects": Value::from_iter(objects)}));
+    }
+    let rows =
+        members.map(|(it, (status, reason))| [it.id.to_string(), status.into(), reason.unwrap_or_default().into()]);
+    let objects = table(["OBJECT", "STATUS", "REASON"], rows);
+    terminal.print(&format!("{}\n{objects}", summaries(std::slice::from_ref(&status.summary))))
+}
+
+pub async fn forget(args: &ForgetArgs, terminal: &Terminal) -> Fallible<()> {
+    let (release, progress) = (args.release.connect().await?, Progress::new(terminal));
+    release.forget(args.timeout.patience(true), &|event| progress.show(event)).await?;
+    terminal
+        .print(&format!("Forgot release {:?}. Its objects stay; `apply --adopt` takes them back.\n", release.name()))
+}
+
+fn summaries(releases: &[Summary]) -> String {
+    let row = |it: &Summary| {
+        let state = format!("{:?}", it.state).to_lowercase();
+        [
+            it.name.clone(),
+            it.namespace.clone(),
+            it.revision.to_string(),
+            state,
+            it.objects.to_string(),
+            it.updated.clone(),
+        ]
+    };
+    table(["NAME", "NAMESPACE", "REVISION", "STATE", "OBJECTS", "UPDATED"], releases.iter().map(row))
+}
+
+fn condition(member: &MemberStatus) -> (&'static str, Option<&str>) {
+    match &member.readiness {
+        None => ("missing", None),
+        Some(Readiness::Ready) => ("ready", None),
+        Some(Readiness::Pending(reason)) => ("pending", Some(reason)),
+        Some(Readiness::Failed(reason)) => ("failed", Some(reason)),
+    }
+}

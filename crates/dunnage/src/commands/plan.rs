@@ -1,0 +1,76 @@
+use std::process::ExitCode;
+
+use dunnage_engine::{Fallible, Hold, Plan, Release};
+use dunnage_syntax::Diagnostic;
+use serde_json::{Value, json};
+
+use super::online;
+use crate::args::{DeployArgs, Format, ReleaseArgs};
+use crate::terminal::Terminal;
+
+const HAS_CHANGES: u8 = 2;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// How to print the plan
+    #[arg(short, long, value_name = "FORMAT", default_value = "human")]
+    output: Format,
+    /// Exit with status 2 if there are changes
+    #[arg(long)]
+    detailed_exitcode: bool,
+    #[command(flatten)]
+    release: ReleaseArgs,
+    #[command(flatten)]
+    deploy: DeployArgs,
+}
+
+pub fn run(args: &Args, terminal: &Terminal) -> Fallible<ExitCode> {
+    let planned = online(async {
+        let release = args.release.connect().await?;
+        Ok((release.plan(&args.deploy.goal(terminal.sources())).await?, release))
+    });
+    match (&planned, args.output) {
+        (Ok((plan, release)), Format::Human) => terminal.show_plan(release, plan)?,
+        (Ok((plan, release)), Format::Json) => {
+            terminal.print_json(&to_json(plan, Some(release), &plan.warnings, terminal))?
+        }
+        (Err(errors), Format::Human) => terminal.report(errors),
+        (Err(errors), Format::Json) => terminal.print_json(&to_json(&Plan::default(), None, errors, terminal))?,
+    }
+    Ok(match planned {
+        Ok((plan, _)) if args.detailed_exitcode && plan.has_changes() => ExitCode::from(HAS_CHANGES),
+        Ok(_) => ExitCode::SUCCESS,
+        Err(_) => ExitCode::FAILURE,
+    })
+}
+
+fn to_json(plan: &Plan, release: Option<&Release>, diagnostics: &[Diagnostic], terminal: &Terminal) -> Value {
+    let changes = plan.changes.iter().map(|change| {
+        let fields = change.fields.iter().map(|field| {
+            json!({"path": field.path.to_string(), "before": field.before, "after": field.after, "masked": field.is_masked})
+        });
+        json!({"action": change.action, "object": change.object, "adopted": change.is_adopted, "fields": Value::from_iter(fields)})
+    });
+    let retained = plan.retained.iter().map(|retained| {
+        let reason = match retained.hold {
+            Hold::Data => "data",
+            Hold::KeepPolicy => "keep-policy",
+            Hold::Holds(_) => "in-use",
+            Hold::ApiDown => "api-down",
+        };
+        json!({"object": retained.object, "reason": reason})
+    });
+    let hooks = plan.hooks.iter().map(|hook| json!({"event": hook.event, "object": hook.object}));
+    json!({
+        "release": release.map(|release| {
+            let cluster = release.client().destination();
+            json!({"name": release.name(), "namespace": release.namespace(), "context": cluster.context, "server": cluster.server})
+        }),
+        "changes": Value::from_iter(changes),
+        "unchanged": plan.unchanged,
+        "retained": Value::from_iter(retained),
+        "hooks": Value::from_iter(hooks),
+        "pending": plan.pending,
+        "diagnostics": terminal.located(diagnostics),
+    })
+}

@@ -1,0 +1,39 @@
+//! The one binary.
+
+mod args;
+mod commands;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::args::Cli;
+use crate::terminal::Terminal;
+
+/// Trees and templates are walked by recursion, to depths that the limits bound. Only the pages touched cost memory.
+const STACK_BYTES: usize = 256 << 20;
+
+fn main() -> ExitCode {
+    let worker = std::thread::Builder::new().name("dunnage".into()).stack_size(STACK_BYTES).spawn(run);
+    match worker {
+        Ok(worker) => worker.join().unwrap_or(ExitCode::FAILURE),
+        Err(_) => run(),
+    }
+}
+
+fn run() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // clap's own status for a mistake is 2, which here means that a plan has changes.
+        Err(error) => {
+            _ = error.print();
+            return if error.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
+        }
+    };
+    let terminal = Terminal::new();
+    commands::run(cli.command, &terminal).unwrap_or_else(|diagnostics| {
+        terminal.report(&diagnostics);
+        ExitCode::FAILURE
+    })
+}

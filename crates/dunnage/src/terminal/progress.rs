@@ -1,0 +1,114 @@
+//! Shows an apply as it goes: a live bar on a terminal, and plain lines in a log.
+
+use std::io::{self, IsTerminal};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use dunnage_engine::{Action, Event};
+use dunnage_syntax::printable;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::{Terminal, counted};
+
+const MOST_WAITS_SHOWN: usize = 5;
+const LOG_WAITS_EVERY: Duration = Duration::from_secs(10);
+const DEEDS: [(Action, &str); 4] = [
+    (Action::Create, "created"),
+    (Action::Update, "updated"),
+    (Action::Replace, "replaced"),
+    (Action::Delete, "deleted"),
+];
+
+pub struct Progress<'a> {
+    terminal: &'a Terminal,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    has_started: bool,
+    bar: Option<ProgressBar>,
+    done: Vec<Action>,
+    hooks: usize,
+    wait_logged: Option<Instant>,
+}
+
+impl Progress<'_> {
+    pub fn new(terminal: &Terminal) -> Progress<'_> {
+        Progress { terminal, state: Mutex::default() }
+    }
+
+    pub fn show(&self, event: Event) {
+        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        match event {
+            Event::WaitingForLock { holder } => {
+                self.log(&state, &format!("waiting for the release's lock, held by {holder}"))
+            }
+            Event::Started(plan) => {
+                state.has_started = true;
+                state.bar = io::stderr().is_terminal().then(|| bar(plan.changes.len())).filter(|bar| !bar.is_hidden());
+            }
+            Event::Done { action, id } => {
+                state.done.push(action);
+                let deed = DEEDS.iter().find(|(it, _)| *it == action).map_or("", |(_, deed)| deed);
+                match &state.bar {
+                    Some(bar) => {
+                        bar.inc(1);
+                        bar.set_message(format!("{deed} {id}"));
+                    }
+                    None => self.log(&state, &format!("{deed} {id}")),
+                }
+            }
+            Event::HookStarted { event, id } => {
+                state.hooks += 1;
+                self.log(&state, &format!("running the {} hook {id}", dunnage_engine::event_name(event)));
+            }
+            Event::Waiting(waits) => {
+                let shown = waits.iter().take(MOST_WAITS_SHOWN).map(|(id, reason)| format!("\n  {id}: {reason}"));
+                let text = format!("waiting for {}{}", counted(waits.len(), "object"), shown.collect::<String>());
+                match &state.bar {
+                    Some(bar) => bar.set_message(printable(&text)),
+                    None if state.wait_logged.is_none_or(|then| then.elapsed() >= LOG_WAITS_EVERY) => {
+                        state.wait_logged = Some(Instant::now());
+                        self.log(&state, &text);
+                    }
+                    None => {}
+                }
+            }
+            Event::Warning(warning) => state.above_bar(|| self.terminal.report(&[warning])),
+        }
+    }
+
+    /// A tally of what was done, if anything was begun.
+    pub fn finish(self) -> Option<String> {
+        let state = self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
+        state.bar.iter().for_each(ProgressBar::finish_and_clear);
+        let counts = DEEDS.iter().map(|(action, deed)| (state.done.iter().filter(|it| *it == action).count(), deed));
+        let mut parts: Vec<String> =
+            counts.filter(|(count, _)| *count > 0).map(|(count, deed)| format!("{count} {deed}")).collect();
+        parts.extend((state.hooks > 0).then(|| format!("{} run", counted(state.hooks, "hook"))));
+        state.has_started.then(|| if parts.is_empty() { "no object changed".into() } else { parts.join(", ") })
+    }
+
+    fn log(&self, state: &State, line: &str) {
+        state.above_bar(|| self.terminal.note(&printable(line)));
+    }
+}
+
+impl State {
+    fn above_bar(&self, write: impl FnOnce()) {
+        match &self.bar {
+            Some(bar) => bar.suspend(write),
+            None => write(),
+        }
+    }
+}
+
+fn bar(changes: usize) -> ProgressBar {
+    let template =
+        if changes == 0 { "{spinner} {elapsed} {msg}" } else { "{spinner} {elapsed} [{bar:24}] {pos}/{len} {msg}" };
+    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    let bar = ProgressBar::new(changes as u64).with_style(style.progress_chars("=> "));
+    bar.enable_steady_tick(Duration::from_millis(120));
+    bar
+}
