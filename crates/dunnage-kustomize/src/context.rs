@@ -1,0 +1,65 @@
+use std::cell::RefCell;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use dunnage_syntax::{Diagnostic, Source, Span};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::Host;
+use crate::limits::Budget;
+use crate::schema::Schemas;
+
+/// What all kustomizations of one build share.
+pub struct Context<'a> {
+    pub host: &'a Host<'a>,
+    pub budget: Budget,
+    pub schemas: Schemas,
+    /// By real path or URL, so that a base used many times is read once.
+    pub texts: RefCell<FxHashMap<PathBuf, Arc<Source>>>,
+    pub checkouts: RefCell<FxHashMap<(String, Option<String>, bool), PathBuf>>,
+    diagnostics: RefCell<Vec<Diagnostic>>,
+    reported: RefCell<FxHashSet<(Span, String)>>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(host: &'a Host<'a>) -> Self {
+        Context {
+            host,
+            budget: Budget::default(),
+            schemas: Schemas::default(),
+            texts: RefCell::default(),
+            checkouts: RefCell::default(),
+            diagnostics: RefCell::default(),
+            reported: RefCell::default(),
+        }
+    }
+
+    /// Records a warning, or an error besides the one that ends the build. Each is kept once.
+    pub fn report(&self, diagnostic: Diagnostic) {
+        if self.reported.borrow_mut().insert((diagnostic.span, diagnostic.message.clone())) {
+            self.diagnostics.borrow_mut().push(diagnostic);
+        }
+    }
+
+    /// Records diagnostics, and fails with the last error among them.
+    pub fn report_all(&self, diagnostics: impl IntoIterator<Item = Diagnostic>) -> crate::Result<()> {
+        let mut outcome = Ok(());
+        for diagnostic in diagnostics {
+            if diagnostic.is_error() {
+                outcome = Err(diagnostic.clone());
+            }
+            self.report(diagnostic);
+        }
+        outcome
+    }
+
+    pub fn into_diagnostics(self) -> Vec<Diagnostic> {
+        self.diagnostics.into_inner()
+    }
+}
+
+/// Gives a place to a diagnostic that has none.
+pub fn placed(diagnostic: Diagnostic, fallback: Span) -> Diagnostic {
+    let span = diagnostic.span.or(fallback);
+    diagnostic.at(span)
+}

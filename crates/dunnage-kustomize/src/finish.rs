@@ -1,0 +1,105 @@
+//! What happens once, after the outermost kustomization has run.
+
+use dunnage_syntax::{Node, Span, Value, yaml};
+
+use crate::builder::Gathered;
+use crate::config::List;
+use crate::context::Context;
+use crate::fields::Text;
+use crate::generate::hash;
+use crate::order::Order;
+use crate::resource::{ANNOTATIONS, Resource};
+use crate::{Result, documents, references, scalar};
+
+const ORIGIN: &str = "config.kubernetes.io/origin";
+const TRANSFORMATIONS: &str = "alpha.config.kubernetes.io/transformations";
+const MANAGER: &str = "kustomize-v5.8.1";
+
+/// Annotations that kustomize and its relatives use among themselves, and that a build removes.
+const INTERNAL: [&str; 10] = [
+    ORIGIN,
+    TRANSFORMATIONS,
+    "config.kubernetes.io/path",
+    "config.kubernetes.io/index",
+    "config.k8s.io/id",
+    "internal.config.kubernetes.io/path",
+    "internal.config.kubernetes.io/index",
+    "internal.config.kubernetes.io/id",
+    "internal.config.kubernetes.io/seqindent",
+    "internal.config.kubernetes.io/annotations-migration-resource-id",
+];
+
+#[derive(Clone, Copy)]
+pub struct BuildMetadata {
+    origins: bool,
+    pub transformers: bool,
+    managed_by: Option<Span>,
+}
+
+impl BuildMetadata {
+    pub fn new(options: &[Text]) -> BuildMetadata {
+        let find = |name: &str| options.iter().find(|option| ***option == *name).map(|option| option.span);
+        let (origins, transformers) = (find("originAnnotations").is_some(), find("transformerAnnotations").is_some());
+        BuildMetadata { origins, transformers, managed_by: find("managedByLabel") }
+    }
+}
+
+pub fn finish(context: &Context, gathered: Gathered, order: &Order, metadata: BuildMetadata) -> Result<Vec<Node>> {
+    let Gathered { mut collection, config, vars } = gathered;
+    let config = config.unwrap_or_default();
+    hash::add_suffixes(context, &mut collection)?;
+    references::update(context, &config, &mut collection)?;
+    vars.substitute(context, config.list(List::VarReference), &mut collection)?;
+
+    let mut local = Vec::new();
+    for (slot, resource) in collection.iter() {
+        documents::ensure_named(resource)?;
+        let mark = resource.node.at(&["metadata", "annotations", "config.kubernetes.io/local-config"]);
+        local.extend(mark.filter(|mark| &*scalar::text(mark) != "false").map(|_| slot));
+    }
+    local.into_iter().for_each(|slot| collection.remove(slot));
+    collection.ensure_all_distinct()?;
+
+    let mut resources: Vec<Resource> = collection.into_resources().collect();
+    order.sort(&mut resources);
+    Ok(resources.into_iter().map(|resource| document(context, resource, metadata)).collect())
+}
+
+fn document(context: &Context, mut resource: Resource, metadata: BuildMetadata) -> Node {
+    if let Some(annotations) = resource.node.at_mut(ANNOTATIONS).and_then(Node::as_map_mut) {
+        annotations.retain(|key, _| !INTERNAL.contains(&&*key.name));
+    }
+    resource.make_strings(context, ANNOTATIONS);
+    let (span, history) = (resource.span(), std::mem::take(&mut resource.history));
+    if let Some(origin) = history.origin.filter(|_| metadata.origins) {
+        resource.node.set_at(&["metadata", "annotations", ORIGIN], Node::new(yaml::to_string(&origin.node()), span));
+    }
+    if !history.transformations.is_empty() {
+        let list: Vec<Node> = history.transformations.iter().map(|origin| origin.node()).collect();
+        resource
+            .node
+            .set_at(&["metadata", "annotations", TRANSFORMATIONS], Node::new(yaml::to_string(&list.into()), span));
+    }
+    if let Some(span) = metadata.managed_by {
+        resource.node.set_at(&["metadata", "labels", "app.kubernetes.io/managed-by"], Node::new(MANAGER, span));
+    }
+    resource.conceal(context);
+    if has_float(&resource.node) {
+        normalise_numbers(&mut resource.node);
+    }
+    resource.node
+}
+
+fn has_float(node: &Node) -> bool {
+    matches!(node.value, Value::Float(_))
+        || node.items().iter().any(has_float)
+        || node.entries().iter().any(|(_, it)| has_float(it))
+}
+
+fn normalise_numbers(node: &mut Node) {
+    if let Value::Float(_) = node.value {
+        node.value = scalar::normal(node.value.clone()).value;
+    }
+    node.as_list_mut().into_iter().flatten().for_each(normalise_numbers);
+    node.as_map_mut().into_iter().flat_map(|map| map.iter_mut()).for_each(|(_, child)| normalise_numbers(child));
+}
