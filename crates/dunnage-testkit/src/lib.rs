@@ -2,13 +2,17 @@
 //! a test fails and says so.
 
 mod cluster;
+mod registry;
+mod web;
 
 use std::io::Write;
 use std::process::{Command, Stdio};
 use std::{env, fs, thread};
 
 pub use cluster::Cluster;
+pub use registry::Registry;
 pub use tempfile::TempDir;
+pub use web::{WebReply, WebRequest, WebServer};
 
 const ADVICE: &str = "run the tests with `python3 -m dev test`, which installs the tools and starts a control plane";
 
