@@ -16,7 +16,7 @@ pub struct Context<'a> {
     pub schemas: Schemas,
     /// By real path or URL, so that a base used many times is read once.
     pub texts: RefCell<FxHashMap<PathBuf, Arc<Source>>>,
-    pub checkouts: RefCell<FxHashMap<(String, Option<String>, bool), PathBuf>>,
+
     diagnostics: RefCell<Vec<Diagnostic>>,
     reported: RefCell<FxHashSet<(Span, String)>>,
 }
@@ -28,7 +28,7 @@ impl<'a> Context<'a> {
             budget: Budget::default(),
             schemas: Schemas::default(),
             texts: RefCell::default(),
-            checkouts: RefCell::default(),
+
             diagnostics: RefCell::default(),
             reported: RefCell::default(),
         }

@@ -27,7 +27,8 @@ pub fn add_traced(sources: &Sources, text: &str, trace: Trace) -> Result<Span> {
             Some(self.0.clone())
         }
     }
-    Ok(sources.add_derived("copied value", text, Fixed(trace))?.span())
+    let place = trace.related.first().map_or(trace.span, |related| related.span);
+    Ok(sources.add_derived("a copied value", text, Fixed(trace)).map_err(|error| error.at(place))?.span())
 }
 
 struct Embedded {

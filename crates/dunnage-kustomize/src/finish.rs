@@ -16,9 +16,11 @@ const TRANSFORMATIONS: &str = "alpha.config.kubernetes.io/transformations";
 const MANAGER: &str = "kustomize-v5.8.1";
 
 /// Annotations that kustomize and its relatives use among themselves, and that a build removes.
-const INTERNAL: [&str; 10] = [
+const INTERNAL: [&str; 12] = [
     ORIGIN,
     TRANSFORMATIONS,
+    hash::NEEDS_HASH,
+    "internal.config.kubernetes.io/generatorBehavior",
     "config.kubernetes.io/path",
     "config.kubernetes.io/index",
     "config.k8s.io/id",

@@ -70,13 +70,7 @@ impl<'a> Folder<'a> {
         entry: Span,
     ) -> Result<Folder<'a>> {
         let url = repository::shown(&repository.url);
-        let key = (repository.url.clone(), repository.reference.clone(), repository.submodules);
-        let known = context.checkouts.borrow().get(&key).cloned();
-        let top = match known {
-            Some(top) => top,
-            None => context.host.remote.checkout(repository).map_err(|error| placed(error, entry))?,
-        };
-        context.checkouts.borrow_mut().insert(key, top.clone());
+        let top = context.host.remote.checkout(repository).map_err(|error| placed(error, entry))?;
         let shown = PathBuf::from(format!("{url}/{}", repository.folder));
         let resolve = |path: &Path| {
             context.host.files.canonical(path).map_err(|error| unreadable(&shown.to_string_lossy(), &error, entry))

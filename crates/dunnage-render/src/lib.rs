@@ -9,6 +9,7 @@ use std::path::PathBuf;
 
 pub use chart::ChartOptions;
 pub use dunnage_helm::{ApiVersions, DeletePolicy, Generated, Hook, HookEvent, Lookup, Release};
+pub use dunnage_kustomize::LoadRestrictor;
 use dunnage_manifest::{Files, Object};
 use dunnage_syntax::{Diagnostic, Sources, has_errors};
 pub use kustomization::KustomizeOptions;

@@ -8,12 +8,17 @@ use crate::context::Context;
 use crate::resource::{NAME, Resource};
 use crate::{Result, scalar};
 
+/// Kustomize's own mark on what it generates. People put it on objects that they write, to have those hashed too.
+pub const NEEDS_HASH: &str = "internal.config.kubernetes.io/needsHashSuffix";
+
 /// Hexadecimal, with letters in place of 0, 1, 3, a and e, so that no word can appear.
 const DIGITS: &[u8; 16] = b"gh2k456789mbcdtf";
 
 pub fn add_suffixes(context: &Context, collection: &mut Collection) -> Result<()> {
     collection.edit_all(context, |resource| {
-        if resource.history.needs_hash {
+        if resource.history.needs_hash
+            || resource.node.str_at(&["metadata", "annotations", NEEDS_HASH]) == Some("enabled")
+        {
             let name = Node::new(format!("{}-{}", resource.id().name, suffix(resource)?), resource.span());
             resource.remember_id();
             resource.node.set_at(NAME, name);

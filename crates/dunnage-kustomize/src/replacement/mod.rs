@@ -13,7 +13,7 @@ use crate::context::Context;
 use crate::field_spec::Kinds;
 use crate::fields::{Fields, Quoted, Strictness, Text, invalid};
 use crate::folder::Folder;
-use crate::resource::{Resource, scope_of};
+use crate::resource::{History, Resource, scope_of};
 use crate::selector::Selector;
 use crate::{Result, documents, embedded_text, scalar, secrecy};
 
@@ -168,7 +168,9 @@ impl Source {
         };
         let resource = match found[..] {
             [] => {
-                return Err(Diagnostic::error("unmatched-target", "the replacement's source matches no object").at(span));
+                return Err(
+                    Diagnostic::error("unmatched-target", "the replacement's source matches no object").at(span)
+                );
             }
             [(_, resource)] => resource,
             [(_, first), (_, second), ..] => {
@@ -264,6 +266,9 @@ impl Target {
             Ok(())
         })?;
         resource.has_untyped_fields = takes_any_type;
+        if matches!(&*path.written, "metadata" | "metadata.annotations") {
+            resource.history = History::default();
+        }
         if found.unwrap_or(0) > 0 {
             return Ok(());
         }
