@@ -5,13 +5,15 @@ mod config;
 mod credentials;
 mod discovery;
 mod error;
+mod overrides;
 mod request;
 
 pub use client::{Client, Reply};
-pub use config::{Connection, Destination};
+pub use config::{Connection, Destination, Kubeconfigs};
 pub use discovery::Discovery;
 pub use error::{Cause, Error, Refusal};
-pub use request::{Mode, Request, Resource};
+pub use overrides::{Exec, Overrides};
+pub use request::{Mode, Propagation, Request, Resource};
 
 /// How many requests a caller should keep in flight at once.
 pub const CONCURRENCY: usize = 48;

@@ -27,6 +27,15 @@ pub enum Mode {
     Write,
 }
 
+/// What becomes of a deleted object's dependents.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+pub enum Propagation {
+    #[default]
+    Background,
+    Foreground,
+    Orphan,
+}
+
 #[derive(Clone)]
 pub struct Request {
     pub(crate) method: Method,
@@ -86,10 +95,10 @@ impl Resource {
     }
 
     /// Deletes the object only if the given metadata field (`uid` or `resourceVersion`) has the given value.
-    pub fn delete(&self, id: &ObjectId, precondition: (&str, &str), mode: Mode) -> Request {
+    pub fn delete(&self, id: &ObjectId, precondition: (&str, &str), propagation: Propagation, mode: Mode) -> Request {
         // With a body, the server reads no option from the query.
         let options = serde_json::json!({
-            "propagationPolicy": "Background",
+            "propagationPolicy": propagation,
             "preconditions": {precondition.0: precondition.1},
             "dryRun": (mode == Mode::DryRun).then_some(["All"]),
         });
@@ -190,7 +199,7 @@ mod tests {
     #[test]
     fn a_dry_run_of_a_delete_says_so_in_its_body() {
         let secrets = Resource::core("Secret", "secrets");
-        let request = secrets.delete(&secrets.id("a", "b"), ("uid", "7"), Mode::DryRun);
+        let request = secrets.delete(&secrets.id("a", "b"), ("uid", "7"), Propagation::Background, Mode::DryRun);
         let body: serde_json::Value = serde_json::from_slice(&request.body).unwrap();
         assert_eq!((&body["dryRun"][0], &body["preconditions"]["uid"]), (&"All".into(), &"7".into()));
     }

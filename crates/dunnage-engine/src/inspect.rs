@@ -1,6 +1,6 @@
 //! What a release is now.
 
-use dunnage_cluster::{Client, Discovery, Mode};
+use dunnage_cluster::{Client, Discovery};
 use dunnage_manifest::ObjectId;
 use dunnage_syntax::{Diagnostic, Subject};
 use jiff::Timestamp;
@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::readiness::{Readiness, observe};
 use crate::record::{Stored, stored_in};
 use crate::redact::Redactor;
-use crate::{Observer, Patience, Release, State, kinds};
+use crate::{Observer, Patience, Release, State};
 
 #[derive(Clone, Serialize)]
 pub struct Summary {
@@ -84,11 +84,6 @@ impl Release {
             Err(error) if error.code != "record" => return Err(error),
             _ => {}
         }
-        let secret = self.record_secret().await?.ok_or_else(|| self.not_found())?;
-        let precondition = ("resourceVersion", kinds::resource_version(&secret));
-        match self.client.send(&kinds::secrets().delete(&secret.id(), precondition, Mode::Write)).await {
-            Err(error) if !error.has_code(404) => Err(error.into()),
-            _ => Ok(()),
-        }
+        self.delete_record(&self.record_secret().await?.ok_or_else(|| self.not_found())?).await
     }
 }

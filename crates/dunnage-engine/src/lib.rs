@@ -6,6 +6,7 @@ mod fields;
 mod inspect;
 mod kinds;
 mod live;
+mod object;
 mod options;
 mod plan;
 mod readiness;
@@ -15,16 +16,20 @@ mod refusal;
 mod release;
 mod render;
 mod schemas;
+mod wait;
 mod wanted;
 mod write;
 
-pub use dunnage_cluster::{Client, Connection, Destination};
+pub use dunnage_cluster::{Client, Connection, Destination, Exec, Kubeconfigs, Overrides, Propagation, Resource};
 pub use event::{Event, Observer};
 pub use fields::IgnoreRule;
 pub use inspect::{MemberStatus, Status, Summary, list};
+pub use object::{Filter, Manifest, Objects, Preview, Waiting, Written};
 pub use options::{Options, Patience, Selector};
-pub use plan::{Action, Change, FieldChange, Hold, Pending, Plan, PlannedHook, Retained, describe_plan, event_name};
-pub use readiness::Readiness;
+pub use plan::{
+    Action, Change, FieldChange, Hold, Pending, Plan, PlannedHook, Retained, describe_plan, diff, event_name,
+};
+pub use readiness::{Readiness, readiness};
 pub use record::State;
 pub use release::{Goal, Input, Release};
 pub use schemas::{check_offline, check_on_cluster};

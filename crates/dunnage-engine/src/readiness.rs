@@ -28,7 +28,7 @@ impl Readiness {
     }
 }
 
-pub(crate) fn readiness(object: &Object) -> Readiness {
+pub fn readiness(object: &Object) -> Readiness {
     let number = |keys: &[&str]| object.root.at(keys).and_then(Node::as_int);
     if kinds::is_terminating(object) {
         return Pending("it is being deleted".into());

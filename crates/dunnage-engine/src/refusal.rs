@@ -62,8 +62,12 @@ fn point_at(field: Option<FieldPath>, object: &Object, diagnostic: Diagnostic) -
     }
 }
 
-/// The causes that come from validating the object itself, and so hold whatever else the cluster contains.
-pub(crate) fn field_causes(refusal: &Refusal) -> impl Iterator<Item = &Cause> {
+/// Whether the object is wrong in itself, whatever else the cluster contains.
+pub(crate) fn is_flaw(refusal: &Refusal) -> bool {
+    (refusal.code == 400 && !refusal.message.contains("webhook")) || field_causes(refusal).next().is_some()
+}
+
+fn field_causes(refusal: &Refusal) -> impl Iterator<Item = &Cause> {
     refusal.causes.iter().filter(|cause| refusal.code == 422 && !["", "<nil>"].contains(&cause.field.as_str()))
 }
 

@@ -1,6 +1,7 @@
 //! Makes a rendered object into what is sent to the server.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -8,6 +9,7 @@ use dunnage_cluster::{Discovery, Resource};
 use dunnage_manifest::{Object, ObjectId};
 use dunnage_syntax::{Diagnostic, FieldPath, Map, Node};
 
+use crate::fields::MANAGER;
 use crate::{IgnoreRule, kinds};
 
 const IGNORE_FIELDS: &str = "dunnage/ignore-fields";
@@ -29,6 +31,7 @@ pub(crate) struct Wanted {
     pub resource: Resource,
     /// The version that the kind can be read at today, which is another one, or none, while its CRD is yet to come.
     pub served: Option<Resource>,
+    pub manager: Arc<str>,
     pub ignored: Vec<IgnoreRule>,
     /// Whether it may stay another owner's.
     pub is_shareable: bool,
@@ -88,7 +91,15 @@ impl<'a> Resolver<'a> {
         let mut ignored = annotated_rules(source)?;
         ignored.extend(self.ignore_rules.iter().filter(|rule| rule.covers(&id)).cloned());
         let served = self.discovery.nearest(api_version, kind).cloned();
-        Ok(Wanted { id, object, resource: resource.clone(), served, ignored, is_shareable: false })
+        Ok(Wanted {
+            id,
+            object,
+            resource: resource.clone(),
+            served,
+            manager: MANAGER.into(),
+            ignored,
+            is_shareable: false,
+        })
     }
 }
 

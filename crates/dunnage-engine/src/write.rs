@@ -1,10 +1,10 @@
 //! The requests that change one object, or try to. Planning and applying share them, so that they agree.
 
-use dunnage_cluster::{Client, Error, Mode, Reply, Resource};
-use dunnage_manifest::{Object, ObjectId};
+use dunnage_cluster::{Client, Error, Mode, Propagation, Reply, Resource};
+use dunnage_manifest::Object;
 use dunnage_syntax::{Diagnostic, FieldPath, Node, Step};
 
-use crate::fields::{self, MANAGER};
+use crate::fields::{self, Owner};
 use crate::redact::Redactor;
 use crate::wanted::Wanted;
 use crate::{kinds, refusal};
@@ -25,6 +25,17 @@ pub(crate) struct Existing {
     pub is_adopted: bool,
 }
 
+impl Existing {
+    pub(crate) fn owner<'a>(&self, wanted: &'a Wanted) -> Owner<'a> {
+        Owner { manager: &wanted.manager, adopts: self.is_adopted }
+    }
+
+    /// What an apply would leave, as far as that can be known without the server.
+    pub(crate) fn predict(&self, wanted: &Wanted) -> Object {
+        fields::predict(&self.object, &body_for(wanted, Some(self)), self.owner(wanted))
+    }
+}
+
 pub(crate) enum Failure {
     /// Each field, and the manager that holds it.
     Conflicts(Vec<(FieldPath, String)>),
@@ -42,7 +53,7 @@ impl Writer<'_> {
         let (mut body, mut force) = (body_for(wanted, existing), false);
         let mut may_be_stale = mode == Mode::Write && !wanted.ignored.is_empty();
         loop {
-            let request = wanted.resource.apply(&wanted.id, &body.root, MANAGER, mode);
+            let request = wanted.resource.apply(&wanted.id, &body.root, &wanted.manager, mode);
             let error = match self.client.send(&if force { request.with("force", "true") } else { request }).await {
                 Ok(reply) => return Ok(reply),
                 Err(error) => error,
@@ -60,8 +71,9 @@ impl Writer<'_> {
             }
             let is_adopted = existing.is_some_and(|existing| existing.is_adopted);
             conflicts.retain(|(path, manager)| {
-                let is_ours_to_take =
-                    fields::is_hand_edit(manager) || manager == MANAGER || (is_adopted && fields::is_helm(manager));
+                let is_ours_to_take = fields::is_hand_edit(manager)
+                    || **manager == *wanted.manager
+                    || (is_adopted && fields::is_deployer(manager));
                 !is_ours_to_take && !drop_blank(&mut body.root, &path.0)
             });
             if !conflicts.is_empty() && !self.force_conflicts {
@@ -71,15 +83,30 @@ impl Writer<'_> {
         }
     }
 
-    /// Makes kubectl's and Helm's fields ours.
+    /// A dry run of [`Writer::apply`], and of the take-over that goes before it.
+    pub(crate) async fn rehearse(self, wanted: &Wanted, existing: Option<&Existing>) -> Result<Reply, Failure> {
+        let applied = self.apply(wanted, existing, Mode::DryRun).await;
+        let Some(adopted) = existing.filter(|it| it.is_adopted && !matches!(applied, Err(Failure::Conflicts(_))))
+        else {
+            return applied;
+        };
+        // The other tools' fields are not ours yet, so only a whole update shows what adoption leaves.
+        let request = wanted.resource.update(&wanted.id, &adopted.predict(wanted).root, &wanted.manager, Mode::DryRun);
+        match self.client.send(&request).await {
+            Err(error) if error.refusal().is_some_and(|it| it.code == 409 || it.lacks_permission()) => applied,
+            updated => Ok(updated?),
+        }
+    }
+
+    /// Makes other deployment tools' fields ours.
     pub(crate) async fn take_over(self, wanted: &Wanted) -> Result<(), Error> {
         for remaining in (0..TRIES).rev() {
             let Some(live) = self.client.get(&wanted.resource, &wanted.id).await? else { break };
-            let Some(entries) = fields::taken_over(&live) else { break };
+            let Some(entries) = fields::taken_over(&live, &wanted.manager) else { break };
             let mut patch = Node::NULL;
             patch.set_at(&["metadata", "resourceVersion"], kinds::resource_version(&live));
             patch.set_at(&["metadata", "managedFields"], entries);
-            match self.client.send(&wanted.resource.merge(&wanted.id, &patch, MANAGER)).await {
+            match self.client.send(&wanted.resource.merge(&wanted.id, &patch, &wanted.manager)).await {
                 Err(error) if error.has_code(409) && remaining > 0 => {}
                 outcome => return outcome.map(drop),
             }
@@ -87,23 +114,35 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Has the server judge an object as new, though one of its name may exist. The server looks for a clash last.
-    pub(crate) async fn try_as_new(self, wanted: &Wanted, namespace: &str) -> Result<(), Error> {
+    /// Has the server judge an object as new, though one of its name may exist. The server looks for a clash last,
+    /// and then there is no reply to give.
+    pub(crate) async fn try_as_new(self, wanted: &Wanted, namespace: &str) -> Result<Option<Reply>, Error> {
         let mut body = wanted.object.root.clone();
         body.remove_at(&["metadata", "namespace"]);
-        let outcome = self.client.send(&wanted.resource.create(namespace, &body, MANAGER, Mode::DryRun)).await;
+        let outcome = self.client.send(&wanted.resource.create(namespace, &body, &wanted.manager, Mode::DryRun)).await;
         // What the old object holds will be free by then.
         let is_clash = |error: &Error| {
             error.refusal().is_some_and(|it| {
                 it.code == 409 || ["already allocated", "exceeded quota"].iter().any(|words| it.message.contains(words))
             })
         };
-        outcome.map(drop).or_else(|error| if is_clash(&error) { Ok(()) } else { Err(error) })
+        outcome.map(Some).or_else(|error| if is_clash(&error) { Ok(None) } else { Err(error) })
+    }
+
+    pub(crate) async fn delete(self, resource: &Resource, live: &Object, mode: Mode) -> Result<bool, Error> {
+        self.delete_with(resource, live, Propagation::Background, mode).await
     }
 
     /// Deletes this very object, and no later one of its name. Says whether it is gone already.
-    pub(crate) async fn delete(self, resource: &Resource, id: &ObjectId, uid: &str, mode: Mode) -> Result<bool, Error> {
-        match self.client.send(&resource.delete(id, ("uid", uid), mode)).await {
+    pub(crate) async fn delete_with(
+        self,
+        resource: &Resource,
+        live: &Object,
+        propagation: Propagation,
+        mode: Mode,
+    ) -> Result<bool, Error> {
+        let (id, uid) = (&live.id(), kinds::uid(live));
+        match self.client.send(&resource.delete(id, ("uid", uid), propagation, mode)).await {
             Ok(reply) => Ok(reply.body.str_at(&["kind"]) == Some("Status")),
             Err(error) if error.has_code(404) => Ok(true),
             Err(error) if error.has_code(409) => {
@@ -116,8 +155,8 @@ impl Writer<'_> {
 
 /// What is sent for an object, given what is there.
 pub(crate) fn body_for(wanted: &Wanted, existing: Option<&Existing>) -> Object {
-    let Some(Existing { object: live, is_adopted }) = existing else { return wanted.object.clone() };
-    let mut body = fields::leave_to_others(&wanted.object, live, &wanted.ignored, *is_adopted);
+    let Some(existing @ Existing { object: live, .. }) = existing else { return wanted.object.clone() };
+    let mut body = fields::leave_to_others(&wanted.object, live, &wanted.ignored, existing.owner(wanted));
     // The server's default for a rolling update is nobody's, so it would stay and clash with any other strategy.
     for strategy in ["strategy", "updateStrategy"].into_iter().filter(|_| wanted.id.group == "apps") {
         let settings = ["spec", strategy, "rollingUpdate"];

@@ -5,9 +5,9 @@ use dunnage_manifest::Object;
 use dunnage_render::DeletePolicy;
 
 use super::Run;
-use super::wait::{Awaited, Until};
 use crate::fields::MANAGER;
 use crate::plan::HookStep;
+use crate::wait::{Awaited, Until};
 use crate::wanted::Wanted;
 use crate::write::Writer;
 use crate::{Event, Fallible, kinds, refusal};

@@ -2,8 +2,6 @@
 
 mod hooks;
 mod remove;
-mod stuck;
-mod wait;
 mod waves;
 
 use std::pin::pin;
@@ -11,11 +9,11 @@ use std::pin::pin;
 use dunnage_cluster::Mode;
 use dunnage_render::HookEvent;
 use dunnage_syntax::Diagnostic;
-use tokio::time::Instant;
 
 use crate::fields::MANAGER;
 use crate::plan::{Home, Removal, Work};
 use crate::record::{Lock, Record};
+use crate::wait::{Awaited, Waiter};
 use crate::write::Writer;
 use crate::{Action, Event, Fallible, Goal, Observer, Patience, Plan, Release, kinds};
 
@@ -24,7 +22,7 @@ struct Run<'a> {
     work: &'a Work,
     writer: Writer<'a>,
     patience: Patience,
-    began: Instant,
+    waiter: Waiter<'a>,
     observer: Observer<'a>,
 }
 
@@ -50,7 +48,8 @@ impl Release {
                 stopped = &mut stop => return Err(stopped.into()),
             };
             let writer = Writer { client: &self.client, force_conflicts: plan.work.force_conflicts };
-            let run = Run { release: self, work: &plan.work, writer, patience, began: Instant::now(), observer };
+            let waiter = Waiter::new(&self.client, Some(self), &plan.work.redactor, patience.timeout, observer);
+            let run = Run { release: self, work: &plan.work, writer, patience, waiter, observer };
             let is_recorded = seen.as_ref().map(|(_, record)| record) == plan.work.outcome.as_ref();
             let mut lock = None;
             if plan.has_changes() || !is_recorded || plan.work.steps.iter().any(|step| step.task.writes()) {
@@ -174,6 +173,10 @@ impl Run<'_> {
             (None, Some(record)) => Ok(lock.release(Some(record)).await?),
             (None, None) => Ok(lock.discard().await?),
         }
+    }
+
+    async fn wait(&self, awaited: Vec<Awaited<'_>>) -> Fallible<()> {
+        self.waiter.wait(awaited).await.map(drop)
     }
 
     fn is_home(&self, removal: &Removal) -> bool {

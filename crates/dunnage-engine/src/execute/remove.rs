@@ -4,9 +4,9 @@ use dunnage_cluster::{CONCURRENCY, Mode};
 use futures::{StreamExt, stream};
 use tokio::time::{Duration, Instant, sleep};
 
-use super::wait::Awaited;
 use super::{Run, all};
 use crate::plan::Removal;
+use crate::wait::{Awaited, Until};
 use crate::{Action, Event, Fallible, kinds};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
@@ -21,8 +21,7 @@ impl Run<'_> {
             let wave = [&std::mem::take(&mut blocked)[..], waves.next().unwrap_or_default()].concat();
             let is_last = waves.peek().is_none();
             let is_patient = !is_last || Instant::now() < *settled.get_or_insert_with(|| self.settling_time());
-            let delete =
-                async |it: &&Removal| self.writer.delete(&it.resource, &it.id, kinds::uid(&it.live), Mode::Write).await;
+            let delete = async |it: &&Removal| self.writer.delete(&it.resource, &it.live, Mode::Write).await;
             let outcomes: Vec<_> = stream::iter(&wave).map(delete).buffered(CONCURRENCY).collect().await;
 
             let mut deleted = Vec::new();
@@ -42,7 +41,14 @@ impl Run<'_> {
             }
             let lingering = all(deleted)?.into_iter().filter(|(_, is_gone)| !is_gone);
             if self.patience.wait || !is_last {
-                self.wait(lingering.map(|(removal, _)| Awaited::of_removal(removal)).collect()).await?;
+                self.wait(
+                    lingering
+                        .map(|(removal, _)| {
+                            Awaited::of_live(&removal.resource, &removal.id, &removal.live, Until::Gone)
+                        })
+                        .collect(),
+                )
+                .await?;
             }
             if is_last && !blocked.is_empty() {
                 sleep(RETRY_PAUSE).await;

@@ -9,10 +9,10 @@ use dunnage_syntax::Node;
 use futures::{StreamExt, stream};
 use tokio::time::{Instant, sleep};
 
-use super::wait::{Awaited, Until};
 use super::{Run, all};
 use crate::kinds::{self, Stage};
 use crate::plan::{Step, Task};
+use crate::wait::{Awaited, Until};
 use crate::wanted::Wanted;
 use crate::write::Failure;
 use crate::{Event, Fallible, refusal};
@@ -43,7 +43,7 @@ impl Run<'_> {
             self.await_ready(dependencies, &seen).await?;
             if self.patience.wait {
                 let servers = self.awaited(self.servers_behind(changing()), &seen);
-                self.wait_briefly(servers, HEAD_START).await?;
+                self.waiter.wait_briefly(servers, HEAD_START).await?;
             }
             let began = Instant::now();
             let written = stream::iter(&wave).map(async |&index| Ok((index, self.take(&steps[index], began).await?)));
@@ -86,7 +86,7 @@ impl Run<'_> {
     }
 
     pub(super) async fn delete_now(&self, wanted: &Wanted, live: &Object) -> Fallible<()> {
-        match self.writer.delete(&wanted.resource, &wanted.id, kinds::uid(live), Mode::Write).await {
+        match self.writer.delete(&wanted.resource, live, Mode::Write).await {
             Ok(true) => Ok(()),
             Ok(false) => self.wait(vec![Awaited::new(wanted, live, Until::Gone)]).await,
             Err(error) => Err(refusal::explain(error, &wanted.object, &self.work.redactor)),
@@ -101,7 +101,7 @@ impl Run<'_> {
         settled: Instant,
         write: impl AsyncFn() -> Result<T, Failure>,
     ) -> Fallible<T> {
-        let deadline = self.deadline();
+        let deadline = self.waiter.deadline();
         loop {
             let failure = match write().await {
                 Ok(success) => return Ok(success),

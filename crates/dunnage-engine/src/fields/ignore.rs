@@ -5,7 +5,7 @@ use std::str::FromStr;
 use dunnage_manifest::{Object, ObjectId};
 use dunnage_syntax::{Node, Value};
 
-use super::{FieldSet, split};
+use super::{FieldSet, Owner, split};
 use crate::options::Selector;
 
 /// `[KIND[/NAME]:]PATH`, such as `Deployment/web:spec.replicas` or `webhooks[*].clientConfig.caBundle`.
@@ -75,9 +75,9 @@ impl IgnoreRule {
 
 /// `wanted` with no opinion on the ignored fields. One that we still own is sent with its live value, since leaving
 /// it out would remove it.
-pub(crate) fn leave_to_others(wanted: &Object, live: &Object, rules: &[IgnoreRule], adopting: bool) -> Object {
+pub(crate) fn leave_to_others(wanted: &Object, live: &Object, rules: &[IgnoreRule], owner: Owner) -> Object {
     let mut body = wanted.clone();
-    let (ours, _) = split(live, adopting);
+    let (ours, _) = split(live, owner);
     for rule in rules {
         follow(&mut body.root, &live.root, &ours, &rule.steps);
     }

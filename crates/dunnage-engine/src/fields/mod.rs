@@ -15,6 +15,14 @@ pub(crate) use settled::is_settled;
 /// The field manager of every release.
 pub(crate) const MANAGER: &str = "dunnage";
 
+/// Whom an apply speaks for.
+#[derive(Clone, Copy)]
+pub(crate) struct Owner<'a> {
+    pub manager: &'a str,
+    /// Whether it speaks for the tools that deployed the object before, too.
+    pub adopts: bool,
+}
+
 /// A `fieldsV1` tree, or a branch of one.
 #[derive(Clone, Copy)]
 pub(crate) struct FieldSet<'a>(&'a Node);
@@ -78,21 +86,23 @@ fn manager_of(entry: &Node) -> &str {
     entry.str_at(&["manager"]).unwrap_or_default()
 }
 
-fn is_ours(entry: &Node) -> bool {
-    manager_of(entry) == MANAGER && entry.str_at(&["operation"]) == Some("Apply") && entry.get("subresource").is_none()
+fn is_ours(entry: &Node, manager: &str) -> bool {
+    manager_of(entry) == manager && entry.str_at(&["operation"]) == Some("Apply") && entry.get("subresource").is_none()
 }
 
-/// Whether an entry holds what kubectl or Helm deployed, as against what somebody edited later.
+/// Whether an entry holds what another tool deployed, as against what somebody edited later.
 fn is_adoptable(entry: &Node) -> bool {
     let manager = manager_of(entry);
     let deployers =
         ["kubectl", "kubectl-client-side-apply", "kubectl-last-applied", "kubectl-create", "kubectl-replace"];
-    (deployers.contains(&manager) || is_helm(manager) || manager == "before-first-apply")
+    (deployers.contains(&manager) || is_deployer(manager) || manager == "before-first-apply")
         && entry.get("subresource").is_none()
 }
 
-pub(crate) fn is_helm(manager: &str) -> bool {
-    manager.eq_ignore_ascii_case("helm") || manager.starts_with("terraform-provider-helm")
+/// Helm, and the Terraform and Pulumi providers.
+pub(crate) fn is_deployer(manager: &str) -> bool {
+    let is_provider = ["terraform-provider-helm", "pulumi-kubernetes"].iter().any(|start| manager.starts_with(start));
+    is_provider || manager == "Terraform" || manager.eq_ignore_ascii_case("helm")
 }
 
 pub(crate) fn is_hand_edit(manager: &str) -> bool {
@@ -102,39 +112,39 @@ pub(crate) fn is_hand_edit(manager: &str) -> bool {
         || manager == "before-first-apply"
 }
 
-fn our_entry(object: &Object) -> Option<&Node> {
-    entries(object).iter().find(|entry| is_ours(entry))
+fn our_entry<'a>(object: &'a Object, manager: &str) -> Option<&'a Node> {
+    entries(object).iter().find(|entry| is_ours(entry, manager))
 }
 
 pub(crate) fn was_applied_by_us(object: &Object) -> bool {
-    our_entry(object).is_some()
+    our_entry(object, MANAGER).is_some()
 }
 
 pub(crate) fn same_ownership(before: &Object, after: &Object) -> bool {
-    let fields = |object| our_entry(object).and_then(|entry| entry.get("fieldsV1"));
+    let fields = |object| our_entry(object, MANAGER).and_then(|entry| entry.get("fieldsV1"));
     fields(before) == fields(after)
 }
 
 /// The field sets that an apply speaks for, and everybody else's.
-fn split(live: &Object, adopting: bool) -> (Vec<FieldSet<'_>>, Vec<FieldSet<'_>>) {
+fn split<'a>(live: &'a Object, owner: Owner) -> (Vec<FieldSet<'a>>, Vec<FieldSet<'a>>) {
     let (ours, theirs): (Vec<_>, Vec<_>) =
-        entries(live).iter().partition(|entry| is_ours(entry) || (adopting && is_adoptable(entry)));
+        entries(live).iter().partition(|entry| is_ours(entry, owner.manager) || (owner.adopts && is_adoptable(entry)));
     (ours.into_iter().filter_map(FieldSet::of).collect(), theirs.into_iter().filter_map(FieldSet::of).collect())
 }
 
-/// The `managedFields` with kubectl's and Helm's entries folded into ours, if there are any.
+/// The `managedFields` with other deployment tools' entries folded into ours, if there are any.
 /// After that, an apply removes those of their fields that it omits.
-pub(crate) fn taken_over(live: &Object) -> Option<Node> {
+pub(crate) fn taken_over(live: &Object, manager: &str) -> Option<Node> {
     let first = entries(live).iter().find(|entry| is_adoptable(entry))?;
     let mut merged = Map::new();
-    for fields in split(live, true).0 {
+    for fields in split(live, Owner { manager, adopts: true }).0 {
         unite(&mut merged, fields.0);
     }
     let mut ours = first.clone();
-    ours.set_at(&["manager"], MANAGER);
+    ours.set_at(&["manager"], manager);
     ours.set_at(&["operation"], "Apply");
     ours.set_at(&["fieldsV1"], merged);
-    let others = entries(live).iter().filter(|entry| !is_ours(entry) && !is_adoptable(entry)).cloned();
+    let others = entries(live).iter().filter(|entry| !is_ours(entry, manager) && !is_adoptable(entry)).cloned();
     Some(others.chain([ours]).collect::<Vec<_>>().into())
 }
 

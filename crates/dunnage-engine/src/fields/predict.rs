@@ -1,12 +1,12 @@
 use dunnage_manifest::Object;
 use dunnage_syntax::{Map, Node, Value};
 
-use super::{FieldSet, split};
+use super::{FieldSet, Owner, split};
 
 /// What an apply would leave, for the cases that the server cannot try: an adoption, a replacement, or an object
 /// that waits for another change. It knows no defaults, and takes a list that nobody owns as atomic.
-pub(crate) fn predict(live: &Object, wanted: &Object, adopting: bool) -> Object {
-    let (ours, theirs) = split(live, adopting);
+pub(crate) fn predict(live: &Object, wanted: &Object, owner: Owner) -> Object {
+    let (ours, theirs) = split(live, owner);
     Object::new(merge(&live.root, &wanted.root, &Owners { ours, theirs }))
 }
 

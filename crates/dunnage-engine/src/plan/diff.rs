@@ -27,17 +27,23 @@ pub struct FieldChange {
     pub is_masked: bool,
 }
 
-/// A Secret's values come out masked.
-pub(crate) fn diff(before: &Object, after: &Object, has_status: bool) -> Vec<FieldChange> {
-    let comparable = |object: &Object| {
-        let mut root = object.root.clone();
-        for keys in NOISE.into_iter().chain(has_status.then_some(&["status"][..])) {
-            root.remove_at(keys);
-        }
-        root
-    };
+pub(crate) fn comparable(object: &Object, has_status: bool) -> Node {
+    let mut root = object.root.clone();
+    for keys in NOISE.into_iter().chain(has_status.then_some(&["status"][..])) {
+        root.remove_at(keys);
+    }
+    root
+}
+
+/// A Secret's values come out masked. With `has_status`, `status` is a subresource and is left out.
+pub fn diff(before: &Object, after: &Object, has_status: bool) -> Vec<FieldChange> {
     let mut changes = Vec::new();
-    compare(Some(&comparable(before)), Some(&comparable(after)), &mut FieldPath::default(), &mut changes);
+    compare(
+        Some(&comparable(before, has_status)),
+        Some(&comparable(after, has_status)),
+        &mut FieldPath::default(),
+        &mut changes,
+    );
     if after.is_secret() {
         changes.iter_mut().for_each(mask);
     }

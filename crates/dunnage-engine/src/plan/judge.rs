@@ -8,7 +8,7 @@ use dunnage_syntax::Diagnostic;
 
 use super::diff::diff;
 use super::{FieldChange, Task};
-use crate::fields::{self, MANAGER};
+use crate::fields::{self};
 use crate::redact::Redactor;
 use crate::wanted::Wanted;
 use crate::write::{Existing, Failure, TRIES, Writer, body_for};
@@ -48,7 +48,7 @@ impl Verdict {
 
     /// For a change whose result the server cannot give.
     fn predicted(task: Task, wanted: &Wanted, existing: Existing, doubt: Option<Doubt>) -> Verdict {
-        let after = fields::predict(&existing.object, &body_for(wanted, Some(&existing)), existing.is_adopted);
+        let after = existing.predict(wanted);
         let fields = diff(&existing.object, &after, wanted.resource.has_status);
         Verdict { fields, doubt, ..Verdict::new(task, Some(existing)) }
     }
@@ -101,11 +101,8 @@ impl Judge<'_> {
         }
         let candidates = [wanted.id.namespace.as_str(), self.release.namespace()];
         let namespace = candidates.into_iter().find(|name| !self.new_namespaces.contains(*name)).unwrap_or("default");
-        let is_flaw = |refusal: &Refusal| {
-            let is_malformed = refusal.code == 400 && !refusal.message.contains("webhook");
-            let is_forbidden = refusal.lacks_permission() && namespace == wanted.id.namespace;
-            is_malformed || is_forbidden || refusal::field_causes(refusal).next().is_some()
-        };
+        let is_flaw =
+            |it: &Refusal| refusal::is_flaw(it) || (it.lacks_permission() && namespace == wanted.id.namespace);
         match self.writer().try_as_new(wanted, namespace).await {
             Err(error) if error.refusal().is_none() => Err(error.into()),
             outcome => Ok(outcome.err().filter(|error| error.refusal().is_some_and(is_flaw))),
@@ -127,7 +124,7 @@ impl Judge<'_> {
         if is_adopted && !self.options.adopt {
             return Err(self.release.needs_adoption(&wanted.object, live).await.into());
         }
-        if !is_adopted && fields::is_settled(&body_for(wanted, Some(&existing)), live) {
+        if fields::is_settled(&body_for(wanted, Some(&existing)), live, existing.owner(wanted)) {
             return Ok((Verdict::new(Task::Keep, Some(existing)), false));
         }
         let reply = match self.try_applying(wanted, Some(&existing)).await? {
@@ -156,21 +153,7 @@ impl Judge<'_> {
         if !wanted.is_served() {
             return Ok(Err(Doubt::Awaits(kinds::crd_id(&wanted.resource))));
         }
-        let mut outcome = self.writer().apply(wanted, existing, Mode::DryRun).await;
-        // The fields of kubectl and Helm are not ours yet, so only a whole update shows what adoption leaves.
-        if let Some(existing) = existing.filter(|it| it.is_adopted && !matches!(outcome, Err(Failure::Conflicts(_)))) {
-            let adopted = fields::predict(&existing.object, &body_for(wanted, Some(existing)), true);
-            match self
-                .release
-                .client
-                .send(&wanted.resource.update(&wanted.id, &adopted.root, MANAGER, Mode::DryRun))
-                .await
-            {
-                Err(error) if error.refusal().is_some_and(|it| it.code == 409 || it.lacks_permission()) => {}
-                updated => outcome = updated.map_err(Failure::from),
-            }
-        }
-        match outcome {
+        match self.writer().rehearse(wanted, existing).await {
             Err(Failure::Request(error)) if error.refusal().is_none() => Err(error.into()),
             outcome => Ok(outcome.map_err(Doubt::Refused)),
         }
@@ -202,7 +185,7 @@ impl Judge<'_> {
             let diagnostics = failure.explain(&wanted.object, self.redactor);
             return Err(diagnostics.into_iter().map(|diagnostic| diagnostic.help(&help)).collect());
         }
-        let deletion = self.writer().delete(&wanted.resource, id, kinds::uid(live), Mode::DryRun).await;
+        let deletion = self.writer().delete(&wanted.resource, live, Mode::DryRun).await;
         deletion.map_err(|error| self.explain(error, wanted))?;
         let doubt = self.writer().try_as_new(wanted, &id.namespace).await.err().map(|it| Doubt::Refused(it.into()));
         Ok(Verdict::predicted(Task::Replace, wanted, existing, doubt))

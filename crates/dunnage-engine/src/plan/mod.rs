@@ -14,7 +14,8 @@ mod revise;
 mod work;
 
 pub use describe::{describe_plan, event_name};
-pub use diff::FieldChange;
+pub(crate) use diff::comparable;
+pub use diff::{FieldChange, diff};
 use dunnage_manifest::ObjectId;
 use dunnage_render::HookEvent;
 use dunnage_syntax::{Diagnostic, Subject};

@@ -81,8 +81,7 @@ impl Release {
 
     async fn try_removing(&self, removals: &[Removal]) -> Fallible<()> {
         let writer = Writer { client: &self.client, force_conflicts: false };
-        let attempt =
-            async |it: &Removal| writer.delete(&it.resource, &it.id, kinds::uid(&it.live), Mode::DryRun).await;
+        let attempt = async |it: &Removal| writer.delete(&it.resource, &it.live, Mode::DryRun).await;
         let outcomes: Vec<_> = stream::iter(removals).map(attempt).buffered(CONCURRENCY).collect().await;
         let is_going = |message: &str| removals.iter().any(|it| kinds::declares_webhook_in(&it.live, message));
         let errors = outcomes.into_iter().filter_map(Result::err);

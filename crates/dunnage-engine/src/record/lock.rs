@@ -137,12 +137,7 @@ impl Lock<'_> {
         if !self.is_on(&secret) {
             return Err(self.lost("another process has taken it"));
         }
-        let request =
-            kinds::secrets().delete(&secret.id(), ("resourceVersion", kinds::resource_version(&secret)), Mode::Write);
-        match self.release.client.send(&request).await {
-            Err(error) if !error.has_code(404) => Err(error.into()),
-            _ => Ok(()),
-        }
+        self.release.delete_record(&secret).await
     }
 
     async fn write(&self, mut patch: Node, mark: Node) -> Result<(), Diagnostic> {

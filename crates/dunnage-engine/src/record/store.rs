@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use dunnage_cluster::Client;
+use dunnage_cluster::{Client, Mode, Propagation};
 use dunnage_manifest::Object;
 use dunnage_syntax::{Diagnostic, Node};
 use jiff::Timestamp;
@@ -70,6 +70,16 @@ impl Release {
     /// The record's Secret, unopened, if it is one of ours.
     pub(crate) async fn record_secret(&self) -> Result<Option<Object>, Diagnostic> {
         Ok(self.client.get(&kinds::secrets(), &self.record_id()).await?.filter(|it| it.text(&["type"]) == TYPE))
+    }
+
+    /// Fails if the Secret has changed since it was read.
+    pub(crate) async fn delete_record(&self, secret: &Object) -> Result<(), Diagnostic> {
+        let precondition = ("resourceVersion", kinds::resource_version(secret));
+        let request = kinds::secrets().delete(&secret.id(), precondition, Propagation::Background, Mode::Write);
+        match self.client.send(&request).await {
+            Err(error) if !error.has_code(404) => Err(error.into()),
+            _ => Ok(()),
+        }
     }
 
     /// Serves both to create the Secret and to patch it.

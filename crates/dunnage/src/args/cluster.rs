@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use dunnage_engine::{Client, Connection};
+use dunnage_engine::{Client, Connection, Kubeconfigs};
 use dunnage_syntax::Diagnostic;
 
 #[derive(clap::Args)]
@@ -16,6 +16,7 @@ pub struct ClusterArgs {
 
 impl ClusterArgs {
     pub async fn connect(&self) -> Result<Client, Diagnostic> {
-        Client::new(&Connection { kubeconfig: self.kubeconfig.clone(), context: self.context.clone() }).await
+        let kubeconfigs = self.kubeconfig.clone().map_or(Kubeconfigs::Ambient, |path| Kubeconfigs::Files(vec![path]));
+        Client::new(&Connection { kubeconfigs, context: self.context.clone(), ..Connection::default() }).await
     }
 }

@@ -5,8 +5,7 @@ use dunnage_manifest::Object;
 use dunnage_syntax::{Diagnostic, Node};
 use futures::future::join_all;
 
-use super::Run;
-use super::wait::{Awaited, Until};
+use super::{Awaited, Until, Waiter};
 use crate::kinds;
 use crate::readiness::{Readiness, describe_condition, readiness};
 
@@ -14,15 +13,15 @@ const MOST_EXPLAINED: usize = 10;
 const MOST_PODS: usize = 3;
 const MOST_EVENTS: usize = 3;
 
-impl Run<'_> {
+impl Waiter<'_> {
     pub(super) async fn explain_stuck(&self, stuck: Vec<Awaited<'_>>) -> Vec<Diagnostic> {
         let clues = join_all(stuck.iter().take(MOST_EXPLAINED).map(|item| self.clues(&item.live))).await;
-        let timeout = humantime::format_duration(self.patience.timeout);
+        let timeout = humantime::format_duration(self.timeout);
         let explain = |(item, clues): (&Awaited, Vec<String>)| {
             let (code, what) = match (&item.state, item.until) {
                 (Readiness::Failed(_), Until::Finished) => ("failed", "is a hook, and failed".into()),
                 (Readiness::Failed(_), _) => ("failed", "failed".into()),
-                (_, Until::Ready) => ("timeout", format!("is not ready after {timeout}")),
+                (_, Until::Ready | Until::Passes(_)) => ("timeout", format!("is not ready after {timeout}")),
                 (_, Until::Finished) => ("timeout", format!("is a hook, and has not finished after {timeout}")),
                 (_, Until::Gone) => ("timeout", format!("is not gone after {timeout}")),
             };
@@ -30,7 +29,7 @@ impl Run<'_> {
             let lines = [format!("{} {what}: {reason}", item.id)].into_iter();
             let lines =
                 lines.chain(clues.into_iter().filter(|clue| !clue.contains(reason)).map(|clue| format!("  {clue}")));
-            item.source.blame(Diagnostic::error(code, self.work.redactor.text(&lines.collect::<Vec<_>>().join("\n"))))
+            item.source.blame(Diagnostic::error(code, self.redactor.text(&lines.collect::<Vec<_>>().join("\n"))))
         };
         stuck.iter().zip(clues.into_iter().chain(std::iter::repeat(Vec::new()))).map(explain).collect()
     }
@@ -61,7 +60,7 @@ impl Run<'_> {
             return Vec::new();
         }
         let request = Resource::core("Pod", "pods").list(workload.namespace()).labelled(&pairs.join(","));
-        self.release.client.list(request).await.unwrap_or_default()
+        self.client.list(request).await.unwrap_or_default()
     }
 
     /// The latest few. A claim's reason for waiting is in an event that is not a warning.
@@ -69,7 +68,7 @@ impl Run<'_> {
         let severity = if object.is("", "PersistentVolumeClaim") { "" } else { ",type=Warning" };
         let selector = format!("involvedObject.uid={}{severity}", kinds::uid(object));
         let request = kinds::events().list(object.namespace()).with("fieldSelector", &selector);
-        let mut events = self.release.client.list(request).await.unwrap_or_default();
+        let mut events = self.client.list(request).await.unwrap_or_default();
         events.sort_by(|a, b| b.text(&["lastTimestamp"]).cmp(a.text(&["lastTimestamp"])));
         let describe = |event: &Object| format!("event {}: {}", event.text(&["reason"]), event.text(&["message"]));
         events.iter().take(MOST_EVENTS).map(describe).collect()

@@ -1,0 +1,72 @@
+use dunnage_manifest::Object;
+use dunnage_syntax::{Diagnostic, Severity};
+
+use super::{Manifest, Objects};
+use crate::write::Failure;
+use crate::{Fallible, kinds, refusal};
+
+/// What the server says of a change that it was asked to try.
+pub enum Preview {
+    Accepted {
+        /// What the object would be.
+        after: Object,
+        warnings: Vec<Diagnostic>,
+    },
+    /// The live object cannot become the manifest, though a new one could.
+    Immutable {
+        /// Whether its kind is one that is replaced unasked.
+        is_disposable: bool,
+        /// The refusal, to report where replacement is not allowed.
+        errors: Vec<Diagnostic>,
+    },
+    /// Another resource of the same run may cure what stands in the way, which these warnings name.
+    Untried(Vec<Diagnostic>),
+}
+
+impl Objects {
+    /// Writes nothing. With no `live` object it tries a creation, and a namesake is no obstacle, since that may be
+    /// deleted first. Fails on what is wrong with the manifest in itself, on a conflict, and on a missing permission.
+    pub async fn preview(&self, manifest: &Manifest, live: Option<&Object>) -> Fallible<Preview> {
+        let wanted = match self.resolve(manifest).await? {
+            Err(error) if error.code == "unknown-kind" => return Ok(Preview::Untried(as_warnings(vec![error]))),
+            resolved => resolved?,
+        };
+        let (writer, redactor) = (self.writer(manifest), manifest.redactor());
+        let as_new = async || writer.try_as_new(&wanted, &wanted.id.namespace).await.map_err(Failure::from);
+        let outcome = match live {
+            Some(live) => writer.rehearse(&wanted, Some(&manifest.existing(live))).await.map(Some),
+            None => as_new().await,
+        };
+        let failure = match (outcome, live) {
+            (Ok(reply), _) => {
+                let (after, said) =
+                    reply.map_or((wanted.object.clone(), Vec::new()), |it| (Object::new(it.body), it.warnings));
+                return Ok(Preview::Accepted {
+                    after,
+                    warnings: refusal::server_warnings(&said, &wanted.object, &redactor),
+                });
+            }
+            (Err(failure), Some(live)) if failure.refusal().is_some_and(refusal::is_immutable_change) => {
+                match as_new().await {
+                    Ok(_) => {
+                        let errors = failure.explain(&wanted.object, &redactor);
+                        return Ok(Preview::Immutable { is_disposable: kinds::is_disposable(live), errors });
+                    }
+                    Err(failure) => failure,
+                }
+            }
+            (Err(failure), _) => failure,
+        };
+        let is_curable = failure.refusal().is_some_and(|it| !refusal::is_flaw(it) && !it.lacks_permission());
+        let diagnostics = failure.explain(&wanted.object, &redactor);
+        if is_curable { Ok(Preview::Untried(as_warnings(diagnostics))) } else { Err(diagnostics) }
+    }
+}
+
+fn as_warnings(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    for diagnostic in &mut diagnostics {
+        (diagnostic.severity, diagnostic.code) = (Severity::Warning, "untried");
+        diagnostic.help = Some("another change may cure this, so it is tried again when it is applied".into());
+    }
+    diagnostics
+}
