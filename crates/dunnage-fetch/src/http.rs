@@ -6,6 +6,8 @@ use std::time::Duration;
 use dunnage_syntax::Diagnostic;
 use flate2::read::MultiGzDecoder;
 use ureq::http::{self, StatusCode, header};
+use ureq::unversioned::resolver::DefaultResolver;
+use ureq::unversioned::transport::{ConnectProxyConnector, Connector, SocksConnector, TcpConnector};
 
 use crate::address::Address;
 use crate::{Result, Tls, failure, proxy};
@@ -70,7 +72,6 @@ impl<'a> Request<'a> {
 impl Client {
     pub fn new(tls: &Tls) -> Result<Client> {
         let config = ureq::Agent::config_builder()
-            .tls_config(tls.config()?)
             .user_agent(concat!("dunnage/", env!("CARGO_PKG_VERSION")))
             .http_status_as_error(false)
             .max_redirects(0)
@@ -78,7 +79,9 @@ impl Client {
             .timeout_connect(Some(PATIENCE))
             .timeout_per_read(Some(PATIENCE))
             .timeout_global(Some(MAX_DURATION));
-        Ok(Client(config.build().new_agent()))
+        let proxies = ().chain(SocksConnector::default()).chain(ConnectProxyConnector::default());
+        let connector = proxies.chain(TcpConnector::default()).chain(tls.connector()?);
+        Ok(Client(ureq::Agent::with_parts(config.build(), connector, DefaultResolver::default())))
     }
 
     /// Gives the reply at the end of any redirects, whatever its status.
@@ -151,7 +154,7 @@ fn unreachable(address: &Address, proxy: Option<&ureq::Proxy>, error: &ureq::Err
     };
     let through = proxy.map(|proxy| format!(" through the proxy {}:{}", proxy.host(), proxy.port()));
     // A server that fails TLS's checks was reached, and the cache must not hide that.
-    let is_tls = matches!(error, ureq::Error::Rustls(_) | ureq::Error::Tls(_))
+    let is_tls = matches!(error, ureq::Error::Tls(_))
         || matches!(error, ureq::Error::Io(error) if error.kind() == io::ErrorKind::InvalidData);
     let message = format!("cannot fetch {address}{}: {reason}", through.unwrap_or_default());
     let error = if is_tls { failure(message) } else { Diagnostic::error(UNREACHABLE, message) };
