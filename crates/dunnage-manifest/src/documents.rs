@@ -1,16 +1,20 @@
 //! Cutting a file into documents, as kubectl does before any parser sees it.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use dunnage_syntax::yaml::{Dialect, Parsed, Reader};
 use dunnage_syntax::{Diagnostic, Source, Sources, Span, has_errors, json};
+
+use crate::secrets;
 
 /// Reads a stream of JSON values or YAML documents. Conceals each that draws a diagnostic and may be a Secret,
 /// since its tree, if it has one, does not show all of its text.
 pub(crate) fn parse(sources: &Sources, source: &Source) -> Parsed {
     let (text, span) = (source.text(), source.span());
     let mut parsed = Parsed::default();
+    let file_has_secret = LazyCell::new(|| secrets::in_text(text));
     let mut yaml_start = 0;
     let mut json_error = None;
     if text.trim_start().starts_with('{') {
@@ -25,11 +29,11 @@ pub(crate) fn parse(sources: &Sources, source: &Source) -> Parsed {
             }
         }
         parsed.diagnostics = stream.warnings;
-        if json_error.is_some() || !parsed.diagnostics.is_empty() {
-            conceal_if_secret(sources, text, span);
+        if (json_error.is_some() || !parsed.diagnostics.is_empty()) && *file_has_secret {
+            sources.conceal(span);
         }
         // After two values kubectl is sure that the file is JSON. Until then it tries YAML on the rest.
-        if json_error.is_none() || parsed.documents.len() > 1 {
+        if json_error.as_ref().is_none_or(|error| error.code == "limit") || parsed.documents.len() > 1 {
             parsed.diagnostics.extend(json_error);
             return parsed;
         }
@@ -47,8 +51,9 @@ pub(crate) fn parse(sources: &Sources, source: &Source) -> Parsed {
         if let Some(error) = json_error.take().filter(|_| has_errors(&diagnostics)) {
             diagnostics = vec![error];
         }
-        if !diagnostics.is_empty() {
-            conceal_if_secret(sources, piece, piece_span);
+        // A piece that is no object may be the rest of a Secret that a stray `---` has cut in two.
+        if !diagnostics.is_empty() && (secrets::in_text(piece) || !piece.contains("kind") && *file_has_secret) {
+            sources.conceal(piece_span);
         }
         if let Some(error) = check_separator(&text[separator.clone()], span.slice(separator)) {
             // It may be a line of a key or a certificate that has lost its indentation.
@@ -92,19 +97,4 @@ fn check_separator(line: &str, span: Span) -> Option<Diagnostic> {
         .at(span)
         .help("start the document on the next line; if this line is part of a value, indent it")
     })
-}
-
-/// Judges by the text alone: it names the kind Secret, or has a Secret's fields and is not plainly a ConfigMap.
-fn conceal_if_secret(sources: &Sources, text: &str, span: Span) {
-    let text = text.to_ascii_lowercase();
-    let (mut previous, mut has_data, mut is_config_map, mut is_secret) = ("", false, false, false);
-    for word in text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
-        is_secret |= previous == "kind" && matches!(word, "secret" | "secretlist") || word == "stringdata";
-        is_config_map |= previous == "kind" && word == "configmap";
-        has_data |= word == "data";
-        previous = word;
-    }
-    if is_secret || has_data && !is_config_map {
-        sources.conceal(span);
-    }
 }

@@ -4,6 +4,7 @@ mod documents;
 mod files;
 mod object;
 mod read;
+mod secrets;
 
 pub use files::{Disk, Entry, EntryKind, Files};
 pub use object::{Object, ObjectId, split_api_version};

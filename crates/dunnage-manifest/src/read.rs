@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use dunnage_syntax::{Diagnostic, FieldPath, Key, Node, Source, Sources, Span, Value};
 
-use crate::{Files, Object, documents};
+use crate::{Files, Object, documents, secrets};
 
 /// The objects that could be read, and what was wrong with the rest.
 #[derive(Clone, Debug, Default)]
@@ -47,21 +47,12 @@ pub fn objects_of(sources: &Sources, documents: Vec<Node>) -> Manifests {
     let mut manifests = Manifests::default();
     for document in documents.into_iter().filter(|document| !document.is_null()) {
         // Aliases can put a Secret's values anywhere in its document.
-        if may_hold_secret(&document) {
+        if secrets::in_document(&document) {
             sources.conceal(document.span);
         }
         manifests.add(document, "document");
     }
     manifests
-}
-
-fn may_hold_secret(node: &Node) -> bool {
-    match node.str_at(&["kind"]).filter(|kind| !kind.is_empty()) {
-        Some(kind) if kind.eq_ignore_ascii_case("Secret") || kind.eq_ignore_ascii_case("SecretList") => true,
-        // A stray `---` or a slip in `kind` leaves a Secret's values in something that is no object.
-        None if node.as_str().is_some() || node.get("data").or(node.get("stringData")).is_some() => true,
-        _ => node.items_at(&["items"]).iter().chain(node.items()).any(may_hold_secret),
-    }
 }
 
 impl Manifests {

@@ -206,7 +206,9 @@ impl<'a> Stream<'a> {
         }
         let text = &self.text[start..self.at];
         let float = || text.parse().ok().filter(|number: &f64| number.is_finite()).map(through_json);
-        text.parse().ok().map(Value::Int).or_else(float).ok_or_else(|| self.error(start, "this number is too large"))
+        text.parse().ok().map(Value::Int).or_else(float).ok_or_else(|| {
+            Diagnostic::error("limit", "this number is too large for 64 bits").at(self.span.slice(start..self.at))
+        })
     }
 
     fn digits(&mut self) -> Result<(), Diagnostic> {

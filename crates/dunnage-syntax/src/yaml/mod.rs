@@ -19,7 +19,8 @@ use crate::{Diagnostic, Node, Span};
 pub enum Dialect {
     /// go-yaml v2 by way of JSON, which is Helm's too: YAML 1.1, and a repeated key is a warning.
     Kubectl,
-    /// go-yaml v3: `yes`, `no`, `on` and `off` are strings, and a repeated key is an error.
+    /// go-yaml v3: `yes`, `no`, `on` and `off` are strings, and a repeated key is an error. As in kustomize,
+    /// a `>` block gains an empty line before each run of lines that are indented further.
     Kustomize,
 }
 

@@ -155,6 +155,7 @@ impl<'a> Parser<'a> {
         let root = self.block_node(-1, false)?;
         let root = self.finite(root)?;
         self.skip_space();
+        let is_closed = self.at_marker("...");
         while self.at_marker("...") {
             self.take(3);
             self.fresh = false;
@@ -171,16 +172,17 @@ impl<'a> Parser<'a> {
             return Err(error.help("kubectl cuts a file at each `---`, and so takes no directives; remove this line"));
         }
         if self.at < self.text.len() {
-            self.pass_leftovers(root.is_null())?;
+            self.pass_leftovers(root.is_null(), is_closed)?;
         }
         Ok(root)
     }
 
     /// go-yaml stops at the end of the first value, and minds only a malformed token right after it.
-    fn pass_leftovers(&mut self, is_empty: bool) -> Result<()> {
+    fn pass_leftovers(&mut self, is_empty: bool, is_closed: bool) -> Result<()> {
         let start = self.at;
         let is_indicator = matches!(self.peek(), b'-' | b'?' | b':') && self.is_space_at(start + 1);
         match self.peek() {
+            _ if is_closed && !is_empty => {}
             _ if is_empty || is_indicator && !self.fresh => return Err(self.unexpected("a value")),
             b'[' | b']' | b'{' | b'}' | b',' | b'*' | b'&' | b'!' | b'|' | b'>' => {}
             _ if is_indicator => {}

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use super::build::Content;
 use super::{Parser, Result};
+use crate::yaml::Dialect;
+use crate::yaml::write::suits_block;
 
 const ENDS_BLOCK_WORD: u8 = 1;
 const ENDS_FLOW_WORD: u8 = 2;
@@ -224,6 +226,9 @@ impl<'a> Parser<'a> {
             Some(_) => text.truncate(content_end),
             None => text.truncate(content_end + first_break.len()),
         }
+        if is_folded && self.reader.dialect == Dialect::Kustomize && suits_block(&text) {
+            text = refolded(&text);
+        }
         self.fresh = true;
         Ok(Content::Scalar { text: text.into(), is_plain: false, span: self.span_from(start) })
     }
@@ -266,6 +271,24 @@ impl<'a> Parser<'a> {
             breaks.push_str(line_break);
         }
     }
+}
+
+/// What a `>` block holds once kustomize has written it and read it back. go-yaml v3 should double a line break
+/// when the next line is not indented, but it looks at the block's first line instead.
+fn refolded(text: &str) -> String {
+    let is_flush = |rest: &str| rest.trim_start_matches('\n').starts_with(|first| first != ' ' && first != '\t');
+    let (doubles, mut out, mut rest) = (is_flush(text), String::new(), text);
+    while let Some((line, after)) = rest.split_once('\n') {
+        out.push_str(line);
+        out.push_str(match (is_flush(line), doubles, is_flush(after)) {
+            (true, true, false) if !after.is_empty() => "\n\n",
+            (true, false, true) if after.starts_with('\n') => "",
+            (true, false, true) => " ",
+            _ => "\n",
+        });
+        rest = after;
+    }
+    out + rest
 }
 
 /// The line breaks in a stretch of white space, as a string would hold them.

@@ -3,6 +3,7 @@
 mod order;
 mod scalar;
 
+pub(super) use self::scalar::suits_block;
 use crate::number::{shortest, through_json};
 use crate::{Key, Node, Value};
 

@@ -79,6 +79,11 @@ fn style_of(text: &str, manner: Manner) -> Style {
     }
 }
 
+/// Whether go-yaml v3 keeps a block's style when it writes the text out again.
+pub(in crate::yaml) fn suits_block(text: &str) -> bool {
+    style_of(text, Manner::GoV3) == Style::Literal
+}
+
 impl Writer {
     /// `indent` is the column of any further lines. A key that must stay on one line has none.
     pub(super) fn string(&mut self, text: &str, indent: Option<usize>) {
@@ -157,10 +162,7 @@ impl Writer {
             Some(rest) if rest.is_empty() || rest.ends_with(is_break) => self.out.push('+'),
             Some(_) => {}
         }
-        // go-yaml v3 lets a leading line break end the header, and so loses it.
-        if self.manner != Manner::GoV3 || !text.starts_with(is_break) {
-            self.line_break('\n');
-        }
+        self.line_break('\n');
         for line in text.split_inclusive(is_break) {
             if !line.starts_with(is_break) {
                 self.start_line(indent);
