@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 
 use crate::number::through_json;
 use crate::tree::{self, Strings};
-use crate::{Diagnostic, Key, MAX_NESTING, Node, Severity, Span, Value};
+use crate::{Diagnostic, Key, MAX_NESTING, MAX_VALUES, Node, Severity, Span, Value};
 
 /// Reads a text that holds one value. `span` is where `text` lies. Of a repeated key the last value counts.
 pub fn parse(text: &str, span: Span) -> Result<Node, Diagnostic> {
@@ -50,6 +50,7 @@ pub struct Stream<'a> {
     text: &'a str,
     span: Span,
     at: usize,
+    values: usize,
     strings: Strings,
     items: Vec<Node>,
     entries: Vec<(Key, Node)>,
@@ -69,7 +70,7 @@ impl Iterator for Stream<'_> {
 impl<'a> Stream<'a> {
     pub fn new(text: &'a str, span: Span) -> Self {
         let strings = Strings::for_text(text.len());
-        Stream { text, span, at: 0, strings, items: Vec::new(), entries: Vec::new(), warnings: Vec::new() }
+        Stream { text, span, at: 0, values: 0, strings, items: Vec::new(), entries: Vec::new(), warnings: Vec::new() }
     }
 
     /// How many bytes have been read.
@@ -80,7 +81,9 @@ impl<'a> Stream<'a> {
     fn value(&mut self, depth: usize) -> Result<Node, Diagnostic> {
         let first = self.skip_space();
         let start = self.at;
+        self.values += 1;
         let value = match first {
+            _ if self.values > MAX_VALUES => return Err(tree::too_many(self.span.slice(start..start + 1))),
             Some(b'"') => {
                 let text = self.string()?;
                 Value::Str(self.strings.get(&text))

@@ -18,4 +18,5 @@ pub use diagnostic::{Diagnostic, Palette, Related, Report, Severity, Subject, ha
 pub use path::{FieldPath, Step};
 pub use source::{MAX_SOURCE_BYTES, Place, Provenance, Source, Sources, Trace};
 pub use span::Span;
+pub use tree::MAX_VALUES;
 pub use value::{Key, MAX_NESTING, Map, Node, Value};

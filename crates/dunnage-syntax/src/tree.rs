@@ -7,6 +7,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::{Diagnostic, Key, MAX_NESTING, Map, Node, Severity, Span};
 
+/// How many values one source may hold. The size limit alone would let `[a,a,…]` take gigabytes.
+pub const MAX_VALUES: usize = 10_000_000;
+
 /// Repeats of a key past this many in one text are not reported.
 const MAX_REPEATS_REPORTED: usize = 100;
 
@@ -34,6 +37,10 @@ impl Strings {
 
 pub(crate) fn too_deep(span: Span) -> Diagnostic {
     Diagnostic::error("limit", format!("lists and maps are nested past the nesting limit of {MAX_NESTING}")).at(span)
+}
+
+pub(crate) fn too_many(span: Span) -> Diagnostic {
+    Diagnostic::error("limit", format!("the text is past the limit of {MAX_VALUES} values")).at(span)
 }
 
 /// Makes a map of entries as they were written. Of a repeated key the last value counts, and `diagnostics` says so.

@@ -1,7 +1,7 @@
 //! Each mistake is named, at its place.
 
 use dunnage_syntax::yaml::{self, Dialect};
-use dunnage_syntax::{Diagnostic, MAX_NESTING, Sources, Span, json};
+use dunnage_syntax::{Diagnostic, MAX_NESTING, MAX_VALUES, Sources, Span, json};
 
 fn placed(diagnostic: &Diagnostic, sources: &Sources) -> String {
     let report = diagnostic.report(sources);
@@ -47,6 +47,10 @@ fn common_slips_are_explained() {
         ("a: {{ .Values.a }}\n", "1:4 ", "template that has not been rendered"),
         ("a: 1\n{{- if .b }}\n", "2:1 ", "template that has not been rendered"),
         ("a: 1\n<<<<<<< HEAD\nb: 2\n=======\n", "2:1 ", "merge conflict"),
+        ("```yaml\na: 1\n```\n", "1:1 ", "Markdown fence"),
+        ("// note\n{\"a\": 1}\n", "1:1 ", "a comment starts with `#`"),
+        ("a:\u{a0}1\nb: 2\n", "1:3 ", "no-break space"),
+        ("a: 1\nb:\u{a0}2\nc: 3\n", "2:3 ", "no-break space"),
         ("a: \x1b[0m\n", "1:4 ", "U+001B"),
         ("a: .inf\n", "1:4 ", "no infinity"),
         ("a: *b\n", "1:4 ", "has no anchor"),
@@ -99,6 +103,13 @@ fn aliases_are_limited() {
     };
     assert_says(&doubling("x"), "20:", "alias expansion limit of 2000000 values");
     assert_says(&doubling(&"x".repeat(1 << 20)), "7:", "alias expansion limit of 64 MiB");
+}
+
+#[test]
+fn values_are_limited() {
+    let list = format!("[{}0]", "0,".repeat(MAX_VALUES));
+    assert!(diagnostics(&list, Dialect::Kubectl)[0].contains("limit of 10000000 values"));
+    assert!(json::parse(&list, Span::NONE).unwrap_err().message.contains("limit of 10000000 values"));
 }
 
 #[test]

@@ -59,7 +59,7 @@ impl<'a> Parser<'a> {
         loop {
             self.take(1);
             let item = self.block_node(column, false)?;
-            let item = self.finite(item)?;
+            let item = self.admit(item)?;
             self.reader.items.push(item);
             if !self.continues_at(column, start, "list")? {
                 break;

@@ -11,7 +11,7 @@ use super::{Parser, Result};
 use crate::number::{shortest, through_json};
 use crate::yaml::Dialect;
 use crate::yaml::resolve::{Meaning, meaning, timestamp};
-use crate::{Key, MAX_NESTING, Map, Node, Severity, Span, Value, tree};
+use crate::{Key, MAX_NESTING, MAX_VALUES, Map, Node, Severity, Span, Value, tree};
 
 const BASE64: GeneralPurpose =
     GeneralPurpose::new(&base64::alphabet::STANDARD, GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true));
@@ -91,9 +91,13 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Objects travel as JSON, which lacks some of YAML's floats.
+    /// Counts a value, and refuses the floats that JSON lacks, since objects travel as JSON.
     #[inline]
-    pub(super) fn finite(&self, node: Node) -> Result<Node> {
+    pub(super) fn admit(&mut self, node: Node) -> Result<Node> {
+        self.reader.values += 1;
+        if self.reader.values > MAX_VALUES {
+            return Err(tree::too_many(node.span));
+        }
         if matches!(node.value, Value::Float(number) if !number.is_finite()) {
             let error = self.error(self.at, "JSON, and so Kubernetes, has no infinity and no NaN").at(node.span);
             return Err(error.help("if it is meant as a string, put it in quotes"));
@@ -160,7 +164,7 @@ impl<'a> Parser<'a> {
 
     #[inline]
     pub(super) fn add_entry(&mut self, map: &mut OpenMap, key: EntryKey, value: Node) -> Result<()> {
-        let value = self.finite(value)?;
+        let value = self.admit(value)?;
         match key {
             EntryKey::Named(key) => self.reader.entries.push((key, value)),
             EntryKey::Merge => {
@@ -173,6 +177,8 @@ impl<'a> Parser<'a> {
                     let error = self.error(self.at, "`<<` takes a map, an alias of a map, or a list of those");
                     return Err(error.at(value.span));
                 }
+                // Merging copies entries, and each merge around this one copies them again.
+                self.reader.values += value.items().iter().chain([&value]).map(|it| it.entries().len()).sum::<usize>();
                 map.merges.push((self.reader.entries.len() - map.base, value));
             }
         }

@@ -104,10 +104,8 @@ impl Parser<'_> {
             return error;
         }
         // Without spans, the cursor is the best that is known of the error's place.
-        let at = if self.span.is_none() { self.at } else { (error.span.lo - self.span.lo) as usize };
-        let at = self.text.floor_char_boundary(at);
-        let line_start = self.text[..at].rfind(['\n', '\r']).map_or(0, |end| end + 1);
-        let line = self.text[line_start..].split(['\n', '\r']).next().unwrap_or_default();
+        let at = self.offset_of(error.span).unwrap_or(self.text.floor_char_boundary(self.at));
+        let (line_start, line) = self.line_at(at);
         if let Some(braces) = line.find("{{")
             && !line[..braces].contains(['"', '\'', '#'])
         {
@@ -119,11 +117,46 @@ impl Parser<'_> {
         if ["<<<<<<< ", ">>>>>>> "].iter().any(|marker| line.starts_with(marker)) {
             return self.error(line_start, "this line marks a merge conflict that has not been resolved");
         }
+        if let Some(pasted) = [at]
+            .into_iter()
+            .chain(error.related.iter().filter_map(|it| self.offset_of(it.span)))
+            .find_map(|at| self.pasted_text(at))
+        {
+            return pasted;
+        }
         match &self.long_quote {
             Some(quote) if quote.end == self.token_end && !self.fresh || (line_start..=at).contains(&quote.end) => self
                 .error(quote.start, "this quote is not closed on its line")
                 .related("the string runs on to here", self.character_span(quote.end - 1)),
             _ => error,
         }
+    }
+
+    /// Finds, on the line of an offset, what is left over from a web page or from another language.
+    fn pasted_text(&self, at: usize) -> Option<Diagnostic> {
+        let (start, line) = self.line_at(at);
+        let body = line.trim_start_matches([' ', '\t']);
+        let body_start = start + line.len() - body.len();
+        if body.starts_with("```") {
+            return Some(self.error(body_start, "this line is a Markdown fence").help("remove it"));
+        }
+        if body.starts_with("//") || body.starts_with("/*") {
+            return Some(self.error(body_start, "a comment starts with `#`").help("JSON has no comments at all"));
+        }
+        // Further on in a line, such a space is just text.
+        let marks = body.find([':', '\u{a0}']).map_or(0, |at| at + usize::from(body[at..].starts_with(':')));
+        let error = || self.error(body_start + marks, "this is a no-break space (U+00A0), not a space");
+        body[marks..].starts_with('\u{a0}').then(|| error().help("replace each one with an ordinary space"))
+    }
+
+    fn offset_of(&self, span: Span) -> Option<usize> {
+        let offset = span.lo.checked_sub(self.span.lo).filter(|_| !self.span.is_none())?;
+        Some(self.text.floor_char_boundary(offset as usize))
+    }
+
+    /// Where the line of an offset starts, and its text.
+    fn line_at(&self, at: usize) -> (usize, &str) {
+        let start = self.text[..at].rfind(['\n', '\r']).map_or(0, |end| end + 1);
+        (start, self.text[start..].split(['\n', '\r']).next().unwrap_or_default())
     }
 }

@@ -40,7 +40,7 @@ impl<'a> Parser<'a> {
                 self.node(pair, Properties::default())?
             } else {
                 let item = self.node(head.content, head.properties)?;
-                self.finite(item)?
+                self.admit(item)?
             };
             self.reader.items.push(item);
             self.end_member(start, b']')?;

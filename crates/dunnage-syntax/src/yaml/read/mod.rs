@@ -25,10 +25,11 @@ const BOM: &str = "\u{feff}";
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
-/// Reads the pieces of one source, which share their strings and the limits on aliases.
+/// Reads the pieces of one source, which share their strings and the limits on values and aliases.
 pub struct Reader {
     dialect: Dialect,
     strings: Strings,
+    values: usize,
     alias_nodes: usize,
     alias_bytes: usize,
     /// The members of all collections that are still open, so that each is allocated once, at its size.
@@ -70,7 +71,7 @@ impl Reader {
     /// `size` is about how many bytes will be read.
     pub fn new(dialect: Dialect, size: usize) -> Reader {
         let strings = Strings::for_text(size);
-        Reader { dialect, strings, alias_nodes: 0, alias_bytes: 0, items: Vec::new(), entries: Vec::new() }
+        Reader { dialect, strings, values: 0, alias_nodes: 0, alias_bytes: 0, items: Vec::new(), entries: Vec::new() }
     }
 
     /// As [`parse`](super::parse).
@@ -153,7 +154,7 @@ impl<'a> Parser<'a> {
             }
         }
         let root = self.block_node(-1, false)?;
-        let root = self.finite(root)?;
+        let root = self.admit(root)?;
         self.skip_space();
         let is_closed = self.at_marker("...");
         while self.at_marker("...") {
