@@ -51,6 +51,10 @@ pub(crate) fn kinds<'a>(release: KubeVersion) -> impl Iterator<Item = KindRow<'a
     KINDS[first..].iter().take_while(move |(it, _)| *it == release).map(|(_, row)| *row)
 }
 
+pub(crate) fn all_kinds() -> impl Iterator<Item = KindRow<'static>> {
+    KINDS.iter().map(|(_, row)| *row)
+}
+
 pub(crate) fn kind(release: KubeVersion, api_version: &str, kind: &str) -> Option<KindRow<'static>> {
     let found = KINDS.binary_search_by(|(it, row)| (*it, row.api_version, row.kind).cmp(&(release, api_version, kind)));
     found.ok().map(|index| KINDS[index].1)
