@@ -54,7 +54,7 @@ pub(crate) fn is_namespace(id: &ObjectId) -> bool {
     id.is("", "Namespace")
 }
 
-pub(crate) fn is_crd(id: &ObjectId) -> bool {
+pub fn is_crd(id: &ObjectId) -> bool {
     id.is("apiextensions.k8s.io", "CustomResourceDefinition")
 }
 
@@ -69,11 +69,11 @@ pub(crate) fn declares_webhook_in(configuration: &Object, message: &str) -> bool
 }
 
 /// Whether deleting it may destroy data that no manifest can bring back.
-pub(crate) fn holds_data(id: &ObjectId) -> bool {
+pub fn holds_data(id: &ObjectId) -> bool {
     is_namespace(id) || is_crd(id) || id.is("", "PersistentVolumeClaim") || id.is("", "PersistentVolume")
 }
 
-pub(crate) fn is_kept(object: &Object) -> bool {
+pub fn is_kept(object: &Object) -> bool {
     object.annotation("helm.sh/resource-policy").is_some_and(|policy| policy.trim().eq_ignore_ascii_case("keep"))
 }
 

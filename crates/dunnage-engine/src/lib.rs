@@ -8,6 +8,7 @@ mod kinds;
 mod live;
 mod object;
 mod options;
+pub mod piecemeal;
 mod plan;
 mod readiness;
 mod record;
@@ -31,6 +32,7 @@ pub use plan::{
 };
 pub use readiness::{Readiness, readiness};
 pub use record::State;
+pub use redact::Redactor;
 pub use release::{Goal, Input, Release};
 pub use schemas::{check_offline, check_on_cluster};
 

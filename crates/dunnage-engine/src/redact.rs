@@ -13,7 +13,7 @@ pub(crate) const MASK: &str = "(sensitive)";
 const SHORTEST_SOUGHT_EVERYWHERE: usize = 6;
 
 #[derive(Clone, Default)]
-pub(crate) struct Redactor {
+pub struct Redactor {
     /// Longest first, so that no value leaves part of a longer one behind.
     values: Vec<String>,
 }
@@ -31,13 +31,14 @@ impl Redactor {
         Redactor::of(self.values.iter().cloned().chain(spellings(object)).collect())
     }
 
-    fn of(mut values: Vec<String>) -> Redactor {
+    /// Hides these very texts.
+    pub fn of(mut values: Vec<String>) -> Redactor {
         values.sort_unstable_by(|a, b| b.len().cmp(&a.len()).then_with(|| a.cmp(b)));
         values.dedup();
         Redactor { values }
     }
 
-    pub(crate) fn text(&self, text: &str) -> String {
+    pub fn text(&self, text: &str) -> String {
         // A NUL stands for the mask meanwhile, so that no value matches inside a mask.
         let mut hidden = text.to_owned();
         for value in self.values.iter().filter(|value| text.contains(value.as_str())) {

@@ -29,20 +29,17 @@ impl Release {
         discovery: &Discovery,
         revision: &Revision,
     ) -> Fallible<Rendered> {
-        let cluster =
-            ClusterView { client: self.client.clone(), discovery: discovery.clone(), runtime: Handle::current() };
+        let cluster = ClusterView::new(&self.client, discovery.clone());
         let (input, revision, release) = (input.clone(), revision.clone(), self.clone());
         let rendering = tokio::task::spawn_blocking(move || {
-            let served = cluster.discovery.resources().iter();
-            let names = served.flat_map(|it| [it.api_version.clone(), format!("{}/{}", it.api_version, it.kind)]);
             let release = dunnage_render::Release {
                 name: release.name().into(),
                 namespace: release.namespace().into(),
                 revision: revision.number,
                 is_install: revision.is_install,
                 now: Timestamp::from_second(revision.time).unwrap_or_default(),
-                kube_version: Some(cluster.discovery.server_version.clone()),
-                api_versions: ApiVersions::Exactly(names.collect::<BTreeSet<_>>().into_iter().collect()),
+                kube_version: Some(cluster.kube_version()),
+                api_versions: ApiVersions::Exactly(cluster.api_versions()),
                 cluster: Some(&cluster),
                 generated: revision.generated,
             };
@@ -58,10 +55,26 @@ impl Release {
     }
 }
 
-struct ClusterView {
+pub(crate) struct ClusterView {
     client: Client,
     discovery: Discovery,
     runtime: Handle,
+}
+
+impl ClusterView {
+    pub(crate) fn new(client: &Client, discovery: Discovery) -> ClusterView {
+        ClusterView { client: client.clone(), discovery, runtime: Handle::current() }
+    }
+
+    pub(crate) fn kube_version(&self) -> String {
+        self.discovery.server_version.clone()
+    }
+
+    pub(crate) fn api_versions(&self) -> Vec<String> {
+        let served = self.discovery.resources().iter();
+        let names = served.flat_map(|it| [it.api_version.clone(), format!("{}/{}", it.api_version, it.kind)]);
+        names.collect::<BTreeSet<_>>().into_iter().collect()
+    }
 }
 
 impl Lookup for ClusterView {

@@ -1,5 +1,6 @@
 //! Carries out a plan, under the release's lock.
 
+mod alone;
 mod hooks;
 mod remove;
 mod waves;

@@ -17,7 +17,7 @@ pub(crate) struct HookStep {
 }
 
 /// The hooks of one event, in Helm's order: by weight, then by name.
-pub(super) fn for_event(hooks: &[&Hook], event: HookEvent, resolver: &Resolver) -> Result<Vec<HookStep>, Diagnostic> {
+pub(crate) fn for_event(hooks: &[&Hook], event: HookEvent, resolver: &Resolver) -> Result<Vec<HookStep>, Diagnostic> {
     let mut chosen: Vec<&&Hook> = hooks.iter().filter(|hook| hook.events.contains(&event)).collect();
     chosen.sort_by_key(|hook| (hook.weight, hook.object.name()));
     let step = |hook: &&Hook| {
@@ -39,7 +39,7 @@ pub(super) fn digest(hooks: &[&Hook]) -> String {
 }
 
 /// A destroy has no chart, so it takes its hooks from the record.
-pub(super) fn to_store(hooks: &[&Hook]) -> Vec<StoredHook> {
+pub(crate) fn to_store(hooks: &[&Hook]) -> Vec<StoredHook> {
     let is_for_deletion = |event: &HookEvent| matches!(event, HookEvent::PreDelete | HookEvent::PostDelete);
     let store = |hook: &&Hook| StoredHook {
         manifest: json::to_string(&hook.object.root),
@@ -50,7 +50,7 @@ pub(super) fn to_store(hooks: &[&Hook]) -> Vec<StoredHook> {
     hooks.iter().filter(|hook| hook.events.iter().any(is_for_deletion)).map(store).collect()
 }
 
-pub(super) fn from_stored(stored: &StoredHook) -> Result<Hook, Diagnostic> {
+pub(crate) fn from_stored(stored: &StoredHook) -> Result<Hook, Diagnostic> {
     let damaged = |_| Diagnostic::error("record", "a hook in the release's record is damaged").help("give --no-hooks");
     Ok(Hook {
         object: Object::new(json::parse(&stored.manifest, Span::NONE).map_err(damaged)?),

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use dunnage_manifest::ObjectId;
+use dunnage_manifest::{Object, ObjectId};
 use dunnage_syntax::{Diagnostic, FieldPath, Severity};
 
 use super::Step;
@@ -16,7 +16,7 @@ pub(super) fn arrange(steps: &mut [Step], cures: &[Vec<usize>]) -> Vec<Diagnosti
     let mut diagnostics = Vec::new();
     let mut earlier: Vec<Vec<usize>> = Vec::new();
     for step in steps.iter_mut() {
-        step.depends_on = declared(step, &positions, &mut diagnostics);
+        step.depends_on = declared(&step.wanted.object, &positions, &mut diagnostics);
         let holders = [kinds::namespace_id(&step.wanted.id.namespace), kinds::crd_id(&step.wanted.resource)];
         earlier.push(holders.iter().filter_map(|id| positions.get(id)).chain(&step.depends_on).copied().collect());
     }
@@ -27,19 +27,26 @@ pub(super) fn arrange(steps: &mut [Step], cures: &[Vec<usize>]) -> Vec<Diagnosti
     match waves(&stages, &with_cures).or_else(|_| waves(&stages, &earlier)) {
         Ok(waves) => steps.iter_mut().zip(waves).for_each(|(step, wave)| step.wave = wave),
         Err(cycle) => {
-            let names: Vec<String> =
-                cycle.iter().chain(cycle.first()).map(|&at| steps[at].wanted.id.to_string()).collect();
-            let message = format!("these objects depend on each other in a cycle: {}", names.join(" -> "));
-            let culprit = cycle.iter().map(|&at| &steps[at]).find(|step| !step.depends_on.is_empty());
-            diagnostics.extend(culprit.map(|step| about_annotation(step, Severity::Error, message)));
+            diagnostics.extend(cycle_error(&cycle.iter().map(|&at| &steps[at].wanted.object).collect::<Vec<_>>()))
         }
     }
     diagnostics
 }
 
-fn declared(step: &Step, positions: &HashMap<ObjectId, usize>, diagnostics: &mut Vec<Diagnostic>) -> Vec<usize> {
-    let references = step.wanted.object.annotation(DEPENDS_ON).unwrap_or_default().split(',').map(str::trim);
-    let subject = || step.wanted.object.subject();
+pub(crate) fn cycle_error(cycle: &[&Object]) -> Option<Diagnostic> {
+    let names: Vec<String> = cycle.iter().chain(cycle.first()).map(|object| object.id().to_string()).collect();
+    let message = format!("these objects depend on each other in a cycle: {}", names.join(" -> "));
+    let culprit = cycle.iter().find(|object| object.annotation(DEPENDS_ON).is_some());
+    culprit.map(|object| about_annotation(object, Severity::Error, message))
+}
+
+pub(crate) fn declared(
+    object: &Object,
+    positions: &HashMap<ObjectId, usize>,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Vec<usize> {
+    let references = object.annotation(DEPENDS_ON).unwrap_or_default().split(',').map(str::trim);
+    let subject = || object.subject();
     let mut found = Vec::new();
     for reference in references.filter(|reference| !reference.is_empty()) {
         let id = match reference.split('/').collect::<Vec<_>>()[..] {
@@ -48,7 +55,7 @@ fn declared(step: &Step, positions: &HashMap<ObjectId, usize>, diagnostics: &mut
             _ => {
                 let message = format!("{} depends on {reference:?}, which does not name an object", subject());
                 let help = "write GROUP/namespaces/NAMESPACE/KIND/NAME or GROUP/KIND/NAME; the core group is empty";
-                diagnostics.push(about_annotation(step, Severity::Error, message).help(help));
+                diagnostics.push(about_annotation(object, Severity::Error, message).help(help));
                 continue;
             }
         };
@@ -57,20 +64,20 @@ fn declared(step: &Step, positions: &HashMap<ObjectId, usize>, diagnostics: &mut
             None => {
                 let message =
                     format!("{} depends on {id}, which is not in the release and is not waited for", subject());
-                diagnostics.push(about_annotation(step, Severity::Warning, message));
+                diagnostics.push(about_annotation(object, Severity::Warning, message));
             }
         }
     }
     found
 }
 
-fn about_annotation(step: &Step, severity: Severity, message: String) -> Diagnostic {
+fn about_annotation(object: &Object, severity: Severity, message: String) -> Diagnostic {
     let path = FieldPath::of(&["metadata", "annotations", DEPENDS_ON]);
-    step.wanted.object.blame_field(path, Diagnostic::new(severity, "depends-on", message))
+    object.blame_field(path, Diagnostic::new(severity, "depends-on", message))
 }
 
 /// Each node's wave is its stage, or one past the last of the nodes that go `earlier`. The error is a cycle.
-fn waves(stages: &[u32], earlier: &[Vec<usize>]) -> Result<Vec<u32>, Vec<usize>> {
+pub(crate) fn waves(stages: &[u32], earlier: &[Vec<usize>]) -> Result<Vec<u32>, Vec<usize>> {
     let mut later = vec![Vec::new(); stages.len()];
     for (node, needed) in earlier.iter().enumerate() {
         needed.iter().for_each(|&other| later[other].push(node));

@@ -101,6 +101,7 @@ impl Assessor<'_> {
             time: revision.time,
             inventory,
             chart,
+            owner: None,
         };
         plan.work.intent = Record { installed: !revision.is_install, ..intent(old, &outcome) };
         plan.work.outcome = Some(outcome);

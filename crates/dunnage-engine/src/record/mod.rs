@@ -33,6 +33,9 @@ pub(crate) struct Record {
     pub inventory: Vec<Entry>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chart: Option<ChartState>,
+    /// Stands for the front end's resource that keeps this record, where the members are resources of their own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
