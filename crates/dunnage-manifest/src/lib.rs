@@ -9,3 +9,4 @@ mod secrets;
 pub use files::{Disk, Entry, EntryKind, Files};
 pub use object::{Object, ObjectId, split_api_version};
 pub use read::{Manifests, load, objects_of, read, unreadable};
+pub use secrets::in_text as text_may_hold_secret;

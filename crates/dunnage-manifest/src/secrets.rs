@@ -21,7 +21,7 @@ fn in_node(node: &Node) -> bool {
 }
 
 /// For text that has no tree: it names the kind, or has `data` and is not plainly a ConfigMap.
-pub(crate) fn in_text(text: &str) -> bool {
+pub fn in_text(text: &str) -> bool {
     let text = text.to_ascii_lowercase();
     let (mut previous, mut has_data, mut has_config_map) = ("", false, false);
     for word in text.split(|it: char| !it.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
