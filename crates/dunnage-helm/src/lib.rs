@@ -1,8 +1,32 @@
 //! Helm charts, rendered as Helm 4.2 renders them. Reads through [`dunnage_manifest::Files`], and knows no network.
+//!
+//! ```no_run
+//! use dunnage_helm::{Chart, Release, SetKind, Values};
+//! # fn main() -> Result<(), dunnage_syntax::Diagnostic> {
+//! let sources = dunnage_syntax::Sources::new();
+//! let chart = Chart::load(&dunnage_manifest::Disk, &sources, "charts/web".as_ref())?;
+//! let mut values = Values::default();
+//! values.set(&sources, SetKind::Typed, "replicas=3")?;
+//! let rendered = dunnage_helm::render(&sources, &chart, &values, &Release::new("web", "default"));
+//! # Ok(())
+//! # }
+//! ```
 
+mod chart;
+mod documents;
+mod glob;
 mod hook;
+mod instance;
+mod objects;
 mod release;
+mod render;
+mod values;
 
-pub use dunnage_template::Generated;
+pub use chart::{Chart, Download};
+pub use dunnage_template::{Generated, Lookup};
 pub use hook::{DeletePolicy, Hook, HookEvent};
-pub use release::{ApiVersions, Lookup, Release, Rendered};
+pub use release::{ApiVersions, Release, Rendered};
+pub use render::render;
+pub use values::{SetKind, Values};
+
+type Result<T, E = dunnage_syntax::Diagnostic> = std::result::Result<T, E>;

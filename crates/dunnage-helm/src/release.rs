@@ -1,14 +1,8 @@
 use dunnage_manifest::Object;
-use dunnage_syntax::{Diagnostic, Node};
-use dunnage_template::Generated;
+use dunnage_syntax::Diagnostic;
+use dunnage_template::{Generated, Lookup};
 
 use crate::Hook;
-
-/// The cluster, as the `lookup` function sees it.
-pub trait Lookup: Sync {
-    /// An empty `name` lists, and gives a List object. `None` means not found.
-    fn lookup(&self, api_version: &str, kind: &str, namespace: &str, name: &str) -> Result<Option<Node>, String>;
-}
 
 /// What `.Capabilities.APIVersions` holds: entries such as `apps/v1` and `apps/v1/Deployment`.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,34 +1,191 @@
-//! Helm charts as sources.
+//! Helm charts as sources: finds a chart, its dependencies and its values, on the disk or on the network.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use dunnage_manifest::EntryKind;
-use dunnage_syntax::Diagnostic;
+use dunnage_fetch::{Access, ChartQuery, Fetcher, Settings, redacted};
+use dunnage_helm::{Chart, SetKind, Values};
+use dunnage_manifest::{EntryKind, unreadable};
+use dunnage_syntax::{Diagnostic, Node};
 
-use crate::{Context, Rendered};
+use crate::{Context, Item, Rendered, walk};
 
+/// Helm's flags, under their own names. The values go to every chart among the sources.
 #[derive(Clone, Default)]
-pub struct ChartOptions {}
+pub struct ChartOptions {
+    /// Files, URLs or `-`.
+    pub values: Vec<PathBuf>,
+    /// Maps that count as further values files, for a caller that has no file.
+    pub value_trees: Vec<Node>,
+    pub set: Vec<String>,
+    pub set_string: Vec<String>,
+    pub set_file: Vec<String>,
+    pub set_json: Vec<String>,
+    pub set_literal: Vec<String>,
+    pub skip_schema_validation: bool,
+    pub skip_crds: bool,
+    pub repo: Option<String>,
+    pub version: Option<String>,
+    pub devel: bool,
+    pub access: Access,
+    pub repository_config: Option<PathBuf>,
+    pub registry_config: Option<PathBuf>,
+}
 
 impl ChartOptions {
     /// Whether `--repo` was given, which makes a bare name a chart even if a folder has that name too.
     pub(crate) fn has_repository(&self) -> bool {
-        false
+        self.repo.is_some()
     }
 
     /// A flag that was given and that only a chart can use.
     pub(crate) fn flag_in_use(&self) -> Option<&'static str> {
-        None
+        let flags = [
+            ("--values", !self.values.is_empty() || !self.value_trees.is_empty()),
+            ("--set", !self.set.is_empty()),
+            ("--set-string", !self.set_string.is_empty()),
+            ("--set-file", !self.set_file.is_empty()),
+            ("--set-json", !self.set_json.is_empty()),
+            ("--set-literal", !self.set_literal.is_empty()),
+            ("--repo", self.repo.is_some()),
+            ("--version", self.version.is_some()),
+            ("--username", self.access.credentials.is_some()),
+        ];
+        flags.into_iter().find(|(_, is_given)| *is_given).map(|(flag, _)| flag)
+    }
+
+    fn fetcher(&self) -> Fetcher {
+        let defaults = Settings::from_env();
+        Fetcher::new(Settings {
+            repository_config: self.repository_config.clone().or(defaults.repository_config),
+            registry_config: self.registry_config.clone().or(defaults.registry_config),
+            ..defaults
+        })
     }
 }
 
 /// Whether a source that is not a folder names a chart. `kind` is what the disk has under that name.
-pub(crate) fn is_reference(_context: &Context, source: &str, _kind: Option<EntryKind>) -> bool {
-    source.starts_with("oci://") || source.ends_with(".tgz")
+pub(crate) fn is_reference(context: &Context, source: &str, kind: Option<EntryKind>) -> bool {
+    let path = if is_url(source) { source.split(['?', '#']).next().unwrap_or(source) } else { source };
+    let is_archive = [".tgz", ".tar.gz"].iter().any(|end| path.to_ascii_lowercase().ends_with(end));
+    let options = &context.request.chart;
+    is_archive
+        || source.starts_with("oci://")
+        || match kind {
+            None if is_url(source) => false,
+            None => options.has_repository() || options.fetcher().knows_repository_of(source),
+            Some(kind) => kind == EntryKind::Folder,
+        }
 }
 
 pub(crate) fn render(context: &Context, source: &Path, out: &mut Rendered) {
-    let message =
-        format!("cannot render {} as {}: Helm charts are not supported", source.display(), context.release.name);
-    out.diagnostics.push(Diagnostic::error("unsupported", message));
+    out.has_chart = true;
+    let options = &context.request.chart;
+    let chart = find(context, source, &mut out.diagnostics);
+    let (chart, values) = match (chart, values(context, &mut out.diagnostics)) {
+        (Ok(chart), Ok(values)) => (chart, values),
+        (chart, values) => return out.diagnostics.extend(chart.err().into_iter().chain(values.err())),
+    };
+    let rendered = dunnage_helm::render(context.sources, &chart, &values, context.release);
+    out.items.extend(rendered.crds.into_iter().filter(|_| !options.skip_crds).map(Item::ChartCrd));
+    out.items.extend(rendered.objects.into_iter().map(Item::Object));
+    out.items.extend(rendered.hooks.into_iter().map(Item::Hook));
+    out.notes.extend(rendered.notes.filter(|notes| !notes.trim().is_empty()));
+    out.generated.extend(rendered.generated);
+    out.diagnostics.extend(rendered.diagnostics);
+}
+
+fn is_url(source: &str) -> bool {
+    source.starts_with("https://") || source.starts_with("http://")
+}
+
+fn find(context: &Context, source: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Chart, Diagnostic> {
+    let (options, name) = (&context.request.chart, source.to_string_lossy());
+    let is_bare_name = options.has_repository() && !name.contains(['/', '\\']) && !name.starts_with('.');
+    let is_remote = match context.files.kind(source) {
+        Ok(kind) => kind == EntryKind::Folder && is_bare_name,
+        Err(_) => name.contains("://") || options.has_repository() || options.fetcher().knows_repository_of(&name),
+    };
+    if !is_remote {
+        return load(context, source, warnings);
+    }
+    let query = ChartQuery {
+        chart: &name,
+        repository: options.repo.as_deref().filter(|_| !name.contains("://")),
+        version: options.version.as_deref(),
+        prereleases: options.devel,
+        access: options.access.clone(),
+    };
+    download(context, &query, warnings)
+}
+
+/// A folder or an archive on the disk, with the dependencies that it lacks.
+pub(crate) fn load(context: &Context, path: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Chart, Diagnostic> {
+    complete(context, Chart::load(context.files, context.sources, path)?, warnings)
+}
+
+/// A chart from a repository, a registry or a URL, with the dependencies that it lacks.
+pub(crate) fn download(
+    context: &Context,
+    query: &ChartQuery,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Chart, Diagnostic> {
+    let archive = context.request.chart.fetcher().chart(query)?;
+    warnings.extend(archive.warning);
+    complete(context, Chart::unpack(context.sources, &redacted(query.chart), &archive.bytes)?, warnings)
+}
+
+fn complete(context: &Context, mut chart: Chart, warnings: &mut Vec<Diagnostic>) -> Result<Chart, Diagnostic> {
+    let options = &context.request.chart;
+    let fetcher = std::cell::LazyCell::new(|| options.fetcher());
+    chart.add_missing(context.files, context.sources, &mut |wanted| {
+        // A chart chooses where its dependencies come from, so only the user's own repository gets the credentials.
+        let is_own = options.repo.as_deref().map(|url| url.trim_end_matches('/'))
+            == Some(wanted.repository.trim_end_matches('/'));
+        let mut access = options.access.clone();
+        if !is_own {
+            (access.credentials, access.tls.cert_file, access.tls.key_file) = (None, None, None);
+        }
+        let (repository, version) = (Some(wanted.repository), Some(wanted.version));
+        let archive =
+            fetcher.chart(&ChartQuery { chart: wanted.name, repository, version, prereleases: false, access })?;
+        warnings.extend(archive.warning);
+        Ok(archive.bytes)
+    })?;
+    Ok(chart)
+}
+
+/// In Helm's order: the files, and then each kind of `--set`, wherever it stood on the command line.
+fn values(context: &Context, warnings: &mut Vec<Diagnostic>) -> Result<Values, Diagnostic> {
+    let (options, sources) = (&context.request.chart, context.sources);
+    let mut values = Values::default();
+    if options.skip_schema_validation {
+        values.skip_schemas();
+    }
+    for path in &options.values {
+        let (name, bytes) = read(context, path)?;
+        warnings.extend(values.add_file(sources, sources.add_bytes(name, bytes)?)?);
+    }
+    options.value_trees.iter().for_each(|tree| values.add_tree(tree));
+    let read_file = |path: &str| read(context, path.as_ref());
+    for (kind, arguments) in [
+        (SetKind::Json, &options.set_json),
+        (SetKind::Typed, &options.set),
+        (SetKind::Text, &options.set_string),
+        (SetKind::File(&read_file), &options.set_file),
+        (SetKind::Literal, &options.set_literal),
+    ] {
+        arguments.iter().try_for_each(|argument| values.set(sources, kind, argument))?;
+    }
+    Ok(values)
+}
+
+/// How messages name a file, a URL or `-`, and what it holds.
+fn read(context: &Context, path: &Path) -> Result<(String, Vec<u8>), Diagnostic> {
+    let name = walk::public_name(path);
+    let bytes = match path.to_str().filter(|text| is_url(text)) {
+        Some(url) => dunnage_fetch::url(url)?,
+        None if path.as_os_str() == "-" => context.files.read(name.as_ref()).map_err(|it| unreadable(path, &it))?,
+        None => context.files.read(path).map_err(|error| unreadable(path, &error))?,
+    };
+    Ok((name, bytes))
 }

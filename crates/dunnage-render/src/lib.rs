@@ -8,6 +8,7 @@ mod walk;
 use std::path::PathBuf;
 
 pub use chart::ChartOptions;
+pub use dunnage_fetch::{Access, Credentials, Tls};
 pub use dunnage_helm::{ApiVersions, DeletePolicy, Generated, Hook, HookEvent, Lookup, Release};
 pub use dunnage_kustomize::LoadRestrictor;
 use dunnage_manifest::{Files, Object};

@@ -1,5 +1,37 @@
 //! Go's `text/template` with Sprig's and Helm's functions, and source maps. Knows nothing of charts or I/O.
+//!
+//! ```
+//! use dunnage_syntax::Sources;
+//! use dunnage_template::{Dict, Engine, Generated};
+//!
+//! let sources = Sources::new();
+//! let file = sources.add("greeting.yaml", "to: {{ .name | upper }}").unwrap();
+//! let mut engine = Engine::new(jiff::Timestamp::now(), None, Generated::default());
+//! engine.add_template("greeting", &file).unwrap();
+//! let dot: Dict = [("name", "world".into())].into_iter().collect();
+//! let (text, origin) = engine.render("greeting", &dot.into()).unwrap();
+//! assert_eq!(text, b"to: WORLD");
+//! let writer = engine.source_map().trace(origin.slice(4..9)).unwrap().span;
+//! assert_eq!(sources.place(writer).unwrap().column, 5);
+//! ```
+//!
+//! Recursion is bounded by the limits, and at those limits needs a stack of 64 MiB in a debug build.
 
+mod budget;
+mod engine;
+mod error;
+mod format;
+mod functions;
 mod generated;
+mod source_map;
+mod syntax;
+mod value;
 
+pub use budget::{Budget, MAX_CALL_DEPTH, MAX_MEMORY_BYTES, MAX_STEPS, MAX_TEXT_BYTES};
+pub use engine::{Engine, Lookup};
+pub use error::{Error, Result};
+pub use format::is_printable;
+pub use functions::{Args, Function, Param, clean_path, function_names, to_yaml};
 pub use generated::Generated;
+pub use source_map::SourceMap;
+pub use value::{Data, Dict, Entry, Field, List, Numbers, Shows, Struct, Text, Value, types};

@@ -1,0 +1,60 @@
+//! `.Files`.
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use dunnage_template::Param::Str;
+use dunnage_template::types::{Element, Type};
+use dunnage_template::{Args, Data, Dict, Engine, Error, Function, Result, Text, Value, to_yaml};
+
+use crate::chart::File;
+use crate::glob::{Dialect, Glob};
+
+static FILES: Type = Type::new("engine.files", Element::Bytes, &METHODS);
+
+static METHODS: [Function; 6] = [
+    Function::new("Get", &[Str], |_, args| Ok(named(args)?.into())),
+    Function::new("GetBytes", &[Str], |_, args| Ok(Data::Bytes(named(args)?).into())),
+    Function::new("Lines", &[Str], |engine, args| {
+        let content = named(args)?;
+        engine.budget.room_for_items(memchr::memchr_iter(b'\n', &content).count())?;
+        let lines = content.split_inclusive(|&byte| byte == b'\n');
+        Ok(Value::strings(lines.map(|line| line.strip_suffix(b"\n").unwrap_or(line))))
+    }),
+    // Helm takes a malformed pattern to match everything.
+    Function::new("Glob", &[Str], |engine, args| {
+        engine.budget.spend(args.dict(0).len() * (1 + args.text(1).len()))?;
+        let glob = Glob::parse(&args.string(1), Dialect::Files);
+        let matches = |name: &Text| glob.as_ref().is_none_or(|glob| glob.matches(&name.lossy()));
+        Ok(Dict::from_entries(&FILES, args.dict(0).snapshot().into_iter().filter(|(name, _)| matches(name))).into())
+    }),
+    Function::new("AsConfig", &[], |engine, args| by_base_name(engine, args, |content| content.into())),
+    Function::new("AsSecrets", &[], |it, args| {
+        by_base_name(it, args, |content| BASE64_STANDARD.encode(&*content).into())
+    }),
+];
+
+/// A file outside the chart is there by name, and has no content.
+pub(super) fn files(files: &[File]) -> Value {
+    let content = |file: &File| if file.is_outside { Value::NIL } else { Data::Bytes(file.text()).into() };
+    files.iter().map(|file| (file.name.as_str(), content(file))).collect::<Dict>().seen_as(&FILES).into()
+}
+
+fn content(name: &[u8], file: Value) -> Result<Text> {
+    let Data::Bytes(content) = file.data else {
+        let message = format!("{} is a link to a file outside the chart", String::from_utf8_lossy(name));
+        return Err(Error::new(message).help("copy the file into the chart, or pass it with `--set-file`"));
+    };
+    Ok(content)
+}
+
+/// A file that does not exist is empty.
+fn named(args: Args) -> Result<Text> {
+    args.dict(0).get(args.text(1)).map_or(Ok("".into()), |file| content(args.text(1), file))
+}
+
+fn by_base_name(engine: &mut Engine, args: Args, encode: fn(Text) -> Value) -> Result<Value> {
+    let map = Dict::new();
+    for (path, entry) in args.dict(0).snapshot() {
+        map.set(path.rsplit(|&byte| byte == b'/').next().unwrap_or_default(), encode(content(&path, entry.value)?));
+    }
+    to_yaml(engine, &map.into())
+}

@@ -1,0 +1,94 @@
+//! The values that a user gives, and how they meet a chart's own.
+
+pub(crate) mod coalesce;
+pub(crate) mod schema;
+mod set;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use dunnage_syntax::yaml::{self, Dialect};
+use dunnage_syntax::{Diagnostic, Node, Source, Sources};
+use dunnage_template::{Dict, Numbers};
+
+pub use self::set::SetKind;
+use crate::Result;
+
+/// Values from files and flags. Each addition wins over the earlier ones.
+#[derive(Default)]
+pub struct Values {
+    pub(crate) root: Dict,
+    pub(crate) files: Vec<Arc<Source>>,
+    pub(crate) skips_schemas: bool,
+}
+
+impl Values {
+    /// Helm's `-f`. Gives the warnings.
+    pub fn add_file(&mut self, sources: &Sources, file: Arc<Source>) -> Result<Vec<Diagnostic>> {
+        let given = Dict::new();
+        let (documents, warnings) = read_into(&given, sources, &file)?;
+        documents.iter().for_each(|document| conceal_likely_secrets(sources, document));
+        for warning in &warnings {
+            sources.conceal(warning.span);
+        }
+        overlay(&self.root, &given);
+        self.files.push(file);
+        Ok(warnings)
+    }
+
+    /// Spares them the charts' `values.schema.json`.
+    pub fn skip_schemas(&mut self) {
+        self.skips_schemas = true;
+    }
+
+    /// A map, taken as if it were a values file. Anything else adds nothing.
+    pub fn add_tree(&mut self, tree: &Node) {
+        if let Some(map) = tree.as_map() {
+            overlay(&self.root, &Dict::from_map(map, Numbers::AllFloat));
+        }
+    }
+}
+
+/// Lays each document of a file over `target`. Gives the documents and the warnings.
+pub(crate) fn read_into(target: &Dict, sources: &Sources, file: &Source) -> Result<(Vec<Node>, Vec<Diagnostic>)> {
+    // Helm ends the last line, which shows in a final block scalar.
+    let text =
+        if file.text().ends_with('\n') { Cow::Borrowed(file.text()) } else { format!("{}\n", file.text()).into() };
+    let parsed = yaml::parse(&text, file.span(), Dialect::Kubectl);
+    let not_a_map = parsed.documents.iter().find(|document| document.as_map().is_none()).map(|document| {
+        let message = format!("a values file holds a map, and this is {}", document.value.type_name());
+        Diagnostic::error("values", message).at(document.span)
+    });
+    if let Some(error) = parsed.diagnostics.iter().find(|it| it.is_error()).cloned().or(not_a_map) {
+        // What cannot be read may be a password.
+        sources.conceal(file.span());
+        return Err(error);
+    }
+    for map in parsed.documents.iter().filter_map(Node::as_map) {
+        overlay(target, &Dict::from_map(map, Numbers::AllFloat));
+    }
+    Ok((parsed.documents, parsed.diagnostics))
+}
+
+/// Maps merge; anything else replaces, a null too.
+fn overlay(target: &Dict, given: &Dict) {
+    for (key, entry) in given.snapshot() {
+        match target.get(&*key).as_ref().and_then(|it| it.as_dict()).zip(entry.value.as_dict()) {
+            Some((ours, theirs)) => overlay(ours, theirs),
+            None => target.insert(key, entry),
+        }
+    }
+}
+
+/// Values that reach a Secret are hidden anyway. This also covers one that is shown for another reason.
+fn sounds_secret(key: &str) -> bool {
+    let key = key.to_ascii_lowercase();
+    ["pass", "secret", "token", "key", "credential", "auth"].iter().any(|word| key.contains(word))
+}
+
+fn conceal_likely_secrets(sources: &Sources, node: &Node) {
+    node.items().iter().for_each(|item| conceal_likely_secrets(sources, item));
+    for (key, value) in node.entries() {
+        if sounds_secret(&key.name) { sources.conceal(value.span) } else { conceal_likely_secrets(sources, value) }
+    }
+}

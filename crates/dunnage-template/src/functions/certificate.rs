@@ -1,0 +1,133 @@
+//! Keys and X.509 certificates. Each is kept between renders, a certificate until the last third of its life.
+
+use aws_lc_rs::rsa::KeySize;
+use rcgen::{
+    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer,
+    KeyUsagePurpose, SanType,
+};
+
+use super::Param::{Int, Object, Slice, Str};
+use super::crypto::SLOW;
+use super::encoding::decode_base64;
+use super::{Args, Function, Param, keys, random};
+use crate::error::fail;
+use crate::value::types::{Element, Type};
+use crate::{Engine, Error, Field, Result, Shows, Struct, Value};
+
+static CERTIFICATE: Type = Type::new("sprig.certificate", Element::Any, &[]);
+const SIGNER: Param = Object(&CERTIFICATE);
+const SECONDS_IN_A_DAY: i64 = 24 * 60 * 60;
+
+pub(super) static FUNCTIONS: &[Function] = &[
+    Function::random("genPrivateKey", &[Str], private_key),
+    Function::random("genCA", &[Str, Int], |engine, args| issue(engine, args, Role::Authority)),
+    Function::random("genCAWithKey", &[Str, Int, Str], |engine, args| issue(engine, args, Role::Authority)),
+    Function::random("genSelfSignedCert", &[Str, Slice, Slice, Int], |it, args| issue(it, args, Role::SelfSigned)),
+    Function::random("genSelfSignedCertWithKey", &[Str, Slice, Slice, Int, Str], |engine, args| {
+        issue(engine, args, Role::SelfSigned)
+    }),
+    Function::random("genSignedCert", &[Str, Slice, Slice, Int, SIGNER], |it, args| issue(it, args, Role::Signed)),
+    Function::random("genSignedCertWithKey", &[Str, Slice, Slice, Int, SIGNER, Str], |engine, args| {
+        issue(engine, args, Role::Signed)
+    }),
+    Function::new("buildCustomCert", &[Str, Str], |engine, args| {
+        engine.budget.spend(SLOW / 10)?;
+        let decoded = |index: usize| decode_base64(args.text(index)).and_then(|bytes| String::from_utf8(bytes).ok());
+        let (Some(certificate), Some(key)) = (decoded(0), decoded(1)) else { fail!("an argument is not base64") };
+        issuer(&certificate, &key)?;
+        Ok(pair([certificate, key]))
+    }),
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Authority,
+    SelfSigned,
+    Signed,
+}
+
+fn pair([certificate, key]: [String; 2]) -> Value {
+    let fields = vec![Field::new("Cert", certificate), Field::new("Key", key)];
+    Struct { ty: &CERTIFICATE, fields, shows: Shows::Fields }.into()
+}
+
+fn private_key(engine: &mut Engine, args: Args) -> Result<Value> {
+    let (cost, generate): (usize, fn() -> Result<String>) = match &*args.string(0) {
+        "" | "rsa" => (10 * SLOW, || keys::new_rsa(KeySize::Rsa4096)),
+        "ecdsa" => (SLOW / 100, keys::new_ecdsa),
+        "ed25519" => (SLOW / 100, keys::new_ed25519),
+        "dsa" => (20 * SLOW, keys::new_dsa),
+        other => return Ok(format!("Unknown type {other}").into()),
+    };
+    engine.budget.spend(cost)?;
+    engine.settle_text(args, generate)
+}
+
+fn issue(engine: &mut Engine, args: Args, role: Role) -> Result<Value> {
+    let (days, given_key) = match role {
+        Role::Authority => (args.int(1), args.get(2)),
+        Role::SelfSigned => (args.int(3), args.get(4)),
+        Role::Signed => (args.int(3), args.get(5)),
+    };
+    let life = days.saturating_mul(SECONDS_IN_A_DAY);
+    engine.budget.spend(SLOW)?;
+    let issued = engine.settle(args, Some(life), || {
+        let params = parameters(args, role, life)?;
+        let (key, key_text) = match given_key.and_then(Value::as_text) {
+            Some(text) => keys::parse(&text.lossy())?,
+            None => keys::parse(&keys::new_rsa(KeySize::Rsa2048)?)?,
+        };
+        let signed = match role {
+            Role::Signed => params.signed_by(&key, &issuer(&text_of(&args[4], "Cert"), &text_of(&args[4], "Key"))?),
+            _ => params.self_signed(&key),
+        };
+        let signed = signed.map_err(|error| Error::new(format!("cannot sign the certificate: {error}")))?;
+        Ok([keys::to_pem("CERTIFICATE", signed.der()), key_text])
+    });
+    issued.map(pair)
+}
+
+fn text_of(signer: &Value, field: &str) -> String {
+    signer.field(field).and_then(Value::as_text).map(|text| text.lossy().into_owned()).unwrap_or_default()
+}
+
+fn issuer(certificate: &str, key: &str) -> Result<Issuer<'static, rcgen::KeyPair>> {
+    Issuer::from_ca_cert_pem(certificate, keys::parse(key)?.0)
+        .map_err(|_| Error::new("the certificate is not an X.509 certificate in PEM form"))
+}
+
+fn parameters(args: Args, role: Role, life: i64) -> Result<CertificateParams> {
+    let mut params = CertificateParams::default();
+    // The real clock, and not the release's: a certificate that is reissued must start now.
+    let now = jiff::Timestamp::now().as_second();
+    let moment = |second: i64| time::OffsetDateTime::from_unix_timestamp(second).ok().filter(|it| it.year() >= 0);
+    let Some(validity) = moment(now).zip(moment(now.saturating_add(life))) else { fail!("the validity is too long") };
+    (params.not_before, params.not_after) = validity;
+    let mut serial = random::bytes(16)?;
+    serial[0] &= 0x7f;
+    params.serial_number = Some(serial.into());
+    params.distinguished_name = DistinguishedName::new();
+    if !args.text(0).is_empty() {
+        params.distinguished_name.push(DnType::CommonName, &*args.string(0));
+    }
+    params.key_usages = vec![KeyUsagePurpose::DigitalSignature, KeyUsagePurpose::KeyEncipherment];
+    params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
+    params.use_authority_key_identifier_extension = role == Role::Signed;
+    if role == Role::Authority {
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.key_usages.push(KeyUsagePurpose::KeyCertSign);
+        return Ok(params);
+    }
+    params.is_ca = IsCa::ExplicitNoCa;
+    let mut add_names = |index: usize, what: &str, parse: fn(&str) -> Option<SanType>| {
+        for item in args.list(index)?.iter() {
+            let name = item.as_text().and_then(|text| parse(&text.lossy()));
+            let invalid = || Error::new(format!("an item of the list is not {what}")).because_of(item.origin);
+            params.subject_alt_names.push(name.ok_or_else(invalid)?);
+        }
+        Ok::<_, Error>(())
+    };
+    add_names(2, "a DNS name", |name| name.try_into().ok().map(SanType::DnsName))?;
+    add_names(1, "an IP address", |address| address.parse().ok().map(SanType::IpAddress))?;
+    Ok(params)
+}

@@ -1,0 +1,190 @@
+//! JSON, as Go's `encoding/json` writes and reads it.
+
+use std::fmt::Write;
+
+use dunnage_syntax::{Node, Value as Plain, json};
+
+use super::Param::{Any, Str};
+use super::{Args, Function};
+use crate::value::types::{NIL_DICT, NIL_LIST};
+use crate::{Dict, Engine, Error, List, Numbers, Result, Value};
+
+pub(super) static FUNCTIONS: &[Function] = &[
+    Function::new("toJson", &[Any], |engine, args| or_empty(write(engine, args, Style::Compact))),
+    Function::new("mustToJson", &[Any], |engine, args| write(engine, args, Style::Compact)),
+    Function::new("toPrettyJson", &[Any], |engine, args| or_empty(write(engine, args, Style::Indented))),
+    Function::new("mustToPrettyJson", &[Any], |engine, args| write(engine, args, Style::Indented)),
+    Function::new("toRawJson", &[Any], |engine, args| write(engine, args, Style::Raw)).also(&["mustToRawJson"]),
+    Function::new("fromJson", &[Str], |engine, args| {
+        Ok(match read(engine, args)? {
+            Ok(value) if value.is_nil() => Dict::typed(&NIL_DICT).into(),
+            read => map_or_complaint(read, ""),
+        })
+    }),
+    Function::new("fromJsonArray", &[Str], |engine, args| {
+        Ok(match read(engine, args)? {
+            Ok(value) if value.is_nil() => List::typed(&NIL_LIST, Vec::new()).into(),
+            read => list_or_complaint(read, ""),
+        })
+    }),
+    Function::new("mustFromJson", &[Str], |engine, args| {
+        read(engine, args)?.map_err(|_| Error::new("the text is not valid JSON"))
+    }),
+];
+
+/// Some functions give an empty string for a value that they cannot write. A limit is still an error.
+pub(super) fn or_empty(written: Result<Value>) -> Result<Value> {
+    written.or_else(|error| if error.0.code == "limit" { Err(error) } else { Ok("".into()) })
+}
+
+/// What Helm's `from` functions give for a map: on failure, one with the reason under `Error`.
+pub(super) fn map_or_complaint(read: Result<Value, String>, preface: &str) -> Value {
+    let complaint = match read {
+        Ok(value) if value.as_dict().is_some() => return value,
+        Ok(value) if value.is_nil() => return Dict::new().into(),
+        Ok(value) => mismatch(&value, preface, "map[string]interface {}"),
+        Err(reason) => reason,
+    };
+    [("Error", complaint.into())].into_iter().collect::<Dict>().into()
+}
+
+/// What they give for a list: on failure, one that holds the reason.
+pub(super) fn list_or_complaint(read: Result<Value, String>, preface: &str) -> Value {
+    let complaint = match read {
+        Ok(value) if value.as_list().is_some() => return value,
+        Ok(value) if value.is_nil() => None,
+        Ok(value) => Some(mismatch(&value, preface, "[]interface {}")),
+        Err(reason) => Some(reason),
+    };
+    complaint.into_iter().map(Value::from).collect::<List>().into()
+}
+
+fn mismatch(found: &Value, preface: &str, wanted: &str) -> String {
+    let found = match found.kind() {
+        "map" => "object",
+        "slice" => "array",
+        "float64" => "number",
+        other => other,
+    };
+    format!("{preface}json: cannot unmarshal {found} into Go value of type {wanted}")
+}
+
+/// Counts what parsing the first argument may cost, before it is parsed.
+pub(super) fn charge_for_parsing(engine: &Engine, args: Args) -> Result<()> {
+    let text = args.text(0);
+    let members = memchr::memchr3_iter(b',', b'\n', b'[', text).count();
+    engine.budget.room_for_items(members * 2)?;
+    engine.budget.spend(text.len() / 16)
+}
+
+fn read(engine: &mut Engine, args: Args) -> Result<Result<Value, String>> {
+    charge_for_parsing(engine, args)?;
+    let text = args.string(0);
+    let origin = engine.map.aligned(text.as_bytes(), args[0].origin);
+    Ok(match json::parse(&text, origin) {
+        Ok(node) => Ok(Value::from_node(&node, Numbers::AllFloat)),
+        Err(error) => Err(match text.trim_ascii_start().chars().next() {
+            None => "unexpected end of JSON input".into(),
+            Some(first) if !first.is_ascii_digit() && !"{[\"-tfn".contains(first) => {
+                format!("invalid character {first:?} looking for beginning of value")
+            }
+            Some(_) => error.message.clone(),
+        }),
+    })
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Style {
+    Compact,
+    Indented,
+    /// Compact, and with no escapes for the sake of HTML.
+    Raw,
+}
+
+fn write(engine: &mut Engine, args: Args, style: Style) -> Result<Value> {
+    let mut writer = Writer { out: String::new(), style };
+    writer.node(&args[0].to_node(&engine.budget)?.0, 0);
+    Ok(writer.out.into())
+}
+
+struct Writer {
+    out: String,
+    style: Style,
+}
+
+impl Writer {
+    fn node(&mut self, node: &Node, depth: usize) {
+        match &node.value {
+            Plain::Null | Plain::Unknown => self.out.push_str("null"),
+            Plain::Bool(flag) => self.out.push_str(if *flag { "true" } else { "false" }),
+            Plain::Int(number) => self.out.push_str(&number.to_string()),
+            Plain::Float(number) if *number == 0.0 || (1e-6..1e21).contains(&number.abs()) => {
+                self.out.push_str(&number.to_string());
+            }
+            Plain::Float(number) if number.abs() < 1.0 => self.out.push_str(&format!("{number:e}")),
+            Plain::Float(number) => self.out.push_str(&format!("{number:e}").replace('e', "e+")),
+            Plain::Str(text) => self.string(text),
+            Plain::List(items) => self.members(['[', ']'], items.iter().map(|item| (None, item)), depth),
+            Plain::Map(map) => {
+                self.members(['{', '}'], map.entries().iter().map(|(key, node)| (Some(&*key.name), node)), depth);
+            }
+        }
+    }
+
+    fn members<'a>(
+        &mut self,
+        [open, close]: [char; 2],
+        members: impl Iterator<Item = (Option<&'a str>, &'a Node)>,
+        depth: usize,
+    ) {
+        self.out.push(open);
+        let mut is_empty = true;
+        for (key, node) in members {
+            self.out.push_str(if is_empty { "" } else { "," });
+            is_empty = false;
+            self.start_line(depth + 1);
+            if let Some(key) = key {
+                self.string(key);
+                self.out.push_str(if self.style == Style::Indented { ": " } else { ":" });
+            }
+            self.node(node, depth + 1);
+        }
+        if !is_empty {
+            self.start_line(depth);
+        }
+        self.out.push(close);
+    }
+
+    fn start_line(&mut self, depth: usize) {
+        if self.style == Style::Indented {
+            self.out.push('\n');
+            self.out.extend(std::iter::repeat_n(' ', depth * 2));
+        }
+    }
+
+    fn string(&mut self, text: &str) {
+        let is_for_html = self.style != Style::Raw;
+        write_string(text, &mut self.out, |letter| match letter {
+            '<' | '>' | '&' => is_for_html,
+            _ => matches!(letter, '\u{2028}' | '\u{2029}'),
+        });
+    }
+}
+
+/// A string in double quotes, as JSON and TOML both spell it.
+pub(super) fn write_string(text: &str, out: &mut String, also_escapes: impl Fn(char) -> bool) {
+    out.push('"');
+    for letter in text.chars() {
+        match letter {
+            '"' | '\\' => out.extend(['\\', letter]),
+            '\x08' => out.push_str("\\b"),
+            '\t' => out.push_str("\\t"),
+            '\n' => out.push_str("\\n"),
+            '\x0c' => out.push_str("\\f"),
+            '\r' => out.push_str("\\r"),
+            _ if letter < ' ' || also_escapes(letter) => _ = write!(out, "\\u{:04x}", u32::from(letter)),
+            _ => out.push(letter),
+        }
+    }
+    out.push('"');
+}

@@ -1,0 +1,218 @@
+//! Who wrote each stretch of a text.
+//!
+//! Every string that `include`, `tpl`, `toYaml`, `indent` and the like make is given a stretch of a private offset
+//! space, and one small record of how it was made. A value's origin may lie in that space, so cutting or parsing the
+//! string needs no record at all. The records are followed only when there is something to report.
+
+mod trace;
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use dunnage_syntax::{Node, Source, Span};
+
+use crate::budget::{Held, MAX_TEXT_BYTES, text_too_large};
+use crate::{Result, Value};
+
+/// Real sources would have to pass 2 GiB to reach the private offsets.
+const FIRST_DERIVED: u32 = 1 << 31;
+/// Past these, places become coarser, and nothing else changes.
+const MAX_RECORD_BYTES: usize = 128 << 20;
+const MAX_PIECES: usize = 4 << 20;
+
+#[derive(Default)]
+pub struct SourceMap {
+    /// Each derived text's first offset, ascending.
+    texts: Vec<(u32, Derivation)>,
+    pieces: Vec<Piece>,
+    /// Offsets of line breaks, each within its own text.
+    breaks: Vec<u32>,
+    offsets_used: u32,
+    tree_bytes: usize,
+    pub(crate) templates: Vec<Span>,
+    pub(crate) values_files: Vec<Arc<Source>>,
+}
+
+enum Derivation {
+    Written {
+        pieces: Range<usize>,
+        has_lines: bool,
+    },
+    /// `lead` bytes, then `inner` with `width` spaces after each of its line breaks.
+    Indented {
+        inner: Span,
+        lead: usize,
+        width: usize,
+        breaks: Range<usize>,
+    },
+    /// A string that does not match its origin byte for byte, such as a quoted or block scalar.
+    Scalar {
+        origin: Span,
+        breaks: Range<usize>,
+    },
+    Yaml(Box<WrittenTree>),
+}
+
+struct WrittenTree {
+    tree: Node,
+    writer: fn(&Node) -> String,
+    /// Where each key and value starts in the text, and its origin.
+    origins: OnceLock<Vec<(u32, Span)>>,
+}
+
+/// A stretch of written text, which ends where the next one starts.
+#[derive(Clone, Copy)]
+struct Piece {
+    start: u32,
+    /// Whether `writer` is the text itself, or an action that printed a value.
+    is_literal: bool,
+    writer: Span,
+    value: Span,
+}
+
+/// Text in the making.
+#[derive(Default)]
+pub(crate) struct Output {
+    pub bytes: Vec<u8>,
+    pieces: Vec<Piece>,
+    held: Held,
+}
+
+impl Output {
+    /// What is written next is this text of a template.
+    #[inline]
+    pub fn mark_literal(&mut self, text: Span) {
+        self.mark(Piece { start: self.bytes.len() as u32, is_literal: true, writer: text, value: Span::NONE });
+    }
+
+    /// What is written next is a value with this origin, printed by an action, or by a function if there is none.
+    #[inline]
+    pub fn mark_value(&mut self, action: Span, origin: Span) {
+        self.mark(Piece { start: self.bytes.len() as u32, is_literal: false, writer: action, value: origin });
+    }
+
+    #[inline]
+    fn mark(&mut self, piece: Piece) {
+        if self.pieces.last().is_some_and(|last| last.start == piece.start) {
+            self.pieces.pop();
+        }
+        if self.pieces.len() < MAX_PIECES {
+            self.pieces.push(piece);
+        } else if self.pieces.len() == MAX_PIECES {
+            self.pieces.push(Piece { writer: Span::NONE, value: Span::NONE, ..piece });
+        }
+    }
+
+    /// Counts what has been written since the last call against the limits.
+    #[inline]
+    pub fn account(&mut self) -> Result<()> {
+        let size = self.bytes.len() + size_of_val(self.pieces.as_slice());
+        self.held.grow(size.saturating_sub(self.held.bytes()));
+        if self.bytes.len() > MAX_TEXT_BYTES { Err(text_too_large()) } else { Ok(()) }
+    }
+
+    /// Takes out every `needle`, and keeps the pieces in step.
+    pub fn remove_all(&mut self, needle: &[u8]) {
+        let found: Vec<usize> = memchr::memmem::find_iter(&self.bytes, needle).collect();
+        if found.is_empty() {
+            return;
+        }
+        for piece in &mut self.pieces {
+            let start = piece.start as usize;
+            let before = found.partition_point(|&at| at < start);
+            let overshoot = found[..before].last().map_or(0, |at| (at + needle.len()).saturating_sub(start));
+            piece.start -= (before * needle.len() - overshoot) as u32;
+        }
+        self.bytes = bstr::ByteSlice::replace(self.bytes.as_slice(), needle, "");
+    }
+}
+
+fn is_derived(span: Span) -> bool {
+    span.lo >= FIRST_DERIVED
+}
+
+fn length(span: Span) -> usize {
+    (span.hi - span.lo) as usize
+}
+
+/// The origin of a part of a string that is `whole` bytes long.
+pub(crate) fn origin_of_part(origin: Span, whole: usize, part: Range<usize>) -> Span {
+    if length(origin) == whole { origin.slice(part) } else { origin }
+}
+
+impl SourceMap {
+    pub(crate) fn string(&mut self, output: Output) -> Value {
+        let origin = self.written(&output);
+        Value::from(output.bytes).with_origin(origin)
+    }
+
+    pub(crate) fn written(&mut self, output: &Output) -> Span {
+        if output.bytes.is_empty() || self.is_full() {
+            return Span::NONE;
+        }
+        let first = self.pieces.len();
+        self.pieces.extend(&output.pieces);
+        let has_lines = output.bytes.contains(&b'\n');
+        self.add(output.bytes.len(), Derivation::Written { pieces: first..self.pieces.len(), has_lines })
+    }
+
+    pub(crate) fn indented(&mut self, text: &[u8], origin: Span, lead: usize, width: usize, length: usize) -> Span {
+        let inner = self.aligned(text, origin);
+        if inner.is_none() || self.is_full() {
+            return Span::NONE;
+        }
+        let breaks = self.add_breaks(text);
+        self.add(length, Derivation::Indented { inner, lead, width, breaks })
+    }
+
+    pub(crate) fn yaml(&mut self, tree: Node, tree_bytes: usize, writer: fn(&Node) -> String, length: usize) -> Span {
+        if self.is_full() {
+            return Span::NONE;
+        }
+        self.tree_bytes += tree_bytes;
+        self.add(length, Derivation::Yaml(Box::new(WrittenTree { tree, writer, origins: OnceLock::new() })))
+    }
+
+    /// An origin that matches `text` byte for byte, so that any part of it can be traced.
+    pub(crate) fn aligned(&mut self, text: &[u8], origin: Span) -> Span {
+        if origin.is_none() || length(origin) == text.len() {
+            return origin;
+        }
+        if self.is_full() {
+            return Span::NONE;
+        }
+        let breaks = self.add_breaks(text);
+        self.add(text.len(), Derivation::Scalar { origin, breaks })
+    }
+
+    /// As [`Self::aligned`], but records nothing for a single line, whose origin is close enough.
+    #[inline]
+    pub(crate) fn aligned_lines(&mut self, text: &[u8], origin: Span) -> Span {
+        if length(origin) != text.len() && text.contains(&b'\n') { self.aligned(text, origin) } else { origin }
+    }
+
+    pub(crate) fn is_in_a_file(origin: Span) -> bool {
+        !is_derived(origin)
+    }
+
+    fn add_breaks(&mut self, text: &[u8]) -> Range<usize> {
+        let first = self.breaks.len();
+        self.breaks.extend(memchr::memchr_iter(b'\n', text).map(|at| at as u32));
+        first..self.breaks.len()
+    }
+
+    fn add(&mut self, length: usize, derivation: Derivation) -> Span {
+        let lo = FIRST_DERIVED + self.offsets_used;
+        let Some(hi) = u32::try_from(lo as u64 + length as u64).ok().filter(|&hi| hi < u32::MAX) else {
+            return Span::NONE;
+        };
+        self.offsets_used = hi + 1 - FIRST_DERIVED;
+        self.texts.push((lo, derivation));
+        Span { lo, hi }
+    }
+
+    fn is_full(&self) -> bool {
+        let tables = size_of_val(&*self.texts) + size_of_val(&*self.pieces) + size_of_val(&*self.breaks);
+        tables + self.tree_bytes > MAX_RECORD_BYTES
+    }
+}
