@@ -2,7 +2,7 @@
 
 use dunnage_cluster::{Cause, Error, Refusal};
 use dunnage_manifest::Object;
-use dunnage_syntax::{Diagnostic, FieldPath, Node, Step, json};
+use dunnage_syntax::{Diagnostic, FieldPath, Node, Severity, Step, json};
 
 use crate::redact::Redactor;
 
@@ -53,6 +53,15 @@ pub(crate) fn server_warnings(warnings: &[String], object: &Object, redactor: &R
         point_at(mentioned_field(text, object), object, Diagnostic::warning("server-warning", message))
     };
     warnings.iter().map(warn).collect()
+}
+
+/// Makes warnings of a refusal that `cure` may end.
+pub(crate) fn as_untried(mut refusals: Vec<Diagnostic>, cure: &str) -> Vec<Diagnostic> {
+    for refusal in &mut refusals {
+        (refusal.severity, refusal.code) = (Severity::Warning, "untried");
+        refusal.help = Some(format!("{cure} may cure this, so it is tried again when its turn comes"));
+    }
+    refusals
 }
 
 fn point_at(field: Option<FieldPath>, object: &Object, diagnostic: Diagnostic) -> Diagnostic {

@@ -32,7 +32,15 @@ impl Existing {
 
     /// What an apply would leave, as far as that can be known without the server.
     pub(crate) fn predict(&self, wanted: &Wanted) -> Object {
-        fields::predict(&self.object, &body_for(wanted, Some(self)), self.owner(wanted))
+        let mut live = self.object.clone();
+        if let Some(entries) = self.taken_over(wanted) {
+            live.root.set_at(&["metadata", "managedFields"], entries);
+        }
+        fields::predict(&live, &body_for(wanted, Some(self)), self.owner(wanted))
+    }
+
+    fn taken_over(&self, wanted: &Wanted) -> Option<Node> {
+        fields::taken_over(&self.object, &wanted.object, self.owner(wanted))
     }
 }
 
@@ -86,23 +94,21 @@ impl Writer<'_> {
     /// A dry run of [`Writer::apply`], and of the take-over that goes before it.
     pub(crate) async fn rehearse(self, wanted: &Wanted, existing: Option<&Existing>) -> Result<Reply, Failure> {
         let applied = self.apply(wanted, existing, Mode::DryRun).await;
-        let Some(adopted) = existing.filter(|it| it.is_adopted && !matches!(applied, Err(Failure::Conflicts(_))))
-        else {
-            return applied;
-        };
-        // The other tools' fields are not ours yet, so only a whole update shows what adoption leaves.
-        let request = wanted.resource.update(&wanted.id, &adopted.predict(wanted).root, &wanted.manager, Mode::DryRun);
+        let existing = existing.filter(|_| !matches!(applied, Err(Failure::Conflicts(_))));
+        let Some(existing) = existing.filter(|existing| existing.taken_over(wanted).is_some()) else { return applied };
+        // The fields to take over are not ours yet, so only a whole update shows what would be left.
+        let request = wanted.resource.update(&wanted.id, &existing.predict(wanted).root, &wanted.manager, Mode::DryRun);
         match self.client.send(&request).await {
             Err(error) if error.refusal().is_some_and(|it| it.code == 409 || it.lacks_permission()) => applied,
             updated => Ok(updated?),
         }
     }
 
-    /// Makes other deployment tools' fields ours.
-    pub(crate) async fn take_over(self, wanted: &Wanted) -> Result<(), Error> {
-        for remaining in (0..TRIES).rev() {
+    /// Goes before an update, and makes ours the fields that the update must remove. Mostly there are none.
+    pub(crate) async fn take_over(self, wanted: &Wanted, existing: &Existing) -> Result<(), Error> {
+        for remaining in (0..TRIES).rev().filter(|_| existing.taken_over(wanted).is_some()) {
             let Some(live) = self.client.get(&wanted.resource, &wanted.id).await? else { break };
-            let Some(entries) = fields::taken_over(&live, &wanted.manager) else { break };
+            let Some(entries) = fields::taken_over(&live, &wanted.object, existing.owner(wanted)) else { break };
             let mut patch = Node::NULL;
             patch.set_at(&["metadata", "resourceVersion"], kinds::resource_version(&live));
             patch.set_at(&["metadata", "managedFields"], entries);
@@ -155,17 +161,10 @@ impl Writer<'_> {
 
 /// What is sent for an object, given what is there.
 pub(crate) fn body_for(wanted: &Wanted, existing: Option<&Existing>) -> Object {
-    let Some(existing @ Existing { object: live, .. }) = existing else { return wanted.object.clone() };
-    let mut body = fields::leave_to_others(&wanted.object, live, &wanted.ignored, existing.owner(wanted));
-    // The server's default for a rolling update is nobody's, so it would stay and clash with any other strategy.
-    for strategy in ["strategy", "updateStrategy"].into_iter().filter(|_| wanted.id.group == "apps") {
-        let settings = ["spec", strategy, "rollingUpdate"];
-        let is_other = !["", "RollingUpdate"].contains(&body.text(&["spec", strategy, "type"]));
-        if is_other && body.root.at(&settings).is_none() && live.root.at(&settings).is_some() {
-            body.root.set_at(&settings, Node::NULL);
-        }
+    match existing {
+        Some(it) => fields::leave_to_others(&wanted.object, &it.object, &wanted.ignored, it.owner(wanted)),
+        None => wanted.object.clone(),
     }
-    body
 }
 
 fn conflicts(error: &Error, body: &Object) -> Vec<(FieldPath, String)> {

@@ -69,7 +69,7 @@ impl Run<'_> {
                 self.delete_now(wanted, &old.object).await?;
             }
             (Task::Create, Some(old)) => self.wait(vec![Awaited::new(wanted, &old.object, Until::Gone)]).await?,
-            (_, Some(existing)) if existing.is_adopted => self.writer.take_over(wanted).await.map_err(explain)?,
+            (_, Some(existing)) => self.writer.take_over(wanted, existing).await.map_err(explain)?,
             _ => {}
         }
         let existing = existing.as_ref().filter(|_| matches!(task, Task::Update | Task::Claim));

@@ -4,13 +4,15 @@
 mod ignore;
 mod predict;
 mod settled;
+mod take_over;
 
 use dunnage_manifest::Object;
-use dunnage_syntax::{Map, Node, Span, Value, json};
+use dunnage_syntax::{Node, Span, Value, json};
 pub use ignore::IgnoreRule;
 pub(crate) use ignore::leave_to_others;
 pub(crate) use predict::predict;
 pub(crate) use settled::is_settled;
+pub(crate) use take_over::taken_over;
 
 /// The field manager of every release.
 pub(crate) const MANAGER: &str = "dunnage";
@@ -130,32 +132,6 @@ fn split<'a>(live: &'a Object, owner: Owner) -> (Vec<FieldSet<'a>>, Vec<FieldSet
     let (ours, theirs): (Vec<_>, Vec<_>) =
         entries(live).iter().partition(|entry| is_ours(entry, owner.manager) || (owner.adopts && is_adoptable(entry)));
     (ours.into_iter().filter_map(FieldSet::of).collect(), theirs.into_iter().filter_map(FieldSet::of).collect())
-}
-
-/// The `managedFields` with other deployment tools' entries folded into ours, if there are any.
-/// After that, an apply removes those of their fields that it omits.
-pub(crate) fn taken_over(live: &Object, manager: &str) -> Option<Node> {
-    let first = entries(live).iter().find(|entry| is_adoptable(entry))?;
-    let mut merged = Map::new();
-    for fields in split(live, Owner { manager, adopts: true }).0 {
-        unite(&mut merged, fields.0);
-    }
-    let mut ours = first.clone();
-    ours.set_at(&["manager"], manager);
-    ours.set_at(&["operation"], "Apply");
-    ours.set_at(&["fieldsV1"], merged);
-    let others = entries(live).iter().filter(|entry| !is_ours(entry, manager) && !is_adoptable(entry)).cloned();
-    Some(others.chain([ours]).collect::<Vec<_>>().into())
-}
-
-fn unite(into: &mut Map, fields: &Node) {
-    for (key, child) in fields.entries() {
-        let existing = into.get_or_insert(key.clone());
-        match existing.as_map_mut() {
-            Some(map) => unite(map, child),
-            None => *existing = child.clone(),
-        }
-    }
 }
 
 /// Null, "", `[]` or `{}`: what a manifest writes where it means nothing.

@@ -51,11 +51,10 @@ impl Objects {
     pub async fn update(&self, manifest: &Manifest, live: &Object, grace: Duration) -> Fallible<Written> {
         let deadline = Instant::now() + grace;
         let wanted = self.resolve_by(manifest, deadline).await?;
-        if manifest.adopts {
-            let outcome = self.writer(manifest).take_over(&wanted).await;
-            outcome.map_err(|error| refusal::explain(error, &wanted.object, &manifest.redactor()))?;
-        }
-        self.write(manifest, &wanted, Some(&manifest.existing(live)), deadline).await
+        let existing = manifest.existing(live);
+        let outcome = self.writer(manifest).take_over(&wanted, &existing).await;
+        outcome.map_err(|error| refusal::explain(error, &wanted.object, &manifest.redactor()))?;
+        self.write(manifest, &wanted, Some(&existing), deadline).await
     }
 
     /// Deletes this very object, and no later one of its name. With `waiting`, it returns once the object is gone.

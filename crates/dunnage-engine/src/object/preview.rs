@@ -1,9 +1,11 @@
 use dunnage_manifest::Object;
-use dunnage_syntax::{Diagnostic, Severity};
+use dunnage_syntax::Diagnostic;
 
 use super::{Manifest, Objects};
 use crate::write::Failure;
 use crate::{Fallible, kinds, refusal};
+
+const CURE: &str = "another change";
 
 /// What the server says of a change that it was asked to try.
 pub enum Preview {
@@ -28,7 +30,9 @@ impl Objects {
     /// deleted first. Fails on what is wrong with the manifest in itself, on a conflict, and on a missing permission.
     pub async fn preview(&self, manifest: &Manifest, live: Option<&Object>) -> Fallible<Preview> {
         let wanted = match self.resolve(manifest).await? {
-            Err(error) if error.code == "unknown-kind" => return Ok(Preview::Untried(as_warnings(vec![error]))),
+            Err(error) if error.code == "unknown-kind" => {
+                return Ok(Preview::Untried(refusal::as_untried(vec![error], CURE)));
+            }
             resolved => resolved?,
         };
         let (writer, redactor) = (self.writer(manifest), manifest.redactor());
@@ -59,14 +63,6 @@ impl Objects {
         };
         let is_curable = failure.refusal().is_some_and(|it| !refusal::is_flaw(it) && !it.lacks_permission());
         let diagnostics = failure.explain(&wanted.object, &redactor);
-        if is_curable { Ok(Preview::Untried(as_warnings(diagnostics))) } else { Err(diagnostics) }
+        if is_curable { Ok(Preview::Untried(refusal::as_untried(diagnostics, CURE))) } else { Err(diagnostics) }
     }
-}
-
-fn as_warnings(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
-    for diagnostic in &mut diagnostics {
-        (diagnostic.severity, diagnostic.code) = (Severity::Warning, "untried");
-        diagnostic.help = Some("another change may cure this, so it is tried again when it is applied".into());
-    }
-    diagnostics
 }

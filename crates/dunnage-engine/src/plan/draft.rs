@@ -81,12 +81,12 @@ impl Draft {
     fn settle_doubts(&mut self, removals: &mut [Removal]) -> Vec<Vec<usize>> {
         let Work { steps, redactor, .. } = &self.plan.work;
         let mut cures = vec![Vec::new(); steps.len()];
-        let mut waiting: BTreeMap<ObjectId, Vec<&Wanted>> = BTreeMap::new();
+        let mut awaiting: BTreeMap<ObjectId, usize> = BTreeMap::new();
         for (index, doubt) in std::mem::take(&mut self.doubts) {
             let wanted = &steps[index].wanted;
             let failure = match doubt {
                 Doubt::Awaits(awaited) => {
-                    waiting.entry(awaited).or_default().push(wanted);
+                    *awaiting.entry(awaited).or_default() += 1;
                     continue;
                 }
                 Doubt::Refused(failure) => failure,
@@ -103,18 +103,16 @@ impl Draft {
                     cure = Some(removal.id.clone());
                 }
             }
-            match cure {
-                Some(cure) => waiting.entry(cure).or_default().push(wanted),
-                None => self.diagnostics.extend(failure.explain(&wanted.object, redactor)),
-            }
+            let errors = failure.explain(&wanted.object, redactor);
+            self.diagnostics.extend(match cure {
+                Some(cure) => refusal::as_untried(errors, &format!("the change to {cure}")),
+                None => errors,
+            });
         }
-        for (awaited, objects) in waiting {
-            let others = match objects.len() {
-                1 => String::new(),
-                count => format!(" and {} more", count - 1),
-            };
-            let message = format!("the server cannot try {}{others} until {awaited} is dealt with", objects[0].id);
-            self.diagnostics.push(Diagnostic::warning("untried", message).about(objects[0].object.subject()));
+        if !awaiting.is_empty() {
+            let lines = awaiting.iter().map(|(awaited, count)| format!("\n  {count} waiting for {awaited}"));
+            let message = format!("the server cannot try some objects yet:{}", lines.collect::<String>());
+            self.diagnostics.push(Diagnostic::warning("untried", message));
         }
         cures
     }

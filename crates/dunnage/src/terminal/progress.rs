@@ -11,6 +11,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::{Terminal, counted};
 
 const MOST_WAITS_SHOWN: usize = 5;
+const FIRST_WAIT_LOGGED: Duration = Duration::from_secs(2);
 const LOG_WAITS_EVERY: Duration = Duration::from_secs(10);
 const DEEDS: [(Action, &str); 4] = [
     (Action::Create, "created"),
@@ -30,7 +31,7 @@ struct State {
     bar: Option<ProgressBar>,
     done: Vec<Action>,
     hooks: usize,
-    wait_logged: Option<Instant>,
+    next_wait_log: Option<Instant>,
 }
 
 impl Progress<'_> {
@@ -66,10 +67,11 @@ impl Progress<'_> {
             Event::Waiting(waits) => {
                 let shown = waits.iter().take(MOST_WAITS_SHOWN).map(|(id, reason)| format!("\n  {id}: {reason}"));
                 let text = format!("waiting for {}{}", counted(waits.len(), "object"), shown.collect::<String>());
+                let due = *state.next_wait_log.get_or_insert(Instant::now() + FIRST_WAIT_LOGGED);
                 match &state.bar {
                     Some(bar) => bar.set_message(printable(&text)),
-                    None if state.wait_logged.is_none_or(|then| then.elapsed() >= LOG_WAITS_EVERY) => {
-                        state.wait_logged = Some(Instant::now());
+                    None if Instant::now() >= due => {
+                        state.next_wait_log = Some(Instant::now() + LOG_WAITS_EVERY);
                         self.log(&state, &text);
                     }
                     None => {}

@@ -1,0 +1,45 @@
+//! An apply removes only the fields that were ours. To remove others, they are made ours first.
+
+use dunnage_manifest::Object;
+use dunnage_syntax::{Map, Node};
+
+use super::{Owner, entries, is_adoptable, is_ours};
+
+/// The `managedFields` that `live` needs before `wanted` is applied, if they differ from those that it has.
+pub(crate) fn taken_over(live: &Object, wanted: &Object, owner: Owner) -> Option<Node> {
+    let is_taken = |entry: &&Node| owner.adopts && is_adoptable(entry);
+    let (ours, others): (Vec<&Node>, Vec<&Node>) =
+        entries(live).iter().partition(|entry| is_ours(entry, owner.manager) || is_taken(entry));
+    let stale = stale_default(live, wanted);
+    let mut entry =
+        Node::clone(ours.iter().copied().find(is_taken).or(ours.first().copied().filter(|_| stale.is_some()))?);
+    let mut fields = Map::new();
+    ours.iter().filter_map(|entry| entry.get("fieldsV1")).chain(&stale).for_each(|more| unite(&mut fields, more));
+    entry.set_at(&["manager"], owner.manager);
+    entry.set_at(&["operation"], "Apply");
+    entry.set_at(&["fieldsV1"], fields);
+    Some(others.into_iter().cloned().chain([entry]).collect::<Vec<_>>().into())
+}
+
+/// The server's default for a rolling update is nobody's, so it would stay and clash with any other strategy.
+fn stale_default(live: &Object, wanted: &Object) -> Option<Node> {
+    let is_stale = |strategy: &&str| {
+        let settings = ["spec", strategy, "rollingUpdate"];
+        let is_other = !["", "RollingUpdate"].contains(&wanted.text(&["spec", strategy, "type"]));
+        is_other && wanted.root.at(&settings).is_none_or(Node::is_null) && live.root.at(&settings).is_some()
+    };
+    let strategy = ["strategy", "updateStrategy"].into_iter().filter(|_| wanted.group() == "apps").find(is_stale)?;
+    let mut fields = Node::NULL;
+    fields.set_at(&["f:spec", &format!("f:{strategy}"), "f:rollingUpdate"], Map::new());
+    Some(fields)
+}
+
+fn unite(into: &mut Map, fields: &Node) {
+    for (key, child) in fields.entries() {
+        let existing = into.get_or_insert(key.clone());
+        match existing.as_map_mut() {
+            Some(map) => unite(map, child),
+            None => *existing = child.clone(),
+        }
+    }
+}
