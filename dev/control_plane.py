@@ -47,7 +47,7 @@ class ControlPlane:
             f"--advertise-client-urls={etcd}",
             f"--listen-peer-urls=http://127.0.0.1:{self._peer_port}",
         )
-        self._start(
+        self._server_command: tuple[Path, *tuple[str, ...]] = (
             server_prefix / "bin" / "kube-apiserver",
             f"--etcd-servers={etcd}",
             "--bind-address=127.0.0.1",
@@ -69,6 +69,7 @@ class ControlPlane:
             "--enable-aggregator-routing=true",
             *flags,
         )
+        self._start(*self._server_command)
         self._wait_for("kube-apiserver", "/readyz")
         self._wait_for("kube-apiserver", "/api/v1/namespaces/default")
 
@@ -88,6 +89,14 @@ class ControlPlane:
         stop = threading.Event()
         self._cleanup.callback(stop.set)
         threading.Thread(target=pods.mark_pods, args=(self.api(), stop), daemon=True).start()
+
+    def restart_server(self) -> None:
+        """Kills the API server, and starts it again at the same address."""
+        server = self._running["kube-apiserver"]
+        server.kill()
+        server.wait()
+        self._start(*self._server_command)
+        self._wait_for("kube-apiserver", "/readyz")
 
     def _write_credentials(self) -> None:
         (self.folder / "tokens.csv").write_text("".join(f"{user},{user},{user},{GROUPS[user]}\n" for user in GROUPS))

@@ -1,5 +1,7 @@
 use std::env;
+use std::io::{BufRead, BufReader, Lines, Write};
 use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdout, Stdio};
 use std::sync::OnceLock;
 
 use crate::{ADVICE, run, tool};
@@ -11,6 +13,7 @@ use crate::{ADVICE, run, tool};
 ///
 /// There are no nodes. Pods are marked as ready, and those of Jobs as succeeded, unless an image is `never-ready`
 /// (the Pod stays Pending, in ImagePullBackOff) or `always-fails` (it exits with 1).
+#[derive(Clone)]
 pub struct Cluster {
     kubeconfig: PathBuf,
 }
@@ -42,5 +45,38 @@ impl Cluster {
         let cache = self.kubeconfig.with_file_name("kubectl-cache");
         let mut kubectl = tool("kubectl");
         run(kubectl.env("KUBECONFIG", &self.kubeconfig).env("KUBECACHEDIR", cache).args(args), stdin)
+    }
+}
+
+/// A control plane for one test, which may do to it what would disturb others. Dropping it stops it.
+pub struct PrivateCluster {
+    pub cluster: Cluster,
+    process: Child,
+    output: Lines<BufReader<ChildStdout>>,
+}
+
+impl PrivateCluster {
+    pub fn start() -> PrivateCluster {
+        let mut command = tool("python3");
+        command.args(["-m", "dev", "cluster", "--scripted"]).current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."));
+        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("Python can be run");
+        let mut output = BufReader::new(process.stdout.take().expect("standard output is piped")).lines();
+        let setting =
+            |line: String| Some(line.strip_prefix("export DUNNAGE_TEST_KUBECONFIG=")?.trim_matches('\'').into());
+        let kubeconfig = output.by_ref().map_while(Result::ok).find_map(setting).expect("the control plane starts");
+        PrivateCluster { cluster: Cluster { kubeconfig }, process, output }
+    }
+
+    /// Kills the API server, and returns once it is up again.
+    pub fn restart_server(&mut self) {
+        writeln!(self.process.stdin.as_mut().expect("standard input is piped")).expect("the control plane is running");
+        assert_eq!(self.output.next().and_then(Result::ok).as_deref(), Some("restarted"));
+    }
+}
+
+impl Drop for PrivateCluster {
+    fn drop(&mut self) {
+        // Waiting closes its input, which is its sign to stop.
+        _ = self.process.wait();
     }
 }

@@ -9,7 +9,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 use std::{env, fs, thread};
 
-pub use cluster::Cluster;
+pub use cluster::{Cluster, PrivateCluster};
 pub use registry::Registry;
 pub use tempfile::TempDir;
 pub use web::{WebReply, WebRequest, WebServer};

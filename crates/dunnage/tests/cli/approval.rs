@@ -1,0 +1,66 @@
+//! The prompt, on a real terminal.
+
+use std::io::{Read, Write};
+use std::process::{Child, Stdio};
+
+use dunnage_testkit::tool;
+
+use crate::samples::*;
+use crate::support::{Ran, Sandbox};
+
+const ON_A_TERMINAL: &str = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
+
+/// Starts an apply, and gives all that it shows up to its question.
+fn prompted(it: &Sandbox, variables: &[(&str, &str)]) -> (Child, String) {
+    let apply = it.command(&["apply", "source"]);
+    let mut python = tool("python3");
+    python.args(["-c", ON_A_TERMINAL]).arg(apply.get_program()).args(apply.get_args()).current_dir(&it.folder);
+    python
+        .env("KUBECONFIG", &it.kubeconfig)
+        .env("TERM", "xterm")
+        .env_remove("NO_COLOR")
+        .envs(variables.iter().copied());
+    let mut child = python.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut shown = Vec::new();
+    while !shown.ends_with(b"[y/N] ") {
+        let mut byte = [0];
+        let read = child.stdout.as_mut().unwrap().read_exact(&mut byte);
+        assert!(read.is_ok(), "there was no question: {}", String::from_utf8_lossy(&shown));
+        shown.extend(byte);
+    }
+    (child, String::from_utf8(shown).unwrap())
+}
+
+fn answer(mut child: Child, word: &str) -> Ran {
+    let mut keyboard = child.stdin.take().unwrap();
+    writeln!(keyboard, "{word}").unwrap();
+    Ran::of(child)
+}
+
+#[test]
+fn only_a_yes_goes_ahead() {
+    let it = Sandbox::new("asked");
+    let (child, shown) = prompted(it.objects(&[config_map("a", "")]), &[("NO_COLOR", "1")]);
+    assert!(shown.contains("\n+ ConfigMap asked/a") && !shown.contains('\x1b'), "{shown}");
+    answer(child, "").fails(&["not approved"]);
+    assert!(!it.has_record());
+
+    let (child, shown) = prompted(&it, &[]);
+    assert!(shown.contains("\x1b[32m+ ConfigMap asked/a"), "{shown}");
+    answer(child, "y").succeeds().says(&["Applied: 1 created."]);
+}
+
+#[test]
+fn no_lock_is_held_at_the_prompt_and_a_stale_plan_is_refused() {
+    let it = Sandbox::new("overtaken");
+    let (child, _) = prompted(it.objects(&[config_map("a", "x: approved")]), &[]);
+    it.objects(&[config_map("a", "x: changed")]);
+    answer(child, "yes").fails(&["error[stale-plan]"]);
+    assert!(!it.has_record());
+
+    let (child, _) = prompted(&it, &[]);
+    it.objects(&[config_map("b", "")]).apply(&[]).succeeds().never_says(&["lock"]);
+    it.objects(&[config_map("a", "x: changed")]);
+    answer(child, "yes").fails(&["error[stale-plan]"]);
+    assert_eq!(it.members(), ["b"]);
+}
