@@ -54,7 +54,9 @@ pub fn resources_of(context: &Context, documents: Vec<Node>) -> Result<Vec<Resou
             continue;
         }
         let mut resource = Resource::new(context, document);
-        resource.respelled = respelled;
+        if respelled {
+            resource.respell(context);
+        }
         resource.conceal(context);
         ensure_named(&resource)?;
         match resource.node.get("items").filter(|_| resource.kind().ends_with("List")) {

@@ -9,7 +9,7 @@ use crate::fields::Text;
 use crate::generate::hash;
 use crate::order::Order;
 use crate::resource::{ANNOTATIONS, Resource};
-use crate::{Result, documents, references, scalar};
+use crate::{Result, documents, references, reread, scalar};
 
 const ORIGIN: &str = "config.kubernetes.io/origin";
 const TRANSFORMATIONS: &str = "alpha.config.kubernetes.io/transformations";
@@ -86,6 +86,7 @@ fn document(context: &Context, mut resource: Resource, metadata: BuildMetadata) 
         resource.node.set_at(&["metadata", "labels", "app.kubernetes.io/managed-by"], Node::new(MANAGER, span));
     }
     resource.conceal(context);
+    resource.respell(context);
     if has_float(&resource.node) {
         normalise_numbers(&mut resource.node);
     }
@@ -102,6 +103,5 @@ fn normalise_numbers(node: &mut Node) {
     if let Value::Float(_) = node.value {
         node.value = scalar::normal(node.value.clone()).value;
     }
-    node.as_list_mut().into_iter().flatten().for_each(normalise_numbers);
-    node.as_map_mut().into_iter().flat_map(|map| map.iter_mut()).for_each(|(_, child)| normalise_numbers(child));
+    reread::for_children(node, normalise_numbers);
 }

@@ -57,7 +57,7 @@ pub enum ChartLocation {
 pub struct ChartRequest {
     pub location: ChartLocation,
     pub release_name: Option<String>,
-    pub name_template: Option<String>,
+
     pub namespace: Option<String>,
     /// One map for each values file. Later ones win.
     pub values: Vec<Node>,

@@ -26,17 +26,19 @@ mod plugin;
 mod references;
 mod replacement;
 mod repository;
+mod reread;
 mod resource;
 mod scalar;
 mod schema;
 mod secrecy;
 mod selector;
 mod transform;
+mod twins;
 mod vars;
 
 use std::path::Path;
 
-use dunnage_manifest::Manifests;
+use dunnage_manifest::{Manifests, Object};
 use dunnage_syntax::Diagnostic;
 
 pub use host::{ChartLocation, ChartRequest, Charts, Host, LoadRestrictor, Remote};
@@ -60,11 +62,7 @@ pub fn build(host: &Host, root: Root) -> Manifests {
     let built = builder::build(&context, root);
     let mut diagnostics = context.into_diagnostics();
     match built {
-        Ok(documents) => {
-            let mut manifests = dunnage_manifest::objects_of(host.sources, documents);
-            manifests.diagnostics.splice(0..0, diagnostics);
-            manifests
-        }
+        Ok(documents) => Manifests { objects: documents.into_iter().map(Object::new).collect(), diagnostics },
         Err(error) => {
             if !diagnostics.contains(&error) {
                 diagnostics.push(error);

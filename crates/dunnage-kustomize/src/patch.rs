@@ -131,7 +131,7 @@ impl Patch {
                     resource.remember_id();
                 }
                 resource.expose_annotations();
-                resource.respelled = true;
+                resource.respell(context);
                 operations.iter().try_for_each(|operation| operation.apply(&mut resource.node, &context.budget))?;
                 resource.make_strings(context, ANNOTATIONS);
                 Ok(())
@@ -173,6 +173,7 @@ impl Patch {
                     None => drop(resource.node.remove_at(keys)),
                 }
             }
+            resource.align_twins();
             let discards =
                 |keys| patch.node.at(keys).is_some_and(|it| it.is_null() || directive(it) != Ok(Directive::Merge));
             if discards(&["metadata"]) || discards(ANNOTATIONS) {

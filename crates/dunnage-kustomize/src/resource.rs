@@ -7,7 +7,8 @@ use dunnage_syntax::{Diagnostic, FieldPath, Map, Node, Span, Subject};
 use crate::context::Context;
 use crate::origin::Origin;
 use crate::scalar::{self, Spelling};
-use crate::secrecy;
+use crate::twins::Twins;
+use crate::{reread, secrecy};
 
 /// Stands for the namespace of a cluster-scoped object. Selectors can see it, so it is spelled as kustomize spells it.
 pub const CLUSTER: &str = "_non_namespaceable_";
@@ -23,8 +24,9 @@ pub struct Resource {
     pub history: History,
     /// The names of the `vars` that take their value from it.
     pub vars: Vec<Arc<str>>,
+    pub twins: Twins,
     /// Whether kustomize would have passed it through JSON by now.
-    pub respelled: bool,
+    respelled: bool,
     /// Whether a replacement has added a field to it. Such a field takes values of any type.
     pub has_untyped_fields: bool,
     /// The kustomization line that brought it into the collection that it is in.
@@ -90,6 +92,7 @@ impl Resource {
             node,
             history: History::default(),
             vars: Vec::new(),
+            twins: Twins::default(),
             respelled: false,
             has_untyped_fields: false,
             entry: Span::NONE,
@@ -160,6 +163,19 @@ impl Resource {
         }
     }
 
+    /// Does what a passage through JSON does in kustomize.
+    pub fn respell(&mut self, context: &Context) {
+        self.twins = Twins::default();
+        if !std::mem::replace(&mut self.respelled, true) {
+            reread::fill_blanks(context.host.sources, &mut self.node);
+        }
+    }
+
+    /// Follows each step that may have changed a label or an annotation.
+    pub fn align_twins(&mut self) {
+        self.twins.align(&mut self.node);
+    }
+
     pub fn spelling<'a>(&self, context: &Context<'a>) -> Spelling<'a> {
         if self.respelled { Spelling::Usual } else { Spelling::AsWritten(context.host.sources) }
     }
@@ -179,7 +195,7 @@ impl Resource {
         let Some(map) = self.node.at(keys) else { return };
         if map.entries().is_empty() {
             self.node.remove_at(keys);
-        } else if map.entries().iter().any(|(_, value)| value.as_str().is_none()) {
+        } else if map.entries().iter().any(|(_, value)| value.as_str().is_none_or(scalar::may_be_time)) {
             let strings = Node::new(Map::from_distinct(self.spelling(context).strings(map).collect()), map.span);
             self.node.set_at(keys, strings);
         }

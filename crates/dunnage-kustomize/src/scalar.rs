@@ -34,9 +34,16 @@ pub fn normal(value: Value) -> Node {
     }
 }
 
+/// Whether a text starts with a date. Written without quotes, it is read as a time and spelled anew.
+pub fn may_be_time(text: &str) -> bool {
+    let is_time_character = |byte: u8| byte.is_ascii_digit() || b"-:.+TtZ ".contains(&byte);
+    text.as_bytes().get(4) == Some(&b'-') && text.bytes().all(is_time_character)
+}
+
 /// What a text means when it is written without quotes.
 pub fn resolve(text: &str) -> Value {
-    let may_be_typed = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-._~".contains(&byte));
+    let may_be_typed =
+        text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-._~".contains(&byte)) || may_be_time(text);
     if !may_be_typed || text.is_empty() {
         return if text.is_empty() { Value::Null } else { text.into() };
     }
@@ -59,7 +66,8 @@ impl Spelling<'_> {
     /// A scalar's text. A null that was left unwritten (`key:`), a list and a map are "".
     pub fn text(self, node: &Node) -> Arc<str> {
         match (&node.value, self) {
-            (Value::Str(_) | Value::List(_) | Value::Map(_), _) => text(node),
+            (Value::Str(text), _) if !may_be_time(text) => text.clone(),
+            (Value::List(_) | Value::Map(_), _) => Arc::default(),
             (Value::Null, Spelling::Usual) => "null".into(),
             _ => {
                 self.inspect(node, |raw| (resolve(raw) == node.value).then(|| raw.into())).unwrap_or_else(|| text(node))
@@ -70,10 +78,14 @@ impl Spelling<'_> {
     /// Whether this is a string in quotes or in a block.
     pub fn is_quoted(self, node: &Node) -> bool {
         node.as_str().is_some_and(|text| {
-            self.inspect(node, |raw| (raw != text).then_some(())).is_some()
+            self.starts_with(node, &['"', '\'', '|', '>'])
                 || text.contains('\n')
                 || !matches!(resolve(text), Value::Str(_))
         })
+    }
+
+    pub fn starts_with(self, node: &Node, marks: &[char]) -> bool {
+        self.inspect(node, |raw| raw.starts_with(marks).then_some(())).is_some()
     }
 
     /// Makes strings of a map's values. What is not a map has no entries.
@@ -81,7 +93,8 @@ impl Spelling<'_> {
         node.entries().iter().map(move |(key, value)| (key.clone(), Node::new(self.text(value), value.span)))
     }
 
-    fn inspect<T>(self, node: &Node, look: impl FnOnce(&str) -> Option<T>) -> Option<T> {
+    /// Looks at the text that a value was read from.
+    pub fn inspect<T>(self, node: &Node, look: impl FnOnce(&str) -> Option<T>) -> Option<T> {
         let Spelling::AsWritten(sources) = self else { return None };
         let source = sources.source_of(node.span)?;
         let start = source.span().lo;

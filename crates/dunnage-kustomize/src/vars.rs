@@ -113,7 +113,9 @@ impl Vars {
                     }),
                     _ => expand(field),
                 })
-            })
+            })?;
+            resource.align_twins();
+            Ok(())
         })
     }
 

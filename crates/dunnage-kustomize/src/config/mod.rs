@@ -83,9 +83,9 @@ impl Config {
     /// Joins the configuration of a base, or a kustomization's own, to what has been gathered so far.
     pub fn absorb(gathered: &mut Option<Arc<Config>>, other: Arc<Config>) -> Result<Arc<Config>> {
         let joined = match gathered.take() {
-            None => other,
-            Some(config) if Arc::ptr_eq(&config, &other) || Arc::ptr_eq(&other, &BUILTIN) => config,
-            Some(config) => Arc::new(config.merged(&other)?),
+            config if Arc::ptr_eq(&other, &BUILTIN) => config.unwrap_or(other),
+            // Even joined to nothing, a spec for one kind drives out a later one for all kinds.
+            config => Arc::new(config.unwrap_or_default().merged(&other)?),
         };
         Ok(gathered.insert(joined).clone())
     }

@@ -9,7 +9,7 @@ use crate::folder::Folder;
 use crate::merge::Merger;
 use crate::resource::Resource;
 use crate::scalar::Spelling;
-use crate::{ChartLocation, ChartRequest, Result, documents};
+use crate::{ChartLocation, ChartRequest, Result, documents, reread};
 
 #[derive(Default)]
 pub struct Chart {
@@ -18,7 +18,7 @@ pub struct Chart {
     repository: Text,
     home: Text,
     release_name: Text,
-    name_template: Text,
+
     namespace: Text,
     values_file: Text,
     values_inline: Node,
@@ -38,8 +38,16 @@ impl Chart {
         let known = "name version repo releaseName namespace additionalValuesFiles valuesFile valuesInline valuesMerge \
                      includeCRDs skipHooks skipTests apiVersions kubeVersion nameTemplate debug devel";
         let fields = fields.only("an entry of `helmCharts`", known)?;
+        let (name, template) = (fields.text("releaseName")?, fields.text("nameTemplate")?);
+        if !name.is_empty() && !template.is_empty() {
+            return Err(invalid("a chart takes a `releaseName` or a `nameTemplate`, not both", template.span));
+        }
+        if template.contains("{{") {
+            let error = Diagnostic::error("unsupported", "a `nameTemplate` must be a plain name").at(template.span);
+            return Err(error.help("give a `releaseName`, so that each build names the objects alike"));
+        }
         Ok(Chart {
-            name_template: fields.text("nameTemplate")?,
+            release_name: name.or(template),
             namespace: fields.text("namespace")?,
             more_values_files: fields.texts("additionalValuesFiles")?,
             api_versions: fields.texts("apiVersions")?,
@@ -91,7 +99,7 @@ impl Chart {
         let request = ChartRequest {
             location,
             release_name: self.release_name.non_empty(),
-            name_template: self.name_template.non_empty(),
+
             namespace: self.namespace.non_empty().or_else(|| namespace.non_empty()),
             values,
             api_versions: self.api_versions.iter().map(|version| version.to_string()).collect(),
@@ -100,8 +108,9 @@ impl Chart {
             skip_hooks: self.skip_hooks,
             skip_tests: self.skip_tests,
         };
-        let rendered = context.host.charts.render(&request).map_err(|errors| self.failure(folder, errors))?;
+        let mut rendered = context.host.charts.render(&request).map_err(|errors| self.failure(folder, errors))?;
         rendered.iter().try_for_each(|document| context.budget.admit(document, 0, self.name.span))?;
+        rendered.iter_mut().for_each(|document| reread::in_own_dialect(context.host.sources, document));
         let mut resources = documents::resources_of(context, rendered)?;
         for resource in &mut resources {
             resource.history.from_chart = true;
@@ -138,7 +147,7 @@ impl Chart {
         if has_inline && &*self.values_merge == "replace" {
             return Ok(self.values_inline.clone());
         }
-        let file = if !self.values_file.is_empty() {
+        let mut file = if !self.values_file.is_empty() {
             read_values(folder, &self.values_file)?
         } else if let ChartLocation::Folder(_) = location {
             read_values(folder, &Text::new(format!("{}/values.yaml", &*self.local_path()), self.name.span))?
@@ -148,6 +157,7 @@ impl Chart {
         if !has_inline {
             return Ok(file);
         }
+        reread::in_own_dialect(folder.context.host.sources, &mut file);
         let inline = self.values_inline.clone();
         let (mut base, over) = if &*self.values_merge == "merge" { (inline, file) } else { (file, inline) };
         if !over.is_null() {

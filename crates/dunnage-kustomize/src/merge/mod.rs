@@ -126,7 +126,8 @@ impl Merger<'_> {
                     entries.push((key.clone(), Node::NULL));
                     entries.len() - 1
                 });
-                if value.as_map().is_none() {
+                // A list is blamed at its key, which so has to be the patch's.
+                if value.as_list().is_some() || entries[position].1.is_null() {
                     entries[position].0.span = key.span;
                 }
                 given.insert(position, value);

@@ -266,6 +266,7 @@ impl Target {
             Ok(())
         })?;
         resource.has_untyped_fields = takes_any_type;
+        resource.align_twins();
         if matches!(&*path.written, "metadata" | "metadata.annotations") {
             resource.history = History::default();
         }
@@ -274,10 +275,10 @@ impl Target {
         }
         let error =
             refusal(format!("there is no {field_name} to copy into"), blamed).related("the target", resource.span());
-        Err(if found.is_some() && create.is_none() {
-            error.help("`options: {create: true}` makes the field")
-        } else {
-            error
+        Err(match (found, create) {
+            (None, _) => error.help("a value on the way is null, or is not the map or list that the path takes it for"),
+            (Some(_), None) => error.help("`options: {create: true}` makes the field"),
+            (Some(_), Some(_)) => error,
         })
     }
 }

@@ -1,5 +1,7 @@
 //! `labels`, `commonLabels` and `commonAnnotations`.
 
+use std::cell::Cell;
+
 use dunnage_syntax::{Diagnostic, Key, Map, Node};
 
 use crate::Result;
@@ -26,6 +28,7 @@ impl Entries {
         let Some((first, _)) = self.0.first() else { return Ok(()) };
         let size = |(key, value): &(Key, Node)| VALUE_BYTES + key.name.len() + value.as_str().map_or(0, str::len);
         let size: usize = self.0.iter().map(size).sum();
+        let maps = Cell::new(0);
         let set = &mut |field: &mut Node| {
             if field.is_null() {
                 return Ok(());
@@ -37,6 +40,7 @@ impl Entries {
                 return Err(error.at(span).related("it is added here", first.span));
             };
             context.budget.spend(size, first.span)?;
+            maps.update(|count| count + 1);
             if self.0.len() > 16 {
                 *map = std::mem::take(map).into_entries().into_iter().chain(self.0.iter().cloned()).collect::<Map>();
             } else {
@@ -45,7 +49,12 @@ impl Entries {
             Ok(())
         };
         collection.edit_all(context, |resource| {
-            specs.iter().try_for_each(|spec| spec.apply(resource, Create::Map(first.span), set))
+            specs.iter().try_for_each(|spec| spec.apply(resource, Create::Map(first.span), set))?;
+            resource.align_twins();
+            if maps.take() > 1 {
+                resource.twins.add(&self.0);
+            }
+            Ok(())
         })
     }
 }
