@@ -10,7 +10,7 @@ use dunnage_cluster::{CONCURRENCY, Client, Discovery, Error, Request};
 use dunnage_manifest::Object;
 use dunnage_render::Item;
 use dunnage_schema::{Catalog, GroupSchemas, KubeVersion};
-use dunnage_syntax::{Diagnostic, Severity};
+use dunnage_syntax::{Diagnostic, Node, Severity};
 use futures::{StreamExt, TryStreamExt, stream};
 use sha2::{Digest, Sha256};
 
@@ -100,7 +100,13 @@ fn check(catalog: &Catalog, items: &[Item], namespace: &str) -> Vec<Diagnostic> 
     // Hooks come and go, so they may share a name with a member or with each other.
     for item in items {
         let Item::Hook(hook) = item else { continue };
-        let mut found = dunnage_schema::check(catalog, std::slice::from_ref(&hook.object), namespace);
+        let mut object = hook.object.clone();
+        // A hook is created, not applied, so the server may choose its name.
+        if let ("", Some(prefix)) = (hook.object.name(), hook.object.root.at(&["metadata", "generateName"])) {
+            let name = format!("{:.58}xxxxx", prefix.as_str().unwrap_or_default());
+            object.root.set_at(&["metadata", "name"], Node::new(name, prefix.span));
+        }
+        let mut found = dunnage_schema::check(catalog, &[object], namespace);
         if !is_runnable(hook) {
             found.iter_mut().for_each(|diagnostic| diagnostic.severity = Severity::Warning);
         }

@@ -1,12 +1,15 @@
 //! Drives the built binary, against a real control plane where it needs one.
 
 mod approval;
+mod chart_releases;
 mod connecting;
 mod data;
 mod faults;
+mod hooks;
 mod link;
 mod ordering;
 mod ownership;
+mod records;
 mod releases;
 mod samples;
 mod secrets;
