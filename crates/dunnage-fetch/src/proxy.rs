@@ -16,7 +16,10 @@ pub(crate) fn for_address(address: &Address) -> Result<Option<Proxy>> {
     if is_exempt(address.host(), address.port(), &variable("NO_PROXY").unwrap_or_default()) {
         return Ok(None);
     }
-    Proxy::new(&url).map(Some).map_err(|_| failure(format!("{name} is not the URL of a proxy")))
+    // As in Go, the proxy looks up the name.
+    Proxy::new(&url.replacen("socks5://", "socks5h://", 1))
+        .map(Some)
+        .map_err(|_| failure(format!("{name} is not the URL of a proxy")))
 }
 
 fn is_exempt(host: &str, port: u16, no_proxy: &str) -> bool {
