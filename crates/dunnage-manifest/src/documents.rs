@@ -60,11 +60,7 @@ pub(crate) fn parse(sources: &Sources, source: &Source) -> Parsed {
             sources.conceal(error.span);
             diagnostics.push(error);
         }
-        let is_past_limit = diagnostics.iter().any(|diagnostic| diagnostic.code == "limit");
-        let is_hopeless = has_errors(&diagnostics) && parsed.diagnostics.len() >= Reader::MAX_DIAGNOSTICS;
-        parsed.documents.extend(documents);
-        parsed.diagnostics.extend(diagnostics);
-        if is_past_limit || is_hopeless {
+        if !parsed.append(Parsed { documents, diagnostics }) {
             break;
         }
     }

@@ -2,6 +2,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
+use dunnage_syntax::yaml::Parsed;
 use dunnage_syntax::{Diagnostic, FieldPath, Key, Node, Source, Sources, Span, Value};
 
 use crate::{Files, Object, documents, secrets};
@@ -51,6 +52,9 @@ pub fn objects_of(sources: &Sources, documents: Vec<Node>) -> Manifests {
             sources.conceal(document.span);
         }
         manifests.add(document, "document");
+        if manifests.is_hopeless() {
+            break;
+        }
     }
     manifests
 }
@@ -76,7 +80,14 @@ impl Manifests {
         }
         for item in items.items() {
             self.add(typed_like(&object, item.clone()), "item");
+            if self.is_hopeless() {
+                break;
+            }
         }
+    }
+
+    fn is_hopeless(&self) -> bool {
+        self.diagnostics.len() >= Parsed::MAX_DIAGNOSTICS
     }
 }
 

@@ -111,7 +111,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
     ] {
         assert_eq!((ours(&saved), theirs(&saved)), (expected.clone(), expected.clone()));
     }
-    // kubectl would lose the second object of these.
+    // kubectl loses an object of the first of these, and fails on the second.
     for saved in [clean.replace('\n', "\r"), clean.replace("---", "\u{feff}---")] {
         assert_eq!(ours(saved.as_bytes()), expected);
     }

@@ -68,3 +68,15 @@ fn only_secrets_are_concealed() {
     let text = "apiVersion: v1\nkind: Secret\ndata: {a: hunter2}\n---\napiVersion: v1\nkind: ConfigMap\ndata:\n  a: plain: text\n";
     assert!(shown(text).contains("a: plain: text") && !shown(text).contains("hunter2"));
 }
+
+#[test]
+fn a_flood_of_mistakes_is_cut_short() {
+    let read = |text: String| crate::read(&Sources::new(), text.as_bytes());
+    let list = format!("{{apiVersion: v1, kind: List, items: [{}]}}", "1,".repeat(5000));
+    for text in ["{}".repeat(5000), "[\n---\n".repeat(5000), list] {
+        assert!((1000..=1001).contains(&read(text).diagnostics.len()));
+    }
+    let warned = read("{apiVersion: v1, kind: A, kind: A}\n---\n".repeat(5000) + "[");
+    assert_eq!((warned.objects.len(), warned.diagnostics.len()), (5000, 1001));
+    assert!(warned.diagnostics[1000].is_error());
+}

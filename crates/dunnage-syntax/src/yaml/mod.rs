@@ -31,6 +31,21 @@ pub struct Parsed {
     pub diagnostics: Vec<Diagnostic>,
 }
 
+impl Parsed {
+    /// How many diagnostics one source may draw.
+    pub const MAX_DIAGNOSTICS: usize = 1000;
+
+    /// Adds what a further piece of the text gave, and says whether to read on. Past [`Self::MAX_DIAGNOSTICS`],
+    /// warnings are dropped and an error ends the reading.
+    pub fn append(&mut self, piece: Parsed) -> bool {
+        let is_full = self.diagnostics.len() >= Self::MAX_DIAGNOSTICS;
+        let is_over = piece.diagnostics.iter().any(|it| it.code == "limit" || is_full && it.is_error());
+        self.documents.extend(piece.documents);
+        self.diagnostics.extend(piece.diagnostics.into_iter().filter(|it| !is_full || it.is_error()));
+        !is_over
+    }
+}
+
 /// Reads every document of a text. `span` is where `text` lies; [`Span::NONE`] gives nodes without spans.
 /// A syntax error ends only its own document, but a limit ends the text.
 pub fn parse(text: &str, span: Span, dialect: Dialect) -> Parsed {

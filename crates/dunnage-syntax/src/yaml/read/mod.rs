@@ -65,9 +65,6 @@ struct Parser<'a> {
 }
 
 impl Reader {
-    /// A text that has failed is read no further once it has drawn this many diagnostics.
-    pub const MAX_DIAGNOSTICS: usize = 1000;
-
     /// `size` is about how many bytes will be read.
     pub fn new(dialect: Dialect, size: usize) -> Reader {
         let strings = Strings::for_text(size);
@@ -83,17 +80,11 @@ impl Reader {
             let mut parser = Parser::new(self, &text[..end], start, span, tag_prefixes);
             let root = parser.document(end == text.len()).map_err(|error| parser.explain(error));
             let Parser { mut diagnostics, tag_prefixes: for_next, .. } = parser;
-            match root {
-                Ok(root) if root.is_null() || has_errors(&diagnostics) => {}
-                Ok(root) => parsed.documents.push(root),
-                Err(error) => diagnostics.push(error),
-            }
-            let is_past_limit = diagnostics.last().is_some_and(|last| last.code == "limit");
-            let is_hopeless = has_errors(&diagnostics) && parsed.diagnostics.len() >= Self::MAX_DIAGNOSTICS;
-            parsed.diagnostics.append(&mut diagnostics);
+            let root = root.map_err(|error| diagnostics.push(error)).ok();
+            let documents = root.filter(|root| !root.is_null() && !has_errors(&diagnostics)).into_iter().collect();
             self.items.clear();
             self.entries.clear();
-            if is_past_limit || is_hopeless {
+            if !parsed.append(Parsed { documents, diagnostics }) {
                 break;
             }
             (start, tag_prefixes) = (end, for_next);
