@@ -79,6 +79,7 @@ pub(crate) fn is_reference(context: &Context, source: &str, kind: Option<EntryKi
 
 pub(crate) fn render(context: &Context, source: &Path, out: &mut Rendered) {
     out.has_chart = true;
+    context.has_chart_source.set(true);
     let options = &context.request.chart;
     let chart = find(context, source, &mut out.diagnostics);
     let (chart, values) = match (chart, values(context, &mut out.diagnostics)) {

@@ -1,13 +1,16 @@
 //! Kustomizations as sources: lends a build the network, git and the Helm renderer.
 
-use std::cell::LazyCell;
+use std::cell::{LazyCell, RefCell};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-use dunnage_fetch::{Fetcher, GitQuery, Settings};
+use dunnage_fetch::{Access, ChartQuery, Fetcher, GitQuery, Settings};
+use dunnage_helm::{ApiVersions, Chart, Hook, HookEvent, Release, Values};
 use dunnage_kustomize::{ChartLocation, ChartRequest, Charts, Host, LoadRestrictor, Remote, Repository, Root};
-use dunnage_syntax::{Diagnostic, Node};
+use dunnage_syntax::{Diagnostic, Node, has_errors};
 
-use crate::{Context, Item, Rendered};
+use crate::{Context, Item, Rendered, chart};
 
 #[derive(Clone, Default)]
 pub struct KustomizeOptions {
@@ -27,7 +30,12 @@ pub(crate) fn is_git_url(source: &str) -> bool {
 /// `source` is a folder or a git URL.
 pub(crate) fn render(context: &Context, source: &Path, out: &mut Rendered) {
     let repository = source.to_str().and_then(Repository::parse).filter(|_| context.files.kind(source).is_err());
-    let means = Means { fetcher: LazyCell::new(|| Fetcher::new(Settings::from_env())) };
+    let means = Means {
+        context,
+        out: RefCell::new(out),
+        fetcher: LazyCell::new(|| Fetcher::new(Settings::from_env())),
+        charts: RefCell::default(),
+    };
     let host = Host {
         sources: context.sources,
         files: context.files,
@@ -36,15 +44,19 @@ pub(crate) fn render(context: &Context, source: &Path, out: &mut Rendered) {
         load_restrictor: context.request.kustomize.load_restrictor,
     };
     let built = dunnage_kustomize::build(&host, repository.as_ref().map_or(Root::Folder(source), Root::Repository));
+    let out = means.out.into_inner();
     out.items.extend(built.objects.into_iter().map(Item::Object));
     out.diagnostics.extend(built.diagnostics);
 }
 
-struct Means {
+struct Means<'a> {
+    context: &'a Context<'a>,
+    out: RefCell<&'a mut Rendered>,
     fetcher: LazyCell<Fetcher>,
+    charts: RefCell<HashMap<ChartLocation, Rc<Chart>>>,
 }
 
-impl Remote for Means {
+impl Remote for Means<'_> {
     fn download(&self, url: &str) -> Result<Vec<u8>, Diagnostic> {
         dunnage_fetch::url(url)
     }
@@ -55,12 +67,72 @@ impl Remote for Means {
     }
 }
 
-impl Charts for Means {
-    fn default_values(&self, _: &ChartLocation) -> Result<Node, Vec<Diagnostic>> {
-        Err(Diagnostic::error("unsupported", "`helmCharts` is not supported").into())
+impl Means<'_> {
+    fn chart(&self, location: &ChartLocation) -> Result<Rc<Chart>, Diagnostic> {
+        if let Some(chart) = self.charts.borrow().get(location) {
+            return Ok(chart.clone());
+        }
+        let warnings = &mut self.out.borrow_mut().diagnostics;
+        let chart = Rc::new(match location {
+            ChartLocation::Folder(path) => chart::load(self.context, path, warnings)?,
+            ChartLocation::Repository { url, name, version, prereleases } => {
+                // The kustomization chooses the host, so it gets none of the credentials on the command line.
+                let given = &self.context.request.chart.access;
+                let mut access = Access { credentials: None, ..given.clone() };
+                (access.tls.cert_file, access.tls.key_file) = (None, None);
+                let (repository, version, prereleases) = (Some(url.as_str()), version.as_deref(), *prereleases);
+                let query = ChartQuery { chart: name, repository, version, prereleases, access };
+                chart::download(self.context, &query, warnings)?
+            }
+        });
+        self.charts.borrow_mut().insert(location.clone(), chart.clone());
+        Ok(chart)
     }
 
-    fn render(&self, _: &ChartRequest) -> Result<Vec<Node>, Vec<Diagnostic>> {
-        Err(Diagnostic::error("unsupported", "`helmCharts` is not supported").into())
+    /// What the entry leaves open is as for any other chart of this run.
+    fn release(&self, request: &ChartRequest) -> Release<'_> {
+        let outer = self.context.release;
+        Release {
+            name: request.release_name.clone().unwrap_or_else(|| "release-name".into()),
+            namespace: request.namespace.clone().unwrap_or_else(|| outer.namespace.clone()),
+            revision: 1,
+            is_install: true,
+            kube_version: request.kube_version.clone().or_else(|| outer.kube_version.clone()),
+            api_versions: match &outer.api_versions {
+                ApiVersions::DefaultsAnd(own) => ApiVersions::DefaultsAnd([own, &request.api_versions[..]].concat()),
+                ApiVersions::Exactly(own) => ApiVersions::Exactly([own, &request.api_versions[..]].concat()),
+            },
+            ..outer.clone()
+        }
+    }
+}
+
+impl Charts for Means<'_> {
+    fn default_values(&self, location: &ChartLocation) -> Result<Node, Vec<Diagnostic>> {
+        Ok(self.chart(location)?.default_values())
+    }
+
+    fn render(&self, request: &ChartRequest) -> Result<Vec<Node>, Vec<Diagnostic>> {
+        let chart = self.chart(&request.location)?;
+        let mut values = Values::default();
+        request.values.iter().for_each(|tree| values.add_tree(tree));
+        let (mut release, mut out) = (self.release(request), self.out.borrow_mut());
+        // One chart may be used several times, even under one name, and each use keeps random values of its own.
+        let mut uses = (1..).map(|count| format!("{}/{} {count}", release.namespace, release.name));
+        let scope = uses.find(|scope| out.generated.under(scope).is_empty()).unwrap_or_default();
+        release.generated = release.generated.under(&scope);
+
+        let rendered = dunnage_helm::render(self.context.sources, &chart, &values, &release);
+        if has_errors(&rendered.diagnostics) {
+            return Err(rendered.diagnostics);
+        }
+        out.has_chart = true;
+        out.generated.extend_under(&scope, rendered.generated);
+        out.diagnostics.extend(rendered.diagnostics);
+        let is_skipped =
+            |hook: &Hook| request.skip_hooks || (request.skip_tests && hook.events.contains(&HookEvent::Test));
+        let hooks = rendered.hooks.into_iter().filter(|hook| !is_skipped(hook)).map(|hook| hook.object);
+        let crds = rendered.crds.into_iter().filter(|_| request.include_crds);
+        Ok(crds.chain(rendered.objects).chain(hooks).map(|object| object.root).collect())
     }
 }

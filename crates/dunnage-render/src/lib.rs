@@ -5,6 +5,7 @@ mod kustomization;
 mod local;
 mod walk;
 
+use std::cell::Cell;
 use std::path::PathBuf;
 
 pub use chart::ChartOptions;
@@ -33,6 +34,7 @@ pub struct Rendered {
     pub notes: Vec<String>,
     /// The random values that the charts used.
     pub generated: Generated,
+    /// Whether a chart was rendered, as a source or inside a kustomization.
     pub has_chart: bool,
     /// The sources that were read with no error, and gave nothing.
     pub empty_sources: Vec<String>,
@@ -65,10 +67,12 @@ struct Context<'a> {
     sources: &'a Sources,
     request: &'a Request,
     release: &'a Release<'a>,
+    /// Only a chart that is itself a source takes the chart options.
+    has_chart_source: Cell<bool>,
 }
 
 pub fn render(files: &dyn Files, sources: &Sources, request: &Request, release: &Release) -> Rendered {
-    let context = Context { files, sources, request, release };
+    let context = Context { files, sources, request, release, has_chart_source: Cell::new(false) };
     let mut rendered = Rendered::default();
     for source in &request.sources {
         let (items, diagnostics) = (rendered.items.len(), rendered.diagnostics.len());
@@ -77,7 +81,9 @@ pub fn render(files: &dyn Files, sources: &Sources, request: &Request, release: 
             rendered.empty_sources.push(walk::public_name(source));
         }
     }
-    if let Some(flag) = request.chart.flag_in_use().filter(|_| !rendered.has_chart && rendered.diagnostics.is_empty()) {
+    if let Some(flag) =
+        request.chart.flag_in_use().filter(|_| !context.has_chart_source.get() && rendered.diagnostics.is_empty())
+    {
         let message = format!("{flag} is for Helm charts, and no source is one");
         rendered.diagnostics.push(Diagnostic::error("usage", message).help("a chart's folder holds a Chart.yaml"));
     }

@@ -38,6 +38,17 @@ impl Generated {
     pub fn extend(&mut self, other: Generated) {
         self.0.extend(other.0);
     }
+
+    /// Adds the results of one of several renders of a chart, under a name that keeps them apart.
+    pub fn extend_under(&mut self, name: &str, other: Generated) {
+        self.0.extend(other.0.into_iter().map(|(key, drawn)| (format!("{name}: {key}"), drawn)));
+    }
+
+    /// What was added under a name.
+    pub fn under(&self, name: &str) -> Generated {
+        let own = |key: &str| Some(key.strip_prefix(name)?.strip_prefix(": ")?.to_owned());
+        Generated(self.0.iter().filter_map(|(key, drawn)| Some((own(key)?, drawn.clone()))).collect())
+    }
 }
 
 impl fmt::Debug for Generated {

@@ -6,6 +6,7 @@ mod connecting;
 mod data;
 mod faults;
 mod hooks;
+mod kustomize;
 mod link;
 mod ordering;
 mod ownership;
