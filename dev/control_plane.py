@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from dev import DevError, certificates, pods, processes
@@ -47,7 +48,8 @@ class ControlPlane:
             f"--advertise-client-urls={etcd}",
             f"--listen-peer-urls=http://127.0.0.1:{self._peer_port}",
         )
-        self._server_command: tuple[Path, *tuple[str, ...]] = (
+        self._start_server = partial(
+            self._start,
             server_prefix / "bin" / "kube-apiserver",
             f"--etcd-servers={etcd}",
             "--bind-address=127.0.0.1",
@@ -69,7 +71,7 @@ class ControlPlane:
             "--enable-aggregator-routing=true",
             *flags,
         )
-        self._start(*self._server_command)
+        self._start_server()
         self._wait_for("kube-apiserver", "/readyz")
         self._wait_for("kube-apiserver", "/api/v1/namespaces/default")
 
@@ -95,7 +97,7 @@ class ControlPlane:
         server = self._running["kube-apiserver"]
         server.kill()
         server.wait()
-        self._start(*self._server_command)
+        self._start_server()
         self._wait_for("kube-apiserver", "/readyz")
 
     def _write_credentials(self) -> None:

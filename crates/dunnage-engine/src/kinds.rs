@@ -25,7 +25,6 @@ pub(crate) fn stage(id: &ObjectId) -> Stage {
     match (id.group.as_str(), id.kind.as_str()) {
         _ if is_namespace(id) || is_crd(id) => Stage::Definitions,
         (RBAC, "RoleBinding" | "ClusterRoleBinding") => Stage::Bindings,
-        ("", "Secret") => Stage::Support,
         ("", "Pod" | "ReplicationController") | ("apps" | "batch" | "autoscaling", _) => Stage::Workloads,
         // An ingress controller's webhook may have to judge it.
         ("networking.k8s.io", "Ingress") => Stage::Workloads,
@@ -108,6 +107,12 @@ pub(crate) fn namespace_named(name: &str) -> Object {
     root.set_at(&["kind"], "Namespace");
     root.set_at(&["metadata", "name"], name);
     Object::new(root)
+}
+
+/// A token's Secret is deleted at once if its account does not exist.
+pub(crate) fn account_of_token(object: &Object) -> Option<ObjectId> {
+    let name = object.annotation("kubernetes.io/service-account.name").filter(|_| object.is_secret())?;
+    Some(ObjectId::new("", "ServiceAccount", object.namespace(), name))
 }
 
 /// The CRD that a kind would come from, were it a custom one.

@@ -33,8 +33,13 @@ pub fn readiness(object: &Object) -> Readiness {
     if kinds::is_terminating(object) {
         return Pending("it is being deleted".into());
     }
+    let is_telling = |it: &Node| matches!(it.str_at(&["type"]), Some("Ready" | "Reconciling" | "Stalled"));
+    let is_custom = kinds::stage(&object.id()) == kinds::Stage::Custom;
+    if is_custom && !object.root.items_at(&["status", "conditions"]).iter().any(is_telling) {
+        return Ready;
+    }
     let observed = number(&["status", "observedGeneration"]);
-    let has_controller = ["apps"].contains(&object.group()) && object.kind() != "ControllerRevision";
+    let has_controller = object.group() == "apps" && object.kind() != "ControllerRevision";
     let is_stale = observed.map_or(has_controller, |observed| Some(observed) < number(&["metadata", "generation"]));
     if is_stale && !object.is("", "Pod") {
         return Pending("its controller has not yet seen this version".into());
@@ -234,8 +239,10 @@ mod tests {
             ("Reconciling", "True", "pending"),
             ("Stalled", "True", "failed"),
         ] {
-            let rest = format!("status: {{conditions: [{{type: {kind}, status: '{status}'}}]}}");
-            assert_eq!(verdict("example.com/v1", "Hat", &rest), expected, "{rest}");
+            let conditions = format!("conditions: [{{type: {kind}, status: '{status}'}}]");
+            assert_eq!(verdict("example.com/v1", "Hat", &format!("status: {{{conditions}}}")), expected, "{kind}");
+            let stale = verdict("example.com/v1", "Hat", &format!("status: {{observedGeneration: 1, {conditions}}}"));
+            assert_eq!(stale, if kind == "Synced" { "ready" } else { "pending" }, "{kind}");
         }
     }
 }

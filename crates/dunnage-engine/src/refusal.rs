@@ -80,6 +80,11 @@ fn field_causes(refusal: &Refusal) -> impl Iterator<Item = &Cause> {
     refusal.causes.iter().filter(|cause| refusal.code == 422 && !["", "<nil>"].contains(&cause.field.as_str()))
 }
 
+/// A new quota admits nothing until its controller has counted, and writes at once may collide over its count.
+pub(crate) fn awaits_quota(refusal: &Refusal) -> bool {
+    refusal.message.contains("status unknown for quota") || (refusal.code == 409 && refusal.about == "resourcequotas")
+}
+
 pub(crate) fn is_immutable_change(refusal: &Refusal) -> bool {
     refusal.code == 422
         && refusal.causes.iter().any(|cause| IMMUTABLE.iter().any(|words| cause.message.contains(words)))

@@ -94,7 +94,7 @@ impl Run<'_> {
     }
 
     /// Repeats a write that the server refuses, until `settled`. If it is the release's own webhook that is not
-    /// yet answering, until the timeout.
+    /// yet answering, or a quota that is not yet counted, until the timeout.
     pub(super) async fn insist<T>(
         &self,
         wanted: &Wanted,
@@ -120,6 +120,9 @@ impl Run<'_> {
                     sleep(RETRY_PAUSE * 4).await;
                 }
                 Some(refusal) if Instant::now() < settled && !refusal.lacks_permission() => sleep(RETRY_PAUSE).await,
+                Some(refusal) if Instant::now() < deadline && refusal::awaits_quota(refusal) => {
+                    sleep(RETRY_PAUSE).await
+                }
                 _ => return Err(failure.explain(&wanted.object, &self.work.redactor)),
             }
         }

@@ -127,5 +127,8 @@ impl Objects {
 
 fn may_be_too_early(refusal: &Refusal) -> bool {
     let signs = ["not found", "no PriorityClass", "not declared in schema", "attempting to grant", "being terminated"];
-    refusal.code == 404 || refusal.is_webhook_failure() || signs.iter().any(|words| refusal.message.contains(words))
+    refusal.code == 404
+        || refusal::awaits_quota(refusal)
+        || refusal.is_webhook_failure()
+        || signs.iter().any(|words| refusal.message.contains(words))
 }

@@ -114,10 +114,11 @@ impl<'a> Index<'a> {
         index
     }
 
-    /// The object's namespace and CRD.
+    /// The object's namespace and CRD, and a token's account.
     fn holders(&self, object: &Object) -> Vec<usize> {
         let namespace = self.positions.get(&kinds::namespace_id(object.namespace())).copied();
-        namespace.into_iter().chain(self.crd_of(object)).collect()
+        let account = kinds::account_of_token(object).and_then(|id| self.positions.get(&id).copied());
+        namespace.into_iter().chain(self.crd_of(object)).chain(account).collect()
     }
 
     /// What had better be there first, and outlive the object.

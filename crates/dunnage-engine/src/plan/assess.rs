@@ -49,6 +49,10 @@ impl Assessor<'_> {
             judge.new_namespaces.extend(created.map(|(index, _)| wanted[*index].id.name.clone()));
             verdicts.extend(judged);
         }
+        // What is adopted or pruned has secrets too.
+        let existing = verdicts.values().flatten().filter_map(|verdict| verdict.existing.as_ref()).map(|it| &it.object);
+        let removed = pruning.removals.iter().map(|removal| &removal.live);
+        let redactor = Redactor::for_all(items.iter().map(Item::object).chain(existing).chain(removed));
         let force_conflicts = self.goal.options().force_conflicts;
         let mut draft = Draft::new(release, Work { home, redactor, force_conflicts, ..Work::default() });
         for (wanted, verdict) in wanted.into_iter().zip(verdicts.into_values()) {

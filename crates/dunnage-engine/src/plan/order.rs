@@ -18,7 +18,8 @@ pub(super) fn arrange(steps: &mut [Step], cures: &[Vec<usize>]) -> Vec<Diagnosti
     for step in steps.iter_mut() {
         step.depends_on = declared(&step.wanted.object, &positions, &mut diagnostics);
         let holders = [kinds::namespace_id(&step.wanted.id.namespace), kinds::crd_id(&step.wanted.resource)];
-        earlier.push(holders.iter().filter_map(|id| positions.get(id)).chain(&step.depends_on).copied().collect());
+        let holders = holders.into_iter().chain(kinds::account_of_token(&step.wanted.object));
+        earlier.push(holders.filter_map(|id| positions.get(&id)).chain(&step.depends_on).copied().collect());
     }
     let stages: Vec<u32> = steps.iter().map(|step| kinds::stage(&step.wanted.id) as u32).collect();
     let with_cures: Vec<Vec<usize>> =

@@ -102,3 +102,24 @@ fn a_release_is_destroyed_past_its_own_dead_webhook() {
     it.destroy(&[]).succeeds();
     assert!(it.members().is_empty());
 }
+
+#[test]
+fn a_token_follows_its_account() {
+    let it = Sandbox::new("token");
+    let token = object("v1", "Secret", "token", "type: kubernetes.io/service-account-token");
+    it.objects(&[
+        annotated(token, "kubernetes.io/service-account.name: own"),
+        object("v1", "ServiceAccount", "own", ""),
+    ]);
+    assert_eq!(kinds(&it.settle(&[]), "created "), ["ServiceAccount", "Secret"]);
+    eventually("the token is filled in", || it.live("secret/token")["data"]["token"].is_string());
+    assert!(it.changes(&[]).is_empty());
+}
+
+#[test]
+fn objects_go_in_with_the_quota_that_counts_them() {
+    let it = Sandbox::new("counted");
+    let quota = object("v1", "ResourceQuota", "all", "spec: {hard: {configmaps: 200}}");
+    let maps = (0..150).map(|index| config_map(&format!("a{index}"), ""));
+    it.objects(&[quota].into_iter().chain(maps).collect::<Vec<_>>()).settle(&[]).says(&["151 created"]);
+}

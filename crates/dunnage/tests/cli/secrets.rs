@@ -30,6 +30,7 @@ fn a_copy_of_a_value_is_masked_in_other_objects() {
     it.objects(&objects("first-word")).settle(&[]);
     it.objects(&objects("second-word")).settle(&[]).says(&["db://me:(sensitive)@host"]).never_says(&LEAKS);
     assert_eq!(it.live("configmap/a")["data"], json!({"url": "db://me:second-word@host"}));
+    it.objects(&[config_map("a", "")]).settle(&[]).says(&["db://me:(sensitive)@host"]).never_says(&LEAKS);
 }
 
 #[test]
