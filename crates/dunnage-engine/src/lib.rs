@@ -23,9 +23,9 @@ mod write;
 
 pub use dunnage_cluster::{Client, Connection, Destination, Exec, Kubeconfigs, Overrides, Propagation, Resource};
 pub use event::{Event, Observer};
-pub use fields::IgnoreRule;
+pub use fields::{IgnoreRule, applied_part};
 pub use inspect::{MemberStatus, Status, Summary, list};
-pub use object::{Filter, Manifest, Objects, Preview, Waiting, Written};
+pub use object::{Catalogs, Filter, Manifest, Objects, Preview, Waiting, Written, is_replacement_likely};
 pub use options::{Options, Patience, Selector};
 pub use plan::{
     Action, Change, FieldChange, Hold, Pending, Plan, PlannedHook, Retained, describe_plan, diff, event_name,

@@ -48,14 +48,8 @@ pub(crate) async fn check_served(
         unserved.map(|(api_version, _)| *api_version).filter(|it| !discovery.is_down(it)).collect();
     discovery.refresh(client, unserved.into_iter()).await?;
 
-    let version = discovery.server_version.parse::<KubeVersion>();
-    let version = version
-        .map_err(|_| Diagnostic::error("server", format!("{:?} is no Kubernetes version", discovery.server_version)))?;
-    let mut catalog = Catalog::for_cluster(version);
     let answering = used.iter().map(|(api_version, _)| *api_version).filter(|it| !discovery.is_down(it));
-    for group in download(client, answering.collect()).await? {
-        catalog.add_group(group);
-    }
+    let mut catalog = published(client, discovery, answering.collect()).await?;
     add_crds(&mut catalog, crds.iter().chain(items));
     let mut diagnostics = check(&catalog, items, namespace);
 
@@ -76,6 +70,20 @@ pub(crate) async fn check_served(
         excuse_missing_schema(diagnostic, discovery);
     }
     Ok(diagnostics)
+}
+
+/// The kinds of these group versions, as the cluster publishes them.
+pub(crate) async fn published(
+    client: &Client,
+    discovery: &Discovery,
+    api_versions: BTreeSet<&str>,
+) -> Result<Catalog, Diagnostic> {
+    let version = discovery.server_version.parse::<KubeVersion>();
+    let version = version
+        .map_err(|_| Diagnostic::error("server", format!("{:?} is no Kubernetes version", discovery.server_version)))?;
+    let mut catalog = Catalog::for_cluster(version);
+    download(client, api_versions).await?.into_iter().for_each(|group| catalog.add_group(group));
+    Ok(catalog)
 }
 
 /// A kind that the cluster serves without publishing its schema is no mistake of the user's.

@@ -7,6 +7,7 @@
 mod catalog;
 mod check;
 mod claims;
+mod conform;
 mod custom;
 mod definitions;
 mod embedded;

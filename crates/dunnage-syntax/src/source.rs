@@ -125,6 +125,11 @@ impl Sources {
         }
     }
 
+    /// In the order that they were added.
+    pub fn all(&self) -> Vec<Arc<Source>> {
+        self.read().sources.clone()
+    }
+
     /// The source that holds the start of a span.
     pub fn source_of(&self, span: Span) -> Option<Arc<Source>> {
         let table = self.read();

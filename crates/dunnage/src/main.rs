@@ -23,6 +23,9 @@ fn main() -> ExitCode {
 }
 
 fn run() -> ExitCode {
+    if dunnage_terraform::is_plugin_launch() {
+        return serve(dunnage_terraform::serve());
+    }
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         // clap's own status for a mistake is 2, which here means that a plan has changes.
@@ -36,4 +39,15 @@ fn run() -> ExitCode {
         terminal.report(&diagnostics);
         ExitCode::FAILURE
     })
+}
+
+/// Runs as a provider, until the program that started it is done.
+fn serve(provider: impl Future<Output = Result<(), dunnage_syntax::Diagnostic>>) -> ExitCode {
+    match commands::online(async { Ok(provider.await?) }) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(diagnostics) => {
+            Terminal::new().report(&diagnostics);
+            ExitCode::FAILURE
+        }
+    }
 }

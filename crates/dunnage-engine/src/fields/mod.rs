@@ -1,11 +1,13 @@
 //! Who owns which field, as an object's `managedFields` say. Pure functions, and no schemas:
 //! a field set shows by itself which lists are keyed, and by what.
 
+mod applied;
 mod ignore;
 mod predict;
 mod settled;
 mod take_over;
 
+pub use applied::applied_part;
 use dunnage_manifest::Object;
 use dunnage_syntax::{Node, Span, Value, json};
 pub use ignore::IgnoreRule;

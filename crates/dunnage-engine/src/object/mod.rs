@@ -1,17 +1,21 @@
 //! Objects that are resources of their own, as in Terraform and Pulumi. There is no record, label or lock: the front
 //! end's state says what is ours, and deleting the resource deletes the object.
 
+mod catalogs;
 mod change;
 mod drift;
+mod frozen;
 mod preview;
 
 use std::sync::Arc;
 
+pub use catalogs::Catalogs;
 pub use change::{Waiting, Written};
 use dunnage_cluster::{Client, Discovery, Resource};
 use dunnage_manifest::Object;
 use dunnage_render::Item;
 use dunnage_syntax::Diagnostic;
+pub use frozen::is_replacement_likely;
 pub use preview::Preview;
 use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard, OnceCell};
 

@@ -53,15 +53,21 @@ pub fn diff(before: &Object, after: &Object, has_status: bool) -> Vec<FieldChang
 /// Tools copy a Secret's values into its annotations, so those are masked too.
 fn mask(change: &mut FieldChange) {
     let starts_with = |keys: &[&str]| change.path.0.starts_with(&FieldPath::of(keys).0);
-    change.is_masked = !starts_with(&["type"])
+    if !starts_with(&["type"])
         && !starts_with(&["immutable"])
-        && (!starts_with(&["metadata"]) || starts_with(&["metadata", "annotations"]));
-    if change.is_masked {
-        change.before.iter_mut().chain(&mut change.after).for_each(|value| *value = MASK.into());
+        && (!starts_with(&["metadata"]) || starts_with(&["metadata", "annotations"]))
+    {
+        change.mask();
     }
 }
 
 impl FieldChange {
+    /// Leaves only the path, and which sides there are.
+    pub fn mask(&mut self) {
+        self.is_masked = true;
+        self.before.iter_mut().chain(&mut self.after).for_each(|value| *value = MASK.into());
+    }
+
     pub(crate) fn redact(&mut self, redactor: &Redactor) {
         if !self.is_masked {
             self.before.iter_mut().chain(&mut self.after).for_each(|value| redactor.node(value));

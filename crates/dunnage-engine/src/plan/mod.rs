@@ -16,7 +16,7 @@ mod work;
 pub use describe::{describe_plan, event_name};
 pub(crate) use diff::comparable;
 pub use diff::{FieldChange, diff};
-use dunnage_manifest::ObjectId;
+use dunnage_manifest::{Object, ObjectId};
 use dunnage_render::HookEvent;
 use dunnage_syntax::{Diagnostic, Subject};
 pub(crate) use hooks::{HookStep, is_runnable};
@@ -95,6 +95,11 @@ impl Plan {
 
     pub fn count(&self, action: Action) -> usize {
         self.changes.iter().filter(|change| change.action == action).count()
+    }
+
+    /// What would be written: the objects that change, and the hooks that run.
+    pub fn sent(&self) -> impl Iterator<Item = &Object> {
+        self.work.sent()
     }
 
     /// Each chart's NOTES.txt.

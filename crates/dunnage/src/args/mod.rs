@@ -11,7 +11,7 @@ pub use cluster::ClusterArgs;
 pub use release::{DeployArgs, ReleaseArgs, RemovalArgs, TimeoutArgs};
 pub use sources::{OfflineArgs, SourceArgs};
 
-use crate::commands::{apply, check, inspect, plan, render};
+use crate::commands::{apply, check, inspect, plan, render, setup};
 
 /// Checks Kubernetes manifests, Helm charts and kustomizations, and applies them safely.
 #[derive(Parser)]
@@ -39,6 +39,9 @@ pub enum Command {
     Status(inspect::StatusArgs),
     /// Drop a release's record, and keep its objects
     Forget(inspect::ForgetArgs),
+    /// Install this program as a provider
+    #[command(subcommand)]
+    Setup(setup::Target),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }

@@ -5,6 +5,7 @@ pub mod check;
 pub mod inspect;
 pub mod plan;
 pub mod render;
+pub mod setup;
 
 use std::process::ExitCode;
 
@@ -27,6 +28,7 @@ pub fn run(command: Command, terminal: &Terminal) -> Fallible<ExitCode> {
         Command::List(args) => online(inspect::list(&args, terminal)).map(succeed),
         Command::Status(args) => online(inspect::status(&args, terminal)).map(succeed),
         Command::Forget(args) => online(inspect::forget(&args, terminal)).map(succeed),
+        Command::Setup(target) => setup::run(&target, terminal).map(succeed),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "dunnage", &mut script);
@@ -36,7 +38,7 @@ pub fn run(command: Command, terminal: &Terminal) -> Fallible<ExitCode> {
 }
 
 /// Only what reaches a cluster starts a runtime.
-fn online<T>(work: impl Future<Output = Fallible<T>>) -> Fallible<T> {
+pub fn online<T>(work: impl Future<Output = Fallible<T>>) -> Fallible<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(STACK_BYTES).build();
     let runtime = runtime.map_err(|error| Diagnostic::error("internal", format!("cannot start: {error}")))?;
     let outcome = runtime.block_on(work);

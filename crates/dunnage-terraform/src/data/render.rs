@@ -1,0 +1,80 @@
+//! `dunnage_render`: the objects that sources give, with no cluster.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use dunnage_engine::Fallible;
+use dunnage_manifest::Object;
+use dunnage_render::{ApiVersions, Release};
+use dunnage_syntax::{Diagnostic, has_errors};
+
+use crate::arguments::Argument;
+use crate::cty::{self, MAX_NESTING, Type, Value};
+use crate::protocol::schema::{Block, computed, optional};
+use crate::provider::Call;
+use crate::sources::{self, Recipe};
+
+pub fn schema() -> Block {
+    let attributes = [
+        optional("name", Type::String, "The release's name, as charts see it. `release-name` unless it is given."),
+        optional("namespace", Type::String, "The release's namespace, as charts see it. `default` unless it is given."),
+        optional("kube_version", Type::String, "The Kubernetes version that charts see, such as 1.34."),
+        optional("api_versions", Type::list(Type::String), "API versions that charts see, besides the built-in ones."),
+        computed("objects", Type::Dynamic, "All but Secrets and hooks, under keys such as Deployment.apps/web/api."),
+        computed("secrets", Type::Dynamic, "The Secrets, under keys such as Secret/web/login.").sensitive(),
+        computed("hooks", Type::Dynamic, "A list of the charts' hooks, but for those that are Secrets."),
+    ];
+    Block::new(
+        "The objects that sources give, as `dunnage render` prints them.",
+        sources::arguments().chain(attributes),
+    )
+}
+
+pub fn validate(config: &Value) -> Fallible<()> {
+    Ok(Recipe::read(&config.to_node()).map(drop)?)
+}
+
+pub async fn read(call: &Call<'_>, config: &Value) -> Fallible<Value> {
+    let tree = config.to_node();
+    let arguments = Argument::root(&tree);
+    let name = arguments.get("name").text().unwrap_or("release-name");
+    let release = Release {
+        kube_version: arguments.get("kube_version").text().map(Into::into),
+        api_versions: ApiVersions::DefaultsAnd(arguments.get("api_versions").texts()),
+        ..Release::new(name, arguments.get("namespace").text().unwrap_or("default"))
+    };
+    let rendered = Recipe::read(&tree)?.open(call).render_offline(release).await?;
+    if has_errors(&rendered.diagnostics) {
+        return Err(rendered.diagnostics);
+    }
+    call.report(rendered.diagnostics);
+    let (mut objects, mut secrets, mut hooks) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
+    for item in &rendered.items {
+        let object = item.object();
+        if !cty::nests_within(&object.root, MAX_NESTING - 1) {
+            return Err(object.blame(cty::too_deep()).into());
+        }
+        let (value, is_hook) = (Value::from_node(&object.root), item.as_hook().is_some());
+        if is_hook && !object.is_secret() {
+            hooks.push(value);
+            continue;
+        }
+        match if object.is_secret() { &mut secrets } else { &mut objects }.entry(key(object)) {
+            Entry::Vacant(place) => _ = place.insert(value),
+            Entry::Occupied(earlier) if is_hook || *earlier.get() == value => {}
+            Entry::Occupied(_) => {
+                let message = format!("{} is given twice, and the two differ", object.subject());
+                return Err(object.blame(Diagnostic::error("duplicate-object", message)).into());
+            }
+        }
+    }
+    let config = config.clone().with("objects", Value::Object(objects)).with("secrets", Value::Object(secrets));
+    Ok(config.with("hooks", Value::Tuple(hooks)))
+}
+
+/// `KIND[.GROUP]/[NAMESPACE/]NAME`. It names instances in users' states, so it can never change.
+fn key(object: &Object) -> String {
+    let kind = [object.kind(), object.group()].join(".");
+    let parts = [kind.trim_end_matches('.'), object.namespace(), object.name()];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("/")
+}

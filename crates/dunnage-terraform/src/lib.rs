@@ -1,0 +1,16 @@
+//! The Terraform and OpenTofu provider. It translates plugin protocol 6 to the engine's calls, and back.
+
+mod arguments;
+mod cty;
+mod data;
+mod functions;
+mod install;
+mod manifest;
+mod plugin;
+mod protocol;
+mod provider;
+mod release;
+mod sources;
+
+pub use install::{SOURCE, install};
+pub use plugin::{is_plugin_launch, serve};

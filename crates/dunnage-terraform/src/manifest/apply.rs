@@ -1,0 +1,106 @@
+//! Creates, updates and deletes the object.
+
+use std::time::Duration;
+
+use dunnage_engine::{Event, Fallible, Objects, Propagation, Waiting, Written};
+use dunnage_manifest::Object;
+use tokio::time::{Instant, sleep};
+
+use super::read::find;
+use super::write_only::Outline;
+use super::{Arguments, Memo, Writer, object};
+use crate::cty::Value;
+use crate::provider::{Call, Instance, unless};
+
+/// How long a write waits for a namespace, a CRD or a webhook that another resource may be creating.
+const GRACE: Duration = Duration::from_secs(30);
+/// After a stop request, a write that is under way has this long, so that the state learns what it created.
+const LAST_WRITE: Duration = Duration::from_secs(3);
+const RETRY_PAUSE: Duration = Duration::from_millis(250);
+
+pub async fn apply(call: &Call<'_>, prior: &Instance, planned: Value, config: &Value) -> Fallible<Instance> {
+    let memo = prior.memo::<Memo>().unwrap_or_default();
+    let (cluster, live) = call
+        .unless_stopped(async {
+            let cluster = call.known_cluster().await?;
+            cluster.identity().await?;
+            Ok((cluster, if prior.value.is_null() { None } else { find(call, cluster, &prior.value, &memo).await? }))
+        })
+        .await?;
+    if planned.is_null() {
+        let waiting = waiting(Arguments::read(&prior.value.to_node())?.timeouts.delete);
+        if let Some(live) = live {
+            call.unless_stopped(cluster.delete(&live, Propagation::Background, Some(waiting))).await?;
+        }
+        return Ok(Instance::ABSENT);
+    }
+    let arguments = Arguments::read(&planned.clone().with("manifest_wo", config.get("manifest_wo").clone()).to_node())?;
+    arguments.conceal_in(call);
+    let timeout = if prior.value.is_null() { arguments.timeouts.create } else { arguments.timeouts.update };
+    let began = Instant::now();
+    let (stored, identity) = (object::stored(&prior.value), cluster.identity().await?);
+    let write = Write { call, cluster, arguments: &arguments, deadline: began + timeout.min(GRACE) };
+    let late_stop = async {
+        call.stopped().await;
+        sleep(LAST_WRITE).await;
+    };
+    let Written { object: mut live, warnings } = unless(late_stop, write.run(live, stored.namespace(), &memo)).await?;
+
+    // From here on the object exists, so the state goes back whatever fails.
+    call.report(warnings);
+    let write_only = Outline::of(&arguments.written.root, &arguments.write_only);
+    let mut memo =
+        Memo { cluster: identity.map(Into::into), writer: Writer::Dunnage, write_only, is_unfinished: false };
+    if arguments.wait.is_needed() {
+        let left = Duration::from_secs(timeout.saturating_sub(began.elapsed()).as_secs_f64().round() as u64);
+        let test = |object: &Object| arguments.wait.test(object);
+        match call.unless_stopped(cluster.wait(&live, Some(&test), waiting(left))).await {
+            Ok(ready) => live = ready,
+            Err(errors) => {
+                call.report(errors);
+                // A failed creation is tainted instead.
+                memo.is_unfinished = !prior.value.is_null();
+            }
+        }
+    }
+    let catalog = call.catalogs().of(&live, Some(cluster)).await.ok();
+    let shown = object::shown(&live, catalog.as_deref(), &arguments, &memo, prior.value.get("object"));
+    let object = object::completed(planned.get("object"), &shown);
+    Ok(Instance::new(planned.with("object", object), &memo))
+}
+
+fn waiting(timeout: Duration) -> Waiting<'static> {
+    Waiting { timeout, observer: &|_: Event| {} }
+}
+
+struct Write<'a> {
+    call: &'a Call<'a>,
+    cluster: &'a Objects,
+    arguments: &'a Arguments,
+    deadline: Instant,
+}
+
+impl Write<'_> {
+    /// `home` is the namespace in the state.
+    async fn run(&self, live: Option<Object>, home: &str, memo: &Memo) -> Fallible<Written> {
+        let (cluster, named) = (self.cluster, self.arguments.named());
+        // Nothing can be coerced until its kind is known.
+        while cluster.resource(named.api_version(), named.kind()).await?.is_none() && Instant::now() < self.deadline {
+            sleep(RETRY_PAUSE).await;
+        }
+        let object = self.arguments.sent(&*self.call.catalogs().of(&named, Some(cluster)).await?, live.as_ref())?;
+        let manifest = self.arguments.to_manifest(object, cluster, Some(home), memo.writer == Writer::Another);
+        let grace = self.deadline.saturating_duration_since(Instant::now());
+        if let Some(live) = &live {
+            return cluster.update(&manifest, live, grace).await;
+        }
+        cluster.create(&manifest, grace).await.map_err(|mut errors| {
+            let namespace = Some(named.namespace()).filter(|it| !it.is_empty()).unwrap_or(&manifest.default_namespace);
+            let (api_version, kind, name) = (named.api_version(), named.kind(), named.name());
+            let id = format!("apiVersion={api_version},kind={kind},namespace={namespace},name={name}");
+            let existing = errors.iter_mut().filter(|error| error.code == "exists");
+            existing.for_each(|error| error.help = Some(format!("to manage it here, import it with the id {id}")));
+            errors
+        })
+    }
+}

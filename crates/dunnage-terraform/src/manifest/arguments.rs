@@ -1,0 +1,145 @@
+//! The resource's arguments, as a configuration, a plan or a state holds them.
+
+use std::time::Duration;
+
+use dunnage_engine::{Catalogs, Manifest, Objects};
+use dunnage_manifest::Object;
+use dunnage_schema::Catalog;
+use dunnage_syntax::{Diagnostic, FieldPath, Node};
+
+use super::masking::{MASK, has_mask, unmasked};
+use super::pattern::Pattern;
+use super::wait::Wait;
+use super::write_only;
+use crate::arguments::Argument;
+use crate::cty::is_unknown;
+use crate::provider::Call;
+
+/// That of hashicorp/kubernetes. Under any other, the fields that it applied would never be removed.
+const DEFAULT_MANAGER: &str = "Terraform";
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+const IDENTITY: [&[&str]; 4] = [&["apiVersion"], &["kind"], &["metadata", "name"], &["metadata", "namespace"]];
+
+pub struct Arguments {
+    pub written: Object,
+    pub write_only: Node,
+    pub computed: Vec<Pattern>,
+    sensitive: Vec<Pattern>,
+    pub allows_replacement: bool,
+    pub wait: Wait,
+    pub timeouts: Timeouts,
+    manager: String,
+    force_conflicts: bool,
+}
+
+pub struct Timeouts {
+    pub create: Duration,
+    pub update: Duration,
+    pub delete: Duration,
+}
+
+impl Arguments {
+    pub fn read(values: &Node) -> Result<Arguments, Diagnostic> {
+        let arguments = Argument::root(values);
+        let timeout = |name| arguments.block("timeouts").get(name).duration(DEFAULT_TIMEOUT);
+        let hideable = |text: &str| {
+            let pattern: Pattern = text.parse()?;
+            match IDENTITY.iter().any(|keys| pattern.covers(&FieldPath::of(keys))) {
+                true => Err(format!("{text} says which object it is, and cannot be hidden")),
+                false => Ok(pattern),
+            }
+        };
+        Ok(Arguments {
+            written: Object::new(arguments.get("manifest").node.clone()),
+            write_only: arguments.get("manifest_wo").node.clone(),
+            computed: arguments.get("computed_fields").all_parsed(str::parse)?,
+            sensitive: arguments.get("sensitive_fields").all_parsed(hideable)?,
+            allows_replacement: arguments.get("allow_replace").is_true(),
+            wait: Wait::read(&arguments)?,
+            timeouts: Timeouts { create: timeout("create")?, update: timeout("update")?, delete: timeout("delete")? },
+            manager: arguments.block("field_manager").get("name").text().unwrap_or(DEFAULT_MANAGER).into(),
+            force_conflicts: arguments.block("field_manager").get("force_conflicts").is_true(),
+        })
+    }
+
+    /// Refuses what is wrong on any cluster.
+    pub fn validate(&self) -> Result<(), Diagnostic> {
+        let mut values = Node::NULL;
+        values.set_at(&["manifest"], self.named().root);
+        values.set_at(&["manifest_wo"], self.write_only.clone());
+        let [manifest, extra] = ["manifest", "manifest_wo"].map(|name| Argument::root(&values).get(name));
+        for argument in [Some(&manifest), Some(&extra).filter(|it| !it.node.is_null())].into_iter().flatten() {
+            if argument.node.as_map().is_none() && !is_unknown(argument.node) {
+                let error = argument.invalid(format!("is {}, and must be an object", argument.node.value.type_name()));
+                return Err(
+                    error.help("yamldecode() reads one YAML document; `for_each` or dunnage_release takes several")
+                );
+            }
+        }
+        if manifest.get("kind").text().is_some_and(|it| it.ends_with("List")) && manifest.node.get("items").is_some() {
+            return Err(manifest
+                .invalid("is a list of objects")
+                .help("use `for_each` over its items, or dunnage_release"));
+        }
+        for keys in IDENTITY {
+            let field =
+                keys.iter().fold(manifest.clone(), |it, key| if is_unknown(it.node) { it } else { it.get(key) });
+            let is_absent = field.node.is_null() || field.node.as_str() == Some("");
+            if is_absent && keys.last() != Some(&"namespace") {
+                return Err(field.invalid("is not set"));
+            } else if !is_absent && field.text().is_none() && !is_unknown(field.node) {
+                return Err(field.invalid(format!("is {}, and must be a string", field.node.value.type_name())));
+            } else if self.write_only.at(keys).is_some_and(|value| !value.is_null()) {
+                return Err(
+                    extra.invalid(format!("cannot set `{}`, which says which object it is", FieldPath::of(keys)))
+                );
+            }
+        }
+        match write_only::overlap(&self.written.root, &self.write_only, FieldPath::default()) {
+            Some(path) => {
+                Err(extra.invalid(format!("sets `{path}`, which `manifest` sets too")).help("set it in just one"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The manifest as far as it can be coerced with no cluster, which is enough to say which object it is.
+    pub fn named(&self) -> Object {
+        Catalogs::built_in().coerced(&self.written)
+    }
+
+    /// The fields that `object` leaves out.
+    pub fn hidden(&self, object: &Object) -> Vec<Pattern> {
+        let secret = ["data", "stringData"].into_iter().filter(|_| object.is_secret()).map(|it| Pattern::of(&[it]));
+        self.sensitive.iter().cloned().chain(secret).collect()
+    }
+
+    pub fn conceal_in(&self, call: &Call) {
+        self.sensitive.iter().flat_map(|it| it.find(&self.written.root)).for_each(|value| call.conceal(value));
+        call.conceal(&write_only::secrets(&self.write_only));
+    }
+
+    /// What is sent.
+    pub fn sent(&self, catalog: &Catalog, live: Option<&Object>) -> Result<Object, Diagnostic> {
+        let mut object = match live {
+            Some(live) => unmasked(&self.written, live),
+            None if has_mask(&self.written.root) => {
+                let message =
+                    format!("{} is not on the cluster, and its manifest has {MASK:?}", self.written.subject());
+                return Err(self
+                    .written
+                    .blame(Diagnostic::error("usage", message).help("write the value itself there")));
+            }
+            None => self.written.clone(),
+        };
+        write_only::merge(&mut object.root, &self.write_only);
+        Ok(catalog.coerced(&object))
+    }
+
+    /// `home` is the namespace that the object is in already.
+    pub fn to_manifest(&self, object: Object, cluster: &Objects, home: Option<&str>, adopts: bool) -> Manifest {
+        let namespace = home.filter(|it| !it.is_empty()).unwrap_or(&cluster.client().destination().namespace);
+        let (manager, force_conflicts) = (self.manager.as_str().into(), self.force_conflicts);
+        Manifest { manager, force_conflicts, adopts, ..Manifest::new(object, namespace) }
+    }
+}

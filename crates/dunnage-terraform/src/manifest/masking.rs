@@ -1,0 +1,127 @@
+//! Keeps secret values that were read from the cluster out of the stored `manifest`.
+//!
+//! A mask stands in for each. Under `ignore_changes` Terraform hands the stored value back as the wanted one, so a
+//! mask that is about to be sent means the live value.
+
+use dunnage_manifest::Object;
+use dunnage_syntax::{FieldPath, Map, Node, Step};
+
+use super::pattern::Pattern;
+
+pub const MASK: &str = "(the value on the cluster)";
+
+/// Which differences from the manifest are stored, and how.
+pub struct Screen<'a> {
+    pub hidden: &'a [Pattern],
+    pub ignored: &'a [Pattern],
+}
+
+impl Screen<'_> {
+    /// `after`, with masks for the hidden values that differ from `before`, and with its ignored values undone.
+    pub fn pass(&self, before: &Node, after: &Node) -> Node {
+        self.at(&mut FieldPath::default(), Some(before), Some(after)).unwrap_or_default()
+    }
+
+    fn at(&self, path: &mut FieldPath, before: Option<&Node>, after: Option<&Node>) -> Option<Node> {
+        let is_among = |patterns: &[Pattern]| patterns.iter().any(|pattern| pattern.covers(path));
+        if before == after || is_among(self.ignored) {
+            return before.cloned();
+        }
+        let (after, is_hidden) = (after?, is_among(self.hidden));
+        let mut child = |step, before, after| {
+            path.0.push(step);
+            let passed = self.at(path, before, after);
+            path.0.pop();
+            passed
+        };
+        if let Some(new) = after.as_map() {
+            let empty = Map::new();
+            let old = before.and_then(Node::as_map).unwrap_or(&empty);
+            let (in_old, in_new) = (old.lookup(), new.lookup());
+            let keys = new.entries().iter().chain(old.entries().iter().filter(|(key, _)| in_new(&key.name).is_none()));
+            let entries = keys.filter_map(|(key, _)| {
+                Some((key.clone(), child(Step::Key(key.name.clone()), in_old(&key.name), in_new(&key.name))?))
+            });
+            Some(Map::from_distinct(entries.collect()).into())
+        } else if is_hidden {
+            Some(MASK.into())
+        } else if let Some(new) = after.as_list() {
+            let old = before.map(Node::items).filter(|old| old.len() == new.len()).unwrap_or_default();
+            let items = new.iter().enumerate().filter_map(|(at, item)| child(Step::Index(at), old.get(at), Some(item)));
+            Some(items.collect::<Vec<_>>().into())
+        } else {
+            Some(after.clone())
+        }
+    }
+}
+
+pub fn is_mask(node: &Node) -> bool {
+    node.as_str() == Some(MASK)
+}
+
+pub fn has_mask(node: &Node) -> bool {
+    is_mask(node) || node.items().iter().any(has_mask) || node.entries().iter().any(|(_, value)| has_mask(value))
+}
+
+/// The manifest with the live value in place of each mask.
+pub fn unmasked(manifest: &Object, live: &Object) -> Object {
+    let mut root = manifest.root.clone();
+    // A live Secret has only `data`.
+    let plain = manifest.root.get("stringData").filter(|_| manifest.is_secret()).map_or(&[][..], Node::entries);
+    for (key, _) in plain.iter().filter(|(_, value)| is_mask(value)) {
+        root.remove_at(&["stringData", &key.name]);
+        root.set_at(&["data", &key.name], MASK);
+    }
+    fill(&mut root, &live.root, is_mask);
+    Object::new(root)
+}
+
+/// Puts in each gap what `source` has in the same place. Where it has nothing, the gap's field or item is dropped.
+pub fn fill(node: &mut Node, source: &Node, is_gap: fn(&Node) -> bool) {
+    let mend = |child: &mut Node, counterpart: Option<&Node>| {
+        if !is_gap(child) {
+            fill(child, counterpart.unwrap_or(&Node::NULL), is_gap);
+            return true;
+        }
+        counterpart.map(|value| *child = value.clone()).is_some()
+    };
+    if let Some(map) = node.as_map_mut() {
+        map.retain(|key, value| mend(value, source.get(&key.name)));
+    } else if let Some(items) = node.as_list_mut() {
+        let mut places = source.items().iter();
+        items.retain_mut(|item| {
+            let (in_place, name) = (places.next(), item.get("name").filter(|name| !is_gap(name)));
+            let counterpart =
+                name.map_or(in_place, |name| source.items().iter().find(|it| it.get("name") == Some(name)));
+            mend(item, counterpart)
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use dunnage_syntax::{Span, yaml};
+
+    use super::*;
+
+    fn tree(text: &str) -> Node {
+        yaml::parse(&text.replace('?', MASK), Span::NONE, yaml::Dialect::Kubectl).documents.remove(0)
+    }
+
+    #[test]
+    fn hidden_changes_are_masked_and_ignored_ones_undone() {
+        let screen =
+            Screen { hidden: &[Pattern::of(&["data"])], ignored: &[Pattern::of(&["size"]), Pattern::of(&["gone"])] };
+        let before = tree("{data: {a: 1, b: 2}, size: 1, gone: 1, mode: a}");
+        let after = tree("{data: {a: 1, b: 3, c: [4]}, size: 2, mode: b}");
+        assert_eq!(screen.pass(&before, &after), tree("{data: {a: 1, b: ?, c: ?}, size: 1, gone: 1, mode: b}"));
+    }
+
+    #[test]
+    fn a_mask_is_never_sent() {
+        let manifest = tree("{kind: Secret, stringData: {a: ?, b: x, gone: ?}, env: [{name: B, value: ?}]}");
+        let live = tree("{data: {a: YQ==}, env: [{name: A, value: a}, {name: B, value: b}]}");
+        let sent = tree("{kind: Secret, stringData: {b: x}, data: {a: YQ==}, env: [{name: B, value: b}]}");
+        assert_eq!(unmasked(&Object::new(manifest), &Object::new(live)).root, sent);
+    }
+}

@@ -1,0 +1,93 @@
+//! The life of a plugin process: the handshake, the connections and the end.
+
+mod service;
+mod socket;
+mod tls;
+
+use std::convert::Infallible;
+use std::env;
+use std::error::Error;
+use std::io::Write;
+use std::sync::Arc;
+use std::time::Duration;
+
+use dunnage_syntax::Diagnostic;
+use hyper::server::conn::http2;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use service::Service;
+use socket::Socket;
+use tokio::io::{AsyncRead, AsyncWrite};
+
+const COOKIE: (&str, &str) =
+    ("TF_PLUGIN_MAGIC_COOKIE", "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2");
+const PROTOCOL: &str = "6";
+/// Long enough for the reply to a shutdown to leave.
+const LAST_WORDS: Duration = Duration::from_millis(2);
+
+/// Whether Terraform or OpenTofu started this process as a provider.
+pub fn is_plugin_launch() -> bool {
+    // What a provider starts inherits the cookie, and may be the command line.
+    env::args_os().len() == 1 && env::var_os(COOKIE.0).is_some_and(|value| value == COOKIE.1)
+}
+
+/// Serves until Terraform ends the plugin. Calls run on the runtime's blocking threads, which need large stacks.
+pub async fn serve() -> Result<(), Diagnostic> {
+    listen().await.map_err(|error| Diagnostic::error("plugin", format!("cannot serve the provider: {error}")))
+}
+
+async fn listen() -> Result<(), Box<dyn Error>> {
+    if env::var("PLUGIN_PROTOCOL_VERSIONS").is_ok_and(|known| !known.split(',').any(|version| version == PROTOCOL)) {
+        return Err(format!("it needs plugin protocol {PROTOCOL}, which came with Terraform 1.0").into());
+    }
+    let client = env::var("PLUGIN_CLIENT_CERT").ok().filter(|pem| !pem.is_empty());
+    let (acceptor, certificate) = client.as_deref().map(tls::acceptor).transpose()?.unzip();
+    let (socket, service) = (Socket::open().await?, Arc::new(Service::default()));
+    // Ctrl-C reaches the whole process group. It is for Terraform, which then asks us to stop.
+    tokio::spawn(async { while tokio::signal::ctrl_c().await.is_ok() {} });
+    let mut ended = std::pin::pin!(end(&service));
+    writeln!(std::io::stdout(), "1|{PROTOCOL}|{}|grpc|{}", socket.address, certificate.unwrap_or_default())?;
+    loop {
+        let (stream, _) = tokio::select! {
+            () = &mut ended => return Ok(()),
+            accepted = socket.listener.accept() => accepted?,
+        };
+        let (acceptor, service) = (acceptor.clone(), service.clone());
+        tokio::spawn(async move {
+            match acceptor {
+                Some(acceptor) => converse(acceptor.accept(stream).await.ok()?, service).await,
+                None => converse(stream, service).await,
+            }
+        });
+    }
+}
+
+async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin, service: Arc<Service>) -> Option<()> {
+    let answer = service_fn(move |request| {
+        let service = service.clone();
+        async move { Ok::<_, Infallible>(service.answer(request).await) }
+    });
+    let mut http = http2::Builder::new(TokioExecutor::new());
+    // `-parallelism` has no upper bound, and each apply holds a stream.
+    http.max_concurrent_streams(None).serve_connection(TokioIo::new(stream), answer).await.ok()
+}
+
+async fn end(service: &Service) {
+    tokio::select! {
+        () = service.shutdown.notified() => tokio::time::sleep(LAST_WORDS).await,
+        () = orphaned() => {}
+    }
+}
+
+/// A Terraform that was killed asks for no shutdown, and its apply must not go on without it.
+async fn orphaned() {
+    #[cfg(unix)]
+    {
+        let parent = std::os::unix::process::parent_id();
+        while std::os::unix::process::parent_id() == parent {
+            tokio::time::sleep(Duration::from_millis(500)).await;
+        }
+    }
+    #[cfg(not(unix))]
+    std::future::pending::<()>().await;
+}

@@ -1,0 +1,94 @@
+//! The mutual TLS that Terraform asks for: each side makes a certificate for the run, and trusts only the other's.
+
+use std::error::Error;
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD_NO_PAD;
+use rustls::client::danger::HandshakeSignatureValid;
+use rustls::crypto::{WebPkiSupportedAlgorithms, aws_lc_rs, verify_tls12_signature, verify_tls13_signature};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, UnixTime};
+use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
+use rustls::{CertificateError, DigitallySignedStruct, DistinguishedName, ServerConfig, SignatureScheme};
+use tokio_rustls::TlsAcceptor;
+
+/// Also gives our certificate, as the handshake line spells it.
+pub fn acceptor(client_pem: &str) -> Result<(TlsAcceptor, String), Box<dyn Error>> {
+    let cryptography = Arc::new(aws_lc_rs::default_provider());
+    let client = Pinned {
+        certificate: CertificateDer::from_pem_slice(client_pem.as_bytes())?,
+        algorithms: cryptography.signature_verification_algorithms,
+    };
+    let ours = rcgen::generate_simple_self_signed(["localhost".to_owned()])?;
+    let key = PrivatePkcs8KeyDer::from(ours.signing_key.serialize_der());
+    let mut config = ServerConfig::builder_with_provider(cryptography)
+        .with_safe_default_protocol_versions()?
+        .with_client_cert_verifier(Arc::new(client))
+        .with_single_cert(vec![ours.cert.der().clone()], key.into())?;
+    config.alpn_protocols = vec![b"h2".to_vec()];
+    Ok((Arc::new(config).into(), BASE64_STANDARD_NO_PAD.encode(ours.cert.der())))
+}
+
+/// Terraform's certificate is marked as an authority, which the usual verifier refuses from a client.
+#[derive(Debug)]
+struct Pinned {
+    certificate: CertificateDer<'static>,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl ClientCertVerifier for Pinned {
+    fn root_hint_subjects(&self) -> &[DistinguishedName] {
+        &[]
+    }
+
+    fn verify_client_cert(
+        &self,
+        offered: &CertificateDer,
+        _: &[CertificateDer],
+        _: UnixTime,
+    ) -> Result<ClientCertVerified, rustls::Error> {
+        if *offered == self.certificate {
+            Ok(ClientCertVerified::assertion())
+        } else {
+            Err(CertificateError::UnknownIssuer.into())
+        }
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        verify_tls12_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        verify_tls13_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_pinned_certificate_is_let_in() {
+        let [pinned, other] = [(); 2].map(|()| rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap());
+        let algorithms = aws_lc_rs::default_provider().signature_verification_algorithms;
+        let verifier = Pinned { certificate: pinned.cert.der().clone(), algorithms };
+        assert!(verifier.client_auth_mandatory());
+        assert!(verifier.verify_client_cert(pinned.cert.der(), &[], UnixTime::now()).is_ok());
+        assert!(verifier.verify_client_cert(other.cert.der(), &[], UnixTime::now()).is_err());
+    }
+}

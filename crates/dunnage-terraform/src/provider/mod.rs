@@ -1,0 +1,124 @@
+//! What lasts from one call to the next, and what each call has to work with.
+
+mod report;
+mod resource;
+pub mod rpc;
+mod settings;
+
+use std::cell::RefCell;
+use std::sync::{Arc, OnceLock};
+
+use dunnage_engine::{Catalogs, Client, Fallible, Objects};
+use dunnage_syntax::{Diagnostic, Node, Sources};
+pub use report::{PLAN, Wording};
+pub use resource::{Instance, Planned};
+use settings::Target;
+use tokio::sync::{OnceCell, SetOnce};
+
+#[derive(Default)]
+pub struct Provider {
+    target: OnceLock<Target>,
+    cluster: OnceCell<Objects>,
+    catalogs: Catalogs,
+    stop: SetOnce<()>,
+}
+
+/// One call from Terraform. It gathers what the reply will say besides its result.
+pub struct Call<'a> {
+    provider: &'a Provider,
+    pub sources: Arc<Sources>,
+    diagnostics: RefCell<Vec<Diagnostic>>,
+    secrets: RefCell<Vec<String>>,
+}
+
+impl<'a> Call<'a> {
+    fn new(provider: &'a Provider) -> Call<'a> {
+        Call { provider, sources: Arc::default(), diagnostics: RefCell::default(), secrets: RefCell::default() }
+    }
+
+    /// `None` while a setting is unknown.
+    pub async fn cluster(&self) -> Result<Option<&'a Objects>, Diagnostic> {
+        match self.provider.target.get() {
+            Some(Target::Unknown) => Ok(None),
+            Some(Target::Known(connection)) => {
+                let connect = async || Client::new(connection).await.map(Objects::new);
+                self.provider.cluster.get_or_try_init(connect).await.map(Some)
+            }
+            Some(Target::Unset) | None => Err(Diagnostic::error("usage", "the provider's settings name no cluster")
+                .help("set `config_path` or `host`, or else KUBE_CONFIG_PATH or KUBE_HOST; KUBECONFIG is not read")),
+        }
+    }
+
+    pub async fn known_cluster(&self) -> Result<&'a Objects, Diagnostic> {
+        self.cluster().await?.ok_or_else(|| {
+            Diagnostic::error("usage", "the cluster cannot be read, since the provider's settings are not known yet")
+                .help("apply what they come from first; a data source waits for that if its `depends_on` names it")
+        })
+    }
+
+    /// The cluster, for a plan that can do without. One that is out of reach may be made by this very run.
+    pub async fn cluster_if_up(&self) -> Result<Option<&'a Objects>, Diagnostic> {
+        let reach = async {
+            let Some(cluster) = self.cluster().await? else { return Ok(None) };
+            cluster.identity().await.map(|_| Some(cluster))
+        };
+        match reach.await {
+            Err(error) if error.code == "unreachable" || (error.code == "kubeconfig" && self.lacks_kubeconfig()) => {
+                self.report([Diagnostic::warning("no-cluster", "Planned without the cluster").help(&error.message)]);
+                Ok(None)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn lacks_kubeconfig(&self) -> bool {
+        let Some(Target::Known(connection)) = self.provider.target.get() else { return false };
+        matches!(&connection.kubeconfigs, dunnage_engine::Kubeconfigs::Files(paths) if paths.iter().any(|it| !it.exists()))
+    }
+
+    /// Whether `remembered` is the identity of another cluster, where `what` then counts as absent.
+    pub async fn is_elsewhere(&self, cluster: &Objects, remembered: Option<&str>, what: &str) -> Fallible<bool> {
+        let is_elsewhere = cluster.identity().await?.zip(remembered).is_some_and(|(here, there)| here != there);
+        if is_elsewhere {
+            let server = &cluster.client().destination().server;
+            let help = format!(
+                "{what} was applied to another cluster than the one now at {server}, so it counts as absent. Nothing of it is changed or deleted on either."
+            );
+            self.report([Diagnostic::warning("other-cluster", "The cluster is not the one in the state").help(help)]);
+        }
+        Ok(is_elsewhere)
+    }
+
+    pub fn catalogs(&self) -> &'a Catalogs {
+        &self.provider.catalogs
+    }
+
+    /// Errors too, where a result must go back along with them.
+    pub fn report(&self, diagnostics: impl IntoIterator<Item = Diagnostic>) {
+        self.diagnostics.borrow_mut().extend(diagnostics);
+    }
+
+    /// Keeps each string in this tree out of the reply's messages.
+    pub fn conceal(&self, tree: &Node) {
+        self.secrets.borrow_mut().extend(tree.as_str().map(Into::into));
+        tree.items().iter().for_each(|item| self.conceal(item));
+        tree.entries().iter().for_each(|(_, value)| self.conceal(value));
+    }
+
+    /// Ends when Terraform asks the provider to stop.
+    pub async fn stopped(&self) {
+        self.provider.stop.wait().await;
+    }
+
+    pub async fn unless_stopped<T>(&self, work: impl Future<Output = Fallible<T>>) -> Fallible<T> {
+        unless(self.stopped(), work).await
+    }
+}
+
+pub async fn unless<T>(stop: impl Future<Output = ()>, work: impl Future<Output = Fallible<T>>) -> Fallible<T> {
+    tokio::select! {
+        biased;
+        () = stop => Err(Diagnostic::error("interrupted", "stopped on request").help("run the command again to finish").into()),
+        outcome = work => outcome,
+    }
+}

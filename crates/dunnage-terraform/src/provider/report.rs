@@ -1,0 +1,125 @@
+//! Turns the engine's diagnostics into Terraform's.
+
+use dunnage_engine::{Fallible, Redactor};
+use dunnage_syntax::{Diagnostic, FieldPath, Palette, Step, printable};
+
+use super::Call;
+use crate::cty::Value;
+use crate::protocol::messages::{self, AttributePath, PathStep};
+use crate::sources::is_inline;
+
+/// The code of the warning that shows a plan. Its text is masked already.
+pub const PLAN: &str = "plan";
+/// Shorter secrets are mostly ordinary words, so they are hidden only between quotes.
+const SHORTEST_BARE_SECRET: usize = 6;
+/// Terraform takes long to print each, and nobody reads so many.
+const MOST_DIAGNOSTICS: usize = 100;
+
+/// How one kind of resource speaks of itself.
+#[derive(Default)]
+pub struct Wording {
+    /// The argument that holds the object whose fields diagnostics name.
+    pub object_argument: Option<&'static str>,
+    /// Puts the engine's advice, which names the command line's flags, in terms of arguments.
+    pub advice: Option<fn(&str) -> String>,
+}
+
+impl Call<'_> {
+    /// Gives the result, and all that there is to say. Places are found in `config`.
+    pub(super) fn finish<T>(
+        self,
+        outcome: Fallible<T>,
+        wording: &Wording,
+        config: &Value,
+    ) -> (Option<T>, Vec<messages::Diagnostic>) {
+        let result = outcome.map_err(|errors| self.report(errors)).ok();
+        let mut diagnostics = self.diagnostics.take();
+        diagnostics.sort_by_key(|diagnostic| (!diagnostic.is_error(), diagnostic.code != PLAN));
+        let unsaid = diagnostics.len().saturating_sub(MOST_DIAGNOSTICS);
+        diagnostics.truncate(MOST_DIAGNOSTICS);
+        diagnostics.extend(
+            (unsaid > 0).then(|| Diagnostic::warning("limit", format!("{unsaid} more problems are not shown"))),
+        );
+        for source in self.sources.all().iter().filter(|source| is_inline(source.name())) {
+            self.sources.conceal(source.span());
+        }
+        (result, diagnostics.iter().map(|diagnostic| self.translate(diagnostic, wording, config)).collect())
+    }
+
+    fn translate(&self, diagnostic: &Diagnostic, wording: &Wording, config: &Value) -> messages::Diagnostic {
+        let redactor = self.redactor(diagnostic);
+        let mut shown = diagnostic.clone();
+        let reword = |text: &str| wording.advice.map_or_else(|| text.to_owned(), |advice| advice(text));
+        if diagnostic.code != PLAN {
+            shown.help = diagnostic.help.as_deref().map(|help| redactor.text(&reword(help)));
+            shown.message = redactor.text(&diagnostic.message);
+        }
+        if diagnostic.code == "usage" {
+            shown.message = reword(&shown.message);
+        }
+        let mut summary = printable(&std::mem::take(&mut shown.message));
+        let report = shown.report(&self.sources);
+        let mut detail = match report.place() {
+            // Terraform wraps every line that does not start with a space.
+            Some(_) => report.human(Palette::Plain).lines().skip(1).map(|line| format!(" {line}\n")).collect(),
+            None => printable(shown.help.as_deref().unwrap_or_default()),
+        };
+        // Terraform folds warnings with one summary into one, and a first plan has many of these.
+        if diagnostic.code == "untried" {
+            detail = format!("{summary}\n\n{detail}");
+            summary = "The server cannot try an object yet".into();
+        }
+        let path = match (&diagnostic.object, wording.object_argument) {
+            (None, _) => diagnostic.path.clone(),
+            (Some(_), argument) => argument.map(|argument| {
+                let steps = diagnostic.path.iter().flat_map(|path| path.0.iter().cloned());
+                FieldPath([Step::Key(argument.into())].into_iter().chain(steps).collect())
+            }),
+        };
+        messages::Diagnostic {
+            severity: if diagnostic.is_error() { messages::ERROR } else { messages::WARNING },
+            summary,
+            detail,
+            attribute: path.map(|path| nearest_attribute(&path, config, diagnostic.object.is_some())),
+        }
+    }
+
+    fn redactor(&self, diagnostic: &Diagnostic) -> Redactor {
+        let names = diagnostic.object.iter().flat_map(|it| [Some(&it.name), Some(&it.kind), it.namespace.as_ref()]);
+        let public: Vec<&String> = names.flatten().collect();
+        let secrets = self.secrets.borrow();
+        let spellings =
+            secrets.iter().filter(|secret| !secret.is_empty() && !public.contains(secret)).flat_map(|secret| {
+                [Some(format!("{secret:?}")), Some(secret.clone()).filter(|bare| bare.len() >= SHORTEST_BARE_SECRET)]
+            });
+        Redactor::of(spellings.flatten().collect())
+    }
+}
+
+/// As much of the path as the configuration has. An object's lists were checked without their nulls.
+fn nearest_attribute(path: &FieldPath, config: &Value, skips_nulls: bool) -> AttributePath {
+    let (mut value, mut steps) = (config, Vec::new());
+    for step in &path.0 {
+        let found = match (step, value) {
+            (Step::Key(name), Value::Object(entries)) => entries.get(&**name).map(|child| (attribute(name), child)),
+            (Step::Key(name), Value::Map(_, entries)) => entries
+                .get(&**name)
+                .map(|child| (PathStep { key: Some(name.to_string()), ..PathStep::default() }, child)),
+            (Step::Index(wanted), Value::List(_, items) | Value::Tuple(items)) => {
+                let mut counted = (0..).zip(items).filter(|(_, item)| !(skips_nulls && item.is_null()));
+                counted
+                    .nth(*wanted)
+                    .map(|(index, child)| (PathStep { index: Some(index), ..PathStep::default() }, child))
+            }
+            _ => None,
+        };
+        let Some((step, child)) = found else { break };
+        steps.push(step);
+        value = child;
+    }
+    AttributePath { steps }
+}
+
+pub(super) fn attribute(name: &str) -> PathStep {
+    PathStep { attribute: Some(name.into()), ..PathStep::default() }
+}
