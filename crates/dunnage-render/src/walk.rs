@@ -84,10 +84,9 @@ fn manifests(context: &Context, loaded: Result<Arc<Source>, Diagnostic>, out: &m
 /// How messages name a source. A URL loses the parts that may be credentials: the user and the query.
 pub(crate) fn public_name(source: &Path) -> String {
     let text = source.to_string_lossy();
-    let Some((scheme, rest)) = text.split_once("://") else {
-        return if text == "-" { crate::local::STANDARD_INPUT.into() } else { text.into() };
-    };
-    let rest = rest.split(['?', '#']).next().unwrap_or_default();
-    let authority = rest.split('/').next().unwrap_or_default();
-    format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
+    match &*text {
+        "-" => crate::local::STANDARD_INPUT.into(),
+        url if url.contains("://") => dunnage_fetch::redacted(url),
+        path => path.into(),
+    }
 }
