@@ -14,6 +14,7 @@ mod records;
 mod releases;
 mod samples;
 mod secrets;
+mod sources;
 mod support;
 mod usage;
 mod waiting;
