@@ -1,0 +1,9 @@
+mod archives;
+mod certificates;
+mod charts;
+mod functions;
+mod generated;
+mod limits;
+mod places;
+mod support;
+mod values;
