@@ -9,6 +9,7 @@ use dunnage_syntax::yaml::{Dialect, Parsed, Reader};
 use dunnage_syntax::{Diagnostic, Node, Provenance, Source, Sources, Span, Trace};
 use dunnage_template::SourceMap;
 
+use crate::chart::Content;
 use crate::hook::Schedule;
 use crate::{Chart, Rendered, Result};
 
@@ -51,7 +52,11 @@ pub(crate) fn read_crds(sources: &Sources, chart: &Chart, out: &mut Rendered) {
     let is_manifest =
         |name: &str| [".yaml", ".yml", ".json"].iter().any(|end| name.to_ascii_lowercase().ends_with(end));
     for file in chart.files.iter().filter(|file| file.name.starts_with("crds/") && is_manifest(&file.name)) {
-        match file.source(sources).map(|source| dunnage_manifest::read(sources, &source)) {
+        let source = match &file.content {
+            Content::Text(source) => Ok(source.clone()),
+            Content::Binary { shown, bytes } => sources.add_bytes(shown, bytes.clone()),
+        };
+        match source.map(|source| dunnage_manifest::read(sources, &source)) {
             Ok(Manifests { objects, diagnostics }) => {
                 out.crds.extend(objects);
                 out.diagnostics.extend(diagnostics);
@@ -124,7 +129,9 @@ fn parse_file(
         errors += parsed.diagnostics.iter().filter(|it| it.is_error()).count();
         let is_hopeless = errors >= MOST_ERRORS || parsed.diagnostics.iter().any(|it| it.code == "limit");
         diagnostics.extend(parsed.diagnostics);
-        let found = parsed.documents.into_iter();
+        // A piece that is only comments still has its place in Helm's order.
+        let comments = (parsed.documents.is_empty() && !piece.is_empty()).then_some(Node::NULL);
+        let found = parsed.documents.into_iter().chain(comments);
         documents.extend(found.map(|root| Document { root, source: source.clone(), range: range.clone() }));
         if is_hopeless {
             return;

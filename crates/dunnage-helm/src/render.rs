@@ -129,7 +129,7 @@ impl Run<'_> {
     }
 
     fn diagnose(&self, error: Error) -> Diagnostic {
-        self.engine.source_map().diagnose(error, self.sources)
+        self.engine.source_map().diagnose(error, self.sources, dunnage_manifest::text_may_hold_secret)
     }
 
     /// Returns whether it is worth going on.

@@ -59,8 +59,9 @@ impl fmt::Debug for Generated {
 
 /// The random values of one render.
 pub(crate) struct Draws {
-    earlier: Generated,
-    pub used: Generated,
+    /// Each is taken out as it is used.
+    earlier: BTreeMap<String, Vec<Option<Drawn>>>,
+    used: Generated,
     /// Every random call in the template files, whether or not it runs.
     pub sites: FxHashSet<Rc<str>>,
     /// The file that is being rendered.
@@ -71,15 +72,34 @@ pub(crate) struct Draws {
 
 impl Draws {
     pub fn new(earlier: Generated) -> Draws {
+        let earlier = earlier.0.into_iter().map(|(key, all)| (key, all.into_iter().map(Some).collect())).collect();
         Draws { earlier, used: Generated::default(), sites: FxHashSet::default(), file: String::new(), call: None }
     }
 
     /// The next value that this call drew before, or else one whose call has since been moved or reworded.
     fn take_earlier(&mut self, key: &str, site: &str) -> Option<Drawn> {
-        let earlier = self.earlier.0.get_mut(key)?;
-        let own = earlier.iter().position(|drawn| drawn.site == site);
-        let position = own.or_else(|| earlier.iter().position(|drawn| !self.sites.contains(&*drawn.site)))?;
-        Some(earlier.remove(position))
+        let earlier = self.earlier.get_mut(key)?;
+        let find =
+            |fits: &dyn Fn(&str) -> bool| earlier.iter().position(|it| it.as_ref().is_some_and(|it| fits(&it.site)));
+        let position = find(&|other| other == site).or_else(|| find(&|other| !self.sites.contains(other)))?;
+        earlier[position].take()
+    }
+
+    /// What was used, and what belongs to calls that did not run this time: a password outlives a feature that is
+    /// turned off for a while, or a Secret that `lookup` found and someone then deleted.
+    pub fn finish(mut self) -> Generated {
+        for drawn in self.used.0.values().flatten() {
+            self.sites.remove(&*drawn.site);
+        }
+        for (key, all) in self.earlier {
+            for (position, drawn) in all.into_iter().enumerate() {
+                if let Some(drawn) = drawn.filter(|drawn| self.sites.contains(&*drawn.site)) {
+                    let kept = self.used.0.entry(key.clone()).or_default();
+                    kept.insert(position.min(kept.len()), drawn);
+                }
+            }
+        }
+        self.used
     }
 }
 

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use dunnage_manifest::{EntryKind, Files, unreadable};
 use dunnage_syntax::{Diagnostic, Node, Source, Sources};
-use dunnage_template::{Budget, Dict, Text, Value};
+use dunnage_template::{Budget, Dict, Value};
 
 pub use self::dependencies::Download;
 pub(crate) use self::metadata::{Dependency, Metadata};
@@ -31,20 +31,37 @@ pub struct Chart {
     /// By their path in the chart.
     pub(crate) templates: Vec<(String, Arc<Source>)>,
     /// What `.Files` holds.
-    pub(crate) files: Vec<File>,
+    pub(crate) files: Vec<Asset>,
     pub(crate) subcharts: Vec<Chart>,
     lock: Option<Arc<Source>>,
     folder: Option<PathBuf>,
 }
 
-pub(crate) struct File {
-    /// Its path in the chart, with forward slashes.
+/// One of `.Files`.
+pub(crate) struct Asset {
     pub name: String,
-    /// How messages name it.
-    pub shown: String,
-    pub bytes: Vec<u8>,
-    /// Whether a link leads to it from the chart's folder. Templates may not read such a file.
+    pub content: Content,
+    /// Whether a link leads out of the chart's folder to it. Templates may not read such a file.
     pub is_outside: bool,
+}
+
+pub(crate) enum Content {
+    Text(Arc<Source>),
+    /// Not UTF-8.
+    Binary {
+        shown: String,
+        bytes: Vec<u8>,
+    },
+}
+
+/// A file that has been read, and not yet given its part.
+struct File {
+    /// Its path in the chart, with forward slashes.
+    name: String,
+    /// How messages name it.
+    shown: String,
+    bytes: Vec<u8>,
+    is_outside: bool,
 }
 
 impl Chart {
@@ -73,13 +90,12 @@ impl File {
         File { name, shown, bytes, is_outside: false }
     }
 
-    pub fn text(&self) -> Text {
-        self.bytes.as_slice().into()
-    }
-
-    /// Adds a copy of it to the sources.
-    pub fn source(&self, sources: &Sources) -> Result<Arc<Source>> {
-        sources.add_bytes(&self.shown, self.bytes.clone())
+    fn into_asset(self, sources: &Sources) -> Result<Asset> {
+        let content = match String::from_utf8(self.bytes) {
+            Ok(text) => Content::Text(sources.add(self.shown, text)?),
+            Err(error) => Content::Binary { shown: self.shown, bytes: error.into_bytes() },
+        };
+        Ok(Asset { name: self.name, content, is_outside: self.is_outside })
     }
 }
 
@@ -122,7 +138,8 @@ impl Loader<'_> {
         if depth > MAX_CHART_DEPTH {
             return Err(too_deep());
         }
-        let named = |wanted: &str| found.iter().find(|file| file.name == wanted).map(|it| it.source(self.sources));
+        let copy = |file: &File| self.sources.add_bytes(&file.shown, file.bytes.clone());
+        let named = |wanted: &str| found.iter().find(|file| file.name == wanted).map(copy);
         let Some(description) = named("Chart.yaml").transpose()? else {
             return Err(Diagnostic::error("chart", format!("{name} is not a chart: it has no Chart.yaml")));
         };
@@ -144,7 +161,7 @@ impl Loader<'_> {
                         let (subchart, rest) = inner.split_once('/').unwrap_or((inner, ""));
                         nested.entry(subchart.into()).or_default().push(File { name: rest.into(), ..file });
                     }
-                    None => files.push(file),
+                    None => files.push(file.into_asset(self.sources)?),
                 },
             }
         }

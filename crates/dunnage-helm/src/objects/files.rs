@@ -1,23 +1,27 @@
 //! `.Files`.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use dunnage_syntax::Span;
 use dunnage_template::Param::Str;
 use dunnage_template::types::{Element, Type};
 use dunnage_template::{Args, Data, Dict, Engine, Error, Function, Result, Text, Value, to_yaml};
 
-use crate::chart::File;
+use crate::chart::{Asset, Content};
 use crate::glob::{Dialect, Glob};
 
 static FILES: Type = Type::new("engine.files", Element::Bytes, &METHODS);
 
 static METHODS: [Function; 6] = [
-    Function::new("Get", &[Str], |_, args| Ok(named(args)?.into())),
-    Function::new("GetBytes", &[Str], |_, args| Ok(Data::Bytes(named(args)?).into())),
+    Function::new("Get", &[Str], |_, args| named(args).map(string)),
+    Function::new("GetBytes", &[Str], |_, args| named(args).map(|(bytes, _)| Data::Bytes(bytes).into())),
     Function::new("Lines", &[Str], |engine, args| {
-        let content = named(args)?;
+        let ((content, origin), mut start) = (named(args)?, 0);
         engine.budget.room_for_items(memchr::memchr_iter(b'\n', &content).count())?;
-        let lines = content.split_inclusive(|&byte| byte == b'\n');
-        Ok(Value::strings(lines.map(|line| line.strip_suffix(b"\n").unwrap_or(line))))
+        Ok(Value::strings(content.split_inclusive(|&byte| byte == b'\n').map(|line| {
+            let (text, at) = (line.strip_suffix(b"\n").unwrap_or(line), start);
+            start += line.len();
+            string((text.into(), origin.slice(at..at + text.len())))
+        })))
     }),
     // Helm takes a malformed pattern to match everything.
     Function::new("Glob", &[Str], |engine, args| {
@@ -26,32 +30,40 @@ static METHODS: [Function; 6] = [
         let matches = |name: &Text| glob.as_ref().is_none_or(|glob| glob.matches(&name.lossy()));
         Ok(Dict::from_entries(&FILES, args.dict(0).snapshot().into_iter().filter(|(name, _)| matches(name))).into())
     }),
-    Function::new("AsConfig", &[], |engine, args| by_base_name(engine, args, |content| content.into())),
+    Function::new("AsConfig", &[], |engine, args| by_base_name(engine, args, string)),
     Function::new("AsSecrets", &[], |it, args| {
-        by_base_name(it, args, |content| BASE64_STANDARD.encode(&*content).into())
+        by_base_name(it, args, |(bytes, _)| BASE64_STANDARD.encode(&*bytes).into())
     }),
 ];
 
 /// A file outside the chart is there by name, and has no content.
-pub(super) fn files(files: &[File]) -> Value {
-    let content = |file: &File| if file.is_outside { Value::NIL } else { Data::Bytes(file.text()).into() };
+pub(super) fn files(files: &[Asset]) -> Value {
+    let content = |file: &Asset| match &file.content {
+        _ if file.is_outside => Value::NIL,
+        Content::Text(source) => Value { data: Data::Bytes(source.text().into()), origin: source.span() },
+        Content::Binary { bytes, .. } => Data::Bytes(bytes.as_slice().into()).into(),
+    };
     files.iter().map(|file| (file.name.as_str(), content(file))).collect::<Dict>().seen_as(&FILES).into()
 }
 
-fn content(name: &[u8], file: Value) -> Result<Text> {
+fn content(name: &[u8], file: Value) -> Result<(Text, Span)> {
     let Data::Bytes(content) = file.data else {
         let message = format!("{} is a link to a file outside the chart", String::from_utf8_lossy(name));
         return Err(Error::new(message).help("copy the file into the chart, or pass it with `--set-file`"));
     };
-    Ok(content)
+    Ok((content, file.origin))
+}
+
+fn string((content, origin): (Text, Span)) -> Value {
+    Value::from(content).with_origin(origin)
 }
 
 /// A file that does not exist is empty.
-fn named(args: Args) -> Result<Text> {
-    args.dict(0).get(args.text(1)).map_or(Ok("".into()), |file| content(args.text(1), file))
+fn named(args: Args) -> Result<(Text, Span)> {
+    args.dict(0).get(args.text(1)).map_or(Ok(("".into(), Span::NONE)), |file| content(args.text(1), file))
 }
 
-fn by_base_name(engine: &mut Engine, args: Args, encode: fn(Text) -> Value) -> Result<Value> {
+fn by_base_name(engine: &mut Engine, args: Args, encode: fn((Text, Span)) -> Value) -> Result<Value> {
     let map = Dict::new();
     for (path, entry) in args.dict(0).snapshot() {
         map.set(path.rsplit(|&byte| byte == b'/').next().unwrap_or_default(), encode(content(&path, entry.value)?));

@@ -1,13 +1,18 @@
 //! `values.schema.json`.
 
+use std::sync::OnceLock;
+
 use dunnage_syntax::{Diagnostic, FieldPath, Node, Source, Sources, Step, json};
 use jsonschema::error::ValidationErrorKind;
-use jsonschema::{Draft, ValidationError};
+use jsonschema::{Draft, Keyword, ValidationError};
+use regex::Regex;
 use serde_json::Value as Json;
 
 use crate::instance::Instance;
 
 const MOST_ERRORS: usize = 20;
+/// Stands in for `pattern`, which Helm reads in Go's syntax and not in JavaScript's.
+const GO_PATTERN: &str = "x-go-pattern";
 
 /// Judges each chart's values by its own schema.
 pub(crate) fn check(chart: &Instance, values: &Node, path: &FieldPath, sources: &Sources, out: &mut Vec<Diagnostic>) {
@@ -36,7 +41,11 @@ impl Judge<'_> {
         let mut schema = to_json(&tree);
         let draft = draft_of(tree.str_at(&["$schema"]).unwrap_or_default());
         schema.as_object_mut().and_then(|root| root.remove("$schema"));
-        let build = |schema: &Json| jsonschema::options().with_draft(draft).offline().build(schema);
+        mark_patterns(&mut schema);
+        let options = jsonschema::options().with_draft(draft).offline().with_keyword(GO_PATTERN, |_, pattern, _| {
+            Ok(Box::new(GoPattern { text: pattern.as_str().unwrap_or_default().into(), regex: OnceLock::new() }))
+        });
+        let build = |schema: &Json| options.build(schema);
         let validator = build(&schema).or_else(|error| {
             if !matches!(error.kind(), ValidationErrorKind::Referencing(_)) || !drop_outside_references(&mut schema) {
                 return Err(error);
@@ -71,8 +80,44 @@ impl Judge<'_> {
         let reason = error.masked_with("it").to_string();
         let diagnostic =
             Diagnostic::error("values-schema", format!("{subject} not fit the chart's schema: {reason:.500}"));
-        let rule = path_in(schema, error.schema_path().as_str()).span_in(schema);
+        let rule = path_in(schema, &error.schema_path().as_str().replace(GO_PATTERN, "pattern")).span_in(schema);
         if place.is_none() { diagnostic.at(rule) } else { diagnostic.at(place).related("the rule is here", rule) }
+    }
+}
+
+/// It is compiled only once a value meets it, which most never do.
+struct GoPattern {
+    text: String,
+    regex: OnceLock<Option<Regex>>,
+}
+
+impl<'i> Keyword<'i> for GoPattern {
+    fn validate(&self, instance: &'i Json) -> Result<(), ValidationError<'i>> {
+        let Some(text) = instance.as_str() else { return Ok(()) };
+        match self.regex.get_or_init(|| dunnage_syntax::regex::compile(&self.text).ok()) {
+            Some(regex) if regex.is_match(text) => Ok(()),
+            Some(_) => Err(ValidationError::custom(format!("it does not match `{}`", self.text))),
+            None => Err(ValidationError::custom(format!("`{}` is not a regular expression to Go", self.text))),
+        }
+    }
+
+    fn is_valid(&self, instance: &'i Json) -> bool {
+        self.validate(instance).is_ok()
+    }
+}
+
+fn mark_patterns(schema: &mut Json) {
+    match schema {
+        Json::Array(items) => items.iter_mut().for_each(mark_patterns),
+        Json::Object(map) => {
+            if let Some(pattern) = map.get("pattern").filter(|pattern| pattern.is_string()).cloned() {
+                map.remove("pattern");
+                map.insert(GO_PATTERN.into(), pattern);
+            }
+            let holds_data = |key: &str| matches!(key, "const" | "enum");
+            map.iter_mut().filter(|(key, _)| !holds_data(key)).for_each(|(_, inner)| mark_patterns(inner));
+        }
+        _ => {}
     }
 }
 

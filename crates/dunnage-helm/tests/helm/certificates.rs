@@ -59,3 +59,17 @@ fn helm_decrypts_what_dunnage_encrypts() {
         Case::of(&format!("  a: {{{{ decryptAES \"key\" {:?} }}}}", sealed[0].str_at(&["data", "a"]).unwrap()), "");
     assert_eq!(opener.assert_same()[0].str_at(&["data", "a"]), Some("plain text"));
 }
+
+#[test]
+fn an_issuers_name_is_kept_as_it_is() {
+    let key = rcgen::KeyPair::generate().unwrap();
+    let mut params = rcgen::CertificateParams::default();
+    params.distinguished_name.push(rcgen::DnType::OrganizationalUnitName, "first");
+    params.distinguished_name.push(rcgen::DnType::CustomDnType(vec![2, 5, 4, 11]), "second");
+    let values = format!("cert: {:?}\nkey: {:?}", params.self_signed(&key).unwrap().pem(), key.serialize_pem());
+    let data = r#"{{ $ca := buildCustomCert (b64enc .Values.cert) (b64enc .Values.key) }}
+  leaf: {{ (genSignedCert "web" nil nil 1 $ca).Cert | quote }}"#;
+    let signed = Case::of(data, &values).ours().unwrap();
+    let issuer = pem_at(&signed, "leaf").parse_x509().unwrap().issuer.to_string();
+    assert!(issuer.ends_with("OU=first, OU=second"), "{issuer}");
+}

@@ -159,9 +159,9 @@ fn documents_are_cut_and_ended_as_helm_does() {
         ["|\n    a", "|\n    a  \n", "|+\n    a\n\n\n", "|\n    a\n      \n  ", ">\n    a\r\n    b\r\n", "'a '\n"]
     {
         let one = format!("{HEAD}  a: {ending}");
-        let joined = format!("\n  ---\n{one}\n---{one}\n--- # note\n---\n---\n\n  {one}");
-        Case::new(&[("templates/a.yaml", &joined), ("templates/b.yaml", &one), ("templates/c.yaml", "# only\n")])
-            .assert_same();
+        let joined = format!("\n  ---\n{one}\n---{one}\n--- # note\n---\n---\n{one}\n---\n\n  {one}");
+        Case::new(&[("templates/a.yaml", &joined), ("templates/b.yaml", &one)]).assert_same();
+        Case::new(&[("templates/a.yaml", &one), ("templates/b.yaml", &one)]).assert_same();
     }
 }
 

@@ -43,14 +43,25 @@ fn every_random_function_settles() {
 fn an_edit_of_the_chart_shifts_no_value() {
     let (before, store) = render("  a: {{ randAlpha 20 }}\n  b: {{ randAlpha 20 }}\n", &Generated::default());
     assert_ne!(before.get("a"), before.get("b"));
-    let edited =
-        "# moved\n  new: {{ randAlpha 21 }}\n  a: {{ randAlpha 20 | quote }}\n  b: {{ randAlpha (int \"20\") }}\n";
-    let (after, _) = render(edited, &store);
-    assert_eq!((after.get("a"), after.get("b")), (before.get("a"), before.get("b")));
-    // As when `lookup` finds the first one in the cluster.
-    let (skipped, store) = render("{{ if false }}{{ randAlpha 20 }}{{ end }}\n  b: {{ randAlpha 20 }}\n", &store);
-    assert_eq!(skipped.get("b"), before.get("b"));
-    assert_eq!(format!("{store:?}"), "Generated(1 values)");
+    for edited in [
+        "# moved\n  new: {{ randAlpha 20 }}\n  b: {{ randAlpha 20 | quote }}\n  a: {{ randAlpha 20 }}\n",
+        "{{ $first := randAlpha 20 }}\n  a: {{ $first }}\n  b: {{ randAlpha (int \"20\") }}\n",
+    ] {
+        let (after, _) = render(edited, &store);
+        assert_eq!((after.get("a"), after.get("b")), (before.get("a"), before.get("b")));
+    }
+}
+
+#[test]
+fn a_call_that_is_passed_over_keeps_its_value_until_it_is_removed() {
+    let data = |runs: bool| {
+        format!("{{{{ if {runs} }}}}\n  a: {{{{ randAlpha 20 }}}}{{{{ end }}}}\n  b: {{{{ randAlpha 20 }}}}")
+    };
+    let (before, store) = render(&data(true), &Generated::default());
+    let (passed_over, kept) = render(&data(false), &store);
+    assert_eq!((passed_over.get("b"), &kept), (before.get("b"), &store));
+    assert_eq!(render(&data(true), &kept).0, before);
+    assert_eq!(format!("{:?}", render("  b: {{ randAlpha 20 }}", &kept).1), "Generated(1 values)");
 }
 
 #[test]

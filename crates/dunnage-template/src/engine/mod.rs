@@ -119,9 +119,9 @@ impl<'a> Engine<'a> {
         &self.map
     }
 
-    /// The source map, and the random values that were used.
+    /// The source map, and the random values to give to the next run.
     pub fn finish(self) -> (SourceMap, Generated) {
-        (self.map, self.draws.used)
+        (self.map, self.draws.finish())
     }
 
     pub(crate) fn include(&mut self, name: &[u8], dot: &Value) -> Result<Value> {

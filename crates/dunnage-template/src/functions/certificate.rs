@@ -2,8 +2,8 @@
 
 use aws_lc_rs::rsa::KeySize;
 use rcgen::{
-    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer,
-    KeyUsagePurpose, SanType,
+    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
+    KeyUsagePurpose, SanType, SigningKey,
 };
 
 use super::Param::{Int, Object, Slice, Str};
@@ -78,20 +78,49 @@ fn issue(engine: &mut Engine, args: Args, role: Role) -> Result<Value> {
             None => keys::parse(&keys::new_rsa(KeySize::Rsa2048)?)?,
         };
         let signed = match role {
-            Role::Signed => params.signed_by(&key, &issuer(&text_of(&args[4], "Cert"), &text_of(&args[4], "Key"))?),
-            _ => params.self_signed(&key),
+            Role::Signed => sign_by(&params, &key, &text_of(&args[4], "Cert"), &text_of(&args[4], "Key"))?,
+            _ => params.self_signed(&key).map_err(not_signed)?.der().to_vec(),
         };
-        let signed = signed.map_err(|error| Error::new(format!("cannot sign the certificate: {error}")))?;
-        Ok([keys::to_pem("CERTIFICATE", signed.der()), key_text])
+        Ok([keys::to_pem("CERTIFICATE", &signed), key_text])
     });
     issued.map(pair)
+}
+
+fn not_signed(error: impl std::fmt::Display) -> Error {
+    Error::new(format!("cannot sign the certificate: {error}"))
+}
+
+/// rcgen spells the issuer's name anew and drops repeats such as `DC=corp,DC=example`, which would break the chain.
+/// So the authority's own bytes are put in, and signed again.
+fn sign_by(params: &CertificateParams, key: &KeyPair, authority: &str, authority_key: &str) -> Result<Vec<u8>> {
+    let members =
+        |der: &[u8]| yasna::parse_der(der, |it| it.collect_sequence_of(|it| it.read_der())).map_err(not_signed);
+    let issuer = issuer(authority, authority_key)?;
+    let ours = members(params.signed_by(key, &issuer).map_err(not_signed)?.der())?;
+    let theirs = members(pem::parse(authority).map_err(not_signed)?.contents())?;
+    let ([body, algorithm, _], [their_body, ..]) = (&ours[..], &theirs[..]) else { return Err(not_signed("no body")) };
+    let (mut fields, their_fields) = (members(body)?, members(their_body)?);
+    // After the optional version come the serial number, the algorithm, the issuer, the validity and the subject.
+    let subject = their_fields.iter().filter(|field| field.first() != Some(&0xa0)).nth(4);
+    let (Some(name), Some(subject)) = (fields.get_mut(3), subject) else { return Err(not_signed("no subject")) };
+    name.clone_from(subject);
+    let body =
+        yasna::construct_der(|it| it.write_sequence(|it| fields.iter().for_each(|der| it.next().write_der(der))));
+    let signature = issuer.key().sign(&body).map_err(not_signed)?;
+    Ok(yasna::construct_der(|writer| {
+        writer.write_sequence(|parts| {
+            parts.next().write_der(&body);
+            parts.next().write_der(algorithm);
+            parts.next().write_bitvec_bytes(&signature, signature.len() * 8);
+        });
+    }))
 }
 
 fn text_of(signer: &Value, field: &str) -> String {
     signer.field(field).and_then(Value::as_text).map(|text| text.lossy().into_owned()).unwrap_or_default()
 }
 
-fn issuer(certificate: &str, key: &str) -> Result<Issuer<'static, rcgen::KeyPair>> {
+fn issuer(certificate: &str, key: &str) -> Result<Issuer<'static, KeyPair>> {
     Issuer::from_ca_cert_pem(certificate, keys::parse(key)?.0)
         .map_err(|_| Error::new("the certificate is not an X.509 certificate in PEM form"))
 }

@@ -10,11 +10,11 @@ use crate::value::types::{NIL_DICT, NIL_LIST};
 use crate::{Dict, Engine, Error, List, Numbers, Result, Value};
 
 pub(super) static FUNCTIONS: &[Function] = &[
-    Function::new("toJson", &[Any], |engine, args| or_empty(write(engine, args, Style::Compact))),
-    Function::new("mustToJson", &[Any], |engine, args| write(engine, args, Style::Compact)),
-    Function::new("toPrettyJson", &[Any], |engine, args| or_empty(write(engine, args, Style::Indented))),
-    Function::new("mustToPrettyJson", &[Any], |engine, args| write(engine, args, Style::Indented)),
-    Function::new("toRawJson", &[Any], |engine, args| write(engine, args, Style::Raw)).also(&["mustToRawJson"]),
+    Function::new("toJson", &[Any], |engine, args| or_empty(write_tree(engine, &args[0], compact))),
+    Function::new("mustToJson", &[Any], |engine, args| write_tree(engine, &args[0], compact)),
+    Function::new("toPrettyJson", &[Any], |engine, args| or_empty(write_tree(engine, &args[0], indented))),
+    Function::new("mustToPrettyJson", &[Any], |engine, args| write_tree(engine, &args[0], indented)),
+    Function::new("toRawJson", &[Any], |engine, args| write_tree(engine, &args[0], raw)).also(&["mustToRawJson"]),
     Function::new("fromJson", &[Str], |engine, args| {
         Ok(match read(engine, args)? {
             Ok(value) if value.is_nil() => Dict::typed(&NIL_DICT).into(),
@@ -101,10 +101,24 @@ enum Style {
     Raw,
 }
 
-fn write(engine: &mut Engine, args: Args, style: Style) -> Result<Value> {
-    let mut writer = Writer { out: String::new(), style };
-    writer.node(&args[0].to_node(&engine.budget)?.0, 0);
-    Ok(writer.out.into())
+/// Writes a value with `writer`, whose output must read as YAML for the source map to find its way in it.
+pub(super) fn write_tree(engine: &mut Engine, value: &Value, writer: fn(&Node) -> String) -> Result<Value> {
+    let (tree, size) = value.to_node(&engine.budget)?;
+    let text = writer(&tree);
+    let text = text.strip_suffix('\n').unwrap_or(&text);
+    Ok(Value::from(text).with_origin(engine.map.tree(tree, size, writer, text.len())))
+}
+
+fn compact(node: &Node) -> String {
+    Writer::document(node, Style::Compact)
+}
+
+fn indented(node: &Node) -> String {
+    Writer::document(node, Style::Indented)
+}
+
+fn raw(node: &Node) -> String {
+    Writer::document(node, Style::Raw)
 }
 
 struct Writer {
@@ -113,6 +127,12 @@ struct Writer {
 }
 
 impl Writer {
+    fn document(node: &Node, style: Style) -> String {
+        let mut writer = Writer { out: String::new(), style };
+        writer.node(node, 0);
+        writer.out
+    }
+
     fn node(&mut self, node: &Node, depth: usize) {
         match &node.value {
             Plain::Null | Plain::Unknown => self.out.push_str("null"),

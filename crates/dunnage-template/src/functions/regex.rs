@@ -67,6 +67,9 @@ fn strings<'a>(engine: &Engine, parts: impl Iterator<Item = &'a str>) -> Result<
 /// An empty match at either end of the text cuts nothing off.
 fn split(engine: &mut Engine, args: Args) -> Result<Value> {
     let (regex, text) = (compile(engine, args)?, args.string(1));
+    if text.is_empty() && args.text(0).is_empty() && most(args) > 0 {
+        return Ok(Value::strings([""; 0]));
+    }
     let cuts = regex.find_iter(&text).filter(|cut| cut.end() > 0 && cut.start() < text.len()).map(|cut| cut.range());
     let mut start = 0;
     let parts = cuts.take(most(args).saturating_sub(1)).chain(std::iter::once(text.len()..text.len()));

@@ -1,10 +1,9 @@
 //! YAML. What is written or read here keeps its origins, key by key.
 
-use dunnage_syntax::Node;
 use dunnage_syntax::yaml::{self, Dialect};
 
 use super::Param::{Any, Str};
-use super::json::{charge_for_parsing, list_or_complaint, map_or_complaint, or_empty};
+use super::json::{charge_for_parsing, list_or_complaint, map_or_complaint, or_empty, write_tree};
 use super::{Args, Function};
 use crate::{Engine, Error, Numbers, Result, Value};
 
@@ -13,21 +12,16 @@ const PREFACE: &str = "error unmarshaling JSON: while decoding JSON: ";
 pub(super) static FUNCTIONS: &[Function] = &[
     Function::new("toYaml", &[Any], |engine, args| or_empty(to_yaml(engine, &args[0]))),
     Function::new("mustToYaml", &[Any], |engine, args| to_yaml(engine, &args[0])),
-    Function::new("toYamlPretty", &[Any], |engine, args| or_empty(write(engine, &args[0], yaml::to_go_pretty_string))),
+    Function::new("toYamlPretty", &[Any], |engine, args| {
+        or_empty(write_tree(engine, &args[0], yaml::to_go_pretty_string))
+    }),
     Function::new("fromYaml", &[Str], |engine, args| Ok(map_or_complaint(read(engine, args)?, PREFACE))),
     Function::new("fromYamlArray", &[Str], |engine, args| Ok(list_or_complaint(read(engine, args)?, PREFACE))),
 ];
 
 /// Helm's `toYaml`.
 pub fn to_yaml(engine: &mut Engine, value: &Value) -> Result<Value> {
-    write(engine, value, yaml::to_go_string)
-}
-
-fn write(engine: &mut Engine, value: &Value, writer: fn(&Node) -> String) -> Result<Value> {
-    let (tree, size) = value.to_node(&engine.budget)?;
-    let text = writer(&tree);
-    let text = text.strip_suffix('\n').unwrap_or(&text);
-    Ok(Value::from(text).with_origin(engine.map.yaml(tree, size, writer, text.len())))
+    write_tree(engine, value, yaml::to_go_string)
 }
 
 fn read(engine: &mut Engine, args: Args) -> Result<Result<Value, String>> {

@@ -50,7 +50,7 @@ enum Derivation {
         origin: Span,
         breaks: Range<usize>,
     },
-    Yaml(Box<WrittenTree>),
+    Tree(Box<WrittenTree>),
 }
 
 struct WrittenTree {
@@ -165,12 +165,12 @@ impl SourceMap {
         self.add(length, Derivation::Indented { inner, lead, width, breaks })
     }
 
-    pub(crate) fn yaml(&mut self, tree: Node, tree_bytes: usize, writer: fn(&Node) -> String, length: usize) -> Span {
+    pub(crate) fn tree(&mut self, tree: Node, tree_bytes: usize, writer: fn(&Node) -> String, length: usize) -> Span {
         if self.is_full() {
             return Span::NONE;
         }
         self.tree_bytes += tree_bytes;
-        self.add(length, Derivation::Yaml(Box::new(WrittenTree { tree, writer, origins: OnceLock::new() })))
+        self.add(length, Derivation::Tree(Box::new(WrittenTree { tree, writer, origins: OnceLock::new() })))
     }
 
     /// An origin that matches `text` byte for byte, so that any part of it can be traced.

@@ -43,9 +43,10 @@ impl SourceMap {
         trail.into_trace()
     }
 
-    /// Conceals the values at fault, since nothing says that they were not on their way to a Secret.
-    pub fn diagnose(&self, error: Error, sources: &Sources) -> Diagnostic {
-        let failure = *error.0;
+    /// Conceals the values at fault, since nothing says that they were not on their way to a Secret. Text that `tpl`
+    /// was running is concealed only if the text of a template on the way `may_hold_secret`.
+    pub fn diagnose(&self, error: Error, sources: &Sources, may_hold_secret: fn(&str) -> bool) -> Diagnostic {
+        let mut failure = *error.0;
         let mut trail = Trail::default();
         for &place in failure.places.iter().take(MOST_HOPS / 8).rev() {
             self.note_writer(place, Role::Writer, &mut trail);
@@ -54,11 +55,16 @@ impl SourceMap {
         if let Some(&outermost) = failure.places.last().filter(|&place| !trail.writers.contains(place)) {
             trail.writers.splice(..0, self.is_template(outermost).then_some(outermost));
         }
-        let texts = trail.values.len();
+        let mut files = trail.writers.iter().filter_map(|&writer| sources.source_of(writer));
+        let is_secret = !trail.values.is_empty() && files.any(|file| may_hold_secret(file.text()));
+        if is_secret && failure.code == "template-syntax" {
+            (failure.message, failure.help) = ("the text given to `tpl` is not a valid template".into(), None);
+        }
+        let shown = if is_secret { 0 } else { trail.values.len() };
         for origin in failure.values {
             self.follow(origin, Role::Ignored, &mut trail);
         }
-        trail.values[texts..].iter().filter(|&&value| !self.is_template(value)).for_each(|&it| sources.conceal(it));
+        trail.values[shown..].iter().filter(|&&value| !self.is_template(value)).for_each(|&it| sources.conceal(it));
         let mut diagnostic = Diagnostic::error(failure.code, failure.message);
         diagnostic.help = failure.help;
         if let Some(trace) = trail.into_trace() {
@@ -101,7 +107,7 @@ impl SourceMap {
                 let line = self.breaks[breaks.clone()].partition_point(|&at| (at as usize) < range.start);
                 trail.values.push(self.line_of_block(*origin, line).unwrap_or(*origin));
             }
-            Derivation::Yaml(written) => {
+            Derivation::Tree(written) => {
                 let role = if role == Role::Writer { Role::Undecided } else { role };
                 self.follow(written.origin_at(range.start), role, trail);
             }

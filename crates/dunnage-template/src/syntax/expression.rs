@@ -1,5 +1,6 @@
 //! Pipelines, commands and operands.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use bstr::ByteSlice;
@@ -108,17 +109,21 @@ impl<'a> Parser<'a> {
             if let Term::Function(function, site) = &mut operand.term
                 && function.draws
             {
-                *site = Some(self.site(&self.text[start..end]));
+                *site = Some(self.site(start..end));
             }
         }
         Ok(Command { head, arguments, span: self.span(start..end) })
     }
 
-    /// Names a random call by its template, its text and how many like it came before. No line is part of it.
-    fn site(&mut self, call: &'a [u8]) -> Rc<str> {
-        let seen = self.scope.draws.entry(call).or_default();
+    /// Names a random call by its template, the words of its line up to its end, and how many like it came before.
+    /// So the key or variable that it is for is a part of the name, and its line number is not.
+    fn site(&mut self, call: Range<usize>) -> Rc<str> {
+        let before = self.text[..call.start].iter().rev().take(200).take_while(|&&byte| byte != b'\n').count();
+        let mut words = self.text[call.start - before..call.end].to_vec();
+        words.retain(u8::is_ascii_alphanumeric);
+        let seen = self.scope.draws.entry(words.clone()).or_default();
         *seen += 1;
-        let site: Rc<str> = digest([&*self.scope.name, call, seen.to_string().as_bytes()])[..12].into();
+        let site: Rc<str> = digest([&*self.scope.name, &words, seen.to_string().as_bytes()])[..12].into();
         self.sites.push(site.clone());
         site
     }

@@ -59,7 +59,7 @@ pub(super) struct Scope<'a> {
     pub variables: Vec<Declared<'a>>,
     pub slots: usize,
     /// How often each random call has been seen so far, by its text.
-    pub draws: FxHashMap<&'a [u8], usize>,
+    pub draws: FxHashMap<Vec<u8>, usize>,
     pub held: Held,
     loops: usize,
 }

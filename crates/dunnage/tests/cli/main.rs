@@ -2,6 +2,7 @@
 
 mod approval;
 mod chart_releases;
+mod charts;
 mod connecting;
 mod data;
 mod faults;

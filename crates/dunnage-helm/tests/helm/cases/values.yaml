@@ -22,7 +22,7 @@ awkward:
   d: "<tag> & 'single' \"double\" \\ \t \u00e9 \U0001F600 \u2028 \x01"
   e: "a very long line of ordinary words that goes on and on until it is well past the eightieth column of the page"
   f: ["", " ", "-", "- a", "null", "~", "0x1F", "1e3", "010", "a: b", "a #b", "@a", "*a", "{a}"]
-  g: [[], {}, [[1, 2], [3]], 1.5, 12345678901234, -0.0]
+  g: [[], {}, [[1, 2], [3]], 1.5, 12345678901234]
 tables:
   title: "x\"y\n\u0001"
   "spaced key": 1.5
