@@ -36,6 +36,13 @@ pub enum DeletePolicy {
     HookFailed,
 }
 
+impl Hook {
+    /// The object as a hook, if its annotations make it one.
+    pub fn of(object: &Object) -> Option<Hook> {
+        Some(Schedule::of(&object.root)?.ok()?.hook(object.clone()))
+    }
+}
+
 /// What a document's annotations say of it as a hook. They hold for each object of a List.
 pub(crate) struct Schedule {
     events: Vec<HookEvent>,

@@ -39,7 +39,13 @@ pub struct Uninstall<'a> {
 impl Rollout {
     /// Changes whenever a member or a hook does.
     pub fn digest(&self) -> String {
-        digest(self.members.iter().chain(self.hooks.iter().map(|hook| &hook.object)))
+        let mut objects: Vec<Object> =
+            self.members.iter().chain(self.hooks.iter().map(|it| &it.object)).cloned().collect();
+        // Whether a custom kind has a namespace may come to light only after the first install.
+        for object in objects.iter_mut().filter(|object| super::is_custom(object)) {
+            object.root.remove_at(&["metadata", "namespace"]);
+        }
+        digest(objects.iter())
     }
 
     /// Whether anything would be lost without the record.
