@@ -26,6 +26,9 @@ fn run() -> ExitCode {
     if dunnage_terraform::is_plugin_launch() {
         return serve(dunnage_terraform::serve());
     }
+    if dunnage_pulumi::is_plugin_launch() {
+        return serve(dunnage_pulumi::serve());
+    }
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         // clap's own status for a mistake is 2, which here means that a plan has changes.

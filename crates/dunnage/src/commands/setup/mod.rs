@@ -1,5 +1,6 @@
 //! Installs this program as a provider.
 
+mod pulumi;
 mod terraform;
 
 use dunnage_engine::Fallible;
@@ -10,10 +11,13 @@ use crate::terminal::Terminal;
 pub enum Target {
     /// Install the provider for Terraform and OpenTofu
     Terraform(terraform::Args),
+    /// Install the plugin for Pulumi, under $PULUMI_HOME or ~/.pulumi
+    Pulumi,
 }
 
 pub fn run(target: &Target, terminal: &Terminal) -> Fallible<()> {
     match target {
         Target::Terraform(args) => terraform::run(args, terminal),
+        Target::Pulumi => pulumi::run(terminal),
     }
 }

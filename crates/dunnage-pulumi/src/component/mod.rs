@@ -1,0 +1,46 @@
+//! What the SDK's components ask of the provider. They `render` their sources, run the program's transformations,
+//! have the outcome `arrange`d, and register each object as a resource. Requests and replies are JSON, and are no
+//! promise: the SDK and the plugin come in one wheel.
+
+mod arrange;
+mod chart;
+mod render;
+pub mod steps;
+mod variation;
+
+use dunnage_syntax::{Map, Node, Span, json};
+pub use render::Render;
+use serde_json::{Value, json};
+
+use crate::props::Props;
+use crate::provider::Provider;
+use crate::wire::Answer;
+use crate::wire::messages::{InvokeRequest, Returned};
+
+/// The request travels as text, which keeps its secrets marked, its integers exact and its unknowns from stopping it.
+pub async fn invoke(provider: &Provider, request: InvokeRequest) -> Answer<Returned> {
+    use crate::wire::messages::Kind;
+    let text = request.args.as_ref().and_then(|args| args.fields.get("request")?.kind.as_ref());
+    let (Some(function), Some(Kind::Text(text))) = (request.token.strip_prefix("dunnage:index:"), text) else {
+        return Err(format!("dunnage has no function {:?}", request.token).into());
+    };
+    let reply = call(provider, function, text).await.to_string();
+    Ok(Returned { properties: Props::from(Node::from(Map::from_iter([("reply", reply)]))).encode() })
+}
+
+/// A reply has either `errors` or a result, and may have `warnings`.
+pub async fn call(provider: &Provider, function: &str, request: &str) -> Value {
+    let answer = async {
+        let request = json::parse(request, Span::NONE).map_err(|error| error.message.clone())?;
+        match function {
+            "render" => render::render(provider, &request).await,
+            "arrange" => arrange::arrange(provider, &request).await,
+            _ => Err(format!("dunnage has no function {function:?}")),
+        }
+    };
+    answer.await.unwrap_or_else(|errors| json!({"errors": errors}))
+}
+
+fn is_set(request: &Node, flag: &str) -> bool {
+    request.get(flag).and_then(Node::as_bool) == Some(true)
+}

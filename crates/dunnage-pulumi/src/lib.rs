@@ -1,0 +1,42 @@
+//! The Pulumi provider. It translates between Pulumi's protocol and the engine, and holds no Kubernetes logic but
+//! the meaning of the `pulumi.com/*` annotations. What it stores in a stack is a promise: see docs/pulumi.md.
+
+mod component;
+mod config;
+mod install;
+mod object;
+mod props;
+mod provider;
+mod schema;
+mod sdk;
+mod secrecy;
+mod wire;
+
+use std::path::Path;
+
+use dunnage_syntax::Diagnostic;
+pub use install::install;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+const PLUGIN_NAME: &str = "pulumi-resource-dunnage";
+
+/// Whether this process was started under the plugin's name.
+pub fn is_plugin_launch() -> bool {
+    std::env::args_os().next().is_some_and(|name| Path::new(&name).file_stem().is_some_and(|it| it == PLUGIN_NAME))
+}
+
+/// Serves Pulumi's engine, or with `--sdk` the Python SDK. Renders run on the runtime's blocking threads, which need
+/// large stacks.
+pub async fn serve() -> Result<(), Diagnostic> {
+    // Flags for tracing and logging go before the engine's address.
+    let last = std::env::args_os().skip(1).last().map(|argument| argument.to_string_lossy().into_owned());
+    let served = tokio::task::LocalSet::new()
+        .run_until(async {
+            match last.as_deref() {
+                Some("--sdk") => sdk::serve().await,
+                address => wire::serve(address.filter(|address| address.contains(':'))).await,
+            }
+        })
+        .await;
+    served.map_err(|error| Diagnostic::error("plugin", format!("cannot serve the provider: {error}")))
+}

@@ -1,0 +1,240 @@
+//! Decides whether a resource changes, and whether it is replaced.
+
+use std::collections::BTreeSet;
+
+use dunnage_engine::{Objects, Preview, piecemeal};
+use dunnage_manifest::Object;
+use dunnage_syntax::{FieldPath, Map, Node, Step, Value};
+
+use super::annotations::AUTONAMED;
+use super::state::{is_elsewhere, is_foreign};
+use super::{Address, Declared, INERT, needs_adoption};
+use crate::props::{Props, has_unknown, is_unknown_at, map_children};
+use crate::provider::Provider;
+use crate::secrecy::{Secrecy, children};
+use crate::wire::Answer;
+use crate::wire::messages::{Change, Changes, DiffRequest, DiffResponse, PropertyDiff};
+
+/// What the server makes of new inputs.
+enum Verdict {
+    Same,
+    Update,
+    Replace,
+}
+
+pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffResponse> {
+    let (state, mut old) = (Props::decode(request.state.as_ref())?, Props::decode(request.old_inputs.as_ref())?);
+    let declared = Declared::new(provider, &request.urn, Props::decode(request.news.as_ref())?);
+    let address = Address::new(&request.urn, &request.id);
+    if declared.is_inert {
+        // It is no change that an object has become a hook: it stays as it is.
+        old.root.set_at(&[INERT], true);
+    }
+    let mut found = changes(&old, &declared.inputs);
+    // A custom kind counts as namespaced until its CRD says otherwise.
+    found.retain(|(path, _)| !address.namespace.is_empty() || *path != FieldPath::of(&["metadata", "namespace"]));
+    let objects = provider.cluster_if_reachable().await;
+    let objects = objects.as_deref();
+    if is_elsewhere(&state, objects).await? || declared.has_moved(&address, &old, objects) {
+        found.extend(found.is_empty().then(|| (FieldPath::of(&["metadata"]), Change::Update)));
+        return Ok(response(&found, true));
+    }
+    let is_new_to_us = is_foreign(&state) || provider.seen.borrow().imports.contains(&request.urn);
+    let verdict = match objects {
+        _ if declared.is_inert => {
+            if is_foreign(&state) {
+                Verdict::Same
+            } else {
+                Verdict::Update
+            }
+        }
+        _ if !is_new_to_us && declared.renews_its_data(&old) => Verdict::Replace,
+        Some(objects) if !found.is_empty() || declared.annotations().replaces_unready => {
+            let asked = declared.ask(objects, &address, &old, is_foreign(&state), &request.ignore_changes).await;
+            // What is wrong with the change is for the update to say, since `replace_on_changes` may avoid it.
+            match asked.unwrap_or(Verdict::Update) {
+                Verdict::Same if !is_new_to_us => Verdict::Update,
+                Verdict::Update if declared.renews_its_data(&old) => Verdict::Replace,
+                verdict => verdict,
+            }
+        }
+        _ => Verdict::Update,
+    };
+    match verdict {
+        Verdict::Same => found.clear(),
+        Verdict::Replace if found.is_empty() => found.push((FieldPath::of(&["metadata"]), Change::Update)),
+        Verdict::Replace | Verdict::Update => {}
+    }
+    let keeps_its_name = !declared.object.name().is_empty() && !declared.is_autonamed();
+    if keeps_its_name && !found.is_empty() {
+        provider.seen.borrow_mut().replaced.insert(request.urn.clone());
+    }
+    Ok(DiffResponse { delete_before_replace: keeps_its_name, ..response(&found, matches!(verdict, Verdict::Replace)) })
+}
+
+impl Declared<'_> {
+    fn is_autonamed(&self) -> bool {
+        self.object.annotation(AUTONAMED) == Some("true")
+    }
+
+    /// Whether it is now another object. What is unknown is taken to stay, so that no preview shows a false delete.
+    fn has_moved(&self, address: &Address, old: &Props, objects: Option<&Objects>) -> bool {
+        let is_unknown = |field| is_unknown_at(&self.object.root, &["metadata", field]);
+        let is_renamed = match self.object.name() {
+            _ if is_unknown("name") || is_unknown("generateName") => false,
+            "" => self.object.text(&["metadata", "generateName"]) != old.text(&["metadata", "generateName"]),
+            name => name != address.name,
+        };
+        let namespace = match (self.object.namespace(), &self.provider.config().namespace) {
+            _ if address.namespace.is_empty() || is_unknown("namespace") => None,
+            // Switching the kubeconfig's context to another namespace moves nothing.
+            ("", None) if objects.is_none() || old.text(&["metadata", "namespace"]).is_empty() => None,
+            ("", _) => Some(self.provider.default_namespace(objects)),
+            (namespace, _) => Some(namespace.to_owned()),
+        };
+        is_renamed || namespace.is_some_and(|namespace| namespace != address.namespace)
+    }
+
+    /// New data gives an auto-named ConfigMap or Secret a new name, which rolls out the workloads that use it.
+    fn renews_its_data(&self, old: &Props) -> bool {
+        let is_mutable = match self.object.kind() {
+            _ if !self.object.group().is_empty() => return false,
+            "ConfigMap" => self.provider.config().config_maps_are_mutable,
+            "Secret" => self.provider.config().secrets_are_mutable,
+            _ => return false,
+        };
+        let differs = |field: &&str| old.root.get(field) != self.object.root.get(field);
+        !is_mutable.unwrap_or(!self.is_autonamed()) && ["data", "binaryData", "stringData"].iter().any(differs)
+    }
+
+    async fn ask(
+        &self,
+        objects: &Objects,
+        address: &Address<'_>,
+        old: &Props,
+        adopts: bool,
+        ignored: &[String],
+    ) -> Option<Verdict> {
+        let live = address.get(self.provider, objects).await.ok()??;
+        if self.annotations().replaces_unready && !self.is_ready(&live) {
+            return Some(Verdict::Replace);
+        }
+        let mut manifest = self.manifest(objects, Some(address), ignored);
+        let is_known = !has_unknown(&manifest.object.root);
+        manifest.object.root = with_old_for_unknown(&manifest.object.root, Some(&old.root));
+        manifest.adopts = adopts && needs_adoption(&manifest, &live);
+        manifest.force_conflicts = true;
+        Some(match objects.preview(&manifest, Some(&live)).await.ok()? {
+            Preview::Accepted { after, .. } if is_known && is_same(&live, &after) => Verdict::Same,
+            // Only the user can say that data may go, and a custom object may stand for a database.
+            Preview::Immutable { .. } if !piecemeal::holds_data(&live.id()) && !piecemeal::is_custom(&live) => {
+                Verdict::Replace
+            }
+            _ => Verdict::Update,
+        })
+    }
+}
+
+fn is_same(live: &Object, after: &Object) -> bool {
+    dunnage_engine::diff(live, after, false).is_empty()
+}
+
+/// An unknown with no old value is left out.
+fn with_old_for_unknown(node: &Node, old: Option<&Node>) -> Node {
+    if node.value == Value::Unknown {
+        return old.cloned().unwrap_or_default();
+    }
+    let mut known = map_children(node, |step, child| {
+        with_old_for_unknown(child, old.and_then(|old| FieldPath(vec![step]).find(old)))
+    });
+    if let Some(map) = known.as_map_mut() {
+        map.retain(|key, value| !value.is_null() || node.get(&key.name).is_some_and(Node::is_null));
+    }
+    known
+}
+
+/// Where two sets of inputs differ, in value or in what is secret. No path leads into a secret.
+pub fn changes(old: &Props, new: &Props) -> Vec<(FieldPath, Change)> {
+    let mut found = Vec::new();
+    compare((&old.root, &old.secrecy), (&new.root, &new.secrecy), &mut Vec::new(), &mut found);
+    found
+}
+
+type Side<'a> = (&'a Node, &'a Secrecy);
+
+fn compare(old: Side, new: Side, path: &mut Vec<Step>, found: &mut Vec<(FieldPath, Change)>) {
+    if old == new && !has_unknown(new.0) {
+        return;
+    }
+    let is_alike =
+        matches!((&old.0.value, &new.0.value), (Value::Map(_), Value::Map(_)) | (Value::List(_), Value::List(_)));
+    if !is_alike || old.1.is_whole() || new.1.is_whole() {
+        return found.push((FieldPath(path.clone()), Change::Update));
+    }
+    let empty = Map::new();
+    let lookups = [old.0, new.0].map(|node| node.as_map().unwrap_or(&empty).lookup());
+    let child = |side: usize, step: &Step| match step {
+        Step::Key(name) => lookups[side](name),
+        Step::Index(index) => [old.0, new.0][side].items().get(*index),
+    };
+    let removed = children(old.0).map(|(step, _)| step).filter(|step| child(1, step).is_none());
+    for step in children(new.0).map(|(step, _)| step).chain(removed) {
+        let sides = (child(0, &step), child(1, &step));
+        let (old_secrecy, new_secrecy) = (old.1.of(&step), new.1.of(&step));
+        path.push(step);
+        match sides {
+            (Some(old), Some(new)) => compare((old, old_secrecy), (new, new_secrecy), path, found),
+            (None, _) => found.push((FieldPath(path.clone()), Change::Add)),
+            (_, None) => found.push((FieldPath(path.clone()), Change::Delete)),
+        }
+        path.pop();
+    }
+}
+
+pub fn response(found: &[(FieldPath, Change)], replaces: bool) -> DiffResponse {
+    let top_level = found.iter().filter_map(|(path, _)| match path.0.first()? {
+        Step::Key(name) => Some(name.to_string()),
+        Step::Index(_) => None,
+    });
+    let diffs: Vec<String> = top_level.collect::<BTreeSet<_>>().into_iter().collect();
+    let detail = |(path, change): &(FieldPath, Change)| {
+        (path.to_string(), PropertyDiff { kind: *change as i32 + i32::from(replaces), input_diff: true })
+    };
+    DiffResponse {
+        replaces: if replaces { diffs.clone() } else { Vec::new() },
+        delete_before_replace: false,
+        changes: if found.is_empty() { Changes::None } else { Changes::Some }.into(),
+        diffs,
+        detailed_diff: found.iter().map(detail).collect(),
+        has_detailed_diff: true,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::props::sample;
+
+    #[test]
+    fn changes_are_named_down_to_a_leaf_or_a_secret() {
+        let old = sample("{a: {x.y: 1, same: 1, gone: 1}, list: [1, 2], '!s': {k: 1}, plain: 1, later: 1}");
+        let new = sample("{a: {x.y: 2, same: 1, new: 1}, list: [1], '!s': {k: 2}, '!plain': 1, later: '?'}");
+        let found: Vec<_> = changes(&old, &new).iter().map(|(path, change)| format!("{change:?} {path}")).collect();
+        let expected = [
+            r#"Update a["x.y"]"#,
+            "Add a.new",
+            "Delete a.gone",
+            "Delete list[1]",
+            "Update s",
+            "Update plain",
+            "Update later",
+        ];
+        assert_eq!(found, expected);
+    }
+
+    #[test]
+    fn an_unknown_is_tried_as_what_it_was() {
+        let (new, old) = (sample("{a: '?', b: ['?'], c: '?', d: null}"), sample("{a: 1, b: [2]}"));
+        assert_eq!(with_old_for_unknown(&new.root, Some(&old.root)), sample("{a: 1, b: [2], d: null}").root);
+    }
+}

@@ -1,0 +1,289 @@
+//! What one provider process knows: its settings, its cluster, and what it has seen in this run.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use dunnage_engine::piecemeal::{self, Rollout};
+use dunnage_engine::{Client, Event, Fallible, Objects, Redactor, check_offline, event_name};
+use dunnage_manifest::{Object, ObjectId};
+use dunnage_render::Item;
+use dunnage_syntax::{Diagnostic, Palette, Sources};
+use tokio::sync::watch;
+
+use crate::component::Render;
+use crate::config::Config;
+use crate::props::Props;
+use crate::wire::messages::{ConfigureRequest, ConfigureResponse};
+use crate::wire::{Answer, Log};
+
+/// How long a write waits for a namespace, CRD, account or webhook that another resource may be about to provide.
+pub const GRACE: Duration = Duration::from_secs(120);
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+/// Shorter secrets are mostly ordinary words.
+const SHORTEST_HIDDEN: usize = 4;
+
+pub struct Provider {
+    config: OnceCell<Config>,
+    /// The last attempt to reach the cluster.
+    cluster: tokio::sync::Mutex<Option<Result<Rc<Objects>, Diagnostic>>>,
+    cancelled: watch::Sender<bool>,
+    log: Log,
+    pub sources: Arc<Sources>,
+    pub seen: RefCell<Seen>,
+}
+
+#[derive(Default)]
+pub struct Seen {
+    pub renders: Vec<Rc<Render>>,
+    /// By URN.
+    pub origins: HashMap<String, Origin>,
+    /// The program's CRDs, which may be newer than the cluster's, by group and kind.
+    pub crds: HashMap<(String, String), Object>,
+    /// The charts that are in the program, by namespace and name.
+    pub rollouts: HashMap<(String, String), Rc<Rollout>>,
+    /// The URNs that are being imported.
+    pub imports: HashSet<String>,
+    /// The URNs that are deleted before they are created again.
+    pub replaced: HashSet<String>,
+    /// What a new resource has adopted, and an old one must therefore not delete.
+    pub adopted: HashSet<ObjectId>,
+    has_warned_of_cluster: bool,
+}
+
+/// Where an object came from.
+#[derive(Clone, Default)]
+pub struct Origin {
+    /// The object as it was rendered, with its spans.
+    pub rendered: Option<Object>,
+    /// The program's file and line.
+    pub place: Option<String>,
+}
+
+/// Puts diagnostics into words for one resource.
+pub struct Voice<'a> {
+    provider: &'a Provider,
+    urn: &'a str,
+    place: Option<String>,
+    redactor: Redactor,
+}
+
+impl Provider {
+    pub fn new(log: Log) -> Provider {
+        let (config, cluster, sources, seen) = Default::default();
+        Provider { config, cluster, cancelled: watch::Sender::new(false), log, sources, seen }
+    }
+
+    pub fn configure(&self, request: ConfigureRequest) -> Answer<ConfigureResponse> {
+        let config = Config::read(&Props::decode(request.args.as_ref())?.root)?;
+        self.config.set(config).map_err(|_| "the provider is configured already".to_owned())?;
+        Ok(ConfigureResponse { accept_secrets: true, supports_preview: true, supports_autonaming_configuration: true })
+    }
+
+    /// Without settings it knows no cluster, not even the ambient one.
+    pub fn is_configured(&self) -> bool {
+        self.config.get().is_some()
+    }
+
+    pub fn config(&self) -> &Config {
+        static UNSET: std::sync::LazyLock<Config> = std::sync::LazyLock::new(Config::default);
+        self.config.get().unwrap_or(&UNSET)
+    }
+
+    pub fn cancel(&self) -> Answer<()> {
+        self.cancelled.send_replace(true);
+        Ok(())
+    }
+
+    /// Gives up on `work` when the update is cancelled. A write that is on its way gets time to be answered, so that
+    /// the stack learns of it.
+    pub async fn until_cancelled<T>(&self, linger: Duration, work: impl Future<Output = Fallible<T>>) -> Fallible<T> {
+        let cancelled = async {
+            _ = self.cancelled.subscribe().wait_for(|&is_cancelled| is_cancelled).await;
+            tokio::time::sleep(linger).await;
+        };
+        tokio::select! {
+            outcome = work => outcome,
+            () = cancelled => Err(Diagnostic::error("interrupted", "stopped on request").into()),
+        }
+    }
+
+    /// For work that cannot do without the cluster.
+    pub async fn cluster(&self) -> Result<Rc<Objects>, Diagnostic> {
+        self.connect(true).await
+    }
+
+    /// For checks and previews, since the cluster may be one that the update has yet to make.
+    pub async fn cluster_if_reachable(&self) -> Option<Rc<Objects>> {
+        let error = match self.connect(false).await {
+            Ok(objects) => return Some(objects),
+            Err(error) => error,
+        };
+        if !std::mem::replace(&mut self.seen.borrow_mut().has_warned_of_cluster, true) {
+            self.log.warn("", format!("objects are judged without their cluster: {}", error.message)).await;
+        }
+        None
+    }
+
+    /// `None` for a cluster whose objects are to be forgotten.
+    pub async fn cluster_unless_lost(&self, voice: &Voice<'_>) -> Answer<Option<Rc<Objects>>> {
+        match self.connect(false).await {
+            Ok(objects) => Ok(Some(objects)),
+            Err(error) if self.config().forgets_unreachable => {
+                voice.say(format!("dropped from the stack, as `deleteUnreachable` asks: {}", error.message)).await;
+                Ok(None)
+            }
+            Err(error) => {
+                let help = "if the cluster is gone for good, PULUMI_K8S_DELETE_UNREACHABLE=true forgets its objects";
+                Err(voice.words(&[error.help(help)]).into())
+            }
+        }
+    }
+
+    async fn connect(&self, tries_again: bool) -> Result<Rc<Objects>, Diagnostic> {
+        let mut last = self.cluster.lock().await;
+        if let Some(outcome) = last.as_ref().filter(|outcome| outcome.is_ok() || !tries_again) {
+            return outcome.clone();
+        }
+        let attempt = async {
+            let config = self.config.get().ok_or_else(|| Diagnostic::error("usage", "the cluster is not known yet"))?;
+            let objects = Objects::new(Client::new(&config.connection).await?);
+            objects.identity().await?;
+            Ok(Rc::new(objects))
+        };
+        last.insert(attempt.await).clone()
+    }
+
+    pub fn default_namespace(&self, objects: Option<&Objects>) -> String {
+        let contexts = objects.map_or("default", |objects| &objects.client().destination().namespace);
+        self.config().namespace.as_deref().unwrap_or(contexts).into()
+    }
+
+    pub fn remember_crd(&self, object: &Object) {
+        if piecemeal::is_crd(&object.id()) {
+            let key = (object.text(&["spec", "group"]).into(), object.text(&["spec", "names", "kind"]).into());
+            self.seen.borrow_mut().crds.insert(key, object.clone());
+        }
+    }
+
+    pub fn crd_of(&self, object: &Object) -> Option<Object> {
+        self.seen.borrow().crds.get(&(object.group().into(), object.kind().into())).cloned()
+    }
+
+    /// Whether the object's kind is namespaced, if anything says so yet.
+    pub async fn scope_of(&self, object: &Object, objects: Option<&Objects>) -> Option<bool> {
+        if let Some(known) = piecemeal::scope_of(object, self.crd_of(object).iter()) {
+            return Some(known);
+        }
+        Some(objects?.resource(object.api_version(), object.kind()).await.ok()??.namespaced)
+    }
+
+    /// What is wrong with the items. A custom kind that the cluster lacks is not wrong, since its CRD may be on its way.
+    pub async fn check(&self, items: &[Item], objects: Option<&Objects>, namespace: &str) -> Vec<Diagnostic> {
+        let custom = items.iter().map(Item::object).filter(|object| piecemeal::is_custom(object));
+        let kinds: HashMap<_, _> = custom.map(|object| ((object.api_version(), object.kind()), object)).collect();
+        let crds: Vec<Item> = kinds.values().filter_map(|object| self.crd_of(object)).map(Item::Object).collect();
+        let mut found = match objects {
+            Some(objects) => objects.check(items, &crds, namespace).await.unwrap_or_else(Vec::from),
+            None => check_offline(None, items, &crds, namespace),
+        };
+        found.retain(|diagnostic| {
+            let subject = diagnostic.object.as_ref().filter(|_| diagnostic.code == "unknown-kind");
+            !subject.is_some_and(|it| kinds.contains_key(&(it.api_version.as_str(), it.kind.as_str())))
+        });
+        found
+    }
+
+    pub fn secrets_of_charts(&self) -> Vec<String> {
+        self.seen.borrow().renders.iter().filter(|it| it.is_chart).flat_map(|it| it.secrets.clone()).collect()
+    }
+
+    /// No message shows one of `secrets`.
+    pub fn voice<'a>(&'a self, urn: &'a str, mut secrets: Vec<String>) -> Voice<'a> {
+        let place = self.seen.borrow().origins.get(urn).and_then(|origin| origin.place.clone());
+        secrets.retain(|text| text.len() >= SHORTEST_HIDDEN);
+        let quoted: Vec<String> = secrets.iter().map(|text| text.escape_debug().to_string()).collect();
+        Voice { provider: self, urn, place, redactor: Redactor::of([secrets, quoted].concat()) }
+    }
+}
+
+impl Voice<'_> {
+    pub fn at(self, place: Option<String>) -> Self {
+        Voice { place, ..self }
+    }
+
+    pub fn words(&self, diagnostics: &[Diagnostic]) -> String {
+        let one = |diagnostic: &Diagnostic| {
+            let mut diagnostic = diagnostic.clone();
+            if let Some(help) = advice(diagnostic.code) {
+                diagnostic.help = Some(help.into());
+            }
+            diagnostic.message = self.redactor.text(&diagnostic.message);
+            diagnostic.help = diagnostic.help.as_deref().map(|help| self.redactor.text(help));
+            let report = diagnostic.report(&self.provider.sources);
+            match self.place.as_ref().filter(|_| report.place().is_none()) {
+                Some(place) => format!("{}\n  = declared at {place}", report.human(Palette::Plain)),
+                None => report.human(Palette::Plain),
+            }
+        };
+        diagnostics.iter().map(one).collect::<Vec<_>>().join("\n\n")
+    }
+
+    /// `None` if there is nothing to say.
+    pub fn warnings(&self, diagnostics: &[Diagnostic]) -> Option<String> {
+        let is_hidden =
+            |it: &Diagnostic| self.provider.config().hides_deprecations && it.message.contains("deprecated");
+        let shown: Vec<_> = diagnostics.iter().filter(|it| !it.is_error() && !is_hidden(it)).cloned().collect();
+        (!shown.is_empty()).then(|| self.words(&shown))
+    }
+
+    pub async fn warn(&self, diagnostics: &[Diagnostic]) {
+        if let Some(words) = self.warnings(diagnostics) {
+            self.say(words).await;
+        }
+    }
+
+    pub async fn say(&self, warning: String) {
+        self.provider.log.warn(self.urn, warning).await;
+    }
+
+    /// Shows the engine's progress beside the resource.
+    pub fn observer(&self) -> impl Fn(Event) + Sync + use<> {
+        let (log, urn, redactor) = (self.provider.log.clone(), self.urn.to_owned(), self.redactor.clone());
+        let last = Mutex::new(String::new());
+        move |event| {
+            let status = match event {
+                Event::Waiting([(id, reason), ..]) => format!("waiting for {id}: {reason}"),
+                Event::HookStarted { event, id } => format!("running the {} hook {id}", event_name(event)),
+                Event::WaitingForLock { holder } => format!("waiting for {holder}, which has locked the release"),
+                _ => return,
+            };
+            if std::mem::replace(&mut *last.lock().unwrap_or_else(PoisonError::into_inner), status.clone()) != status {
+                log.status(&urn, redactor.text(&status));
+            }
+        }
+    }
+}
+
+/// In place of the engine's help, where that names the command line's flags.
+fn advice(code: &str) -> Option<&'static str> {
+    Some(match code {
+        "conflict" => {
+            "leave it to them with the option `ignore_changes`, or take it with the annotation \
+             `pulumi.com/patchForce: \"true\"`"
+        }
+        "exists" => {
+            "if its resource was renamed or moved, give that an alias; if it is being replaced, set \
+             `delete_before_replace`; to adopt it, import it or set the provider's `upsert_existing_objects`"
+        }
+        "locked" => "run the update again",
+        _ => return None,
+    })
+}
+
+/// The option `custom_timeouts`, in seconds, beats what the object asks for.
+pub fn timeout(custom: f64, annotated: Option<Duration>) -> Duration {
+    Duration::try_from_secs_f64(custom).ok().filter(|it| !it.is_zero()).or(annotated).unwrap_or(DEFAULT_TIMEOUT)
+}

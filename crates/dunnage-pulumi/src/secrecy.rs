@@ -1,0 +1,122 @@
+//! Which parts of a tree are secret.
+
+use std::collections::HashMap;
+
+use dunnage_syntax::{FieldPath, Node, Step, Value, json};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Secrecy {
+    #[default]
+    Public,
+    Whole,
+    /// Never empty, and no part is public.
+    Parts(HashMap<Step, Secrecy>),
+}
+
+/// A map's values or a list's items, each with the step to it.
+pub fn children(node: &Node) -> impl Iterator<Item = (Step, &Node)> {
+    let entries = node.entries().iter().map(|(key, value)| (Step::Key(key.name.clone()), value));
+    entries.chain(node.items().iter().enumerate().map(|(index, item)| (Step::Index(index), item)))
+}
+
+pub fn is_leaf(node: &Node) -> bool {
+    !matches!(node.value, Value::Map(_) | Value::List(_))
+}
+
+/// Visits each scalar, with the path to it.
+pub fn each_leaf(node: &Node, visit: &mut impl FnMut(&[Step], &Node)) {
+    fn walk(node: &Node, path: &mut Vec<Step>, visit: &mut impl FnMut(&[Step], &Node)) {
+        if is_leaf(node) {
+            visit(path, node);
+        }
+        for (step, child) in children(node) {
+            path.push(step);
+            walk(child, path, visit);
+            path.pop();
+        }
+    }
+    walk(node, &mut Vec::new(), visit);
+}
+
+impl Secrecy {
+    pub fn is_whole(&self) -> bool {
+        matches!(self, Secrecy::Whole)
+    }
+
+    pub fn is_public(&self) -> bool {
+        matches!(self, Secrecy::Public)
+    }
+
+    pub fn of(&self, step: &Step) -> &Secrecy {
+        match self {
+            Secrecy::Parts(parts) => parts.get(step).unwrap_or(&Secrecy::Public),
+            uniform => uniform,
+        }
+    }
+
+    pub fn at(&self, path: &[Step]) -> &Secrecy {
+        path.iter().fold(self, Secrecy::of)
+    }
+
+    pub fn mark(&mut self, path: &[Step]) {
+        match (path.split_first(), &mut *self) {
+            (None, _) | (_, Secrecy::Whole) => *self = Secrecy::Whole,
+            (Some((step, rest)), Secrecy::Parts(parts)) => parts.entry(step.clone()).or_default().mark(rest),
+            (Some(_), Secrecy::Public) => {
+                *self = Secrecy::Parts(HashMap::new());
+                self.mark(path);
+            }
+        }
+    }
+
+    /// The path to each part that is wholly secret.
+    pub fn paths(&self) -> Vec<FieldPath> {
+        let under = |(step, part): (&Step, &Secrecy)| {
+            let step = step.clone();
+            part.paths().into_iter().map(move |rest| FieldPath([step.clone()].into_iter().chain(rest.0).collect()))
+        };
+        match self {
+            Secrecy::Public => Vec::new(),
+            Secrecy::Whole => vec![FieldPath::default()],
+            Secrecy::Parts(parts) => parts.iter().flat_map(under).collect(),
+        }
+    }
+
+    /// For what the server has made of the tree: it may have moved a list's items, so a list is secret as a whole.
+    pub fn by_whole_lists(&self) -> Secrecy {
+        match self {
+            Secrecy::Parts(parts) if parts.keys().any(|step| matches!(step, Step::Index(_))) => Secrecy::Whole,
+            Secrecy::Parts(parts) => {
+                Secrecy::Parts(parts.iter().map(|(step, part)| (step.clone(), part.by_whole_lists())).collect())
+            }
+            uniform => uniform.clone(),
+        }
+    }
+
+    /// Marks the values of a Secret. Its keys stay public, so that a preview can name them.
+    pub fn mark_secret_data(&mut self, object: &Node) {
+        if object.str_at(&["kind"]) != Some("Secret") || object.str_at(&["apiVersion"]) != Some("v1") {
+            return;
+        }
+        for field in ["data", "stringData"] {
+            let Some(data) = object.get(field).filter(|data| !data.is_null()) else { continue };
+            if data.as_map().is_none() {
+                self.mark(&FieldPath::of(&[field]).0);
+            }
+            data.entries().iter().for_each(|(key, _)| self.mark(&FieldPath::of(&[field, &key.name]).0));
+        }
+    }
+
+    /// The secret strings and numbers in a tree, as text.
+    pub fn texts(&self, root: &Node) -> Vec<String> {
+        let mut texts = Vec::new();
+        for part in self.paths().iter().filter_map(|path| path.find(root)) {
+            each_leaf(part, &mut |_, leaf| match &leaf.value {
+                Value::Str(text) if !text.is_empty() => texts.push(text.to_string()),
+                Value::Int(_) | Value::Float(_) => texts.push(json::to_string(leaf)),
+                _ => {}
+            });
+        }
+        texts
+    }
+}

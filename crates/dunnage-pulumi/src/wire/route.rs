@@ -1,0 +1,90 @@
+//! Hands each call to the code that answers it.
+
+use std::rc::Rc;
+
+use hyper::body::Incoming;
+use prost::Message;
+use tonic::server::Grpc;
+use tonic::{Code, Status};
+use tonic_prost::ProstCodec;
+
+use super::messages::{Any, DetailedStatus, InitFailed, Text};
+use super::{Answer, Failure};
+use crate::component::{self, steps};
+use crate::provider::Provider;
+use crate::{VERSION, config, object, schema};
+
+/// Pulumi's own limit.
+const MAX_MESSAGE_BYTES: usize = 400 << 20;
+/// A failure travels in headers, which Pulumi takes up to 16 MiB of.
+const MAX_DETAIL_BYTES: usize = 8 << 20;
+
+type Request = http::Request<Incoming>;
+type Response = http::Response<tonic::body::Body>;
+
+pub async fn answer(provider: Rc<Provider>, request: Request) -> Response {
+    let path = request.uri().path().to_owned();
+    let call = Call { provider, request };
+    // A resource is either an object or one of a component's steps.
+    macro_rules! for_resource {
+        ($method:ident, $request:ident) => {
+            call.to(async |provider, request: super::messages::$request| match steps::is_step(&request.urn) {
+                true => steps::$method(provider, request).await,
+                false => object::$method(provider, request).await,
+            })
+            .await
+        };
+    }
+    match path.strip_prefix("/pulumirpc.ResourceProvider/").unwrap_or_default() {
+        "GetPluginInfo" => call.to(async |_, ()| Ok(Text { text: VERSION.into() })).await,
+        "GetSchema" => call.to(async |_, ()| Ok(Text { text: schema::package().to_string() })).await,
+        "CheckConfig" => call.to(async |_, request| config::check(request)).await,
+        "DiffConfig" => call.to(async |_, request| config::diff(request)).await,
+        "Configure" => call.to(async |provider, request| provider.configure(request)).await,
+        "Cancel" => call.to(async |provider, ()| provider.cancel()).await,
+        "Invoke" => call.to(component::invoke).await,
+        "Check" => for_resource!(check, CheckRequest),
+        "Diff" => for_resource!(diff, DiffRequest),
+        "Create" => for_resource!(create, CreateRequest),
+        "Read" => for_resource!(read, ReadRequest),
+        "Update" => for_resource!(update, UpdateRequest),
+        "Delete" => for_resource!(delete, DeleteRequest),
+        _ => Status::unimplemented(path).into_http(),
+    }
+}
+
+struct Call {
+    provider: Rc<Provider>,
+    request: Request,
+}
+
+impl Call {
+    async fn to<In, Out>(self, handle: impl AsyncFn(&Provider, In) -> Answer<Out> + Copy + 'static) -> Response
+    where
+        In: Message + Default + 'static,
+        Out: Message + 'static,
+    {
+        let service = tower::service_fn(|request: tonic::Request<In>| {
+            let provider = self.provider.clone();
+            // As a task of its own, a panic costs only this call.
+            let task = tokio::task::spawn_local(async move { handle(&provider, request.into_inner()).await });
+            async move {
+                let answer = task.await.map_err(|error| Status::internal(format!("a fault in dunnage: {error}")))?;
+                answer.map(tonic::Response::new).map_err(status)
+            }
+        });
+        let mut grpc = Grpc::new(ProstCodec::<Out, In>::default()).max_decoding_message_size(MAX_MESSAGE_BYTES);
+        grpc.unary(service, self.request).await
+    }
+}
+
+fn status(Failure { message, partial }: Failure) -> Status {
+    let Some(found) = partial else { return Status::unknown(message) };
+    let value = InitFailed { id: found.id, state: found.state, reasons: vec![message.clone()] }.encode_to_vec();
+    if value.len() > MAX_DETAIL_BYTES {
+        return Status::unknown(message);
+    }
+    let detail = Some(Any { type_url: "type.googleapis.com/pulumirpc.ErrorResourceInitFailed".into(), value });
+    let details = DetailedStatus { code: Code::Unknown.into(), message: message.clone(), detail };
+    Status::with_details(Code::Unknown, message, details.encode_to_vec().into())
+}
