@@ -1,0 +1,64 @@
+"""Calls the provider's functions for one component."""
+
+import asyncio
+import json
+from collections.abc import Mapping
+from typing import Any, Self
+
+import pulumi
+
+from . import _former, _plugin
+from ._values import is_unknown, reveal, settle
+
+
+class Renderer:
+    def __init__(self, component: pulumi.Resource, provider: pulumi.ProviderResource | None) -> None:
+        self._component, self._provider = component, provider
+        self._helper: _plugin.Helper | None = None
+
+    async def render(self, request: Mapping[str, Any]) -> dict[str, Any]:
+        await self._component.urn.future()
+        if reply := await self._invoke("render", request):
+            return self._heed(reply)
+        # While the provider's settings are unknown, Pulumi answers with nothing. That is not "no objects".
+        if not request["preview"] and not _plugin.is_mocked():
+            raise pulumi.RunError("the dunnage provider gave no answer")
+        self._helper = _plugin.Helper()
+        namespace = reveal(await settle(getattr(self._provider, "_namespace", None), set()))
+        if namespace is None or is_unknown(namespace):
+            namespace = (await _former.recall(self._component)).default_namespace
+        return await self.call("render", {**request, "assumedNamespace": namespace})
+
+    async def call(self, function: str, request: Mapping[str, Any]) -> dict[str, Any]:
+        if self._helper is None:
+            return self._heed(await self._invoke(function, request) or {"errors": "the provider gave no answer"})
+        return self._heed(await asyncio.to_thread(self._helper.call, function, _as_text(request)))
+
+    async def _invoke(self, function: str, request: Mapping[str, Any]) -> dict[str, Any] | None:
+        if _plugin.is_mocked():
+            return None
+        opts = pulumi.InvokeOptions(parent=self._component, provider=self._provider, version=_plugin.version())
+        result = await pulumi.runtime.invoke_async(f"dunnage:index:{function}", {"request": _as_text(request)}, opts)
+        return dict(json.loads(result["reply"])) if result and "reply" in result else None
+
+    def _heed(self, reply: dict[str, Any]) -> dict[str, Any]:
+        if reply.get("warnings"):
+            pulumi.log.warn(reply["warnings"], self._component)
+        if reply.get("errors"):
+            # An error that is only logged would let the update go on, and delete what went unregistered.
+            raise pulumi.RunError(reply["errors"])
+        return reply
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._helper is not None:
+            self._helper.close()
+
+
+def _as_text(request: Mapping[str, Any]) -> str:
+    try:
+        return json.dumps(request, allow_nan=False)
+    except ValueError:
+        raise pulumi.RunError("Kubernetes has no infinite numbers and no NaN") from None

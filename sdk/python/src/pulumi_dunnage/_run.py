@@ -1,0 +1,78 @@
+"""What one run of a program has declared so far."""
+
+import asyncio
+import contextlib
+from collections.abc import Iterator, Sequence
+
+import pulumi
+
+# A namespace as ("", its name), or a custom kind as (its group, its name).
+Need = tuple[str, str]
+
+# Long enough for a component that waits for nothing to say that it is rendering.
+_HEAD_START = 0.05
+# No order is worth a program that hangs. The provider waits for what is still missing.
+_LONGEST_WAIT = 120
+
+
+class Run:
+    def __init__(self) -> None:
+        self._definers: dict[tuple[pulumi.Resource | None, Need], pulumi.Resource] = {}
+        self._rendering: set[asyncio.Future[None]] = set()
+        self._default: list[pulumi.ProviderResource | None] = []
+
+    def default_provider(self, name: str) -> pulumi.ProviderResource | None:
+        from .provider import from_kubernetes_settings
+
+        disabled = pulumi.Config("pulumi").get_object("disable-default-providers") or []
+        if {"*", "dunnage", "kubernetes"} & set(disabled):
+            raise pulumi.RunError(f"{name!r} has no provider, and `pulumi:disable-default-providers` requires one")
+        if not self._default:
+            self._default.append(from_kubernetes_settings())
+        return self._default[0]
+
+    def define(self, provider: pulumi.Resource | None, need: Need, resource: pulumi.Resource) -> None:
+        """Only for a resource that cannot be waiting for those that need it."""
+        self._definers.setdefault((provider, need), resource)
+
+    def definers(self, provider: pulumi.Resource | None, needs: Sequence[Need]) -> list[pulumi.Resource]:
+        found = (self._definers.get((provider, need)) or self._definers.get((None, need)) for need in needs)
+        return [resource for resource in found if resource is not None]
+
+    async def await_definers(self, opts: pulumi.ResourceOptions, needs: Sequence[Need]) -> list[pulumi.Resource]:
+        """They may come later in the program, or from a component that is being rendered."""
+        await await_surroundings(opts)
+        await asyncio.sleep(_HEAD_START)
+        while self._rendering and len(self.definers(opts.provider, needs)) < len(needs):
+            done, _ = await asyncio.wait(self._rendering, timeout=_LONGEST_WAIT, return_when=asyncio.FIRST_COMPLETED)
+            if not done:
+                break
+        return self.definers(opts.provider, needs)
+
+    @contextlib.contextmanager
+    def rendering(self) -> Iterator[None]:
+        """For as long as a component is on its way to its objects, and waits for no other resource."""
+        done = asyncio.get_running_loop().create_future()
+        self._rendering.add(done)
+        try:
+            yield
+        finally:
+            self._rendering.remove(done)
+            done.set_result(None)
+
+
+def current() -> Run:
+    """The Automation API runs many programs in one process, each with a root resource of its own."""
+    root = pulumi.runtime.get_root_resource()
+    if root is None:
+        return Run()
+    if "_dunnage_run" not in vars(root):
+        vars(root)["_dunnage_run"] = Run()
+    run: Run = vars(root)["_dunnage_run"]
+    return run
+
+
+async def await_surroundings(opts: pulumi.ResourceOptions) -> None:
+    for resource in (opts.parent or pulumi.runtime.get_root_resource(), opts.provider):
+        if resource is not None:
+            await resource.urn.future()

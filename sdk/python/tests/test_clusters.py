@@ -1,0 +1,118 @@
+"""Moving a stack from pulumi-kubernetes, opening a stored one, and reaching the right cluster."""
+
+import json
+from typing import Any
+
+from harness import FIXTURES, Stack
+from test_charts import hooks_run
+
+MANAGER = "pulumi-kubernetes-1a2b3c4d"
+
+
+class FormerStack:
+    """The state that pulumi-kubernetes 4 leaves, and its objects on the cluster."""
+
+    def __init__(self, stack: Stack) -> None:
+        self.stack = stack
+        self.resources: list[Any] = [
+            {"urn": "urn:pulumi:dev::test::pulumi:pulumi:Stack::test-dev", "type": "pulumi:pulumi:Stack"}
+        ]
+
+    def add(self, type_: str, name: str, parent: Any = None, **fields: object) -> Any:
+        types = f"{parent['urn'].split('::')[2]}${type_}" if parent else type_
+        urn = f"urn:pulumi:dev::test::{types}::{name}"
+        self.resources.append({"urn": urn, "type": type_, "parent": (parent or self.resources[0])["urn"], **fields})
+        return self.resources[-1]
+
+    def provider(self, name: str, **settings: str) -> str:
+        settings["version"] = "4.34.2"
+        added = self.add("pulumi:providers:kubernetes", name, custom=True, id=name, inputs=settings, outputs=settings)
+        return f"{added['urn']}::{name}"
+
+    def object(self, name: str, manifest: Any, provider: str, parent: Any = None) -> None:
+        apply = ("apply", "--server-side", f"--field-manager={MANAGER}", "-f-", "-ojson")
+        live = json.loads(self.stack.kubectl(*apply, text=json.dumps(manifest)))
+        module = manifest["apiVersion"] if "/" in manifest["apiVersion"] else "core/v1"
+        outputs = live | {"__inputs": manifest, "__fieldManager": MANAGER, "__initialApiVersion": live["apiVersion"]}
+        id_ = f"{live['metadata']['namespace']}/{live['metadata']['name']}"
+        fields = {"custom": True, "id": id_, "provider": provider, "inputs": manifest, "outputs": outputs}
+        self.add(f"kubernetes:{module}:{manifest['kind']}", name, parent, **fields)
+
+
+def rendered(stack: Stack, *arguments: str) -> list[Any]:
+    objects = json.loads(stack.dunnage("render", *arguments, "-o", "json"))["items"]
+    for manifest in objects:
+        manifest["metadata"]["namespace"] = stack.namespace
+        manifest.pop("status", None)
+    return [it for it in objects if it["metadata"].get("annotations", {}).get("helm.sh/hook") != "test"]
+
+
+def test_a_stack_moves_from_pulumi_kubernetes_with_nothing_deleted(stack: Stack) -> None:
+    former, home = FormerStack(stack), stack.namespace
+    default, explicit = former.provider("default_4_34_2", context="admin"), former.provider("cluster", context="admin")
+    file = former.add("kubernetes:yaml:ConfigFile", "app")
+    for manifest in rendered(stack, "app.yaml"):
+        former.object(manifest["metadata"]["name"], manifest, default, file)
+    directory = former.add("kubernetes:kustomize/v2:Directory", "built")
+    for manifest in rendered(stack, "overlay"):
+        former.object(f"built:{home}/{manifest['metadata']['name']}", manifest, explicit, directory)
+    chart = former.add("kubernetes:helm.sh/v3:Chart", "shop")
+    for manifest in rendered(stack, "chart", "--name=shop"):
+        former.object(f"{home}/{manifest['metadata']['name']}", manifest, default, chart)
+    metadata = {"name": "auto-1234abcd", "annotations": {"pulumi.com/autonamed": "true"}}
+    former.object("auto", {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}, default)
+    stack.load({"resources": former.resources})
+
+    # Only the stack's setting for pulumi-kubernetes leads to a context that may write.
+    stack.configure({"kubernetes:context": "admin"})
+    stack.environment["KUBECONFIG"] = str(stack.folder / "as-viewer")
+    (stack.folder / "as-viewer").write_text(
+        json.dumps(json.loads(stack.kubeconfig.read_text()) | {"current-context": "viewer"})
+    )
+    stack.write("""
+        provider = k8s.Provider("cluster", context="admin", enable_server_side_apply=True)
+        k8s.yaml.ConfigFile("app", "app.yaml")
+        k8s.kustomize.v2.Directory("built", directory="overlay", opts=Options(provider=provider))
+        k8s.helm.v3.Chart("shop", k8s.helm.v3.LocalChartOpts("chart", namespace=NS))
+        k8s.core.v1.ServiceAccount("auto")
+    """)
+    listing = ("get", "configmap,service,deployment,job,serviceaccount", "-ojsonpath={.items[*].metadata.uid}")
+    before = stack.kubectl(*listing)
+    # The chart draws its password for the last time, as it did at each update before.
+    assert stack.preview() == {f"update Secret {home}/shop-login"}
+    stack.up()
+    assert stack.kubectl(*listing) == before
+    assert not [resource for resource in stack.resources() if "kubernetes:" in resource["urn"]]
+    assert set(hooks_run(stack).values()) == {"1"}
+
+    # The fields that pulumi-kubernetes applied are now ours to remove.
+    (stack.folder / "app.yaml").write_text((FIXTURES / "app.yaml").read_text().replace("colour", "shade"))
+    stack.up()
+    assert stack.live("configmap", "settings")["data"] == {"shade": "blue"}
+    assert stack.kubectl(*listing) == before
+
+
+def test_the_first_versions_state_opens_and_knows_its_cluster(stack: Stack) -> None:
+    """The stored state must never be regenerated: add another for a new format."""
+    stored = (FIXTURES / "state-0.1.0.json").read_text().replace("NAMESPACE", stack.namespace)
+    stack.write("""
+        k8s.yaml.v2.ConfigFile("app", file="app.yaml")
+        k8s.core.v1.Secret("login", string_data={"password": "hunter2"})
+        k8s.helm.v4.Chart("plain", chart="plain-chart")
+    """)
+    stack.kubectl("apply", "--server-side", "--field-manager=dunnage", "-f", str(stack.folder / "app.yaml"))
+    here = stack.live("namespace", "kube-system")["metadata"]["uid"]
+    stack.load(json.loads(stored.replace("CLUSTER", here)))
+    stack.run("preview", "--expect-no-changes")
+
+    stack.load(json.loads(stored))
+    assert f"replace Service app:{stack.namespace}/web" in stack.preview()
+    assert "on another cluster" in stack.destroy()
+    assert (stack.names("configmap"), stack.names("service")) == ({"settings"}, {"web"})
+
+
+def test_a_setting_that_is_left_out_is_refused_by_name(stack: Stack) -> None:
+    stack.configure({"kubernetes:renderYamlToDirectory": "out"})
+    stack.write('\nk8s.yaml.ConfigFile("app", "app.yaml")')
+    assert "`renderYamlToDirectory`: `dunnage render`" in stack.up(fails=True)
+    assert stack.names("configmap") == set()

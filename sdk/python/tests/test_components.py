@@ -1,0 +1,95 @@
+"""Files and kustomizations."""
+
+from harness import Stack
+
+
+def test_an_error_names_its_line_and_deletes_nothing(stack: Stack) -> None:
+    stack.write("""
+        def mend(args):
+            if args.type_ == "kubernetes:core/v1:ConfigMap" and os.environ["TRANSFORM"] == "mends":
+                del args.props["type"]
+                return pulumi.ResourceTransformResult(args.props, args.opts)
+
+        opts = Options(transforms=[mend] if "TRANSFORM" in os.environ else None)
+        k8s.yaml.v2.ConfigFile("app", file="app.yaml", opts=opts)
+        k8s.core.v1.Secret("login", string_data={"password": "hunter2"}, **{os.environ.get("FIELD", "type"): "Opaque"})
+    """)
+    stack.up()
+    file = stack.folder / "app.yaml"
+    good = file.read_text()
+
+    output = stack.up(fails=True, FIELD="typo")
+    assert "no field `typo`" in output and "__main__.py:9" in output and "hunter2" not in output
+    file.write_text(good.replace("data:\n  colour", "type: Opaque\ndata:\n  colour"))
+    for output in (stack.up(fails=True), stack.up(fails=True, TRANSFORM="does not mend")):
+        assert "no field `type`" in output and "app.yaml:5:1" in output
+    assert stack.preview(TRANSFORM="mends") == set()
+    # The server alone knows the range of its addresses.
+    file.write_text(
+        good.replace("  ports:", "  type: NodePort\n  ports:").replace("port: 80", "port: 80\n      nodePort: 1")
+    )
+    assert "app.yaml:16:17" in stack.run("preview", fails=True)
+    file.write_text("# Nothing is left.\n")
+    assert "would delete all 2" in stack.up(fails=True)
+    assert (stack.names("configmap"), stack.names("service")) == ({"settings"}, {"web"})
+
+
+def test_what_is_needed_comes_first_wherever_it_is_declared(bare_stack: Stack) -> None:
+    stack = bare_stack
+    stack.write("""
+        import json, subprocess
+
+        group = f"{NS}.example.com"
+        class Team(pulumi.ComponentResource):
+            def __init__(self, opts):
+                super().__init__("test:index:Team", "team", None, opts)
+                things = [{"apiVersion": f"{group}/v1", "kind": "Thing", "metadata": {"name": it}} for it in "abc"]
+                pod = {"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "a", "image": "web:1"}]}}
+                spec = {"minReadySeconds": 2, "selector": {"matchLabels": {"a": "b"}}, "template": pod}
+                web = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}, "spec": spec}
+                k8s.yaml.v2.ConfigGroup("things", objs=[*things, web], opts=Options(parent=self))
+
+        provider = k8s.Provider("cluster", namespace=NS)
+        team = Team(Options(providers={"kubernetes": provider}))
+        last = k8s.core.v1.ConfigMap("last", opts=Options(depends_on=[team], provider=provider))
+        ask = ["kubectl", "get", "deployment", "web", "-ojsonpath={.status.availableReplicas}"]
+        pulumi.export("available", last.metadata.uid.apply(lambda _: subprocess.check_output(ask, text=True)))
+
+        version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": {"type": "object"}}}
+        names = {"kind": "Thing", "plural": "things"}
+        spec = {"group": group, "scope": "Cluster", "names": names, "versions": [version]}
+        crd = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "spec": spec}
+        texts = [json.dumps(crd | {"metadata": {"name": f"things.{group}"}})]
+        texts.append(f"{{apiVersion: v1, kind: Namespace, metadata: {{name: {NS}}}}}")
+        k8s.yaml.ConfigGroup("base", yaml=texts, opts=Options(provider=provider))
+    """)
+    # With one worker, an object that waited in the provider would hold up what it waits for.
+    stack.run("up", "--yes", "--skip-preview", "--parallel=1")
+    assert stack.outputs() == {"available": "1"}
+    assert stack.preview() == set()
+    stack.destroy()
+    assert not stack.live("namespace", stack.namespace)
+
+
+def test_transformations_may_use_outputs_and_secrets(stack: Stack) -> None:
+    stack.write("""
+        anchor = k8s.core.v1.ConfigMap("anchor")
+
+        def edit(obj, opts):
+            obj["metadata"]["namespace"] = anchor.metadata.namespace
+            obj["metadata"]["annotations"] = {"anchor": anchor.metadata.uid}
+            if obj["kind"] == "ConfigMap":
+                obj["data"]["token"] = pulumi.Output.secret("marker-one")
+                opts.retain_on_delete = True
+
+        built = k8s.kustomize.Directory("built", "overlay", transformations=[edit])
+        text = pulumi.Output.secret("{apiVersion: v1, kind: ConfigMap, metadata: {name: text}, data: {a: marker-two}}")
+        k8s.yaml.v2.ConfigGroup("text", yaml=text)
+        pulumi.export("port", built.get_resource("v1/Service", "built-web").spec.ports[0].target_port)
+    """)
+    shown = stack.run("up", "--yes", "--diff") + stack.state_file.read_text()
+    assert "marker-" not in shown and "blue" in shown
+    assert stack.outputs() == {"port": 80}
+    assert stack.live("configmap", "built-settings")["data"] == {"colour": "blue", "token": "marker-one"}
+    stack.destroy()
+    assert (stack.names("configmap"), stack.names("service")) == ({"built-settings"}, set())

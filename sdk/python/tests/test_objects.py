@@ -1,0 +1,172 @@
+"""Objects that are declared one by one."""
+
+import json
+import re
+import shutil
+
+from harness import Stack
+
+APP = """
+from pulumi_dunnage.apps.v1 import Deployment, DeploymentSpecArgs
+from pulumi_dunnage.meta.v1 import LabelSelectorArgs, ObjectMetaArgs
+
+labels = {"app": os.environ.get("APP", "web"), "my_label": "kept"}
+settings = k8s.core.v1.ConfigMap("settings", data={"some_key": os.environ.get("COLOUR", "blue")})
+fixed = k8s.core.v1.ConfigMap("fixed", metadata={"name": "fixed"}, data={"a": os.environ.get("COLOUR", "blue")})
+container = {"name": "web", "image": "web:1", "env_from": [{"configMapRef": {"name": settings.metadata.name}}]}
+container["resources"] = {"limits": {"cpu": 0.5, "memory": None}}
+web = Deployment(
+    "web",
+    metadata=ObjectMetaArgs(name="web", namespace=NS),
+    spec=DeploymentSpecArgs(
+        replicas=2,
+        selector=LabelSelectorArgs(match_labels=labels),
+        template={"metadata": {"labels": labels}, "spec": {"containers": [container], "host_ipc": True}},
+    ),
+)
+service = k8s.core.v1.Service("web", spec={"selector": web.spec.selector.match_labels, "ports": [{"port": 80}]})
+job = k8s.batch.v1.Job(
+    "job",
+    metadata={"generate_name": "once-"},
+    spec={"template": {"spec": {"restart_policy": "Never", "containers": [{"name": "job", "image": "job:1"}]}}},
+)
+pulumi.export("ready", web.status.available_replicas)
+pulumi.export("address", service.spec.apply(lambda spec: f"{spec.cluster_ip}:{spec['ports'][0]['targetPort']}"))
+pulumi.export("names", [settings.metadata["name"], job.metadata.apply(lambda metadata: metadata.name)])
+k8s.core.v1.Namespace("home", metadata={"name": NS})
+"""
+
+
+def test_objects_are_created_changed_mended_and_deleted(bare_stack: Stack) -> None:
+    stack = bare_stack
+    stack.write(APP)
+    assert "warning" not in stack.run("up", "--yes")
+    outputs, web = stack.outputs(), stack.live("deployment", "web")
+    assert outputs["ready"] == 2
+    assert re.fullmatch(r"[\d.]+:80", outputs["address"])
+    assert re.fullmatch(r"settings-[0-9a-f]{8} once-[0-9a-f]{5}", " ".join(outputs["names"]))
+    assert web["spec"]["template"]["spec"]["hostIPC"]
+    assert web["spec"]["template"]["spec"]["containers"][0]["resources"] == {"limits": {"cpu": "500m"}}
+    assert stack.live("service", stack.names("service").pop())["spec"]["selector"]["my_label"] == "kept"
+
+    stack.kubectl("scale", "deployment", "web", "--replicas=1")
+    stack.kubectl("delete", "configmap", "fixed")
+    stack.refresh()
+    assert stack.preview() == {"update Deployment web", "create ConfigMap fixed"}
+    assert '"spec.replicas"' in stack.last_preview
+
+    # New data renames an auto-named ConfigMap, and a selector cannot change in place.
+    changed = {"COLOUR": "red", "APP": "other"}
+    expected = {"replace ConfigMap settings", "replace Deployment web", "update Service web", "create ConfigMap fixed"}
+    assert stack.preview(**changed) == expected
+    stack.up(**changed)
+    assert stack.live("deployment", "web")["metadata"]["uid"] != web["metadata"]["uid"]
+    assert stack.names("configmap") == {"fixed", stack.outputs()["names"][0]} != {"fixed", outputs["names"][0]}
+    assert stack.outputs()["names"][1] == outputs["names"][1]
+
+
+def test_an_existing_object_is_refused_until_it_is_imported_or_adopted(stack: Stack) -> None:
+    for name in ("theirs", "imported", "by-command"):
+        stack.kubectl("create", "configmap", name, "--from-literal=a=1", "--from-literal=b=2")
+    uid = stack.live("configmap", "theirs")["metadata"]["uid"]
+    program = """
+        opts = Options(provider=k8s.Provider("cluster", upsert_existing_objects="UPSERT" in os.environ))
+        k8s.core.v1.ConfigMap(os.environ["NAME"], metadata={"name": "theirs"}, data={"a": "3"}, opts=opts)
+        opts = Options(import_=f"{NS}/imported")
+        k8s.core.v1.ConfigMap("imported", metadata={"name": "imported"}, data={"a": "1", "b": "2"}, opts=opts)
+        pulumi.export("read", k8s.core.v1.ConfigMap.get("read", "by-command").data["b"])
+    """
+    stack.write(program)
+    output = stack.up(fails=True, NAME="first")
+    assert "theirs already exists" in output and "__main__.py:3" in output
+    assert stack.live("configmap", "theirs")["data"] == {"a": "1", "b": "2"}
+
+    stack.up(NAME="first", UPSERT="")
+    assert stack.outputs() == {"read": "2"}
+    # The old resource's deletion must spare what the new one has adopted.
+    stack.up(NAME="second", UPSERT="")
+    theirs = stack.live("configmap", "theirs")
+    assert (theirs["metadata"]["uid"], theirs["data"]) == (uid, {"a": "3"})
+
+    output = stack.run(
+        "import", "--yes", "--skip-preview", "--protect=false", "dunnage:core/v1:ConfigMap", "c", "by-command"
+    )
+    assert 'dunnage.core.v1.ConfigMap("c"' in output
+
+    # On another machine, the program has never run.
+    shutil.rmtree(stack.folder / "home")
+    stack.dunnage("setup", "pulumi")
+    stack.destroy()
+    assert stack.names("configmap") == set()
+
+
+def test_an_object_that_is_not_ready_is_explained_and_remembered(stack: Stack) -> None:
+    stack.write("""
+        def deployment(name, image, **annotations):
+            pod = {"metadata": {"labels": {"app": name}}, "spec": {"containers": [{"name": "a", "image": image}]}}
+            metadata = {"name": name, "annotations": {f"pulumi.com/{key}": it for key, it in annotations.items()}}
+            spec = {"selector": {"matchLabels": {"app": name}}, "template": pod}
+            return k8s.apps.v1.Deployment(name, metadata=metadata, spec=spec)
+
+        deployment("stuck", os.environ["IMAGE"], timeoutSeconds=os.environ["SECONDS"])
+        deployment("skipped", "never-ready", skipAwait="true", patchFieldManager="team")
+        conditions = '["jsonpath={.status.replicas}=1", "condition=Available=False"]'
+        awaited = deployment("awaited", "never-ready", waitFor=conditions)
+        pulumi.export("replicas", awaited.status.replicas)
+    """)
+    assert "stuck is not ready after 3s" in stack.up(fails=True, IMAGE="never-ready", SECONDS="3")
+    uid = stack.live("deployment", "stuck")["metadata"]["uid"]
+    stack.up(IMAGE="web:1", SECONDS="300")
+    assert stack.live("deployment", "stuck")["metadata"]["uid"] == uid
+    assert stack.outputs() == {"replicas": 1}
+    assert "team" in stack.kubectl("get", "deployment", "skipped", "-ojsonpath={.metadata.managedFields[*].manager}")
+
+
+def test_fields_of_other_managers_and_data_are_not_taken_unasked(stack: Stack) -> None:
+    stack.write("""
+        force = {"pulumi.com/patchForce": os.environ.get("FORCE", "false")}
+        data = {"a": "1", "b": os.environ["B"]}
+        opts = Options(ignore_changes=os.environ.get("IGNORE", "").split())
+        k8s.core.v1.ConfigMap("map", metadata={"name": "map", "annotations": force}, data=data, opts=opts)
+        k8s.core.v1.PersistentVolumeClaim(
+            "claim",
+            metadata={"annotations": {"pulumi.com/skipAwait": "true"}},
+            spec={"accessModes": [os.environ.get("MODE", "ReadWriteOnce")], "resources": {"requests": {"storage": 1}}},
+        )
+    """)
+    stack.up(B="1")
+    stack.kubectl("patch", "configmap", "map", "--field-manager=controller", '-p={"data": {"a": "theirs"}}')
+    output = stack.run("preview", fails=True, B="2")
+    assert '"controller"' in output and "patchForce" in output
+    stack.up(B="2", IGNORE="data.a")
+    assert stack.live("configmap", "map")["data"] == {"a": "theirs", "b": "2"}
+    assert "replace_on_changes" in stack.run("preview", fails=True, B="2", MODE="ReadWriteMany")
+    stack.up(B="3", FORCE="true")
+    assert stack.live("configmap", "map")["data"] == {"a": "1", "b": "3"}
+
+
+def test_a_deep_and_large_crd_and_its_object_go_in_together(stack: Stack) -> None:
+    stack.write("""
+        group = f"{NS}.example.com"
+        deep, value = {"type": "integer", "description": "x" * 500_000}, 2**53 + 1
+        for _ in range(60):
+            deep, value = {"type": "object", "properties": {"a": deep}}, {"a": value}
+        thing = k8s.apiextensions.CustomResource(
+            "thing", f"{group}/v1", "Thing", value, {"name": "thing"}, top_level={"snake_key": [1, "a", []]}
+        )
+        fields = {"spec": deep, "topLevel": {"type": "object", "x_kubernetes_preserve_unknown_fields": True}}
+        version = {"name": "v1", "served": True, "storage": True}
+        version["schema"] = {"open_apiv3_schema": {"type": "object", "properties": fields}}
+        names = {"kind": "Thing", "plural": "things"}
+        spec = {"group": group, "scope": "Namespaced", "names": names, "versions": [version]}
+        k8s.apiextensions.v1.CustomResourceDefinition("crd", metadata={"name": f"things.{group}"}, spec=spec)
+        pulumi.export("top", thing.top_level["snake_key"])
+    """)
+    stack.up()
+    assert str(2**53 + 1) in json.dumps(stack.live(f"things.{stack.namespace}.example.com", "thing")["spec"])
+    assert stack.outputs() == {"top": [1, "a", []]}
+    thing = next(resource for resource in stack.resources() if resource["urn"].endswith("::thing"))
+    assert [urn.rpartition("::")[2] for urn in thing["dependencies"]] == ["crd"]
+    stack.refresh()
+    assert stack.preview() == set()
+    stack.destroy()
