@@ -4,12 +4,12 @@ use std::collections::hash_map::Entry;
 
 use dunnage_manifest::Object;
 use dunnage_syntax::{Diagnostic, FieldPath, Node, Step, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::catalog::Kind;
 use crate::field::{Field, Findings, holds_unknown, inspect};
 use crate::shape::MANY_MISTAKES;
-use crate::{Catalog, claims, custom, lifecycle, shape};
+use crate::{Catalog, claims, custom, lifecycle, rules, shape};
 
 /// Metadata that the server sets. It is never sent, so never judged.
 const SERVER_SET: [&str; 8] = [
@@ -81,15 +81,23 @@ fn judge(catalog: &Catalog, object: &Object, kind: &Kind) -> Vec<Diagnostic> {
     }
     if kind.is_custom() {
         custom::complete(&mut sent.root, kind.root.schema());
+        if kind.has_status {
+            sent.root.remove_at(&["status"]);
+        }
     }
-    found.extend(inspect(&Findings::new(&sent, catalog.target), |root| {
-        require_name(root);
+    let mut judged = inspect(&Findings::new(&sent, catalog.target), |root| {
         if kind.is_custom() {
             custom::check(root, kind);
         } else if let Some(claimed) = catalog.claims(object.api_version(), object.kind()) {
+            rules::check(root);
             claims::check(root, claimed);
         }
-    }));
+        require_name(root);
+    });
+    // The first complaint about a field is the most exact. A CRD's rules each have something of their own to say.
+    let mut blamed: FxHashSet<_> = found.iter().filter(|it| it.is_error()).map(|it| it.path.clone()).collect();
+    judged.retain(|it| !it.is_error() || it.code == "failed-rule" || blamed.insert(it.path.clone()));
+    found.append(&mut judged);
     found
 }
 

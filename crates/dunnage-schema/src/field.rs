@@ -146,6 +146,10 @@ impl<'a> Field<'a> {
         self.error("missing-field", if self.is_absent() { "is required" } else { "must not be empty" })
     }
 
+    pub(crate) fn repeats(self, first: Field) -> Finding<'a> {
+        self.error("duplicate-item", format_args!("repeats `{}`", first.path())).related("first here", first.span())
+    }
+
     /// `complaint` completes a sentence whose subject is the field.
     fn complain(self, severity: Severity, code: &'static str, complaint: impl Display) -> Finding<'a> {
         let place = if self.is_root() { String::new() } else { format!(": `{}`", self.path()) };
@@ -157,6 +161,10 @@ impl<'a> Field<'a> {
         diagnostic.path = (!self.is_root()).then(|| self.path());
         self.findings.diagnostics.borrow_mut().push(diagnostic);
         Finding(&self.findings.diagnostics)
+    }
+
+    pub(crate) fn has_errors(self) -> bool {
+        dunnage_syntax::has_errors(&self.findings.diagnostics.borrow())
     }
 
     /// What `judge` would report.

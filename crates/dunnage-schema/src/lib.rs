@@ -5,6 +5,7 @@
 //! meets its CRD's constraints.
 
 mod catalog;
+mod cel;
 mod check;
 mod claims;
 mod conform;
@@ -15,8 +16,10 @@ mod field;
 mod group;
 mod hints;
 mod lifecycle;
+mod memo;
 mod outline;
 mod quantity;
+mod rules;
 mod schema;
 mod shape;
 mod text;

@@ -22,6 +22,24 @@ impl Quantity {
             _ => None,
         }
     }
+
+    pub(crate) fn round_up_to_thousandths(self) -> Quantity {
+        let size = self.billionths.saturating_abs().saturating_add(999_999) / 1_000_000 * 1_000_000;
+        Quantity { billionths: size * self.billionths.signum() }
+    }
+
+    pub(crate) fn as_integer(self) -> Option<i64> {
+        i64::try_from(self.billionths / ONE).ok().filter(|_| self.billionths % ONE == 0)
+    }
+
+    pub(crate) fn as_float(self) -> f64 {
+        self.billionths as f64 / ONE as f64
+    }
+
+    /// Adds `other`, times 1 or -1.
+    pub(crate) fn plus(self, other: Quantity, sign: i128) -> Quantity {
+        Quantity { billionths: self.billionths.saturating_add(other.billionths.saturating_mul(sign)) }
+    }
 }
 
 impl From<i64> for Quantity {

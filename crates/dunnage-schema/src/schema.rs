@@ -20,6 +20,8 @@ pub(crate) struct Schema {
     pub keeps_unknown: bool,
     /// Whether it has an `apiVersion`, a `kind` and `metadata` without saying so.
     pub is_resource: bool,
+    /// Whether there are CEL rules here or below.
+    pub has_rules: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -89,6 +91,8 @@ impl Schema {
                 }
             }
         }
+        let mut children = schema.fields.iter().map(|(_, it)| it).chain(schema.values()).chain(schema.items.as_deref());
+        schema.has_rules = children.any(|child| child.has_rules) || node.get("x-kubernetes-validations").is_some();
         if is_int_or_string {
             schema.shape = Shape::IntOrString;
         }

@@ -100,7 +100,7 @@ impl<'a> Walk<'a> {
             entry.key().report(warning).maybe_help(help);
         } else {
             entry.key().report(Diagnostic::error("unknown-field", message)).maybe_help(help);
-            self.doubtful.extend(meant);
+            self.doubtful.extend(meant.into_iter().chain([entry.path()]));
         }
     }
 
@@ -133,8 +133,7 @@ impl<'a> Walk<'a> {
                 Entry::Vacant(slot) => _ = slot.insert(place),
                 Entry::Occupied(first) => {
                     let help = (keys.len() > 1).then(|| format!("items must differ in {}", listed(&keys, "or")));
-                    let complaint = format!("repeats `{}`", first.get().path());
-                    place.error("duplicate-item", complaint).related("first here", first.get().span()).maybe_help(help);
+                    place.repeats(*first.get()).maybe_help(help);
                 }
             }
         }

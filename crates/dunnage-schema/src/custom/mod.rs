@@ -1,18 +1,56 @@
 //! Custom objects, by their CRD's schema.
 
+pub(crate) mod formats;
+mod validations;
 mod values;
 
+use dunnage_manifest::Object;
 use dunnage_syntax::{Node, Span, Value};
+pub(crate) use validations::field_path;
 
-use crate::catalog::Kind;
-use crate::field::Field;
+use self::validations::Validations;
+use crate::catalog::{Kind, Origin};
+use crate::cel::Subject;
+use crate::field::{Field, Findings, inspect};
+use crate::rules::meta;
 use crate::schema::{Others, Schema, Shape};
+use crate::text::names::subdomain;
 
 pub(crate) fn check<'a>(root: Field<'a>, kind: &Kind<'a>) {
+    meta::object(root.get("metadata"), subdomain);
     values::check(root, kind.root.schema());
+    // A cluster that publishes the rules runs them itself, in a dry run.
+    if !matches!(kind.origin, Origin::Published) {
+        Validations::new(root.has_errors()).check(root, Subject { schema: kind.root.schema(), is_root: true });
+    }
 }
 
-/// Drops unknown fields and needless nulls and fills in defaults, as the server does before it validates.
+/// A default must fit the schema that it stands in.
+pub(crate) fn check_default(default: Field, subject: Subject) {
+    let mut pruned = default.node.clone();
+    complete_value(&mut pruned, subject.schema, subject.is_root);
+    if lacks_a_key(&pruned, default.node) {
+        default.invalid("has a field that its schema lacks");
+    }
+    let alone = Object::new(default.node.clone());
+    let found = inspect(&Findings::new(&alone, default.target()), |value| {
+        values::check(value, subject.schema);
+        Validations::new(value.has_errors()).check(value, subject);
+    });
+    for problem in found.iter().filter(|it| it.is_error()) {
+        let cause = problem.message.strip_prefix(&alone.subject().to_string()).unwrap_or(&problem.message);
+        let cause = cause.strip_prefix(": ").map_or_else(|| format!("it{cause}"), String::from);
+        default.invalid(format_args!("does not fit its own schema: {cause}")).maybe_help(problem.help.clone());
+    }
+}
+
+fn lacks_a_key(pruned: &Node, written: &Node) -> bool {
+    let is_lost =
+        |(key, value): &(dunnage_syntax::Key, Node)| pruned.get(&key.name).is_none_or(|it| lacks_a_key(it, value));
+    written.entries().iter().any(is_lost) || pruned.items().iter().zip(written.items()).any(|(a, b)| lacks_a_key(a, b))
+}
+
+/// Drops unknown fields and fills in defaults, as the server does before it validates. An apply keeps nulls.
 pub(crate) fn complete(root: &mut Node, schema: &Schema) {
     if schema.shape != Shape::Any {
         complete_value(root, schema, true);
@@ -36,7 +74,7 @@ fn complete_value(node: &mut Node, schema: &Schema, is_root: bool) {
         _ if (is_root || schema.is_resource) && matches!(&*key.name, "apiVersion" | "kind" | "metadata") => true,
         Some(entry) => {
             complete_value(value, entry, false);
-            !value.is_null() || entry.is_nullable()
+            true
         }
         None => schema.keeps_unknown || matches!(schema.others, Others::Allowed),
     });

@@ -2,14 +2,22 @@
 
 use dunnage_syntax::{Node, Value, json};
 
+use super::formats;
 use crate::field::{Field, Finding, holds_unknown};
 use crate::hints;
+use crate::memo::PATTERNS;
+use crate::rules::meta;
 use crate::schema::{Schema, Shape};
-use crate::text::listed;
+use crate::text::{listed, names};
 
 pub(crate) fn check<'a>(field: Field<'a>, schema: &'a Schema) {
     if field.is_absent() && !schema.is_nullable() && schema.shape != Shape::Any {
-        field.error("wrong-type", format_args!("is null, not {}", schema.shape.describe()));
+        field
+            .error("wrong-type", format_args!("is null, not {}", schema.shape.describe()))
+            .help("give it a value, or remove it");
+    }
+    if field.is_absent() && schema.is_nullable() && schema.keyword("enum").is_some() {
+        field.invalid("is null, which its `enum` does not allow");
     }
     if !field.is_set() {
         return;
@@ -24,12 +32,13 @@ pub(crate) fn check<'a>(field: Field<'a>, schema: &'a Schema) {
         }
     }
     if field.node.as_map().is_some() {
-        for name in schema.names("required").filter(|name| field.node.get(name).is_none()) {
-            // The server sets the status.
-            if !(field.is_root() && name == "status") {
-                field.get(name).missing();
-            }
-        }
+        let absent = schema.names("required").filter(|name| field.node.get(name).is_none());
+        absent.for_each(|name| _ = field.get(name).missing());
+    }
+    if schema.is_resource && !field.is_root() {
+        field.get("apiVersion").need();
+        field.get("kind").need().form(names::lettered_label_in_any_case);
+        meta::object(field.get("metadata"), names::path_segment);
     }
     for (name, entry) in field.entries() {
         schema.entry(name).into_iter().for_each(|it| check(entry, it));
@@ -52,6 +61,23 @@ fn constrain<'a>(field: Field<'a>, schema: &Schema, keyword: &str, bound: &Node)
     };
     let complaint = match (keyword, &field.node.value) {
         ("enum", _) => return choose(field, bound.items()),
+        ("pattern", Value::Str(text)) => match PATTERNS.get(bound.as_str()?) {
+            Ok(regex) => {
+                (!regex.is_match(text)).then(|| format!("must match `{}`", bound.as_str().unwrap_or_default()))?
+            }
+            Err(cause) => {
+                return Some(
+                    field.warning("unchecked-rule", format_args!("has a pattern that was not checked: {cause}")),
+                );
+            }
+        },
+        ("format", Value::Str(text)) if schema.shape == Shape::String || schema.shape == Shape::Any => {
+            let format = bound
+                .as_str()
+                .filter(|format| !formats::fits(format, text) && (field.since(34) || !format.starts_with("k8s")))?;
+            let help = formats::example(format).map(|example| format!("write it as {example}"));
+            return Some(field.invalid(format_args!("is not in the format `{format}`")).maybe_help(help));
+        }
         ("minLength" | "maxLength", Value::Str(text)) => size(text.chars().count(), "character")?,
         ("minItems" | "maxItems", Value::List(items)) => size(items.len(), "item")?,
         ("minProperties" | "maxProperties", Value::Map(map)) => size(map.len(), "field")?,
@@ -66,6 +92,12 @@ fn constrain<'a>(field: Field<'a>, schema: &Schema, keyword: &str, bound: &Node)
             };
             (!holds).then(|| format!("must be {relation} {limit}"))?
         }
+        // The server cuts the step to an integer too.
+        ("multipleOf", Value::Int(whole)) => match whole.checked_rem(number(bound)? as i64) {
+            Some(0) => return None,
+            Some(_) => format!("must be a multiple of {}", number(bound)?),
+            None => "is a whole number, which the server refuses where `multipleOf` is less than 1".into(),
+        },
         ("multipleOf", _) => {
             let step = number(bound).filter(|step| *step > 0.0)?;
             let times = number(field.node)? / step;

@@ -1,5 +1,8 @@
 //! The forms that strings must have, read as the server's Go libraries read them.
 
+pub(crate) mod cron;
+pub(crate) mod names;
+pub(crate) mod net;
 pub(crate) mod time;
 
 use base64::Engine;
@@ -10,6 +13,11 @@ pub(crate) fn decode_base64(text: &str) -> Option<Vec<u8>> {
     const GO: GeneralPurpose =
         GeneralPurpose::new(&base64::alphabet::STANDARD, PAD.with_decode_allow_trailing_bits(true));
     if text.contains(['\r', '\n']) { GO.decode(text.replace(['\r', '\n'], "")).ok() } else { GO.decode(text).ok() }
+}
+
+/// Whether a pattern failed to compile only for a limit that Go does not share.
+pub(crate) fn is_too_large(cause: &str) -> bool {
+    cause.contains("too large")
 }
 
 /// "`a`, `b` or `c`".

@@ -39,3 +39,32 @@ fn numbers<const N: usize>(text: &str, separator: char, widths: [usize; N]) -> O
     }
     parts.next().is_none().then_some(numbers)
 }
+
+/// Go's `1h30m` or `-1.5s`.
+pub(crate) fn parse_duration(text: &str) -> Option<SignedDuration> {
+    let is_numeric = |it: char| it.is_ascii_digit() || it == '.';
+    let (mut rest, mut total) = (text.strip_prefix(['+', '-']).unwrap_or(text), 0_i64);
+    if rest == "0" {
+        return Some(SignedDuration::ZERO);
+    }
+    loop {
+        let (number, after) = rest.split_at(rest.find(|it| !is_numeric(it))?);
+        let (unit, after) = after.split_at(after.find(is_numeric).unwrap_or(after.len()));
+        let scale: i64 = match unit {
+            "ns" => 1,
+            "us" | "µs" | "μs" => 1_000,
+            "ms" => 1_000_000,
+            "s" => 1_000_000_000,
+            "m" => 60_000_000_000,
+            "h" => 3_600_000_000_000,
+            _ => return None,
+        };
+        let amount = number.parse::<f64>().ok()?;
+        let whole = number.parse().unwrap_or(amount as i64).checked_mul(scale)?;
+        total = total.checked_add(whole)?.checked_add((amount.fract() * scale as f64).round() as i64)?;
+        rest = after;
+        if rest.is_empty() {
+            return Some(SignedDuration::from_nanos(if text.starts_with('-') { -total } else { total }));
+        }
+    }
+}

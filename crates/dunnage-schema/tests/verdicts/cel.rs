@@ -1,0 +1,139 @@
+//! CEL's operators and libraries, in one CRD that holds every rule of `cases/cel.txt`.
+
+use dunnage_manifest::Object;
+use dunnage_schema::check;
+use dunnage_syntax::{Map, Node};
+
+use crate::server::SERVER;
+use crate::{errors, objects, offline};
+
+const OBJECTS: &str = "
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.cel.verdicts.test}
+spec:
+  group: cel.verdicts.test
+  scope: Namespaced
+  names: {plural: widgets, kind: Widget}
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties:
+          spec:
+            type: object
+            properties:
+              name: &text {type: string, maxLength: 9}
+              namespace: *text
+              absent: *text
+              nothing: {type: string, nullable: true}
+              count: {type: integer}
+              max-idle: {type: integer}
+              ratio: {type: number}
+              port: {x-kubernetes-int-or-string: true}
+              period: {type: string, format: duration}
+              when: {type: string, format: date-time}
+              blob: {type: string, format: byte, maxLength: 9}
+              labels: {type: object, maxProperties: 9, additionalProperties: *text}
+              numbers: {type: array, maxItems: 9, items: {type: integer}}
+              tags: {type: array, maxItems: 9, x-kubernetes-list-type: set, items: *text}
+              pairs: {type: array, maxItems: 9, items: {type: object, properties: {x: {type: integer}}}}
+---
+apiVersion: cel.verdicts.test/v1
+kind: Widget
+metadata: {name: verdict}
+spec: {name: héllo, namespace: a, nothing: null, count: 3, max-idle: 1, ratio: 2, port: http, period: 1h30m,
+  when: '2024-02-29T10:00:00Z', blob: YQ==, labels: {app: web}, numbers: [3, 1, 2], tags: [a, b], pairs: [{x: 1}, {x: 1}]}
+";
+
+fn cases() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let lines = include_str!("cases/cel.txt").lines().filter(|line| !line.starts_with('#'));
+    lines.map(|line| {
+        line.split_once(' ')
+            .filter(|(verdict, _)| ["false", "fails", "later"].contains(verdict))
+            .unwrap_or(("holds", line))
+    })
+}
+
+/// The CRD, whose rules have the messages `<0>`, `<1>` and so on, and its object.
+fn with_rules<'a>(rules: impl IntoIterator<Item = &'a str>) -> [Object; 2] {
+    let [mut crd, object] = objects(OBJECTS).try_into().unwrap();
+    let entry =
+        |(index, rule): (usize, &str)| Map::from_iter([("rule", rule), ("message", &format!("<{index}>"))]).into();
+    let version = &mut crd.root.at_mut(&["spec", "versions"]).unwrap().as_list_mut().unwrap()[0];
+    let rules: Vec<Node> = rules.into_iter().enumerate().map(entry).collect();
+    version.set_at(&["schema", "openAPIV3Schema", "properties", "spec", "x-kubernetes-validations"], rules);
+    [crd, object]
+}
+
+fn messages(rule: &str) -> Vec<String> {
+    let both = with_rules([rule]);
+    check(&offline(None, &both[..1]), &both, "default")
+        .iter()
+        .map(|it| format!("{}: {}", it.code, it.message))
+        .collect()
+}
+
+#[test]
+fn each_rule_compiles_and_has_its_verdict() {
+    let is_right = |(verdict, rule): &(&str, &str)| match (*verdict, &messages(rule)[..]) {
+        ("holds", []) => true,
+        ("later", [only]) => only.contains("which a CRD may use from Kubernetes 1.35"),
+        ("false", [only]) => only.contains("breaks a rule"),
+        ("fails", [only]) => only.contains("makes a rule fail"),
+        _ => false,
+    };
+    let wrong: Vec<_> = cases().filter(|case| !is_right(case)).map(|(_, rule)| (rule, messages(rule))).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn the_server_agrees() {
+    let cases = || cases().filter(|(verdict, _)| *verdict != "later");
+    let [crd, object] = with_rules(cases().map(|(_, rule)| rule));
+    SERVER.install(&crd);
+    let refusal = SERVER.judge(&object).unwrap_err();
+    let is_refused = |index: usize| refusal.contains(&format!("<{index}>"));
+    let wrong: Vec<_> =
+        cases().enumerate().filter(|(index, (verdict, _))| is_refused(*index) == (*verdict == "holds")).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}\n{refusal}");
+}
+
+#[test]
+fn a_rule_that_cannot_be_evaluated_is_a_warning() {
+    let nested = (0..20).fold("true".to_owned(), |inner, _| format!("[1, 2, 3, 4].all(a, {inner})"));
+    let doubled = (0..40).fold("['a']".to_owned(), |inner, _| format!("{inner}.map(a, a + a)")) + " == []";
+    for rule in ["self.future()", "'%x'.format([1]) == ''", "lists.range(9999999999).size() > 0", &nested, &doubled] {
+        let [crd, object] = with_rules([rule]);
+        let found = check(&offline(None, &[crd]), &[object], "default");
+        assert!(matches!(&found[..], [only] if only.code == "unchecked-rule" && !only.is_error()), "{rule}: {found:?}");
+    }
+}
+
+#[test]
+fn deep_and_broken_rules_are_errors_of_the_crd() {
+    // A test's own stack is too small for the deepest rule allowed, in a debug build.
+    std::thread::Builder::new().stack_size(16 << 20).spawn(refuse_deep_and_broken_rules).unwrap().join().unwrap();
+}
+
+fn refuse_deep_and_broken_rules() {
+    let deep = ["(", "[", "-(", "1+", "a.", "a?b:"].map(|part| part.repeat(20_000));
+    for rule in deep.iter().map(String::as_str).chain([
+        "'é",
+        "'\\é'",
+        "'\\u12'",
+        "0x",
+        "1e",
+        "é",
+        "a.all(1, b)",
+        "has(a)",
+        "{1:",
+    ]) {
+        let [crd, _] = with_rules([rule]);
+        let found = errors(&offline(None, &[]), &crd);
+        assert!(matches!(&found[..], [only] if only.code == "invalid-rule"), "{rule:.20}: {found:?}");
+    }
+}
