@@ -1,11 +1,11 @@
-"""Regenerates the schemas that dunnage-schema embeds, from a real API server of each release."""
+"""Regenerates the schemas that dunnage-schema embeds, from a real API server of each release that has one."""
 
 import sys
 from pathlib import Path
 
 from dev import ROOT, tools
 from dev.control_plane import running_server
-from dev.schemas import openapi, probes
+from dev.schemas import later, openapi, probes
 from dev.schemas.tables import Tables
 
 # Newest first: where releases differ, the first to define a type gets its plain name.
@@ -32,11 +32,9 @@ def generate(servers: str | None) -> None:
             print(f"Asking {version}, {'as it comes' if by_default else 'with every API on'}", file=sys.stderr)
             with running_server(prefix, server, NO_LOOKUPS + ([] if by_default else EVERYTHING)) as plane:
                 api = plane.api()
-                api_versions = openapi.api_versions(api)
-                if by_default:
-                    tables.add_release(release, api_versions)
-                for kind in (kind for api_version in api_versions for kind in openapi.kinds(api, api_version)):
+                for kind in (kind for served in openapi.api_versions(api) for kind in openapi.kinds(api, served)):
                     if not tables.has(release, kind):
                         probes.keep_what_is_enforced(api, kind)
                         tables.add_kind(release, kind, by_default)
+    later.add(tables, tools.KUBERNETES.rpartition(".")[0])
     tables.write(ROOT / "crates" / "dunnage-schema" / "data")

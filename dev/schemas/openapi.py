@@ -52,9 +52,9 @@ def api_versions(api: Api) -> list[str]:
 def kinds(api: Api, api_version: str) -> Iterator[Kind]:
     resources = {resource["name"]: resource for resource in api.get(f"/{_root(api_version)}")["resources"]}
     schemas = api.get(f"/openapi/v3/{_root(api_version)}")["components"]["schemas"]
-    definitions = {_short(name): definition for name, definition in schemas.items()}
+    definitions = {short(name): definition for name, definition in schemas.items()}
     group, _, version = api_version.rpartition("/")
-    recursive = _expand(definitions[RECURSIVE], definitions, RECURSIVE) if RECURSIVE in definitions else None
+    recursive = expand(definitions[RECURSIVE], definitions, RECURSIVE) if RECURSIVE in definitions else None
     for plural, resource in resources.items():
         if "/" in plural or "patch" not in resource["verbs"]:
             continue
@@ -62,33 +62,40 @@ def kinds(api: Api, api_version: str) -> Iterator[Kind]:
         name = next(
             name for name, it in definitions.items() if identity in it.get("x-kubernetes-group-version-kind", [])
         )
-        root = _expand(definitions[name], definitions, name)
-        if "status" in root.fields:
-            root.fields["status"] = Type(None, {})  # It is never sent, so never judged.
+        root = root_type(name, definitions)
         has_status = f"{plural}/status" in resources
         yield Kind(api_version, resource["kind"], plural, resource["namespaced"], has_status, root, recursive)
+
+
+def root_type(name: str, definitions: dict[str, Json]) -> Type:
+    root = expand(definitions[name], definitions, name)
+    if "status" in root.fields:
+        root.fields["status"] = Type(None, {})  # It is never sent, so never judged.
+    return root
 
 
 def _root(api_version: str) -> str:
     return f"{'apis' if '/' in api_version else 'api'}/{api_version}"
 
 
-def _short(name: str) -> str:
+def short(name: str) -> str:
     return ".".join(name.split(".")[-3:])
 
 
-def _expand(schema: Json, definitions: dict[str, Json], name: str | None = None) -> Type:
+def expand(schema: Json, definitions: dict[str, Json], name: str | None = None, around: tuple[str, ...] = ()) -> Type:
     keywords = {key: value for key, value in schema.items() if key not in IGNORED and (key, value) != ("default", {})}
     if reference := keywords.pop("$ref", None) or keywords.pop("allOf", [{}])[0].get("$ref"):
-        target = _short(reference)
+        target = short(reference)
         if target == RECURSIVE:
             return Type(target, {}, keywords, is_reference=True)
-        copy = _expand(definitions[target], definitions, target)
+        if target in around:
+            return Type(None, {})  # Any other definition goes unchecked inside itself.
+        copy = expand(definitions[target], definitions, target, (*around, target))
         copy.local_keywords = keywords
         return copy
-    fields = {key: _expand(child, definitions) for key, child in keywords.pop("properties", {}).items()}
+    fields = {key: expand(child, definitions, None, around) for key, child in keywords.pop("properties", {}).items()}
     items, values = (
-        _expand(keywords.pop(key), definitions) if key in keywords else None
+        expand(keywords.pop(key), definitions, None, around) if key in keywords else None
         for key in ("items", "additionalProperties")
     )
     return Type(name, keywords, fields=fields, items=items, values=values)

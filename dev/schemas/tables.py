@@ -1,4 +1,4 @@
-"""The three tab-separated files that dunnage-schema embeds. Its src/embedded.rs describes their columns."""
+"""The two tab-separated files that dunnage-schema embeds. Its src/embedded.rs describes their columns."""
 
 import json
 from collections import Counter
@@ -10,14 +10,19 @@ from dev.schemas.openapi import RECURSIVE, Kind, Type
 
 class Tables:
     def __init__(self) -> None:
-        self._releases: dict[str, list[str]] = {}
         self._kinds: dict[tuple[str, str, str], tuple[str, str, str]] = {}
         # Equal types are stored once, whichever kinds and releases they come from.
         self._labels: dict[tuple[str, str], str] = {}
+        self._schemas: dict[str, Json] = {}
         self._variants: Counter[str] = Counter()
 
-    def add_release(self, release: str, api_versions: list[str]) -> None:
-        self._releases[release] = sorted(api_versions)
+    def kind(self, release: str, api_version: str, name: str) -> tuple[list[str], Json] | None:
+        """The flags of a kind that was added, and a reference to its type."""
+        row = self._kinds.get((release, api_version, name))
+        return (row[1].split(","), {"$ref": row[2]}) if row else None
+
+    def resolve(self, schema: Json) -> Json:
+        return self._schemas[schema["$ref"]] if "$ref" in schema else schema
 
     def has(self, release: str, kind: Kind) -> bool:
         return (release, kind.api_version, kind.name) in self._kinds
@@ -31,8 +36,7 @@ class Tables:
         self._kinds[release, kind.api_version, kind.name] = kind.plural, flags, self._store(kind.root)["$ref"]
 
     def write(self, folder: Path) -> None:
-        tables = {
-            "releases": [(release, " ".join(served)) for release, served in self._releases.items()],
+        tables: dict[str, list[tuple[str, ...]]] = {
             "kinds": [(*identity, *rest) for identity, rest in self._kinds.items()],
             "types": [(label, text) for (_, text), label in self._labels.items()],
         }
@@ -55,6 +59,7 @@ class Tables:
             self._variants[place.name] += 1
             number = self._variants[place.name]
             self._labels[key] = place.name if number == 1 else f"{place.name}~{number}"
+            self._schemas[self._labels[key]] = schema
         return {"$ref": self._labels[key]} | place.local_keywords
 
 

@@ -1,6 +1,7 @@
 //! The `required` and `enum` of built-in kinds, which the embedded schemas hold only where a server enforces them.
 
 use crate::definitions::Type;
+use crate::embedded::PROBED;
 use crate::field::Field;
 use crate::hints;
 use crate::schema::Shape;
@@ -34,6 +35,12 @@ pub(crate) fn one_of<'c>(field: Field, choices: impl Iterator<Item = &'c str> + 
     if let Some(text) = field.node.as_str().filter(|text| !choices.clone().any(|choice| choice == *text)) {
         let choices = choices.filter(|choice| !choice.is_empty());
         let complaint = format!("must be {}", listed(choices.clone(), "or"));
-        field.invalid(complaint).maybe_help(hints::did_you_mean(text, choices));
+        match hints::did_you_mean(text, choices) {
+            None if field.target().asked > *PROBED.end() => field.warning(
+                "unchecked-rule",
+                format_args!("{complaint} in Kubernetes {}, but may have more choices since", PROBED.end()),
+            ),
+            help => field.invalid(complaint).maybe_help(help),
+        };
     }
 }

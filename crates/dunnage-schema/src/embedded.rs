@@ -10,7 +10,8 @@ use std::sync::LazyLock;
 use crate::KubeVersion;
 use crate::definitions::{Definitions, Type};
 
-/// The releases whose real servers were asked. The last is the default.
+/// The releases whose real servers were asked. The last is the default. Later ones have the fields that the
+/// k8s-openapi crate gives them, and otherwise follow the last.
 pub(crate) const PROBED: RangeInclusive<KubeVersion> = KubeVersion::v1(29)..=KubeVersion::v1(34);
 
 pub(crate) static TYPES: LazyLock<Definitions> = LazyLock::new(|| Definitions::new(include_str!("../data/types.tsv")));

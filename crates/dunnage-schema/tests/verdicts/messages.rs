@@ -82,6 +82,10 @@ fn releases_differ() {
     let text = pod("env: [{name: 2FA}]", "");
     assert_eq!(found(Some("1.32"), &text), []);
     assert!(only(Some("1.31"), &text).contains("must not start with a digit"));
+    let text = pod("", "tolerations: [{key: a, operator: Gt, value: '1'}]");
+    assert!(only(Some("1.34"), &text).starts_with("Error invalid-value"));
+    assert!(only(Some("1.37"), &text).starts_with("Warning unchecked-rule"));
+    assert!(only(Some("1.37"), &object("v1", "Pod", "spec: {containers: [{name: a}]}")).contains("image` is required"));
     let (_, notice) = Catalog::embedded("1.20".parse().ok());
     assert_eq!(notice.unwrap().message, "there are no schemas for Kubernetes 1.20, so those of 1.29 are used");
 }
