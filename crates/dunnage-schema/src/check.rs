@@ -53,6 +53,23 @@ pub fn check(catalog: &Catalog, objects: &[Object], default_namespace: &str) -> 
     diagnostics
 }
 
+/// Whether an error is about the values in an object, which a cluster may change or excuse before it judges them,
+/// and not about its shape or its identity, which it cannot.
+pub fn is_forecast(error: &Diagnostic) -> bool {
+    let is_of_identity =
+        ["name", "namespace"].iter().any(|name| error.path == Some(FieldPath::of(&["metadata", name])));
+    let codes = [
+        "failed-rule",
+        "forbidden-field",
+        "invalid-rule",
+        "invalid-value",
+        "missing-field",
+        "selector-mismatch",
+        "unknown-volume",
+    ];
+    codes.contains(&error.code) && !is_of_identity
+}
+
 fn judge(catalog: &Catalog, object: &Object, kind: &Kind) -> Vec<Diagnostic> {
     let mut sent = object.clone();
     for name in SERVER_SET {

@@ -2,7 +2,7 @@
 //!
 //! An object is judged in the server's own steps. First comes its shape: field names, types and list keys. Then a
 //! built-in kind meets what its schema claims and the rules for that kind, and a custom object gets its defaults and
-//! meets its CRD's constraints.
+//! meets its CRD's constraints and CEL rules.
 
 mod catalog;
 mod cel;
@@ -26,7 +26,7 @@ mod text;
 mod version;
 
 pub use catalog::Catalog;
-pub use check::check;
+pub use check::{check, is_forecast};
 pub use group::GroupSchemas;
 pub use outline::{BuiltInKind, Holds, built_in_kinds, built_in_types};
 pub use quantity::Quantity;

@@ -5,6 +5,7 @@ mod cure;
 mod describe;
 mod diff;
 mod draft;
+mod forecast;
 pub(crate) mod hooks;
 mod judge;
 pub(crate) mod order;

@@ -11,6 +11,7 @@ use jiff::Timestamp;
 
 use super::assess::Assessor;
 use super::draft::Assessment;
+use super::forecast::Forecast;
 use super::ownership::{HELM_NAMESPACE, HELM_RELEASE};
 use super::{Pending, Plan, hooks};
 use crate::record::{ChartState, Entry, MAX_PACKED_BYTES, Record, Stored};
@@ -131,15 +132,21 @@ impl Assessor<'_> {
             Diagnostic::error("empty-source", format!("{source} has no objects")).help(help)
         }));
         diagnostics.extend(schemas::check_served(client, &mut self.discovery, &rendered.items, &[], namespace).await?);
+        let forecast = Forecast::take(&mut diagnostics);
         if has_errors(&diagnostics) {
             return Err(diagnostics);
         }
         match self.assess(&rendered.items).await {
             Ok(mut assessment) => {
+                diagnostics.extend(forecast.unanswered(&assessment.plan.work.steps));
+                if has_errors(&diagnostics) {
+                    return Err(diagnostics);
+                }
                 assessment.plan.warnings.splice(0..0, diagnostics);
                 Ok(assessment)
             }
-            Err(errors) => {
+            Err(mut errors) => {
+                forecast.explain(&mut errors);
                 // One cause, such as a lost connection, may have failed every object alike.
                 let mut seen = HashSet::new();
                 diagnostics.extend(errors.into_iter().filter(|it| seen.insert((it.message.clone(), it.span.lo))));
