@@ -14,7 +14,7 @@ mod tree;
 mod value;
 pub mod yaml;
 
-pub use diagnostic::{Diagnostic, Palette, Related, Report, Severity, Subject, has_errors, printable};
+pub use diagnostic::{Diagnostic, Palette, Related, Report, Severity, Subject, has_errors, printable, sarif};
 pub use path::{FieldPath, Step};
 pub use source::{MAX_SOURCE_BYTES, Place, Provenance, Source, Sources, Trace};
 pub use span::Span;

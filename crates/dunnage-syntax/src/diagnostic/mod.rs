@@ -1,7 +1,9 @@
 //! The one diagnostic type, and a file for each format that it is written in.
 
+mod github;
 mod human;
 mod json;
+mod sarif;
 
 use std::fmt;
 use std::ops::{Deref, DerefMut};
@@ -9,6 +11,7 @@ use std::ops::{Deref, DerefMut};
 use serde::Serialize;
 
 pub use self::human::{Palette, printable};
+pub use self::sarif::sarif;
 use crate::{FieldPath, MAX_SOURCE_BYTES, Place, Sources, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -4,12 +4,21 @@ use std::process::ExitCode;
 use dunnage_engine::{Fallible, check_offline, check_on_cluster};
 use dunnage_render::{Rendered, Request};
 use dunnage_schema::KubeVersion;
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Diagnostic, sarif};
 use serde_json::json;
 
 use super::online;
-use crate::args::{ClusterArgs, Format, OfflineArgs, SourceArgs};
+use crate::args::{ClusterArgs, OfflineArgs, SourceArgs};
 use crate::terminal::{Terminal, counted};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Human,
+    Json,
+    Sarif,
+    /// Annotations for GitHub Actions
+    Github,
+}
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,6 +34,9 @@ pub struct Args {
     /// Fail on a warning too
     #[arg(long)]
     deny_warnings: bool,
+    /// Leave out the warnings with this code
+    #[arg(long, value_name = "CODE", value_delimiter = ',')]
+    allow: Vec<String>,
     #[command(flatten)]
     offline: OfflineArgs,
     #[command(flatten)]
@@ -40,19 +52,32 @@ pub fn run(args: &Args, terminal: &Terminal) -> Fallible<ExitCode> {
     diagnostics.extend(rendered.empty_sources.iter().map(is_empty));
     let (Ok(found) | Err(found)) = judge(args, &rendered, terminal);
     diagnostics.extend(found);
+    diagnostics.retain(|it| it.is_error() || !args.allow.iter().any(|code| code == it.code));
 
     let objects = rendered.items.len();
     let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
     let warnings = diagnostics.len() - errors;
+    let summary = format!(
+        "Checked {}: {}, {}.\n",
+        counted(objects, "object"),
+        counted(errors, "error"),
+        counted(warnings, "warning")
+    );
     match args.output {
         Format::Json => {
             terminal.print_json(&json!({"objects": objects, "diagnostics": terminal.located(&diagnostics)}))?
         }
+        Format::Sarif => {
+            terminal.print_json(&sarif("dunnage", env!("CARGO_PKG_VERSION"), &terminal.located(&diagnostics)))?
+        }
+        Format::Github => {
+            let annotations: String =
+                terminal.located(&diagnostics).iter().map(|report| report.github() + "\n").collect();
+            terminal.print(&(annotations + &summary))?;
+        }
         Format::Human => {
             terminal.report(&diagnostics);
-            let [objects, errors, warnings] = [(objects, "object"), (errors, "error"), (warnings, "warning")]
-                .map(|(count, noun)| counted(count, noun));
-            terminal.print(&format!("Checked {objects}: {errors}, {warnings}.\n"))?;
+            terminal.print(&summary)?;
         }
     }
     // The process is about to end, and freeing a large tree takes a while.

@@ -3,6 +3,7 @@
 mod approval;
 mod chart_releases;
 mod charts;
+mod checks;
 mod connecting;
 mod data;
 mod faults;
