@@ -1,5 +1,6 @@
 //! Plans, applies and destroys releases. It emits events, and knows nothing of terminals or plugin protocols.
 
+mod emptied;
 mod event;
 mod execute;
 mod fields;

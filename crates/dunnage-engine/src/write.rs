@@ -7,7 +7,7 @@ use dunnage_syntax::{Diagnostic, FieldPath, Node, Step};
 use crate::fields::{self, Owner};
 use crate::redact::Redactor;
 use crate::wanted::Wanted;
-use crate::{kinds, refusal};
+use crate::{emptied, kinds, refusal};
 
 /// How often to start again on an object that keeps changing under us.
 pub(crate) const TRIES: usize = 6;
@@ -60,10 +60,20 @@ impl Writer<'_> {
     ) -> Result<Reply, Failure> {
         let (mut body, mut force) = (body_for(wanted, existing), false);
         let mut may_be_stale = mode == Mode::Write && !wanted.ignored.is_empty();
+        let mut may_mend = mode == Mode::Write && existing.is_some();
         loop {
             let request = wanted.resource.apply(&wanted.id, &body.root, &wanted.manager, mode);
             let error = match self.client.send(&if force { request.with("force", "true") } else { request }).await {
+                Ok(reply) if may_mend && emptied::has_null(&body.root, &reply.body) => {
+                    may_mend = false;
+                    continue;
+                }
                 Ok(reply) => return Ok(reply),
+                Err(error) if may_mend && emptied::is_refusal(&error) => {
+                    may_mend = false;
+                    self.empty_first(wanted).await?;
+                    continue;
+                }
                 Err(error) => error,
             };
             let mut conflicts = conflicts(&error, &body);
@@ -95,8 +105,11 @@ impl Writer<'_> {
     pub(crate) async fn rehearse(self, wanted: &Wanted, existing: Option<&Existing>) -> Result<Reply, Failure> {
         let applied = self.apply(wanted, existing, Mode::DryRun).await;
         let existing = existing.filter(|_| !matches!(applied, Err(Failure::Conflicts(_))));
-        let Some(existing) = existing.filter(|existing| existing.taken_over(wanted).is_some()) else { return applied };
-        // The fields to take over are not ours yet, so only a whole update shows what would be left.
+        let is_emptied = matches!(&applied, Err(Failure::Request(error)) if emptied::is_refusal(error));
+        let Some(existing) = existing.filter(|it| is_emptied || it.taken_over(wanted).is_some()) else {
+            return applied;
+        };
+        // The fields to take over are not ours yet, and those to empty are still full, so only a whole update shows what would be left.
         let request = wanted.resource.update(&wanted.id, &existing.predict(wanted).root, &wanted.manager, Mode::DryRun);
         match self.client.send(&request).await {
             Err(error) if error.refusal().is_some_and(|it| it.code == 409 || it.lacks_permission()) => applied,

@@ -10,9 +10,6 @@ use crate::plan::comparable;
 pub fn applied_part(live: &Object) -> Object {
     let owned = split(live, Owner { manager: MANAGER, adopts: true }).0;
     let mut root = part(&comparable(live, false), &owned);
-    if root.at(&["metadata", "annotations"]).is_some_and(super::is_empty) {
-        root.remove_at(&["metadata", "annotations"]);
-    }
     for keys in [&["apiVersion"][..], &["kind"], &["metadata", "name"], &["metadata", "namespace"]] {
         live.root.at(keys).into_iter().for_each(|value| _ = root.set_at(keys, value.clone()));
     }

@@ -58,14 +58,16 @@ fn rewrite(written: &Node, live: Option<&Node>, after: Option<&Node>, is_exact: 
     let empty = Map::new();
     match (&written.value, live.map(|it| &it.value), after.map(|it| &it.value)) {
         (Value::Map(written), Some(Value::Map(_)) | None, Some(Value::Map(after))) => {
-            let live = live.and_then(Node::as_map).unwrap_or(&empty);
+            let (is_absent, live) = (live.is_none(), live.and_then(Node::as_map).unwrap_or(&empty));
             let (in_written, in_live, in_after) = (written.lookup(), live.lookup(), after.lookup());
             let set = written.entries().iter().filter_map(|(key, value)| {
                 Some((key.clone(), rewrite(value, in_live(&key.name), in_after(&key.name), is_exact)?))
             });
             let is_doomed = |name: &str| is_exact && in_written(name).is_none() && in_after(name).is_none();
             let doomed = live.entries().iter().filter(|(key, _)| is_doomed(&key.name)).cloned();
-            Some(Map::from_distinct(set.chain(doomed).collect()).into())
+            Some(Map::from_distinct(set.chain(doomed).collect()))
+                .filter(|it| !(is_absent && it.is_empty()))
+                .map(Into::into)
         }
         (Value::List(written), Some(Value::List(live_items)), Some(Value::List(after)))
             if live_items.len() == after.len() =>
@@ -114,6 +116,12 @@ mod tests {
         let live = "{cpu: 500m, default: 1, env: [{name: theirs}, {name: a, value: '2'}]}";
         let after = "{cpu: 500m, default: 1, gone: x, env: [{name: theirs}, {name: a, value: '1'}]}";
         assert_eq!(drifted([written, live, after], true), r#"{"cpu":0.5,"env":[{"name":"a","value":"2"}]}"#);
+    }
+
+    #[test]
+    fn an_empty_map_that_has_gone_is_drift() {
+        let written = "{a: {emptyDir: {}}, b: 1}";
+        assert_eq!(drifted([written, "{b: 1}", written], true), r#"{"b":1}"#);
     }
 
     #[test]

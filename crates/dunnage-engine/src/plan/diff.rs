@@ -32,6 +32,9 @@ pub(crate) fn comparable(object: &Object, has_status: bool) -> Node {
     for keys in NOISE.into_iter().chain(has_status.then_some(&["status"][..])) {
         root.remove_at(keys);
     }
+    if root.at(&["metadata", "annotations"]).is_some_and(crate::fields::is_empty) {
+        root.remove_at(&["metadata", "annotations"]);
+    }
     root
 }
 

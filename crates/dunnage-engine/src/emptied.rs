@@ -1,0 +1,55 @@
+//! Server-side apply turns a custom object's map or list into a null when it removes the last entry, though the
+//! manifest has `{}` or `[]` there. With a schema it then refuses its own result.
+
+use dunnage_cluster::{Error, Mode};
+use dunnage_syntax::Node;
+
+use crate::wanted::Wanted;
+use crate::write::{Existing, Writer};
+
+pub(crate) fn is_refusal(error: &Error) -> bool {
+    let mut causes = error.refusal().into_iter().filter(|it| it.code == 422).flat_map(|it| &it.causes);
+    causes.any(|cause| cause.message.contains("must be of type") && cause.message.ends_with("\"null\""))
+}
+
+/// Whether the server left such a null. A second apply mends it.
+pub(crate) fn has_null(sent: &Node, stored: &Node) -> bool {
+    let items =
+        || sent.items().iter().enumerate().filter_map(|(at, it)| Some((it, &stored.items()[place(it, at, stored)?])));
+    let entries = || sent.entries().iter().filter_map(|(key, value)| Some((value, stored.get(&key.name)?)));
+    (is_bare(sent) && stored.is_null()) || items().chain(entries()).any(|(sent, stored)| has_null(sent, stored))
+}
+
+impl Writer<'_> {
+    /// Empties those maps and lists by an update, which leaves the apply nothing to remove there.
+    pub(crate) async fn empty_first(self, wanted: &Wanted) -> Result<(), Error> {
+        let Some(object) = self.client.get(&wanted.resource, &wanted.id).await? else { return Ok(()) };
+        let mut emptied = object.root.clone();
+        empty_like(&mut emptied, &Existing { object, is_adopted: false }.predict(wanted).root);
+        self.client.send(&wanted.resource.update(&wanted.id, &emptied, &wanted.manager, Mode::Write)).await.map(drop)
+    }
+}
+
+fn empty_like(live: &mut Node, after: &Node) {
+    if is_bare(after) && live.value.type_name() == after.value.type_name() {
+        return *live = after.clone();
+    }
+    for (index, item) in live.as_list_mut().into_iter().flatten().enumerate() {
+        place(item, index, after).into_iter().for_each(|at| empty_like(item, &after.items()[at]));
+    }
+    for (key, value) in live.as_map_mut().into_iter().flat_map(|map| map.iter_mut()) {
+        after.get(&key.name).into_iter().for_each(|after| empty_like(value, after));
+    }
+}
+
+/// Where another version of the list has the item that is at `index`.
+fn place(item: &Node, index: usize, other: &Node) -> Option<usize> {
+    match item.get("name") {
+        Some(name) => other.items().iter().position(|it| it.get("name") == Some(name)),
+        None => (index < other.items().len()).then_some(index),
+    }
+}
+
+fn is_bare(node: &Node) -> bool {
+    node.as_map().is_some_and(|map| map.is_empty()) || node.as_list().is_some_and(<[Node]>::is_empty)
+}
