@@ -17,10 +17,13 @@ PACKAGES = (
     f"kubernetes-client={KUBERNETES}",
     "kubernetes-helm=4.2.0",
     "kustomize=5.8.1",
+    "terraform=1.15.5",
+    "opentofu=1.11.5",
+    "terraform-provider-kubernetes=3.1.0",
     "etcd",
     "openssl",
 )
-PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kubectl", "helm", "kustomize")
+PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kubectl", "helm", "kustomize", "terraform", "tofu")
 
 
 def ensure() -> Path:

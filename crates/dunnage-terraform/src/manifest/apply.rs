@@ -38,13 +38,13 @@ pub async fn apply(call: &Call<'_>, prior: &Instance, planned: Value, config: &V
     arguments.conceal_in(call);
     let timeout = if prior.value.is_null() { arguments.timeouts.create } else { arguments.timeouts.update };
     let began = Instant::now();
-    let (stored, identity) = (object::stored(&prior.value), cluster.identity().await?);
+    let identity = cluster.identity().await?;
     let write = Write { call, cluster, arguments: &arguments, deadline: began + timeout.min(GRACE) };
     let late_stop = async {
         call.stopped().await;
         sleep(LAST_WRITE).await;
     };
-    let Written { object: mut live, warnings } = unless(late_stop, write.run(live, stored.namespace(), &memo)).await?;
+    let Written { object: mut live, warnings } = unless(late_stop, write.run(live, &prior.value, &memo)).await?;
 
     // From here on the object exists, so the state goes back whatever fails.
     call.report(warnings);
@@ -81,15 +81,18 @@ struct Write<'a> {
 }
 
 impl Write<'_> {
-    /// `home` is the namespace in the state.
-    async fn run(&self, live: Option<Object>, home: &str, memo: &Memo) -> Fallible<Written> {
+    async fn run(&self, live: Option<Object>, prior: &Value, memo: &Memo) -> Fallible<Written> {
         let (cluster, named) = (self.cluster, self.arguments.named());
         // Nothing can be coerced until its kind is known.
         while cluster.resource(named.api_version(), named.kind()).await?.is_none() && Instant::now() < self.deadline {
             sleep(RETRY_PAUSE).await;
         }
-        let object = self.arguments.sent(&*self.call.catalogs().of(&named, Some(cluster)).await?, live.as_ref())?;
-        let manifest = self.arguments.to_manifest(object, cluster, Some(home), memo.writer == Writer::Another);
+        let (old, stored) = (Object::new(prior.get("manifest").to_node()), object::stored(prior));
+        let object = self
+            .arguments
+            .sent(&*self.call.catalogs().of(&named, Some(cluster)).await?, live.as_ref().map(|live| (&old, live)))?;
+        let manifest =
+            self.arguments.to_manifest(object, cluster, Some(stored.namespace()), memo.writer == Writer::Another);
         let grace = self.deadline.saturating_duration_since(Instant::now());
         if let Some(live) = &live {
             return cluster.update(&manifest, live, grace).await;

@@ -7,7 +7,7 @@ use dunnage_manifest::Object;
 use dunnage_schema::Catalog;
 use dunnage_syntax::{Diagnostic, FieldPath, Node};
 
-use super::masking::{MASK, has_mask, unmasked};
+use super::masking::{MASK, defer, has_mask, unmasked};
 use super::pattern::Pattern;
 use super::wait::Wait;
 use super::write_only;
@@ -119,10 +119,16 @@ impl Arguments {
         call.conceal(&write_only::secrets(&self.write_only));
     }
 
-    /// What is sent.
-    pub fn sent(&self, catalog: &Catalog, live: Option<&Object>) -> Result<Object, Diagnostic> {
-        let mut object = match live {
-            Some(live) => unmasked(&self.written, live),
+    /// What is sent. For an update, `existing` is the stored manifest and the live object.
+    pub fn sent(&self, catalog: &Catalog, existing: Option<(&Object, &Object)>) -> Result<Object, Diagnostic> {
+        let mut object = match existing {
+            Some((old, live)) => {
+                let mut written = self.written.clone();
+                if !self.computed.is_empty() {
+                    defer(&mut written.root, &old.root, &self.computed, &FieldPath::default());
+                }
+                unmasked(&written, live)
+            }
             None if has_mask(&self.written.root) => {
                 let message =
                     format!("{} is not on the cluster, and its manifest has {MASK:?}", self.written.subject());

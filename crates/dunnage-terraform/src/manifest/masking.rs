@@ -63,6 +63,23 @@ pub fn has_mask(node: &Node) -> bool {
     is_mask(node) || node.items().iter().any(has_mask) || node.entries().iter().any(|(_, value)| has_mask(value))
 }
 
+/// Masks each computed value that is as it was in the `old` manifest, so that an update leaves it as it is now.
+pub fn defer(node: &mut Node, old: &Node, computed: &[Pattern], path: &FieldPath) {
+    if node.as_map().is_none() && !node.is_null() && node == old && computed.iter().any(|it| it.covers(path)) {
+        return *node = MASK.into();
+    }
+    for (index, item) in node.as_list_mut().into_iter().flatten().enumerate() {
+        defer(item, old.items().get(index).unwrap_or(&Node::NULL), computed, &path.with(Step::Index(index)));
+    }
+    let is_item = matches!(path.0.last(), Some(Step::Index(_)));
+    // An item is found by its name.
+    let entries =
+        node.as_map_mut().into_iter().flat_map(Map::iter_mut).filter(|(key, _)| !is_item || &*key.name != "name");
+    for (key, value) in entries {
+        defer(value, old.get(&key.name).unwrap_or(&Node::NULL), computed, &path.with(Step::Key(key.name.clone())));
+    }
+}
+
 /// The manifest with the live value in place of each mask.
 pub fn unmasked(manifest: &Object, live: &Object) -> Object {
     let mut root = manifest.root.clone();

@@ -104,7 +104,9 @@ impl Planner<'_> {
             Some(cluster) => find(self.call, cluster, prior, memo).await?,
             None => None,
         };
-        let Some(mut object) = self.checked(live.as_ref().or(Some(old))).await? else { return Ok(is_likely) };
+        let Some(mut object) = self.checked(Some((old, live.as_ref().unwrap_or(old)))).await? else {
+            return Ok(is_likely);
+        };
         let Some((cluster, live)) = self.cluster.zip(live) else { return Ok(is_likely) };
         if !self.is_known && is_likely {
             return Ok(true);
@@ -142,12 +144,12 @@ impl Planner<'_> {
     }
 
     /// What would be sent, once it has met its schema. `None` where too little is known of it.
-    async fn checked(&self, live: Option<&Object>) -> Fallible<Option<Object>> {
+    async fn checked(&self, existing: Option<(&Object, &Object)>) -> Fallible<Option<Object>> {
         let (named, catalogs) = (self.arguments.named(), self.call.catalogs());
         if named.api_version().is_empty() || named.kind().is_empty() || is_unknown(&self.arguments.write_only) {
             return Ok(None);
         }
-        let object = self.arguments.sent(&*catalogs.of(&named, self.cluster).await?, live)?;
+        let object = self.arguments.sent(&*catalogs.of(&named, self.cluster).await?, existing)?;
         let (items, crds) =
             ([Item::Object(object.clone())], Vec::from_iter(catalogs.expected_crd(&object).map(Item::Object)));
         let mut diagnostics = match self.cluster {

@@ -63,10 +63,10 @@ async fn drift(
     // The write-only values are not at hand, so the live ones stand in for them.
     memo.write_only.iter().for_each(|outline| write_only::merge(&mut sent.root, &outline.extract(&live.root)));
     let mut before = sent.root.clone();
-    let manifest = arguments.to_manifest(sent, cluster, Some(live.namespace()), memo.writer == Writer::Another);
+    let manifest = arguments.to_manifest(sent, cluster, Some(live.namespace()), false);
     let mut after = cluster.drift(&manifest, live).await?;
-    if after != before && memo.writer == Writer::Predecessor {
-        // A migration changes nothing, so the fields that only the old provider set wait for the next update.
+    if after != before && memo.writer != Writer::Dunnage {
+        // A migration or an import changes nothing, so what only the earlier tool set waits for the next update.
         after = cluster.drift(&Manifest { manager: ONLOOKER.into(), ..manifest }, live).await?;
     }
     if let Some(outline) = &memo.write_only {

@@ -8,7 +8,10 @@ pub fn schema() -> Block {
     let attributes = [
         required("manifest", Type::Dynamic, "The object to apply."),
         computed("object", Type::Dynamic, "The object on the cluster, with its status, and without secret values."),
-        paths("computed_fields", "Fields that are sent, and whose later changes are not drift."),
+        paths(
+            "computed_fields",
+            "Fields that others may change. Each is set again only when its value in `manifest` changes.",
+        ),
         paths("sensitive_fields", "Fields to keep out of `object` and out of messages."),
         optional("manifest_wo", Type::Dynamic, "Further fields, which are kept out of the plan and the state.")
             .write_only(),

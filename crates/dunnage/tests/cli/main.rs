@@ -18,5 +18,6 @@ mod samples;
 mod secrets;
 mod sources;
 mod support;
+mod terraform;
 mod usage;
 mod waiting;

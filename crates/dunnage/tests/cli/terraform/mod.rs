@@ -1,0 +1,28 @@
+//! The provider, under the real terraform and tofu.
+
+/// Makes a test for each program of each function that takes the program's name.
+macro_rules! under_both {
+    ($($name:ident),*) => {$(
+        mod $name {
+            #[test]
+            fn terraform() {
+                super::$name("terraform");
+            }
+
+            #[test]
+            fn tofu() {
+                super::$name("tofu");
+            }
+        }
+    )*};
+}
+
+mod data;
+mod examples;
+mod manifests;
+mod migration;
+mod releases;
+mod secrets;
+mod settings;
+mod shapes;
+mod workspace;
