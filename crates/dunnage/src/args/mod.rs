@@ -11,7 +11,7 @@ pub use cluster::ClusterArgs;
 pub use release::{DeployArgs, ReleaseArgs, RemovalArgs, TimeoutArgs};
 pub use sources::{OfflineArgs, SourceArgs};
 
-use crate::commands::{apply, check, inspect, plan, render, setup};
+use crate::commands::{apply, check, inspect, man, plan, render, setup};
 
 /// Checks Kubernetes manifests, Helm charts and kustomizations, and applies them safely.
 #[derive(Parser)]
@@ -44,6 +44,8 @@ pub enum Command {
     Setup(setup::Target),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+    /// Write a man page for each command
+    Man(man::Args),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

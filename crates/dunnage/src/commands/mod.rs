@@ -3,6 +3,7 @@
 pub mod apply;
 pub mod check;
 pub mod inspect;
+pub mod man;
 pub mod plan;
 pub mod render;
 pub mod setup;
@@ -29,6 +30,7 @@ pub fn run(command: Command, terminal: &Terminal) -> Fallible<ExitCode> {
         Command::Status(args) => online(inspect::status(&args, terminal)).map(succeed),
         Command::Forget(args) => online(inspect::forget(&args, terminal)).map(succeed),
         Command::Setup(target) => setup::run(&target, terminal).map(succeed),
+        Command::Man(args) => man::run(&args, terminal).map(succeed),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "dunnage", &mut script);

@@ -64,3 +64,15 @@ fn completions_know_the_flags() {
         run(dunnage().args(["completions", shell])).succeeds().says(&["delete-data"]);
     }
 }
+
+#[test]
+fn every_command_has_a_man_page() {
+    let home = folder(&[("file", "")]);
+    let man = |dir: &str| run(dunnage().current_dir(&home).args(["man", "--dir", dir]));
+    man("man/man1").succeeds().says(&["man/man1"]);
+    let page = |name: &str| std::fs::read_to_string(home.path().join("man/man1").join(name)).unwrap();
+    assert!(page("dunnage.1").contains(r"dunnage\-apply(1)"));
+    assert!(page("dunnage-apply.1").contains(r"\-\-delete\-data"));
+    assert!(page("dunnage-setup-terraform.1").contains(r"\-\-dir"));
+    man("file").fails(&["cannot write man pages in file"]);
+}
