@@ -10,6 +10,7 @@ use std::process::{Command, Stdio};
 use std::{env, fs, thread};
 
 pub use cluster::{Cluster, PrivateCluster};
+pub use fastrand::Rng;
 pub use registry::Registry;
 pub use tempfile::TempDir;
 pub use web::{WebReply, WebRequest, WebServer};
@@ -49,4 +50,9 @@ pub fn folder(files: &[(&str, impl AsRef<[u8]>)]) -> TempDir {
             .unwrap_or_else(|error| panic!("cannot write {name}: {error}"));
     }
     folder
+}
+
+/// Draws the same cases on every run, unless `DUNNAGE_TEST_SEED` asks for others.
+pub fn random() -> Rng {
+    Rng::with_seed(env::var("DUNNAGE_TEST_SEED").map_or(1, |seed| seed.parse().expect("a seed is a whole number")))
 }

@@ -2,8 +2,9 @@
 
 use dunnage_syntax::regex;
 use dunnage_syntax::semver::{Constraint, Version};
+use dunnage_testkit::random;
 
-use crate::oracle::{assert_agree, helm, helm_refuses, jumble, random};
+use crate::oracle::{assert_agree, helm, helm_refuses, jumble};
 
 #[rustfmt::skip]
 const PATTERN_PIECES: &[&str] = &[

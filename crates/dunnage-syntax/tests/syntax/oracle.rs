@@ -1,6 +1,5 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
-use dunnage_testkit::{folder, run, tool};
-use fastrand::Rng;
+use dunnage_testkit::{Rng, folder, run, tool};
 
 /// What a template action prints for each text, which it has as `.`.
 pub fn helm(action: &str, texts: &[String]) -> Vec<String> {
@@ -31,10 +30,6 @@ pub fn helm_refuses(action: &str, text: &str) -> bool {
     let chart =
         folder(&[("Chart.yaml", "{apiVersion: v2, name: oracle, version: 1.0.0}"), ("templates/a.yaml", &template)]);
     run(tool("helm").arg("template").arg(chart.path()), "").is_err_and(|error| error.contains("error calling"))
-}
-
-pub fn random() -> Rng {
-    Rng::with_seed(std::env::var("DUNNAGE_TEST_SEED").map_or(1, |seed| seed.parse().unwrap()))
 }
 
 /// Up to `most` of the pieces, joined.

@@ -1,8 +1,9 @@
 use dunnage_syntax::yaml::{self, Dialect};
 use dunnage_syntax::{Node, Sources, Span, Value, has_errors, json};
+use dunnage_testkit::random;
 use dunnage_testkit::{folder, run, tool};
 
-use crate::oracle::{assert_agree, helm, jumble, random};
+use crate::oracle::{assert_agree, helm, jumble};
 
 #[rustfmt::skip]
 pub const SCALARS: &[&str] = &[

@@ -1,8 +1,8 @@
 use dunnage_syntax::yaml::{self, Dialect};
 use dunnage_syntax::{Map, Node, Span, Value, json};
-use fastrand::Rng;
+use dunnage_testkit::{Rng, random};
 
-use crate::oracle::{assert_agree, helm, jumble, random};
+use crate::oracle::{assert_agree, helm, jumble};
 use crate::reading::SCALARS;
 
 #[rustfmt::skip]
