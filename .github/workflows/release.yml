@@ -55,6 +55,16 @@ jobs:
           else
             tar -czf "dist/$NAME.tar.gz" "$NAME"
           fi
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - name: Build the wheel for Pulumi, and try it
+        working-directory: sdk/python
+        run: |
+          python -m pip install "maturin>=1.16,<2"
+          maturin build --release --locked --out ../../dist
+          python -m pip install ../../dist/*.whl
+          python -c "import pulumi_dunnage"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
@@ -71,7 +81,7 @@ jobs:
       - uses: actions/download-artifact@v5
         with:
           merge-multiple: true
-      - run: sha256sum dunnage-* > SHA256SUMS
+      - run: sha256sum -- *dunnage* > SHA256SUMS
       - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --generate-notes ./*
         env:
           GH_TOKEN: ${{ github.token }}
