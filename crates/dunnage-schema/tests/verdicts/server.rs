@@ -1,29 +1,32 @@
 //! Asks the test cluster directly, since a kubectl for each of a thousand cases would take minutes.
 
-use std::sync::LazyLock;
+use std::io::{Read, Write};
+use std::net::{SocketAddr, TcpStream};
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use dunnage_manifest::Object;
 use dunnage_schema::{Catalog, GroupSchemas, KubeVersion};
 use dunnage_syntax::{Node, Span, json};
 use dunnage_testkit::Cluster;
-use ureq::Agent;
-use ureq::http::Request;
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 
 pub struct Server {
-    agent: Agent,
-    url: String,
+    tls: Arc<ClientConfig>,
+    address: SocketAddr,
 }
 
 pub static SERVER: LazyLock<Server> = LazyLock::new(|| {
     let kubeconfig = std::fs::read_to_string(Cluster::get().kubeconfig()).unwrap();
     let kubeconfig = crate::documents(&kubeconfig).remove(0);
     let setting = |name| kubeconfig.items_at(&["clusters"])[0].str_at(&["cluster", name]).unwrap();
-    let authority = Certificate::from_pem(&std::fs::read(setting("certificate-authority")).unwrap()).unwrap();
-    let tls = TlsConfig::builder().root_certs(RootCerts::new_with_certs(&[authority])).build();
-    let agent = Agent::config_builder().tls_config(tls).proxy(None).http_status_as_error(false).build().into();
-    Server { agent, url: setting("server").into() }
+    let mut roots = RootCertStore::empty();
+    roots.add(CertificateDer::from_pem_file(setting("certificate-authority")).unwrap()).unwrap();
+    let tls = ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
+    let tls = tls.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots).with_no_client_auth();
+    Server { tls: tls.into(), address: setting("server").trim_start_matches("https://").parse().unwrap() }
 });
 
 fn root(api_version: &str) -> String {
@@ -32,13 +35,21 @@ fn root(api_version: &str) -> String {
 
 impl Server {
     fn send(&self, method: &str, path: &str, body: String) -> (u16, Node) {
-        let request = Request::builder().method(method).uri(format!("{}/{path}", self.url));
-        let request = request.header("Authorization", "Bearer admin");
-        let request =
-            if method == "PATCH" { request.header("Content-Type", "application/apply-patch+yaml") } else { request };
-        let mut reply = self.agent.run(request.body(body).unwrap()).unwrap();
-        let text = reply.body_mut().read_to_string().unwrap();
-        (reply.status().as_u16(), json::parse(&text, Span::NONE).unwrap_or_else(|_| text.into()))
+        let socket = TcpStream::connect(self.address).unwrap();
+        socket.set_nodelay(true).unwrap();
+        let mut stream =
+            StreamOwned::new(ClientConnection::new(self.tls.clone(), self.address.ip().into()).unwrap(), socket);
+        let media = if body.is_empty() { "json" } else { "apply-patch+yaml" };
+        let headers = format!(
+            "Authorization: Bearer admin\r\nContent-Type: application/{media}\r\nContent-Length: {}",
+            body.len()
+        );
+        // With HTTP/1.0 the reply comes in one piece.
+        stream.write_all(format!("{method} /{path} HTTP/1.0\r\n{headers}\r\n\r\n{body}").as_bytes()).unwrap();
+        let mut reply = String::new();
+        stream.read_to_string(&mut reply).unwrap();
+        let (head, text) = reply.split_once("\r\n\r\n").unwrap();
+        (head.split(' ').nth(1).unwrap().parse().unwrap(), json::parse(text, Span::NONE).unwrap_or_default())
     }
 
     fn get(&self, path: &str) -> Node {
