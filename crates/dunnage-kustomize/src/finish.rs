@@ -1,6 +1,6 @@
 //! What happens once, after the outermost kustomization has run.
 
-use dunnage_syntax::{Node, Span, Value, yaml};
+use dunnage_syntax::{Diagnostic, Node, Span, Value, yaml};
 
 use crate::builder::Gathered;
 use crate::config::List;
@@ -61,6 +61,10 @@ pub fn finish(context: &Context, gathered: Gathered, order: &Order, metadata: Bu
     }
     local.into_iter().for_each(|slot| collection.remove(slot));
     collection.ensure_all_distinct()?;
+    let is_unversioned = |resource: &&Resource| resource.node.str_at(&["apiVersion"]).is_none_or(str::is_empty);
+    context.report_all(collection.iter().map(|(_, resource)| resource).filter(is_unversioned).map(|resource| {
+        resource.blame(Diagnostic::error("invalid-object", "there is no `apiVersion`, which Kubernetes needs"))
+    }))?;
 
     let mut resources: Vec<Resource> = collection.into_resources().collect();
     order.sort(&mut resources);

@@ -91,6 +91,9 @@ impl Patch {
             return self.apply_json(context, collection, &operations(context, text, span)?, entry);
         }
         let mut patches = documents::resources(context, text, span)?;
+        if patches.is_empty() {
+            context.report(Diagnostic::warning("ineffective-patch", "the patch is empty").at(entry));
+        }
         if patches.len() > 1 && self.target.is_some() {
             let error = Diagnostic::error("invalid-patch", "a patch with a `target` must be a single document");
             return Err(error.at(entry).related("the second one", patches[1].span()));
@@ -198,6 +201,15 @@ fn operations(context: &Context, text: &str, span: Span) -> Result<Vec<Operation
     };
     if !list.is_null() && list.as_list().is_none() {
         return Err(Diagnostic::error("invalid-patch", "a JSON patch must be a list of operations").at(list.span));
+    }
+    for item in list
+        .items()
+        .iter()
+        .filter(|it| matches!(it.str_at(&["op"]), Some("add" | "replace")) && it.get("value").is_none())
+    {
+        context.report(
+            Diagnostic::warning("ineffective-patch", "this operation has no `value`, so it sets a null").at(item.span),
+        );
     }
     list.items().iter().map(Operation::read).collect()
 }

@@ -66,6 +66,14 @@ fn no_diagnostic_shows_a_secret() {
     });
 }
 
+#[test]
+fn an_object_without_an_api_version_is_refused_though_kustomize_prints_it() {
+    let build =
+        Build::of(&[("kustomization.yaml", "resources: [a.yaml]"), ("a.yaml", "kind: Pod\nmetadata: {name: a}")]);
+    assert!(build.said().contains("no `apiVersion`") && build.said().contains("a.yaml:2:"), "{}", build.said());
+    assert!(build.output.objects.is_empty() && build.reference().is_ok());
+}
+
 #[cfg(unix)]
 #[test]
 fn a_link_does_not_lead_out_of_the_folder() {
