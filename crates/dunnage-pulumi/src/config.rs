@@ -73,7 +73,7 @@ impl Config {
             given.or(variable.filter(|it| !it.is_empty()).map(Node::from)).map_or(Ok(None), |it| as_flag(name, &it))
         };
         if flag("enableServerSideApply")? == Some(false) {
-            return Err(refusal("enableServerSideApply: false", "remove it, since every apply is server-side"));
+            return Err(refusal("enableServerSideApply", "it cannot be false, since every apply is server-side"));
         }
         let kubeconfigs = match settings.get("kubeconfig").filter(|node| node.as_map().is_some()) {
             Some(tree) => Kubeconfigs::Text(json::to_string(tree)),
@@ -107,7 +107,8 @@ fn check_is_supported(name: &str, value: &Node) -> Result<(), String> {
 }
 
 fn refusal(setting: &str, instead: &str) -> String {
-    format!("dunnage does not support the setting `{setting}`: {instead}")
+    let argument = setting.chars().flat_map(|c| c.is_uppercase().then_some('_').into_iter().chain(c.to_lowercase()));
+    format!("dunnage does not support `{}`, the setting `{setting}`: {instead}", argument.collect::<String>())
 }
 
 /// A stack's settings arrive as text.
@@ -157,7 +158,7 @@ mod tests {
     #[test]
     fn what_is_left_out_is_refused_by_name() {
         for (settings, words) in [
-            ("renderYamlToDirectory: out", "`renderYamlToDirectory`: `dunnage render`"),
+            ("renderYamlToDirectory: out", "`render_yaml_to_directory`, the setting `renderYamlToDirectory`: `dunnage"),
             ("enableServerSideApply: 'false'", "server-side"),
             ("enablePatchForce: maybe", "neither true nor false"),
             ("contxt: a", "no setting `contxt`"),

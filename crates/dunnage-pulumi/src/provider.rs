@@ -46,7 +46,7 @@ pub struct Seen {
     pub rollouts: HashMap<(String, String), Rc<Rollout>>,
     /// The URNs that are being imported.
     pub imports: HashSet<String>,
-    /// The URNs that are deleted before they are created again.
+    /// The URNs whose objects would be deleted first, were they replaced.
     pub replaced: HashSet<String>,
     /// What a new resource has adopted, and an old one must therefore not delete.
     pub adopted: HashSet<ObjectId>,

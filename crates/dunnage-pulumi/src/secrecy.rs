@@ -24,7 +24,7 @@ pub fn is_leaf(node: &Node) -> bool {
 }
 
 /// Visits each scalar, with the path to it.
-pub fn each_leaf(node: &Node, visit: &mut impl FnMut(&[Step], &Node)) {
+fn each_leaf(node: &Node, visit: &mut impl FnMut(&[Step], &Node)) {
     fn walk(node: &Node, path: &mut Vec<Step>, visit: &mut impl FnMut(&[Step], &Node)) {
         if is_leaf(node) {
             visit(path, node);
@@ -36,6 +36,22 @@ pub fn each_leaf(node: &Node, visit: &mut impl FnMut(&[Step], &Node)) {
         }
     }
     walk(node, &mut Vec::new(), visit);
+}
+
+/// The paths to the strings in a tree that hold one of `secrets`. Short ones would be found by chance, and are not
+/// sought.
+pub fn holding(node: &Node, secrets: &[String]) -> Vec<FieldPath> {
+    const SHORTEST_SOUGHT: usize = 4;
+    let sought: Vec<&String> = secrets.iter().filter(|secret| secret.len() >= SHORTEST_SOUGHT).collect();
+    let mut paths = Vec::new();
+    if !sought.is_empty() {
+        each_leaf(node, &mut |path, leaf| {
+            if leaf.as_str().is_some_and(|text| sought.iter().any(|secret| text.contains(*secret))) {
+                paths.push(FieldPath(path.into()));
+            }
+        });
+    }
+    paths
 }
 
 impl Secrecy {

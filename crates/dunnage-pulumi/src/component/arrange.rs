@@ -16,10 +16,7 @@ use super::variation::beyond_identity;
 use crate::object::graft_spans;
 use crate::props::{Props, has_unknown, is_unknown_at};
 use crate::provider::{GRACE, Provider};
-use crate::secrecy::{Secrecy, each_leaf};
-
-/// A shorter secret would be found inside other strings by chance.
-const SHORTEST_SOUGHT: usize = 4;
+use crate::secrecy::{Secrecy, holding};
 
 /// One of the request's `objects`.
 struct Entry {
@@ -87,7 +84,6 @@ fn entries(render: &Render, request: &Node) -> Result<Vec<Entry>, String> {
     let mut known_secrets: Vec<String> =
         render.objects.iter().flat_map(|it| it.secrecy.texts(&it.object.root)).collect();
     known_secrets.extend(render.secrets.iter().cloned());
-    known_secrets.retain(|text| text.len() >= SHORTEST_SOUGHT);
     let mut entries = Vec::new();
     for (position, given) in request.items_at(&["objects"]).iter().enumerate() {
         let index = given.get("index").and_then(Node::as_int).and_then(|index| usize::try_from(index).ok());
@@ -98,15 +94,9 @@ fn entries(render: &Render, request: &Node) -> Result<Vec<Entry>, String> {
             object = Object::new(graft_spans(&manifest.root, &piece.object.root));
             let mut paths = manifest.secrecy.paths();
             // A transformation may have moved a secret, or built a longer string around it.
-            each_leaf(&object.root, &mut |path, leaf| {
-                let is_secret = |text: &str| known_secrets.iter().any(|secret| text.contains(secret));
-                let was_there = || FieldPath(path.into()).find(&piece.object.root) == Some(leaf);
-                if !known_secrets.is_empty() && !was_there() && leaf.as_str().is_some_and(is_secret) {
-                    paths.push(FieldPath(path.into()));
-                }
-            });
-            let moved_lists = secrecy.by_whole_lists().paths().into_iter();
-            paths.extend(moved_lists.filter(|path| path.find(&object.root) != path.find(&piece.object.root)));
+            let is_new = |path: &FieldPath| path.find(&object.root) != path.find(&piece.object.root);
+            paths.extend(holding(&object.root, &known_secrets).into_iter().filter(is_new));
+            paths.extend(secrecy.by_whole_lists().paths().into_iter().filter(is_new));
             beyond_identity(&object.root, paths, &IDENTITY).iter().for_each(|path| secrecy.mark(&path.0));
         }
         secrecy.mark_secret_data(&object.root);

@@ -18,7 +18,7 @@ use super::variation::{
 use crate::object::graft_spans;
 use crate::props::{Props, has_unknown, is_unknown_at};
 use crate::provider::Provider;
-use crate::secrecy::Secrecy;
+use crate::secrecy::{Secrecy, holding};
 
 /// Besides `chart`, the request has the release's `name` and `namespace`, `valueFiles`, and `values`: a list of
 /// maps and YAML texts.
@@ -139,7 +139,9 @@ impl Job {
             let mut unknown = Secrecy::Public;
             let paths = beyond_identity(&object.root, varying(&with_other_stand_ins), &TYPE_FIELDS);
             paths.iter().for_each(|path| unknown.mark(&path.0));
-            let piece = Piece::new(Object::new(make_unknown(&object.root, &unknown)), varying(&without_secrets));
+            // What the chart has looked up is the same in both renders, and may be a secret value that it stored.
+            let secret = [varying(&without_secrets), holding(&object.root, &render.secrets)].concat();
+            let piece = Piece::new(Object::new(make_unknown(&object.root, &unknown)), secret);
             render.objects.push(piece);
         }
         Render { diagnostics: rendered.diagnostics, release: is_named.then(|| Arc::new(release)), ..render }

@@ -5,7 +5,7 @@ use dunnage_render::Item;
 use dunnage_syntax::{Key, Map, Node, Span, Value, has_errors};
 
 use super::annotations::{AUTONAMED, Annotations};
-use super::{Address, Declared, INERT, split_urn};
+use super::{Address, Declared, split_urn};
 use crate::props::{Props, is_unknown_at};
 use crate::provider::{Origin, Provider};
 use crate::wire::Answer;
@@ -34,12 +34,16 @@ pub async fn check(provider: &Provider, request: CheckRequest) -> Answer<CheckRe
         return Ok(failed(reason));
     }
     inputs.secrecy.mark_secret_data(&inputs.root);
+    // A chart may now look up what it first took from a secret value. It is as secret as it was.
+    for path in olds.secrecy.paths().iter().filter(|path| path.find(&olds.root) == path.find(&inputs.root)) {
+        inputs.secrecy.mark(&path.0);
+    }
 
     let declared = Declared::new(provider, &request.urn, inputs);
     provider.remember_crd(&declared.object);
     let mut diagnostics = Vec::from_iter(Annotations::of(&declared.object).err());
     let is_judged = render.is_some_and(|it| number("index").is_some_and(|at| it.has_passed(at, &declared.object)));
-    if !is_judged && !declared.is_inert && (olds.root != declared.inputs.root || olds.root.get(INERT).is_some()) {
+    if !is_judged && !declared.is_inert && olds.root != declared.inputs.root {
         let objects = provider.cluster_if_reachable().await;
         let namespace = provider.default_namespace(objects.as_deref());
         let item = Item::Object(with_generated_name(&declared.object, "00000"));

@@ -39,7 +39,8 @@ pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffRespo
         found.extend(found.is_empty().then(|| (FieldPath::of(&["metadata"]), Change::Update)));
         return Ok(response(&found, true));
     }
-    let is_new_to_us = is_foreign(&state) || provider.seen.borrow().imports.contains(&request.urn);
+    let is_imported = provider.seen.borrow().imports.contains(&request.urn);
+    let is_new_to_us = is_foreign(&state) || is_imported;
     let verdict = match objects {
         _ if declared.is_inert => {
             if is_foreign(&state) {
@@ -64,6 +65,9 @@ pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffRespo
         Verdict::Same => found.clear(),
         Verdict::Replace if found.is_empty() => found.push((FieldPath::of(&["metadata"]), Change::Update)),
         Verdict::Replace | Verdict::Update => {}
+    }
+    if found.is_empty() && !is_imported {
+        found.extend(exposed(&state, &declared.inputs).into_iter().map(|path| (path, Change::Update)));
     }
     let keeps_its_name = !declared.object.name().is_empty() && !declared.is_autonamed();
     if keeps_its_name && !found.is_empty() {
@@ -133,6 +137,13 @@ impl Declared<'_> {
             _ => Verdict::Update,
         })
     }
+}
+
+/// The secret inputs that the outputs hold in the clear, as an import or pulumi-kubernetes may have left them.
+fn exposed(state: &Props, inputs: &Props) -> Vec<FieldPath> {
+    let mut paths = inputs.secrecy.paths();
+    paths.retain(|path| path.find(&state.root).is_some() && !state.secrecy.at(&path.0).is_whole());
+    paths
 }
 
 fn is_same(live: &Object, after: &Object) -> bool {

@@ -124,6 +124,12 @@ impl Declared<'_> {
             Ok(live.clone())
         } else if live.is("networking.k8s.io", "Ingress") || (live.is("", "Service") && is_load_balancer(live)) {
             self.wait_for_address(objects, live, waiting).await
+        } else if live.is("", "Secret") && live.text(&["type"]) == "kubernetes.io/service-account-token" {
+            let test = |secret: &Object| match secret.text(&["data", "token"]) {
+                "" => Readiness::Pending("it has no token".into()),
+                _ => Readiness::Ready,
+            };
+            objects.wait(live, Some(&test), waiting).await
         } else {
             objects.wait(live, None, waiting).await
         };

@@ -2,17 +2,15 @@
 
 use dunnage_engine::{Objects, piecemeal};
 use dunnage_manifest::Object;
-use dunnage_syntax::{FieldPath, Map, Node, Step};
+use dunnage_syntax::{FieldPath, Map, Node};
 
 use crate::props::Props;
-use crate::secrecy::{Secrecy, each_leaf};
+use crate::secrecy::{Secrecy, holding};
 use crate::wire::Answer;
 
 /// The output that holds the state's `format`, and the `cluster` that the resource is on.
 const STAMP: &str = "__dunnage";
 const FORMAT: i64 = 1;
-/// A shorter secret would be found by chance.
-const SHORTEST_SOUGHT: usize = 6;
 
 /// Bookkeeping, which is large and may hold copies of secrets.
 const LEFT_OUT: [&[&str]; 2] =
@@ -71,13 +69,11 @@ pub fn secrecy_of(live: &Node, inputs: &Props) -> Secrecy {
     // Controllers quote what they were given.
     let names = [inputs.text(&["metadata", "name"]), inputs.text(&["metadata", "namespace"])];
     let mut texts = inputs.secret_texts();
-    texts.retain(|text| text.len() >= SHORTEST_SOUGHT && !names.contains(&text.as_str()));
-    for keys in [&["status"][..], &["metadata", "annotations"]].into_iter().filter(|_| !texts.is_empty()) {
-        each_leaf(live.at(keys).unwrap_or(&Node::NULL), &mut |path: &[Step], leaf| {
-            if leaf.as_str().is_some_and(|text| texts.iter().any(|secret| text.contains(secret))) {
-                secrecy.mark(&[&FieldPath::of(keys).0, path].concat());
-            }
-        });
+    texts.retain(|text| !names.contains(&text.as_str()));
+    for keys in [&["status"][..], &["metadata", "annotations"]] {
+        for path in holding(live.at(keys).unwrap_or(&Node::NULL), &texts) {
+            secrecy.mark(&[FieldPath::of(keys).0, path.0].concat());
+        }
     }
     secrecy
 }
