@@ -80,7 +80,7 @@ def test_a_preview_with_unknown_inputs_shows_no_delete(bare_stack: Stack) -> Non
     assert stack.outputs() == {"extra": "extra"}
 
     assert stack.preview(UNKNOWN="scalar text") >= {f"update Deployment {stack.namespace}/shop"}
-    assert "the YAML is not known yet" in stack.last_preview
+    assert "may change or delete them: ConfigMap app:" in stack.last_preview
     for unknown in ("map text", "namespace", "kubeconfig"):
         changes = {change for change in stack.preview(UNKNOWN=unknown) if not change.startswith("update")}
         assert changes == {"replace ConfigMap anchor"}, unknown

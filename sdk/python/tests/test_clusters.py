@@ -1,6 +1,7 @@
 """Moving a stack from pulumi-kubernetes, opening a stored one, and reaching the right cluster."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 from harness import FIXTURES, Stack
@@ -54,7 +55,7 @@ def test_a_stack_moves_from_pulumi_kubernetes_with_nothing_deleted(stack: Stack)
     for manifest in rendered(stack, "app.yaml"):
         former.object(manifest["metadata"]["name"], manifest, default, file)
     directory = former.add("kubernetes:kustomize/v2:Directory", "built")
-    for manifest in rendered(stack, "overlay"):
+    for manifest in rendered(stack, "overlay", "--load-restrictor=LoadRestrictionsNone"):
         former.object(f"built:{home}/{manifest['metadata']['name']}", manifest, explicit, directory)
     chart = former.add("kubernetes:helm.sh/v3:Chart", "shop")
     for manifest in rendered(stack, "chart", "--name=shop"):
@@ -92,9 +93,10 @@ def test_a_stack_moves_from_pulumi_kubernetes_with_nothing_deleted(stack: Stack)
     assert stack.kubectl(*listing) == before
 
 
-def test_the_first_versions_state_opens_and_knows_its_cluster(stack: Stack) -> None:
+def test_the_first_versions_state_opens_and_knows_its_cluster(tmp_path: Path) -> None:
     """The stored state must never be regenerated: add another for a new format."""
-    stored = (FIXTURES / "state-0.1.0.json").read_text().replace("NAMESPACE", stack.namespace)
+    stored, stack = (FIXTURES / "state-0.1.0.json").read_text(), Stack(tmp_path, "pulumi-fixture")
+    stack.kubectl("create", "namespace", stack.namespace)
     stack.write("""
         k8s.yaml.v2.ConfigFile("app", file="app.yaml")
         k8s.core.v1.Secret("login", string_data={"password": "hunter2"})

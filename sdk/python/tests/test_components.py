@@ -24,11 +24,11 @@ def test_an_error_names_its_line_and_deletes_nothing(stack: Stack) -> None:
     for output in (stack.up(fails=True), stack.up(fails=True, TRANSFORM="does not mend")):
         assert "no field `type`" in output and "app.yaml:5:1" in output
     assert stack.preview(TRANSFORM="mends") == set()
-    # The server alone knows the range of its addresses.
+    # The server alone knows the range of its ports.
     file.write_text(
         good.replace("  ports:", "  type: NodePort\n  ports:").replace("port: 80", "port: 80\n      nodePort: 1")
     )
-    assert "app.yaml:16:17" in stack.run("preview", fails=True)
+    assert "app.yaml:16:17" in stack.up(fails=True)
     file.write_text("# Nothing is left.\n")
     assert "would delete all 2" in stack.up(fails=True)
     assert (stack.names("configmap"), stack.names("service")) == ({"settings"}, {"web"})

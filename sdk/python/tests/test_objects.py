@@ -3,6 +3,8 @@
 import json
 import re
 import shutil
+import signal
+import subprocess
 
 from harness import Stack
 
@@ -94,7 +96,7 @@ def test_an_existing_object_is_refused_until_it_is_imported_or_adopted(stack: St
     assert 'dunnage.core.v1.ConfigMap("c"' in output
 
     # On another machine, the program has never run.
-    shutil.rmtree(stack.folder / "home")
+    shutil.rmtree(stack.folder / "home" / "plugins")
     stack.dunnage("setup", "pulumi")
     stack.destroy()
     assert stack.names("configmap") == set()
@@ -120,6 +122,22 @@ def test_an_object_that_is_not_ready_is_explained_and_remembered(stack: Stack) -
     assert stack.live("deployment", "stuck")["metadata"]["uid"] == uid
     assert stack.outputs() == {"replicas": 1}
     assert "team" in stack.kubectl("get", "deployment", "skipped", "-ojsonpath={.metadata.managedFields[*].manager}")
+
+
+def test_a_cancelled_wait_ends_and_the_object_is_remembered(stack: Stack) -> None:
+    stack.write("""
+        spec = {"containers": [{"name": "a", "image": "never-ready"}]}
+        k8s.core.v1.Pod("stuck", metadata={"name": "stuck"}, spec=spec)
+    """)
+    command = ["pulumi", "up", "--yes", "--skip-preview", "--non-interactive"]
+    with subprocess.Popen(
+        command, cwd=stack.folder, env=stack.environment, stdout=subprocess.PIPE, text=True
+    ) as update:
+        assert update.stdout and any("waiting for Pod" in line for line in update.stdout)
+        update.send_signal(signal.SIGINT)
+        assert "stopped on request" in update.communicate()[0]
+    stack.destroy()
+    assert stack.names("pod") == set()
 
 
 def test_fields_of_other_managers_and_data_are_not_taken_unasked(stack: Stack) -> None:

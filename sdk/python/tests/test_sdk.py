@@ -1,9 +1,15 @@
 """The SDK's classes under Pulumi's mocks, as users' unit tests run them. Sources are really rendered."""
 
 import asyncio
+import logging
 import os
+import subprocess
 import sys
+import threading
 from collections.abc import Callable
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import Any
 
 import pulumi
@@ -14,6 +20,9 @@ from pulumi_dunnage.helm.v3 import ChartOpts, FetchOpts, LocalChartOpts
 
 Declared = dict[str, Any]
 Declare = Callable[[Callable[[], object]], Declared]
+
+# As Pulumi's own runner does: each Output that shares a failure would report it again.
+logging.getLogger("asyncio").setLevel(logging.CRITICAL)
 
 
 class Recorder(pulumi.runtime.Mocks):
@@ -92,6 +101,23 @@ def test_values_and_a_post_renderer_shape_a_chart(declare: Declare) -> None:
     spec = declared["Deployment a:default/a"]["spec"]
     assert (spec["replicas"], spec["template"]["spec"]["containers"][0]["image"]) == (3, "web:2")
     assert "name: shop" in declared["ConfigMap a:default/a-settings"]["data"]["greeting"]
+
+
+def test_a_chart_comes_from_a_repository(declare: Declare, tmp_path: Path) -> None:
+    subprocess.run(["helm", "package", "plain-chart", "--destination", tmp_path], check=True)
+    subprocess.run(["helm", "repo", "index", tmp_path], check=True)
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+
+        def program() -> None:
+            k8s.helm.v3.Chart("a", ChartOpts("plain", version="1.0.0", fetch_opts=FetchOpts(repo=url)))
+            k8s.helm.v4.Chart("b", chart="plain", version="^1", repository_opts={"repo": pulumi.Output.secret(url)})
+            k8s.helm.v4.Chart("c", chart=f"{url}/plain-1.0.0.tgz", resource_prefix="")
+
+        declared = declare(program)
+        server.shutdown()
+    assert declared.keys() == {"ServiceAccount a", "ServiceAccount b:default/b", "ServiceAccount default/c"}
 
 
 def test_transformations_edit_drop_and_add_objects(declare: Declare) -> None:

@@ -32,6 +32,8 @@ class Membership(NamedTuple):
     origin: Mapping[str, Any]
     after: Sequence[pulumi.Resource] = ()
     other_names: Sequence[str] = ()
+    # Those in pulumi-kubernetes alone.
+    former_names: Sequence[str] = ()
     is_hook: bool = False
 
 
@@ -53,7 +55,7 @@ class KubernetesResource(pulumi.CustomResource):
         """`manifest` comes from `to_input`."""
         api_version, kind = manifest["apiVersion"], manifest["kind"]
         member = member or Membership({"place": _options.place_in_program()})
-        opts = _options.complete(opts, name, _aliases(api_version, kind, member.other_names))
+        opts = _options.complete(opts, name, _aliases(api_version, kind, member))
         waits_for_others = _options.has_dependencies(opts) or has_output(manifest)
         if opts.id is None:
             _options.add_dependencies(opts, list(member.after))
@@ -191,12 +193,12 @@ def _hide_data(secret: dict[str, Any]) -> None:
             make_secret(secret, [field])
 
 
-def _aliases(api_version: str, kind: str, other_names: Sequence[str]) -> list[pulumi.Alias]:
+def _aliases(api_version: str, kind: str, member: Membership) -> list[pulumi.Alias]:
     """The same object may be in the stack under pulumi-kubernetes' type, another API version or another name."""
     own = type_of(api_version, kind)
     aliases = [pulumi.Alias(type_=f"dunnage:{type_of(other, kind)}") for other in _other_versions(api_version, kind)]
-    aliases += [pulumi.Alias(name=name) for name in other_names]
-    for name in (None, *other_names):
+    aliases += [pulumi.Alias(name=name) for name in member.other_names]
+    for name in (None, *member.other_names, *member.former_names):
         aliases += _options.former(f"kubernetes:{own}", name)
     return aliases
 

@@ -133,23 +133,25 @@ class Registrar:
             return str(metadata or ""), None
         return str(metadata.get("name") or ""), self._namespace if described["isPlaced"] else metadata.get("namespace")
 
-    def _names(self, draft: Draft, described: Mapping[str, Any]) -> list[str]:
-        """The resource's name, and others that it may have had."""
+    def _names(self, draft: Draft, described: Mapping[str, Any]) -> tuple[str, list[str], list[str]]:
+        """The resource's name, others that it may have had, and those that only pulumi-kubernetes may have given it."""
         name, namespace = self._identity(draft, described)
-        names = [f"{namespace}/{name}" if namespace else name]
+        plain, others, former = f"{self._start}{name}", list[str](), list[str]()
         is_custom = (draft.manifest["apiVersion"], draft.manifest["kind"]) not in _types.kinds()
-        if is_custom and self._namespace and (described["isPlaced"] or not namespace):
-            # Whether a custom kind has a namespace is known only once its CRD is.
-            names.append(name if namespace else f"{self._namespace}/{name}")
-        if namespace == "":
-            names.append(f"/{name}")
-        return [self._start + it for it in names]
+        # Whether a custom kind has a namespace is known only once its CRD is.
+        if described["isPlaced"]:
+            (others if described["isNamespaced"] is None else former).append(plain)
+        elif is_custom and self._namespace and not namespace:
+            others.append(f"{self._start}{self._namespace}/{name}")
+        elif namespace == "":
+            former.append(f"{self._start}/{name}")
+        return f"{self._start}{namespace}/{name}" if namespace else plain, others, former
 
     def _add(
         self, draft: Draft, described: Mapping[str, Any], after: Sequence[pulumi.Resource]
     ) -> dict[int, pulumi.Resource]:
         component, position = self._component, described["position"]
-        resource_name, *other_names = self._names(draft, described)
+        resource_name, other_names, former_names = self._names(draft, described)
         if described["isHook"] and not component._generation.lists_hooks:
             return {}
         if is_unknown(resource_name):
@@ -172,7 +174,7 @@ class Registrar:
         class_: type[Resource] = _object.class_of(known) if known else CustomResource
         origin = {"render": self._rendered["render"], "index": draft.index, "place": component._place}
         resource = class_.__new__(class_)
-        member = _object.Membership(origin, after, other_names, described["isHook"])
+        member = _object.Membership(origin, after, other_names, former_names, described["isHook"])
         resource._register(resource_name, manifest, draft.opts, member)
 
         if not namespace and described["isNamespaced"] is not False:
