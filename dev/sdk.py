@@ -11,7 +11,8 @@ from pathlib import Path
 from dev import ROOT, DevError, processes, tools
 
 SOURCE = ROOT / "sdk" / "python"
-PACKAGES = ("pulumi==3.272.0", "pytest==9.2.0", "pytest-xdist==3.9.0")
+PULUMI = "pulumi==3.272.0"
+PACKAGES = (PULUMI, "pytest==9.2.0", "pytest-xdist==3.9.0")
 
 
 def virtualenv() -> Path:

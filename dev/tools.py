@@ -20,10 +20,22 @@ PACKAGES = (
     "terraform=1.15.5",
     "opentofu=1.11.5",
     "terraform-provider-kubernetes=3.1.0",
+    "pulumi-core=3.125.0",
+    "pulumi-sdk-python=3.125.0",
     "etcd",
     "openssl",
 )
-PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kubectl", "helm", "kustomize", "terraform", "tofu")
+PROGRAMS = (
+    "etcd",
+    "kube-apiserver",
+    "kube-controller-manager",
+    "kubectl",
+    "helm",
+    "kustomize",
+    "terraform",
+    "tofu",
+    "pulumi",
+)
 
 
 def ensure() -> Path:
