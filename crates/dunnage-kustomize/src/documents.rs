@@ -7,7 +7,7 @@ use dunnage_syntax::{Diagnostic, Node, Source, Span};
 
 use crate::context::Context;
 use crate::resource::{NAME, Resource};
-use crate::{Result, scalar, secrecy};
+use crate::{Result, reread, scalar, secrecy};
 
 /// The documents of a text, which lies at `span`.
 pub fn parse(context: &Context, text: &str, span: Span, dialect: Dialect) -> Result<Vec<Node>> {
@@ -56,6 +56,8 @@ pub fn resources_of(context: &Context, documents: Vec<Node>) -> Result<Vec<Resou
         let mut resource = Resource::new(context, document);
         if respelled {
             resource.respell(context);
+        } else {
+            reread::spare_annotations(context.host.sources, &mut resource.node);
         }
         resource.conceal(context);
         ensure_named(&resource)?;

@@ -3,6 +3,7 @@
 use dunnage_syntax::yaml::{self, Dialect};
 use dunnage_syntax::{Map, Node, Sources, Span, Value};
 
+use crate::resource::ANNOTATIONS;
 use crate::scalar::{self, Spelling};
 
 /// In a map or list that was written in brackets, a value left unwritten (`{key: }`) comes back as "".
@@ -24,14 +25,7 @@ fn has_null(node: &Node) -> bool {
 
 /// Reads a tree that Helm has read again, as kustomize would: `on` is a string, and so on.
 pub fn in_own_dialect(sources: &Sources, node: &mut Node) {
-    let again = |node: &Node| {
-        Spelling::AsWritten(sources).inspect(node, |raw| {
-            let read = |dialect| {
-                yaml::parse(&format!("- {raw}\n"), Span::NONE, dialect).documents.pop()?.items().first().cloned()
-            };
-            (read(Dialect::Kubectl)? == *node).then(|| read(Dialect::Kustomize))?
-        })
-    };
+    let again = |node: &Node| read_again(sources, node, Dialect::Kubectl, Dialect::Kustomize);
     let may_differ = match &node.value {
         Value::Str(text) => scalar::may_be_time(text) || Spelling::AsWritten(sources).starts_with(node, &['>']),
         value => matches!(value, Value::Bool(_)),
@@ -48,6 +42,28 @@ pub fn in_own_dialect(sources: &Sources, node: &mut Node) {
         node.value = entries.collect::<Map>().into();
     }
     for_children(node, |child| in_own_dialect(sources, child));
+}
+
+/// Kustomize writes an object's annotations anew before it prints them, so a `>` block there gains no empty lines.
+pub fn spare_annotations(sources: &Sources, root: &mut Node) {
+    let annotations = root.at_mut(ANNOTATIONS).and_then(Node::as_map_mut);
+    for (_, value) in annotations.into_iter().flat_map(Map::iter_mut) {
+        if value.as_str().is_some_and(|text| text.contains('\n'))
+            && Spelling::AsWritten(sources).starts_with(value, &['>'])
+            && let Some(read) = read_again(sources, value, Dialect::Kustomize, Dialect::Kubectl)
+        {
+            value.value = read.value;
+        }
+    }
+}
+
+/// What a scalar's text means in another dialect, if that text alone gives the scalar in the first one.
+fn read_again(sources: &Sources, node: &Node, first: Dialect, other: Dialect) -> Option<Node> {
+    Spelling::AsWritten(sources).inspect(node, |raw| {
+        let text = format!("- {raw}\n");
+        let read = |dialect| yaml::parse(&text, Span::NONE, dialect).documents.pop()?.items().first().cloned();
+        (read(first)? == *node).then(|| read(other))?
+    })
 }
 
 pub fn for_children(node: &mut Node, mut change: impl FnMut(&mut Node)) {
