@@ -37,7 +37,7 @@ fn neighbour(character: char) -> char {
         'z' => 'a',
         'Z' => 'A',
         '9' => '1',
-        'a'..'z' | 'A'..'Z' | '0'..'9' => char::from(character as u8 + 1),
+        'a'..='y' | 'A'..='Y' | '0'..='8' => char::from(character as u8 + 1),
         other => other,
     }
 }
