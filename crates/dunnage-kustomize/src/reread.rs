@@ -7,16 +7,18 @@ use crate::resource::ANNOTATIONS;
 use crate::scalar::{self, Spelling};
 
 /// In a map or list that was written in brackets, a value left unwritten (`{key: }`) comes back as "".
-pub fn fill_blanks(sources: &Sources, root: &mut Node) {
-    fn fill(spelling: Spelling, node: &mut Node, in_brackets: bool) {
+/// After one passage through JSON, only those that were empty are still in brackets.
+pub fn fill_blanks(sources: &Sources, root: &mut Node, is_respelled: bool) {
+    fn fill(spelling: Spelling, node: &mut Node, brackets: &[&str], in_brackets: bool) {
         if node.is_null() && in_brackets && spelling.text(node).is_empty() {
             node.value = "".into();
         } else if has_null(node) {
-            let in_brackets = in_brackets || spelling.starts_with(node, &['{', '[']);
-            for_children(node, |child| fill(spelling, child, in_brackets));
+            let opens = |raw: &str| brackets.iter().any(|it| raw.starts_with(it)).then_some(());
+            let in_brackets = in_brackets || spelling.inspect(node, opens).is_some();
+            for_children(node, |child| fill(spelling, child, brackets, in_brackets));
         }
     }
-    fill(Spelling::AsWritten(sources), root, false);
+    fill(Spelling::AsWritten(sources), root, if is_respelled { &["{}", "[]"] } else { &["{", "["] }, false);
 }
 
 fn has_null(node: &Node) -> bool {

@@ -166,9 +166,8 @@ impl Resource {
     /// Does what a passage through JSON does in kustomize.
     pub fn respell(&mut self, context: &Context) {
         self.twins = Twins::default();
-        if !std::mem::replace(&mut self.respelled, true) {
-            reread::fill_blanks(context.host.sources, &mut self.node);
-        }
+        reread::fill_blanks(context.host.sources, &mut self.node, self.respelled);
+        self.respelled = true;
     }
 
     /// Follows each step that may have changed a label or an annotation.
