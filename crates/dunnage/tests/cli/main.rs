@@ -5,6 +5,7 @@ mod chart_releases;
 mod charts;
 mod checks;
 mod connecting;
+mod convergence;
 mod data;
 mod faults;
 mod hooks;
