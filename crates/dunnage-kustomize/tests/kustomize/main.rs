@@ -5,3 +5,4 @@ mod diagnostics;
 mod limits;
 mod oracle;
 mod places;
+mod random_patches;
