@@ -2,7 +2,7 @@
 //! manifest has `{}` or `[]` there. With a schema it then refuses its own result.
 
 use dunnage_cluster::{Error, Mode};
-use dunnage_syntax::Node;
+use dunnage_syntax::{Key, Node};
 
 use crate::wanted::Wanted;
 use crate::write::{Existing, Writer};
@@ -12,12 +12,20 @@ pub(crate) fn is_refusal(error: &Error) -> bool {
     causes.any(|cause| cause.message.contains("must be of type") && cause.message.ends_with("\"null\""))
 }
 
-/// Whether the server left such a null. A second apply mends it.
-pub(crate) fn has_null(sent: &Node, stored: &Node) -> bool {
-    let items =
-        || sent.items().iter().enumerate().filter_map(|(at, it)| Some((it, &stored.items()[place(it, at, stored)?])));
-    let entries = || sent.entries().iter().filter_map(|(key, value)| Some((value, stored.get(&key.name)?)));
-    (is_bare(sent) && stored.is_null()) || items().chain(entries()).any(|(sent, stored)| has_null(sent, stored))
+/// Whether the server left such a null, or dropped the field, as it does in a built-in kind. A second apply mends it.
+pub(crate) fn is_lost(sent: &Node, before: &Node, stored: &Node) -> bool {
+    let in_item = |(index, item): (usize, &Node)| {
+        let [before, stored] = [before, stored].map(|list| Some(&list.items()[place(item, index, list)?]));
+        before.zip(stored).is_some_and(|(before, stored)| is_lost(item, before, stored))
+    };
+    let in_entry = |(key, value): &(Key, Node)| {
+        let is_scalar = value.as_map().is_none() && value.as_list().is_none();
+        let at = |map| if is_scalar { None } else { Node::get(map, &key.name) };
+        at(before).is_some_and(|before| is_lost(value, before, at(stored).unwrap_or(&Node::NULL)))
+    };
+    (is_bare(sent) && stored.is_null())
+        || sent.items().iter().enumerate().any(in_item)
+        || sent.entries().iter().any(in_entry)
 }
 
 impl Writer<'_> {

@@ -61,10 +61,11 @@ impl Writer<'_> {
         let (mut body, mut force) = (body_for(wanted, existing), false);
         let mut may_be_stale = mode == Mode::Write && !wanted.ignored.is_empty();
         let mut may_mend = mode == Mode::Write && existing.is_some();
+        let before = existing.map_or(&Node::NULL, |existing| &existing.object.root);
         loop {
             let request = wanted.resource.apply(&wanted.id, &body.root, &wanted.manager, mode);
             let error = match self.client.send(&if force { request.with("force", "true") } else { request }).await {
-                Ok(reply) if may_mend && emptied::has_null(&body.root, &reply.body) => {
+                Ok(reply) if may_mend && emptied::is_lost(&body.root, before, &reply.body) => {
                     may_mend = false;
                     continue;
                 }

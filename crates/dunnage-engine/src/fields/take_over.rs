@@ -3,16 +3,17 @@
 use dunnage_manifest::Object;
 use dunnage_syntax::{Map, Node};
 
-use super::{Owner, entries, is_adoptable, is_ours};
+use super::{FieldSet, Owner, entries, is_adoptable, is_ours};
 
 /// The `managedFields` that `live` needs before `wanted` is applied, if they differ from those that it has.
 pub(crate) fn taken_over(live: &Object, wanted: &Object, owner: Owner) -> Option<Node> {
     let is_taken = |entry: &&Node| owner.adopts && is_adoptable(entry);
     let (ours, others): (Vec<&Node>, Vec<&Node>) =
         entries(live).iter().partition(|entry| is_ours(entry, owner.manager) || is_taken(entry));
-    let stale = stale_default(live, wanted);
+    let stale: Vec<Node> =
+        [stale_default(live, wanted), stale_account(live, wanted, &ours)].into_iter().flatten().collect();
     let mut entry =
-        Node::clone(ours.iter().copied().find(is_taken).or(ours.first().copied().filter(|_| stale.is_some()))?);
+        Node::clone(ours.iter().copied().find(is_taken).or(ours.first().copied().filter(|_| !stale.is_empty()))?);
     let mut fields = Map::new();
     ours.iter().filter_map(|entry| entry.get("fieldsV1")).chain(&stale).for_each(|more| unite(&mut fields, more));
     entry.set_at(&["manager"], owner.manager);
@@ -32,6 +33,26 @@ fn stale_default(live: &Object, wanted: &Object) -> Option<Node> {
     let mut fields = Node::NULL;
     fields.set_at(&["f:spec", &format!("f:{strategy}"), "f:rollingUpdate"], Map::new());
     Some(fields)
+}
+
+/// The server copies `serviceAccountName` to its old name, which is nobody's, and would restore it from there.
+fn stale_account(live: &Object, wanted: &Object, ours: &[&Node]) -> Option<Node> {
+    let keys: &[&str] = match (wanted.group(), wanted.kind()) {
+        ("batch", "CronJob") => &["spec", "jobTemplate", "spec", "template", "spec"],
+        ("apps", _) => &["spec", "template", "spec"],
+        _ => return None,
+    };
+    let names = ["serviceAccountName", "serviceAccount"];
+    let has_account = |object: &Object| names.iter().any(|name| !object.text(&[keys, &[*name]].concat()).is_empty());
+    let owns = |name: &&str| {
+        let follow = |entry| keys.iter().chain([name]).try_fold(FieldSet::of(entry)?, |fields, key| fields.field(key));
+        ours.iter().any(|entry| follow(entry).is_some())
+    };
+    if has_account(wanted) || !has_account(live) || !names.iter().any(owns) {
+        return None;
+    }
+    let pod = names.into_iter().map(|name| (format!("f:{name}"), Map::new())).collect::<Map>().into();
+    Some(keys.iter().rev().fold(pod, |inner: Node, key| Map::from_iter([(format!("f:{key}"), inner)]).into()))
 }
 
 fn unite(into: &mut Map, fields: &Node) {

@@ -77,6 +77,37 @@ fn a_deployment_can_change_its_strategy() {
 }
 
 #[test]
+fn a_service_account_leaves_with_its_line() {
+    let it = Sandbox::new("account");
+    let plain = deployment("web", "web:1", "replicas: 0");
+    it.objects(&[plain.replace("      containers:", "      serviceAccountName: admin\n      containers:")]).settle(&[]);
+    assert_eq!(it.objects(&[plain]).changes(&[]), ["update web"]);
+    it.settle(&[]);
+    assert_eq!(it.live("deployment/web")["spec"]["template"]["spec"]["serviceAccountName"], json!(null));
+}
+
+#[test]
+fn a_map_or_a_list_can_be_emptied() {
+    let it = Sandbox::new("emptied");
+    let keyed = "type: array, x-kubernetes-list-type: set, items: {type: string}";
+    let schema =
+        format!("properties: {{map: {{type: object, additionalProperties: {{type: string}}}}, list: {{{keyed}}}}}");
+    let crd = hat_crd("emptied.example.com", &["v1"]).replace("x-kubernetes-preserve-unknown-fields: true", &schema);
+    let objects = |hat: &str, context: &str| {
+        let container = format!("web:1\n          securityContext: {context}");
+        [
+            crd.clone(),
+            object("emptied.example.com/v1", "Hat", "mine", hat),
+            deployment("web", &container, "replicas: 0"),
+        ]
+    };
+    it.objects(&objects("map: {a: b}\nlist: [a]", "{runAsUser: 1}")).settle(&[]);
+    it.objects(&objects("map: {}\nlist: []", "{}")).settle(&[]);
+    let hat = it.live("hats.emptied.example.com/mine");
+    assert_eq!((&hat["map"], &hat["list"]), (&json!({}), &json!([])));
+}
+
+#[test]
 fn disposable_kinds_are_replaced_unasked() {
     let it = Sandbox::new("disposable");
     let objects = |version: &str| {
