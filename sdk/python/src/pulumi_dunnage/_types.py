@@ -108,7 +108,7 @@ class _Pending(str, Unknown):
     """What the server has yet to set. It is unknown to Pulumi, and so is any part of it and any text that holds it."""
 
     def __init__(self, _: str) -> None:
-        super().__init__()
+        """That of `Unknown` takes no text."""
 
     def __getattr__(self, name: str) -> Self:
         if name.startswith("_"):
