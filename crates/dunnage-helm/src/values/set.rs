@@ -11,6 +11,9 @@ use crate::Result;
 const MAX_INDEX: usize = 65_536;
 const MAX_STEPS: usize = 31;
 
+/// Gives how messages name a file, and what it holds.
+type ReadFile<'a> = dyn Fn(&str) -> Result<(String, Vec<u8>)> + 'a;
+
 /// How a flag reads its values. Helm applies the kinds in this order, after all files.
 #[derive(Clone, Copy)]
 pub enum SetKind<'a> {
@@ -20,8 +23,8 @@ pub enum SetKind<'a> {
     Typed,
     /// `--set-string`.
     Text,
-    /// `--set-file`: a value names a file. This reads it, and says how messages name it.
-    File(&'a dyn Fn(&str) -> Result<(String, Vec<u8>)>),
+    /// `--set-file`: a value names a file.
+    File(&'a ReadFile<'a>),
     /// `--set-literal`: one key, and nothing in the value is special.
     Literal,
 }
