@@ -7,6 +7,7 @@ mod terminal;
 use std::process::ExitCode;
 
 use clap::Parser;
+use clap::error::ErrorKind;
 
 use crate::args::Cli;
 use crate::terminal::Terminal;
@@ -34,6 +35,10 @@ fn run() -> ExitCode {
         // clap's own status for a mistake is 2, which here means that a plan has changes.
         Err(error) => {
             _ = error.print();
+            if error.kind() == ErrorKind::MissingRequiredArgument && std::env::args_os().any(|word| word == "-f") {
+                Terminal::new()
+                    .note("\nA source takes no flag, as in `dunnage check app.yaml`. `-f` is for a chart's values.");
+            }
             return if error.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
         }
     };

@@ -89,7 +89,8 @@ fn an_interruption_says_what_is_done_and_frees_the_lock() {
 #[test]
 fn every_request_may_fail_once_in_any_passing_way() {
     let link = &Link::to(Cluster::get());
-    let ways: [(&str, fn() -> Fate); 5] = [
+    type Fault = fn() -> Fate;
+    let ways: [(&str, Fault); 5] = [
         ("dropped", || Fate::Drop),
         ("unheard", || Fate::LoseReply(Box::new(|| ()))),
         ("throttled", || Fate::Answer(429, "retry-after: 1\r\n")),

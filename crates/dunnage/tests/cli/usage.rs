@@ -9,6 +9,7 @@ use crate::support::{Sandbox, dunnage, run, run_with_input};
 #[test]
 fn a_mistake_exits_with_one_and_never_two() {
     run(dunnage().args(["plan", "--no-such-flag"])).exits(1);
+    run(dunnage().args(["check", "-f", "app.yaml"])).fails(&["A source takes no flag"]);
     run(dunnage().args(["plan", "x"])).fails(&["--name"]);
     run(dunnage().args(["apply", "x", "--name", "a", "--yes", "--timeout", "soon"])).fails(&["--timeout"]);
     run(dunnage().args(["apply", "x", "--name", "a"])).fails(&["--yes"]);
