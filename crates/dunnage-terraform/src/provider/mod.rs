@@ -19,6 +19,8 @@ use tokio::sync::{OnceCell, SetOnce};
 pub struct Provider {
     target: OnceLock<Target>,
     cluster: OnceCell<Objects>,
+    /// Why the cluster was out of reach for the first plan. Each try takes a while.
+    absence: OnceCell<Option<Diagnostic>>,
     catalogs: Catalogs,
     stop: SetOnce<()>,
 }
@@ -58,17 +60,18 @@ impl<'a> Call<'a> {
 
     /// The cluster, for a plan that can do without. One that is out of reach may be made by this very run.
     pub async fn cluster_if_up(&self) -> Result<Option<&'a Objects>, Diagnostic> {
-        let reach = async {
-            let Some(cluster) = self.cluster().await? else { return Ok(None) };
-            cluster.identity().await.map(|_| Some(cluster))
+        let try_once = async || {
+            let reach = async {
+                let Some(cluster) = self.cluster().await? else { return Ok(()) };
+                cluster.identity().await.map(drop)
+            };
+            let is_absence =
+                |it: &Diagnostic| it.code == "unreachable" || (it.code == "kubeconfig" && self.lacks_kubeconfig());
+            reach.await.err().filter(is_absence)
         };
-        match reach.await {
-            Err(error) if error.code == "unreachable" || (error.code == "kubeconfig" && self.lacks_kubeconfig()) => {
-                self.report([Diagnostic::warning("no-cluster", "Planned without the cluster").help(&error.message)]);
-                Ok(None)
-            }
-            outcome => outcome,
-        }
+        let Some(absence) = self.provider.absence.get_or_init(try_once).await else { return self.cluster().await };
+        self.report([Diagnostic::warning("no-cluster", "Planned without the cluster").help(&absence.message)]);
+        Ok(None)
     }
 
     fn lacks_kubeconfig(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Plans a release. What the cluster says goes into a warning and never into a known value, since Terraform plans
 //! again before it applies, and the two plans must agree. `files_digest` turns that rule to use.
 
-use dunnage_engine::{Catalogs, Fallible, Goal, Objects, Plan, Release, State, describe_plan};
+use dunnage_engine::{Catalogs, Fallible, Goal, Objects, Plan, Release, State, check_offline, describe_plan};
 use dunnage_syntax::{Diagnostic, Node, Palette, Severity, has_errors};
 
 use super::arguments::conduct;
@@ -122,14 +122,17 @@ impl Planner<'_> {
         let reading = self.arguments.recipe.open(self.call);
         let release = dunnage_render::Release::new(name.unwrap_or_default(), namespace.unwrap_or("default"));
         let mut rendered = reading.render_offline(release).await?;
+        let is_whole = !has_errors(&rendered.diagnostics);
+        let checked = check_offline(None, &rendered.items, &[], namespace.unwrap_or("default"));
+        rendered.diagnostics.extend(checked.into_iter().filter(|it| is_whole && !may_be_cured(it)));
         conceal_blamed(self.call, &self.arguments.recipe, &rendered.diagnostics);
-        if has_errors(&rendered.diagnostics) {
-            // A chart may need the cluster to render at all.
-            if !rendered.has_chart {
-                return Err(rendered.diagnostics);
-            }
-            rendered.diagnostics.iter_mut().for_each(|diagnostic| diagnostic.severity = Severity::Warning);
-            self.call.report(rendered.diagnostics);
+        // A chart may come out otherwise once it sees the cluster.
+        if has_errors(&rendered.diagnostics) && !rendered.has_chart {
+            return Err(rendered.diagnostics);
+        }
+        rendered.diagnostics.iter_mut().for_each(|diagnostic| diagnostic.severity = Severity::Warning);
+        self.call.report(rendered.diagnostics);
+        if !is_whole {
             return Ok(Outlook { has_changes: None, digest: None });
         }
         let members = rendered.items.iter().filter(|item| item.as_hook().is_none());

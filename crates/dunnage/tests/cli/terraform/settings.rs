@@ -13,12 +13,14 @@ fn both_resources() -> String {
 
 fn a_cluster_that_is_made_in_the_same_run_can_be_planned_for(program: &'static str) {
     let (mut space, decoy) = (Workspace::new(program, "late"), WebServer::start(|_| WebReply::status(500)));
-    space.objects(&[config_map("member", "")]);
     let config = late("\".kube/config\"")
         + "provider \"dunnage\" { config_path = terraform_data.late.output }\n"
         + &both_resources();
     space.env.push(("KUBE_HOST", decoy.url("")));
-    space.write(&config).run(&["plan", "-out=plan"]).succeeds().says(&["* ConfigMap member"]);
+    space.objects(&[config_map("member", "size: 1")]);
+    space.write(&config).plan().fails(&["data.size", "all.yaml:5"]);
+    space.objects(&[config_map("member", "")]);
+    space.run(&["plan", "-out=plan"]).succeeds().says(&["* ConfigMap member"]);
     assert!(decoy.take_requests().is_empty());
     space.env.pop();
     space.run(&["apply", "plan"]).succeeds();

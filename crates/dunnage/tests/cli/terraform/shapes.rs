@@ -1,7 +1,7 @@
 //! Arbitrary values go through create, read and update. Terraform itself is the judge of consistency.
 //! `DUNNAGE_TEST_SEED` gives other values.
 
-use fastrand::Rng;
+use dunnage_testkit::Rng;
 use serde_json::{Map, Value, json};
 
 use super::workspace::{Workspace, late, manifest};
@@ -78,9 +78,9 @@ fn holds(live: &Value, wanted: &Value) -> bool {
 }
 
 fn any_shape_survives_create_read_and_update(program: &'static str) {
-    let seed = std::env::var("DUNNAGE_TEST_SEED").map_or(program.len() as u64, |seed| seed.parse().unwrap());
-    let (space, mut random, group) =
-        (Workspace::new(program, "shapes"), Rng::with_seed(seed), format!("{program}.example.com"));
+    let (space, group) = (Workspace::new(program, "shapes"), format!("{program}.example.com"));
+    // Each program meets other values.
+    let mut random = Rng::with_seed(dunnage_testkit::random().u64(..) ^ program.len() as u64);
     let mut draw = || (0..OBJECTS).map(|_| map(&mut random, |random| shape(random, 3))).collect::<Vec<_>>();
     let hats =
         || serde_json::from_str::<Value>(&space.kubectl(&["get", &format!("hats.{group}"), "-o", "json"])).unwrap();
@@ -91,7 +91,7 @@ fn any_shape_survives_create_read_and_update(program: &'static str) {
             let spec = &live[index]["spec"];
             assert!(
                 holds(spec, &shape.json) && (!is_exact || *spec == shape.json),
-                "seed {seed}: {}\nis {spec}",
+                "{}\nis {spec}",
                 shape.hcl
             );
         }
