@@ -84,10 +84,9 @@ fn patch_items(items: &[Value], before: &[Node], after: &[Node]) -> Vec<Value> {
         return after.iter().map(Value::from_node).collect();
     }
     let (has_lost_nulls, mut pairs) = (items.len() != before.len(), before.iter().zip(after));
-    let patch = |item: &Value| match (has_lost_nulls && item.is_null()).then_some(None).unwrap_or_else(|| pairs.next())
-    {
-        Some((old, new)) => item.patched(old, new),
-        None => item.clone(),
+    let patch = |item: &Value| {
+        let pair = if has_lost_nulls && item.is_null() { None } else { pairs.next() };
+        pair.map_or_else(|| item.clone(), |(old, new)| item.patched(old, new))
     };
     items.iter().map(patch).collect()
 }

@@ -89,11 +89,7 @@ fn any_shape_survives_create_read_and_update(program: &'static str) {
         let live = hats()["items"].take();
         for (index, shape) in shapes.iter().enumerate() {
             let spec = &live[index]["spec"];
-            assert!(
-                holds(spec, &shape.json) && (!is_exact || *spec == shape.json),
-                "{}\nis {spec}",
-                shape.hcl
-            );
+            assert!(holds(spec, &shape.json) && (!is_exact || *spec == shape.json), "{}\nis {spec}", shape.hcl);
         }
     };
     space.kubectl_with(&["apply"], &hat_crd(&group, &["v1"]));
