@@ -33,7 +33,7 @@ fn render(template: &str) {
     let dot = Dict::from_iter([("Values", values.into())]).into();
     let file = sources.add("it.yaml", template).unwrap();
     if let Err(error) = engine.add_template("it", &file).and_then(|()| engine.render("it", &dot)) {
-        let diagnostic = engine.source_map().diagnose(error, &sources);
+        let diagnostic = engine.source_map().diagnose(error, &sources, |_| false);
         if diagnostic.code == "limit" {
             return report(&sources, &[diagnostic]);
         }
