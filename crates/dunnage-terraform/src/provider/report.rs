@@ -1,6 +1,7 @@
 //! Turns the engine's diagnostics into Terraform's.
 
-use dunnage_engine::{Fallible, Redactor};
+use dunnage_engine::{Catalogs, Fallible, Redactor};
+use dunnage_manifest::Object;
 use dunnage_syntax::{Diagnostic, FieldPath, Palette, Step, printable};
 
 use super::Call;
@@ -12,6 +13,7 @@ use crate::sources::is_inline;
 pub const PLAN: &str = "plan";
 /// Shorter secrets are mostly ordinary words, so they are hidden only between quotes.
 const SHORTEST_BARE_SECRET: usize = 6;
+const LONGEST_QUOTED: usize = 80;
 /// Terraform takes long to print each, and nobody reads so many.
 const MOST_DIAGNOSTICS: usize = 100;
 
@@ -54,6 +56,10 @@ impl Call<'_> {
             shown.help = diagnostic.help.as_deref().map(|help| redactor.text(&reword(help)));
             shown.message = redactor.text(&diagnostic.message);
         }
+        // OpenTofu shows no line inside an argument, so the message must name the value.
+        if let Some(quoted) = refused_text(diagnostic, wording, config).filter(|it| !diagnostic.message.contains(it)) {
+            shown.message = redactor.text(&format!("{} (it is {quoted})", diagnostic.message));
+        }
         if diagnostic.code == "usage" {
             shown.message = reword(&shown.message);
         }
@@ -94,6 +100,15 @@ impl Call<'_> {
             });
         Redactor::of(spellings.flatten().collect())
     }
+}
+
+/// The short string that an error is about, in quotes, as the server's own refusal would give it.
+fn refused_text(diagnostic: &Diagnostic, wording: &Wording, config: &Value) -> Option<String> {
+    let is_about_value = diagnostic.is_error() && !["unknown-field", "conflict"].contains(&diagnostic.code);
+    diagnostic.object.as_ref().filter(|it| is_about_value && !it.kind.eq_ignore_ascii_case("Secret"))?;
+    let object = Catalogs::built_in().coerced(&Object::new(config.get(wording.object_argument?).to_node()));
+    let text = diagnostic.path.as_ref()?.find(&object.root)?.as_str().filter(|it| it.len() <= LONGEST_QUOTED)?;
+    Some(format!("{text:?}"))
 }
 
 /// As much of the path as the configuration has. An object's lists were checked without their nulls.

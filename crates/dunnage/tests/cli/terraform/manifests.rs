@@ -60,9 +60,16 @@ fn errors_come_at_plan_time_on_their_attribute() {
         manifest("apps/v1/Deploymnet", "kind", "", ""),
         manifest("v1/Service", "port", "spec = { ports = [{ port = 70000 }] }", ""),
         manifest("v1/ConfigMap", "late", "data = { a = terraform_data.late.output }\ntype = 1", ""),
+        deployment("enum", "image = \"a\"\nimagePullPolicy = lower(\"OFTEN\")", "", ""),
         late("1"),
     ];
-    space.write(&config.concat()).plan().fails(&[": imagePulPolicy = \"Always\"", "Deploymnet", "70000", "`type`"]);
+    space.write(&config.concat()).plan().fails(&[
+        ": imagePulPolicy = \"Always\"",
+        "Deploymnet",
+        "70000",
+        "\"often\"",
+        "`type`",
+    ]);
 
     let deep = format!("x = jsondecode(\"{}{}\")", "[".repeat(300), "]".repeat(300));
     let config = [
