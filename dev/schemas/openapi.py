@@ -84,6 +84,11 @@ def short(name: str) -> str:
 
 def expand(schema: Json, definitions: dict[str, Json], name: str | None = None, around: tuple[str, ...] = ()) -> Type:
     keywords = {key: value for key, value in schema.items() if key not in IGNORED and (key, value) != ("default", {})}
+    # Before 1.30 most lists say only how they are patched, and an apply goes by that.
+    if "merge" in schema.get("x-kubernetes-patch-strategy", "") and "x-kubernetes-list-type" not in schema:
+        key = schema.get("x-kubernetes-patch-merge-key")
+        keywords |= {"x-kubernetes-list-type": "map" if key else "set"}
+        keywords |= {"x-kubernetes-list-map-keys": [key]} if key else {}
     if reference := keywords.pop("$ref", None) or keywords.pop("allOf", [{}])[0].get("$ref"):
         target = short(reference)
         if target == RECURSIVE:
