@@ -31,7 +31,7 @@ pub async fn check_on_cluster(
     namespace: &str,
 ) -> Result<Vec<Diagnostic>, Diagnostic> {
     let mut discovery = Discovery::read(client).await?;
-    check_served(client, &mut discovery, items, crds, namespace).await
+    check_with(client, &mut discovery, items, crds, namespace, Catalog::without_dry_run).await
 }
 
 /// Also brings `discovery` up to date for the items' kinds.
@@ -42,6 +42,17 @@ pub(crate) async fn check_served(
     crds: &[Item],
     namespace: &str,
 ) -> Result<Vec<Diagnostic>, Diagnostic> {
+    check_with(client, discovery, items, crds, namespace, |catalog| catalog).await
+}
+
+async fn check_with(
+    client: &Client,
+    discovery: &mut Discovery,
+    items: &[Item],
+    crds: &[Item],
+    namespace: &str,
+    adapt: fn(Catalog) -> Catalog,
+) -> Result<Vec<Diagnostic>, Diagnostic> {
     let used: BTreeSet<(&str, &str)> = items.iter().map(Item::object).map(|it| (it.api_version(), it.kind())).collect();
     let unserved = used.iter().filter(|(api_version, kind)| discovery.resource(api_version, kind).is_none());
     let unserved: BTreeSet<&str> =
@@ -49,7 +60,7 @@ pub(crate) async fn check_served(
     discovery.refresh(client, unserved.into_iter()).await?;
 
     let answering = used.iter().map(|(api_version, _)| *api_version).filter(|it| !discovery.is_down(it));
-    let mut catalog = published(client, discovery, answering.collect()).await?;
+    let mut catalog = adapt(published(client, discovery, answering.collect()).await?);
     add_crds(&mut catalog, crds.iter().chain(items));
     let mut diagnostics = check(&catalog, items, namespace);
 

@@ -14,6 +14,8 @@ use crate::{GroupSchemas, KubeVersion};
 pub struct Catalog {
     pub(crate) target: Target,
     groups: Vec<GroupSchemas>,
+    /// Whether a dry run follows, in which the cluster runs the CEL rules that it has.
+    has_dry_run: bool,
     /// By group and kind.
     crds: FxHashMap<(String, String), Crd>,
 }
@@ -46,6 +48,7 @@ struct CrdVersion {
     api_version: String,
     definition: Node,
     schema: OnceLock<Schema>,
+    has_new_rules: OnceLock<bool>,
 }
 
 /// One kind at one API version.
@@ -86,7 +89,12 @@ impl Catalog {
     }
 
     fn new(target: Target) -> Catalog {
-        Catalog { target, groups: Vec::new(), crds: FxHashMap::default() }
+        Catalog { target, groups: Vec::new(), has_dry_run: target.basis == Basis::Cluster, crds: FxHashMap::default() }
+    }
+
+    /// Has the CEL rules that a cluster publishes evaluated too, for when no dry run follows.
+    pub fn without_dry_run(self) -> Catalog {
+        Catalog { has_dry_run: false, ..self }
     }
 
     pub fn add_group(&mut self, group: GroupSchemas) {
@@ -107,6 +115,7 @@ impl Catalog {
             api_version: format!("{group}/{}", version.str_at(&["name"]).unwrap_or_default()),
             definition: version.clone(),
             schema: OnceLock::new(),
+            has_new_rules: OnceLock::new(),
         });
         let crd = Crd { namespaced: crd.text(&["spec", "scope"]) != "Cluster", versions: versions.collect() };
         if group.contains('.') && !crd.versions.is_empty() {
@@ -121,9 +130,25 @@ impl Catalog {
         if self.target.basis != Basis::Cluster {
             return Kind::listed(embedded::kind(self.target.version, api_version, kind)?, &TYPES);
         }
+        self.published(api_version, kind)
+    }
+
+    fn published(&self, api_version: &str, kind: &str) -> Option<Kind<'_>> {
         let groups =
             self.groups.iter().filter(|group| group.kinds().next().is_some_and(|it| it.api_version == api_version));
         groups.rev().find_map(|group| Kind::listed(group.kinds().find(|row| row.kind == kind)?, &group.definitions))
+    }
+
+    /// Whether a custom kind's CEL rules must be evaluated here, since no dry run will do it.
+    pub(crate) fn runs_rules(&self, api_version: &str, kind: &str) -> bool {
+        let added =
+            self.crd(api_version, kind).and_then(|crd| crd.versions.iter().find(|it| it.api_version == api_version));
+        let has_new_rules = |version: &CrdVersion| {
+            let is_new =
+                || self.published(api_version, kind).is_none_or(|old| !version.kind(true).root.has_rules_of(&old.root));
+            *version.has_new_rules.get_or_init(is_new)
+        };
+        !self.has_dry_run || added.is_some_and(has_new_rules)
     }
 
     /// Whether a CRD that was added defines the kind, at whichever version.

@@ -104,7 +104,7 @@ fn judge(catalog: &Catalog, object: &Object, kind: &Kind) -> Vec<Diagnostic> {
     }
     let mut judged = inspect(&Findings::new(&sent, catalog.target), |root| {
         if kind.is_custom() {
-            custom::check(root, kind);
+            custom::check(root, kind, catalog.runs_rules(object.api_version(), object.kind()));
         } else if let Some(claimed) = catalog.claims(object.api_version(), object.kind()) {
             rules::check(root);
             claims::check(root, claimed);

@@ -117,9 +117,7 @@ fn home_below<'a>(
         for (child, child_type) in children {
             match (child_type.item(), child.items().last()) {
                 (Some(item_type), Some(item)) => queue.push_back((depth + 1, item, item_type)),
-                _ if child.is_set() || field.node == start.node && reach > 1 => {
-                    queue.push_back((depth + 1, child, child_type))
-                }
+                _ if child.is_set() || depth == 0 && reach > 1 => queue.push_back((depth + 1, child, child_type)),
                 _ => {}
             }
         }

@@ -113,6 +113,17 @@ impl Schema {
         self.field(name).or(self.values())
     }
 
+    /// Whether each CEL rule here and below is in the same place in `other`.
+    pub(crate) fn has_rules_of(&self, other: &Schema) -> bool {
+        let fields = self.fields.iter().map(|(name, field)| (Some(field), other.field(name)));
+        let mut pairs =
+            fields.chain([(self.values(), other.values()), (self.items.as_deref(), other.items.as_deref())]);
+        self.keyword("x-kubernetes-validations") == other.keyword("x-kubernetes-validations")
+            && pairs.all(|(ours, theirs)| {
+                ours.is_none_or(|ours| !ours.has_rules || theirs.is_some_and(|it| ours.has_rules_of(it)))
+            })
+    }
+
     pub(crate) fn keyword(&self, name: &str) -> Option<&Node> {
         self.keywords.get(name).filter(|value| !value.is_null())
     }

@@ -88,6 +88,8 @@ impl<'a> Checker<'a> {
             }
             Expr::Map(entries) => {
                 let keys = self.common(entries.iter().map(|(_, key, _)| (false, key)))?;
+                // With maps as keys, a type could double in size at each step.
+                let keys = if keys.parts().1.is_empty() { keys } else { Ty::Dyn };
                 Ty::Named(
                     "map",
                     vec![keys, self.common(entries.iter().map(|(is_optional, _, it)| (*is_optional, it)))?],

@@ -9,18 +9,17 @@ use dunnage_syntax::{Node, Span, Value};
 pub(crate) use validations::field_path;
 
 use self::validations::Validations;
-use crate::catalog::{Kind, Origin};
+use crate::catalog::Kind;
 use crate::cel::Subject;
 use crate::field::{Field, Findings, inspect};
 use crate::rules::meta;
 use crate::schema::{Others, Schema, Shape};
 use crate::text::names::subdomain;
 
-pub(crate) fn check<'a>(root: Field<'a>, kind: &Kind<'a>) {
+pub(crate) fn check<'a>(root: Field<'a>, kind: &Kind<'a>, runs_rules: bool) {
     meta::object(root.get("metadata"), subdomain);
     values::check(root, kind.root.schema());
-    // A cluster that publishes the rules runs them itself, in a dry run.
-    if !matches!(kind.origin, Origin::Published) {
+    if runs_rules {
         Validations::new(root.has_errors()).check(root, Subject { schema: kind.root.schema(), is_root: true });
     }
 }

@@ -100,13 +100,26 @@ fn the_server_agrees() {
     let wrong: Vec<_> =
         cases().enumerate().filter(|(index, (verdict, _))| is_refused(*index) == (*verdict == "holds")).collect();
     assert!(wrong.is_empty(), "{wrong:#?}\n{refusal}");
+
+    // The rules that the cluster has are left to its dry run, if there is one.
+    let broken = cases().filter(|(verdict, _)| *verdict != "holds").count();
+    let mut catalog = SERVER.catalog(object.api_version());
+    assert_eq!(errors(&catalog, &object), []);
+    catalog.add_crd(&crd);
+    assert_eq!(errors(&catalog, &object), []);
+    catalog.add_crd(&with_rules(["self.count == 0"])[0]);
+    assert_eq!(errors(&catalog, &object).len(), 1);
+    assert_eq!(errors(&SERVER.catalog(object.api_version()).without_dry_run(), &object).len(), broken);
 }
 
 #[test]
 fn a_rule_that_cannot_be_evaluated_is_a_warning() {
     let nested = (0..20).fold("true".to_owned(), |inner, _| format!("[1, 2, 3, 4].all(a, {inner})"));
     let doubled = (0..40).fold("['a']".to_owned(), |inner, _| format!("{inner}.map(a, a + a)")) + " == []";
-    for rule in ["self.future()", "'%x'.format([1]) == ''", "lists.range(9999999999).size() > 0", &nested, &doubled] {
+    let widened = (0..40).fold("[1]".to_owned(), |inner, _| format!("{inner}.map(a, {{a: a}})")) + " == []";
+    for rule in
+        [&widened, "self.future()", "'%x'.format([1]) == ''", "lists.range(9999999999).size() > 0", &nested, &doubled]
+    {
         let [crd, object] = with_rules([rule]);
         let found = check(&offline(None, &[crd]), &[object], "default");
         assert!(matches!(&found[..], [only] if only.code == "unchecked-rule" && !only.is_error()), "{rule}: {found:?}");
