@@ -5,6 +5,21 @@ use super::pod::{resources, scheduling};
 use crate::field::Field;
 use crate::text::names::{dns_label, ensure, lettered_label, subdomain};
 
+pub(super) fn namespace(root: Field) {
+    meta::finalizer_names(root.get("spec").get("finalizers"));
+    // Pod Security admission is on by default.
+    for (key, value) in root.get("metadata").get("labels").entries().filter(|_| root.is_offline()) {
+        match key.strip_prefix("pod-security.kubernetes.io/") {
+            Some("enforce" | "audit" | "warn") => value.need().one_of(&["privileged", "baseline", "restricted"]),
+            Some("enforce-version" | "audit-version" | "warn-version") => value.need().form(|text| {
+                let is_release = text.strip_prefix("v1.").is_some_and(|minor| minor.parse::<u32>().is_ok());
+                ensure(is_release || text == "latest", "must be `latest` or a release, such as `v1.34`")
+            }),
+            _ => value,
+        };
+    }
+}
+
 pub(super) fn api_service(root: Field) {
     root.get("spec").if_set(|spec| {
         let (group, version) = (spec.get("group").form(subdomain), spec.get("version").need().form(lettered_label));

@@ -41,7 +41,7 @@ fn rules(group: &str, kind: &str) -> (Form, fn(Field)) {
         ("", "ConfigMap") => (subdomain, config::config_map),
         ("", "Endpoints") => (subdomain, service::endpoints),
         ("", "LimitRange") => (subdomain, quota::limit_range),
-        ("", "Namespace") => (dns_label, |root| meta::finalizer_names(root.get("spec").get("finalizers"))),
+        ("", "Namespace") => (dns_label, cluster::namespace),
         ("", "Node" | "ServiceAccount") => (subdomain, |_| {}),
         ("", "PersistentVolume") => (subdomain, storage::volume),
         ("", "PersistentVolumeClaim") => (subdomain, |root| root.get("spec").if_set(storage::claim_spec)),

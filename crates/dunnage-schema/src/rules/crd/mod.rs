@@ -87,7 +87,15 @@ fn versions(versions: Field) {
             ensure(text.starts_with(".spec.") || text.starts_with(".status."), "must start with `.spec.` or `.status.`")
         });
         for selectable in version.get("selectableFields").gated(31).at_most_items(8).distinct_in("jsonPath").items() {
-            selectable.get("jsonPath").need().form(|text| ensure(text.starts_with('.'), "must start with `.`"));
+            let path =
+                selectable.get("jsonPath").need().form(|text| ensure(text.starts_with('.'), "must start with `.`"));
+            if let Some(keys) = path.word().and_then(crate::custom::field_path) {
+                let selected = keys.into_iter().fold(version.get("schema").get("openAPIV3Schema"), |schema, key| {
+                    let values = schema.get("additionalProperties");
+                    if values.node.as_map().is_some() { values } else { schema.get("properties").get(key) }
+                });
+                path.refuse_if(selected.is_absent(), "names no field of the schema");
+            }
         }
     }
 }
