@@ -133,6 +133,10 @@ impl Pointer {
 
     fn set(&self, root: &mut Node, value: Node, insert: bool) -> Result<()> {
         let (parent, step) = self.parent(root)?;
+        // It is no longer the `{}` or `[]` that was written, in which a null would read back as "".
+        if parent.entries().is_empty() && parent.items().is_empty() {
+            parent.span = self.written.span;
+        }
         if let Some(map) = parent.as_map_mut() {
             // A list or map is blamed at its key, which so has to be the patch's.
             if !crate::scalar::is_scalar(&value) || value.is_null() {
