@@ -49,7 +49,7 @@ spec:
       service: NAME
   ingress:
     - ports:
-        - port: 8080
+        - {port: 8080, protocol: TCP}
 ---
 apiVersion: apps/v1
 kind: Deployment
