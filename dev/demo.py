@@ -1,15 +1,14 @@
 """Takes a copy of examples/shop through its whole life. Each step must do what it says, or the demo fails."""
 
-import json
 import shlex
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from dev import ROOT, DevError, processes, tools
 from dev.control_plane import running_cluster
+from dev.program import debug_build
 
 RELEASE = "--name shop -n default"
 
@@ -33,8 +32,7 @@ def run() -> None:
 
 def _build() -> Path:
     processes.run_or_fail(["cargo", "build", "--locked", "--package", "dunnage"])
-    metadata = subprocess.check_output(["cargo", "metadata", "--no-deps", "--format-version=1"], cwd=ROOT)
-    return Path(json.loads(metadata)["target_directory"]) / "debug" / "dunnage"
+    return debug_build()
 
 
 class _Demo:

@@ -1,14 +1,13 @@
 """The virtualenv that the Python SDK is tested in, and its tests."""
 
-import json
 import os
 import shutil
-import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from dev import ROOT, DevError, processes, tools
+from dev.program import debug_build
 
 SOURCE = ROOT / "sdk" / "python"
 PULUMI = "pulumi==3.272.0"
@@ -31,8 +30,7 @@ def virtualenv() -> Path:
 
 def test(arguments: Sequence[str], environment: Mapping[str, str]) -> int:
     """Runs pytest, with the `dunnage` that cargo's last debug build left."""
-    described = subprocess.check_output(["cargo", "metadata", "--no-deps", "--format-version=1"], cwd=ROOT)
-    program = Path(json.loads(described)["target_directory"], "debug", "dunnage")
+    program = debug_build()
     if not program.exists():
         raise DevError(f"{program} is not built")
     folder = virtualenv()
