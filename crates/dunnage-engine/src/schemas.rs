@@ -1,18 +1,14 @@
 //! Checks objects against built-in schemas or a cluster's own.
 
 use std::collections::BTreeSet;
-use std::io::Write;
-use std::path::Path;
 
-use base64::Engine;
-use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use dunnage_cluster::{CONCURRENCY, Client, Discovery, Error, Request};
+use dunnage_fetch::{Cache, Digest, Shelf};
 use dunnage_manifest::Object;
 use dunnage_render::Item;
 use dunnage_schema::{Catalog, GroupSchemas, KubeVersion};
 use dunnage_syntax::{Diagnostic, Node, Severity};
 use futures::{StreamExt, TryStreamExt, stream};
-use sha2::{Digest, Sha256};
 
 use crate::kinds;
 use crate::plan::is_runnable;
@@ -142,30 +138,21 @@ async fn download(client: &Client, api_versions: BTreeSet<&str>) -> Result<Vec<G
         Err(error) => Err(error),
     };
     let index = get("/openapi/v3").await?.unwrap_or_default();
-    let cache = dunnage_fetch::cache_dir().map(|folder| folder.join("schemas"));
+    let cache = Cache::from_env();
     let group = async |api_version: &str| {
         let path = format!("{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" });
         let Some(url) = index.str_at(&["paths", &path, "serverRelativeURL"]) else { return Ok(None) };
-        let name = BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(format!("{} {url}", env!("CARGO_PKG_VERSION"))));
-        let file = cache.as_ref().filter(|_| url.contains("hash=")).map(|folder| folder.join(name));
-        if let Some(cached) = file.as_ref().and_then(|file| GroupSchemas::from_bytes(&std::fs::read(file).ok()?)) {
+        let name = url.contains("hash=").then(|| Digest::of_parts(&[env!("CARGO_PKG_VERSION"), url]));
+        let stored = name.as_ref().and_then(|name| cache.read(Shelf::Schemas, name));
+        if let Some(cached) = stored.and_then(|bytes| GroupSchemas::from_bytes(&bytes)) {
             return Ok(Some(cached));
         }
         let group = get(url).await?.map(|document| GroupSchemas::from_openapi(&document));
-        if let Some((file, group)) = file.zip(group.as_ref()) {
-            // A cache that cannot be written only costs time.
-            _ = write_atomically(&file, &group.to_bytes());
+        if let Some((name, group)) = name.zip(group.as_ref()) {
+            cache.write(Shelf::Schemas, &name, &[&group.to_bytes()]);
         }
         Ok(group)
     };
     let groups: Vec<_> = stream::iter(api_versions).map(group).buffered(CONCURRENCY).try_collect().await?;
     Ok(groups.into_iter().flatten().collect())
-}
-
-fn write_atomically(file: &Path, bytes: &[u8]) -> std::io::Result<()> {
-    let folder = file.parent().unwrap_or(file);
-    std::fs::create_dir_all(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(bytes)?;
-    draft.persist(file).map(drop).map_err(|failure| failure.error)
 }

@@ -8,14 +8,15 @@ use std::path::PathBuf;
 use sha2::{Digest as _, Sha256};
 use tempfile::NamedTempFile;
 
+use crate::settings::cache_dir;
 use crate::{Result, failure};
 
 /// A SHA-256 in lower-case hex, and so safe as a file's name. It is displayed as `sha256:…`.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Digest(String);
+pub struct Digest(String);
 
 impl Digest {
-    pub fn of(bytes: &[u8]) -> Digest {
+    pub(crate) fn of(bytes: &[u8]) -> Digest {
         Digest(Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect())
     }
 
@@ -24,12 +25,12 @@ impl Digest {
         Digest::of(parts.join("\0").as_bytes())
     }
 
-    pub fn parse(text: &str) -> Option<Digest> {
+    pub(crate) fn parse(text: &str) -> Option<Digest> {
         let hex = text.strip_prefix("sha256:").unwrap_or(text);
         (hex.len() == 64 && hex.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| Digest(hex.to_ascii_lowercase()))
     }
 
-    pub fn hex(&self) -> &str {
+    pub(crate) fn hex(&self) -> &str {
         &self.0
     }
 }
@@ -42,7 +43,7 @@ impl fmt::Display for Digest {
 
 /// A folder of the cache.
 #[derive(Clone, Copy)]
-pub(crate) enum Shelf {
+pub enum Shelf {
     /// Archives and registries' manifests, each under its own digest.
     Blobs,
     /// Repositories' indexes, each with what its server needs to say that it is still current.
@@ -50,22 +51,29 @@ pub(crate) enum Shelf {
     /// The digest that each exact version of a chart last had.
     Versions,
     Checkouts,
+    /// The schemas that clusters have published.
+    Schemas,
 }
 
-pub(crate) struct Cache(Option<PathBuf>);
+pub struct Cache(Option<PathBuf>);
 
 impl Cache {
-    pub fn at(root: Option<PathBuf>) -> Cache {
+    pub fn from_env() -> Cache {
+        Cache(cache_dir())
+    }
+
+    pub(crate) fn at(root: Option<PathBuf>) -> Cache {
         Cache(root)
     }
 
     /// Makes the folder if need be, for this user alone: it may come to hold private charts.
-    pub fn folder(&self, shelf: Shelf) -> Option<PathBuf> {
+    pub(crate) fn folder(&self, shelf: Shelf) -> Option<PathBuf> {
         let folder = self.0.as_ref()?.join(match shelf {
             Shelf::Blobs => "blobs",
             Shelf::Indexes => "indexes",
             Shelf::Versions => "versions",
             Shelf::Checkouts => "git",
+            Shelf::Schemas => "schemas",
         });
         let mut builder = DirBuilder::new();
         #[cfg(unix)]
@@ -77,7 +85,7 @@ impl Cache {
         std::fs::read(self.folder(shelf)?.join(name.hex())).ok()
     }
 
-    /// Readers see all of the file or none of it.
+    /// Readers see all of the file or none of it. A failure is passed over.
     pub fn write(&self, shelf: Shelf, name: &Digest, parts: &[&[u8]]) {
         let Some(folder) = self.folder(shelf) else { return };
         if let Ok(mut file) = NamedTempFile::new_in(&folder)
@@ -88,12 +96,12 @@ impl Cache {
     }
 
     /// Gives nothing for a file that has been damaged.
-    pub fn blob(&self, digest: &Digest) -> Option<Vec<u8>> {
+    pub(crate) fn blob(&self, digest: &Digest) -> Option<Vec<u8>> {
         self.read(Shelf::Blobs, digest).filter(|bytes| Digest::of(bytes) == *digest)
     }
 
     /// The bytes that have a digest, from the cache or else from `download`. `what` names them in an error.
-    pub fn checked(
+    pub(crate) fn checked(
         &self,
         digest: &Digest,
         what: &dyn fmt::Display,

@@ -25,9 +25,10 @@ mod tls;
 use dunnage_syntax::{Diagnostic, MAX_SOURCE_BYTES};
 
 pub use self::address::{Credentials, redacted};
+pub use self::cache::{Cache, Digest, Shelf};
 pub use self::chart::{Access, Archive, ChartQuery};
 pub use self::git::GitQuery;
-pub use self::settings::{Settings, cache_dir};
+pub use self::settings::Settings;
 pub use self::tls::Tls;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
@@ -37,7 +38,7 @@ const SOURCE_SIZE: http::Limit = http::Limit { name: "source size", bytes: MAX_S
 /// Serves one render. It asks for each index and each branch once, so a later render needs a new one.
 pub struct Fetcher {
     settings: Settings,
-    cache: cache::Cache,
+    cache: Cache,
     indexes: index::Indexes,
     checkouts: git::Checkouts,
 }
@@ -45,7 +46,7 @@ pub struct Fetcher {
 impl Fetcher {
     /// Reads and contacts nothing yet.
     pub fn new(settings: Settings) -> Fetcher {
-        let cache = cache::Cache::at(settings.cache.clone());
+        let cache = Cache::at(settings.cache.clone());
         Fetcher { settings, cache, indexes: Default::default(), checkouts: Default::default() }
     }
 }

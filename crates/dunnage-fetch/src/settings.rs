@@ -15,10 +15,7 @@ pub struct Settings {
 impl Settings {
     /// Looks where Helm and Docker do.
     pub fn from_env() -> Settings {
-        let platform = || match () {
-            () if cfg!(target_os = "macos") => dirs::preference_dir(),
-            () => dirs::config_dir(),
-        };
+        let platform = || if cfg!(target_os = "macos") { dirs::preference_dir() } else { dirs::config_dir() };
         let helm =
             variable("HELM_CONFIG_HOME").or_else(|| Some(variable("XDG_CONFIG_HOME").or_else(platform)?.join("helm")));
         let of_helm = |name: &str, file: &str| variable(name).or_else(|| Some(helm.as_ref()?.join(file)));
@@ -33,7 +30,7 @@ impl Settings {
 }
 
 /// `$DUNNAGE_CACHE_DIR`, or else `dunnage` in the user's cache folder. It may not exist yet.
-pub fn cache_dir() -> Option<PathBuf> {
+pub(crate) fn cache_dir() -> Option<PathBuf> {
     std::path::absolute(variable("DUNNAGE_CACHE_DIR").or_else(|| Some(dirs::cache_dir()?.join("dunnage")))?).ok()
 }
 
