@@ -15,6 +15,13 @@ pub struct Host<'a> {
     pub load_restrictor: LoadRestrictor,
 }
 
+impl<'a> Host<'a> {
+    /// Has only these files: a URL, a repository or a chart is an error.
+    pub fn offline(sources: &'a Sources, files: &'a dyn Files) -> Self {
+        Host { sources, files, remote: &Offline, charts: &Offline, load_restrictor: LoadRestrictor::default() }
+    }
+}
+
 /// Which files a kustomization may read. One that comes from a git repository is always held to its own folder.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum LoadRestrictor {
@@ -57,7 +64,6 @@ pub enum ChartLocation {
 pub struct ChartRequest {
     pub location: ChartLocation,
     pub release_name: Option<String>,
-
     pub namespace: Option<String>,
     /// One map for each values file. Later ones win.
     pub values: Vec<Node>,
@@ -66,4 +72,30 @@ pub struct ChartRequest {
     pub include_crds: bool,
     pub skip_hooks: bool,
     pub skip_tests: bool,
+}
+
+struct Offline;
+
+fn offline() -> Diagnostic {
+    Diagnostic::error("offline", "this build has no URLs, repositories or charts")
+}
+
+impl Remote for Offline {
+    fn download(&self, _: &str) -> Result<Vec<u8>, Diagnostic> {
+        Err(offline())
+    }
+
+    fn checkout(&self, _: &Repository) -> Result<PathBuf, Diagnostic> {
+        Err(offline())
+    }
+}
+
+impl Charts for Offline {
+    fn default_values(&self, _: &ChartLocation) -> Result<Node, Vec<Diagnostic>> {
+        Err(offline().into())
+    }
+
+    fn render(&self, _: &ChartRequest) -> Result<Vec<Node>, Vec<Diagnostic>> {
+        Err(offline().into())
+    }
 }

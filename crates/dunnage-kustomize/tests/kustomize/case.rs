@@ -1,12 +1,12 @@
 //! A file of cases is plain text. `== title` starts a case, and `-- path` starts one of its files.
 //! Every case also has the files of `base.txt`, and is built from its top folder.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use dunnage_kustomize::{ChartLocation, ChartRequest, Charts, Host, LoadRestrictor, Remote, Repository, Root};
+use dunnage_kustomize::{Host, Root};
 use dunnage_manifest::{Disk, Manifests};
 use dunnage_syntax::yaml::{self, Dialect};
-use dunnage_syntax::{Diagnostic, Node, Palette, Place, Sources, Span};
+use dunnage_syntax::{Node, Palette, Place, Sources, Span};
 use dunnage_testkit::{TempDir, folder, run, tool};
 
 pub struct Case {
@@ -53,9 +53,9 @@ impl Build {
     }
 
     pub fn in_folder(folder: TempDir) -> Build {
-        let (sources, load_restrictor) = (Sources::new(), LoadRestrictor::RootOnly);
-        let host = Host { sources: &sources, files: &Disk, remote: &Offline, charts: &Offline, load_restrictor };
-        let output = dunnage_kustomize::build(&host, Root::Folder(folder.path()));
+        // Remote bases and charts are tested through the binary, which has the real means for them.
+        let sources = Sources::new();
+        let output = dunnage_kustomize::build(&Host::offline(&sources, &Disk), Root::Folder(folder.path()));
         Build { folder, sources, output }
     }
 
@@ -74,32 +74,5 @@ impl Build {
     /// The diagnostics as a user sees them.
     pub fn said(&self) -> String {
         self.output.diagnostics.iter().map(|it| it.report(&self.sources).human(Palette::Plain)).collect()
-    }
-}
-
-/// Remote bases and charts are tested through the binary, which has the real means for them.
-struct Offline;
-
-fn offline() -> Diagnostic {
-    Diagnostic::error("offline", "these tests fetch nothing")
-}
-
-impl Remote for Offline {
-    fn download(&self, _: &str) -> Result<Vec<u8>, Diagnostic> {
-        Err(offline())
-    }
-
-    fn checkout(&self, _: &Repository) -> Result<PathBuf, Diagnostic> {
-        Err(offline())
-    }
-}
-
-impl Charts for Offline {
-    fn default_values(&self, _: &ChartLocation) -> Result<Node, Vec<Diagnostic>> {
-        Err(offline().into())
-    }
-
-    fn render(&self, _: &ChartRequest) -> Result<Vec<Node>, Vec<Diagnostic>> {
-        Err(offline().into())
     }
 }
