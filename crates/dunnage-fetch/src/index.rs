@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
-use dunnage_syntax::{Diagnostic, Node};
+use dunnage_syntax::{Diagnostic, Node, spelling};
 use ureq::http::StatusCode;
 
 use crate::address::Address;
@@ -105,9 +105,8 @@ fn unpack(stored: &[u8]) -> Option<(&str, &[u8])> {
 
 fn no_such_chart(index: &Node, repository: &Address, name: &str) -> Diagnostic {
     let error = failure(format!("{repository} has no chart named {name:?}"));
-    let mut names: Vec<&str> =
-        index.get("entries").map_or(&[][..], Node::entries).iter().map(|it| &*it.0.name).collect();
-    names.sort_by_cached_key(|other| strsim::osa_distance(name, other));
+    let charts = index.get("entries").map_or(&[][..], Node::entries);
+    let mut names = spelling::ranked(name, charts.iter().map(|(key, _)| &*key.name));
     names.truncate(5);
     if names.is_empty() { error } else { error.help(format!("the nearest names are {}", names.join(", "))) }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use dunnage_syntax::spelling::nearest;
 use dunnage_syntax::{Diagnostic, Key, Node, Span, Value};
 
 use crate::{Result, scalar};
@@ -90,7 +91,7 @@ impl<'a> Fields<'a> {
             Some(key) if self.strictness != Strictness::Lenient => {
                 let message = format!("{what} has no field {}", Quoted(&key.name));
                 let error = Diagnostic::error("unknown-field", message).at(key.span);
-                Err(match closest(&key.name, known.split_ascii_whitespace()) {
+                Err(match nearest(&key.name, known.split_ascii_whitespace()) {
                     Some(name) => error.help(format!("did you mean `{name}`?")),
                     None => error,
                 })
@@ -170,11 +171,4 @@ impl<'a> Fields<'a> {
 
 fn mistyped(name: &str, wanted: &str, node: &Node) -> Diagnostic {
     invalid(format!("`{name}` must be {wanted}, not {}", node.value.type_name()), node.span)
-}
-
-/// The candidate that a name may be a slip for.
-pub fn closest<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let near = |candidate: &&str| candidate.len().abs_diff(name.len()) <= 3 && candidate.len() <= 253;
-    let scored = candidates.filter(near).map(|candidate| (strsim::osa_distance(name, candidate), candidate));
-    scored.min().filter(|(distance, _)| *distance <= (name.len() / 3).clamp(1, 3)).map(|(_, candidate)| candidate)
 }

@@ -1,11 +1,12 @@
 //! `patches`, `patchesStrategicMerge` and `patchesJson6902`: finding a patch's text, its form and its targets.
 
+use dunnage_syntax::spelling::nearest;
 use dunnage_syntax::yaml::Dialect;
 use dunnage_syntax::{Diagnostic, Node, Span, json};
 
 use crate::collection::Collection;
 use crate::context::Context;
-use crate::fields::{Fields, Quoted, Text, closest, invalid};
+use crate::fields::{Fields, Quoted, Text, invalid};
 use crate::folder::Folder;
 use crate::json_patch::Operation;
 use crate::merge::{Directive, Merger, directive};
@@ -246,7 +247,7 @@ fn only_match(collection: &Collection, patch: &Resource) -> Result<usize> {
             error.related(format!("this one has the API version {}", Quoted(near.api_version())), near.span())
         }
         Some(near) => error.related(format!("this one is in the namespace {}", Quoted(near.id().scope)), near.span()),
-        None => match closest(wanted.name, of_kind().flat_map(Resource::ids).map(|id| id.name)) {
+        None => match nearest(wanted.name, of_kind().flat_map(Resource::ids).map(|id| id.name)) {
             Some(name) => error.help(format!("did you mean {}?", Quoted(name))),
             None => error,
         },

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use dunnage_syntax::spelling::{nearest, nearest_within};
 use dunnage_syntax::{FieldPath, Step, Value};
 
 use crate::catalog::Basis;
@@ -15,19 +16,6 @@ pub(crate) struct Hint {
     pub help: String,
     /// The absent field that the unknown one stands for.
     pub meant: Option<FieldPath>,
-}
-
-/// The choice that a slip of the hand would turn into `written`.
-pub(crate) fn nearest<'a>(written: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    nearest_within((written.len() / 3).clamp(1, 3), written, choices)
-}
-
-fn nearest_within<'a>(edits: usize, written: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let plain = |text: &str| text.to_lowercase().replace(['_', '-'], "");
-    let written = plain(written);
-    let close = choices.into_iter().filter(|choice| choice.len().abs_diff(written.len()) <= edits + 4);
-    let scored = close.map(|choice| (strsim::osa_distance(&written, &plain(choice)), choice));
-    scored.filter(|(distance, _)| *distance <= edits && *distance < written.len()).min().map(|(_, choice)| choice)
 }
 
 pub(crate) fn did_you_mean<'a>(written: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<String> {

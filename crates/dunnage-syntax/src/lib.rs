@@ -10,6 +10,7 @@ pub mod regex;
 pub mod semver;
 mod source;
 mod span;
+pub mod spelling;
 mod tree;
 mod value;
 pub mod yaml;

@@ -1,10 +1,11 @@
+use dunnage_syntax::spelling::nearest;
 use dunnage_syntax::{Diagnostic, Node};
 
 use crate::Result;
 use crate::collection::Collection;
 use crate::context::Context;
 use crate::field_spec::{Create, FieldSpec, ensure_scalar};
-use crate::fields::{Fields, Quoted, Text, closest};
+use crate::fields::{Fields, Quoted, Text};
 use crate::resource::Resource;
 
 pub struct Replicas {
@@ -31,7 +32,7 @@ impl Replicas {
             let error = Diagnostic::error("unmatched-target", message).at(self.name.span.or(self.count.span));
             let ids = collection.iter().flat_map(|(_, resource)| resource.ids());
             let names = ids.filter(|id| specs.iter().any(|spec| spec.kinds.matches(id))).map(|id| id.name);
-            return Err(match closest(&self.name, names) {
+            return Err(match nearest(&self.name, names) {
                 Some(name) => error.help(format!("did you mean {}?", Quoted(name))),
                 None => error,
             });

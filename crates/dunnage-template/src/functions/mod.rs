@@ -76,10 +76,9 @@ pub(crate) fn advice(name: &str) -> Option<String> {
     if matches!(name, "env" | "expandenv") {
         return Some("templates cannot read the environment; pass the value with `--set`".into());
     }
-    let wanted = name.get(..name.floor_char_boundary(80))?.to_ascii_lowercase();
-    let distance = |known: &str| strsim::osa_distance(&known.to_ascii_lowercase(), &wanted);
-    let nearest = function_names().min_by_key(|known| distance(known))?;
-    (distance(nearest) <= name.len() / 3).then(|| format!("did you mean `{nearest}`?"))
+    // A long name may be further off than a slip, as `randAlphaNumeric` is.
+    let nearest = dunnage_syntax::spelling::nearest_within(name.len() / 3, name, function_names())?;
+    Some(format!("did you mean `{nearest}`?"))
 }
 
 #[inline]
