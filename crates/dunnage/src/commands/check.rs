@@ -4,12 +4,18 @@ use std::process::ExitCode;
 use dunnage_engine::{Fallible, check_offline, check_on_cluster};
 use dunnage_render::{Rendered, Request};
 use dunnage_schema::KubeVersion;
-use dunnage_syntax::{Diagnostic, sarif};
+use dunnage_syntax::{Diagnostic, sarif, spelling};
 use serde_json::json;
 
 use super::online;
 use crate::args::{ClusterArgs, OfflineArgs, SourceArgs};
 use crate::terminal::{Terminal, counted};
+
+/// What `--allow` can hide. The errors about an object are among them, since they are warnings in a hook that never runs.
+const WARNING_CODES: &str = "deprecated-api disabled-api dropped-field duplicate-item duplicate-key duplicate-object \
+    empty-source failed-rule forbidden-field ignored-status ignored-text ineffective-patch invalid-rule invalid-value \
+    missing-field removed-api selector-mismatch unchecked-rule unknown-field unknown-hook unknown-kind \
+    unknown-kube-version unknown-volume unmatched-patch unreachable values-schema wrapped-integer wrong-type";
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
@@ -52,6 +58,9 @@ pub fn run(args: &Args, terminal: &Terminal) -> Fallible<ExitCode> {
     diagnostics.extend(rendered.empty_sources.iter().map(is_empty));
     let (Ok(found) | Err(found)) = judge(args, &rendered, terminal);
     diagnostics.extend(found);
+    // These are about the command line, so they are neither counted nor part of the output.
+    let unused = args.allow.iter().filter(|code| diagnostics.iter().all(|it| it.is_error() || it.code != *code));
+    terminal.report(&unused.filter_map(|code| unknown_code(code)).collect::<Vec<_>>());
     diagnostics.retain(|it| it.is_error() || !args.allow.iter().any(|code| code == it.code));
 
     let objects = rendered.items.len();
@@ -99,6 +108,16 @@ fn judge(args: &Args, rendered: &Rendered, terminal: &Terminal) -> Fallible<Vec<
         check_offline(version, &rendered.items, &crds.items, args.offline.namespace())
     });
     Ok(diagnostics)
+}
+
+fn unknown_code(code: &str) -> Option<Diagnostic> {
+    let known = || WARNING_CODES.split(' ');
+    if code.is_empty() || known().any(|it| it == code) {
+        return None;
+    }
+    let mut warning = Diagnostic::warning("usage", format!("--allow {code:?} hides nothing: no warning has that code"));
+    warning.help = spelling::nearest(code, known()).map(|meant| format!("did you mean `{meant}`?"));
+    Some(warning)
 }
 
 fn kube_version(text: &str) -> Result<KubeVersion, Diagnostic> {

@@ -36,20 +36,31 @@ fn each_documented_example_gives_its_code_and_no_other() {
     }
 }
 
-#[test]
-fn each_code_of_the_checks_is_documented() {
-    let mut pending = vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("../dunnage-schema/src")];
+/// The string that follows each of these calls, in a crate's source.
+fn codes_in(name: &str, calls: &[&str]) -> Vec<String> {
+    let mut pending = vec![Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../dunnage-{name}/src"))];
     let mut codes = Vec::new();
     while let Some(path) = pending.pop() {
         if path.is_dir() {
             pending.extend(fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
             continue;
         }
-        let source: String = fs::read_to_string(path).unwrap().split_whitespace().collect();
-        for call in [".error(\"", ".warning(\"", "::error(\"", "::warning(\"", "warn(\""] {
-            codes.extend(source.split(call).skip(1).map(|rest| rest.split('"').next().unwrap().to_owned()));
+        let source: String = String::from_utf8_lossy(&fs::read(path).unwrap()).split_whitespace().collect();
+        for call in calls {
+            let opening = format!("{call}(\"");
+            codes.extend(source.split(&opening).skip(1).map(|rest| rest.split('"').next().unwrap().to_owned()));
         }
     }
+    codes
+}
+
+fn codes_of_the_checks() -> Vec<String> {
+    codes_in("schema", &[".error", ".warning", "::error", "::warning", "warn"])
+}
+
+#[test]
+fn each_code_of_the_checks_is_documented() {
+    let mut codes = codes_of_the_checks();
     assert!(codes.contains(&"unknown-field".into()));
     codes.retain(|code| !PAGE.lines().any(|line| line.starts_with("### ") && line.ends_with(&format!("`{code}`"))));
     assert!(codes.is_empty(), "{codes:?}");
@@ -63,6 +74,24 @@ fn allow_hides_warnings_and_never_errors() {
         .succeeds()
         .says(&["0 warnings"]);
     check(&files, &["broken.yaml", "--allow=duplicate-item"]).fails(&["duplicate-item"]);
+}
+
+#[test]
+fn a_misspelt_code_to_allow_is_pointed_out_and_fails_nothing() {
+    let args = ["warned.yaml", "--deny-warnings", "--allow=unknown-kind,depreciated-api", "-o=json"];
+    let ran = check(&[("warned.yaml", WARNED)], &args).succeeds();
+    assert_eq!(ran.json(), json!({"objects": 1, "diagnostics": []}));
+    ran.says(&["--allow \"depreciated-api\" hides nothing", "did you mean `deprecated-api`?"]);
+}
+
+#[test]
+fn allow_knows_the_code_of_every_warning() {
+    let rendering = ["syntax", "manifest", "template", "helm", "kustomize", "fetch", "render"];
+    let mut codes = codes_of_the_checks();
+    codes.extend(rendering.into_iter().flat_map(|name| codes_in(name, &["Diagnostic::warning"])));
+    codes.extend(PAGE.lines().filter_map(|line| between(line, "### warning `", "`")).map(str::to_owned));
+    let ran = check(&[("warned.yaml", WARNED)], &["warned.yaml", "--allow", &codes.join(",")]).succeeds();
+    assert_eq!(ran.stderr, "");
 }
 
 #[test]
