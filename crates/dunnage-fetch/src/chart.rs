@@ -50,7 +50,8 @@ impl Fetcher {
             Location::Repository(url, name) => self.through_index(url, name, &wanted, &access),
             Location::Archive(url) => return download(&Address::parse(url)?, &access).map(Archive::fresh),
         };
-        if wanted.exact().is_none() {
+        let is_tagged = matches!(&location, Location::Registry(reference) if oci::has_version_tag(reference));
+        if wanted.exact().is_none() && !is_tagged {
             return fetched.map(Archive::fresh);
         }
         let key = Digest::of_parts(&[&format!("{location:?}"), wanted.written.unwrap_or_default()]);
@@ -126,6 +127,10 @@ pub(crate) fn is_oci(url: &str) -> bool {
     url.starts_with("oci://")
 }
 
+pub(crate) fn is_full_version(text: &str) -> bool {
+    Version::parse_strict(text.strip_prefix('v').unwrap_or(text)).is_some()
+}
+
 fn download(address: &Address, access: &Access) -> Result<Vec<u8>> {
     let request = Request::to(address).signed(access.credentials.as_ref().map(Credentials::basic));
     Client::new(&access.tls)?.get(&request)?.success()?.bytes(SOURCE_SIZE)
@@ -147,7 +152,7 @@ impl<'a> Wanted<'a> {
 
     /// The version, if one is named in full.
     pub fn exact(&self) -> Option<&'a str> {
-        self.written.filter(|written| Version::parse_strict(written.strip_prefix('v').unwrap_or(written)).is_some())
+        self.written.filter(|written| is_full_version(written))
     }
 
     /// The one that is spelt as it was asked for, or else the highest that fits. `chart` names it in an error.

@@ -5,13 +5,12 @@ mod reference;
 mod session;
 
 use dunnage_syntax::Node;
-use dunnage_syntax::semver::Version;
 use ureq::http::StatusCode;
 
 use self::reference::Reference;
 use self::session::Session;
 use crate::cache::{Digest, Shelf};
-use crate::chart::Wanted;
+use crate::chart::{Wanted, is_full_version};
 use crate::http::{Limit, Reply};
 use crate::{Access, Fetcher, Result, SOURCE_SIZE, document, failure};
 
@@ -36,9 +35,17 @@ pub(crate) fn pull_listed(fetcher: &Fetcher, reference: &str, wanted: &Wanted, a
     Pull { session: Session::new(fetcher, &reference, access)?, fetcher, reference: &reference }.archive(wanted)
 }
 
+pub(crate) fn has_version_tag(reference: &str) -> bool {
+    Reference::parse(reference).ok().and_then(|it| it.tag).is_some_and(|tag| is_full_version(&version_of(&tag)))
+}
+
 /// A tag may hold no `+`.
 fn tag_of(version: &str) -> String {
     version.replace('+', "_")
+}
+
+fn version_of(tag: &str) -> String {
+    tag.replace('_', "+")
 }
 
 struct Pull<'a> {
@@ -98,9 +105,8 @@ impl Pull<'_> {
             return Err(lacks(tag));
         }
         // Like Helm, this passes over tags such as `1.2` and `20240101`. Unlike Helm, it takes `v1.2.3`.
-        let is_version = |version: &str| Version::parse_strict(version.strip_prefix('v').unwrap_or(version)).is_some();
-        let offers = self.tags()?.into_iter().map(|tag| (tag.replace('_', "+"), tag));
-        let offers = offers.filter(|(version, _)| is_version(version) || wanted.written == Some(version));
+        let offers = self.tags()?.into_iter().map(|tag| (version_of(&tag), tag));
+        let offers = offers.filter(|(version, _)| is_full_version(version) || wanted.written == Some(version));
         let tag = wanted.choose(offers, &reference.to_string())?;
         self.download_manifest(&tag)?.ok_or_else(|| lacks(&tag))
     }

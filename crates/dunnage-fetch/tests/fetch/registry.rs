@@ -67,6 +67,19 @@ fn charts_are_pulled_by_tag_constraint_and_digest() {
 }
 
 #[test]
+fn a_chart_that_is_tagged_with_its_version_outlasts_its_registry() {
+    let (home, registry) = (Home::new(), Registry::start(&[]));
+    let (archive, _) = push(&home, &registry, "1.0.0", "--plain-http");
+    let web = format!("oci://{}/charts/web", registry.host());
+    let tagged = format!("{web}:1.0.0");
+    assert_eq!(home.chart(&plain(&tagged, "")).unwrap(), archive);
+    drop(registry);
+    let cached = home.fetcher().chart(&plain(&tagged, "")).unwrap();
+    assert_eq!((cached.bytes, cached.warning.unwrap().code), (archive, "unreachable"));
+    assert_fails(home.chart(&plain(&web, "")), "unreachable");
+}
+
+#[test]
 fn a_login_by_helm_serves_us_too() {
     let home = Home::new();
     home.make_certificates();
