@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use dunnage_manifest::EntryKind;
-use dunnage_syntax::{Diagnostic, Node, Source};
+use dunnage_syntax::{Node, Source};
 
 use crate::collection::Collection;
 use crate::config::Config;
@@ -17,11 +17,11 @@ use crate::kustomization::Kustomization;
 use crate::limits::VALUE_BYTES;
 use crate::order::Order;
 use crate::origin::Origin;
-use crate::repository::{is_http, names_a_manifest};
-use crate::resource::Resource;
+use crate::repository::{is_http, names_a_manifest, shown};
+use crate::resource::{ANNOTATIONS, LABELS, Resource};
 use crate::transform::Step;
 use crate::vars::Vars;
-use crate::{Repository, Result, Root, documents, embedded_text, plugin};
+use crate::{Repository, Result, Root, documents, embedded_text, plugin, secrecy};
 
 /// After so many entries of one list have failed, the rest are not tried.
 const MAX_FAILED_ENTRIES: usize = 20;
@@ -166,7 +166,8 @@ impl Builder<'_> {
         let kustomization = Kustomization::load(&folder)?;
         if kustomization.is_component != as_component {
             let (kind, field) = if as_component { ("Kustomization", "resources") } else { ("Component", "components") };
-            let error = invalid(format!("{} is a {kind}, which belongs under `{field}`", Quoted(entry)), entry.span);
+            let message = format!("{} is a {kind}, which belongs under `{field}`", Quoted(&shown(entry)));
+            let error = invalid(message, entry.span);
             return Err(error.related("its kind", kustomization.kind_span));
         }
         let builder = Builder {
@@ -189,7 +190,9 @@ impl Builder<'_> {
             self.add_file(&source, entry, self.origin.as_ref().map(|it| it.join(self.file_name)), &mut gathered)?;
         }
         self.gather(&paths, &mut gathered)?;
-        Ok(gathered.collection.into_resources().collect())
+        let plugins: Vec<Resource> = gathered.collection.into_resources().collect();
+        plugins.iter().for_each(|plugin| secrecy::conceal_logins(self.folder.context.host.sources, &plugin.node));
+        Ok(plugins)
     }
 
     fn generate(
@@ -213,7 +216,7 @@ impl Builder<'_> {
     /// Notes on every object that a transformer has run.
     fn record(&self, origin: Option<Origin>, runs: usize, collection: &mut Collection) -> Result<()> {
         let Some(origin) = origin.filter(|_| self.metadata.transformers).map(Rc::new) else { return Ok(()) };
-        collection.iter_mut().try_for_each(|resource| -> std::result::Result<(), Diagnostic> {
+        collection.iter_mut().try_for_each(|resource| {
             self.folder.context.budget.spend(runs * 4 * VALUE_BYTES, resource.entry)?;
             resource.history.transformations.extend(std::iter::repeat_n(origin.clone(), runs));
             Ok(())
@@ -226,8 +229,8 @@ fn without_validation_marks(context: &Context, collection: &Collection) -> Vec<N
     let unmarked = |(_, resource): (usize, &Resource)| {
         let mut resource = resource.clone();
         resource.node.remove_at(&["metadata", "labels", "validated-by"]);
-        resource.make_strings(context, crate::resource::LABELS);
-        resource.make_strings(context, crate::resource::ANNOTATIONS);
+        resource.make_strings(context, LABELS);
+        resource.make_strings(context, ANNOTATIONS);
         resource.node
     };
     collection.iter().map(unmarked).collect()

@@ -16,7 +16,6 @@ pub struct Context<'a> {
     pub schemas: Schemas,
     /// By real path or URL, so that a base used many times is read once.
     pub texts: RefCell<FxHashMap<PathBuf, Arc<Source>>>,
-
     diagnostics: RefCell<Vec<Diagnostic>>,
     reported: RefCell<FxHashSet<(Span, String)>>,
 }
@@ -28,7 +27,6 @@ impl<'a> Context<'a> {
             budget: Budget::default(),
             schemas: Schemas::default(),
             texts: RefCell::default(),
-
             diagnostics: RefCell::default(),
             reported: RefCell::default(),
         }

@@ -75,12 +75,10 @@ fn marks(written: &str, content: &str) -> Vec<Range<usize>> {
             (Some('\''), '\'') => drop(rest.next()),
             (Some('"'), '\\') => match rest.next().map_or(' ', |(_, escape)| escape) {
                 escape @ ('x' | 'u' | 'U') => {
-                    let length = if escape == 'x' {
-                        2
-                    } else if escape == 'u' {
-                        4
-                    } else {
-                        8
+                    let length = match escape {
+                        'x' => 2,
+                        'u' => 4,
+                        _ => 8,
                     };
                     let digits: String = rest.by_ref().take(length).map(|(_, digit)| digit).collect();
                     let decoded = u32::from_str_radix(&digits, 16).ok().and_then(char::from_u32);

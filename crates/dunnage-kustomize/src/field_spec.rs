@@ -9,6 +9,8 @@ use crate::resource::{Id, Resource};
 use crate::{Result, limits};
 
 const MAX_PATH_STEPS: usize = 64;
+/// Each spec that joins a list is compared with all that are there.
+const MAX_SPECS: usize = 10_000;
 
 /// An empty part matches anything.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -155,6 +157,12 @@ pub fn extend(specs: &mut Vec<FieldSpec>, more: &[FieldSpec]) -> Result<()> {
     for spec in more {
         let covers = |Kinds { group, version, kind }: &Kinds| spec.kinds.matches_parts(group, version, kind);
         match specs.iter().find(|listed| listed.path == spec.path && covers(&listed.kinds)) {
+            None if specs.len() >= MAX_SPECS => {
+                return Err(limits::limit(
+                    format!("this is past the limit of {MAX_SPECS} field specs in a list"),
+                    spec.span,
+                ));
+            }
             None => specs.push(spec.clone()),
             Some(listed) if listed.create == spec.create => {}
             Some(listed) => {

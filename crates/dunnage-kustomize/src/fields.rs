@@ -91,10 +91,7 @@ impl<'a> Fields<'a> {
             Some(key) if self.strictness != Strictness::Lenient => {
                 let message = format!("{what} has no field {}", Quoted(&key.name));
                 let error = Diagnostic::error("unknown-field", message).at(key.span);
-                Err(match nearest(&key.name, known.split_ascii_whitespace()) {
-                    Some(name) => error.help(format!("did you mean `{name}`?")),
-                    None => error,
-                })
+                Err(suggesting(error, &key.name, known.split_ascii_whitespace()))
             }
             _ => Ok(self),
         }
@@ -171,4 +168,10 @@ impl<'a> Fields<'a> {
 
 fn mistyped(name: &str, wanted: &str, node: &Node) -> Diagnostic {
     invalid(format!("`{name}` must be {wanted}, not {}", node.value.type_name()), node.span)
+}
+
+/// Adds the choice that `written` may be a slip for.
+pub fn suggesting<'a>(mut error: Diagnostic, written: &str, choices: impl Iterator<Item = &'a str>) -> Diagnostic {
+    error.help = nearest(written, choices).map(|name| format!("did you mean {}?", Quoted(name)));
+    error
 }

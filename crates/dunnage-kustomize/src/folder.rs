@@ -6,11 +6,10 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use dunnage_manifest::EntryKind;
-use dunnage_syntax::spelling::nearest;
 use dunnage_syntax::{Diagnostic, Source, Span};
 
 use crate::context::{Context, placed};
-use crate::fields::{Quoted, Text};
+use crate::fields::{Quoted, Text, suggesting};
 use crate::repository::{self, is_http};
 use crate::{FILE_NAMES, LoadRestrictor, Repository, Result, Root};
 
@@ -202,14 +201,11 @@ impl<'a> Folder<'a> {
         }
         let (files, joined) = (self.context.host.files, self.join(path));
         files.canonical(&joined).map_err(|error| {
-            let error = unreadable(path, &error, path.span);
+            let error = unreadable(&repository::shown(path), &error, path.span);
             let siblings = joined.parent().and_then(|parent| files.list(parent).ok()).unwrap_or_default();
             let names = siblings.iter().filter_map(|sibling| sibling.path.file_name()?.to_str());
             let wanted = joined.file_name().unwrap_or_default().to_string_lossy();
-            match nearest(&wanted, names.filter(|name| *name != wanted)) {
-                Some(name) => error.help(format!("did you mean {}?", Quoted(name))),
-                None => error,
-            }
+            suggesting(error, &wanted, names.filter(|name| *name != wanted))
         })
     }
 

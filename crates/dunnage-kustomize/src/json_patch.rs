@@ -1,11 +1,10 @@
 //! RFC 6902, with the liberties that kustomize's library takes: `replace` adds a missing key, a negative index counts
 //! from the end, and a missing value is null.
 
-use dunnage_syntax::spelling::nearest;
 use dunnage_syntax::{Diagnostic, Key, Node, Span, Value};
 
 use crate::Result;
-use crate::fields::{Quoted, Text};
+use crate::fields::{Quoted, Text, suggesting};
 use crate::limits::Budget;
 
 pub struct Operation {
@@ -175,10 +174,7 @@ impl Pointer {
         };
         let error = error(format!("the patch cannot reach {}: {cause}", Quoted(&self.written)), self.written.span);
         let error = error.related(format!("{reached} is here"), parent.span);
-        match nearest(step, parent.entries().iter().map(|(key, _)| &*key.name)) {
-            Some(name) => error.help(format!("did you mean {}?", Quoted(name))),
-            None => error,
-        }
+        suggesting(error, step, parent.entries().iter().map(|(key, _)| &*key.name))
     }
 }
 

@@ -57,6 +57,7 @@ impl Kustomization {
         let root = documents::settings(folder.context, &*folder.text(&Text::new(file_name, folder.entry))?)?;
         let fields = Fields::new(&root, "a kustomization", Strictness::Exact)?;
         conceal_secrets(folder, fields);
+        secrecy::conceal_logins(folder.context.host.sources, &root);
         let fields = fields.only("a kustomization", FIELDS)?;
         let is_component = is_component(fields)?;
         let is_set = |name: &str| fields.get(name).is_some_and(|node| node.as_str() != Some(""));

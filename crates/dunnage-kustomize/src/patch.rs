@@ -1,12 +1,11 @@
 //! `patches`, `patchesStrategicMerge` and `patchesJson6902`: finding a patch's text, its form and its targets.
 
-use dunnage_syntax::spelling::nearest;
 use dunnage_syntax::yaml::Dialect;
 use dunnage_syntax::{Diagnostic, Node, Span, json};
 
 use crate::collection::Collection;
 use crate::context::Context;
-use crate::fields::{Fields, Quoted, Text, invalid};
+use crate::fields::{Fields, Quoted, Text, invalid, suggesting};
 use crate::folder::Folder;
 use crate::json_patch::Operation;
 use crate::merge::{Directive, Merger, directive};
@@ -247,9 +246,6 @@ fn only_match(collection: &Collection, patch: &Resource) -> Result<usize> {
             error.related(format!("this one has the API version {}", Quoted(near.api_version())), near.span())
         }
         Some(near) => error.related(format!("this one is in the namespace {}", Quoted(near.id().scope)), near.span()),
-        None => match nearest(wanted.name, of_kind().flat_map(Resource::ids).map(|id| id.name)) {
-            Some(name) => error.help(format!("did you mean {}?", Quoted(name))),
-            None => error,
-        },
+        None => suggesting(error, wanted.name, of_kind().flat_map(Resource::ids).map(|id| id.name)),
     })
 }

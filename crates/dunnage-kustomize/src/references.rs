@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use dunnage_syntax::{Diagnostic, Key, Node, Value};
+use dunnage_syntax::{Diagnostic, Key, Node, Span, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::collection::Collection;
@@ -10,12 +10,13 @@ use crate::config::Config;
 use crate::context::Context;
 use crate::field_spec::{Create, FieldSpec, Kinds};
 use crate::fields::Quoted;
-use crate::resource::{CLUSTER, Resource, scope_of};
+use crate::limits::Budget;
+use crate::resource::{CLUSTER, NAME, Resource, scope_of};
 use crate::{Result, scalar};
 
 pub fn update(context: &Context, config: &Config, collection: &mut Collection) -> Result<()> {
     let mut trees: Vec<Node> = collection.iter_mut().map(|resource| std::mem::take(&mut resource.node)).collect();
-    let outcome = update_trees(config, collection, &mut trees);
+    let outcome = update_trees(&context.budget, config, collection, &mut trees);
     let mut trees = trees.into_iter();
     collection.edit_all(context, |resource| {
         resource.node = trees.next().unwrap_or_default();
@@ -29,6 +30,7 @@ pub fn update(context: &Context, config: &Config, collection: &mut Collection) -
 
 /// The trees are apart from their objects, whose identities and histories are all that is looked up.
 fn update_trees(
+    budget: &Budget,
     config: &Config,
     collection: &Collection,
     trees: &mut [Node],
@@ -41,7 +43,7 @@ fn update_trees(
             let rules = config.name_references.iter().flat_map(|it| it.referrers.iter().map(|spec| (&it.target, spec)));
             rules.filter(|(_, spec)| spec.kinds.matches(&first)).collect()
         });
-        let referrer = Referrer::new(&index, resource, tree);
+        let referrer = Referrer::new(budget, &index, resource, tree);
         for (target, spec) in rules {
             let role = referrer.role.as_ref().filter(|_| spec.path.ends_with("roleRef/name"));
             let update = &mut |field: &mut Node| referrer.update(field, [Some(*target), role]);
@@ -63,7 +65,7 @@ enum Place<'a> {
 struct Candidate<'a> {
     slot: usize,
     resource: &'a Resource,
-    span: dunnage_syntax::Span,
+    span: Span,
 }
 
 #[derive(Default)]
@@ -78,7 +80,7 @@ impl<'a> Index<'a> {
         let mut index = Index::default();
         for ((slot, resource), tree) in collection.iter().zip(trees) {
             let (now, first) = (resource.id().scope, resource.original_id().scope);
-            let span = tree.at(crate::resource::NAME).map_or(tree.span, |name| name.span);
+            let span = tree.at(NAME).map_or(tree.span, |name| name.span);
             index.moves.entry(first).or_default().insert(now);
             for id in resource.earlier_ids() {
                 let places = index.by_earlier_name.entry(id.name).or_default();
@@ -95,6 +97,7 @@ impl<'a> Index<'a> {
 }
 
 struct Referrer<'a> {
+    budget: &'a Budget,
     index: &'a Index<'a>,
     resource: &'a Resource,
     /// The namespaces of the accounts that a RoleBinding names, which it may refer into.
@@ -103,7 +106,7 @@ struct Referrer<'a> {
 }
 
 impl<'a> Referrer<'a> {
-    fn new(index: &'a Index<'a>, resource: &'a Resource, tree: &Node) -> Referrer<'a> {
+    fn new(budget: &'a Budget, index: &'a Index<'a>, resource: &'a Resource, tree: &Node) -> Referrer<'a> {
         let subjects = if resource.kind() == "RoleBinding" { tree.items_at(&["subjects"]) } else { &[] };
         let accounts = subjects.iter().filter(|subject| subject.str_at(&["kind"]) == Some("ServiceAccount"));
         let mut account_namespaces: Vec<_> = accounts.filter_map(|it| it.get("namespace")).map(scalar::text).collect();
@@ -113,7 +116,7 @@ impl<'a> Referrer<'a> {
             let part = |name| Some(scalar::text(role.get(name)?).to_string().into());
             Some(Kinds { group: part("apiGroup")?, kind: part("kind")?, ..Kinds::default() })
         });
-        Referrer { index, resource, account_namespaces, role }
+        Referrer { budget, index, resource, account_namespaces, role }
     }
 
     fn update(&self, field: &mut Node, kinds: [Option<&Kinds>; 2]) -> Result<()> {
@@ -148,6 +151,7 @@ impl<'a> Referrer<'a> {
             return Err([first, second].into_iter().fold(error.at(span), list));
         }
         let id = first.resource.id();
+        self.budget.spend(id.name.len() + id.namespace.len(), span)?;
         let Some(map) = field.as_map_mut() else {
             field.value = id.name.into();
             return Ok(());
@@ -182,12 +186,8 @@ impl<'a> Referrer<'a> {
                 })
                 && kinds.iter().flatten().all(|kinds| resource.earlier_ids().any(|id| kinds.matches(&id)))
         };
-        let mut found: Vec<Candidate> = Vec::new();
-        for place in searched {
-            found.extend(places.get(&place).into_iter().flatten().filter(|candidate| fits(candidate)).map(
-                |candidate| Candidate { slot: candidate.slot, resource: candidate.resource, span: candidate.span },
-            ));
-        }
+        let listed = searched.iter().filter_map(|place| places.get(place)).flatten().copied();
+        let mut found: Vec<Candidate> = listed.filter(fits).collect();
         found.sort_by_key(|candidate| candidate.slot);
         found.dedup_by_key(|candidate| candidate.slot);
         found

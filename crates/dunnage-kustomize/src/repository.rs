@@ -68,12 +68,24 @@ pub fn names_a_manifest(url: &str) -> bool {
     [".yaml", ".yml", ".json"].iter().any(|extension| address.ends_with(extension))
 }
 
-/// A URL as messages and file names show it: without a password or a query, either of which may be a secret.
-pub fn shown(url: &str) -> String {
-    let address = url.split('?').next().unwrap_or_default();
-    let Some((scheme, rest)) = address.split_once("://") else { return address.to_owned() };
-    let credentials = rest.split('/').next().and_then(|authority| authority.rfind('@')).map_or(0, |at| at + 1);
-    format!("{scheme}://{}", &rest[credentials..])
+/// Whether a text is, or is `KEY=` and then, an HTTP URL with a user, or with a parameter that is not kustomize's.
+pub fn may_hold_login(text: &str) -> bool {
+    let Some((scheme, rest)) = text.split_once("://").filter(|_| !text.contains(char::is_whitespace)) else {
+        return false;
+    };
+    let (address, query) = rest.split_once('?').unwrap_or((rest, ""));
+    let mut names = query.split_terminator('&').filter_map(|pair| pair.split('=').next());
+    scheme.to_ascii_lowercase().trim_end_matches('s').ends_with("http")
+        && (address.split('/').next().is_some_and(|authority| authority.contains('@'))
+            || names.any(|name| !["ref", "version", "submodules", "timeout"].contains(&name)))
+}
+
+/// An entry as messages and file names show it: a URL loses its user, password and query, which may be secrets.
+pub fn shown(entry: &str) -> String {
+    let Some((scheme, rest)) = entry.split_once("://") else { return entry.to_owned() };
+    let address = rest.split('?').next().unwrap_or_default();
+    let credentials = address.split('/').next().and_then(|authority| authority.rfind('@')).map_or(0, |at| at + 1);
+    format!("{scheme}://{}", &address[credentials..])
 }
 
 fn strip_prefix<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
@@ -169,5 +181,15 @@ mod tests {
     #[test]
     fn shown_urls_hold_no_secret() {
         assert_eq!(shown("https://me:hunter2@example.com/a@b?token=hunter2"), "https://example.com/a@b");
+    }
+
+    #[test]
+    fn only_a_user_or_a_foreign_parameter_may_be_a_login() {
+        for text in ["git::https://token@example.com/o/r", "a=HTTP://example.com/a?ref=1&token=x"] {
+            assert!(may_hold_login(text), "{text}");
+        }
+        for text in ["ssh://git@example.com/o/r", "https://example.com/o/r@v1?ref=1&timeout=9", "a@b?c"] {
+            assert!(!may_hold_login(text), "{text}");
+        }
     }
 }

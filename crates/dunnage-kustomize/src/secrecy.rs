@@ -1,6 +1,8 @@
-//! Keeps what feeds a Secret out of snippets.
+//! Keeps what feeds a Secret, and the logins in URLs, out of snippets.
 
 use dunnage_syntax::{Node, Sources, Span};
+
+use crate::repository;
 
 /// Conceals a span, and the file's text behind it: an inline patch may have all its values on one line.
 pub fn conceal(sources: &Sources, span: Span) {
@@ -19,6 +21,14 @@ pub fn conceal_values(sources: &Sources, node: &Node) {
             children.for_each(|child| conceal_values(sources, child));
         }
     }
+}
+
+pub fn conceal_logins(sources: &Sources, node: &Node) {
+    if node.as_str().is_some_and(repository::may_hold_login) {
+        conceal(sources, node.span);
+    }
+    let children = node.entries().iter().map(|(_, child)| child).chain(node.items());
+    children.for_each(|child| conceal_logins(sources, child));
 }
 
 /// Whether a text that has not been read yet, or cannot be, may hold a Secret's values.

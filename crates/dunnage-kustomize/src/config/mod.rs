@@ -81,13 +81,14 @@ impl Config {
     }
 
     /// Joins the configuration of a base, or a kustomization's own, to what has been gathered so far.
-    pub fn absorb(gathered: &mut Option<Arc<Config>>, other: Arc<Config>) -> Result<Arc<Config>> {
+    pub fn absorb(gathered: &mut Option<Arc<Config>>, other: Arc<Config>) -> Result<()> {
         let joined = match gathered.take() {
             config if Arc::ptr_eq(&other, &BUILTIN) => config.unwrap_or(other),
             // Even joined to nothing, a spec for one kind drives out a later one for all kinds.
             config => Arc::new(config.unwrap_or_default().merged(&other)?),
         };
-        Ok(gathered.insert(joined).clone())
+        *gathered = Some(joined);
+        Ok(())
     }
 
     fn merged(&self, other: &Config) -> Result<Config> {

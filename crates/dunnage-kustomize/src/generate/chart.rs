@@ -18,7 +18,6 @@ pub struct Chart {
     repository: Text,
     home: Text,
     release_name: Text,
-
     namespace: Text,
     values_file: Text,
     values_inline: Node,
@@ -99,7 +98,6 @@ impl Chart {
         let request = ChartRequest {
             location,
             release_name: self.release_name.non_empty(),
-
             namespace: self.namespace.non_empty().or_else(|| namespace.non_empty()),
             values,
             api_versions: self.api_versions.iter().map(|version| version.to_string()).collect(),

@@ -56,17 +56,12 @@ impl Options {
 impl Data {
     /// An entry of a kustomization.
     pub fn read(fields: Fields, kind: Kind, shared: &Options) -> Result<Data> {
-        let mut data =
-            Data::read_plugin(
-                match kind {
-                    Kind::ConfigMap => fields
-                        .only("a ConfigMap generator", "name namespace behavior literals files envs env options")?,
-                    Kind::Secret => fields
-                        .only("a Secret generator", "name namespace behavior literals files envs env options type")?,
-                },
-                kind,
-                shared,
-            )?;
+        let known = "name namespace behavior literals files envs env options";
+        let fields = match kind {
+            Kind::ConfigMap => fields.only("a ConfigMap generator", known)?,
+            Kind::Secret => fields.only("a Secret generator", &format!("{known} type"))?,
+        };
+        let mut data = Data::read_plugin(fields, kind, shared)?;
         data.envs.extend(Some(fields.text("env")?).filter(|path| !path.is_empty()));
         Ok(data)
     }

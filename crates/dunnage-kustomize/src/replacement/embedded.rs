@@ -10,8 +10,14 @@ use super::{Replacing, retyped};
 use crate::{Result, scalar};
 
 /// The text with the value put in, if it holds the field. JSON is written anew. YAML keeps its layout and comments
-/// where only scalars change.
-pub fn replace(text: &str, steps: &[Step], value: &Replacing, create: bool) -> Result<Option<String>> {
+/// where only scalars change. `pay` is called for each copy of the value.
+pub fn replace(
+    text: &str,
+    steps: &[Step],
+    value: &Replacing,
+    create: bool,
+    pay: &dyn Fn() -> Result<()>,
+) -> Result<Option<String>> {
     // The tree is never reported on, so its spans are plain offsets, counted from 1.
     let whole = Span { lo: 1, hi: u32::try_from(text.len() + 1).unwrap_or(u32::MAX) };
     let Some(mut tree) = yaml::parse(text, whole, Dialect::Kustomize).documents.into_iter().next() else {
@@ -20,13 +26,13 @@ pub fn replace(text: &str, steps: &[Step], value: &Replacing, create: bool) -> R
     let mut edits: Option<Vec<(Range<usize>, String)>> = Some(Vec::new());
     let mut is_reached = true;
     let found = path::visit(&mut tree, steps, create.then_some(Span::NONE), &mut |field, rest, is_new| {
+        pay()?;
         is_reached &= rest.is_empty();
         let range = (field.span.lo as usize).saturating_sub(1)..(field.span.hi as usize).saturating_sub(1);
-        let new = match () {
-            () if !scalar::is_scalar(field) || (is_new && !scalar::is_scalar(&value.node)) => value.node.clone(),
-            () => {
-                retyped(field, &value.text).filter(|_| !is_new).unwrap_or_else(|| scalar::resolve(&value.text)).into()
-            }
+        let new = if !scalar::is_scalar(field) || (is_new && !scalar::is_scalar(&value.node)) {
+            value.node.clone()
+        } else {
+            retyped(field, &value.text).filter(|_| !is_new).unwrap_or_else(|| scalar::resolve(&value.text)).into()
         };
         let spelled =
             text.get(range.clone()).filter(|_| scalar::is_scalar(field)).and_then(|old| spell(old, &new, &value.text));

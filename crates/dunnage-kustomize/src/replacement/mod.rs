@@ -232,9 +232,12 @@ impl Target {
             context.budget.spend(field.as_str().map_or(0, str::len), blamed)?;
             takes_any_type |= is_new;
             if !rest.is_empty() {
-                let edited = embedded::replace(&scalar::text(field), rest, value, self.options.create)?;
+                let pay = || context.budget.admit(&value.node, 0, blamed);
+                let edited = embedded::replace(&scalar::text(field), rest, value, self.options.create, &pay)?;
                 let edited = edited
                     .ok_or_else(|| refusal(format!("the text on the way to {field_name} has no such field"), blamed))?;
+                // Aliases may have made it grow.
+                context.budget.spend(edited.len().saturating_sub(scalar::text(field).len()), blamed)?;
                 if enters_text {
                     field.value = edited.into();
                 } else {

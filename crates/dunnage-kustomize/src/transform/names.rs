@@ -57,21 +57,20 @@ impl Namespace {
             if resource.history.from_chart {
                 return Ok(());
             }
-            context.budget.spend(self.name.len(), self.name.span)?;
             resource.remember_id();
-            self.move_object(resource, specs)
+            self.move_object(context, resource, specs)
         })?;
         collection.ensure_all_distinct().map_err(|error| error.related("both are in this namespace", self.name.span))
     }
 
-    pub fn move_object(&self, resource: &mut Resource, specs: &[FieldSpec]) -> Result<()> {
+    pub fn move_object(&self, context: &Context, resource: &mut Resource, specs: &[FieldSpec]) -> Result<()> {
         let is_binding = |kind: &str| matches!(kind, "RoleBinding" | "ClusterRoleBinding");
-        let (create, set) = (Create::Scalar(self.name.span), &mut |field: &mut Node| self.set(field));
+        let (create, set) = (Create::Scalar(self.name.span), &mut |field: &mut Node| self.set(context, field));
         if resource.id().scope != CLUSTER {
             FieldSpec::any_kind("metadata/namespace").apply(resource, create, set)?;
         }
         if is_binding(resource.kind()) {
-            self.move_subjects(&mut resource.node)?;
+            self.move_subjects(context, &mut resource.node)?;
         }
         for spec in specs {
             let is_settled = match &*spec.path {
@@ -87,7 +86,7 @@ impl Namespace {
         Ok(())
     }
 
-    fn move_subjects(&self, binding: &mut Node) -> Result<()> {
+    fn move_subjects(&self, context: &Context, binding: &mut Node) -> Result<()> {
         let (key, wanted) = match self.subjects {
             Subjects::NamedDefault => ("name", "default"),
             Subjects::ServiceAccounts => ("kind", "ServiceAccount"),
@@ -97,12 +96,13 @@ impl Namespace {
         let chosen = subjects.filter(|subject| subject.str_at(&[key]) == Some(wanted));
         chosen
             .filter_map(Node::as_map_mut)
-            .try_for_each(|it| self.set(it.get_or_insert(Key::new("namespace", self.name.span))))
+            .try_for_each(|it| self.set(context, it.get_or_insert(Key::new("namespace", self.name.span))))
     }
 
-    fn set(&self, field: &mut Node) -> Result<()> {
+    fn set(&self, context: &Context, field: &mut Node) -> Result<()> {
         ensure_scalar(field, "a namespace")?;
         if !self.unset_only || scalar::text(field).is_empty() {
+            context.budget.spend(self.name.len(), self.name.span)?;
             *field = self.name.node();
         }
         Ok(())

@@ -1,11 +1,10 @@
-use dunnage_syntax::spelling::nearest;
 use dunnage_syntax::{Diagnostic, Node};
 
 use crate::Result;
 use crate::collection::Collection;
 use crate::context::Context;
 use crate::field_spec::{Create, FieldSpec, ensure_scalar};
-use crate::fields::{Fields, Quoted, Text};
+use crate::fields::{Fields, Quoted, Text, suggesting};
 use crate::resource::Resource;
 
 pub struct Replicas {
@@ -32,10 +31,7 @@ impl Replicas {
             let error = Diagnostic::error("unmatched-target", message).at(self.name.span.or(self.count.span));
             let ids = collection.iter().flat_map(|(_, resource)| resource.ids());
             let names = ids.filter(|id| specs.iter().any(|spec| spec.kinds.matches(id))).map(|id| id.name);
-            return Err(match nearest(&self.name, names) {
-                Some(name) => error.help(format!("did you mean {}?", Quoted(name))),
-                None => error,
-            });
+            return Err(suggesting(error, &self.name, names));
         }
         for slot in slots {
             collection.edit(context, slot, |resource| {

@@ -52,7 +52,7 @@ impl ValueAdd {
             for slot in slots {
                 collection.edit(context, slot, |resource| {
                     if target.field.path == "metadata/namespace" {
-                        return Namespace::new(self.value.clone()).move_object(resource, &[]);
+                        return Namespace::new(self.value.clone()).move_object(context, resource, &[]);
                     }
                     target.field.apply(resource, Create::Scalar(self.value.span), &mut |field| {
                         ensure_scalar(field, "a value")?;

@@ -54,3 +54,41 @@ fn replacements_that_double_a_text() {
     let kustomization = format!("resources: [a.yaml]\nreplacements:\n{}", replacement.repeat(60));
     assert_limit(&[("kustomization.yaml", kustomization.as_str()), ("a.yaml", OBJECT)], "limit");
 }
+
+/// A kustomization that sets one setting to a text of 1 MiB, and an object with a thousand places for it.
+fn assert_copies_limit(kustomization: &str, object: &str, place: &str) {
+    let kustomization = format!("resources: [a.yaml]\n{}", kustomization.replace("TEXT", &"x".repeat(1 << 20)));
+    let object = object.replace("PLACES", &[place; 1000].join(", "));
+    let said = Build::of(&[("kustomization.yaml", kustomization), ("a.yaml", object)]).said();
+    assert!(said.contains("error[limit]") && said.contains("build size limit"), "{said:.500}");
+}
+
+#[test]
+fn a_value_that_is_copied_all_over_a_text() {
+    let replacement = "replacements: [{sourceValue: TEXT, targets: [{select: {name: a}, fieldPaths: ['data.a.*']}]}]";
+    assert_copies_limit(replacement, &OBJECT.replace("xxxxxxxxxxxxxxxx", "'[PLACES]'"), "a");
+}
+
+#[test]
+fn a_name_that_is_copied_into_many_references() {
+    let role = "---\n{apiVersion: v1, kind: Role, metadata: {name: a}, rules: [{resourceNames: [PLACES]}]}";
+    assert_copies_limit("namePrefix: TEXT", &format!("{OBJECT}{role}"), "a");
+}
+
+#[test]
+fn a_namespace_that_is_copied_into_many_subjects() {
+    let binding = "{apiVersion: v1, kind: RoleBinding, metadata: {name: a}, subjects: [PLACES]}";
+    assert_copies_limit("namespace: TEXT", binding, "{name: default}");
+}
+
+#[test]
+fn definitions_that_unfold_to_many_field_specs() {
+    let definition = |level: usize| {
+        let field = format!("{{$ref: T{}, x-kubernetes-annotation: ''}}", level + 1);
+        let own = if level == 0 { "apiVersion: {}, kind: {}, metadata: {}," } else { "" };
+        format!("T{level}: {{Schema: {{properties: {{{own} a: {field}, b: {field}}}}}}}\n")
+    };
+    let definitions: String = (0..18).map(definition).collect();
+    let said = Build::of(&[("kustomization.yaml", "crds: [a.yaml]"), ("a.yaml", &definitions)]).said();
+    assert!(said.contains("limit of 10000 field specs") && said.contains("a.yaml:"), "{said}");
+}
