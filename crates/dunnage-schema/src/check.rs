@@ -7,7 +7,9 @@ use dunnage_syntax::{Diagnostic, FieldPath, Node, Step, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::catalog::Kind;
+use crate::cel::Subject;
 use crate::field::{Field, Findings, holds_unknown, inspect};
+use crate::schema::Shape;
 use crate::shape::MANY_MISTAKES;
 use crate::{Catalog, claims, custom, lifecycle, rules, shape};
 
@@ -96,8 +98,13 @@ fn judge(catalog: &Catalog, object: &Object, kind: &Kind) -> Vec<Diagnostic> {
     for path in &doubtful {
         make_unknown(&mut sent.root, &path.0);
     }
-    if kind.is_custom() {
-        custom::complete(&mut sent.root, kind.root.schema());
+    if kind.is_custom() && kind.root.shape != Shape::Any {
+        if let Err(cause) = custom::complete(&mut sent.root, Subject { schema: kind.root.schema(), is_root: true }) {
+            let message = format!("{} was not checked: {cause}", object.subject());
+            found.push(object.blame(Diagnostic::warning("unchecked-rule", message)));
+            return found;
+        }
+        // It may have a default.
         if kind.has_status {
             sent.root.remove_at(&["status"]);
         }

@@ -9,6 +9,8 @@ use super::{Expr, Loop, LoopKind, Program, library};
 pub(crate) struct Evaluator<'a, 'p> {
     variables: Vec<(&'p str, Val<'a>)>,
     budget: &'p mut usize,
+    /// The sum of no items is an integer here, where the server knows the type that the items would have had.
+    has_empty_sum: bool,
 }
 
 impl<'a, 'p> Evaluator<'a, 'p> {
@@ -19,10 +21,14 @@ impl<'a, 'p> Evaluator<'a, 'p> {
         subject: Subject<'a>,
         budget: &'p mut usize,
     ) -> Outcome<'a> {
-        let mut evaluator = Evaluator { variables: vec![("oldSelf", Val::Optional(None))], budget };
+        let mut evaluator =
+            Evaluator { variables: vec![("oldSelf", Val::Optional(None))], budget, has_empty_sum: false };
         let own = evaluator.read(node, subject)?;
         evaluator.variables.push(("self", own));
-        evaluator.eval(&program.root)
+        match evaluator.eval(&program.root) {
+            Err(Fault::Error(_)) if evaluator.has_empty_sum => Err(Fault::Unsupported("it sums an empty list".into())),
+            outcome => outcome,
+        }
     }
 
     fn spend(&mut self, steps: usize) -> Result<(), Fault> {
@@ -134,6 +140,7 @@ impl<'a, 'p> Evaluator<'a, 'p> {
             };
         }
         let values = arguments.iter().map(|argument| self.eval(argument)).collect::<Result<Vec<_>, _>>()?;
+        self.has_empty_sum |= matches!((name, &values[..]), (".sum", [Val::List(items, _)]) if items.is_empty());
         self.spend(library::cost(name, &values))?;
         self.paid(library::call(name, &values)?)
     }

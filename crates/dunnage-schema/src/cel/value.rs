@@ -3,7 +3,7 @@ use std::net::IpAddr;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use dunnage_syntax::{Node, Value, semver};
+use dunnage_syntax::{Key, Node, Value, semver};
 use jiff::SignedDuration;
 
 use super::Literal;
@@ -17,6 +17,9 @@ use crate::text::{decode_base64, time};
 
 pub(super) const TYPE_NAMES: [&str; 11] =
     ["bool", "bytes", "double", "int", "list", "map", "null_type", "optional_type", "string", "type", "uint"];
+
+/// Sets and maps are compared in quadratic time, which an object's own weight does not pay for.
+const MAX_COMPARED_WEIGHT: usize = 1000;
 
 #[derive(Clone)]
 pub(crate) enum Val<'a> {
@@ -185,7 +188,7 @@ impl<'a> Val<'a> {
             (Val::Object(left, _), Val::Object(right, _)) if holds_unknown(left) || holds_unknown(right) => {
                 return Err(Fault::Unknown);
             }
-            (Val::Object(left, _), Val::Object(right, _)) => left == right,
+            (Val::Object(left, subject), Val::Object(right, _)) => left == right || are_alike(left, right, *subject)?,
             (Val::Optional(Some(left)), Val::Optional(Some(right))) => left.equals(right)?,
             (Val::Optional(None), Val::Optional(None)) => true,
             (Val::Type(left), Val::Type(right)) => left == right,
@@ -204,6 +207,22 @@ impl<'a> Val<'a> {
     pub(super) fn look_up<'m>(&self, entries: &'m [(Val<'a>, Val<'a>)]) -> Option<&'m Val<'a>> {
         entries.iter().find(|(key, _)| key.compare(self) == Some(Ordering::Equal)).map(|(_, value)| value)
     }
+}
+
+/// Objects that are written differently may still be equal: a set has no order, and `60s` is `1m`.
+fn are_alike<'a>(left: &'a Node, right: &'a Node, subject: Subject<'a>) -> Result<bool, Fault> {
+    let is_alike = |(key, ours): &'a (Key, Node)| match (right.get(&key.name), subject.schema.field(&key.name)) {
+        (Some(theirs), Some(schema)) if theirs != ours && schema.shape != Shape::Any => {
+            let read = |node| Val::read(node, Subject::inner(schema));
+            let (ours, theirs) = (read(ours)?, read(theirs)?);
+            if ours.weight().min(theirs.weight()) > MAX_COMPARED_WEIGHT {
+                return Err(Fault::Unsupported("it compares two large objects".into()));
+            }
+            ours.equals(&theirs)
+        }
+        (theirs, _) => Ok(theirs == Some(ours)),
+    };
+    Ok(left.entries().len() == right.entries().len() && all(left.entries(), is_alike)?)
 }
 
 pub(super) fn all<T>(

@@ -1,19 +1,20 @@
 //! Custom objects, by their CRD's schema.
 
+mod defaults;
 pub(crate) mod formats;
 mod validations;
 mod values;
 
 use dunnage_manifest::Object;
-use dunnage_syntax::{Node, Span, Value};
-pub(crate) use validations::field_path;
+use dunnage_syntax::{Key, Node};
 
+pub(crate) use self::defaults::complete;
 use self::validations::Validations;
+pub(crate) use self::validations::field_path;
 use crate::catalog::Kind;
 use crate::cel::Subject;
 use crate::field::{Field, Findings, inspect};
 use crate::rules::meta;
-use crate::schema::{Others, Schema, Shape};
 use crate::text::names::subdomain;
 
 pub(crate) fn check<'a>(root: Field<'a>, kind: &Kind<'a>, runs_rules: bool) {
@@ -27,7 +28,10 @@ pub(crate) fn check<'a>(root: Field<'a>, kind: &Kind<'a>, runs_rules: bool) {
 /// A default must fit the schema that it stands in.
 pub(crate) fn check_default(default: Field, subject: Subject) {
     let mut pruned = default.node.clone();
-    complete_value(&mut pruned, subject.schema, subject.is_root);
+    if let Err(cause) = complete(&mut pruned, subject) {
+        default.warning("unchecked-rule", format_args!("was not checked: {cause}"));
+        return;
+    }
     if lacks_a_key(&pruned, default.node) {
         default.invalid("has a field that its schema lacks");
     }
@@ -44,52 +48,6 @@ pub(crate) fn check_default(default: Field, subject: Subject) {
 }
 
 fn lacks_a_key(pruned: &Node, written: &Node) -> bool {
-    let is_lost =
-        |(key, value): &(dunnage_syntax::Key, Node)| pruned.get(&key.name).is_none_or(|it| lacks_a_key(it, value));
+    let is_lost = |(key, value): &(Key, Node)| pruned.get(&key.name).is_none_or(|it| lacks_a_key(it, value));
     written.entries().iter().any(is_lost) || pruned.items().iter().zip(written.items()).any(|(a, b)| lacks_a_key(a, b))
-}
-
-/// Drops unknown fields and fills in defaults, as the server does before it validates. An apply keeps nulls.
-pub(crate) fn complete(root: &mut Node, schema: &Schema) {
-    if schema.shape != Shape::Any {
-        complete_value(root, schema, true);
-    }
-}
-
-fn complete_value(node: &mut Node, schema: &Schema, is_root: bool) {
-    if let Some(default) = schema.keyword("default").filter(|_| node.is_null() && !schema.is_nullable()) {
-        *node = unplaced(default);
-    }
-    if let (Some(item_schema), Some(items)) = (&schema.items, node.as_list_mut()) {
-        items.iter_mut().for_each(|item| complete_value(item, item_schema, false));
-    }
-    let Some(map) = node.as_map_mut() else { return };
-    for (name, field) in &schema.fields {
-        if let Some(default) = field.keyword("default").filter(|_| map.get(name).is_none()) {
-            map.insert(name.clone(), unplaced(default));
-        }
-    }
-    map.retain(|key, value| match schema.entry(&key.name) {
-        _ if (is_root || schema.is_resource) && matches!(&*key.name, "apiVersion" | "kind" | "metadata") => true,
-        Some(entry) => {
-            complete_value(value, entry, false);
-            true
-        }
-        None => schema.keeps_unknown || matches!(schema.others, Others::Allowed),
-    });
-}
-
-/// A copy that points nowhere, so that the object is blamed for it and not the CRD.
-fn unplaced(node: &Node) -> Node {
-    let value = match &node.value {
-        Value::List(items) => items.iter().map(unplaced).collect::<Vec<_>>().into(),
-        Value::Map(map) => map
-            .entries()
-            .iter()
-            .map(|(key, it)| (key.name.clone(), unplaced(it)))
-            .collect::<dunnage_syntax::Map>()
-            .into(),
-        scalar => scalar.clone(),
-    };
-    Node { value, span: Span::NONE }
 }

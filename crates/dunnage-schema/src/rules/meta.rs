@@ -2,7 +2,7 @@
 
 use super::words::conflict;
 use crate::field::{Field, holds_unknown};
-use crate::text::names::{Form, dns_label, label_value, qualified_name, qualified_name_in_any_case};
+use crate::text::names::{Form, as_prefix, dns_label, label_value, qualified_name, qualified_name_in_any_case};
 
 const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 
@@ -21,18 +21,6 @@ pub(crate) fn object(metadata: Field, name: Form) {
         ["apiVersion", "kind", "name", "uid"].into_iter().for_each(|name| _ = owner.get(name).need());
     }
     conflict(owners.map(|owner| owner.get("controller")).filter(|it| it.is_true()));
-}
-
-/// A prefix may end with a dash, since more will follow it.
-pub(crate) fn as_prefix(text: &str) -> String {
-    text.strip_suffix('-').filter(|stem| !stem.is_empty()).map_or_else(
-        || text.into(),
-        |stem| {
-            let mut letters = stem.chars();
-            letters.next_back();
-            format!("{}a", letters.as_str())
-        },
-    )
 }
 
 pub(super) fn finalizer_names(finalizers: Field) {

@@ -45,6 +45,14 @@ pub(crate) fn subdomain(text: &str) -> Result<(), String> {
     at_most(253, text)
 }
 
+/// A prefix may end with a dash, since more will follow it. The server overwrites the character before it too.
+pub(crate) fn as_prefix(text: &str) -> String {
+    match text.strip_suffix('-').and_then(|stem| stem.char_indices().next_back()) {
+        Some((last, _)) => format!("{}a", &text[..last]),
+        None => text.into(),
+    }
+}
+
 /// A subdomain whose first label may be `*`.
 pub(crate) fn wildcard_host(text: &str) -> Result<(), String> {
     ensure(!text.contains("://"), "must be a host name, not a URL")?;

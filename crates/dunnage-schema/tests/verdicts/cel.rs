@@ -39,14 +39,20 @@ spec:
               blob: {type: string, format: byte, maxLength: 9}
               labels: {type: object, maxProperties: 9, additionalProperties: *text}
               numbers: {type: array, maxItems: 9, items: {type: integer}}
-              tags: {type: array, maxItems: 9, x-kubernetes-list-type: set, items: *text}
+              tags: &tags {type: array, maxItems: 9, x-kubernetes-list-type: set, items: *text}
+              periods: {type: array, maxItems: 9, items: {type: string, format: duration}}
+              twins:
+                type: array
+                maxItems: 9
+                items: {type: object, properties: {tags: *tags, period: {type: string, format: duration}}}
               pairs: {type: array, maxItems: 9, items: {type: object, properties: {x: {type: integer}}}}
 ---
 apiVersion: cel.verdicts.test/v1
 kind: Widget
 metadata: {name: verdict}
 spec: {name: héllo, namespace: a, nothing: null, count: 3, max-idle: 1, ratio: 2, port: http, period: 1h30m,
-  when: '2024-02-29T10:00:00Z', blob: YQ==, labels: {app: web}, numbers: [3, 1, 2], tags: [a, b], pairs: [{x: 1}, {x: 1}]}
+  when: '2024-02-29T10:00:00Z', blob: YQ==, labels: {app: web}, numbers: [3, 1, 2], tags: [a, b], pairs: [{x: 1}, {x: 1}],
+  periods: [], twins: [{tags: [a, b], period: 60s}, {tags: [b, a], period: 1m}, {tags: [a, c], period: 1m}]}
 ";
 
 fn cases() -> impl Iterator<Item = (&'static str, &'static str)> {
@@ -124,6 +130,17 @@ fn a_rule_that_cannot_be_evaluated_is_a_warning() {
         let found = check(&offline(None, &[crd]), &[object], "default");
         assert!(matches!(&found[..], [only] if only.code == "unchecked-rule" && !only.is_error()), "{rule}: {found:?}");
     }
+}
+
+#[test]
+fn the_sum_of_no_durations_is_not_refused_for_its_type() {
+    let [mut crd, mut object] = with_rules(["self.periods.sum() <= duration('1h')"]);
+    crd.root.set_at(&["metadata", "name"], "widgets.sum.verdicts.test");
+    crd.root.set_at(&["spec", "group"], "sum.verdicts.test");
+    object.root.set_at(&["apiVersion"], "sum.verdicts.test/v1");
+    SERVER.install(&crd);
+    assert_eq!(SERVER.judge(&object), Ok(()));
+    assert_eq!(errors(&offline(None, &[crd]), &object), []);
 }
 
 #[test]

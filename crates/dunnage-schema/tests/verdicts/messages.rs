@@ -133,3 +133,19 @@ fn no_message_repeats_a_value_of_a_secret() {
     assert_eq!(found(None, &text).len(), 5);
     assert!(!said.contains("hunter2") && !said.contains("31337"), "{said}");
 }
+
+#[test]
+fn defaults_that_unfold_without_bound_are_not_checked() {
+    let (wide, list) = (["{}"; 2000].join(", "), |default: &str, items: &str| {
+        format!("{{type: object, properties: {{a: {{type: array, default: [{default}], items: {items}}}}}}}")
+    });
+    let schema = list(&wide, &list(&wide, "{type: object}"));
+    let version = format!("{{name: v1, served: true, storage: true, schema: {{openAPIV3Schema: {schema}}}}}");
+    let crd = format!(
+        "{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: bs.a.test}}, \
+         spec: {{group: a.test, scope: Cluster, names: {{kind: B, plural: bs}}, versions: [{version}]}}}}"
+    );
+    let found = found(None, &format!("{crd}\n---\n{}", object("a.test/v1", "B", "")));
+    let is_excused = |it: &Diagnostic| !it.is_error() && it.message.ends_with("past the limit of 2000000 values");
+    assert!(found.len() == 2 && found.iter().all(is_excused), "{found:?}");
+}

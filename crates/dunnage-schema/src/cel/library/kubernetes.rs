@@ -9,8 +9,7 @@ use percent_encoding::percent_decode_str;
 use super::Answer;
 use crate::cel::value::{Val, error};
 use crate::custom::formats;
-use crate::rules::meta::as_prefix;
-use crate::text::names::{self, Form, ensure};
+use crate::text::names::{self, Form, as_prefix, ensure};
 use crate::text::net::{Cidr, Url, is_link_local_multicast, is_link_local_unicast};
 
 pub(super) fn call<'a>(name: &str, arguments: &[Val<'a>]) -> Answer<'a> {

@@ -78,7 +78,6 @@ fn host_ports<'a>(containers: impl Iterator<Item = Field<'a>>, spec: Field<'a>) 
 
 fn probe(probe: Field, is_readiness: bool) {
     action(probe.exactly_one(&["exec", "httpGet", "tcpSocket", "grpc"]));
-
     probe.counts(&["initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold"]);
     probe.get("terminationGracePeriodSeconds").forbid_if(is_readiness, "in a readiness probe").at_least(1);
     let successes = probe.get("successThreshold");

@@ -1,10 +1,9 @@
 //! Environment variables, and the downward API.
 
 use crate::field::Field;
-use crate::rules::meta::as_prefix;
 use crate::rules::words::conflict;
 use crate::text::names::{
-    Form, data_key, env_name, qualified_name, qualified_name_in_any_case, strict_env_name, subdomain,
+    Form, as_prefix, data_key, env_name, qualified_name, qualified_name_in_any_case, strict_env_name, subdomain,
 };
 
 pub(super) const VOLUME_FIELDS: &[&str] =
