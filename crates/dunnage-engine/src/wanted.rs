@@ -7,22 +7,13 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use dunnage_cluster::{Discovery, Resource};
 use dunnage_manifest::{Object, ObjectId};
+use dunnage_schema::SERVER_SET;
 use dunnage_syntax::{Diagnostic, FieldPath, Map, Node};
 
 use crate::fields::MANAGER;
 use crate::{IgnoreRule, kinds};
 
 const IGNORE_FIELDS: &str = "dunnage/ignore-fields";
-const SERVER_SET: [&str; 8] = [
-    "uid",
-    "resourceVersion",
-    "generation",
-    "managedFields",
-    "creationTimestamp",
-    "deletionTimestamp",
-    "deletionGracePeriodSeconds",
-    "selfLink",
-];
 
 #[derive(Clone)]
 pub(crate) struct Wanted {

@@ -14,7 +14,7 @@ use crate::shape::MANY_MISTAKES;
 use crate::{Catalog, claims, custom, lifecycle, rules, shape};
 
 /// Metadata that the server sets. It is never sent, so never judged.
-const SERVER_SET: [&str; 8] = [
+pub const SERVER_SET: [&str; 8] = [
     "creationTimestamp",
     "deletionGracePeriodSeconds",
     "deletionTimestamp",

@@ -26,7 +26,7 @@ mod text;
 mod version;
 
 pub use catalog::Catalog;
-pub use check::{check, is_forecast};
+pub use check::{SERVER_SET, check, is_forecast};
 pub use group::GroupSchemas;
 pub use outline::{BuiltInKind, Holds, built_in_kinds, built_in_types};
 pub use quantity::Quantity;
