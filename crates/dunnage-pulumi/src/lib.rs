@@ -10,6 +10,8 @@ mod provider;
 mod schema;
 mod sdk;
 mod secrecy;
+mod tree;
+mod voice;
 mod wire;
 
 use std::path::Path;

@@ -2,7 +2,8 @@
 
 use dunnage_syntax::{FieldPath, Key, MAX_NESTING, Map, Node, Step, Value};
 
-use crate::secrecy::{Secrecy, children};
+use crate::secrecy::Secrecy;
+use crate::tree::{is_leaf, map_children};
 use crate::wire::messages::{self, Kind, List, Struct};
 
 const MARKER: &str = "4dabf18193072939515e22adb298388d";
@@ -59,33 +60,9 @@ impl From<Node> for Props {
     }
 }
 
-pub fn has_unknown(node: &Node) -> bool {
-    node.value == Value::Unknown || children(node).any(|(_, child)| has_unknown(child))
-}
-
-/// Whether the value under these keys is unknown, or lies in something that is.
-pub fn is_unknown_at(root: &Node, keys: &[&str]) -> bool {
-    (0..=keys.len()).any(|length| root.at(&keys[..length]).is_some_and(|node| node.value == Value::Unknown))
-}
-
-/// A copy with each child replaced. Anything but a map or a list is copied as it is.
-pub fn map_children(node: &Node, mut change: impl FnMut(Step, &Node) -> Node) -> Node {
-    let value = match &node.value {
-        Value::Map(map) => {
-            let entries = map.entries().iter().map(|(key, it)| (key.clone(), change(Step::Key(key.name.clone()), it)));
-            Map::from_distinct(entries.collect()).into()
-        }
-        Value::List(items) => {
-            items.iter().enumerate().map(|(index, it)| change(Step::Index(index), it)).collect::<Vec<_>>().into()
-        }
-        other => other.clone(),
-    };
-    Node { value, span: node.span }
-}
-
 /// With each unknown spelt as the SDK spells it.
 pub fn spell_unknowns(node: &Node) -> Node {
-    if node.value == Value::Unknown { UNKNOWN.into() } else { map_children(node, |_, child| spell_unknowns(child)) }
+    if node.is_unknown() { UNKNOWN.into() } else { map_children(node, |_, child| spell_unknowns(child)) }
 }
 
 fn read_struct(fields: &Struct, depth: usize) -> Result<Node, String> {
@@ -152,7 +129,7 @@ fn write(node: &Node, secrecy: &Secrecy) -> messages::Value {
         Kind::Struct(write_struct(&fields.iter().cloned().collect::<Map>().into(), &Secrecy::Public))
     };
     // Parts that were marked in another shape than this value has may be anywhere in it.
-    let is_misshapen = matches!(secrecy, Secrecy::Parts(_)) && crate::secrecy::is_leaf(node) && !node.is_null();
+    let is_misshapen = matches!(secrecy, Secrecy::Parts(_)) && is_leaf(node) && !node.is_null();
     let kind = match &node.value {
         _ if secrecy.is_whole() || is_misshapen => wrapped(&[(MARKER, SECRET.into()), ("value", node.clone())]),
         Value::Null => Kind::Null(0),
@@ -164,7 +141,7 @@ fn write(node: &Node, secrecy: &Secrecy) -> messages::Value {
         Value::Unknown => Kind::Text(UNKNOWN.into()),
         Value::Map(_) => Kind::Struct(write_struct(node, secrecy)),
         Value::List(_) => {
-            Kind::List(List { values: children(node).map(|(step, item)| write(item, secrecy.of(&step))).collect() })
+            Kind::List(List { values: node.children().map(|(step, item)| write(item, secrecy.of(&step))).collect() })
         }
     };
     messages::Value { kind: Some(kind) }

@@ -3,34 +3,33 @@
 use std::cell::{OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use dunnage_engine::piecemeal::{self, Rollout};
-use dunnage_engine::{Client, Event, Fallible, Objects, Redactor, check_offline, event_name};
+use dunnage_engine::{Client, Fallible, Objects, check_offline};
 use dunnage_manifest::{Object, ObjectId};
 use dunnage_render::Item;
-use dunnage_syntax::{Diagnostic, Palette, Sources};
+use dunnage_syntax::{Diagnostic, Sources};
 use tokio::sync::watch;
 
 use crate::component::Render;
 use crate::config::Config;
 use crate::props::Props;
+use crate::voice::Voice;
 use crate::wire::messages::{ConfigureRequest, ConfigureResponse};
 use crate::wire::{Answer, Log};
 
 /// How long a write waits for a namespace, CRD, account or webhook that another resource may be about to provide.
 pub const GRACE: Duration = Duration::from_secs(120);
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
-/// Shorter secrets are mostly ordinary words.
-const SHORTEST_HIDDEN: usize = 4;
 
 pub struct Provider {
     config: OnceCell<Config>,
     /// The last attempt to reach the cluster.
     cluster: tokio::sync::Mutex<Option<Result<Rc<Objects>, Diagnostic>>>,
     cancelled: watch::Sender<bool>,
-    log: Log,
+    pub log: Log,
     pub sources: Arc<Sources>,
     pub seen: RefCell<Seen>,
 }
@@ -60,14 +59,6 @@ pub struct Origin {
     pub rendered: Option<Object>,
     /// The program's file and line.
     pub place: Option<String>,
-}
-
-/// Puts diagnostics into words for one resource.
-pub struct Voice<'a> {
-    provider: &'a Provider,
-    urn: &'a str,
-    place: Option<String>,
-    redactor: Redactor,
 }
 
 impl Provider {
@@ -199,88 +190,6 @@ impl Provider {
     pub fn secrets_of_charts(&self) -> Vec<String> {
         self.seen.borrow().renders.iter().filter(|it| it.is_chart).flat_map(|it| it.secrets.clone()).collect()
     }
-
-    /// No message shows one of `secrets`.
-    pub fn voice<'a>(&'a self, urn: &'a str, mut secrets: Vec<String>) -> Voice<'a> {
-        let place = self.seen.borrow().origins.get(urn).and_then(|origin| origin.place.clone());
-        secrets.retain(|text| text.len() >= SHORTEST_HIDDEN);
-        let quoted: Vec<String> = secrets.iter().map(|text| text.escape_debug().to_string()).collect();
-        Voice { provider: self, urn, place, redactor: Redactor::of([secrets, quoted].concat()) }
-    }
-}
-
-impl Voice<'_> {
-    pub fn at(self, place: Option<String>) -> Self {
-        Voice { place, ..self }
-    }
-
-    pub fn words(&self, diagnostics: &[Diagnostic]) -> String {
-        let one = |diagnostic: &Diagnostic| {
-            let mut diagnostic = diagnostic.clone();
-            if let Some(help) = advice(diagnostic.code) {
-                diagnostic.help = Some(help.into());
-            }
-            diagnostic.message = self.redactor.text(&diagnostic.message);
-            diagnostic.help = diagnostic.help.as_deref().map(|help| self.redactor.text(help));
-            let report = diagnostic.report(&self.provider.sources);
-            match self.place.as_ref().filter(|_| report.place().is_none()) {
-                Some(place) => format!("{}\n  = declared at {place}", report.human(Palette::Plain)),
-                None => report.human(Palette::Plain),
-            }
-        };
-        diagnostics.iter().map(one).collect::<Vec<_>>().join("\n\n")
-    }
-
-    /// `None` if there is nothing to say.
-    pub fn warnings(&self, diagnostics: &[Diagnostic]) -> Option<String> {
-        let is_hidden =
-            |it: &Diagnostic| self.provider.config().hides_deprecations && it.message.contains("deprecated");
-        let shown: Vec<_> = diagnostics.iter().filter(|it| !it.is_error() && !is_hidden(it)).cloned().collect();
-        (!shown.is_empty()).then(|| self.words(&shown))
-    }
-
-    pub async fn warn(&self, diagnostics: &[Diagnostic]) {
-        if let Some(words) = self.warnings(diagnostics) {
-            self.say(words).await;
-        }
-    }
-
-    pub async fn say(&self, warning: String) {
-        self.provider.log.warn(self.urn, warning).await;
-    }
-
-    /// Shows the engine's progress beside the resource.
-    pub fn observer(&self) -> impl Fn(Event) + Sync + use<> {
-        let (log, urn, redactor) = (self.provider.log.clone(), self.urn.to_owned(), self.redactor.clone());
-        let last = Mutex::new(String::new());
-        move |event| {
-            let status = match event {
-                Event::Waiting([(id, reason), ..]) => format!("waiting for {id}: {reason}"),
-                Event::HookStarted { event, id } => format!("running the {} hook {id}", event_name(event)),
-                Event::WaitingForLock { holder } => format!("waiting for {holder}, which has locked the release"),
-                _ => return,
-            };
-            if std::mem::replace(&mut *last.lock().unwrap_or_else(PoisonError::into_inner), status.clone()) != status {
-                log.status(&urn, redactor.text(&status));
-            }
-        }
-    }
-}
-
-/// In place of the engine's help, where that names the command line's flags.
-fn advice(code: &str) -> Option<&'static str> {
-    Some(match code {
-        "conflict" => {
-            "leave it to them with the option `ignore_changes`, or take it with the annotation \
-             `pulumi.com/patchForce: \"true\"`"
-        }
-        "exists" => {
-            "if its resource was renamed or moved, give that an alias; if it is being replaced, set \
-             `delete_before_replace`; to adopt it, import it or set the provider's `upsert_existing_objects`"
-        }
-        "locked" => "run the update again",
-        _ => return None,
-    })
 }
 
 /// The option `custom_timeouts`, in seconds, beats what the object asks for.

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use dunnage_syntax::{FieldPath, Node, Step, Value, json};
 
+use crate::tree::each_leaf;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Secrecy {
     #[default]
@@ -11,31 +13,6 @@ pub enum Secrecy {
     Whole,
     /// Never empty, and no part is public.
     Parts(HashMap<Step, Secrecy>),
-}
-
-/// A map's values or a list's items, each with the step to it.
-pub fn children(node: &Node) -> impl Iterator<Item = (Step, &Node)> {
-    let entries = node.entries().iter().map(|(key, value)| (Step::Key(key.name.clone()), value));
-    entries.chain(node.items().iter().enumerate().map(|(index, item)| (Step::Index(index), item)))
-}
-
-pub fn is_leaf(node: &Node) -> bool {
-    !matches!(node.value, Value::Map(_) | Value::List(_))
-}
-
-/// Visits each scalar, with the path to it.
-fn each_leaf(node: &Node, visit: &mut impl FnMut(&[Step], &Node)) {
-    fn walk(node: &Node, path: &mut Vec<Step>, visit: &mut impl FnMut(&[Step], &Node)) {
-        if is_leaf(node) {
-            visit(path, node);
-        }
-        for (step, child) in children(node) {
-            path.push(step);
-            walk(child, path, visit);
-            path.pop();
-        }
-    }
-    walk(node, &mut Vec::new(), visit);
 }
 
 /// The paths to the strings in a tree that hold one of `secrets`. Short ones would be found by chance, and are not

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::Span;
+use crate::{Span, Step};
 
 /// How deep lists and maps may nest. Whatever builds a tree enforces it, so that all other code may recurse.
 pub const MAX_NESTING: usize = 512;
@@ -49,6 +49,22 @@ impl Node {
         matches!(self.value, Value::Null)
     }
 
+    pub fn is_unknown(&self) -> bool {
+        matches!(self.value, Value::Unknown)
+    }
+
+    /// Whether it is unknown, or anything in it is.
+    pub fn has_unknown(&self) -> bool {
+        self.is_unknown()
+            || self.items().iter().any(Node::has_unknown)
+            || self.entries().iter().any(|(_, value)| value.has_unknown())
+    }
+
+    /// Whether the value under a chain of keys is unknown, or lies in something that is.
+    pub fn is_unknown_at(&self, keys: &[&str]) -> bool {
+        (0..=keys.len()).any(|length| self.at(&keys[..length]).is_some_and(Node::is_unknown))
+    }
+
     pub fn as_bool(&self) -> Option<bool> {
         if let Value::Bool(flag) = self.value { Some(flag) } else { None }
     }
@@ -85,6 +101,12 @@ impl Node {
     /// A map's entries; nothing for any other value.
     pub fn entries(&self) -> &[(Key, Node)] {
         self.as_map().map_or(&[], Map::entries)
+    }
+
+    /// A map's values or a list's items, each with the step to it.
+    pub fn children(&self) -> impl Iterator<Item = (Step, &Node)> {
+        let entries = self.entries().iter().map(|(key, value)| (Step::Key(key.name.clone()), value));
+        entries.chain(self.items().iter().enumerate().map(|(index, item)| (Step::Index(index), item)))
     }
 
     pub fn get(&self, key: &str) -> Option<&Node> {

@@ -54,7 +54,7 @@ pub fn call(name: &str, arguments: &[DynamicValue]) -> Result<DynamicValue, Stri
         return Err(format!("dunnage has no function {name} of {} arguments", arguments.len()));
     };
     let argument = Value::decode(&argument.msgpack, &function.takes).map_err(|error| error.message.clone())?.to_node();
-    let result = if cty::is_known(&argument) { Value::from_node(&(function.run)(&argument)?) } else { Value::UNKNOWN };
+    let result = if argument.has_unknown() { Value::UNKNOWN } else { Value::from_node(&(function.run)(&argument)?) };
     Ok(DynamicValue { msgpack: result.encode(&function.gives), json: Vec::new() })
 }
 

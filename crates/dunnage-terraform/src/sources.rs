@@ -12,7 +12,7 @@ use dunnage_syntax::{Diagnostic, Node, Sources, yaml};
 use sha2::{Digest, Sha256};
 
 use crate::arguments::Argument;
-use crate::cty::{self, Type};
+use crate::cty::Type;
 use crate::protocol::schema::{Attribute, optional};
 use crate::provider::Call;
 
@@ -71,7 +71,7 @@ impl Recipe {
             // A null takes a chart's default away.
             values.extend(add_inline(arguments.get(name), Node::clone, &mut inline)?);
         }
-        if sources.is_empty() && ["sources"].iter().chain(&MANIFESTS).all(|it| cty::is_known(arguments.get(it).node)) {
+        if sources.is_empty() && ["sources"].iter().chain(&MANIFESTS).all(|it| !arguments.get(it).node.has_unknown()) {
             return Err(arguments
                 .get("sources")
                 .invalid("and `manifests` are both empty, so there is nothing to render"));
@@ -127,7 +127,7 @@ fn add_inline(
     }
     let text = match argument.node.as_str() {
         Some(text) => text.to_owned(),
-        None if argument.node.is_null() || !cty::is_known(argument.node) => String::new(),
+        None if argument.node.is_null() || argument.node.has_unknown() => String::new(),
         None if argument.node.as_map().is_some_and(|map| map.is_empty()) => String::new(),
         None if argument.node.as_map().is_some() => yaml::to_string(&prepare(argument.node)),
         None => {

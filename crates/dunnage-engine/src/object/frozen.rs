@@ -1,7 +1,6 @@
 //! Foresees a replacement where the server cannot be asked.
 
 use dunnage_manifest::Object;
-use dunnage_syntax::Value;
 
 use crate::kinds;
 
@@ -15,8 +14,5 @@ pub fn is_replacement_likely(old: &Object, new: &Object) -> bool {
         "ConfigMap" | "Secret" => &[&["data"], &["binaryData"], &["stringData"], &["immutable"], &["type"]],
         _ => &[&["roleRef"]],
     };
-    let is_unknown = |keys: &[&str]| new.root.at(keys).is_some_and(|node| node.value == Value::Unknown);
-    frozen
-        .iter()
-        .any(|keys| (0..keys.len()).any(|end| is_unknown(&keys[..end])) || old.root.at(keys) != new.root.at(keys))
+    frozen.iter().any(|keys| new.root.is_unknown_at(keys) || old.root.at(keys) != new.root.at(keys))
 }

@@ -13,10 +13,10 @@ use serde_json::{Value, json};
 use super::is_set;
 use super::render::{IDENTITY, Render};
 use super::variation::beyond_identity;
-use crate::object::graft_spans;
-use crate::props::{Props, has_unknown, is_unknown_at};
+use crate::props::Props;
 use crate::provider::{GRACE, Provider};
 use crate::secrecy::{Secrecy, holding};
+use crate::tree::graft_spans;
 
 /// One of the request's `objects`.
 struct Entry {
@@ -158,7 +158,7 @@ fn distinct(mut members: Vec<Entry>, default_namespace: &str) -> Vec<Entry> {
 fn release(provider: &Provider, render: &Render, members: Vec<Object>, hooks: &[Entry], namespace: &str) -> Value {
     let Some(release) = render.release.clone() else { return Value::Null };
     let hooks: Vec<Hook> = hooks.iter().filter_map(Entry::as_hook).collect();
-    let is_known = !members.iter().chain(hooks.iter().map(|it| &it.object)).any(|it| has_unknown(&it.root));
+    let is_known = !members.iter().chain(hooks.iter().map(|it| &it.object)).any(|it| it.root.has_unknown());
     let name = |hook: &Hook| {
         let events: Vec<String> = hook.events.iter().map(|&event| event_name(event)).collect();
         format!("{} {}: {}", hook.object.kind(), hook.object.name(), events.join(", "))
@@ -174,12 +174,12 @@ fn release(provider: &Provider, render: &Render, members: Vec<Object>, hooks: &[
 
 impl Entry {
     fn lacks_namespace(&self) -> bool {
-        let is_unknown = is_unknown_at(&self.object.root, &["metadata", "namespace"]);
+        let is_unknown = self.object.root.is_unknown_at(&["metadata", "namespace"]);
         self.scope != Some(false) && self.object.namespace().is_empty() && !is_unknown
     }
 
     fn is_identified(&self) -> bool {
-        !IDENTITY.iter().any(|keys| is_unknown_at(&self.object.root, keys))
+        !IDENTITY.iter().any(|keys| self.object.root.is_unknown_at(keys))
     }
 
     fn as_hook(&self) -> Option<Hook> {

@@ -15,10 +15,10 @@ use super::render::{Piece, Render, TYPE_FIELDS, off_thread, parts};
 use super::variation::{
     STAND_INS, beyond_identity, counterpart, differences, make_unknown, with_other_secrets, with_stand_in,
 };
-use crate::object::graft_spans;
-use crate::props::{Props, has_unknown, is_unknown_at};
+use crate::props::Props;
 use crate::provider::Provider;
 use crate::secrecy::{Secrecy, holding};
+use crate::tree::graft_spans;
 
 /// Besides `chart`, the request has the release's `name` and `namespace`, `valueFiles`, and `values`: a list of
 /// maps and YAML texts.
@@ -35,9 +35,9 @@ pub async fn render(provider: &Provider, inputs: &Props, objects: Option<&Object
         job.is_offline = objects.is_none();
         off_thread(move || job.run(release)).await.map_err(|message| Diagnostic::error("internal", message))
     };
-    let lacks_chart = ["chart", "valueFiles"].iter().any(|field| inputs.root.get(field).is_some_and(has_unknown))
-        || is_unknown_at(&inputs.root, &["values"])
-        || inputs.root.items_at(&["values"]).iter().any(|values| is_unknown_at(values, &[]));
+    let lacks_chart = ["chart", "valueFiles"].iter().any(|field| inputs.root.get(field).is_some_and(Node::has_unknown))
+        || inputs.root.is_unknown_at(&["values"])
+        || inputs.root.items_at(&["values"]).iter().any(Node::is_unknown);
     let render = match lacks_chart {
         true => Render { gap: Some("the chart or its values are not known yet".into()), ..Render::default() },
         false => outcome.await.unwrap_or_else(|error| Render { diagnostics: vec![error], ..Render::default() }),
@@ -102,8 +102,8 @@ impl Job {
     }
 
     fn run(self, mut release: ChartRelease) -> Render {
-        let is_named = !self.names.iter().any(has_unknown);
-        let is_known = is_named && !self.values.iter().any(|values| has_unknown(&values.root));
+        let is_named = !self.names.iter().any(Node::has_unknown);
+        let is_known = is_named && !self.values.iter().any(|values| values.root.has_unknown());
         let plain = |values: &Props| with_stand_in(&values.root, STAND_INS[0]);
         let rendered = release.settle(&self.capabilities, |outlook| self.render(outlook, plain));
         let secrets = self.values.iter().flat_map(Props::secret_texts).collect();

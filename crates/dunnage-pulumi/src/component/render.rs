@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::variation::beyond_identity;
 use super::{chart, is_set};
-use crate::props::{Props, has_unknown, is_unknown_at, spell_unknowns};
+use crate::props::{Props, spell_unknowns};
 use crate::provider::Provider;
 use crate::secrecy::Secrecy;
 
@@ -98,7 +98,7 @@ pub async fn render(provider: &Provider, request: &Node) -> Result<Value, String
         "render": seen.renders.len(),
         "objects": manifests,
         "defaultNamespace": default_namespace,
-        "isGuess": objects.is_none() || has_unknown(&inputs.root),
+        "isGuess": objects.is_none() || inputs.root.has_unknown(),
         "gap": render.gap,
         "warnings": warnings,
     });
@@ -148,7 +148,7 @@ fn manifests(sources: &Sources, inputs: &Props) -> Render {
         }
     }
     for (object, secrecy) in parts(inputs, "objects") {
-        if TYPE_FIELDS.iter().any(|keys| is_unknown_at(object, keys)) || is_unknown_at(object, &["items"]) {
+        if TYPE_FIELDS.iter().any(|keys| object.is_unknown_at(keys)) || object.is_unknown_at(&["items"]) {
             render.lack("an object's kind");
         } else {
             // Flattening a List moves its parts.
@@ -157,7 +157,7 @@ fn manifests(sources: &Sources, inputs: &Props) -> Render {
             render.add(read, if is_list { &Secrecy::Whole } else { secrecy });
         }
     }
-    if ["files", "texts", "objects"].iter().any(|field| is_unknown_at(&inputs.root, &[field])) {
+    if ["files", "texts", "objects"].iter().any(|field| inputs.root.is_unknown_at(&[field])) {
         render.lack("the list of sources");
     }
     render
@@ -166,7 +166,7 @@ fn manifests(sources: &Sources, inputs: &Props) -> Render {
 /// The items of one of the request's lists, each with what is secret in it.
 pub fn parts<'a>(inputs: &'a Props, field: &str) -> impl Iterator<Item = (&'a Node, &'a Secrecy)> {
     let secrecy = inputs.secrecy.at(&FieldPath::of(&[field]).0);
-    crate::secrecy::children(inputs.root.get(field).unwrap_or(&Node::NULL)).map(|(step, it)| (it, secrecy.of(&step)))
+    inputs.root.get(field).unwrap_or(&Node::NULL).children().map(|(step, it)| (it, secrecy.of(&step)))
 }
 
 /// Any other folder would be searched for manifests, patches and all.

@@ -4,8 +4,8 @@
 use dunnage_manifest::Object;
 use dunnage_syntax::{FieldPath, Node, Step, Value};
 
-use crate::props::map_children;
-use crate::secrecy::{Secrecy, children, is_leaf};
+use crate::secrecy::Secrecy;
+use crate::tree::{is_leaf, map_children};
 
 /// Digits pass for a name, a text, a number and a port alike.
 pub const STAND_INS: [&str; 2] = ["10007", "20011"];
@@ -55,8 +55,8 @@ pub fn differences(node: &Node, other: Option<&Node>) -> Vec<FieldPath> {
         match other {
             Some(other) if node == other => {}
             // A key may be what differs.
-            Some(other) if !is_leaf(node) && children(node).all(|(step, _)| child(other, &step).is_some()) => {
-                for (step, value) in children(node) {
+            Some(other) if !is_leaf(node) && node.children().all(|(step, _)| child(other, &step).is_some()) => {
+                for (step, value) in node.children() {
                     let other = child(other, &step);
                     path.push(step);
                     walk(value, other, path, found);
@@ -82,7 +82,7 @@ pub fn beyond_identity(object: &Node, paths: Vec<FieldPath>, identity: &[&[&str]
         if !identity.iter().any(|field| field.0.starts_with(&path.0)) {
             kept.push(path);
         } else if let Some(node) = path.find(object).filter(|_| !identity.contains(&path)) {
-            open.extend(children(node).map(|(step, _)| path.with(step)));
+            open.extend(node.children().map(|(step, _)| path.with(step)));
         }
     }
     kept

@@ -2,11 +2,11 @@
 
 use dunnage_manifest::Object;
 use dunnage_render::Item;
-use dunnage_syntax::{Key, Map, Node, Span, Value, has_errors};
+use dunnage_syntax::{Node, Value, has_errors};
 
 use super::annotations::{AUTONAMED, Annotations};
 use super::{Address, Declared, split_urn};
-use crate::props::{Props, is_unknown_at};
+use crate::props::Props;
 use crate::provider::{Origin, Provider};
 use crate::wire::Answer;
 use crate::wire::messages::{AutonamingMode, CheckFailure, CheckRequest, CheckResponse};
@@ -65,7 +65,7 @@ fn failed(reason: String) -> CheckResponse {
 fn give_name(object: &mut Node, old: &Node, request: &CheckRequest) -> Result<(), String> {
     let is_given = |field: &str| {
         let keys = ["metadata", field];
-        is_unknown_at(object, &keys) || object.at(&keys).is_some_and(|it| !it.is_null() && it.as_str() != Some(""))
+        object.is_unknown_at(&keys) || object.at(&keys).is_some_and(|it| !it.is_null() && it.as_str() != Some(""))
     };
     let was_autonamed = old.str_at(&["metadata", "annotations", AUTONAMED]) == Some("true");
     let name = match (old.str_at(&["metadata", "name"]).filter(|_| was_autonamed), &request.autonaming) {
@@ -96,7 +96,7 @@ pub fn with_generated_name(object: &Object, suffix: &str) -> Object {
     const LONGEST_START: usize = 58;
     let mut named = object.clone();
     let keys = ["metadata", "generateName"];
-    if object.name().is_empty() && !is_unknown_at(&object.root, &["metadata", "name"]) {
+    if object.name().is_empty() && !object.root.is_unknown_at(&["metadata", "name"]) {
         match object.root.at(&keys).map(|start| (&start.value, start.span)) {
             Some((Value::Str(start), span)) => {
                 let name = format!("{}{suffix}", &start[..start.floor_char_boundary(LONGEST_START)]);
@@ -107,26 +107,4 @@ pub fn with_generated_name(object: &Object, suffix: &str) -> Object {
         }
     }
     named
-}
-
-/// Gives a tree that has been through Pulumi the spans of what it still shares with the one that was rendered.
-pub fn graft_spans(node: &Node, rendered: &Node) -> Node {
-    let graft = |node: &Node, rendered: Option<&Node>| graft_spans(node, rendered.unwrap_or(&Node::NULL));
-    match (&node.value, &rendered.value) {
-        (Value::Map(map), Value::Map(written)) => {
-            let written: std::collections::HashMap<_, _> =
-                written.entries().iter().map(|it| (&it.0.name, it)).collect();
-            let entries = map.entries().iter().map(|(key, value)| match written.get(&key.name) {
-                Some((key, rendered)) => (key.clone(), graft_spans(value, rendered)),
-                None => (Key::new(key.name.clone(), Span::NONE), graft(value, None)),
-            });
-            Node::new(Map::from_distinct(entries.collect()), rendered.span)
-        }
-        (Value::List(items), Value::List(written)) => {
-            let items = items.iter().enumerate().map(|(index, item)| graft(item, written.get(index)));
-            Node::new(items.collect::<Vec<_>>(), rendered.span)
-        }
-        _ if node == rendered => rendered.clone(),
-        _ => crate::props::map_children(&Node::from(node.value.clone()), |_, child| graft(child, None)),
-    }
 }

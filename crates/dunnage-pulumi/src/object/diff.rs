@@ -9,9 +9,10 @@ use dunnage_syntax::{FieldPath, Map, Node, Step, Value};
 use super::annotations::AUTONAMED;
 use super::state::{is_elsewhere, is_foreign};
 use super::{Address, Declared, INERT, needs_adoption};
-use crate::props::{Props, has_unknown, is_unknown_at, map_children};
+use crate::props::Props;
 use crate::provider::Provider;
-use crate::secrecy::{Secrecy, children};
+use crate::secrecy::Secrecy;
+use crate::tree::map_children;
 use crate::wire::Answer;
 use crate::wire::messages::{Change, Changes, DiffRequest, DiffResponse, PropertyDiff};
 
@@ -83,7 +84,7 @@ impl Declared<'_> {
 
     /// Whether it is now another object. What is unknown is taken to stay, so that no preview shows a false delete.
     fn has_moved(&self, address: &Address, old: &Props, objects: Option<&Objects>) -> bool {
-        let is_unknown = |field| is_unknown_at(&self.object.root, &["metadata", field]);
+        let is_unknown = |field| self.object.root.is_unknown_at(&["metadata", field]);
         let is_renamed = match self.object.name() {
             _ if is_unknown("name") || is_unknown("generateName") => false,
             "" => self.object.text(&["metadata", "generateName"]) != old.text(&["metadata", "generateName"]),
@@ -124,7 +125,7 @@ impl Declared<'_> {
             return Some(Verdict::Replace);
         }
         let mut manifest = self.manifest(objects, Some(address), ignored);
-        let is_known = !has_unknown(&manifest.object.root);
+        let is_known = !manifest.object.root.has_unknown();
         manifest.object.root = with_old_for_unknown(&manifest.object.root, Some(&old.root));
         manifest.adopts = adopts && needs_adoption(&manifest, &live);
         manifest.force_conflicts = true;
@@ -152,7 +153,7 @@ fn is_same(live: &Object, after: &Object) -> bool {
 
 /// An unknown with no old value is left out.
 fn with_old_for_unknown(node: &Node, old: Option<&Node>) -> Node {
-    if node.value == Value::Unknown {
+    if node.is_unknown() {
         return old.cloned().unwrap_or_default();
     }
     let mut known = map_children(node, |step, child| {
@@ -174,7 +175,7 @@ pub fn changes(old: &Props, new: &Props) -> Vec<(FieldPath, Change)> {
 type Side<'a> = (&'a Node, &'a Secrecy);
 
 fn compare(old: Side, new: Side, path: &mut Vec<Step>, found: &mut Vec<(FieldPath, Change)>) {
-    if old == new && !has_unknown(new.0) {
+    if old == new && !new.0.has_unknown() {
         return;
     }
     let is_alike =
@@ -188,8 +189,8 @@ fn compare(old: Side, new: Side, path: &mut Vec<Step>, found: &mut Vec<(FieldPat
         Step::Key(name) => lookups[side](name),
         Step::Index(index) => [old.0, new.0][side].items().get(*index),
     };
-    let removed = children(old.0).map(|(step, _)| step).filter(|step| child(1, step).is_none());
-    for step in children(new.0).map(|(step, _)| step).chain(removed) {
+    let removed = old.0.children().map(|(step, _)| step).filter(|step| child(1, step).is_none());
+    for step in new.0.children().map(|(step, _)| step).chain(removed) {
         let sides = (child(0, &step), child(1, &step));
         let (old_secrecy, new_secrecy) = (old.1.of(&step), new.1.of(&step));
         path.push(step);

@@ -8,7 +8,7 @@ mod ready;
 mod state;
 mod write;
 
-pub use check::{check, graft_spans};
+pub use check::check;
 pub use diff::{changes, diff, response};
 use dunnage_engine::{Manifest, Objects};
 use dunnage_manifest::Object;
@@ -19,7 +19,9 @@ pub use write::{create, delete, update};
 
 use self::annotations::Annotations;
 use crate::props::Props;
-use crate::provider::{Provider, Voice};
+use crate::provider::Provider;
+use crate::tree::graft_spans;
+use crate::voice::Voice;
 
 /// An input that is true where the resource applies nothing. That is so for a chart's hook: the chart's own steps run
 /// it, and its resource only clears it away at last.

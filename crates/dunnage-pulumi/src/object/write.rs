@@ -10,7 +10,7 @@ use super::annotations::Annotations;
 use super::check::{random, with_generated_name};
 use super::state::{is_elsewhere, is_here, outputs};
 use super::{Address, Declared, INERT, id_of, needs_adoption};
-use crate::props::{Props, has_unknown};
+use crate::props::Props;
 use crate::provider::{GRACE, Provider, timeout};
 use crate::wire::messages::{CreateRequest, DeleteRequest, Found, Returned, UpdateRequest};
 use crate::wire::{Answer, Failure};
@@ -143,7 +143,7 @@ impl Declared<'_> {
         };
         let mut manifest = self.manifest(&objects, None, &[]);
         let object = self.placed(&manifest, Some(&objects)).await;
-        if !self.is_inert && !has_unknown(&object.root) {
+        if !self.is_inert && !object.root.has_unknown() {
             manifest.object = with_generated_name(&manifest.object, "00000");
             if let Some(after) = self.try_out(&objects, &manifest, None).await?
                 && after.text(&["metadata", "uid"]).is_empty()
@@ -161,7 +161,7 @@ impl Declared<'_> {
     async fn preview_update(&self, address: &Address<'_>, state: &Props, request: &UpdateRequest) -> Fallible<Props> {
         let objects = self.provider.cluster_if_reachable().await;
         let mut after = None;
-        if let Some(objects) = objects.as_deref().filter(|_| !self.is_inert && !has_unknown(&self.object.root))
+        if let Some(objects) = objects.as_deref().filter(|_| !self.is_inert && !self.object.root.has_unknown())
             && let Some(live) = address.get(self.provider, objects).await?
         {
             let mut manifest = self.manifest(objects, Some(address), &request.ignore_changes);

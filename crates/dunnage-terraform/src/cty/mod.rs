@@ -162,16 +162,6 @@ impl Number {
     }
 }
 
-pub fn is_known(node: &Node) -> bool {
-    node.value != syntax::Value::Unknown
-        && node.items().iter().all(is_known)
-        && node.entries().iter().all(|(_, value)| is_known(value))
-}
-
-pub fn is_unknown(node: &Node) -> bool {
-    matches!(node.value, syntax::Value::Unknown)
-}
-
 pub fn too_deep() -> Diagnostic {
     Diagnostic::error("limit", format!("lists and maps are nested past the provider's nesting limit of {MAX_NESTING}"))
 }

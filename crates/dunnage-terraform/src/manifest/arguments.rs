@@ -12,7 +12,6 @@ use super::pattern::Pattern;
 use super::wait::Wait;
 use super::write_only;
 use crate::arguments::Argument;
-use crate::cty::is_unknown;
 use crate::provider::Call;
 
 /// That of hashicorp/kubernetes. Under any other, the fields that it applied would never be removed.
@@ -69,7 +68,7 @@ impl Arguments {
         values.set_at(&["manifest_wo"], self.write_only.clone());
         let [manifest, extra] = ["manifest", "manifest_wo"].map(|name| Argument::root(&values).get(name));
         for argument in [Some(&manifest), Some(&extra).filter(|it| !it.node.is_null())].into_iter().flatten() {
-            if argument.node.as_map().is_none() && !is_unknown(argument.node) {
+            if argument.node.as_map().is_none() && !argument.node.is_unknown() {
                 let error = argument.invalid(format!("is {}, and must be an object", argument.node.value.type_name()));
                 return Err(
                     error.help("yamldecode() reads one YAML document; `for_each` or dunnage_release takes several")
@@ -83,11 +82,11 @@ impl Arguments {
         }
         for keys in IDENTITY {
             let field =
-                keys.iter().fold(manifest.clone(), |it, key| if is_unknown(it.node) { it } else { it.get(key) });
+                keys.iter().fold(manifest.clone(), |it, key| if it.node.is_unknown() { it } else { it.get(key) });
             let is_absent = field.node.is_null() || field.node.as_str() == Some("");
             if is_absent && keys.last() != Some(&"namespace") {
                 return Err(field.invalid("is not set"));
-            } else if !is_absent && field.text().is_none() && !is_unknown(field.node) {
+            } else if !is_absent && field.text().is_none() && !field.node.is_unknown() {
                 return Err(field.invalid(format!("is {}, and must be a string", field.node.value.type_name())));
             } else if self.write_only.at(keys).is_some_and(|value| !value.is_null()) {
                 return Err(

@@ -69,7 +69,12 @@ impl Pattern {
 
     pub fn find<'a>(&self, root: &'a Node) -> Vec<&'a Node> {
         self.0.iter().fold(vec![root], |parents, part| {
-            parents.into_iter().flat_map(children).filter(|(step, _)| part.takes(step)).map(|(_, it)| it).collect()
+            parents
+                .into_iter()
+                .flat_map(Node::children)
+                .filter(|(step, _)| part.takes(step))
+                .map(|(_, it)| it)
+                .collect()
         })
     }
 
@@ -77,11 +82,6 @@ impl Pattern {
     pub fn remove(&self, root: &mut Node) {
         remove(&self.0, root);
     }
-}
-
-fn children(node: &Node) -> impl Iterator<Item = (Step, &Node)> {
-    let items = node.items().iter().enumerate().map(|(index, item)| (Step::Index(index), item));
-    items.chain(node.entries().iter().map(|(key, value)| (Step::Key(key.name.clone()), value)))
 }
 
 fn remove(parts: &[Part], node: &mut Node) {

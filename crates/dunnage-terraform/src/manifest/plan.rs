@@ -8,7 +8,7 @@ use dunnage_syntax::{Diagnostic, FieldPath, Node, Severity, has_errors};
 use super::masking::fill;
 use super::read::find;
 use super::{Arguments, Memo, Writer, object};
-use crate::cty::{Value, is_known, is_unknown};
+use crate::cty::Value;
 use crate::provider::{Call, Instance, Planned};
 
 pub async fn plan(call: &Call<'_>, prior: &Instance, config: &Value) -> Fallible<Planned> {
@@ -24,7 +24,7 @@ pub async fn plan(call: &Call<'_>, prior: &Instance, config: &Value) -> Fallible
     let arguments = Arguments::read(&new)?;
     arguments.conceal_in(call);
     let cluster = call.cluster_if_up().await?;
-    let planner = Planner { call, cluster, arguments: &arguments, is_known: is_known(&new) };
+    let planner = Planner { call, cluster, arguments: &arguments, is_known: !new.has_unknown() };
     let replacement = if prior.value.is_null() {
         planner.create().await?;
         None
@@ -112,7 +112,7 @@ impl Planner<'_> {
             return Ok(true);
         }
         // What is known can still be tried, with the rest as it is now.
-        fill(&mut object.root, &live.root, is_unknown);
+        fill(&mut object.root, &live.root, Node::is_unknown);
         let manifest =
             self.arguments.to_manifest(object, cluster, Some(live.namespace()), memo.writer == Writer::Another);
         match self.preview(cluster, &manifest, Some(&live)).await {
@@ -146,7 +146,7 @@ impl Planner<'_> {
     /// What would be sent, once it has met its schema. `None` where too little is known of it.
     async fn checked(&self, existing: Option<(&Object, &Object)>) -> Fallible<Option<Object>> {
         let (named, catalogs) = (self.arguments.named(), self.call.catalogs());
-        if named.api_version().is_empty() || named.kind().is_empty() || is_unknown(&self.arguments.write_only) {
+        if named.api_version().is_empty() || named.kind().is_empty() || self.arguments.write_only.is_unknown() {
             return Ok(None);
         }
         let object = self.arguments.sent(&*catalogs.of(&named, self.cluster).await?, existing)?;
@@ -164,7 +164,7 @@ impl Planner<'_> {
             return Err(diagnostics);
         }
         self.call.report(diagnostics);
-        if is_known(&object.root) {
+        if !object.root.has_unknown() {
             catalogs.expect(&object);
         }
         Ok(Some(object))

@@ -7,8 +7,6 @@ use std::collections::BTreeMap;
 use dunnage_syntax::{FieldPath, Map, Node, Step};
 use serde::{Deserialize, Serialize};
 
-use crate::cty::is_unknown;
-
 /// Where the write-only values are, without the values. A read has no configuration, so the memo keeps this.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -44,7 +42,7 @@ pub fn merge(base: &mut Node, extra: &Node) {
                 None => items.push(item.clone()),
             }
         }
-    } else if !extra.is_null() && !is_unknown(base) {
+    } else if !extra.is_null() && !base.is_unknown() {
         *base = extra.clone();
     }
 }
@@ -52,7 +50,7 @@ pub fn merge(base: &mut Node, extra: &Node) {
 /// The first field of `extra` that `base` sets too. Its stored value would never be the live one.
 pub fn overlap(base: &Node, extra: &Node, path: FieldPath) -> Option<FieldPath> {
     let is_item = matches!(path.0.last(), Some(Step::Index(_)));
-    if base.is_null() || extra.is_null() || is_unknown(base) || is_unknown(extra) {
+    if base.is_null() || extra.is_null() || base.is_unknown() || extra.is_unknown() {
         None
     } else if base.as_map().is_some() && extra.as_map().is_some() {
         let mut entries = extra.entries().iter().filter(|(key, _)| !(is_item && &*key.name == "name"));
@@ -62,7 +60,7 @@ pub fn overlap(base: &Node, extra: &Node, path: FieldPath) -> Option<FieldPath> 
         items.find_map(|(index, item)| overlap(named(base, name_of(item)?)?, item, path.with(Step::Index(index))))
     } else {
         // A name that is yet to be known may be missing only for now.
-        crate::cty::is_known(extra).then_some(path)
+        (!extra.has_unknown()).then_some(path)
     }
 }
 

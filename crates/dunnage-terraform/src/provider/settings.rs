@@ -7,7 +7,7 @@ use dunnage_engine::{Connection, Exec, Kubeconfigs, Overrides};
 use dunnage_syntax::{Diagnostic, Node};
 
 use crate::arguments::Argument;
-use crate::cty::{Type, is_known};
+use crate::cty::Type;
 use crate::protocol::schema::{Block, Count, optional, required};
 
 /// What the settings say of the cluster.
@@ -55,7 +55,7 @@ pub fn schema() -> Block {
 impl Target {
     /// `variable` reads the environment.
     pub fn read(config: &Node, variable: impl Fn(&str) -> Option<String>) -> Result<Target, Diagnostic> {
-        if !is_known(config) {
+        if config.has_unknown() {
             return Ok(Target::Unknown);
         }
         let config = Argument::root(config);

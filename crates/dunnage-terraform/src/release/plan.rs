@@ -7,7 +7,7 @@ use dunnage_syntax::{Diagnostic, Node, Palette, Severity, has_errors};
 use super::arguments::conduct;
 use super::disclosure::{Undisclosed, conceal_blamed};
 use super::{Arguments, Memo, advice, is_elsewhere, living, refuse_if_complete, release_of};
-use crate::cty::{Type, Value, is_known};
+use crate::cty::{Type, Value};
 use crate::provider::{Call, Instance, PLAN, Planned};
 use crate::sources::Reading;
 
@@ -41,7 +41,7 @@ pub async fn plan(call: &Call<'_>, prior: &Instance, config: &Value) -> Fallible
     }
     let planner = Planner { call, arguments: &arguments, prior, planned: &planned };
     let outlook = match cluster {
-        _ if !is_known(&new) => planner.blind(),
+        _ if new.has_unknown() => planner.blind(),
         // Terraform asks about a replacement twice: as an update, and then as a creation with the old private state.
         _ if replacement.is_some() => {
             show_destruction(call, prior).await;
@@ -54,7 +54,7 @@ pub async fn plan(call: &Call<'_>, prior: &Instance, config: &Value) -> Fallible
     let is_argument = |name: &&str| !COMPUTED.contains(name) && !WRITE_ONLY.contains(name);
     let is_edited = outlook.digest.as_deref().is_some_and(|digest| Some(digest) != old.str_at(&["files_digest"]));
     let is_settled = new.entries().iter().map(|(key, _)| &*key.name).filter(is_argument).all(is_same)
-        && is_known(&new)
+        && !new.has_unknown()
         && !outlook.has_changes.unwrap_or(is_edited);
     let value = if is_settled {
         COMPUTED.iter().fold(planned, |planned, name| planned.with(name, prior.value.get(name).clone()))
