@@ -1,9 +1,9 @@
 //! The provider's settings, under the names that pulumi-kubernetes gives them.
 
 use std::env;
-use std::path::PathBuf;
 
 use dunnage_engine::{Connection, Kubeconfigs};
+use dunnage_plugin::expand_home;
 use dunnage_syntax::{Node, Value, json};
 
 use crate::props::Props;
@@ -127,9 +127,9 @@ fn kubeconfigs(given: String) -> Kubeconfigs {
     if given.trim().contains('\n') || given.trim_start().starts_with('{') || given.len() > LONGEST_PATHS {
         return Kubeconfigs::Text(given);
     }
-    let at_home =
-        |path: PathBuf| path.strip_prefix("~").ok().and_then(|it| Some(dirs::home_dir()?.join(it))).unwrap_or(path);
-    Kubeconfigs::Files(env::split_paths(given.trim()).filter(|it| !it.as_os_str().is_empty()).map(at_home).collect())
+    Kubeconfigs::Files(
+        env::split_paths(given.trim()).filter(|it| !it.as_os_str().is_empty()).map(expand_home).collect(),
+    )
 }
 
 pub fn check(request: CheckRequest) -> Answer<CheckResponse> {

@@ -32,13 +32,8 @@ pub fn is_plugin_launch() -> bool {
 pub async fn serve() -> Result<(), Diagnostic> {
     // Flags for tracing and logging go before the engine's address.
     let last = std::env::args_os().skip(1).last().map(|argument| argument.to_string_lossy().into_owned());
-    let served = tokio::task::LocalSet::new()
-        .run_until(async {
-            match last.as_deref() {
-                Some("--sdk") => sdk::serve().await,
-                address => wire::serve(address.filter(|address| address.contains(':'))).await,
-            }
-        })
-        .await;
-    served.map_err(|error| Diagnostic::error("plugin", format!("cannot serve the provider: {error}")))
+    match last.as_deref() {
+        Some("--sdk") => dunnage_plugin::serve(sdk::serve()).await,
+        address => dunnage_plugin::serve(wire::serve(address.filter(|address| address.contains(':')))).await,
+    }
 }

@@ -1,7 +1,7 @@
 //! Puts this program where Terraform and OpenTofu look for providers.
 
+use std::env;
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
 
 use dunnage_syntax::Diagnostic;
 
@@ -15,19 +15,7 @@ pub fn install(mirror: Option<&Path>) -> Result<PathBuf, Diagnostic> {
     let no_home = || Diagnostic::error("setup", "there is no home folder to install into").help("give --dir");
     let mirror = mirror.map(Path::to_owned).or_else(default_mirror).ok_or_else(no_home)?;
     let folder = mirror.join(SOURCE).join(VERSION).join(platform());
-    let file = folder.join(format!("terraform-provider-dunnage_v{VERSION}{}", env::consts::EXE_SUFFIX));
-    match copy_program(&folder, &file) {
-        Ok(()) => Ok(file),
-        Err(error) => Err(Diagnostic::error("setup", format!("cannot write {}: {error}", file.display()))),
-    }
-}
-
-/// A rename replaces even a copy that is running, and leaves no half of one.
-fn copy_program(folder: &Path, file: &Path) -> io::Result<()> {
-    fs::create_dir_all(folder)?;
-    let draft = tempfile::NamedTempFile::new_in(folder)?.into_temp_path();
-    fs::copy(env::current_exe()?, &draft)?;
-    Ok(draft.persist(file)?)
+    dunnage_plugin::install(&folder, &format!("terraform-provider-dunnage_v{VERSION}"))
 }
 
 fn default_mirror() -> Option<PathBuf> {

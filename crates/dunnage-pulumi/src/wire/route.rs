@@ -2,11 +2,9 @@
 
 use std::rc::Rc;
 
-use hyper::body::Incoming;
+use dunnage_plugin::{Request, Response};
 use prost::Message;
-use tonic::server::Grpc;
 use tonic::{Code, Status};
-use tonic_prost::ProstCodec;
 
 use super::messages::{Any, DetailedStatus, InitFailed, Text};
 use super::{Answer, Failure};
@@ -18,9 +16,6 @@ use crate::{VERSION, config, object, schema};
 const MAX_MESSAGE_BYTES: usize = 400 << 20;
 /// A failure travels in headers, which Pulumi takes up to 16 MiB of.
 const MAX_DETAIL_BYTES: usize = 8 << 20;
-
-type Request = http::Request<Incoming>;
-type Response = http::Response<tonic::body::Body>;
 
 pub async fn answer(provider: Rc<Provider>, request: Request) -> Response {
     let path = request.uri().path().to_owned();
@@ -64,17 +59,11 @@ impl Call {
         In: Message + Default + 'static,
         Out: Message + 'static,
     {
-        let service = tower::service_fn(|request: tonic::Request<In>| {
+        let start = |message| {
             let provider = self.provider.clone();
-            // As a task of its own, a panic costs only this call.
-            let task = tokio::task::spawn_local(async move { handle(&provider, request.into_inner()).await });
-            async move {
-                let answer = task.await.map_err(|error| Status::internal(format!("a fault in dunnage: {error}")))?;
-                answer.map(tonic::Response::new).map_err(status)
-            }
-        });
-        let mut grpc = Grpc::new(ProstCodec::<Out, In>::default()).max_decoding_message_size(MAX_MESSAGE_BYTES);
-        grpc.unary(service, self.request).await
+            tokio::task::spawn_local(async move { handle(&provider, message).await.map_err(status) })
+        };
+        dunnage_plugin::unary(self.request, MAX_MESSAGE_BYTES, start).await
     }
 }
 

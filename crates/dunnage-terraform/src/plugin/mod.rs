@@ -4,20 +4,17 @@ mod service;
 mod socket;
 mod tls;
 
-use std::convert::Infallible;
 use std::env;
 use std::error::Error;
 use std::io::Write;
-use std::sync::Arc;
+use std::rc::Rc;
 use std::time::Duration;
 
+use dunnage_plugin::converse;
 use dunnage_syntax::Diagnostic;
-use hyper::server::conn::http2;
-use hyper::service::service_fn;
-use hyper_util::rt::{TokioExecutor, TokioIo};
 use service::Service;
 use socket::Socket;
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::task::spawn_local;
 
 const COOKIE: (&str, &str) =
     ("TF_PLUGIN_MAGIC_COOKIE", "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2");
@@ -33,7 +30,7 @@ pub fn is_plugin_launch() -> bool {
 
 /// Serves until Terraform ends the plugin. Calls run on the runtime's blocking threads, which need large stacks.
 pub async fn serve() -> Result<(), Diagnostic> {
-    listen().await.map_err(|error| Diagnostic::error("plugin", format!("cannot serve the provider: {error}")))
+    dunnage_plugin::serve(listen()).await
 }
 
 async fn listen() -> Result<(), Box<dyn Error>> {
@@ -42,9 +39,7 @@ async fn listen() -> Result<(), Box<dyn Error>> {
     }
     let client = env::var("PLUGIN_CLIENT_CERT").ok().filter(|pem| !pem.is_empty());
     let (acceptor, certificate) = client.as_deref().map(tls::acceptor).transpose()?.unzip();
-    let (socket, service) = (Socket::open().await?, Arc::new(Service::default()));
-    // Ctrl-C reaches the whole process group. It is for Terraform, which then asks us to stop.
-    tokio::spawn(async { while tokio::signal::ctrl_c().await.is_ok() {} });
+    let (socket, service) = (Socket::open().await?, Rc::new(Service::default()));
     let mut ended = std::pin::pin!(end(&service));
     writeln!(std::io::stdout(), "1|{PROTOCOL}|{}|grpc|{}", socket.address, certificate.unwrap_or_default())?;
     loop {
@@ -53,23 +48,15 @@ async fn listen() -> Result<(), Box<dyn Error>> {
             accepted = socket.listener.accept() => accepted?,
         };
         let (acceptor, service) = (acceptor.clone(), service.clone());
-        tokio::spawn(async move {
+        let answer = async move |request| service.answer(request).await;
+        spawn_local(async move {
             match acceptor {
-                Some(acceptor) => converse(acceptor.accept(stream).await.ok()?, service).await,
-                None => converse(stream, service).await,
+                Some(acceptor) => converse(acceptor.accept(stream).await.ok()?, answer).await,
+                None => converse(stream, answer).await,
             }
+            Some(())
         });
     }
-}
-
-async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin, service: Arc<Service>) -> Option<()> {
-    let answer = service_fn(move |request| {
-        let service = service.clone();
-        async move { Ok::<_, Infallible>(service.answer(request).await) }
-    });
-    let mut http = http2::Builder::new(TokioExecutor::new());
-    // `-parallelism` has no upper bound, and each apply holds a stream.
-    http.max_concurrent_streams(None).serve_connection(TokioIo::new(stream), answer).await.ok()
 }
 
 async fn end(service: &Service) {

@@ -1,24 +1,18 @@
 //! Routes gRPC calls to the provider.
 
-use std::pin::Pin;
 use std::sync::Arc;
 
-use hyper::body::Incoming;
+use dunnage_plugin::{Request, Response};
 use prost::Message;
 use tokio::runtime::Handle;
 use tokio::sync::Notify;
 use tonic::Status;
-use tonic::server::{Grpc, UnaryService};
-use tonic_prost::ProstCodec;
 
 use crate::protocol::messages::Empty;
 use crate::provider::{Provider, rpc};
 
 /// Terraform's own limit.
 const MAX_MESSAGE_BYTES: usize = 256 << 20;
-
-type Request = http::Request<Incoming>;
-type Response = http::Response<tonic::body::Body>;
 
 #[derive(Default)]
 pub struct Service {
@@ -56,6 +50,7 @@ impl Service {
         }
     }
 
+    /// Each call has a thread of its own, since checking and converting large values blocks.
     async fn unary<In, Out>(
         &self,
         request: Request,
@@ -65,30 +60,10 @@ impl Service {
         In: Message + Default + 'static,
         Out: Message + 'static,
     {
-        let mut grpc = Grpc::new(ProstCodec::<Out, In>::default()).max_decoding_message_size(MAX_MESSAGE_BYTES);
-        grpc.unary(OnItsOwnThread { provider: self.provider.clone(), handle }, request).await
-    }
-}
-
-/// The engine's futures cannot move between threads, rendering blocks, and a panic must cost only its own call.
-struct OnItsOwnThread<F> {
-    provider: Arc<Provider>,
-    handle: F,
-}
-
-impl<In, Out, F> UnaryService<In> for OnItsOwnThread<F>
-where
-    In: Send + 'static,
-    Out: Send + 'static,
-    F: AsyncFn(&Provider, In) -> Out + Copy + Send + 'static,
-{
-    type Response = Out;
-    type Future = Pin<Box<dyn Future<Output = Result<tonic::Response<Out>, Status>> + Send>>;
-
-    fn call(&mut self, request: tonic::Request<In>) -> Self::Future {
-        let (provider, handle, runtime) = (self.provider.clone(), self.handle, Handle::current());
-        let work = tokio::task::spawn_blocking(move || runtime.block_on(handle(&provider, request.into_inner())));
-        let failed = |error| Status::internal(format!("this is a fault in dunnage: {error}"));
-        Box::pin(async move { work.await.map(tonic::Response::new).map_err(failed) })
+        let start = |message| {
+            let (provider, runtime) = (self.provider.clone(), Handle::current());
+            tokio::task::spawn_blocking(move || Ok(runtime.block_on(handle(&provider, message))))
+        };
+        dunnage_plugin::unary(request, MAX_MESSAGE_BYTES, start).await
     }
 }

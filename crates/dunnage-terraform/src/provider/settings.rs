@@ -4,6 +4,7 @@ use std::env;
 use std::path::PathBuf;
 
 use dunnage_engine::{Connection, Exec, Kubeconfigs, Overrides};
+use dunnage_plugin::expand_home;
 use dunnage_syntax::{Diagnostic, Node};
 
 use crate::arguments::Argument;
@@ -122,10 +123,7 @@ fn kubeconfigs(config: &Argument, variable: impl Fn(&str) -> Option<String>) -> 
         (None, Some(path)) => vec![path.into()],
         (None, None) => variable("KUBE_CONFIG_PATHS").iter().flat_map(env::split_paths).collect(),
     };
-    let expanded = |path: PathBuf| {
-        path.strip_prefix("~").ok().zip(dirs::home_dir()).map_or(path.clone(), |(rest, home)| home.join(rest))
-    };
-    paths.into_iter().filter(|path| !path.as_os_str().is_empty()).map(expanded).collect()
+    paths.into_iter().filter(|path| !path.as_os_str().is_empty()).map(expand_home).collect()
 }
 
 #[cfg(test)]
