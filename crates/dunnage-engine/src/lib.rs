@@ -26,7 +26,10 @@ pub use dunnage_cluster::{Client, Connection, Destination, Exec, Kubeconfigs, Ov
 pub use event::{Event, Observer};
 pub use fields::{IgnoreRule, applied_part};
 pub use inspect::{MemberStatus, Status, Summary, list};
-pub use object::{Catalogs, Filter, Manifest, Objects, Preview, Waiting, Written, is_replacement_likely};
+pub use object::{
+    Catalogs, Checker, Filter, Manifest, Objects, Preview, Waiting, Written, fill, is_replacement_likely,
+    unmet_condition,
+};
 pub use options::{Options, Patience, Selector};
 pub use plan::{
     Action, Change, FieldChange, Hold, Pending, Plan, PlannedHook, Retained, describe_plan, diff, event_name,

@@ -1,5 +1,6 @@
-//! The Pulumi provider. It translates between Pulumi's protocol and the engine, and holds no Kubernetes logic but
-//! the meaning of the `pulumi.com/*` annotations. What it stores in a stack is a promise: see docs/pulumi.md.
+//! The Pulumi provider. It translates between Pulumi's protocol and the engine, and keeps the conventions of
+//! pulumi-kubernetes: its annotations, its names, and what it waits for. What it stores in a stack is a promise: see
+//! docs/pulumi.md.
 
 mod component;
 mod config;

@@ -7,9 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use dunnage_engine::piecemeal::{self, Rollout};
-use dunnage_engine::{Client, Fallible, Objects, check_offline};
+use dunnage_engine::{Catalogs, Client, Fallible, Objects};
 use dunnage_manifest::{Object, ObjectId};
-use dunnage_render::Item;
 use dunnage_syntax::{Diagnostic, Sources};
 use tokio::sync::watch;
 
@@ -31,6 +30,7 @@ pub struct Provider {
     cancelled: watch::Sender<bool>,
     pub log: Log,
     pub sources: Arc<Sources>,
+    pub catalogs: Catalogs,
     pub seen: RefCell<Seen>,
 }
 
@@ -39,8 +39,6 @@ pub struct Seen {
     pub renders: Vec<Rc<Render>>,
     /// By URN.
     pub origins: HashMap<String, Origin>,
-    /// The program's CRDs, which may be newer than the cluster's, by group and kind.
-    pub crds: HashMap<(String, String), Object>,
     /// The charts that are in the program, by namespace and name.
     pub rollouts: HashMap<(String, String), Rc<Rollout>>,
     /// The URNs that are being imported.
@@ -63,8 +61,8 @@ pub struct Origin {
 
 impl Provider {
     pub fn new(log: Log) -> Provider {
-        let (config, cluster, sources, seen) = Default::default();
-        Provider { config, cluster, cancelled: watch::Sender::new(false), log, sources, seen }
+        let (config, cluster, sources, catalogs, seen) = Default::default();
+        Provider { config, cluster, cancelled: watch::Sender::new(false), log, sources, catalogs, seen }
     }
 
     pub fn configure(&self, request: ConfigureRequest) -> Answer<ConfigureResponse> {
@@ -152,39 +150,12 @@ impl Provider {
         self.config().namespace.as_deref().unwrap_or(contexts).into()
     }
 
-    pub fn remember_crd(&self, object: &Object) {
-        if piecemeal::is_crd(&object.id()) {
-            let key = (object.text(&["spec", "group"]).into(), object.text(&["spec", "names", "kind"]).into());
-            self.seen.borrow_mut().crds.insert(key, object.clone());
-        }
-    }
-
-    pub fn crd_of(&self, object: &Object) -> Option<Object> {
-        self.seen.borrow().crds.get(&(object.group().into(), object.kind().into())).cloned()
-    }
-
     /// Whether the object's kind is namespaced, if anything says so yet.
     pub async fn scope_of(&self, object: &Object, objects: Option<&Objects>) -> Option<bool> {
-        if let Some(known) = piecemeal::scope_of(object, self.crd_of(object).iter()) {
+        if let Some(known) = piecemeal::scope_of(object, self.catalogs.declared_crd(object).iter()) {
             return Some(known);
         }
         Some(objects?.resource(object.api_version(), object.kind()).await.ok()??.namespaced)
-    }
-
-    /// What is wrong with the items. A custom kind that the cluster lacks is not wrong, since its CRD may be on its way.
-    pub async fn check(&self, items: &[Item], objects: Option<&Objects>, namespace: &str) -> Vec<Diagnostic> {
-        let custom = items.iter().map(Item::object).filter(|object| piecemeal::is_custom(object));
-        let kinds: HashMap<_, _> = custom.map(|object| ((object.api_version(), object.kind()), object)).collect();
-        let crds: Vec<Item> = kinds.values().filter_map(|object| self.crd_of(object)).map(Item::Object).collect();
-        let mut found = match objects {
-            Some(objects) => objects.check(items, &crds, namespace).await.unwrap_or_else(Vec::from),
-            None => check_offline(None, items, &crds, namespace),
-        };
-        found.retain(|diagnostic| {
-            let subject = diagnostic.object.as_ref().filter(|_| diagnostic.code == "unknown-kind");
-            !subject.is_some_and(|it| kinds.contains_key(&(it.api_version.as_str(), it.kind.as_str())))
-        });
-        found
     }
 
     pub fn secrets_of_charts(&self) -> Vec<String> {

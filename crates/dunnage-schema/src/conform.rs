@@ -1,6 +1,6 @@
 //! Fits trees to their schemas for Terraform, whose users write `replicas = "3"` and read fields that are not set.
 
-use dunnage_manifest::{Object, split_api_version};
+use dunnage_manifest::Object;
 use dunnage_syntax::{Node, Value, json};
 
 use crate::definitions::Type;
@@ -11,10 +11,6 @@ impl Catalog {
     /// Whether objects of a kind are in a namespace. `None` for a kind that is not here.
     pub fn is_namespaced(&self, api_version: &str, kind: &str) -> Option<bool> {
         self.kind(api_version, kind).map(|kind| kind.namespaced)
-    }
-
-    pub fn has_group(&self, group: &str) -> bool {
-        self.names().iter().any(|(api_version, _)| split_api_version(api_version).0 == group)
     }
 
     /// The names of a kind's top-level fields.

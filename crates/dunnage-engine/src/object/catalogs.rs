@@ -1,9 +1,9 @@
-//! The schema of one kind at a time, for a front end that meets objects one by one.
+//! The schemas that a run goes by, for a front end that meets objects one by one.
 
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, PoisonError};
 
-use dunnage_manifest::{Object, split_api_version};
+use dunnage_manifest::Object;
 use dunnage_schema::Catalog;
 use dunnage_syntax::Diagnostic;
 use tokio::sync::Mutex;
@@ -15,10 +15,16 @@ static BUILT_IN: LazyLock<Arc<Catalog>> = LazyLock::new(|| Arc::new(Catalog::emb
 
 #[derive(Default)]
 pub struct Catalogs {
-    /// The CRDs that this run is to write, by group and kind.
-    expected: std::sync::Mutex<HashMap<(String, String), Object>>,
+    /// The run's own CRDs, by group and kind.
+    declared: std::sync::Mutex<HashMap<(String, String), Declared>>,
     /// By API version and kind.
     served: Mutex<HashMap<(String, String), Arc<Catalog>>>,
+}
+
+#[derive(Clone)]
+struct Declared {
+    crd: Object,
+    is_changing: bool,
 }
 
 impl Catalogs {
@@ -27,23 +33,28 @@ impl Catalogs {
         &BUILT_IN
     }
 
-    /// Whether a CRD or an extension server could bring objects of this API version.
-    pub fn is_extension(api_version: &str) -> bool {
-        let group = split_api_version(api_version).0;
-        group.contains('.') && !BUILT_IN.has_group(group)
-    }
-
-    /// Notes an object that is about to be written. If it is a CRD, it speaks for its kind from now on.
-    pub fn expect(&self, object: &Object) {
+    /// Notes one of the run's objects. If it is a CRD, it speaks for its kind from now on. Once it `is_changing`, the
+    /// server's verdicts on that kind mean nothing.
+    pub fn declare(&self, object: &Object, is_changing: bool) {
         if kinds::is_crd(&object.id()) {
             let key = (object.text(&["spec", "group"]).into(), object.text(&["spec", "names", "kind"]).into());
-            self.expected.lock().unwrap_or_else(PoisonError::into_inner).insert(key, object.clone());
+            let mut declared = self.declared.lock().unwrap_or_else(PoisonError::into_inner);
+            let is_changing = is_changing || declared.get(&key).is_some_and(|it| it.is_changing);
+            declared.insert(key, Declared { crd: object.clone(), is_changing });
         }
     }
 
-    pub fn expected_crd(&self, object: &Object) -> Option<Object> {
+    pub fn declared_crd(&self, object: &Object) -> Option<Object> {
+        self.declared(object).map(|it| it.crd)
+    }
+
+    pub(super) fn has_changing_crd(&self, object: &Object) -> bool {
+        self.declared(object).is_some_and(|it| it.is_changing)
+    }
+
+    fn declared(&self, object: &Object) -> Option<Declared> {
         let key = (object.group().into(), object.kind().into());
-        self.expected.lock().unwrap_or_else(PoisonError::into_inner).get(&key).cloned()
+        self.declared.lock().unwrap_or_else(PoisonError::into_inner).get(&key).cloned()
     }
 
     /// A catalog that has the object's kind, unless nobody knows of it.
@@ -54,7 +65,7 @@ impl Catalogs {
             catalog.add_crd(crd);
             catalog
         };
-        if let Some(crd) = self.expected_crd(object) {
+        if let Some(crd) = self.declared_crd(object) {
             return Ok(Arc::new(with_crd(&crd)));
         }
         let Some(cluster) = cluster.filter(|_| BUILT_IN.is_namespaced(api_version, kind).is_none()) else {

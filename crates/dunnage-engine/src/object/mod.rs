@@ -3,7 +3,10 @@
 
 mod catalogs;
 mod change;
+mod check;
+mod condition;
 mod drift;
+mod fill;
 mod frozen;
 mod preview;
 
@@ -11,10 +14,12 @@ use std::sync::Arc;
 
 pub use catalogs::Catalogs;
 pub use change::{Waiting, Written};
+pub use check::Checker;
+pub use condition::unmet_condition;
 use dunnage_cluster::{Client, Discovery, Resource};
 use dunnage_manifest::Object;
-use dunnage_render::Item;
 use dunnage_syntax::Diagnostic;
+pub use fill::fill;
 pub use frozen::is_replacement_likely;
 pub use preview::Preview;
 use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard, OnceCell};
@@ -23,7 +28,7 @@ use crate::fields::MANAGER;
 use crate::redact::Redactor;
 use crate::wanted::{Resolver, Wanted};
 use crate::write::{Existing, Writer};
-use crate::{Fallible, IgnoreRule, kinds, schemas};
+use crate::{Fallible, IgnoreRule, kinds};
 
 /// One cluster's objects. What it learns of the cluster is kept from call to call.
 pub struct Objects {
@@ -56,6 +61,12 @@ impl Manifest {
     pub fn new(object: Object, default_namespace: &str) -> Manifest {
         let (default_namespace, manager) = (default_namespace.into(), MANAGER.into());
         Manifest { object, default_namespace, manager, force_conflicts: false, ignored: Vec::new(), adopts: false }
+    }
+
+    /// Whether its manager has yet to apply the object, and so has another tool's fields to take over.
+    pub fn is_new_to(&self, live: &Object) -> bool {
+        let entries = live.root.items_at(&["metadata", "managedFields"]);
+        !entries.iter().any(|entry| entry.str_at(&["manager"]) == Some(&self.manager))
     }
 
     fn existing(&self, live: &Object) -> Existing {
@@ -121,16 +132,6 @@ impl Objects {
             .client
             .list(given.fold(resource.list(namespace), |it, (name, selector)| it.with(name, selector)))
             .await?)
-    }
-
-    /// Judges items by the cluster's schemas, and by the CRDs among them and in `crds`.
-    pub async fn check(
-        &self,
-        items: &[Item],
-        crds: &[Item],
-        default_namespace: &str,
-    ) -> Result<Vec<Diagnostic>, Diagnostic> {
-        schemas::check_served(&self.client, &mut *self.discovery().await?, items, crds, default_namespace).await
     }
 
     async fn discovery(&self) -> Result<MappedMutexGuard<'_, Discovery>, Diagnostic> {

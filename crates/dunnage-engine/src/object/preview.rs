@@ -1,7 +1,7 @@
 use dunnage_manifest::Object;
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Diagnostic, Severity};
 
-use super::{Manifest, Objects};
+use super::{Catalogs, Manifest, Objects};
 use crate::write::Failure;
 use crate::{Fallible, kinds, refusal};
 
@@ -21,14 +21,30 @@ pub enum Preview {
         /// The refusal, to report where replacement is not allowed.
         errors: Vec<Diagnostic>,
     },
-    /// Another resource of the same run may cure what stands in the way, which these warnings name.
+    /// Another resource of the same run may cure what stands in the way. The warnings name it, unless it is the CRD.
     Untried(Vec<Diagnostic>),
 }
 
 impl Objects {
     /// Writes nothing. With no `live` object it tries a creation, and a namesake is no obstacle, since that may be
-    /// deleted first. Fails on what is wrong with the manifest in itself, on a conflict, and on a missing permission.
-    pub async fn preview(&self, manifest: &Manifest, live: Option<&Object>) -> Fallible<Preview> {
+    /// deleted first. Fails on what is wrong with the manifest in itself, and on a conflict.
+    pub async fn preview(&self, manifest: &Manifest, live: Option<&Object>, catalogs: &Catalogs) -> Fallible<Preview> {
+        let awaits_crd = catalogs.has_changing_crd(&manifest.object);
+        match self.dry_run(manifest, live).await {
+            Ok(Preview::Untried(_)) if awaits_crd => Ok(Preview::Untried(Vec::new())),
+            Err(errors) if awaits_crd && errors.iter().all(|it| it.code == "refused") => {
+                Ok(Preview::Untried(Vec::new()))
+            }
+            // A preview is often made with credentials that only read.
+            Err(mut errors) if errors.iter().all(|error| error.code == "forbidden") => {
+                errors.iter_mut().for_each(|error| (error.severity, error.code) = (Severity::Warning, "untried"));
+                Ok(Preview::Untried(errors))
+            }
+            outcome => outcome,
+        }
+    }
+
+    pub(super) async fn dry_run(&self, manifest: &Manifest, live: Option<&Object>) -> Fallible<Preview> {
         let wanted = match self.resolve(manifest).await? {
             Err(error) if error.code == "unknown-kind" => {
                 return Ok(Preview::Untried(refusal::as_untried(vec![error], CURE)));

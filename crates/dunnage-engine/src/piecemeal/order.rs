@@ -7,7 +7,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
-use dunnage_manifest::{Object, ObjectId};
+use dunnage_manifest::{Object, ObjectId, split_api_version};
 use dunnage_schema::{BuiltInKind, built_in_kinds};
 use dunnage_syntax::{Diagnostic, Node};
 
@@ -30,10 +30,10 @@ pub fn scope_of<'a>(object: &Object, mut crds: impl Iterator<Item = &'a Object>)
     BUILT_IN.iter().find(is_its_kind).map(|it| it.namespaced).or_else(defined)
 }
 
-/// Whether its group is one that Kubernetes itself does not serve.
-pub fn is_custom(object: &Object) -> bool {
-    let is_its_group = |it: &BuiltInKind| dunnage_manifest::split_api_version(it.api_version).0 == object.group();
-    object.group().contains('.') && !BUILT_IN.iter().any(is_its_group)
+/// Whether only a CRD or an extension server could bring objects of this API version.
+pub fn is_custom(api_version: &str) -> bool {
+    let group = split_api_version(api_version).0;
+    group.contains('.') && !BUILT_IN.iter().any(|it| split_api_version(it.api_version).0 == group)
 }
 
 fn defines(crd: &Object, object: &Object) -> bool {

@@ -42,7 +42,7 @@ impl Rollout {
         let mut objects: Vec<Object> =
             self.members.iter().chain(self.hooks.iter().map(|it| &it.object)).cloned().collect();
         // Whether a custom kind has a namespace may come to light only after the first install.
-        for object in objects.iter_mut().filter(|object| super::is_custom(object)) {
+        for object in objects.iter_mut().filter(|object| super::is_custom(object.api_version())) {
             object.root.remove_at(&["metadata", "namespace"]);
         }
         digest(objects.iter())

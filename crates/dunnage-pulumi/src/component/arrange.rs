@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use dunnage_engine::piecemeal::{self, Rollout};
-use dunnage_engine::{Objects, event_name};
+use dunnage_engine::{Checker, Objects, event_name};
 use dunnage_manifest::Object;
 use dunnage_render::{Hook, HookEvent, Item};
 use dunnage_syntax::{Diagnostic, FieldPath, Node, Step, has_errors};
@@ -41,14 +41,16 @@ pub async fn arrange(provider: &Provider, request: &Node) -> Result<Value, Strin
     let objects = if provider.is_configured() { provider.cluster_if_reachable().await } else { None };
     let default_namespace = request.str_at(&["defaultNamespace"]).unwrap_or("default");
     let mut entries = entries(&render, request)?;
-    entries.iter().for_each(|entry| provider.remember_crd(&entry.object));
+    entries.iter().for_each(|entry| provider.catalogs.declare(&entry.object, false));
     let namespace = request.get("namespace").filter(|it| !it.is_null()).map(Props::unwrap).transpose()?;
     place(provider, objects.as_deref(), &mut entries, namespace.map(|it| it.root)).await;
     let (hooks, members): (Vec<Entry>, Vec<Entry>) = entries.into_iter().partition(|entry| entry.hook.is_some());
 
     let items = members.iter().map(|it| Item::Object(it.object.clone()));
     let items: Vec<Item> = items.chain(hooks.iter().filter_map(Entry::as_hook).map(Item::Hook)).collect();
-    let mut diagnostics = provider.check(&items, objects.as_deref(), default_namespace).await;
+    let checker =
+        Checker { catalogs: &provider.catalogs, cluster: objects.as_deref(), default_namespace, manager: None };
+    let mut diagnostics = checker.check(&items).await.unwrap_or_else(Vec::from);
     let deferred = defer(&mut diagnostics, &members, is_set(request, "defersErrors"));
     let members = distinct(members, default_namespace);
     let located: Vec<Object> = members.iter().map(|entry| entry.located(default_namespace)).collect();
@@ -133,13 +135,13 @@ async fn place(provider: &Provider, objects: Option<&Objects>, entries: &mut [En
 fn defer(diagnostics: &mut Vec<Diagnostic>, members: &[Entry], defers_all: bool) -> HashSet<usize> {
     let crds: Vec<&Object> = members.iter().map(|it| &it.object).filter(|it| piecemeal::is_crd(&it.id())).collect();
     let is_undefined =
-        |it: &Object| piecemeal::is_custom(it) && piecemeal::scope_of(it, crds.iter().copied()).is_none();
-    let doubtful = || members.iter().filter(|entry| defers_all || is_undefined(&entry.object));
+        |it: &Object| piecemeal::is_custom(it.api_version()) && piecemeal::scope_of(it, crds.iter().copied()).is_none();
     let mut deferred: HashSet<usize> =
         members.iter().filter(|it| is_undefined(&it.object)).map(|it| it.position).collect();
+    let doubtful = members.iter().filter(|entry| defers_all || deferred.contains(&entry.position));
+    let doubtful: Vec<_> = doubtful.map(|entry| (Some(entry.object.subject()), entry.position)).collect();
     diagnostics.retain(|diagnostic| {
-        let is_about = |entry: &&Entry| diagnostic.object.as_ref() == Some(&entry.object.subject());
-        let blamed: Vec<usize> = doubtful().filter(is_about).map(|entry| entry.position).collect();
+        let blamed: Vec<usize> = doubtful.iter().filter(|it| it.0 == diagnostic.object).map(|it| it.1).collect();
         let is_kept = blamed.is_empty() || diagnostic.code == "duplicate-object";
         deferred.extend(blamed);
         is_kept

@@ -1,5 +1,6 @@
 //! Completes a resource's inputs, and finds what is wrong with them.
 
+use dunnage_engine::Checker;
 use dunnage_manifest::Object;
 use dunnage_render::Item;
 use dunnage_syntax::{Node, Value, has_errors};
@@ -40,14 +41,21 @@ pub async fn check(provider: &Provider, request: CheckRequest) -> Answer<CheckRe
     }
 
     let declared = Declared::new(provider, &request.urn, inputs);
-    provider.remember_crd(&declared.object);
+    provider.catalogs.declare(&declared.object, olds.root.get("spec") != declared.inputs.root.get("spec"));
     let mut diagnostics = Vec::from_iter(Annotations::of(&declared.object).err());
     let is_judged = render.is_some_and(|it| number("index").is_some_and(|at| it.has_passed(at, &declared.object)));
     if !is_judged && !declared.is_inert && olds.root != declared.inputs.root {
         let objects = provider.cluster_if_reachable().await;
         let namespace = provider.default_namespace(objects.as_deref());
         let item = Item::Object(with_generated_name(&declared.object, "00000"));
-        diagnostics.extend(provider.check(&[item], objects.as_deref(), &namespace).await);
+        let (catalogs, manager) = (&provider.catalogs, declared.annotations().manager);
+        let checker = Checker {
+            catalogs,
+            cluster: objects.as_deref(),
+            default_namespace: &namespace,
+            manager: manager.as_deref(),
+        };
+        diagnostics.extend(checker.check(&[item]).await.unwrap_or_else(Vec::from));
     }
     declared.voice.warn(&diagnostics).await;
     if has_errors(&diagnostics) {

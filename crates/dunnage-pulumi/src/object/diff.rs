@@ -2,17 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use dunnage_engine::{Objects, Preview, piecemeal};
+use dunnage_engine::{Objects, Preview, fill, piecemeal};
 use dunnage_manifest::Object;
 use dunnage_syntax::{FieldPath, Map, Node, Step, Value};
 
 use super::annotations::AUTONAMED;
 use super::state::{is_elsewhere, is_foreign};
-use super::{Address, Declared, INERT, needs_adoption};
+use super::{Address, Declared, INERT};
 use crate::props::Props;
 use crate::provider::Provider;
 use crate::secrecy::Secrecy;
-use crate::tree::map_children;
 use crate::wire::Answer;
 use crate::wire::messages::{Change, Changes, DiffRequest, DiffResponse, PropertyDiff};
 
@@ -43,13 +42,8 @@ pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffRespo
     let is_imported = provider.seen.borrow().imports.contains(&request.urn);
     let is_new_to_us = is_foreign(&state) || is_imported;
     let verdict = match objects {
-        _ if declared.is_inert => {
-            if is_foreign(&state) {
-                Verdict::Same
-            } else {
-                Verdict::Update
-            }
-        }
+        _ if declared.is_inert && is_foreign(&state) => Verdict::Same,
+        _ if declared.is_inert => Verdict::Update,
         _ if !is_new_to_us && declared.renews_its_data(&old) => Verdict::Replace,
         Some(objects) if !found.is_empty() || declared.annotations().replaces_unready => {
             let asked = declared.ask(objects, &address, &old, is_foreign(&state), &request.ignore_changes).await;
@@ -126,13 +120,15 @@ impl Declared<'_> {
         }
         let mut manifest = self.manifest(objects, Some(address), ignored);
         let is_known = !manifest.object.root.has_unknown();
-        manifest.object.root = with_old_for_unknown(&manifest.object.root, Some(&old.root));
-        manifest.adopts = adopts && needs_adoption(&manifest, &live);
+        fill(&mut manifest.object.root, &old.root, Node::is_unknown);
+        manifest.adopts = adopts && manifest.is_new_to(&live);
         manifest.force_conflicts = true;
-        Some(match objects.preview(&manifest, Some(&live)).await.ok()? {
+        Some(match objects.preview(&manifest, Some(&live), &self.provider.catalogs).await.ok()? {
             Preview::Accepted { after, .. } if is_known && is_same(&live, &after) => Verdict::Same,
             // Only the user can say that data may go, and a custom object may stand for a database.
-            Preview::Immutable { .. } if !piecemeal::holds_data(&live.id()) && !piecemeal::is_custom(&live) => {
+            Preview::Immutable { .. }
+                if !piecemeal::holds_data(&live.id()) && !piecemeal::is_custom(live.api_version()) =>
+            {
                 Verdict::Replace
             }
             _ => Verdict::Update,
@@ -149,20 +145,6 @@ fn exposed(state: &Props, inputs: &Props) -> Vec<FieldPath> {
 
 fn is_same(live: &Object, after: &Object) -> bool {
     dunnage_engine::diff(live, after, false).is_empty()
-}
-
-/// An unknown with no old value is left out.
-fn with_old_for_unknown(node: &Node, old: Option<&Node>) -> Node {
-    if node.is_unknown() {
-        return old.cloned().unwrap_or_default();
-    }
-    let mut known = map_children(node, |step, child| {
-        with_old_for_unknown(child, old.and_then(|old| FieldPath(vec![step]).find(old)))
-    });
-    if let Some(map) = known.as_map_mut() {
-        map.retain(|key, value| !value.is_null() || node.get(&key.name).is_some_and(Node::is_null));
-    }
-    known
 }
 
 /// Where two sets of inputs differ, in value or in what is secret. No path leads into a secret.
@@ -242,11 +224,5 @@ mod tests {
             "Update later",
         ];
         assert_eq!(found, expected);
-    }
-
-    #[test]
-    fn an_unknown_is_tried_as_what_it_was() {
-        let (new, old) = (sample("{a: '?', b: ['?'], c: '?', d: null}"), sample("{a: 1, b: [2]}"));
-        assert_eq!(with_old_for_unknown(&new.root, Some(&old.root)), sample("{a: 1, b: [2], d: null}").root);
     }
 }

@@ -118,9 +118,3 @@ impl<'a> Declared<'a> {
         manifest
     }
 }
-
-/// Whether the manifest's manager has yet to apply the object, and so has another tool's fields to take over.
-fn needs_adoption(manifest: &Manifest, live: &Object) -> bool {
-    let managers = live.root.items_at(&["metadata", "managedFields"]).iter();
-    !managers.filter_map(|entry| entry.str_at(&["manager"])).any(|manager| manager == &*manifest.manager)
-}

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use dunnage_engine::{Fallible, Objects, Readiness, Waiting, piecemeal, readiness};
+use dunnage_engine::{Fallible, Objects, Readiness, Waiting, piecemeal, readiness, unmet_condition};
 use dunnage_manifest::Object;
-use dunnage_syntax::{Diagnostic, Node};
+use dunnage_syntax::Diagnostic;
 use jsonpath_rust::JsonPath;
 use serde_json::Value;
 use tokio::time::Instant;
@@ -45,29 +45,15 @@ impl Condition {
             "" => None,
             rest => Some(rest.strip_prefix('=').ok_or_else(malformed)?.trim_matches(['\'', '"']).to_owned()),
         };
-        let query = standard_query(path);
-        Value::Null.query(&query).map_err(|_| format!("{path:?} is not a JSONPath that dunnage can read"))?;
+        let query = standard_query(path).filter(|query| Value::Null.query(query).is_ok());
+        let query = query.ok_or_else(|| format!("{path:?} is not a JSONPath that dunnage can read"))?;
         Ok(Condition::Path { written: path.into(), query, value })
     }
 
     /// What is still lacking, if anything is.
     fn lack(&self, object: &Object) -> Option<String> {
         match self {
-            Condition::Status { kind, status } => {
-                let generation = object.root.at(&["metadata", "generation"]).and_then(Node::as_int);
-                let holds = |condition: &Node| {
-                    let is = |field, wanted: &str| {
-                        condition.str_at(&[field]).is_some_and(|it| it.eq_ignore_ascii_case(wanted))
-                    };
-                    let observed =
-                        condition.get("observedGeneration").or(object.root.at(&["status", "observedGeneration"]));
-                    is("type", kind)
-                        && is("status", status)
-                        && observed.and_then(Node::as_int).is_none_or(|it| Some(it) >= generation)
-                };
-                let is_met = object.root.items_at(&["status", "conditions"]).iter().any(holds);
-                (!is_met).then(|| format!("its condition {kind} is not {status}"))
-            }
+            Condition::Status { kind, status } => unmet_condition(object, kind, status),
             Condition::Path { written, query, value } => {
                 let tree = serde_json::to_value(&object.root).unwrap_or_default();
                 let fits = |found: &&Value| match value {
@@ -81,10 +67,11 @@ impl Condition {
     }
 }
 
-/// kubectl's JSONPath has no `$`, and allows any character in a name, with `\.` for a dot.
-fn standard_query(path: &str) -> String {
+/// kubectl's JSONPath has no `$`, and allows any character in a name, with `\.` for a dot. `None` for a
+/// path with `..` in it.
+fn standard_query(path: &str) -> Option<String> {
     let (mut query, mut name, mut depth) = ("$".to_owned(), String::new(), 0);
-    let mut characters = path.trim().trim_start_matches('$').chars().chain(['.']);
+    let mut characters = path.trim().trim_start_matches('$').trim_end_matches('.').chars().chain(['.']).peekable();
     while let Some(character) = characters.next() {
         if depth == 0 && matches!(character, '.' | '[') && !name.is_empty() {
             let name = std::mem::take(&mut name);
@@ -94,12 +81,13 @@ fn standard_query(path: &str) -> String {
         match character {
             _ if depth > 0 => query.push(character),
             '\\' => name.extend(characters.next()),
+            '.' if characters.peek() == Some(&'.') => return None,
             '.' => {}
             _ => name.push(character),
         }
         depth -= i32::from(character == ']');
     }
-    query
+    Some(query)
 }
 
 fn test(conditions: &[Condition], object: &Object) -> Readiness {
@@ -120,7 +108,7 @@ impl Declared<'_> {
             Ok(live.clone())
         } else if !annotations.conditions.is_empty() {
             objects.wait(live, Some(&|object| test(&annotations.conditions, object)), waiting).await
-        } else if piecemeal::is_custom(live) && !self.provider.config().awaits_custom_kinds {
+        } else if piecemeal::is_custom(live.api_version()) && !self.provider.config().awaits_custom_kinds {
             Ok(live.clone())
         } else if live.is("networking.k8s.io", "Ingress") || (live.is("", "Service") && is_load_balancer(live)) {
             self.wait_for_address(objects, live, waiting).await
@@ -191,7 +179,7 @@ mod tests {
         ] {
             assert_eq!(test(&Condition::parse_all(text).unwrap(), &object) == Readiness::Ready, holds, "{text}");
         }
-        for text in ["ready", "condition=", "jsonpath=.a", "jsonpath={.a[}", "[1]"] {
+        for text in ["ready", "condition=", "jsonpath=.a", "jsonpath={.a[}", "jsonpath={.status..ready}", "[1]"] {
             assert!(Condition::parse_all(text).is_err(), "{text}");
         }
     }

@@ -9,7 +9,7 @@ use dunnage_syntax::{Diagnostic, Node, Value};
 use super::annotations::Annotations;
 use super::check::{random, with_generated_name};
 use super::state::{is_elsewhere, is_here, outputs};
-use super::{Address, Declared, INERT, id_of, needs_adoption};
+use super::{Address, Declared, INERT, id_of};
 use crate::props::Props;
 use crate::provider::{GRACE, Provider, timeout};
 use crate::wire::messages::{CreateRequest, DeleteRequest, Found, Returned, UpdateRequest};
@@ -54,7 +54,7 @@ pub async fn update(provider: &Provider, request: UpdateRequest) -> Answer<Retur
     let write = async {
         match address.get(provider, &objects).await?.filter(|_| !is_elsewhere) {
             Some(live) => {
-                manifest.adopts = needs_adoption(&manifest, &live);
+                manifest.adopts = manifest.is_new_to(&live);
                 objects.update(&manifest, &live, GRACE.min(timeout)).await
             }
             None => declared.create(&objects, manifest, timeout).await,
@@ -165,7 +165,7 @@ impl Declared<'_> {
             && let Some(live) = address.get(self.provider, objects).await?
         {
             let mut manifest = self.manifest(objects, Some(address), &request.ignore_changes);
-            manifest.adopts = needs_adoption(&manifest, &live);
+            manifest.adopts = manifest.is_new_to(&live);
             after = self.try_out(objects, &manifest, Some(&live)).await?;
         }
         let mut after = after.unwrap_or_else(|| Object::new(overlay(&state.root, &self.object.root)));
@@ -181,7 +181,7 @@ impl Declared<'_> {
 
     /// What the server would make of the manifest, if it can say yet.
     async fn try_out(&self, objects: &Objects, manifest: &Manifest, live: Option<&Object>) -> Fallible<Option<Object>> {
-        match objects.preview(manifest, live).await? {
+        match objects.preview(manifest, live, &self.provider.catalogs).await? {
             Preview::Accepted { after, warnings } => {
                 self.voice.warn(&warnings).await;
                 Ok(Some(after))
@@ -192,9 +192,8 @@ impl Declared<'_> {
                 Err(errors.into_iter().map(|error| error.help(&help)).collect())
             }
             Preview::Untried(mut warnings) => {
-                // That a namespace or a CRD of the same update is not there yet is no news.
-                let is_defined = self.provider.crd_of(&self.object).is_some();
-                warnings.retain(|it| !is_defined && !it.message.contains("not found"));
+                // That a namespace or an account of the same update is not there yet is no news.
+                warnings.retain(|it| !it.message.contains("not found"));
                 self.voice.warn(&warnings).await;
                 Ok(None)
             }

@@ -27,7 +27,7 @@ pub struct Arguments {
     pub allows_replacement: bool,
     pub wait: Wait,
     pub timeouts: Timeouts,
-    manager: String,
+    pub manager: String,
     force_conflicts: bool,
 }
 

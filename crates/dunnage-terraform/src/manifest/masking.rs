@@ -3,6 +3,7 @@
 //! A mask stands in for each. Under `ignore_changes` Terraform hands the stored value back as the wanted one, so a
 //! mask that is about to be sent means the live value.
 
+use dunnage_engine::fill;
 use dunnage_manifest::Object;
 use dunnage_syntax::{FieldPath, Map, Node, Step};
 
@@ -91,28 +92,6 @@ pub fn unmasked(manifest: &Object, live: &Object) -> Object {
     }
     fill(&mut root, &live.root, is_mask);
     Object::new(root)
-}
-
-/// Puts in each gap what `source` has in the same place. Where it has nothing, the gap's field or item is dropped.
-pub fn fill(node: &mut Node, source: &Node, is_gap: fn(&Node) -> bool) {
-    let mend = |child: &mut Node, counterpart: Option<&Node>| {
-        if !is_gap(child) {
-            fill(child, counterpart.unwrap_or(&Node::NULL), is_gap);
-            return true;
-        }
-        counterpart.map(|value| *child = value.clone()).is_some()
-    };
-    if let Some(map) = node.as_map_mut() {
-        map.retain(|key, value| mend(value, source.get(&key.name)));
-    } else if let Some(items) = node.as_list_mut() {
-        let mut places = source.items().iter();
-        items.retain_mut(|item| {
-            let (in_place, name) = (places.next(), item.get("name").filter(|name| !is_gap(name)));
-            let counterpart =
-                name.map_or(in_place, |name| source.items().iter().find(|it| it.get("name") == Some(name)));
-            mend(item, counterpart)
-        });
-    }
 }
 
 #[cfg(test)]

@@ -1,11 +1,10 @@
 //! Decides between nothing, an update and a replacement, and finds what the server would refuse.
 
-use dunnage_engine::{Catalogs, Fallible, Manifest, Objects, Preview, check_offline, diff, is_replacement_likely};
+use dunnage_engine::{Catalogs, Checker, Fallible, Objects, Preview, diff, fill, is_replacement_likely};
 use dunnage_manifest::Object;
 use dunnage_render::Item;
-use dunnage_syntax::{Diagnostic, FieldPath, Node, Severity, has_errors};
+use dunnage_syntax::{Diagnostic, FieldPath, Node, has_errors};
 
-use super::masking::fill;
 use super::read::find;
 use super::{Arguments, Memo, Writer, object};
 use crate::cty::Value;
@@ -52,9 +51,10 @@ struct Planner<'a> {
 impl Planner<'_> {
     async fn create(&self) -> Fallible<()> {
         let Some(object) = self.checked(None).await? else { return Ok(()) };
-        if let Some(cluster) = self.cluster.filter(|_| self.is_known)
-            && let Some(Preview::Accepted { warnings, .. } | Preview::Untried(warnings)) =
-                self.preview(cluster, &self.arguments.to_manifest(object, cluster, None, false), None).await?
+        let Some(cluster) = self.cluster.filter(|_| self.is_known) else { return Ok(()) };
+        let manifest = self.arguments.to_manifest(object, cluster, None, false);
+        if let Preview::Accepted { warnings, .. } | Preview::Untried(warnings) =
+            cluster.preview(&manifest, None, self.call.catalogs()).await?
         {
             self.call.report(warnings);
         }
@@ -115,30 +115,27 @@ impl Planner<'_> {
         fill(&mut object.root, &live.root, Node::is_unknown);
         let manifest =
             self.arguments.to_manifest(object, cluster, Some(live.namespace()), memo.writer == Writer::Another);
-        match self.preview(cluster, &manifest, Some(&live)).await {
-            Ok(Some(Preview::Immutable { is_disposable, .. }))
-                if is_disposable || self.arguments.allows_replacement =>
-            {
+        match cluster.preview(&manifest, Some(&live), self.call.catalogs()).await {
+            Ok(Preview::Immutable { is_disposable, .. }) if is_disposable || self.arguments.allows_replacement => {
                 Ok(true)
             }
             _ if !self.is_known => Ok(false),
-            Ok(Some(Preview::Immutable { errors, .. })) => {
+            Ok(Preview::Immutable { errors, .. }) => {
                 let help =
                     "to delete the object, with any data that it holds, and create it anew, set `allow_replace = true`";
                 Err(errors.into_iter().map(|error| error.help(help)).collect())
             }
-            Ok(Some(Preview::Accepted { after, warnings })) => {
+            Ok(Preview::Accepted { after, warnings }) => {
                 self.call.report(warnings);
                 if memo.writer != Writer::Dunnage {
                     self.call.report(side_effects(&live, &after, old, &manifest.object));
                 }
                 Ok(false)
             }
-            Ok(Some(Preview::Untried(warnings))) => {
+            Ok(Preview::Untried(warnings)) => {
                 self.call.report(warnings);
                 Ok(is_likely)
             }
-            Ok(None) => Ok(is_likely),
             Err(errors) => Err(errors),
         }
     }
@@ -150,44 +147,19 @@ impl Planner<'_> {
             return Ok(None);
         }
         let object = self.arguments.sent(&*catalogs.of(&named, self.cluster).await?, existing)?;
-        let (items, crds) =
-            ([Item::Object(object.clone())], Vec::from_iter(catalogs.expected_crd(&object).map(Item::Object)));
-        let mut diagnostics = match self.cluster {
-            Some(cluster) => cluster.check(&items, &crds, &cluster.client().destination().namespace).await?,
-            None => check_offline(None, &items, &crds, "default"),
-        };
-        if Catalogs::is_extension(object.api_version()) {
-            // Its CRD may come in this very run. The dry run says so, where there is one.
-            diagnostics.retain(|diagnostic| diagnostic.code != "unknown-kind");
-        }
+        let home = existing.map(|(_, live)| live.namespace()).filter(|it| !it.is_empty());
+        let contexts = self.cluster.map_or("default", |cluster| &cluster.client().destination().namespace);
+        let (default_namespace, manager) = (home.unwrap_or(contexts), Some(self.arguments.manager.as_str()));
+        let checker = Checker { catalogs, cluster: self.cluster, default_namespace, manager };
+        let diagnostics = checker.check(&[Item::Object(object.clone())]).await?;
         if has_errors(&diagnostics) {
             return Err(diagnostics);
         }
         self.call.report(diagnostics);
         if !object.root.has_unknown() {
-            catalogs.expect(&object);
+            catalogs.declare(&object, true);
         }
         Ok(Some(object))
-    }
-
-    /// `None` where the server's verdict would mean nothing.
-    async fn preview(
-        &self,
-        cluster: &Objects,
-        manifest: &Manifest,
-        live: Option<&Object>,
-    ) -> Fallible<Option<Preview>> {
-        let has_new_crd = self.call.catalogs().expected_crd(&manifest.object).is_some();
-        match cluster.preview(manifest, live).await {
-            Ok(Preview::Untried(_)) if has_new_crd => Ok(None),
-            Err(errors) if has_new_crd && errors.iter().all(|error| error.code == "refused") => Ok(None),
-            // A plan is often made with credentials that only read.
-            Err(mut errors) if errors.iter().all(|error| error.code == "forbidden") => {
-                errors.iter_mut().for_each(|error| (error.severity, error.code) = (Severity::Warning, "untried"));
-                Ok(Some(Preview::Untried(errors)))
-            }
-            outcome => outcome.map(Some),
-        }
     }
 }
 

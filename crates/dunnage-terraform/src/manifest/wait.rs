@@ -1,6 +1,6 @@
 //! The `wait` block, and `wait_for` before it.
 
-use dunnage_engine::{Readiness, readiness};
+use dunnage_engine::{Readiness, readiness, unmet_condition};
 use dunnage_manifest::Object;
 use dunnage_syntax::{Diagnostic, json, regex::compile};
 use regex::Regex;
@@ -72,15 +72,4 @@ impl Field {
             None => texts.is_empty().then(|| format!("`{path}` is not set")),
         }
     }
-}
-
-fn unmet_condition(object: &Object, kind: &str, status: &str) -> Option<String> {
-    let mut conditions = object.root.items_at(&["status", "conditions"]).iter();
-    let Some(condition) = conditions.find(|condition| condition.str_at(&["type"]) == Some(kind)) else {
-        return Some(format!("it has no condition {kind}"));
-    };
-    let actual = condition.str_at(&["status"]).unwrap_or_default();
-    let why = condition.str_at(&["message"]).map(|message| format!(": {message}")).unwrap_or_default();
-    // HCL's `true` arrives as "true".
-    (!actual.eq_ignore_ascii_case(status)).then(|| format!("its condition {kind} is {actual}, not {status}{why}"))
 }

@@ -1,7 +1,8 @@
 //! Plans a release. What the cluster says goes into a warning and never into a known value, since Terraform plans
 //! again before it applies, and the two plans must agree. `files_digest` turns that rule to use.
 
-use dunnage_engine::{Catalogs, Fallible, Goal, Objects, Plan, Release, State, check_offline, describe_plan};
+use dunnage_engine::piecemeal::is_custom;
+use dunnage_engine::{Fallible, Goal, Objects, Plan, Release, State, check_offline, describe_plan};
 use dunnage_syntax::{Diagnostic, Node, Palette, Severity, has_errors};
 
 use super::arguments::conduct;
@@ -89,7 +90,7 @@ impl Planner<'_> {
                 return self.postponed(errors, &reading);
             }
         };
-        plan.sent().for_each(|object| call.catalogs().expect(object));
+        plan.sent().for_each(|object| call.catalogs().declare(object, true));
         Undisclosed::of(recipe).and(&memo.undisclosed).mask(&mut plan);
         conceal_blamed(call, recipe, &plan.warnings);
         call.report(std::mem::take(&mut plan.warnings));
@@ -156,7 +157,7 @@ fn may_be_cured(error: &Diagnostic) -> bool {
     let is_about_namespace = error.path.as_ref().is_some_and(|path| path.to_string() == "metadata.namespace");
     match error.code {
         "no-namespace" => true,
-        "unknown-kind" => error.object.as_ref().is_some_and(|object| Catalogs::is_extension(&object.api_version)),
+        "unknown-kind" => error.object.as_ref().is_some_and(|object| is_custom(&object.api_version)),
         "refused" => {
             (is_about_namespace && error.message.contains("not found"))
                 || error.message.contains("failed calling webhook")

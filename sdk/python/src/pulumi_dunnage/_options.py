@@ -13,7 +13,7 @@ from . import _plugin, _run
 
 RECORD = "dunnage:index:ChartRecord"
 READY = "dunnage:index:Ready"
-_PACKAGE = str(Path(__file__).parent)
+_PACKAGE = f"{Path(__file__).parent}{os.sep}"
 
 
 class Token(str):

@@ -95,6 +95,23 @@ fn errors_come_at_plan_time_on_their_attribute() {
 }
 
 #[test]
+fn a_dry_run_overrules_what_a_check_foresees() {
+    let space = Workspace::new("terraform", "overruled");
+    let secret =
+        |data: &str| manifest("v1/Secret", "tls", &format!("type = \"kubernetes.io/tls\"\ndata = {{ {data} }}"), "");
+    let (certificate, key) = (r#""tls.crt" = "YQ==""#, r#""tls.key" = "YQ==""#);
+    space.write(&secret(certificate)).plan().fails(&["tls.key"]).never_says(&["the server refuses"]);
+    space.write(&secret(&format!("{certificate}, {key}"))).apply().succeeds();
+    // While the key is only ours, leaving it out would remove it.
+    space.write(&secret(certificate)).plan().fails(&["tls.key"]).never_says(&["the server refuses"]);
+
+    let issued = "{apiVersion: v1, kind: Secret, metadata: {name: tls}, data: {tls.key: YQ==}}";
+    space.kubectl_with(&["apply", "--server-side", "--field-manager=issuer"], issued);
+    space.write(&(late("\"Yg==\"") + &secret(r#""tls.crt" = terraform_data.late.output"#))).settle();
+    assert_eq!(space.live("secret/tls")["data"], json!({"tls.crt": "Yg==", "tls.key": "YQ=="}));
+}
+
+#[test]
 fn a_crd_and_its_objects_are_created_and_changed_together() {
     let space = Workspace::new("terraform", "crd");
     let config = |properties: &str, spec: &str| {
