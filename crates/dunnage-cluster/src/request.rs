@@ -78,20 +78,23 @@ impl Resource {
     }
 
     pub fn create(&self, namespace: &str, object: &Node, manager: &str, mode: Mode) -> Request {
-        self.request("create", Method::POST, namespace, None).carrying(JSON, object, manager, mode)
+        self.request("create", Method::POST, namespace, None).carrying(JSON, object, manager, mode).strict()
     }
 
     pub fn update(&self, id: &ObjectId, object: &Node, manager: &str, mode: Mode) -> Request {
-        self.request("update", Method::PUT, &id.namespace, Some(&id.name)).carrying(JSON, object, manager, mode)
+        self.request("update", Method::PUT, &id.namespace, Some(&id.name))
+            .carrying(JSON, object, manager, mode)
+            .strict()
     }
 
-    /// Server-side apply.
+    /// Server-side apply. It refuses unknown fields at any level of validation. The others only have the server parse
+    /// the body a second time, to look for repeated keys, which a tree cannot hold.
     pub fn apply(&self, id: &ObjectId, object: &Node, manager: &str, mode: Mode) -> Request {
-        self.patch(id).carrying("application/apply-patch+yaml", object, manager, mode)
+        self.patch(id).carrying("application/apply-patch+yaml", object, manager, mode).with("fieldValidation", "Ignore")
     }
 
     pub fn merge(&self, id: &ObjectId, patch: &Node, manager: &str) -> Request {
-        self.patch(id).carrying("application/merge-patch+json", patch, manager, Mode::Write)
+        self.patch(id).carrying("application/merge-patch+json", patch, manager, Mode::Write).strict()
     }
 
     /// Deletes the object only if the given metadata field (`uid` or `resourceVersion`) has the given value.
@@ -156,9 +159,13 @@ impl Request {
         Request { accept: METADATA_LIST, ..self }
     }
 
+    fn strict(self) -> Request {
+        self.with("fieldValidation", "Strict")
+    }
+
     fn carrying(self, content_type: &'static str, body: &Node, manager: &str, mode: Mode) -> Request {
         let request = Request { content_type, body: yaml_safe(json::to_string(body)).into(), ..self };
-        let request = request.with("fieldManager", manager).with("fieldValidation", "Strict");
+        let request = request.with("fieldManager", manager);
         if mode == Mode::DryRun { request.with("dryRun", "All") } else { request }
     }
 }
