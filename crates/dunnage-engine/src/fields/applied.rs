@@ -3,14 +3,14 @@
 use dunnage_manifest::Object;
 use dunnage_syntax::{Map, Node, Value};
 
-use super::{FieldSet, MANAGER, Owner, split};
+use super::{FieldSet, IDENTITY, MANAGER, Owner, split};
 use crate::plan::comparable;
 
 /// What deployment tools have applied to an object, with none of what the server and controllers have added.
 pub fn applied_part(live: &Object) -> Object {
     let owned = split(live, Owner { manager: MANAGER, adopts: true }).0;
     let mut root = part(&comparable(live, false), &owned);
-    for keys in [&["apiVersion"][..], &["kind"], &["metadata", "name"], &["metadata", "namespace"]] {
+    for keys in IDENTITY {
         live.root.at(keys).into_iter().for_each(|value| _ = root.set_at(keys, value.clone()));
     }
     Object::new(root)

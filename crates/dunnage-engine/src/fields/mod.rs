@@ -19,6 +19,9 @@ pub(crate) use take_over::taken_over;
 /// The field manager of every release.
 pub(crate) const MANAGER: &str = "dunnage";
 
+/// The fields that say which object it is. Nobody owns them.
+const IDENTITY: [&[&str]; 4] = [&["apiVersion"], &["kind"], &["metadata", "name"], &["metadata", "namespace"]];
+
 /// Whom an apply speaks for.
 #[derive(Clone, Copy)]
 pub(crate) struct Owner<'a> {

@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use dunnage_manifest::Object;
 use dunnage_syntax::{Node, Value};
 
-use super::{FieldSet, Owner, is_empty, our_entry};
+use super::{FieldSet, IDENTITY, Owner, is_empty, our_entry};
 
 /// Whether applying `wanted` would surely change nothing: the live values are the wanted ones, and we own
 /// just those fields. A "no" only means that the server must be asked.
@@ -11,9 +11,8 @@ pub(crate) fn is_settled(wanted: &Object, live: &Object, owner: Owner) -> bool {
     let entry =
         our_entry(live, owner.manager).filter(|entry| entry.str_at(&["apiVersion"]) == Some(wanted.api_version()));
     let Some(owned) = entry.and_then(FieldSet::of).filter(|_| !owner.adopts) else { return false };
-    // Nobody owns an object's identity.
     let mut fields = wanted.root.clone();
-    for keys in [&["apiVersion"][..], &["kind"], &["metadata", "name"], &["metadata", "namespace"]] {
+    for keys in IDENTITY {
         fields.remove_at(keys);
     }
     matches(&fields, Some(&live.root), owned)

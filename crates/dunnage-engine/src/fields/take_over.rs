@@ -1,7 +1,7 @@
 //! An apply removes only the fields that were ours. To remove others, they are made ours first.
 
 use dunnage_manifest::Object;
-use dunnage_syntax::{Map, Node};
+use dunnage_syntax::{Map, Node, json};
 
 use super::{FieldSet, Owner, entries, is_adoptable, is_ours};
 
@@ -11,7 +11,10 @@ pub(crate) fn taken_over(live: &Object, wanted: &Object, owner: Owner) -> Option
     let (ours, others): (Vec<&Node>, Vec<&Node>) =
         entries(live).iter().partition(|entry| is_ours(entry, owner.manager) || is_taken(entry));
     let stale: Vec<Node> =
-        [stale_default(live, wanted), stale_account(live, wanted, &ours)].into_iter().flatten().collect();
+        [stale_strategy(live, wanted), stale_account(live, wanted, &ours), stale_volumes(live, wanted)]
+            .into_iter()
+            .flatten()
+            .collect();
     let mut entry =
         Node::clone(ours.iter().copied().find(is_taken).or(ours.first().copied().filter(|_| !stale.is_empty()))?);
     let mut fields = Map::new();
@@ -23,25 +26,19 @@ pub(crate) fn taken_over(live: &Object, wanted: &Object, owner: Owner) -> Option
 }
 
 /// The server's default for a rolling update is nobody's, so it would stay and clash with any other strategy.
-fn stale_default(live: &Object, wanted: &Object) -> Option<Node> {
+fn stale_strategy(live: &Object, wanted: &Object) -> Option<Node> {
     let is_stale = |strategy: &&str| {
         let settings = ["spec", strategy, "rollingUpdate"];
         let is_other = !["", "RollingUpdate"].contains(&wanted.text(&["spec", strategy, "type"]));
         is_other && wanted.root.at(&settings).is_none_or(Node::is_null) && live.root.at(&settings).is_some()
     };
     let strategy = ["strategy", "updateStrategy"].into_iter().filter(|_| wanted.group() == "apps").find(is_stale)?;
-    let mut fields = Node::NULL;
-    fields.set_at(&["f:spec", &format!("f:{strategy}"), "f:rollingUpdate"], Map::new());
-    Some(fields)
+    Some(nested(&["spec", strategy, "rollingUpdate"], Map::new()))
 }
 
 /// The server copies `serviceAccountName` to its old name, which is nobody's, and would restore it from there.
 fn stale_account(live: &Object, wanted: &Object, ours: &[&Node]) -> Option<Node> {
-    let keys: &[&str] = match (wanted.group(), wanted.kind()) {
-        ("batch", "CronJob") => &["spec", "jobTemplate", "spec", "template", "spec"],
-        ("apps", _) => &["spec", "template", "spec"],
-        _ => return None,
-    };
+    let keys = pod_spec(wanted)?;
     let names = ["serviceAccountName", "serviceAccount"];
     let has_account = |object: &Object| names.iter().any(|name| !object.text(&[keys, &[*name]].concat()).is_empty());
     let owns = |name: &&str| {
@@ -51,8 +48,36 @@ fn stale_account(live: &Object, wanted: &Object, ours: &[&Node]) -> Option<Node>
     if has_account(wanted) || !has_account(live) || !names.iter().any(owns) {
         return None;
     }
-    let pod = names.into_iter().map(|name| (format!("f:{name}"), Map::new())).collect::<Map>().into();
-    Some(keys.iter().rev().fold(pod, |inner: Node, key| Map::from_iter([(format!("f:{key}"), inner)]).into()))
+    Some(nested(keys, names.into_iter().map(|name| (format!("f:{name}"), Map::new())).collect()))
+}
+
+/// The server gives `emptyDir` to a volume with no source. That is nobody's, so it would stay beside a later source.
+fn stale_volumes(live: &Object, wanted: &Object) -> Option<Node> {
+    let keys = [pod_spec(wanted)?, &["volumes"]].concat();
+    let has = |volume: &Node, field: &str| volume.get(field).is_some_and(|value| !value.is_null());
+    let has_other_source = |volume: &&Node| {
+        !has(volume, "emptyDir") && volume.entries().iter().any(|(key, value)| &*key.name != "name" && !value.is_null())
+    };
+    let was_empty_dir =
+        |name: &&Node| live.root.items_at(&keys).iter().any(|it| it.get("name") == Some(name) && has(it, "emptyDir"));
+    let names = wanted.root.items_at(&keys).iter().filter(has_other_source).filter_map(|volume| volume.get("name"));
+    let source = |name| (format!(r#"k:{{"name":{}}}"#, json::to_string(name)), nested(&["emptyDir"], Map::new()));
+    let volumes: Map = names.filter(was_empty_dir).map(source).collect();
+    (!volumes.is_empty()).then(|| nested(&keys, volumes))
+}
+
+/// Where a workload has a Pod's spec that may change.
+fn pod_spec(workload: &Object) -> Option<&'static [&'static str]> {
+    match (workload.group(), workload.kind()) {
+        ("batch", "CronJob") => Some(&["spec", "jobTemplate", "spec", "template", "spec"]),
+        ("apps", _) => Some(&["spec", "template", "spec"]),
+        _ => None,
+    }
+}
+
+/// The field set that has `fields` under `keys`.
+fn nested(keys: &[&str], fields: Map) -> Node {
+    keys.iter().rev().fold(fields.into(), |inner: Node, key| Map::from_iter([(format!("f:{key}"), inner)]).into())
 }
 
 fn unite(into: &mut Map, fields: &Node) {

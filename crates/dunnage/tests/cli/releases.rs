@@ -87,6 +87,26 @@ fn a_service_account_leaves_with_its_line() {
 }
 
 #[test]
+fn a_volume_with_no_source_can_be_given_one() {
+    let it = Sandbox::new("volume-source");
+    let with = |source: &str| {
+        let volumes = format!("      volumes: [{{name: data, {source}}}, {{name: spare}}]\n      containers:");
+        [deployment("web", "web:1", "replicas: 0").replace("      containers:", &volumes)]
+    };
+    for before in ["", "emptyDir: {medium: Memory}"] {
+        it.objects(&with(before)).settle(&[]);
+        it.objects(&with("secret: {secretName: login}"))
+            .settle(&[])
+            .says(&["- spec.template.spec.volumes[0].emptyDir"]);
+        let expected = json!([
+            {"name": "data", "secret": {"secretName": "login", "defaultMode": 420}},
+            {"name": "spare", "emptyDir": {}},
+        ]);
+        assert_eq!(it.live("deployment/web")["spec"]["template"]["spec"]["volumes"], expected);
+    }
+}
+
+#[test]
 fn a_map_or_a_list_can_be_emptied() {
     let it = Sandbox::new("emptied");
     let keyed = "type: array, x-kubernetes-list-type: set, items: {type: string}";
@@ -162,7 +182,7 @@ fn a_refusal_points_at_its_line_and_nothing_is_written() {
 
 #[test]
 fn a_source_that_gives_nothing_prunes_nothing() {
-    let it = Sandbox::new("sourceless");
+    let it = Sandbox::new("volume-source");
     let piped = |text: &str| run_with_input(&mut it.command(&["apply", "source", "-", "--yes"]), text);
     it.objects(&[config_map("a", "")]);
     piped(&config_map("b", "")).succeeds();
