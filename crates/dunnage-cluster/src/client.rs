@@ -1,8 +1,6 @@
 //! Sends requests, and repeats those that fail for a passing reason.
 
-use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -17,13 +15,12 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::error::with_causes;
+use crate::retry::{Retries, Tries};
 use crate::{Connection, Destination, Error, Refusal, Request, Resource, credentials};
 
 /// A little longer than the server's own limit on a request.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// How long to keep trying a server that has answered before. It covers a restart.
-const PATIENCE: Duration = Duration::from_secs(60);
 const PAGE_SIZE: &str = "2000";
 
 #[derive(Clone)]
@@ -33,7 +30,7 @@ struct Shared {
     config: Config,
     destination: Destination,
     transport: Mutex<Transport>,
-    has_answered: AtomicBool,
+    retries: Retries,
 }
 
 #[derive(Clone)]
@@ -58,7 +55,8 @@ impl Client {
         let (mut config, destination) = connection.resolve().await?;
         config.connect_timeout = Some(CONNECT_TIMEOUT);
         let transport = Mutex::new(Transport::new(config.clone()).await?);
-        Ok(Client(Arc::new(Shared { config, destination, transport, has_answered: AtomicBool::new(false) })))
+        let retries = Retries::new(&destination.server);
+        Ok(Client(Arc::new(Shared { config, destination, transport, retries })))
     }
 
     pub fn destination(&self) -> &Destination {
@@ -111,48 +109,35 @@ impl Client {
     }
 
     async fn exchange(&self, request: &Request) -> Result<Response<Bytes>, Error> {
-        let began = Instant::now();
-        let mut rejected = None;
-        for attempt in 0.. {
+        let Shared { config, destination: Destination { context, server, .. }, retries, .. } = &*self.0;
+        let (mut tries, mut rejected) = (Tries::new(), None);
+        loop {
+            retries.check_outage()?;
             let transport = self.transport(rejected).await?;
-            let (error, pause) = match transport.attempt(request).await {
+            let (error, asked) = match transport.attempt(request).await {
                 Ok(response) if response.status().is_success() => {
-                    self.0.has_answered.store(true, Ordering::Relaxed);
+                    retries.note_success();
                     return Ok(response);
                 }
                 Ok(response) if response.status() == 401 => {
-                    if rejected.replace(transport.made).is_some() || self.0.config.auth_info.exec.is_none() {
-                        break;
+                    // A plugin gets one chance to give a better credential.
+                    if rejected.replace(transport.made).is_none() && config.auth_info.exec.is_some() {
+                        continue;
                     }
-                    continue;
+                    return Err(Error::Credentials(format!(
+                        "{server} rejected the credentials of context {context:?} (401 Unauthorized): they are expired or wrong"
+                    )));
                 }
                 Ok(response) => {
-                    let text = String::from_utf8_lossy(response.body());
-                    let status = parse(response.body());
+                    let (text, status) = (String::from_utf8_lossy(response.body()), parse(response.body()));
                     let refusal = Refusal::new(response.status().as_u16(), status.as_ref(), &text, &request.action);
                     let asked = header(response.headers(), RETRY_AFTER).and_then(|text| text.parse().ok());
-                    let pause = asked
-                        .map(Duration::from_secs)
-                        .or_else(|| may_pass(&refusal, attempt).then(|| backoff(attempt)));
-                    (Error::Refused(Box::new(refusal)), pause)
+                    (Error::Refused(Box::new(refusal)), asked.map(Duration::from_secs))
                 }
-                Err(cause) => {
-                    // A cluster that has never answered is more likely wrong than busy.
-                    let hopeful = self.0.has_answered.load(Ordering::Relaxed)
-                        || (attempt < 4 && began.elapsed() < CONNECT_TIMEOUT);
-                    let server = self.0.destination.server.clone();
-                    (Error::Unreachable { server, cause }, hopeful.then(|| backoff(attempt)))
-                }
+                Err(cause) => (Error::Unreachable { server: server.clone(), cause }, None),
             };
-            match pause.filter(|&pause| began.elapsed().saturating_add(pause) < PATIENCE) {
-                Some(pause) => sleep(pause).await,
-                None => return Err(error),
-            }
+            sleep(retries.pause_after(error, asked, &mut tries)?).await;
         }
-        let Destination { context, server, .. } = &self.0.destination;
-        Err(Error::Credentials(format!(
-            "{server} rejected the credentials of context {context:?} (401 Unauthorized): they are expired or wrong"
-        )))
     }
 
     /// The transport to use. It is made anew if its credential has expired, or is the one that was `rejected`.
@@ -196,22 +181,6 @@ impl Transport {
             Err(_) => Err(format!("no answer in {} s", REQUEST_TIMEOUT.as_secs())),
         }
     }
-}
-
-/// The server also answers 500 to some objects that it can never take, and 503 for an aggregated API that is down,
-/// so those get only a few tries.
-fn may_pass(refusal: &Refusal, attempt: u32) -> bool {
-    match refusal.code {
-        429 | 502 | 504 => true,
-        503 => attempt < 7,
-        500 => attempt < 4 && !refusal.is_webhook_failure() && !refusal.message.contains("typed patch object"),
-        _ => false,
-    }
-}
-
-fn backoff(attempt: u32) -> Duration {
-    let jitter = 0.75 + (RandomState::new().hash_one(attempt) % 500) as f64 / 1000.0;
-    Duration::from_millis(50 << attempt.min(6)).mul_f64(jitter)
 }
 
 fn parse(bytes: &[u8]) -> Option<Node> {

@@ -7,6 +7,7 @@ mod discovery;
 mod error;
 mod overrides;
 mod request;
+mod retry;
 
 pub use client::{Client, Reply};
 pub use config::{Connection, Destination, Kubeconfigs};

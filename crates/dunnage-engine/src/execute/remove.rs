@@ -1,15 +1,13 @@
 //! Deletes objects, later waves first, so that a controller outlives what it must finalise.
 
-use dunnage_cluster::{CONCURRENCY, Mode};
+use dunnage_cluster::{CONCURRENCY, Error, Mode};
 use futures::{StreamExt, stream};
-use tokio::time::{Duration, Instant, sleep};
+use tokio::time::{Instant, sleep};
 
-use super::{Run, all};
-use crate::plan::Removal;
+use super::{RETRY_PAUSE, Run, all};
+use crate::plan::{Removal, is_by_removed_webhook};
 use crate::wait::{Awaited, Until};
-use crate::{Action, Event, Fallible, kinds};
-
-const RETRY_PAUSE: Duration = Duration::from_millis(250);
+use crate::{Action, Event, Fallible};
 
 impl Run<'_> {
     /// `removals` are sorted by wave.
@@ -21,39 +19,34 @@ impl Run<'_> {
             let wave = [&std::mem::take(&mut blocked)[..], waves.next().unwrap_or_default()].concat();
             let is_last = waves.peek().is_none();
             let is_patient = !is_last || Instant::now() < *settled.get_or_insert_with(|| self.settling_time());
-            let delete = async |it: &&Removal| self.writer.delete(&it.resource, &it.live, Mode::Write).await;
-            let outcomes: Vec<_> = stream::iter(&wave).map(delete).buffered(CONCURRENCY).collect().await;
+            let outcomes = stream::iter(wave).map(async |removal| (removal, self.remove_one(removal).await));
+            let outcomes: Vec<_> = outcomes.buffer_unordered(CONCURRENCY).collect().await;
 
             let mut deleted = Vec::new();
-            for (removal, outcome) in wave.into_iter().zip(outcomes) {
-                // The webhook that stands in the way may be about to go itself.
-                let is_going =
-                    |message: &str| self.work.removals.iter().any(|it| kinds::declares_webhook_in(&it.live, message));
+            for (removal, outcome) in outcomes {
                 match outcome {
-                    Err(error) if is_patient && error.refusal().is_some_and(|it| is_going(&it.message)) => {
+                    Err(error) if is_patient && is_by_removed_webhook(&error, &self.work.removals) => {
                         blocked.push(removal)
                     }
                     outcome => deleted.push(outcome.map(|is_gone| (removal, is_gone)).map_err(Into::into)),
                 }
             }
-            for (removal, _) in deleted.iter().flatten() {
-                (self.observer)(Event::Done { action: Action::Delete, id: &removal.id });
-            }
             let lingering = all(deleted)?.into_iter().filter(|(_, is_gone)| !is_gone);
             if self.patience.wait || !is_last {
-                self.wait(
-                    lingering
-                        .map(|(removal, _)| {
-                            Awaited::of_live(&removal.resource, &removal.id, &removal.live, Until::Gone)
-                        })
-                        .collect(),
-                )
-                .await?;
+                let awaited = lingering.map(|(it, _)| Awaited::of_live(&it.resource, &it.id, &it.live, Until::Gone));
+                self.wait(awaited.collect()).await?;
             }
             if is_last && !blocked.is_empty() {
                 sleep(RETRY_PAUSE).await;
             }
         }
         Ok(())
+    }
+
+    /// Says whether the object is gone already.
+    async fn remove_one(&self, removal: &Removal) -> Result<bool, Error> {
+        let is_gone = self.writer.delete(&removal.resource, &removal.live, Mode::Write).await?;
+        (self.observer)(Event::Done { action: Action::Delete, id: &removal.id });
+        Ok(is_gone)
     }
 }

@@ -9,7 +9,7 @@ use dunnage_syntax::Node;
 use futures::{StreamExt, stream};
 use tokio::time::{Instant, sleep};
 
-use super::{Run, all};
+use super::{RETRY_PAUSE, Run, all};
 use crate::kinds::{self, Stage};
 use crate::plan::{Step, Task};
 use crate::wait::{Awaited, Until};
@@ -19,7 +19,6 @@ use crate::{Event, Fallible, refusal};
 
 /// How long the server may take to act on a CRD, a role or a policy that it has just stored.
 const SETTLING: Duration = Duration::from_secs(10);
-const RETRY_PAUSE: Duration = Duration::from_millis(250);
 /// Some webhook servers become ready only once their configuration exists, so they are not waited for to the end.
 const HEAD_START: Duration = Duration::from_secs(20);
 

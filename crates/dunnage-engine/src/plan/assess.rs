@@ -130,10 +130,12 @@ impl Assessor<'_> {
                 Err(error) => errors.push(error),
             }
         }
-        for selector in self.goal.options().replace.iter().filter(|_| errors.is_empty()).collect::<Vec<_>>() {
-            if !members.iter().any(|wanted| selector.matches(&wanted.id)) {
-                errors
-                    .push(Diagnostic::error("usage", format!("--replace {selector} matches no object in the sources")));
+        // A selector may be meant for an object that could not be resolved.
+        if errors.is_empty() {
+            let selectors = self.goal.options().replace.iter();
+            for unmatched in selectors.filter(|selector| !members.iter().any(|it| selector.matches(&it.id))) {
+                let message = format!("--replace {unmatched} matches no object in the sources");
+                errors.push(Diagnostic::error("usage", message));
             }
         }
         if errors.is_empty() { Ok(members) } else { Err(errors) }

@@ -8,11 +8,10 @@ use dunnage_syntax::Diagnostic;
 
 use super::diff::diff;
 use super::{FieldChange, Task};
-use crate::fields::{self};
 use crate::redact::Redactor;
 use crate::wanted::Wanted;
 use crate::write::{Existing, Failure, TRIES, Writer, body_for};
-use crate::{Fallible, Options, Release, kinds, refusal};
+use crate::{Fallible, Options, Release, fields, kinds, refusal};
 
 pub(super) struct Judge<'a> {
     pub release: &'a Release,

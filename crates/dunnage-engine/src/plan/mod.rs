@@ -21,7 +21,7 @@ use dunnage_manifest::{Object, ObjectId};
 use dunnage_render::HookEvent;
 use dunnage_syntax::{Diagnostic, Subject};
 pub(crate) use hooks::{HookStep, is_runnable};
-pub(crate) use prune::Removal;
+pub(crate) use prune::{Removal, is_by_removed_webhook};
 use serde::Serialize;
 pub(crate) use work::{Home, Step, Task, Work};
 

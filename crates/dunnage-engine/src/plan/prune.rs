@@ -28,6 +28,13 @@ pub(super) struct Pruning {
     pub held: Vec<(Entry, Hold)>,
 }
 
+/// Whether the webhook that stands in the way of a deletion is about to go itself.
+pub(crate) fn is_by_removed_webhook(error: &Error, removals: &[Removal]) -> bool {
+    error
+        .refusal()
+        .is_some_and(|refusal| removals.iter().any(|it| kinds::declares_webhook_in(&it.live, &refusal.message)))
+}
+
 impl Release {
     pub(super) async fn prune(
         &self,
@@ -83,10 +90,10 @@ impl Release {
         let writer = Writer { client: &self.client, force_conflicts: false };
         let attempt = async |it: &Removal| writer.delete(&it.resource, &it.live, Mode::DryRun).await;
         let outcomes: Vec<_> = stream::iter(removals).map(attempt).buffered(CONCURRENCY).collect().await;
-        let is_going = |message: &str| removals.iter().any(|it| kinds::declares_webhook_in(&it.live, message));
-        let errors = outcomes.into_iter().filter_map(Result::err);
-        let errors: Vec<_> = errors.filter(|error| !error.refusal().is_some_and(|it| is_going(&it.message))).collect();
-        if errors.is_empty() { Ok(()) } else { Err(errors.into_iter().map(Into::into).collect()) }
+        let errors =
+            outcomes.into_iter().filter_map(Result::err).filter(|error| !is_by_removed_webhook(error, removals));
+        let errors: Vec<_> = errors.map(Into::into).collect();
+        if errors.is_empty() { Ok(()) } else { Err(errors) }
     }
 
     /// Something that must stay, and that would go with a namespace or a CRD.

@@ -1,6 +1,7 @@
 //! Whatever goes wrong, the next run converges with no orphan and no manual step.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::io::{BufRead, BufReader};
 use std::process::{Child, Command};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, mpsc};
@@ -11,6 +12,8 @@ use dunnage_testkit::{Cluster, PrivateCluster, run};
 use crate::link::{Fate, Link, is_write};
 use crate::samples::*;
 use crate::support::{Ran, Sandbox, eventually};
+
+type Fault = fn() -> Fate;
 
 /// Each generation has names of its own, and every other one another kind, so a lost record leaves orphans.
 fn generation(number: usize, count: usize) -> Vec<String> {
@@ -87,9 +90,46 @@ fn an_interruption_says_what_is_done_and_frees_the_lock() {
 }
 
 #[test]
+fn an_interrupted_destroy_counts_what_it_has_deleted() {
+    let (link, mut it) = (Link::to(Cluster::get()), Sandbox::new("half-gone"));
+    it.objects(&generation(0, 3)).apply(&[]).succeeds();
+    link.carry(&mut it, |line| if is_write(line) && line.contains("g0-01") { Fate::Drop } else { Fate::Pass });
+    let mut child = it.command(&["destroy", "--yes"]).spawn().unwrap();
+    let mut log = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    assert_eq!(log.by_ref().filter(|line| line.starts_with("deleted ConfigMap")).take(2).count(), 2);
+    signal(&child, "INT");
+    assert_eq!(log.next().as_deref(), Some("Stopped with 2 deleted."));
+    Ran::of(child).exits(1);
+    it.kubeconfig = it.cluster.kubeconfig().into();
+    it.destroy(&[]).succeeds().says(&["1 deleted"]);
+}
+
+#[test]
+fn a_server_that_stays_away_is_not_waited_for_once_for_each_object() {
+    let link = &Link::to(Cluster::get());
+    let ways: [(&str, Fault, &str); 2] =
+        [("gone", || Fate::Drop, "cannot reach the cluster"), ("gatewayed", || Fate::Answer(502, ""), "HTTP 502")];
+    thread::scope(|scope| {
+        for (name, fault, words) in ways {
+            scope.spawn(move || {
+                let (mut it, tried) = (Sandbox::new(name), Arc::new(Mutex::new(HashSet::new())));
+                let log = tried.clone();
+                link.carry(&mut it, move |line| {
+                    let mut log = log.lock().unwrap();
+                    log.extend(line.starts_with("PATCH").then(|| line.to_owned()));
+                    if log.is_empty() { Fate::Pass } else { fault() }
+                });
+                let ran = it.objects(&generation(0, 200)).plan(&[]).fails(&[words]);
+                assert_eq!(ran.stderr.matches("error[").count(), 1, "{}", ran.stderr);
+                assert!(tried.lock().unwrap().len() < 100, "{name}");
+            });
+        }
+    });
+}
+
+#[test]
 fn every_request_may_fail_once_in_any_passing_way() {
     let link = &Link::to(Cluster::get());
-    type Fault = fn() -> Fate;
     let ways: [(&str, Fault); 5] = [
         ("dropped", || Fate::Drop),
         ("unheard", || Fate::LoseReply(Box::new(|| ()))),
@@ -197,4 +237,14 @@ fn the_server_may_restart_and_an_aggregated_api_may_be_down() {
     assert!(ran.code == Some(0) || ran.stderr.contains("run the command again"), "{}", ran.all());
     it.settle(&[]);
     assert_eq!(it.members(), names(1, 20));
+}
+
+/// Its lists take several pages, and its writes go on through many renewals of the lock.
+#[test]
+fn a_release_may_have_ten_thousand_objects() {
+    let it = Sandbox::new("vast");
+    it.objects(&generation(0, 10_000)).apply(&[]).succeeds().says(&["Applied: 10000 created."]);
+    it.plan(&["--detailed-exitcode"]).succeeds().says(&["10000 unchanged"]);
+    it.destroy(&[]).succeeds().says(&["Destroyed: 10000 deleted."]);
+    assert!(it.members().is_empty() && !it.has_record());
 }
