@@ -7,7 +7,8 @@ use dunnage_helm::{Chart, SetKind, Values};
 use dunnage_manifest::{EntryKind, unreadable};
 use dunnage_syntax::{Diagnostic, Node};
 
-use crate::{Context, Item, Rendered, walk};
+use crate::walk::{is_url, public_name};
+use crate::{Context, Item, Rendered};
 
 /// Helm's flags, under their own names. The values go to every chart among the sources.
 #[derive(Clone, Default)]
@@ -53,6 +54,13 @@ impl ChartOptions {
         flags.into_iter().find(|(_, is_given)| *is_given).map(|(flag, _)| flag)
     }
 
+    /// For a host that the sources chose, and the user did not.
+    pub(crate) fn anonymous_access(&self) -> Access {
+        let mut access = Access { credentials: None, ..self.access.clone() };
+        (access.tls.cert_file, access.tls.key_file) = (None, None);
+        access
+    }
+
     fn fetcher(&self) -> Fetcher {
         let defaults = Settings::from_env();
         Fetcher::new(Settings {
@@ -95,10 +103,6 @@ pub(crate) fn render(context: &Context, source: &Path, out: &mut Rendered) {
     out.diagnostics.extend(rendered.diagnostics);
 }
 
-fn is_url(source: &str) -> bool {
-    source.starts_with("https://") || source.starts_with("http://")
-}
-
 fn find(context: &Context, source: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Chart, Diagnostic> {
     let (options, name) = (&context.request.chart, source.to_string_lossy());
     let is_bare_name = options.has_repository() && !name.contains(['/', '\\']) && !name.starts_with('.');
@@ -139,13 +143,9 @@ fn complete(context: &Context, mut chart: Chart, warnings: &mut Vec<Diagnostic>)
     let options = &context.request.chart;
     let fetcher = std::cell::LazyCell::new(|| options.fetcher());
     chart.add_missing(context.files, context.sources, &mut |wanted| {
-        // A chart chooses where its dependencies come from, so only the user's own repository gets the credentials.
         let is_own = options.repo.as_deref().map(|url| url.trim_end_matches('/'))
             == Some(wanted.repository.trim_end_matches('/'));
-        let mut access = options.access.clone();
-        if !is_own {
-            (access.credentials, access.tls.cert_file, access.tls.key_file) = (None, None, None);
-        }
+        let access = if is_own { options.access.clone() } else { options.anonymous_access() };
         let (repository, version) = (Some(wanted.repository), Some(wanted.version));
         let archive =
             fetcher.chart(&ChartQuery { chart: wanted.name, repository, version, prereleases: false, access })?;
@@ -182,7 +182,7 @@ fn values(context: &Context, warnings: &mut Vec<Diagnostic>) -> Result<Values, D
 
 /// How messages name a file, a URL or `-`, and what it holds.
 fn read(context: &Context, path: &Path) -> Result<(String, Vec<u8>), Diagnostic> {
-    let name = walk::public_name(path);
+    let name = public_name(path);
     let bytes = match path.to_str().filter(|text| is_url(text)) {
         Some(url) => dunnage_fetch::url(url)?,
         None if path.as_os_str() == "-" => context.files.read(name.as_ref()).map_err(|it| unreadable(path, &it))?,

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use dunnage_fetch::{Access, ChartQuery, Fetcher, GitQuery, Settings};
+use dunnage_fetch::{ChartQuery, Fetcher, GitQuery, Settings};
 use dunnage_helm::{ApiVersions, Chart, Hook, HookEvent, Release, Values};
 use dunnage_kustomize::{ChartLocation, ChartRequest, Charts, Host, LoadRestrictor, Remote, Repository, Root};
 use dunnage_syntax::{Diagnostic, Node, has_errors};
@@ -76,10 +76,7 @@ impl Means<'_> {
         let chart = Rc::new(match location {
             ChartLocation::Folder(path) => chart::load(self.context, path, warnings)?,
             ChartLocation::Repository { url, name, version, prereleases } => {
-                // The kustomization chooses the host, so it gets none of the credentials on the command line.
-                let given = &self.context.request.chart.access;
-                let mut access = Access { credentials: None, ..given.clone() };
-                (access.tls.cert_file, access.tls.key_file) = (None, None);
+                let access = self.context.request.chart.anonymous_access();
                 let (repository, version, prereleases) = (Some(url.as_str()), version.as_deref(), *prereleases);
                 let query = ChartQuery { chart: name, repository, version, prereleases, access };
                 chart::download(self.context, &query, warnings)?

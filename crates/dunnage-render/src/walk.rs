@@ -20,7 +20,7 @@ pub(crate) fn source(context: &Context, source: &Path, out: &mut Rendered) {
         chart::render(context, source, out);
     } else if kind.is_none() && kustomization::is_git_url(&text) {
         kustomization::render(context, source, out);
-    } else if kind.is_none() && (text.starts_with("https://") || text.starts_with("http://")) {
+    } else if kind.is_none() && is_url(&text) {
         let loaded = dunnage_fetch::url(&text).and_then(|bytes| context.sources.add_bytes(public_name(source), bytes));
         manifests(context, loaded, out);
     } else if kind == Some(EntryKind::File) && kustomization::is_marker(source) {
@@ -79,6 +79,10 @@ fn manifests(context: &Context, loaded: Result<Arc<Source>, Diagnostic>, out: &m
         }
         Err(diagnostic) => out.diagnostics.push(diagnostic),
     }
+}
+
+pub(crate) fn is_url(source: &str) -> bool {
+    source.starts_with("https://") || source.starts_with("http://")
 }
 
 /// How messages name a source. A URL loses the parts that may be credentials: the user and the query.
