@@ -135,11 +135,13 @@ impl Kubeconfigs {
     }
 
     fn no_context(&self) -> Diagnostic {
-        let searched: Vec<_> = self.paths().iter().map(|path| path.display().to_string()).collect();
+        let paths = self.paths();
+        let searched = paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
         let why = match self {
             Kubeconfigs::Text(_) => "the kubeconfig has no current context".into(),
             _ if searched.is_empty() => "no kubeconfig and no server are given".into(),
-            _ => format!("there is no current context in {}", searched.join(", ")),
+            _ if paths.iter().any(|path| path.exists()) => format!("there is no current context in {searched}"),
+            _ => format!("there is no kubeconfig at {searched}"),
         };
         let diagnostic = problem(format!("no cluster is chosen: {why}"));
         if *self == Kubeconfigs::Ambient {

@@ -7,7 +7,6 @@ mod terminal;
 use std::process::ExitCode;
 
 use clap::Parser;
-use clap::error::ErrorKind;
 
 use crate::args::Cli;
 use crate::terminal::Terminal;
@@ -33,12 +32,10 @@ fn run() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         // clap's own status for a mistake is 2, which here means that a plan has changes.
-        Err(error) => {
+        Err(mut error) => {
+            let words: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into()).collect();
+            args::add_tip(&mut error, &words);
             _ = error.print();
-            if error.kind() == ErrorKind::MissingRequiredArgument && std::env::args_os().any(|word| word == "-f") {
-                Terminal::new()
-                    .note("\nA source takes no flag, as in `dunnage check app.yaml`. `-f` is for a chart's values.");
-            }
             return if error.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
         }
     };

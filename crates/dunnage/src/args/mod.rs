@@ -2,20 +2,28 @@
 
 mod chart;
 mod cluster;
+mod habits;
 mod kustomize;
 mod release;
 mod sources;
 
 use clap::{Parser, Subcommand, ValueEnum};
 pub use cluster::ClusterArgs;
+pub use habits::add_tip;
 pub use release::{DeployArgs, ReleaseArgs, RemovalArgs, TimeoutArgs};
 pub use sources::{OfflineArgs, SourceArgs};
 
 use crate::commands::{apply, check, inspect, man, plan, render, setup};
 
+const EXAMPLES: &str = "\
+Examples:
+  dunnage check deploy/
+  dunnage plan overlays/prod --name shop -n shop
+  dunnage apply ./chart -f values.yaml --name shop -n shop --create-namespace";
+
 /// Checks Kubernetes manifests, Helm charts and kustomizations, and applies them safely.
 #[derive(Parser)]
-#[command(name = "dunnage", version, max_term_width = 110)]
+#[command(name = "dunnage", version, max_term_width = 110, after_help = EXAMPLES)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,

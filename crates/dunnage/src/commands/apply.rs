@@ -65,14 +65,17 @@ async fn reach(goal: &Goal, args: &RunArgs, patience: Patience, terminal: &Termi
     let approved = if args.yes { None } else { Some(approve(&release, goal, terminal).await?) };
     let progress = Progress::new(terminal);
     let observer = |event: Event| {
-        if let (Event::Started(plan), None) = (&event, &approved) {
-            // The work is worth finishing even if nobody reads the plan.
-            _ = terminal.show_plan(&release, plan);
+        if let Event::Started(plan) = &event {
+            progress.clear();
+            if approved.is_none() {
+                // The work is worth finishing even if nobody reads the plan.
+                _ = terminal.show_plan(&release, plan);
+            }
         }
         progress.show(event);
     };
-    let outcome = release.apply(goal, approved.as_ref(), patience, &observer, interruption()).await;
-    let done = progress.finish();
+    let outcome = progress.during(release.apply(goal, approved.as_ref(), patience, &observer, interruption())).await;
+    let done = progress.tally();
     match outcome {
         Ok(plan) => Ok((plan, done.unwrap_or_default())),
         Err(errors) => {
@@ -83,7 +86,7 @@ async fn reach(goal: &Goal, args: &RunArgs, patience: Patience, terminal: &Termi
 }
 
 async fn approve(release: &Release, goal: &Goal, terminal: &Terminal) -> Fallible<Plan> {
-    let plan = release.plan(goal).await?;
+    let plan = Progress::new(terminal).during(release.plan(goal)).await?;
     terminal.show_plan(release, &plan)?;
     if plan.has_changes() && !terminal.ask("Go ahead?") {
         return Err(Diagnostic::error("declined", "the plan was not approved; nothing was written").into());

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::online;
 use crate::args::{DeployArgs, Format, ReleaseArgs};
-use crate::terminal::Terminal;
+use crate::terminal::{Progress, Terminal};
 
 const HAS_CHANGES: u8 = 2;
 
@@ -27,7 +27,8 @@ pub struct Args {
 pub fn run(args: &Args, terminal: &Terminal) -> Fallible<ExitCode> {
     let planned = online(async {
         let release = args.release.connect().await?;
-        Ok((release.plan(&args.deploy.goal(terminal.sources())).await?, release))
+        let goal = args.deploy.goal(terminal.sources());
+        Ok((Progress::new(terminal).during(release.plan(&goal)).await?, release))
     });
     match (&planned, args.output) {
         (Ok((plan, release)), Format::Human) => terminal.show_plan(release, plan)?,

@@ -1,16 +1,18 @@
 //! Shows an apply as it goes: a live bar on a terminal, and plain lines in a log.
 
-use std::io::{self, IsTerminal};
-use std::sync::{Mutex, PoisonError};
+use std::pin::pin;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use dunnage_engine::{Action, Event};
 use dunnage_syntax::printable;
 use indicatif::{ProgressBar, ProgressStyle};
+use tokio::time::timeout;
 
 use super::{Terminal, counted};
 
 const MOST_WAITS_SHOWN: usize = 5;
+const SPINS_AFTER: Duration = Duration::from_secs(1);
 const FIRST_WAIT_LOGGED: Duration = Duration::from_secs(2);
 const LOG_WAITS_EVERY: Duration = Duration::from_secs(10);
 const DEEDS: [(Action, &str); 4] = [
@@ -39,15 +41,36 @@ impl Progress<'_> {
         Progress { terminal, state: Mutex::default() }
     }
 
+    /// Does work that begins by planning. If that takes a while, a terminal shows a spinner.
+    pub async fn during<T>(&self, work: impl Future<Output = T>) -> T {
+        let mut work = pin!(work);
+        let outcome = match timeout(SPINS_AFTER, &mut work).await {
+            Ok(outcome) => outcome,
+            Err(_) => {
+                if !self.state().has_started {
+                    self.state().bar = bar(0).map(|bar| bar.with_message("planning"));
+                }
+                work.await
+            }
+        };
+        self.clear();
+        outcome
+    }
+
+    /// Makes way for other output.
+    pub fn clear(&self) {
+        self.state().bar.take().iter().for_each(ProgressBar::finish_and_clear);
+    }
+
     pub fn show(&self, event: Event) {
-        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = self.state();
         match event {
             Event::WaitingForLock { holder } => {
                 self.log(&state, &format!("waiting for the release's lock, held by {holder}"))
             }
             Event::Started(plan) => {
                 state.has_started = true;
-                state.bar = io::stderr().is_terminal().then(|| bar(plan.changes.len())).filter(|bar| !bar.is_hidden());
+                state.bar = bar(plan.changes.len());
             }
             Event::Done { action, id } => {
                 state.done.push(action);
@@ -81,15 +104,18 @@ impl Progress<'_> {
         }
     }
 
-    /// A tally of what was done, if anything was begun.
-    pub fn finish(self) -> Option<String> {
-        let state = self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
-        state.bar.iter().for_each(ProgressBar::finish_and_clear);
+    /// What was done, if anything was begun.
+    pub fn tally(&self) -> Option<String> {
+        let state = self.state();
         let counts = DEEDS.iter().map(|(action, deed)| (state.done.iter().filter(|it| *it == action).count(), deed));
         let mut parts: Vec<String> =
             counts.filter(|(count, _)| *count > 0).map(|(count, deed)| format!("{count} {deed}")).collect();
         parts.extend((state.hooks > 0).then(|| format!("{} run", counted(state.hooks, "hook"))));
         state.has_started.then(|| if parts.is_empty() { "no object changed".into() } else { parts.join(", ") })
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn log(&self, state: &State, line: &str) {
@@ -106,11 +132,11 @@ impl State {
     }
 }
 
-fn bar(changes: usize) -> ProgressBar {
+/// There is none without a terminal.
+fn bar(changes: usize) -> Option<ProgressBar> {
     let template =
         if changes == 0 { "{spinner} {elapsed} {msg}" } else { "{spinner} {elapsed} [{bar:24}] {pos}/{len} {msg}" };
     let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
     let bar = ProgressBar::new(changes as u64).with_style(style.progress_chars("=> "));
-    bar.enable_steady_tick(Duration::from_millis(120));
-    bar
+    Some(bar).filter(|bar| !bar.is_hidden()).inspect(|bar| bar.enable_steady_tick(Duration::from_millis(120)))
 }

@@ -2,9 +2,11 @@
 
 use std::io::{Read, Write};
 use std::process::{Child, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use dunnage_testkit::tool;
+use dunnage_testkit::{Cluster, tool};
 
+use crate::link::{Fate, Link};
 use crate::samples::*;
 use crate::support::{Ran, Sandbox};
 
@@ -41,7 +43,8 @@ fn answer(mut child: Child, word: &str) -> Ran {
 fn only_a_yes_goes_ahead() {
     let it = Sandbox::new("asked");
     let (child, shown) = prompted(it.objects(&[config_map("a", "")]), &[("NO_COLOR", "1")]);
-    assert!(shown.contains("\n+ ConfigMap asked/a") && !shown.contains('\x1b'), "{shown}");
+    let plan = shown.split_once("Release asked").unwrap().1;
+    assert!(plan.contains("\n+ ConfigMap asked/a") && !plan.contains('\x1b'), "{shown}");
     answer(child, "").fails(&["not approved"]);
     assert!(!it.has_record());
 
@@ -63,4 +66,17 @@ fn no_lock_is_held_at_the_prompt_and_a_stale_plan_is_refused() {
     it.objects(&[config_map("a", "x: changed")]);
     answer(child, "yes").fails(&["error[stale-plan]"]);
     assert_eq!(it.members(), ["b"]);
+}
+
+#[test]
+fn a_slow_plan_shows_that_it_is_under_way() {
+    let (link, mut it) = (Link::to(Cluster::get()), Sandbox::new("spinning"));
+    let is_first = AtomicBool::new(true);
+    link.carry(&mut it, move |_| match is_first.swap(false, Ordering::SeqCst) {
+        true => Fate::Answer(429, "retry-after: 3\r\n"),
+        false => Fate::Pass,
+    });
+    let (child, shown) = prompted(it.objects(&[config_map("a", "")]), &[]);
+    assert!(shown.split_once("Release spinning").unwrap().0.contains("planning"), "{shown}");
+    answer(child, "y").succeeds();
 }

@@ -9,7 +9,6 @@ use crate::support::{Sandbox, dunnage, run, run_with_input};
 #[test]
 fn a_mistake_exits_with_one_and_never_two() {
     run(dunnage().args(["plan", "--no-such-flag"])).exits(1);
-    run(dunnage().args(["check", "-f", "app.yaml"])).fails(&["A source takes no flag"]);
     run(dunnage().args(["plan", "x"])).fails(&["--name"]);
     run(dunnage().args(["apply", "x", "--name", "a", "--yes", "--timeout", "soon"])).fails(&["--timeout"]);
     run(dunnage().args(["apply", "x", "--name", "a"])).fails(&["--yes"]);
@@ -17,6 +16,22 @@ fn a_mistake_exits_with_one_and_never_two() {
     run(dunnage().args(["check", "-", "--kube-version", "new"])).fails(&["--kube-version"]);
     Sandbox::homeless("Not/Valid").plan(&[]).fails(&["is not a valid release name"]);
     run(dunnage().arg("--help")).succeeds().says(&["apply"]);
+}
+
+#[test]
+fn another_tools_spelling_leads_to_ours() {
+    for (words, tip) in [
+        ("check -f app.yaml", "`-f` is for a chart's values"),
+        ("apply -k overlay --name shop", "a source takes no flag"),
+        ("apply app.yaml --name shop --dry-run=server", "`dunnage plan`"),
+        ("apply chart --name shop --wait", "always does what `--wait` asks for"),
+        ("install shop chart", "`dunnage apply SOURCE --name NAME`"),
+        ("destroy shop", "`dunnage destroy --name shop`"),
+    ] {
+        run(dunnage().args(words.split(' '))).fails(&[tip]).never_says(&["similar", "as a value"]);
+    }
+    run(dunnage().arg("chekc")).fails(&["similar", "'check'"]);
+    run(dunnage().args(["plan", "chart", "-f", "values.yaml"])).fails(&["--name"]).never_says(&["tip"]);
 }
 
 #[test]
