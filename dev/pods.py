@@ -9,12 +9,15 @@ from datetime import UTC, datetime
 
 from dev.api import CONNECTION_ERRORS, Api, Json
 
+# The watch is short, so that a Pod whose marking failed comes round again.
+PENDING_PODS = "/api/v1/pods?watch=true&fieldSelector=status.phase%3DPending&resourceVersion=0&timeoutSeconds=10"
+
 
 def mark_pods(api: Api, stop: threading.Event) -> None:
     while not stop.is_set():
         try:
             # A watch begins with the Pods that already exist, so starting over misses none.
-            for event in api.watch("/api/v1/pods?watch=true&fieldSelector=status.phase%3DPending"):
+            for event in api.watch(PENDING_PODS):
                 pod = event.get("object", {})
                 if event.get("type") == "ADDED" and not pod["status"].get("containerStatuses"):
                     path = "/api/v1/namespaces/{namespace}/pods/{name}/status".format(**pod["metadata"])
