@@ -11,7 +11,7 @@ use crate::secrets;
 
 /// Reads a stream of JSON values or YAML documents. Conceals each that draws a diagnostic and may be a Secret,
 /// since its tree, if it has one, does not show all of its text.
-pub(crate) fn parse(sources: &Sources, source: &Source) -> Parsed {
+pub fn parse(sources: &Sources, source: &Source) -> Parsed {
     let (text, span) = (source.text(), source.span());
     let mut parsed = Parsed::default();
     let file_has_secret = LazyCell::new(|| secrets::in_text(text));

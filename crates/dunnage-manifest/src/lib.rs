@@ -6,6 +6,7 @@ mod object;
 mod read;
 mod secrets;
 
+pub use documents::parse as parse_documents;
 pub use files::{Disk, Entry, EntryKind, Files};
 pub use object::{Object, ObjectId, split_api_version};
 pub use read::{Manifests, load, objects_of, read, unreadable};

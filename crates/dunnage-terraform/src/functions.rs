@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dunnage_syntax::yaml::{self, Dialect};
-use dunnage_syntax::{Diagnostic, Node, Sources};
+use dunnage_syntax::{Diagnostic, Node, Sources, yaml};
 
 use crate::cty::{self, MAX_NESTING, Type, Value};
 use crate::protocol::messages::{self, DynamicValue, FunctionResult, Parameter};
@@ -76,11 +75,12 @@ fn decode(text: &Node) -> Result<Vec<Node>, String> {
         None => error.message.clone(),
     };
     let source = sources.add_bytes("the text", text.as_str().unwrap_or_default().into()).map_err(|it| explain(&it))?;
-    let parsed = yaml::parse(source.text(), source.span(), Dialect::Kubectl);
+    let parsed = dunnage_manifest::parse_documents(&sources, &source);
     if let Some(error) = parsed.diagnostics.iter().find(|diagnostic| diagnostic.is_error()) {
         return Err(explain(error));
     }
-    let documents = parsed.documents.into_iter().filter(|it| it.as_map().is_none_or(|map| !map.is_empty()));
+    let documents =
+        parsed.documents.into_iter().filter(|it| !it.is_null() && it.as_map().is_none_or(|map| !map.is_empty()));
     let checked = documents.map(|document| match flaw(&document) {
         Some(flaw) => Err(explain(&Diagnostic::error("usage", format!("the document {flaw}")).at(document.span))),
         None if !cty::nests_within(&document, MAX_NESTING - 1) => Err(explain(&cty::too_deep().at(document.span))),
@@ -107,4 +107,20 @@ fn flaw(manifest: &Node) -> Option<String> {
     }
     let missing = ["apiVersion", "kind", "metadata"].into_iter().find(|field| manifest.get(field).is_none())?;
     Some(format!("has no `{missing}`"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_text_is_cut_into_manifests_as_kubectl_cuts_a_file() {
+        let words = |text: &str| {
+            let manifests = decode(&text.into()).unwrap();
+            manifests.iter().map(|it| it.str_at(&["word"]).unwrap().to_owned()).collect::<Vec<_>>()
+        };
+        let json = r#"{"apiVersion": "v1", "kind": "A", "metadata": {}, "word": "\ud83d\ude00"}"#;
+        assert_eq!(words(&format!("\u{feff}{json}\r\n{json}")), ["😀", "😀"]);
+        assert_eq!(words("---\n---\napiVersion: v1\nkind: A\nmetadata: {}\nword: |\n  last"), ["last\n"]);
+    }
 }

@@ -96,8 +96,11 @@ impl Recipe {
     /// The objects that the configuration itself holds, as far as they can be read.
     pub fn inline_objects(&self) -> Vec<Object> {
         let sources = Sources::new();
-        let texts =
-            self.request.sources.iter().filter_map(|path| sources.add("", self.inline.get(path)?.as_str()).ok());
+        let texts = self
+            .request
+            .sources
+            .iter()
+            .filter_map(|path| sources.add_bytes("", self.inline.get(path)?.as_str().into()).ok());
         texts.flat_map(|source| dunnage_manifest::read(&sources, &source).objects).collect()
     }
 
@@ -196,5 +199,19 @@ impl Files for Watched {
 
     fn canonical(&self, path: &Path) -> io::Result<PathBuf> {
         if self.inline.contains_key(path) { Ok(path.into()) } else { self.disk.canonical(path) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_inline_object_is_found_behind_a_byte_order_mark() {
+        let json = r#"{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}"#;
+        let mut config = Node::NULL;
+        config.set_at(&["manifests"], format!("\u{feff}{json}\n{json}"));
+        let found = Recipe::read(&config).unwrap().inline_objects();
+        assert_eq!(found.iter().map(Object::name).collect::<Vec<_>>(), ["a", "a"]);
     }
 }
