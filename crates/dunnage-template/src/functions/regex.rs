@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use super::Param::{Int, Str};
 use super::{Args, Function};
@@ -86,11 +86,35 @@ fn replace(engine: &mut Engine, args: Args, expands: bool) -> Result<Value> {
         engine.budget.room_for_text(references.saturating_mul(found.len()).saturating_add(out.len()))?;
         out += &text[done..found.start()];
         if expands {
-            groups.expand(&replacement, &mut out)
+            expand(&groups, &replacement, &mut out)
         } else {
             out += &replacement
         }
         done = found.end();
     }
     Ok((out + &text[done..]).into())
+}
+
+/// Unlike the regex crate, Go keeps as text what is no name, such as `${a.b}` or `${A:-b}`.
+fn expand(groups: &Captures, mut replacement: &str, out: &mut String) {
+    while let Some((text, rest)) = replacement.split_once('$') {
+        *out += text;
+        let Some((name, after)) = group_name(rest) else {
+            out.push('$');
+            replacement = rest.strip_prefix('$').unwrap_or(rest);
+            continue;
+        };
+        let number = name.parse().ok().filter(|_| name == "0" || !name.starts_with('0'));
+        *out += number.map_or_else(|| groups.name(name), |number| groups.get(number)).map_or("", |it| it.as_str());
+        replacement = after;
+    }
+    *out += replacement;
+}
+
+/// A leading `name` or `{name}`, and what follows it.
+fn group_name(text: &str) -> Option<(&str, &str)> {
+    let (inside, closing) = text.strip_prefix('{').map_or((text, ""), |inside| (inside, "}"));
+    let after = inside.trim_start_matches(|letter: char| letter.is_alphanumeric() || letter == '_');
+    let name = &inside[..inside.len() - after.len()];
+    Some((name, after.strip_prefix(closing)?)).filter(|_| !name.is_empty())
 }
