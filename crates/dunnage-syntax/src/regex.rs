@@ -22,11 +22,15 @@ type Result<T> = std::result::Result<T, String>;
 /// The error is a short reason, which does not quote the pattern. Groups keep their numbers; one whose name is
 /// taken or starts with a digit loses that name.
 pub fn compile(pattern: &str) -> Result<Regex> {
-    let translated = Translator { rest: pattern, out: String::new(), names: Vec::new() }.pattern()?;
-    RegexBuilder::new(&translated).size_limit(MAX_COMPILED_BYTES).build().map_err(|error| match error {
+    RegexBuilder::new(&translate(pattern)?).size_limit(MAX_COMPILED_BYTES).build().map_err(|error| match error {
         ::regex::Error::Syntax(text) if text.contains("Unicode") => "unknown Unicode class".into(),
         _ => "expression too large".into(),
     })
+}
+
+/// The same pattern in the regex crate's syntax.
+pub fn translate(pattern: &str) -> Result<String> {
+    Translator { rest: pattern, out: String::new(), names: Vec::new() }.pattern()
 }
 
 struct Translator<'a> {
@@ -83,7 +87,7 @@ impl<'a> Translator<'a> {
                 '\\' if self.eat("Q") => {
                     let (quoted, rest) = self.rest.split_once(r"\E").unwrap_or((self.rest, ""));
                     self.rest = rest;
-                    self.out.push_str(&::regex::escape(quoted));
+                    self.out.extend(quoted.chars().map(literal));
                     if quoted.is_empty() { latest } else { Latest::Atom(1) }
                 }
                 _ => {

@@ -225,6 +225,9 @@ fn assign(present: Option<Value>, steps: &[Step], value: Value, whole: Span) -> 
             let present = present.unwrap_or_else(|| Value::from(Dict::new()).with_origin(whole));
             let dict = present.as_dict().ok_or_else(|| in_the_way(&present, "a map"))?;
             let value = assign(dict.get(key), rest, value, whole)?;
+            if !rest.is_empty() && value.as_dict().is_some_and(Dict::is_empty) {
+                return Err("has a `.` with no key after it".into());
+            }
             if !key.is_empty() {
                 dict.insert(key.as_str().into(), Entry { key_origin: whole.slice(range.clone()), value });
             }

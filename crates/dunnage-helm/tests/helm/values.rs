@@ -190,3 +190,29 @@ fn other_schemas_are_not_fetched() {
     assert_eq!((rendered.objects.len(), rendered.diagnostics.len(), rendered.diagnostics[0].is_error()), (1, 1, false));
     case.flag("--set", "b=x").assert_refused(&["`b`", "--set:1:3"]);
 }
+
+#[test]
+fn a_key_cannot_be_left_out_after_a_dot() {
+    for argument in ["a.=1", "a..b=1"] {
+        Case::of("  a: x", "").flag("--set", argument).assert_both_refuse(&["`.` with no key after it"]);
+    }
+}
+
+#[test]
+fn schemas_have_gos_patterns_and_lax_references() {
+    let schema = r##"{
+        "$defs": {"List[a b]": {"type": "array"}},
+        "properties": {
+            "enum": {"pattern": "^[[:alpha:]]+$"},
+            "list": {"$ref": "#/$defs/List[a b]"},
+            "same": {"$ref": "#/properties/map/patternProperties/%5E%5B%5Cw-.%5D+$"},
+            "map": {"additionalProperties": false, "patternProperties": {"^[\\w-.]+$": {
+                "type": "string"}}}}}"##;
+    let case = |values: &str| Case::new(&[("templates/a.yaml", SHOW), ("values.schema.json", schema)]).values(values);
+    case("{enum: abc, list: [], same: a, map: {a-b.c: x}}").assert_same();
+    case("enum: a1").assert_both_refuse(&["`enum`", "values.schema.json:4"]);
+    case("list: 1").assert_both_refuse(&["`list`", "array"]);
+    case("same: 1").assert_both_refuse(&["`same`", "string"]);
+    case("map: {a: 1}").assert_both_refuse(&["`map.a`", "values.schema.json:8"]);
+    case("map: {é: x}").assert_both_refuse(&["`map`", "é"]);
+}
