@@ -15,7 +15,8 @@ mod tree;
 mod value;
 pub mod yaml;
 
-pub use diagnostic::{Diagnostic, Palette, Related, Report, Severity, Subject, has_errors, printable, sarif};
+pub use diagnostic::{Details, Diagnostic, Palette, Related, Report, Severity, Subject, has_errors, printable, sarif};
+pub use number::shortest_float;
 pub use path::{FieldPath, Step};
 pub use source::{MAX_SOURCE_BYTES, Place, Provenance, Source, Sources, Trace};
 pub use span::Span;

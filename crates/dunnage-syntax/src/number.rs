@@ -10,7 +10,7 @@ pub(crate) fn through_json(number: f64) -> Value {
 }
 
 /// Go's `%g` with the fewest digits that read back the same, for a finite `f32` or `f64`.
-pub(crate) fn shortest(number: impl std::fmt::LowerExp + std::fmt::Display) -> String {
+pub fn shortest_float(number: impl std::fmt::LowerExp + std::fmt::Display) -> String {
     let scientific = format!("{number:e}");
     match scientific.split_once('e').and_then(|(digits, power)| Some((digits, power.parse::<i32>().ok()?))) {
         Some((digits, power)) if !(-4..6).contains(&power) => format!("{digits}e{power:+03}"),

@@ -7,13 +7,13 @@ use dunnage_syntax::{MAX_NESTING, MAX_SOURCE_BYTES};
 use crate::{Error, Result};
 
 /// For one whole render. A step is one expression, one turn of a loop, or 64 bytes read or written.
-pub const MAX_STEPS: u64 = 50_000_000;
+const MAX_STEPS: u64 = 50_000_000;
 /// How deep `include`, `template` and `tpl` may call one another.
-pub const MAX_CALL_DEPTH: usize = 1000;
+pub(crate) const MAX_CALL_DEPTH: usize = 1000;
 /// For any one string, and for all output together.
-pub const MAX_TEXT_BYTES: usize = MAX_SOURCE_BYTES;
+pub(crate) const MAX_TEXT_BYTES: usize = MAX_SOURCE_BYTES;
 /// For all values that are alive at once.
-pub const MAX_MEMORY_BYTES: usize = 512 << 20;
+const MAX_MEMORY_BYTES: usize = 512 << 20;
 const BYTES_PER_STEP: u64 = 64;
 
 thread_local! {

@@ -15,6 +15,8 @@ pub(crate) struct Failure {
     pub places: Vec<Span>,
     /// Where the values at fault came from.
     pub values: Vec<Span>,
+    /// Whether Go's encoders fail in the same way, which `toJson` and `toYaml` pass over in silence.
+    pub is_unwritable: bool,
 }
 
 impl Error {
@@ -23,7 +25,14 @@ impl Error {
     }
 
     pub fn coded(code: &'static str, message: impl Into<String>) -> Error {
-        Error(Box::new(Failure { code, message: message.into(), help: None, places: Vec::new(), values: Vec::new() }))
+        let (message, places, values) = (message.into(), Vec::new(), Vec::new());
+        Error(Box::new(Failure { code, message, help: None, places, values, is_unwritable: false }))
+    }
+
+    pub(crate) fn unwritable(number: f64) -> Error {
+        let mut error = Error::new(format!("JSON has no way to write {number}"));
+        error.0.is_unwritable = true;
+        error
     }
 
     pub(crate) fn limit(message: impl Into<String>) -> Error {

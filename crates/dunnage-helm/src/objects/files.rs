@@ -4,12 +4,14 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use dunnage_syntax::Span;
 use dunnage_template::Param::Str;
 use dunnage_template::types::{Element, Type};
-use dunnage_template::{Args, Data, Dict, Engine, Error, Function, Result, Text, Value, to_yaml};
+use dunnage_template::{Args, Data, Dict, Engine, Error, Function, Result, Shows, Struct, Text, Value, to_yaml};
 
 use crate::chart::{Asset, Content};
 use crate::glob::{Dialect, Glob};
 
 static FILES: Type = Type::new("engine.files", Element::Bytes, &METHODS);
+/// A function that is given one calls it by this name.
+static OUTSIDE: Type = Type::new("link to a file outside the chart", Element::Any, &[]);
 
 static METHODS: [Function; 6] = [
     Function::new("Get", &[Str], |_, args| named(args).map(string)),
@@ -36,10 +38,13 @@ static METHODS: [Function; 6] = [
     }),
 ];
 
-/// A file outside the chart is there by name, and has no content.
+/// A file outside the chart is there by name, and any use of its content fails.
 pub(super) fn files(files: &[Asset]) -> Value {
     let content = |file: &Asset| match &file.content {
-        _ if file.is_outside => Value::NIL,
+        _ if file.is_outside => {
+            let name = file.name.clone();
+            Struct { ty: &OUTSIDE, fields: Vec::new(), shows: Shows::Refusal(Box::new(move || outside(&name))) }.into()
+        }
         Content::Text(source) => Value { data: Data::Bytes(source.text().into()), origin: source.span() },
         Content::Binary { bytes, .. } => Data::Bytes(bytes.as_slice().into()).into(),
     };
@@ -47,11 +52,13 @@ pub(super) fn files(files: &[Asset]) -> Value {
 }
 
 fn content(name: &[u8], file: Value) -> Result<(Text, Span)> {
-    let Data::Bytes(content) = file.data else {
-        let message = format!("{} is a link to a file outside the chart", String::from_utf8_lossy(name));
-        return Err(Error::new(message).help("copy the file into the chart, or pass it with `--set-file`"));
-    };
+    let Data::Bytes(content) = file.data else { return Err(outside(&String::from_utf8_lossy(name))) };
     Ok((content, file.origin))
+}
+
+fn outside(name: &str) -> Error {
+    Error::new(format!("{name} is a {}", OUTSIDE.name))
+        .help("copy the file into the chart, or pass it with `--set-file`")
 }
 
 fn string((content, origin): (Text, Span)) -> Value {

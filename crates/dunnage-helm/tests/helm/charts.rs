@@ -98,7 +98,19 @@ fn links_are_followed_but_templates_read_nothing_outside() {
     link("private", "outside");
     link("shared", "charts/shared");
     assert_eq!(case.assert_same().len(), 2);
-    for read in [".Files.Get \"outside\"", ".Files.AsSecrets"] {
+    case.write(
+        "templates/a.yaml",
+        format!("{HEAD}  a: x{{{{ range $name, $_ := .Files }}}}{{{{ $name }}}}{{{{ end }}}}"),
+    );
+    case.assert_same();
+    for read in [
+        ".Files.Get \"outside\"",
+        ".Files.AsSecrets",
+        "range .Files.Glob \"out*\" }}{{ toString . | quote }}{{ end",
+        "range .Files }}{{ printf \"%s\" . }}{{ end",
+        "index .Files \"outside\"",
+        "toYaml .Files",
+    ] {
         case.write("templates/a.yaml", format!("{HEAD}  a: {{{{ {read} }}}}"));
         case.assert_refused(&["outside is a link to a file outside the chart", "a.yaml:5"]);
     }

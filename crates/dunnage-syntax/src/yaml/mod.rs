@@ -11,7 +11,7 @@ mod read;
 mod resolve;
 mod write;
 
-pub use self::read::{MAX_ALIAS_BYTES, MAX_ALIAS_NODES, Reader};
+pub use self::read::Reader;
 pub use self::write::{to_go_pretty_string, to_go_string, to_string};
 use crate::{Diagnostic, Node, Span};
 

@@ -7,6 +7,7 @@ use dunnage_syntax::Span;
 use smallvec::SmallVec;
 
 use super::{Engine, Frame};
+use crate::budget::{MAX_TEXT_BYTES, text_too_large};
 use crate::functions::{self, Args, Function, Stops};
 use crate::syntax::{Command, Operand, Pipeline, Term, Variable};
 use crate::{Data, Error, Result, Value};
@@ -149,8 +150,8 @@ impl Engine<'_> {
     #[inline]
     fn checked(&self, mut result: Value, arguments: &[Value], call: Span) -> Result<Value> {
         self.budget.spend(1)?;
-        if result.as_text().is_some_and(|text| text.len() > crate::MAX_TEXT_BYTES) {
-            return Err(crate::budget::text_too_large());
+        if result.as_text().is_some_and(|text| text.len() > MAX_TEXT_BYTES) {
+            return Err(text_too_large());
         }
         if result.origin.is_none() && !matches!(result.data, Data::List(_) | Data::Dict(_)) {
             let mut origins = arguments.iter().rev().map(|argument| argument.origin);

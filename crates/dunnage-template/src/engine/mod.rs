@@ -270,6 +270,7 @@ impl<'a> Engine<'a> {
             Data::Nil | Data::Missing => output.bytes.extend_from_slice(NO_VALUE),
             Data::Struct(object) => match &object.shows {
                 Shows::Text(text) | Shows::TextWhenPrinted(text) => output.bytes.extend_from_slice(text),
+                Shows::Refusal(error) => return Err(error()),
                 Shows::Fields => {
                     let text = format::to_text(value, &self.budget)?;
                     output.bytes.extend_from_slice(text.strip_prefix(b"&").unwrap_or(&text));

@@ -6,7 +6,6 @@ mod quote;
 
 use bstr::{ByteSlice, ByteVec};
 
-pub(crate) use self::number::shortest;
 pub(crate) use self::printf::printf;
 pub use self::quote::is_printable;
 pub(crate) use self::quote::quote;
@@ -95,6 +94,7 @@ impl Printer<'_> {
                 let entries = dict.snapshot().into_iter().map(|(key, entry)| (Some(key), entry.value));
                 return self.members((dict.ty.name, "map[", "]"), entries, spec, depth);
             }
+            Data::Struct(object) if let Shows::Refusal(error) = &object.shows => return Err(error()),
             Data::Struct(object) => return self.fields(object, spec, depth),
             Data::Time(_) => false,
         };

@@ -1,4 +1,5 @@
 use bstr::ByteVec;
+use dunnage_syntax::shortest_float;
 
 use super::{Spec, quote};
 
@@ -44,7 +45,9 @@ pub(super) fn float(number: f64, spec: Spec, out: &mut Vec<u8>) -> bool {
         'e' | 'f' | 'g' | 'v' if number.is_infinite() => "Inf".into(),
         'f' => format!("{size:.*}", precision.unwrap_or(6)),
         'e' => with_long_exponent(&format!("{size:.*e}", precision.unwrap_or(6))),
-        'g' | 'v' if spec.verb != 'V' => precision.map_or_else(|| shortest(size), |it| significant(size, it.max(1))),
+        'g' | 'v' if spec.verb != 'V' => {
+            precision.map_or_else(|| shortest_float(size), |it| significant(size, it.max(1)))
+        }
         _ => return false,
     };
     if spec.verb.is_ascii_uppercase() {
@@ -67,14 +70,6 @@ fn sign(is_negative: bool, spec: Spec) -> &'static str {
         Spec { space: true, .. } => " ",
         _ => "",
     }
-}
-
-/// `%g` for a finite number: the fewest digits that read back the same, and an exponent from a million on.
-pub(crate) fn shortest(number: f64) -> String {
-    if number == 0.0 || (1e-4..1e6).contains(&number.abs()) {
-        return number.to_string();
-    }
-    with_long_exponent(&format!("{number:e}"))
 }
 
 fn significant(size: f64, digits: usize) -> String {

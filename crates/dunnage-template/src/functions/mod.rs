@@ -15,6 +15,7 @@ mod path;
 mod random;
 mod regex;
 mod semver;
+mod serial;
 mod signature;
 mod text;
 pub(crate) mod time;

@@ -153,11 +153,11 @@ fn wrap(mut text: &[u8], width: i64, separator: Option<&[u8]>, budget: &Budget) 
     let width = usize::try_from(width.max(1)).unwrap_or(usize::MAX);
     let mut out = Vec::new();
     while text.len() > width {
+        if let Some(rest) = text.strip_prefix(b" ") {
+            text = rest;
+            continue;
+        }
         let (end, gap) = match text[..=width].rfind_byte(b' ') {
-            _ if text[0] == b' ' => {
-                text = &text[1..];
-                continue;
-            }
             Some(space) => (space, 1),
             None if separator.is_some() => (width, 0),
             None => match text.find_byte(b' ') {

@@ -1,12 +1,13 @@
 //! TOML, laid out as Helm's encoder lays it out.
 
-use dunnage_syntax::{Key, Node, Value as Plain};
+use dunnage_syntax::{Key, Node, Value as Plain, shortest_float};
 
 use super::Param::{Any, Str};
-use super::json::{charge_for_parsing, map_or_complaint, write_string};
+use super::serial::{charge_for_parsing, map_or_complaint, write_string};
 use super::{Args, Function, time};
+use crate::budget::MAX_TEXT_BYTES;
 use crate::value::types::DICTS;
-use crate::{Dict, Engine, Error, List, Result, Value, format};
+use crate::{Dict, Engine, Error, List, Result, Value};
 
 pub(super) static FUNCTIONS: &[Function] = &[
     // What cannot be written gives the reason as its text.
@@ -101,7 +102,7 @@ impl Writer {
     }
 
     fn section(&mut self, map: &Node, open: &str, close: &str) -> Written {
-        if self.out.len() > crate::MAX_TEXT_BYTES {
+        if self.out.len() > MAX_TEXT_BYTES {
             return Ok(());
         }
         let gap = if !self.out.is_empty() && (open == "[[" || self.path.len() == 1) { "\n" } else { "" };
@@ -115,7 +116,7 @@ impl Writer {
             Plain::Bool(flag) => self.out += &flag.to_string(),
             Plain::Int(number) => self.out += &number.to_string(),
             Plain::Float(number) => {
-                let digits = format::shortest(*number);
+                let digits = shortest_float(*number);
                 self.out += &format!("{digits}{}", if digits.contains(['.', 'e']) { "" } else { ".0" });
             }
             Plain::Str(text) => write_string(text, &mut self.out, |letter| letter == '\x7f'),

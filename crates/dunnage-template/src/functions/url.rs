@@ -118,17 +118,8 @@ fn join(_: &mut Engine, args: Args) -> Result<Value> {
         }
         let looks_like_scheme = url.is_empty() && path.split('/').next().is_some_and(|first| first.contains(':'));
         let needs_slash = !host.is_empty() && !path.starts_with('/');
-        url += &around(
-            if looks_like_scheme {
-                "./"
-            } else if needs_slash {
-                "/"
-            } else {
-                ""
-            },
-            &path,
-            "",
-        );
+        let lead = if looks_like_scheme { "./" } else { "" };
+        url += &around(if needs_slash { "/" } else { lead }, &path, "");
     }
     url += &around("?", &part("query")?, "");
     Ok((url + &around("#", &escape(part("fragment")?.as_bytes(), IN_FRAGMENT), "")).into())

@@ -3,7 +3,7 @@
 use dunnage_syntax::yaml::{self, Dialect};
 
 use super::Param::{Any, Str};
-use super::json::{charge_for_parsing, list_or_complaint, map_or_complaint, or_empty, write_tree};
+use super::serial::{charge_for_parsing, list_or_complaint, map_or_complaint, or_empty, write_tree};
 use super::{Args, Function};
 use crate::{Engine, Error, Numbers, Result, Value};
 

@@ -14,6 +14,7 @@ pub use self::collections::{Dict, Entry, List};
 pub use self::text::Text;
 pub use self::tree::Numbers;
 use self::types::{IntType, Type};
+use crate::Error;
 
 /// A value and where it came from. Cloning is cheap.
 #[derive(Clone, Default)]
@@ -63,6 +64,8 @@ pub enum Shows {
     Text(Text),
     /// Only when an action prints it as it is; functions see its fields.
     TextWhenPrinted(Text),
+    /// It stands for something that templates may not see, so every attempt fails with this error.
+    Refusal(Box<dyn Fn() -> Error>),
 }
 
 impl Field {

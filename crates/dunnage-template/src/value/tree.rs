@@ -6,7 +6,6 @@ use dunnage_syntax::{Key, Map, Node, Value as Plain};
 use super::types::DICT;
 use super::{Data, Dict, Entry, List, Shows, Value};
 use crate::budget::{Budget, Held, MAX_TEXT_BYTES, text_too_large};
-use crate::error::fail;
 use crate::functions::time::rfc3339;
 use crate::{Error, Result};
 
@@ -57,7 +56,7 @@ impl Value {
             Data::Dict(dict) if dict.ty.is_nil => Plain::Null,
             Data::Bool(flag) => (*flag).into(),
             Data::Int(number, _) => (*number).into(),
-            Data::Float(number) if !number.is_finite() => fail!("JSON has no way to write {number}"),
+            Data::Float(number) if !number.is_finite() => return Err(Error::unwritable(*number)),
             Data::Float(number) => (*number).into(),
             Data::Str(text) => (*text.lossy()).into(),
             Data::Bytes(bytes) => BASE64_STANDARD.encode(&**bytes).into(),
@@ -76,6 +75,7 @@ impl Value {
             }
             Data::Struct(object) => match &object.shows {
                 Shows::Text(text) => (*text.lossy()).into(),
+                Shows::Refusal(error) => return Err(error()),
                 _ => {
                     let fields = object.fields.iter().filter(|field| !field.json_name.is_empty());
                     let entries = fields.map(|it| Ok((it.json_name, it.value.node_at(depth + 1, budget, size)?)));

@@ -30,15 +30,15 @@ impl Type {
     }
 }
 
-pub static LIST: Type = Type::new("[]interface {}", Element::Any, &[]);
-pub static NIL_LIST: Type = Type::nil("[]interface {}", Element::Any);
-pub static STRINGS: Type = Type::new("[]string", Element::Str, &[]);
-pub static NIL_STRINGS: Type = Type::nil("[]string", Element::Str);
-pub static INTS: Type = Type::new("[]int", Element::Any, &[]);
-pub static LISTS: Type = Type::new("[][]interface {}", Element::Any, &[]);
-pub static DICTS: Type = Type::new("[]map[string]interface {}", Element::Any, &[]);
+pub(crate) static LIST: Type = Type::new("[]interface {}", Element::Any, &[]);
+pub(crate) static NIL_LIST: Type = Type::nil("[]interface {}", Element::Any);
+pub(crate) static STRINGS: Type = Type::new("[]string", Element::Str, &[]);
+pub(crate) static NIL_STRINGS: Type = Type::nil("[]string", Element::Str);
+pub(crate) static INTS: Type = Type::new("[]int", Element::Any, &[]);
+pub(crate) static LISTS: Type = Type::new("[][]interface {}", Element::Any, &[]);
+pub(crate) static DICTS: Type = Type::new("[]map[string]interface {}", Element::Any, &[]);
 pub static DICT: Type = Type::new("map[string]interface {}", Element::Any, &[]);
-pub static NIL_DICT: Type = Type::nil("map[string]interface {}", Element::Any);
+pub(crate) static NIL_DICT: Type = Type::nil("map[string]interface {}", Element::Any);
 pub static STRING_DICT: Type = Type::new("map[string]string", Element::Str, &[]);
 pub static NIL_STRING_DICT: Type = Type::nil("map[string]string", Element::Str);
 

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::properties::{Properties, Tag};
 use super::{Parser, Result};
-use crate::number::{shortest, through_json};
+use crate::number::{shortest_float, through_json};
 use crate::yaml::Dialect;
 use crate::yaml::resolve::{Meaning, meaning, timestamp};
 use crate::{Key, MAX_NESTING, MAX_VALUES, Map, Node, Severity, Span, Value, tree};
@@ -138,7 +138,7 @@ impl<'a> Parser<'a> {
                 f32::INFINITY => ".inf".into(),
                 f32::NEG_INFINITY => "-.inf".into(),
                 number if number.is_nan() => ".nan".into(),
-                number => shortest(number),
+                number => shortest_float(number),
             },
             Meaning::Unsigned(_) => return Err(self.bad_key("so large a number", span)),
             Meaning::Null | Meaning::Text => return Err(self.bad_key("null", span)),

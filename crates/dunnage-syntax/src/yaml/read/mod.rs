@@ -17,9 +17,9 @@ use crate::tree::Strings;
 use crate::{Diagnostic, Key, Node, Span, has_errors};
 
 /// How many values the aliases of one source may stand for, all together.
-pub const MAX_ALIAS_NODES: usize = 2_000_000;
+const MAX_ALIAS_NODES: usize = 2_000_000;
 /// How much text the aliases of one source may stand for, all together.
-pub const MAX_ALIAS_BYTES: usize = 64 << 20;
+const MAX_ALIAS_BYTES: usize = 64 << 20;
 
 const BOM: &str = "\u{feff}";
 

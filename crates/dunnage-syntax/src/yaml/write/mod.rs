@@ -4,7 +4,7 @@ mod order;
 mod scalar;
 
 pub(super) use self::scalar::suits_block;
-use crate::number::{shortest, through_json};
+use crate::number::{shortest_float, through_json};
 use crate::{Key, Node, Value};
 
 /// One document that reads back the same in either dialect. Keys keep their order, and no line is folded.
@@ -125,11 +125,11 @@ fn float(number: f64, manner: Manner) -> String {
         (f64::INFINITY, _) => ".inf".into(),
         (f64::NEG_INFINITY, _) => "-.inf".into(),
         _ if number.is_nan() => ".nan".into(),
-        _ if manner == Manner::GoV3 => shortest(number),
+        _ if manner == Manner::GoV3 => shortest_float(number),
         (_, Value::Int(whole)) => whole.to_string(),
         _ if number.to_string().parse::<u64>().is_ok() => number.to_string(),
         // Other readers of YAML 1.1 take a number without a point for a string.
-        _ if manner == Manner::Own && !shortest(number).contains('.') => shortest(number).replace('e', ".0e"),
-        _ => shortest(number),
+        _ if manner == Manner::Own && !shortest_float(number).contains('.') => shortest_float(number).replace('e', ".0e"),
+        _ => shortest_float(number),
     }
 }
