@@ -35,6 +35,11 @@ impl Glob {
     }
 
     pub fn matches(&self, path: &str) -> bool {
+        // Most patterns of a `.helmignore` miss most paths, and one letter at either end shows it.
+        let misses = |part: Option<&Part>, end| matches!(part, Some(&Part::Letter(letter)) if end != Some(letter));
+        if misses(self.0.first(), path.chars().next()) || misses(self.0.last(), path.chars().next_back()) {
+            return false;
+        }
         let letters: Vec<char> = path.chars().collect();
         self.advance(&letters, vec![0]).last() == Some(&letters.len())
     }

@@ -303,16 +303,12 @@ impl<'a> Parser<'a> {
     pub fn word(&mut self) -> &'a [u8] {
         let start = self.at;
         loop {
-            self.at += match self.peek() {
-                Some(byte) if byte.is_ascii_alphanumeric() || byte == b'_' => 1,
-                Some(0x80..) => match bstr::decode_utf8(self.rest()) {
-                    (Some(letter), size) if letter.is_alphanumeric() => size,
-                    _ => break,
-                },
-                _ => break,
-            };
+            self.at += self.rest().iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'_').count();
+            match self.peek().filter(|byte| !byte.is_ascii()).map(|_| bstr::decode_utf8(self.rest())) {
+                Some((Some(letter), size)) if letter.is_alphanumeric() => self.at += size,
+                _ => return &self.text[start..self.at],
+            }
         }
-        &self.text[start..self.at]
     }
 
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {

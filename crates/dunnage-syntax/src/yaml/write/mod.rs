@@ -47,7 +47,7 @@ struct Writer {
 
 impl Writer {
     fn document(node: &Node, manner: Manner) -> String {
-        let mut writer = Writer { out: String::new(), manner, line_start: 0 };
+        let mut writer = Writer { out: String::with_capacity(512), manner, line_start: 0 };
         writer.node(node, 0, Lead::Nothing);
         writer.start_line(0);
         writer.out
@@ -82,14 +82,14 @@ impl Writer {
     }
 
     fn map(&mut self, entries: &[(Key, Node)], indent: usize, lead: Lead) {
-        let mut entries: Vec<_> = entries.iter().collect();
-        if self.manner != Manner::Own {
-            entries = order::sorted(entries, &|a, b| order::precedes(&a.0.name, &b.0.name, self.manner));
-        }
-        for (index, (key, value)) in entries.into_iter().enumerate() {
+        let manner = self.manner;
+        let sorted = (manner != Manner::Own)
+            .then(|| order::sorted(entries.iter().collect(), &|a, b| order::precedes(&a.0.name, &b.0.name, manner)));
+        for (index, entry) in entries.iter().enumerate() {
+            let (key, value) = sorted.as_ref().map_or(entry, |sorted| sorted[index]);
             self.start_member(index, indent, lead);
             let longest = if self.manner == Manner::Own { 250 } else { 128 };
-            let is_short = key.name.len() <= longest && !key.name.contains(scalar::is_break);
+            let is_short = key.name.len() <= longest && !scalar::has_break(&key.name);
             if is_short {
                 self.string(&key.name, None);
             } else {
@@ -111,7 +111,11 @@ impl Writer {
         if self.out.len() > self.line_start {
             self.line_break('\n');
         }
-        self.out.extend(std::iter::repeat_n(' ', indent));
+        const SPACES: &str = "                                ";
+        match SPACES.get(..indent) {
+            Some(spaces) => self.out.push_str(spaces),
+            None => self.out.extend(std::iter::repeat_n(' ', indent)),
+        }
     }
 
     fn line_break(&mut self, character: char) {
@@ -129,7 +133,9 @@ fn float(number: f64, manner: Manner) -> String {
         (_, Value::Int(whole)) => whole.to_string(),
         _ if number.to_string().parse::<u64>().is_ok() => number.to_string(),
         // Other readers of YAML 1.1 take a number without a point for a string.
-        _ if manner == Manner::Own && !shortest_float(number).contains('.') => shortest_float(number).replace('e', ".0e"),
+        _ if manner == Manner::Own && !shortest_float(number).contains('.') => {
+            shortest_float(number).replace('e', ".0e")
+        }
         _ => shortest_float(number),
     }
 }

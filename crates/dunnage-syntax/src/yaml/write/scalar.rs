@@ -15,7 +15,12 @@ enum Style {
     Literal,
 }
 
-pub(super) fn is_break(character: char) -> bool {
+/// Whether the text has a line break. ASCII needs no decoding.
+pub(super) fn has_break(text: &str) -> bool {
+    text.bytes().any(|byte| !(b' '..=b'~').contains(&byte)) && text.contains(is_break)
+}
+
+fn is_break(character: char) -> bool {
     matches!(character, '\n' | '\r' | '\u{85}' | '\u{2028}' | '\u{2029}')
 }
 
@@ -48,6 +53,21 @@ fn has_indicator(text: &str) -> bool {
         [] => false,
     };
     leads || text.ends_with([' ', ':']) || text.as_bytes().windows(2).any(|pair| pair == b": " || pair == b" #")
+}
+
+/// Whether the text is a name such as `app.kubernetes.io/name`, which is plain in every manner. Most strings are.
+fn is_name(text: &str) -> bool {
+    const IN_NAME: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0u8);
+        while byte < 128 {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'/' | b'_');
+            byte += 1;
+        }
+        table
+    };
+    text.as_bytes().first().is_some_and(u8::is_ascii_alphabetic)
+        && text.bytes().all(|byte| IN_NAME[usize::from(byte)])
+        && meaning(text, Dialect::Kubectl) == Meaning::Text
 }
 
 fn style_of(text: &str, manner: Manner) -> Style {
@@ -87,6 +107,9 @@ pub(in crate::yaml) fn suits_block(text: &str) -> bool {
 impl Writer {
     /// `indent` is the column of any further lines. A key that must stay on one line has none.
     pub(super) fn string(&mut self, text: &str, indent: Option<usize>) {
+        if is_name(text) {
+            return self.out.push_str(text);
+        }
         let folds = indent.is_some() && self.manner == Manner::GoV2;
         let indent = indent.unwrap_or_default();
         match style_of(text, self.manner) {
