@@ -7,7 +7,7 @@ use dunnage_syntax::{MAX_NESTING, MAX_SOURCE_BYTES};
 use crate::{Error, Result};
 
 /// For one whole render. A step is one expression, one turn of a loop, or 64 bytes read or written.
-const MAX_STEPS: u64 = 50_000_000;
+pub const MAX_STEPS: u64 = 50_000_000;
 /// How deep `include`, `template` and `tpl` may call one another.
 pub(crate) const MAX_CALL_DEPTH: usize = 1000;
 /// For any one string, and for all output together.

@@ -27,7 +27,7 @@ mod source_map;
 mod syntax;
 mod value;
 
-pub use budget::Budget;
+pub use budget::{Budget, MAX_STEPS};
 pub use engine::{Engine, Lookup};
 pub use error::{Error, Result};
 pub use format::is_printable;
