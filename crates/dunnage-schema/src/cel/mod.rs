@@ -37,7 +37,8 @@ impl Expr {
     fn needs_release(&self) -> (u32, &str) {
         let own = match self {
             Expr::Call { name, .. } => (signatures::first_release(name), name.trim_start_matches('.')),
-            Expr::Loop(it) if it.kind == LoopKind::SortBy => (signatures::first_release(".sortBy"), "sortBy"),
+            Expr::Loop(it) if it.variables.len() == 2 => (signatures::FIRST_WITH_TWO_VARIABLES, &*it.name),
+            Expr::Loop(it) => (signatures::first_release(&format!(".{}", it.name)), &*it.name),
             _ => (0, ""),
         };
         self.children().into_iter().map(Expr::needs_release).fold(own, Ord::max)
@@ -98,6 +99,7 @@ enum Expr {
 /// A macro that binds variables, such as `items.all(item, item > 0)`.
 #[derive(Debug)]
 struct Loop {
+    name: String,
     kind: LoopKind,
     range: Expr,
     /// An item or a key; or else an index or a key, and then a value.

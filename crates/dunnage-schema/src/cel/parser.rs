@@ -232,7 +232,7 @@ fn method(receiver: Expr, name: &str, mut arguments: Vec<Expr>) -> Parsed {
     let (kind, variables) = match (name, arguments.len()) {
         ("all", count @ 2..=3) => (LoopKind::All, count - 1),
         ("exists", count @ 2..=3) => (LoopKind::Exists, count - 1),
-        ("exists_one" | "existsOne", count @ 2..=3) => (LoopKind::ExistsOne, count - 1),
+        ("exists_one", count @ 2..=3) | ("existsOne", count @ 3) => (LoopKind::ExistsOne, count - 1),
         ("filter", 2) => (LoopKind::Filter, 1),
         ("map", 2..=3) => (LoopKind::Map, 1),
         ("transformList", 3..=4) => (LoopKind::Map, 2),
@@ -250,5 +250,6 @@ fn method(receiver: Expr, name: &str, mut arguments: Vec<Expr>) -> Parsed {
     let variables: Option<Vec<String>> = arguments.drain(..variables).map(variable).collect();
     let (variables, body) =
         variables.zip(arguments.pop()).ok_or_else(|| format!("`{name}` takes the name of a variable first"))?;
-    Ok(Expr::Loop(Box::new(Loop { kind, range: receiver, variables, filter: arguments.pop(), body })))
+    let (name, filter) = (name.into(), arguments.pop());
+    Ok(Expr::Loop(Box::new(Loop { name, kind, range: receiver, variables, filter, body })))
 }

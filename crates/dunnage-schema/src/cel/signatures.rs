@@ -147,6 +147,9 @@ pub(super) fn first_release(name: &str) -> u32 {
     }
 }
 
+/// The same for a macro with two variables, such as `items.all(index, item, item > index)`.
+pub(super) const FIRST_WITH_TWO_VARIABLES: u32 = 33;
+
 pub(super) fn named(name: &str) -> &'static [Signature] {
     SIGNATURES.get(name).map_or(&[], Vec::as_slice)
 }

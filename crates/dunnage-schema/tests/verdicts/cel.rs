@@ -96,6 +96,20 @@ fn each_rule_compiles_and_has_its_verdict() {
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
+/// Real servers of 1.32.3 and 1.33.4 gave these verdicts.
+#[test]
+fn macros_take_two_variables_from_1_33() {
+    let errors = |release: &str, rule| {
+        let [crd, _] = with_rules([rule]);
+        check(&offline(release.parse().ok(), &[]), &[crd], "default").len()
+    };
+    for rule in ["self.numbers.all(i, a, a > i)", "self.numbers.transformList(i, a, a) != []"] {
+        assert_eq!([errors("1.32", rule), errors("1.33", rule)], [1, 0], "{rule}");
+    }
+    assert_eq!(errors("1.32", "self.numbers.all(a, a > 0)"), 0);
+    assert_eq!(errors("1.33", "self.numbers.existsOne(a, a > 0)"), 1);
+}
+
 #[test]
 fn the_server_agrees() {
     let cases = || cases().filter(|(verdict, _)| *verdict != "later");
