@@ -12,8 +12,8 @@ use crate::{Result, reread, scalar, secrecy};
 /// The documents of a text, which lies at `span`.
 pub fn parse(context: &Context, text: &str, span: Span, dialect: Dialect) -> Result<Vec<Node>> {
     let parsed = yaml::parse(text, span, dialect);
-    // Where the text cannot be read, nothing says which of its values are a Secret's.
-    if !parsed.diagnostics.is_empty() && secrecy::may_hold_secret(text, false) {
+    // Where the text cannot be read, nothing says which of its values are a Secret's or a login.
+    if !parsed.diagnostics.is_empty() && (secrecy::may_hold_secret(text, false) || secrecy::may_hold_login(text)) {
         for diagnostic in &parsed.diagnostics {
             secrecy::conceal(context.host.sources, diagnostic.span);
             diagnostic.related.iter().for_each(|related| secrecy::conceal(context.host.sources, related.span));

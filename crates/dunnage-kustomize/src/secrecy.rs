@@ -43,6 +43,11 @@ pub fn may_hold_secret(text: &str, is_for_secret: bool) -> bool {
         || (has("data") && (is_for_secret || has("Secret")))
 }
 
+/// Whether a text that cannot be read may hold a URL with a login.
+pub fn may_hold_login(text: &str) -> bool {
+    text.split(|letter: char| letter.is_whitespace() || "\"',]}".contains(letter)).any(repository::may_hold_login)
+}
+
 /// Conceals all of a Secret generator's settings but those known to be harmless, so a misspelt `literals` too.
 pub fn conceal_generator(sources: &Sources, generator: &Node) {
     const HARMLESS: [&str; 11] =
