@@ -182,7 +182,7 @@ fn a_refusal_points_at_its_line_and_nothing_is_written() {
 
 #[test]
 fn a_source_that_gives_nothing_prunes_nothing() {
-    let it = Sandbox::new("volume-source");
+    let it = Sandbox::new("no-objects");
     let piped = |text: &str| run_with_input(&mut it.command(&["apply", "source", "-", "--yes"]), text);
     it.objects(&[config_map("a", "")]);
     piped(&config_map("b", "")).succeeds();
