@@ -11,6 +11,10 @@ use clap::Parser;
 use crate::args::Cli;
 use crate::terminal::Terminal;
 
+/// Trees are many small allocations that are walked many times, and this keeps them close together.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Trees and templates are walked by recursion, to depths that the limits bound. Only the pages touched cost memory.
 const STACK_BYTES: usize = 256 << 20;
 
