@@ -53,18 +53,20 @@ pub fn finish(context: &Context, gathered: Gathered, order: &Order, metadata: Bu
     references::update(context, &config, &mut collection)?;
     vars.substitute(context, config.list(List::VarReference), &mut collection)?;
 
-    let mut local = Vec::new();
+    let (mut local, mut unversioned) = (Vec::new(), Vec::new());
     for (slot, resource) in collection.iter() {
         documents::ensure_named(resource)?;
         let mark = resource.node.at(&["metadata", "annotations", "config.kubernetes.io/local-config"]);
-        local.extend(mark.filter(|mark| &*scalar::text(mark) != "false").map(|_| slot));
+        if mark.is_some_and(|mark| &*scalar::text(mark) != "false") {
+            local.push(slot);
+        } else if resource.node.str_at(&["apiVersion"]).is_none_or(str::is_empty) {
+            let error = Diagnostic::error("invalid-object", "there is no `apiVersion`, which Kubernetes needs");
+            unversioned.push(resource.blame(error));
+        }
     }
     local.into_iter().for_each(|slot| collection.remove(slot));
     collection.ensure_all_distinct()?;
-    let is_unversioned = |resource: &&Resource| resource.node.str_at(&["apiVersion"]).is_none_or(str::is_empty);
-    context.report_all(collection.iter().map(|(_, resource)| resource).filter(is_unversioned).map(|resource| {
-        resource.blame(Diagnostic::error("invalid-object", "there is no `apiVersion`, which Kubernetes needs"))
-    }))?;
+    context.report_all(unversioned)?;
 
     let mut resources: Vec<Resource> = collection.into_resources().collect();
     order.sort(&mut resources);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use dunnage_syntax::{Diagnostic, Key, Node, Span, Value};
+use dunnage_syntax::{Diagnostic, Key, Node, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::collection::Collection;
@@ -11,7 +11,7 @@ use crate::context::Context;
 use crate::field_spec::{Create, FieldSpec, Kinds};
 use crate::fields::Quoted;
 use crate::limits::Budget;
-use crate::resource::{CLUSTER, NAME, Resource, scope_of};
+use crate::resource::{CLUSTER, Resource, scope_of};
 use crate::{Result, scalar};
 
 pub fn update(context: &Context, config: &Config, collection: &mut Collection) -> Result<()> {
@@ -35,7 +35,7 @@ fn update_trees(
     collection: &Collection,
     trees: &mut [Node],
 ) -> std::result::Result<(), (usize, Diagnostic)> {
-    let index = Index::new(collection, trees);
+    let index = Index::new(collection);
     let mut rules_by_kind: FxHashMap<(&str, &str), Vec<(&Kinds, &FieldSpec)>> = FxHashMap::default();
     for ((slot, resource), tree) in collection.iter().zip(trees) {
         let first = resource.original_id();
@@ -65,7 +65,6 @@ enum Place<'a> {
 struct Candidate<'a> {
     slot: usize,
     resource: &'a Resource,
-    span: Span,
 }
 
 #[derive(Default)]
@@ -76,18 +75,17 @@ struct Index<'a> {
 }
 
 impl<'a> Index<'a> {
-    fn new(collection: &'a Collection, trees: &[Node]) -> Index<'a> {
+    fn new(collection: &'a Collection) -> Index<'a> {
         let mut index = Index::default();
-        for ((slot, resource), tree) in collection.iter().zip(trees) {
+        for (slot, resource) in collection.iter() {
             let (now, first) = (resource.id().scope, resource.original_id().scope);
-            let span = tree.at(NAME).map_or(tree.span, |name| name.span);
             index.moves.entry(first).or_default().insert(now);
             for id in resource.earlier_ids() {
                 let places = index.by_earlier_name.entry(id.name).or_default();
                 for place in [Place::Anywhere, Place::NowIn(now), Place::FirstIn(first)] {
                     let candidates = places.entry(place).or_default();
                     if candidates.last().is_none_or(|last| last.slot != slot) {
-                        candidates.push(Candidate { slot, resource, span });
+                        candidates.push(Candidate { slot, resource });
                     }
                 }
             }
@@ -146,7 +144,7 @@ impl<'a> Referrer<'a> {
             let error =
                 Diagnostic::error("ambiguous-reference", format!("{} could name several objects", Quoted(&name)));
             let list = |error: Diagnostic, it: &Candidate| {
-                error.related(format!("it could be {}", it.resource.subject()), it.span)
+                error.related(format!("it could be {}", it.resource.subject()), it.resource.name_span)
             };
             return Err([first, second].into_iter().fold(error.at(span), list));
         }

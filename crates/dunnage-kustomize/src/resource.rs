@@ -31,6 +31,8 @@ pub struct Resource {
     pub has_untyped_fields: bool,
     /// The kustomization line that brought it into the collection that it is in.
     pub entry: Span,
+    /// Where its name was written. In a large build, looking in the tree is a cache miss.
+    pub name_span: Span,
     api_version: Arc<str>,
     current: Name,
     cluster_scoped: bool,
@@ -96,6 +98,7 @@ impl Resource {
             respelled: false,
             has_untyped_fields: false,
             entry: Span::NONE,
+            name_span: Span::NONE,
             api_version: Arc::default(),
             current: Name::default(),
             cluster_scoped: false,
@@ -109,6 +112,7 @@ impl Resource {
         let text = |keys: &[&str]| self.node.at(keys).map(scalar::text).unwrap_or_default();
         let api_version = text(&["apiVersion"]);
         let current = Name { kind: text(&["kind"]), namespace: text(NAMESPACE), name: text(NAME) };
+        self.name_span = self.node.at(NAME).unwrap_or(&self.node).span;
         let retyped = api_version != self.api_version || current.kind != self.current.kind;
         if retyped {
             self.cluster_scoped = context.schemas.is_cluster_scoped(&api_version, &current.kind);
