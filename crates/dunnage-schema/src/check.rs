@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::catalog::Kind;
 use crate::cel::Subject;
-use crate::field::{Field, Findings, holds_unknown, inspect};
+use crate::field::{Field, Findings, inspect};
 use crate::schema::Shape;
 use crate::shape::MANY_MISTAKES;
 use crate::{Catalog, claims, custom, lifecycle, rules, shape};
@@ -43,7 +43,7 @@ pub fn check(catalog: &Catalog, objects: &[Object], default_namespace: &str) -> 
 
         let namespace = match object.namespace() {
             _ if kind.is_some_and(|kind| !kind.namespaced) => "",
-            "" if object.root.at(&["metadata", "namespace"]).is_some_and(holds_unknown) => continue,
+            "" if object.root.at(&["metadata", "namespace"]).is_some_and(Node::has_unknown) => continue,
             "" => default_namespace,
             named => named,
         };

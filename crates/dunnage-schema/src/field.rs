@@ -87,7 +87,7 @@ impl<'a> Field<'a> {
     }
 
     pub(crate) fn is_unknown(self) -> bool {
-        matches!(self.node.value, Value::Unknown)
+        self.node.is_unknown()
     }
 
     pub(crate) fn is_absent(self) -> bool {
@@ -193,11 +193,4 @@ impl Finding<'_> {
         }
         self
     }
-}
-
-/// Whether an unknown value lies anywhere in a tree.
-pub(crate) fn holds_unknown(node: &Node) -> bool {
-    matches!(node.value, Value::Unknown)
-        || node.items().iter().any(holds_unknown)
-        || node.entries().iter().any(|(_, child)| holds_unknown(child))
 }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::catalog::Kind;
 use crate::definitions::Type;
-use crate::field::{Field, holds_unknown};
+use crate::field::Field;
 use crate::schema::{Others, Shape};
 use crate::text::{decode_base64, listed, time};
 use crate::{Quantity, embedded, hints};
@@ -156,7 +156,7 @@ fn identity(item: Field, item_type: Type, keys: &[&str]) -> Option<Vec<Node>> {
         [] => vec![sorted(item.node)],
         _ => item.node.as_map().map(|_| keys.iter().map(|key| part(key).unwrap_or_default()).collect())?,
     };
-    (!parts.iter().any(holds_unknown)).then_some(parts)
+    (!parts.iter().any(Node::has_unknown)).then_some(parts)
 }
 
 fn sorted(node: &Node) -> Node {

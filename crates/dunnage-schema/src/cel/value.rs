@@ -9,7 +9,6 @@ use jiff::SignedDuration;
 use super::Literal;
 use super::types::{Subject, Ty};
 use crate::Quantity;
-use crate::field::holds_unknown;
 use crate::schema::Shape;
 use crate::text::names::Form;
 use crate::text::net::Cidr;
@@ -185,7 +184,7 @@ impl<'a> Val<'a> {
                 left.len() == right.len()
                     && all(left.iter(), |(key, it)| key.look_up(right).map_or(Ok(false), |other| it.equals(other)))?
             }
-            (Val::Object(left, _), Val::Object(right, _)) if holds_unknown(left) || holds_unknown(right) => {
+            (Val::Object(left, _), Val::Object(right, _)) if left.has_unknown() || right.has_unknown() => {
                 return Err(Fault::Unknown);
             }
             (Val::Object(left, subject), Val::Object(right, _)) => left == right || are_alike(left, right, *subject)?,

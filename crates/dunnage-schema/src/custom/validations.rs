@@ -3,7 +3,7 @@
 use dunnage_syntax::{Diagnostic, Node};
 
 use crate::cel::{self, Evaluator, Fault, Subject, Val};
-use crate::field::{Field, holds_unknown};
+use crate::field::Field;
 
 /// For all the rules of one object. The server allows as many of its own, which are a little larger.
 const MAX_STEPS: usize = 10_000_000;
@@ -25,7 +25,7 @@ impl Validations {
             return;
         }
         for rule in schema.keywords.items_at(&["x-kubernetes-validations"]) {
-            if self.budget > 0 && !holds_unknown(rule) {
+            if self.budget > 0 && !rule.has_unknown() {
                 self.apply(rule, field, subject);
             }
         }

@@ -3,7 +3,7 @@
 use dunnage_syntax::{Node, Value, json};
 
 use super::formats;
-use crate::field::{Field, Finding, holds_unknown};
+use crate::field::{Field, Finding};
 use crate::hints;
 use crate::memo::PATTERNS;
 use crate::rules::meta;
@@ -46,7 +46,7 @@ pub(crate) fn check<'a>(field: Field<'a>, schema: &'a Schema) {
     if let Some(items) = &schema.items {
         field.items().for_each(|item| check(item, items));
     }
-    if !schema.branches.is_empty() && !holds_unknown(field.node) {
+    if !schema.branches.is_empty() && !field.node.has_unknown() {
         schema.branches.iter().for_each(|(junctor, branches)| combine(field, junctor, branches));
     }
 }
@@ -114,7 +114,7 @@ fn number(node: &Node) -> Option<f64> {
 
 fn choose<'a>(field: Field<'a>, choices: &[Node]) -> Option<Finding<'a>> {
     let is_it = |choice: &Node| choice == field.node || number(choice).is_some_and(|it| Some(it) == number(field.node));
-    if choices.is_empty() || choices.iter().any(|it| is_it(it) || holds_unknown(it)) || holds_unknown(field.node) {
+    if choices.is_empty() || choices.iter().any(|it| is_it(it) || it.has_unknown()) || field.node.has_unknown() {
         return None;
     }
     let help = field.node.as_str().and_then(|text| hints::did_you_mean(text, choices.iter().filter_map(Node::as_str)));

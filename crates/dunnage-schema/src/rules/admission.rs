@@ -71,7 +71,7 @@ fn resources(list: Field) {
         let is_covered = match name.split_once('/') {
             Some(("*", "*")) => items.len() > 1,
             Some((resource, part)) => earlier(&format!("{resource}/*")) || earlier(&format!("*/{part}")),
-            None => *name != "*" && earlier("*") && is_last_plain() && !crate::field::holds_unknown(list.node),
+            None => *name != "*" && earlier("*") && is_last_plain() && !list.node.has_unknown(),
         };
         item.refuse_if(is_covered, "overlaps another entry through a `*`");
     }

@@ -1,7 +1,7 @@
 //! The workloads that keep Pods running.
 
 use super::{meta, pod, storage};
-use crate::field::{Field, holds_unknown};
+use crate::field::Field;
 use crate::text::names::dns_label;
 
 pub(super) fn controller<'a>(spec: Field<'a>, claims: &[Field<'a>]) {
@@ -35,7 +35,7 @@ pub(super) fn replication_controller(root: Field) {
     if selector.is_bare() && labels.is_bare() {
         selector.missing();
     }
-    for (key, wanted) in selector.entries().take(100).filter(|_| !holds_unknown(labels.node)) {
+    for (key, wanted) in selector.entries().take(100).filter(|_| !labels.node.has_unknown()) {
         if wanted.text().is_some_and(|text| labels.node.get(key).is_none() || labels.get(key).is_not(text)) {
             meta::mismatch(wanted, labels.get(key));
         }

@@ -1,7 +1,7 @@
 //! Names, labels, annotations and selectors.
 
 use super::words::conflict;
-use crate::field::{Field, holds_unknown};
+use crate::field::Field;
 use crate::text::names::{Form, as_prefix, dns_label, label_value, qualified_name, qualified_name_in_any_case};
 
 const MAX_ANNOTATION_BYTES: usize = 256 << 10;
@@ -78,7 +78,7 @@ pub(super) fn operands(expression: Field) {
 
 /// A workload's selector must select its own Pods.
 pub(super) fn selects<'a>(selector: Field<'a>, labels: Field<'a>) {
-    if holds_unknown(selector.node) || holds_unknown(labels.node) {
+    if selector.node.has_unknown() || labels.node.has_unknown() {
         return;
     }
     let label = labels.node.as_map().map(|map| map.lookup());

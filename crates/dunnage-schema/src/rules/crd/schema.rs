@@ -4,7 +4,7 @@
 use super::validations::{self, Context};
 use crate::cel::{Subject, cost};
 use crate::custom;
-use crate::field::{Field, holds_unknown};
+use crate::field::Field;
 use crate::memo::PATTERNS;
 use crate::schema::Schema;
 
@@ -34,7 +34,7 @@ pub(super) fn root(root: Field) {
         .entries()
         .for_each(|(name, it)| _ = it.forbid_if(!matches!(name, "name" | "generateName"), reason));
     let schema = Schema::decode(root.node, &|_| None);
-    let context = Context { times: Some(1.0), is_correlated: true, is_known: !holds_unknown(root.node) };
+    let context = Context { times: Some(1.0), is_correlated: true, is_known: !root.node.has_unknown() };
     structural(root, Subject { schema: &schema, is_root: true }, context);
 }
 
@@ -137,7 +137,7 @@ fn extensions(field: Field, schema: &Schema) {
         return;
     }
     items.get("type").one_of(&["object"]);
-    for (key, name) in keys.items().filter_map(|key| Some((key, key.text()?))).filter(|_| !holds_unknown(items.node)) {
+    for (key, name) in keys.items().filter_map(|key| Some((key, key.text()?))).filter(|_| !items.node.has_unknown()) {
         let property = items.get("properties").get(name);
         key.refuse_if(property.is_absent(), "names no property of the items");
         key.refuse_if(property.get("type").is("array") || property.get("type").is("object"), "must name a scalar");
@@ -156,7 +156,7 @@ fn is_int_or_string(any_of: Field) -> bool {
 fn junctors(field: Field, is_outermost: bool) {
     for (keyword, value) in field.entries() {
         match keyword {
-            "anyOf" if is_outermost && (is_int_or_string(value) || holds_unknown(value.node)) => {}
+            "anyOf" if is_outermost && (is_int_or_string(value) || value.node.has_unknown()) => {}
             "allOf" | "anyOf" | "oneOf" => {
                 let branches = value.items().enumerate();
                 branches.for_each(|(index, it)| constraint(it, is_outermost && keyword == "allOf" && index == 0));

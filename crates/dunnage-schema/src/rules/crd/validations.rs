@@ -3,7 +3,7 @@
 use crate::cel::{self, Program, Subject, cost};
 use crate::custom::field_path;
 use crate::embedded::PROBED;
-use crate::field::{Field, holds_unknown};
+use crate::field::Field;
 use crate::rules::admission::one_line;
 
 /// What the schemas around a rule mean for it.
@@ -18,7 +18,7 @@ pub(super) struct Context {
 }
 
 pub(super) fn check(schema: Field, subject: Subject, context: Context) {
-    for entry in schema.get("x-kubernetes-validations").items().filter(|entry| !holds_unknown(entry.node)) {
+    for entry in schema.get("x-kubernetes-validations").items().filter(|entry| !entry.node.has_unknown()) {
         let (rule, optional) = (entry.get("rule").need(), entry.get("optionalOldSelf"));
         let is_long = rule.word().is_some_and(|text| text.trim().contains('\n'));
         entry.get("message").form(one_line).need_if(is_long, "for a rule of several lines");
