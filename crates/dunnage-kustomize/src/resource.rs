@@ -111,8 +111,9 @@ impl Resource {
     pub fn read_identity(&mut self, context: &Context) -> bool {
         let text = |keys: &[&str]| self.node.at(keys).map(scalar::text).unwrap_or_default();
         let api_version = text(&["apiVersion"]);
-        let current = Name { kind: text(&["kind"]), namespace: text(NAMESPACE), name: text(NAME) };
-        self.name_span = self.node.at(NAME).unwrap_or(&self.node).span;
+        let (kind, namespace, name) = (text(&["kind"]), text(NAMESPACE), self.node.at(NAME));
+        let current = Name { kind, namespace, name: name.map(scalar::text).unwrap_or_default() };
+        self.name_span = name.unwrap_or(&self.node).span;
         let retyped = api_version != self.api_version || current.kind != self.current.kind;
         if retyped {
             self.cluster_scoped = context.schemas.is_cluster_scoped(&api_version, &current.kind);
