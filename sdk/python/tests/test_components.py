@@ -34,6 +34,22 @@ def test_an_error_names_its_line_and_deletes_nothing(stack: Stack) -> None:
     assert (stack.names("configmap"), stack.names("service")) == ({"settings"}, {"web"})
 
 
+def test_a_call_that_pulumi_fails_gives_no_traceback_and_deletes_nothing(stack: Stack) -> None:
+    # A call fails like this when another resource's error ends the run, but no test can time that.
+    stack.write("""
+        def spoil(call):
+            if call.token == os.environ.get("SPOIL"):
+                return pulumi.InvokeTransformResult({}, call.opts)
+
+        pulumi.runtime.register_invoke_transform(spoil)
+        k8s.yaml.v2.ConfigFile("app", file="app.yaml")
+    """)
+    stack.up()
+    for token in ("dunnage:index:render", "dunnage:index:arrange"):
+        assert f"{token} failed" in stack.up(fails=True, SPOIL=token)
+    assert (stack.names("configmap"), stack.names("service")) == ({"settings"}, {"web"})
+
+
 def test_what_is_needed_comes_first_wherever_it_is_declared(bare_stack: Stack) -> None:
     stack = bare_stack
     stack.write("""

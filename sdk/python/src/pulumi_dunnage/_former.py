@@ -12,7 +12,7 @@ from google.protobuf import json_format, struct_pb2  # type: ignore[import-untyp
 from pulumi.runtime import settings
 from pulumi.runtime.proto import resource_pb2
 
-from . import _plugin
+from . import _plugin, _run
 
 
 class Former(NamedTuple):
@@ -32,7 +32,8 @@ async def recall(component: pulumi.Resource) -> Former:
     # `pulumi.runtime.invoke` would go on to fetch the resources that pulumi-kubernetes' outputs refer to.
     monitor: Any = settings.get_monitor()
     request = resource_pb2.ResourceInvokeRequest(tok="pulumi:pulumi:getResource", args=arguments)
-    reply = await asyncio.to_thread(monitor.Invoke, request)
+    with _run.calling_pulumi():
+        reply = await asyncio.to_thread(monitor.Invoke, request)
     outputs = json_format.MessageToDict(getattr(reply, "return")).get("state") or {}
     listed = (entry.partition("::") for entry in outputs.get("objects", []))
     return Former([(type_, name) for type_, _, name in listed], outputs.get("defaultNamespace"))

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import pulumi
 
-from . import _former, _plugin
+from . import _former, _plugin, _run
 from ._values import is_unknown, reveal, settle
 
 
@@ -38,7 +38,9 @@ class Renderer:
         if _plugin.is_mocked():
             return None
         opts = pulumi.InvokeOptions(parent=self._component, provider=self._provider, version=_plugin.version())
-        result = await pulumi.runtime.invoke_async(f"dunnage:index:{function}", {"request": _as_text(request)}, opts)
+        arguments = {"request": _as_text(request)}
+        with _run.calling_pulumi():
+            result = await pulumi.runtime.invoke_async(f"dunnage:index:{function}", arguments, opts)
         return dict(json.loads(result["reply"])) if result and "reply" in result else None
 
     def _heed(self, reply: dict[str, Any]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Iterator, Sequence
 
+import grpc  # type: ignore[import-untyped]
 import pulumi
 
 # A namespace as ("", its name), or a custom kind as (its group, its name).
@@ -70,6 +71,20 @@ def current() -> Run:
         vars(root)["_dunnage_run"] = Run()
     run: Run = vars(root)["_dunnage_run"]
     return run
+
+
+@contextlib.contextmanager
+def calling_pulumi() -> Iterator[None]:
+    """A call in flight fails when another resource's error ends the run. Its traceback would bury that error."""
+    try:
+        yield
+    except grpc.RpcError as error:
+        raise pulumi.RunError(error.details()) from None
+    except Exception as error:
+        # Pulumi's SDK has no class for a failed call.
+        if type(error) is not Exception:
+            raise
+        raise pulumi.RunError(str(error)) from None
 
 
 async def await_surroundings(opts: pulumi.ResourceOptions) -> None:
