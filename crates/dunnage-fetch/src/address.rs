@@ -3,6 +3,7 @@
 use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use dunnage_syntax::url::{AFTER_HOST, redacted};
 use fluent_uri::{Uri, UriRef};
 use percent_encoding::{percent_decode_str, percent_encode_byte};
 
@@ -26,21 +27,6 @@ impl fmt::Debug for Credentials {
     }
 }
 
-/// A URL as a message may show it: without its user, password, query and fragment. It need not be a valid one.
-pub fn redacted(url: &str) -> String {
-    let (scheme, rest) = url.split_at(url.find("://").map_or(0, |at| at + "://".len()));
-    let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
-    // A password with an unescaped `/` in it looks like a port that is no number.
-    let is_cut_short = authority
-        .rsplit(['@', ']'])
-        .next()
-        .and_then(|host| host.split_once(':'))
-        .is_some_and(|(_, port)| !scheme.is_empty() && port.parse::<u16>().is_err());
-    let user_end = if is_cut_short { rest.rfind('@') } else { authority.rfind('@') };
-    let rest = &rest[user_end.map_or(0, |at| at + 1)..];
-    format!("{scheme}{}", rest.split(['?', '#']).next().unwrap_or_default())
-}
-
 /// An `http` or `https` URL. It is displayed [`redacted`].
 #[derive(Clone)]
 pub(crate) struct Address {
@@ -60,7 +46,7 @@ impl Address {
     fn checked(url: &str) -> Option<Address> {
         let (scheme, rest) = url.split_once("://")?;
         let scheme = ["http", "https"].into_iter().find(|known| known.eq_ignore_ascii_case(scheme))?;
-        let (authority, rest) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
+        let (authority, rest) = rest.split_at(rest.find(AFTER_HOST).unwrap_or(rest.len()));
         let (user, host) = authority.rsplit_once('@').unwrap_or(("", authority));
         let rest = escaped(rest.split('#').next()?);
         let slash = if rest.starts_with('/') { "" } else { "/" };
@@ -145,20 +131,6 @@ fn escaped(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn redaction_leaves_no_secret() {
-        for (url, shown) in [
-            ("https://me:hunter2@example.com/a.yaml?token=hunter2", "https://example.com/a.yaml"),
-            ("https://me:hun@ter2@example.com:8443/a@v1.yaml", "https://example.com:8443/a@v1.yaml"),
-            ("https://me:hun/ter2@example.com/a", "https://example.com/a"),
-            ("https://me:hun#ter2@example.com/a", "https://example.com/a"),
-            ("oci://[::1]:5000/a@sha256:0", "oci://[::1]:5000/a@sha256:0"),
-            ("git@example.com:org/repo", "example.com:org/repo"),
-        ] {
-            assert_eq!(redacted(url), shown);
-        }
-    }
 
     #[test]
     fn links_are_followed() {

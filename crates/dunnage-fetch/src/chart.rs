@@ -2,11 +2,12 @@
 
 use dunnage_syntax::Diagnostic;
 use dunnage_syntax::semver::{Constraint, Version};
+use dunnage_syntax::url::redacted;
 
 use crate::address::Address;
 use crate::cache::{Digest, Shelf};
 use crate::http::{Client, Request, UNREACHABLE};
-use crate::{Credentials, Fetcher, Result, SOURCE_SIZE, Tls, failure, oci, redacted, repositories};
+use crate::{Credentials, Fetcher, Result, SOURCE_SIZE, Tls, failure, oci, repositories};
 
 #[derive(Clone, Debug, Default)]
 pub struct ChartQuery<'a> {

@@ -9,10 +9,11 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use dunnage_syntax::Diagnostic;
+use dunnage_syntax::url::{redacted, redacted_if_url};
 use tempfile::TempDir;
 
 use crate::cache::{Digest, Shelf};
-use crate::{Fetcher, Result, failure, redacted};
+use crate::{Fetcher, Result, failure};
 
 const MAX_DURATION: Duration = Duration::from_secs(600);
 
@@ -203,5 +204,5 @@ fn finish(command: &mut Command) -> io::Result<(ExitStatus, String, String)> {
 /// git hides a password in its messages, but not a token that stands as the user's name.
 fn without_logins(line: &str) -> String {
     let words = line.trim_start_matches("fatal: ").split(' ');
-    words.map(|word| if word.contains("://") { redacted(word) } else { word.into() }).collect::<Vec<_>>().join(" ")
+    words.map(redacted_if_url).collect::<Vec<_>>().join(" ")
 }

@@ -24,7 +24,7 @@ mod tls;
 
 use dunnage_syntax::{Diagnostic, MAX_SOURCE_BYTES};
 
-pub use self::address::{Credentials, redacted};
+pub use self::address::Credentials;
 pub use self::cache::{Cache, Digest, Shelf};
 pub use self::chart::{Access, Archive, ChartQuery};
 pub use self::git::GitQuery;

@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use dunnage_manifest::EntryKind;
+use dunnage_syntax::url::redacted_if_url;
 use dunnage_syntax::{Node, Source};
 
 use crate::collection::Collection;
@@ -17,7 +18,7 @@ use crate::kustomization::Kustomization;
 use crate::limits::VALUE_BYTES;
 use crate::order::Order;
 use crate::origin::Origin;
-use crate::repository::{is_http, names_a_manifest, shown};
+use crate::repository::{is_http, names_a_manifest};
 use crate::resource::{ANNOTATIONS, LABELS, Resource};
 use crate::transform::Step;
 use crate::vars::Vars;
@@ -166,7 +167,7 @@ impl Builder<'_> {
         let kustomization = Kustomization::load(&folder)?;
         if kustomization.is_component != as_component {
             let (kind, field) = if as_component { ("Kustomization", "resources") } else { ("Component", "components") };
-            let message = format!("{} is a {kind}, which belongs under `{field}`", Quoted(&shown(entry)));
+            let message = format!("{} is a {kind}, which belongs under `{field}`", Quoted(&redacted_if_url(entry)));
             let error = invalid(message, entry.span);
             return Err(error.related("its kind", kustomization.kind_span));
         }

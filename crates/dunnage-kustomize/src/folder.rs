@@ -6,11 +6,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use dunnage_manifest::EntryKind;
+use dunnage_syntax::url::redacted_if_url;
 use dunnage_syntax::{Diagnostic, Source, Span};
 
 use crate::context::{Context, placed};
 use crate::fields::{Quoted, Text, suggesting};
-use crate::repository::{self, is_http};
+use crate::repository::is_http;
 use crate::{FILE_NAMES, LoadRestrictor, Repository, Result, Root};
 
 pub struct Folder<'a> {
@@ -69,7 +70,7 @@ impl<'a> Folder<'a> {
         parent: Option<&'a Folder<'a>>,
         entry: Span,
     ) -> Result<Folder<'a>> {
-        let url = repository::shown(&repository.url);
+        let url = redacted_if_url(&repository.url);
         let top = context.host.remote.checkout(repository).map_err(|error| placed(error, entry))?;
         let shown = PathBuf::from(format!("{url}/{}", repository.folder));
         let resolve = |path: &Path| {
@@ -143,7 +144,7 @@ impl<'a> Folder<'a> {
     /// A text file or a URL, as a source.
     pub fn text(&self, path: &Text) -> Result<Arc<Source>> {
         let (key, name) = if is_http(path) {
-            (PathBuf::from(&**path), repository::shown(path))
+            (PathBuf::from(&**path), redacted_if_url(path))
         } else {
             (self.permitted(path)?, self.shown_path(path).display().to_string())
         };
@@ -201,7 +202,7 @@ impl<'a> Folder<'a> {
         }
         let (files, joined) = (self.context.host.files, self.join(path));
         files.canonical(&joined).map_err(|error| {
-            let error = unreadable(&repository::shown(path), &error, path.span);
+            let error = unreadable(&redacted_if_url(path), &error, path.span);
             let siblings = joined.parent().and_then(|parent| files.list(parent).ok()).unwrap_or_default();
             let names = siblings.iter().filter_map(|sibling| sibling.path.file_name()?.to_str());
             let wanted = joined.file_name().unwrap_or_default().to_string_lossy();

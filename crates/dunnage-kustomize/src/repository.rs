@@ -1,5 +1,6 @@
 //! Kustomize's ways of naming a folder in a git repository.
 
+use dunnage_syntax::url::{AFTER_HOST, login};
 use percent_encoding::percent_decode_str;
 
 use crate::origin::clean;
@@ -21,6 +22,10 @@ impl Repository {
     pub fn parse(text: &str) -> Option<Repository> {
         let (address, query) = text.split_once('?').unwrap_or((text, ""));
         let (host, path) = split_host(strip_prefix(address, "git::").unwrap_or(address))?;
+        // Part of such a password would pass for the repository's name, and be shown.
+        if login(&format!("{host}{path}?{query}")).is_some_and(|login| login.contains(AFTER_HOST)) {
+            return None;
+        }
         let (repository, folder) = match split_at_marker(path) {
             Some(parts) => parts,
             None if host == "file://" => (path, ""),
@@ -73,19 +78,10 @@ pub fn may_hold_login(text: &str) -> bool {
     let Some((scheme, rest)) = text.split_once("://").filter(|_| !text.contains(char::is_whitespace)) else {
         return false;
     };
-    let (address, query) = rest.split_once('?').unwrap_or((rest, ""));
+    let query = rest.split_once('?').map_or("", |(_, query)| query);
     let mut names = query.split_terminator('&').filter_map(|pair| pair.split('=').next());
     scheme.to_ascii_lowercase().trim_end_matches('s').ends_with("http")
-        && (address.split('/').next().is_some_and(|authority| authority.contains('@'))
-            || names.any(|name| !["ref", "version", "submodules", "timeout"].contains(&name)))
-}
-
-/// An entry as messages and file names show it: a URL loses its user, password and query, which may be secrets.
-pub fn shown(entry: &str) -> String {
-    let Some((scheme, rest)) = entry.split_once("://") else { return entry.to_owned() };
-    let address = rest.split('?').next().unwrap_or_default();
-    let credentials = address.split('/').next().and_then(|authority| authority.rfind('@')).map_or(0, |at| at + 1);
-    format!("{scheme}://{}", &address[credentials..])
+        && (login(text).is_some() || names.any(|name| !["ref", "version", "submodules", "timeout"].contains(&name)))
 }
 
 fn strip_prefix<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
@@ -144,6 +140,8 @@ mod tests {
                 Some("fix/1"),
             ),
             ("git@example.com:org/repo.git//a", "git@example.com:org/repo.git", "a", None),
+            ("git@github.com:org/repo?ref=a@1", "git@github.com:org/repo", "", Some("a@1")),
+            ("ssh://git@example.com:2222/org/repo?ref=a@1", "ssh://git@example.com:2222/org/repo", "", Some("a@1")),
             ("ssh://git@github.com/org/repo", "git@github.com:org/repo", "", None),
             ("ssh://git@example.com:2222/org/repo/a", "ssh://git@example.com:2222/org/repo", "a", None),
             ("https://example.com/org/project/_git/repo/a", "https://example.com/org/project/_git/repo", "a", None),
@@ -176,11 +174,6 @@ mod tests {
         {
             assert!(!Repository::is_certain(text), "{text}");
         }
-    }
-
-    #[test]
-    fn shown_urls_hold_no_secret() {
-        assert_eq!(shown("https://me:hunter2@example.com/a@b?token=hunter2"), "https://example.com/a@b");
     }
 
     #[test]

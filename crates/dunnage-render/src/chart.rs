@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use dunnage_fetch::{Access, ChartQuery, Fetcher, Settings, redacted};
+use dunnage_fetch::{Access, ChartQuery, Fetcher, Settings};
 use dunnage_helm::{Chart, SetKind, Values};
 use dunnage_manifest::{EntryKind, unreadable};
+use dunnage_syntax::url::redacted;
 use dunnage_syntax::{Diagnostic, Node};
 
 use crate::walk::{is_url, public_name};

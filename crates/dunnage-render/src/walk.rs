@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use dunnage_manifest::EntryKind;
+use dunnage_syntax::url::redacted_if_url;
 use dunnage_syntax::{Diagnostic, Source};
 
 use crate::{Context, Item, Rendered, chart, kustomization};
@@ -90,7 +91,6 @@ pub(crate) fn public_name(source: &Path) -> String {
     let text = source.to_string_lossy();
     match &*text {
         "-" => crate::local::STANDARD_INPUT.into(),
-        url if url.contains("://") => dunnage_fetch::redacted(url),
-        path => path.into(),
+        other => redacted_if_url(other),
     }
 }

@@ -12,6 +12,7 @@ mod source;
 mod span;
 pub mod spelling;
 mod tree;
+pub mod url;
 mod value;
 pub mod yaml;
 

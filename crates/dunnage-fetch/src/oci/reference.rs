@@ -1,7 +1,9 @@
 use std::fmt;
 
+use dunnage_syntax::url::redacted;
+
 use crate::cache::Digest;
-use crate::{Result, failure, redacted};
+use crate::{Result, failure};
 
 /// `oci://host/path[:tag][@digest]`. Each part is safe to put in a URL.
 pub(super) struct Reference {
