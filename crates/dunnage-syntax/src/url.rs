@@ -38,6 +38,7 @@ mod tests {
     fn redaction_leaves_no_secret() {
         for (url, shown) in [
             ("https://me:hunter2@example.com/a.yaml?token=hunter2", "https://example.com/a.yaml"),
+            ("https://me:hunter2@example.com/a@b?token=hunter2", "https://example.com/a@b"),
             ("https://me:hun@ter2@example.com:8443/a@v1.yaml", "https://example.com:8443/a@v1.yaml"),
             ("https://me:hun/ter2@example.com/a", "https://example.com/a"),
             ("https://me:/hunter2@example.com/a", "https://example.com/a"),
