@@ -5,7 +5,9 @@ use dunnage_syntax::semver::{Constraint, Version};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let mut lines = text.lines();
-    let constraint = lines.next().and_then(|line| line.parse::<Constraint>().ok());
+    let constraint = lines
+        .next()
+        .and_then(|line| line.parse::<Constraint>().ok());
     let mut versions = Vec::new();
     for line in lines {
         let version = line.parse::<Version>().ok();
@@ -15,7 +17,12 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     // Sorting panics on an order that is not total.
     versions.sort();
     for version in &versions {
-        assert_eq!(version.to_string().parse::<Version>().ok().as_ref(), Some(version));
-        _ = constraint.as_ref().map(|constraint| constraint.matches(version));
+        assert_eq!(
+            version.to_string().parse::<Version>().ok().as_ref(),
+            Some(version)
+        );
+        _ = constraint
+            .as_ref()
+            .map(|constraint| constraint.matches(version));
     }
 });

@@ -16,7 +16,10 @@ fn read(text: &str) {
             }
         }
         Err(error) => {
-            assert!(serde_json::from_str::<serde_json::Value>(text).is_err(), "{error:?}");
+            assert!(
+                serde_json::from_str::<serde_json::Value>(text).is_err(),
+                "{error:?}"
+            );
             report(&sources, &[error]);
         }
     }

@@ -7,7 +7,9 @@ fn compile(pattern: &str) {
     match dunnage_syntax::regex::compile(pattern) {
         Ok(regex) => _ = regex.captures(pattern),
         // Only counts and deep nesting make a short pattern large.
-        Err(reason) if reason == "expression too large" => assert!(pattern.contains('{') || pattern.len() > 100),
+        Err(reason) if reason == "expression too large" => {
+            assert!(pattern.contains('{') || pattern.len() > 100)
+        }
         Err(_) => {}
     }
 }

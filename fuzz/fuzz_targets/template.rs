@@ -6,12 +6,21 @@ use dunnage_helm::{Chart, Release, Values};
 use dunnage_syntax::Sources;
 use dunnage_template::{Dict, Engine, Generated, MAX_STEPS, Numbers};
 
-const VALUES: &str = "{one: 1, half: 0.5, huge: 1e21, text: hello, blank: '', none: {}, words: [pear, apple, fig],
+const VALUES: &str =
+    "{one: 1, half: 0.5, huge: 1e21, text: hello, blank: '', none: {}, words: [pear, apple, fig],
 list: [a, 2, null, true, [x], {k: v}], map: {b: 2, a: 1, nested: {deep: {leaf: x}}}}";
 /// The real limit takes a fuzzer many seconds to reach.
 const STEPS: u64 = 100_000;
 /// Time zones are read from the machine's files, and `tpl` could spell their functions. The rest are slow by design.
-const AVOIDED: [&str; 7] = ["Zone", "_zone", "tpl", "gen", "bcrypt", "htpasswd", "derivePassword"];
+const AVOIDED: [&str; 7] = [
+    "Zone",
+    "_zone",
+    "tpl",
+    "gen",
+    "bcrypt",
+    "htpasswd",
+    "derivePassword",
+];
 
 libfuzzer_sys::fuzz_target!(|template: &str| {
     if !AVOIDED.iter().any(|word| template.contains(word)) {
@@ -21,7 +30,10 @@ libfuzzer_sys::fuzz_target!(|template: &str| {
 
 fn render(template: &str) {
     let mut files = Memory::default();
-    files.add("chart/Chart.yaml", "{apiVersion: v2, name: it, version: 1.0.0}");
+    files.add(
+        "chart/Chart.yaml",
+        "{apiVersion: v2, name: it, version: 1.0.0}",
+    );
     files.add("chart/values.yaml", VALUES);
     files.add("chart/templates/it.yaml", template);
     let (sources, release) = (Sources::new(), Release::new("it", "default"));
@@ -32,11 +44,17 @@ fn render(template: &str) {
     let values = Dict::from_map(chart.default_values().as_map().unwrap(), Numbers::AllFloat);
     let dot = Dict::from_iter([("Values", values.into())]).into();
     let file = sources.add("it.yaml", template).unwrap();
-    if let Err(error) = engine.add_template("it", &file).and_then(|()| engine.render("it", &dot)) {
+    if let Err(error) = engine
+        .add_template("it", &file)
+        .and_then(|()| engine.render("it", &dot))
+    {
         let diagnostic = engine.source_map().diagnose(error, &sources, |_| false);
         if diagnostic.code == "limit" {
             return report(&sources, &[diagnostic]);
         }
     }
-    report(&sources, &dunnage_helm::render(&sources, &chart, &Values::default(), &release).diagnostics);
+    report(
+        &sources,
+        &dunnage_helm::render(&sources, &chart, &Values::default(), &release).diagnostics,
+    );
 }

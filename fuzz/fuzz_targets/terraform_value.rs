@@ -11,7 +11,12 @@ use cty::{Type, Value};
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| read(bytes));
 
 fn read(bytes: &[u8]) {
-    for value in [Value::decode(bytes, &Type::Dynamic), Value::from_stored(bytes, &Type::Dynamic)].into_iter().flatten()
+    for value in [
+        Value::decode(bytes, &Type::Dynamic),
+        Value::from_stored(bytes, &Type::Dynamic),
+    ]
+    .into_iter()
+    .flatten()
     {
         let tree = value.to_node();
         Value::from_node(&tree).encode(&Type::Dynamic);

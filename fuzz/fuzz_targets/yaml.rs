@@ -13,14 +13,22 @@ fn read(bytes: &[u8]) {
         Ok(file) => file,
         Err(error) => return report(&sources, &[error]),
     };
-    report(&sources, &dunnage_manifest::read(&sources, &file).diagnostics);
+    report(
+        &sources,
+        &dunnage_manifest::read(&sources, &file).diagnostics,
+    );
     for dialect in [Dialect::Kubectl, Dialect::Kustomize] {
         let parsed = yaml::parse(file.text(), file.span(), dialect);
         report(&sources, &parsed.diagnostics);
         for document in &parsed.documents {
             let written = yaml::to_string(document);
             let again = yaml::parse(&written, Span::NONE, Dialect::Kubectl);
-            assert_eq!(again.documents, std::slice::from_ref(document), "{written}{:?}", again.diagnostics);
+            assert_eq!(
+                again.documents,
+                std::slice::from_ref(document),
+                "{written}{:?}",
+                again.diagnostics
+            );
             yaml::to_go_string(document);
             yaml::to_go_pretty_string(document);
         }

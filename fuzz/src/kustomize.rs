@@ -7,7 +7,10 @@ use crate::{Memory, on_large_stack, report};
 pub fn build_kustomization(files: &Memory) {
     on_large_stack(|| {
         let sources = Sources::new();
-        let built = dunnage_kustomize::build(&Host::offline(&sources, files), Root::Folder("/top".as_ref()));
+        let built = dunnage_kustomize::build(
+            &Host::offline(&sources, files),
+            Root::Folder("/top".as_ref()),
+        );
         report(&sources, &built.diagnostics);
         assert!(built.objects.is_empty() || !has_errors(&built.diagnostics));
         for object in &built.objects {

@@ -12,7 +12,10 @@ const STACK_BYTES: usize = 256 << 20;
 
 pub fn on_large_stack(work: impl FnOnce() + Send) {
     std::thread::scope(|scope| {
-        std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).unwrap();
+        std::thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn_scoped(scope, work)
+            .unwrap();
     });
 }
 
@@ -21,7 +24,10 @@ pub fn report(sources: &Sources, diagnostics: &[Diagnostic]) {
     for diagnostic in diagnostics.iter().take(10) {
         let report = diagnostic.report(sources);
         let shown = report.human(Palette::Plain);
-        assert!(!shown.contains('\x1b'), "input reaches the terminal unescaped: {shown:?}");
+        assert!(
+            !shown.contains('\x1b'),
+            "input reaches the terminal unescaped: {shown:?}"
+        );
         serde_json::to_string(&report).unwrap();
     }
 }

@@ -24,21 +24,46 @@ impl Memory {
 
 impl Files for Memory {
     fn read(&self, path: &Path) -> Result<Vec<u8>> {
-        Ok(self.0.get(&absolute(path)).ok_or(ErrorKind::NotFound)?.clone().into_bytes())
+        Ok(self
+            .0
+            .get(&absolute(path))
+            .ok_or(ErrorKind::NotFound)?
+            .clone()
+            .into_bytes())
     }
 
     fn kind(&self, path: &Path) -> Result<EntryKind> {
         let path = absolute(path);
-        let first = self.0.keys().find(|file| file.starts_with(&path)).ok_or(ErrorKind::NotFound)?;
-        Ok(if *first == path { EntryKind::File } else { EntryKind::Folder })
+        let first = self
+            .0
+            .keys()
+            .find(|file| file.starts_with(&path))
+            .ok_or(ErrorKind::NotFound)?;
+        Ok(if *first == path {
+            EntryKind::File
+        } else {
+            EntryKind::Folder
+        })
     }
 
     fn list(&self, folder: &Path) -> Result<Vec<Entry>> {
         let top = absolute(folder);
-        let mut names: Vec<_> = self.0.keys().filter_map(|file| file.strip_prefix(&top).ok()?.iter().next()).collect();
+        let mut names: Vec<_> = self
+            .0
+            .keys()
+            .filter_map(|file| file.strip_prefix(&top).ok()?.iter().next())
+            .collect();
         names.dedup();
-        let entry = |path: PathBuf| Ok(Entry { kind: self.kind(&path)?, path });
-        names.into_iter().map(|name| entry(folder.join(name))).collect()
+        let entry = |path: PathBuf| {
+            Ok(Entry {
+                kind: self.kind(&path)?,
+                path,
+            })
+        };
+        names
+            .into_iter()
+            .map(|name| entry(folder.join(name)))
+            .collect()
     }
 
     fn canonical(&self, path: &Path) -> Result<PathBuf> {

@@ -56,7 +56,12 @@ impl Client {
         config.connect_timeout = Some(CONNECT_TIMEOUT);
         let transport = Mutex::new(Transport::new(config.clone()).await?);
         let retries = Retries::new(&destination.server);
-        Ok(Client(Arc::new(Shared { config, destination, transport, retries })))
+        Ok(Client(Arc::new(Shared {
+            config,
+            destination,
+            transport,
+            retries,
+        })))
     }
 
     pub fn destination(&self) -> &Destination {
@@ -66,10 +71,23 @@ impl Client {
     /// Any request may be sent more than once, so a write must be safe to repeat.
     pub async fn send(&self, request: &Request) -> Result<Reply, Error> {
         let (head, bytes) = self.exchange(request).await?.into_parts();
-        let body = parse(&bytes).ok_or_else(|| Error::Unreadable { action: request.action.clone() })?;
-        let date = header(&head.headers, DATE).and_then(|text| jiff::fmt::rfc2822::parse(text).ok());
-        let warnings = head.headers.get_all(WARNING).iter().map(|value| warning_text(value.as_bytes())).collect();
-        Ok(Reply { body, created: head.status == 201, warnings, date: date.map(|date| date.timestamp()) })
+        let body = parse(&bytes).ok_or_else(|| Error::Unreadable {
+            action: request.action.clone(),
+        })?;
+        let date =
+            header(&head.headers, DATE).and_then(|text| jiff::fmt::rfc2822::parse(text).ok());
+        let warnings = head
+            .headers
+            .get_all(WARNING)
+            .iter()
+            .map(|value| warning_text(value.as_bytes()))
+            .collect();
+        Ok(Reply {
+            body,
+            created: head.status == 201,
+            warnings,
+            date: date.map(|date| date.timestamp()),
+        })
     }
 
     pub async fn get(&self, resource: &Resource, id: &ObjectId) -> Result<Option<Object>, Error> {
@@ -93,9 +111,22 @@ impl Client {
                 }
                 reply => reply?.body,
             };
-            items.extend(page.get_mut("items").and_then(Node::as_list_mut).map(std::mem::take).unwrap_or_default());
-            match page.str_at(&["metadata", "continue"]).filter(|token| !token.is_empty()) {
-                Some(token) => next = request.clone().with("limit", PAGE_SIZE).with("continue", token),
+            items.extend(
+                page.get_mut("items")
+                    .and_then(Node::as_list_mut)
+                    .map(std::mem::take)
+                    .unwrap_or_default(),
+            );
+            match page
+                .str_at(&["metadata", "continue"])
+                .filter(|token| !token.is_empty())
+            {
+                Some(token) => {
+                    next = request
+                        .clone()
+                        .with("limit", PAGE_SIZE)
+                        .with("continue", token)
+                }
                 None => break,
             }
         }
@@ -109,7 +140,14 @@ impl Client {
     }
 
     async fn exchange(&self, request: &Request) -> Result<Response<Bytes>, Error> {
-        let Shared { config, destination: Destination { context, server, .. }, retries, .. } = &*self.0;
+        let Shared {
+            config,
+            destination: Destination {
+                context, server, ..
+            },
+            retries,
+            ..
+        } = &*self.0;
         let (mut tries, mut rejected) = (Tries::new(), None);
         loop {
             retries.check_outage()?;
@@ -121,7 +159,8 @@ impl Client {
                 }
                 Ok(response) if response.status() == 401 => {
                     // A plugin gets one chance to give a better credential.
-                    if rejected.replace(transport.made).is_none() && config.auth_info.exec.is_some() {
+                    if rejected.replace(transport.made).is_none() && config.auth_info.exec.is_some()
+                    {
                         continue;
                     }
                     return Err(Error::Credentials(format!(
@@ -129,12 +168,30 @@ impl Client {
                     )));
                 }
                 Ok(response) => {
-                    let (text, status) = (String::from_utf8_lossy(response.body()), parse(response.body()));
-                    let refusal = Refusal::new(response.status().as_u16(), status.as_ref(), &text, &request.action);
-                    let asked = header(response.headers(), RETRY_AFTER).and_then(|text| text.parse().ok());
-                    (Error::Refused(Box::new(refusal)), asked.map(Duration::from_secs))
+                    let (text, status) = (
+                        String::from_utf8_lossy(response.body()),
+                        parse(response.body()),
+                    );
+                    let refusal = Refusal::new(
+                        response.status().as_u16(),
+                        status.as_ref(),
+                        &text,
+                        &request.action,
+                    );
+                    let asked =
+                        header(response.headers(), RETRY_AFTER).and_then(|text| text.parse().ok());
+                    (
+                        Error::Refused(Box::new(refusal)),
+                        asked.map(Duration::from_secs),
+                    )
                 }
-                Err(cause) => (Error::Unreachable { server: server.clone(), cause }, None),
+                Err(cause) => (
+                    Error::Unreachable {
+                        server: server.clone(),
+                        cause,
+                    },
+                    None,
+                ),
             };
             sleep(retries.pause_after(error, asked, &mut tries)?).await;
         }
@@ -143,8 +200,12 @@ impl Client {
     /// The transport to use. It is made anew if its credential has expired, or is the one that was `rejected`.
     async fn transport(&self, rejected: Option<Instant>) -> Result<Transport, Error> {
         let mut transport = self.0.transport.lock().await;
-        let expired = transport.expires.is_some_and(|expires| expires <= Timestamp::now());
-        if rejected == Some(transport.made) || (expired && transport.made.elapsed() > Duration::from_secs(1)) {
+        let expired = transport
+            .expires
+            .is_some_and(|expires| expires <= Timestamp::now());
+        if rejected == Some(transport.made)
+            || (expired && transport.made.elapsed() > Duration::from_secs(1))
+        {
             *transport = Transport::new(self.0.config.clone()).await?;
         }
         Ok(transport.clone())
@@ -153,14 +214,25 @@ impl Client {
 
 impl Transport {
     async fn new(mut config: Config) -> Result<Transport, Error> {
-        let settled =
-            tokio::task::spawn_blocking(move || credentials::settle(&mut config).map(|expires| (config, expires)));
-        let (config, expires) =
-            settled.await.map_err(|error| error.to_string()).flatten().map_err(Error::Credentials)?;
+        let settled = tokio::task::spawn_blocking(move || {
+            credentials::settle(&mut config).map(|expires| (config, expires))
+        });
+        let (config, expires) = settled
+            .await
+            .map_err(|error| error.to_string())
+            .flatten()
+            .map_err(Error::Credentials)?;
         let client = kube_client::Client::try_from(config).map_err(|error| {
-            Error::Credentials(format!("cannot use the kubeconfig's connection settings: {}", with_causes(&error)))
+            Error::Credentials(format!(
+                "cannot use the kubeconfig's connection settings: {}",
+                with_causes(&error)
+            ))
         })?;
-        Ok(Transport { client, made: Instant::now(), expires })
+        Ok(Transport {
+            client,
+            made: Instant::now(),
+            expires,
+        })
     }
 
     async fn attempt(&self, request: &Request) -> Result<Response<Bytes>, String> {
@@ -174,7 +246,10 @@ impl Transport {
             .map_err(|error| error.to_string())?;
         let exchange = async {
             let (head, body) = self.client.send(message).await?.into_parts();
-            Ok::<_, kube_client::Error>(Response::from_parts(head, body.collect().await?.to_bytes()))
+            Ok::<_, kube_client::Error>(Response::from_parts(
+                head,
+                body.collect().await?.to_bytes(),
+            ))
         };
         match timeout(REQUEST_TIMEOUT, exchange).await {
             Ok(outcome) => outcome.map_err(|error| root_cause(&error)),
@@ -194,10 +269,15 @@ fn header(headers: &HeaderMap, name: http::HeaderName) -> Option<&str> {
 /// The text in `299 - "text"`.
 fn warning_text(header: &[u8]) -> String {
     let header = String::from_utf8_lossy(header);
-    let quoted = header.find('"').and_then(|start| serde_json::from_str(&header[start..]).ok());
+    let quoted = header
+        .find('"')
+        .and_then(|start| serde_json::from_str(&header[start..]).ok());
     quoted.unwrap_or_else(|| header.into_owned())
 }
 
 fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().map(ToString::to_string).unwrap_or_default()
+    std::iter::successors(Some(error), |error| error.source())
+        .last()
+        .map(ToString::to_string)
+        .unwrap_or_default()
 }

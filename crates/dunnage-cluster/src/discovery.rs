@@ -26,31 +26,74 @@ pub struct Discovery {
 impl Discovery {
     /// An aggregated API that is down is noted, and is no error.
     pub async fn read(client: &Client) -> Result<Discovery, Error> {
-        let get =
-            async |url: &str, accept| client.send(&Request { accept, ..Request::at(url) }).await.map(|it| it.body);
-        let (core, groups, version) =
-            try_join!(get("/api", AGGREGATED), get("/apis", AGGREGATED), get("/version", "application/json"))?;
-        let server_version =
-            version.str_at(&["gitVersion"]).ok_or(Error::Unreadable { action: "get /version".into() })?;
-        let mut discovery = Discovery { server_version: server_version.into(), ..Discovery::default() };
-        for group in core.items_at(&["items"]).iter().chain(groups.items_at(&["items"])) {
+        let get = async |url: &str, accept| {
+            client
+                .send(&Request {
+                    accept,
+                    ..Request::at(url)
+                })
+                .await
+                .map(|it| it.body)
+        };
+        let (core, groups, version) = try_join!(
+            get("/api", AGGREGATED),
+            get("/apis", AGGREGATED),
+            get("/version", "application/json")
+        )?;
+        let server_version = version.str_at(&["gitVersion"]).ok_or(Error::Unreadable {
+            action: "get /version".into(),
+        })?;
+        let mut discovery = Discovery {
+            server_version: server_version.into(),
+            ..Discovery::default()
+        };
+        for group in core
+            .items_at(&["items"])
+            .iter()
+            .chain(groups.items_at(&["items"]))
+        {
             discovery.add_group(group);
         }
         // Older servers and some proxies list only the versions.
-        let named = groups.items_at(&["groups"]).iter().flat_map(|group| group.items_at(&["versions"]));
-        let listed = core.items_at(&["versions"]).iter().chain(named.filter_map(|version| version.get("groupVersion")));
-        discovery.refresh(client, listed.filter_map(Node::as_str)).await?;
+        let named = groups
+            .items_at(&["groups"])
+            .iter()
+            .flat_map(|group| group.items_at(&["versions"]));
+        let listed = core
+            .items_at(&["versions"])
+            .iter()
+            .chain(named.filter_map(|version| version.get("groupVersion")));
+        discovery
+            .refresh(client, listed.filter_map(Node::as_str))
+            .await?;
         Ok(discovery)
     }
 
     /// Asks about each group version directly. The summary that [`Discovery::read`] gets lags behind a new CRD.
-    pub async fn refresh(&mut self, client: &Client, api_versions: impl Iterator<Item = &str>) -> Result<(), Error> {
-        let ask = async |api_version| (api_version, client.send(&Request::at(group_version_url(api_version))).await);
-        let replies: Vec<_> = stream::iter(api_versions).map(ask).buffered(CONCURRENCY).collect().await;
+    pub async fn refresh(
+        &mut self,
+        client: &Client,
+        api_versions: impl Iterator<Item = &str>,
+    ) -> Result<(), Error> {
+        let ask = async |api_version| {
+            (
+                api_version,
+                client
+                    .send(&Request::at(group_version_url(api_version)))
+                    .await,
+            )
+        };
+        let replies: Vec<_> = stream::iter(api_versions)
+            .map(ask)
+            .buffered(CONCURRENCY)
+            .collect()
+            .await;
         for (api_version, reply) in replies {
             match reply {
                 Ok(reply) => self.add_version(api_version, reply.body.items_at(&["resources"])),
-                Err(Error::Refused(refusal)) if refusal.code >= 500 => _ = self.down.insert(api_version.into()),
+                Err(Error::Refused(refusal)) if refusal.code >= 500 => {
+                    _ = self.down.insert(api_version.into())
+                }
                 Err(Error::Refused(_)) => {}
                 Err(error) => return Err(error),
             }
@@ -59,13 +102,19 @@ impl Discovery {
     }
 
     pub fn resource(&self, api_version: &str, kind: &str) -> Option<&Resource> {
-        self.resources.iter().find(|resource| resource.kind == kind && resource.api_version == api_version)
+        self.resources
+            .iter()
+            .find(|resource| resource.kind == kind && resource.api_version == api_version)
     }
 
     /// The kind at this version if that is served, or else at its group's preferred one.
     pub fn nearest(&self, api_version: &str, kind: &str) -> Option<&Resource> {
         let group = split_api_version(api_version).0;
-        let any = || self.resources.iter().find(|resource| resource.kind == kind && resource.group() == group);
+        let any = || {
+            self.resources
+                .iter()
+                .find(|resource| resource.kind == kind && resource.group() == group)
+        };
         self.resource(api_version, kind).or_else(any)
     }
 
@@ -76,7 +125,9 @@ impl Discovery {
     /// One version of each kind that can be listed.
     pub fn listable(&self) -> impl Iterator<Item = &Resource> {
         let mut seen = BTreeSet::new();
-        self.resources.iter().filter(move |it| self.listable.contains(it) && seen.insert((it.group(), &it.kind)))
+        self.resources
+            .iter()
+            .filter(move |it| self.listable.contains(it) && seen.insert((it.group(), &it.kind)))
     }
 
     pub fn is_down(&self, api_version: &str) -> bool {
@@ -86,7 +137,9 @@ impl Discovery {
     fn add_group(&mut self, group: &Node) {
         let name = text(group, &["metadata", "name"]);
         for version in group.items_at(&["versions"]) {
-            let api_version = format!("{name}/{}", text(version, &["version"])).trim_start_matches('/').to_owned();
+            let api_version = format!("{name}/{}", text(version, &["version"]))
+                .trim_start_matches('/')
+                .to_owned();
             if text(version, &["freshness"]) == "Stale" {
                 self.down.insert(api_version.clone());
             }
@@ -108,8 +161,12 @@ impl Discovery {
 
     fn add_version(&mut self, api_version: &str, entries: &[Node]) {
         self.down.remove(api_version);
-        self.resources.retain(|resource| resource.api_version != api_version);
-        for entry in entries.iter().filter(|entry| !text(entry, &["name"]).contains('/')) {
+        self.resources
+            .retain(|resource| resource.api_version != api_version);
+        for entry in entries
+            .iter()
+            .filter(|entry| !text(entry, &["name"]).contains('/'))
+        {
             let status = format!("{}/status", text(entry, &["name"]));
             let resource = Resource {
                 api_version: api_version.into(),
@@ -123,7 +180,11 @@ impl Discovery {
     }
 
     fn add(&mut self, resource: Resource, entry: &Node) {
-        if entry.items_at(&["verbs"]).iter().any(|verb| verb.as_str() == Some("list")) {
+        if entry
+            .items_at(&["verbs"])
+            .iter()
+            .any(|verb| verb.as_str() == Some("list"))
+        {
             self.listable.insert(resource.clone());
         }
         self.resources.push(resource);

@@ -30,7 +30,11 @@ pub struct Cause {
 
 impl Error {
     pub fn refusal(&self) -> Option<&Refusal> {
-        if let Error::Refused(refusal) = self { Some(refusal) } else { None }
+        if let Error::Refused(refusal) = self {
+            Some(refusal)
+        } else {
+            None
+        }
     }
 
     pub fn has_code(&self, code: u16) -> bool {
@@ -48,12 +52,23 @@ impl Refusal {
             field: field(node, &["field"]),
             message: field(node, &["message"]),
         };
-        let plain = || format!("HTTP {code} {}", text[..text.floor_char_boundary(300)].trim());
+        let plain = || {
+            format!(
+                "HTTP {code} {}",
+                text[..text.floor_char_boundary(300)].trim()
+            )
+        };
         Refusal {
             code,
             reason: field(status, &["reason"]),
-            message: status.str_at(&["message"]).map_or_else(plain, str::to_owned),
-            causes: status.items_at(&["details", "causes"]).iter().map(cause).collect(),
+            message: status
+                .str_at(&["message"])
+                .map_or_else(plain, str::to_owned),
+            causes: status
+                .items_at(&["details", "causes"])
+                .iter()
+                .map(cause)
+                .collect(),
             about: field(status, &["details", "kind"]),
             action: action.to_owned(),
         }
@@ -72,9 +87,10 @@ impl Refusal {
 impl From<Error> for Diagnostic {
     fn from(error: Error) -> Diagnostic {
         match error {
-            Error::Unreachable { server, cause } => {
-                Diagnostic::error("unreachable", format!("cannot reach the cluster at {server}: {cause}"))
-            }
+            Error::Unreachable { server, cause } => Diagnostic::error(
+                "unreachable",
+                format!("cannot reach the cluster at {server}: {cause}"),
+            ),
             Error::Credentials(message) => Diagnostic::error("credentials", message),
             Error::Unreadable { action } => Diagnostic::error(
                 "server",
@@ -83,9 +99,10 @@ impl From<Error> for Diagnostic {
             Error::Refused(refusal) if refusal.lacks_permission() => {
                 Diagnostic::error("forbidden", format!("no permission: {}", refusal.message))
             }
-            Error::Refused(refusal) => {
-                Diagnostic::error("server", format!("cannot {}: {}", refusal.action, refusal.message))
-            }
+            Error::Refused(refusal) => Diagnostic::error(
+                "server",
+                format!("cannot {}: {}", refusal.action, refusal.message),
+            ),
         }
     }
 }
@@ -99,7 +116,9 @@ impl From<Error> for Vec<Diagnostic> {
 /// An error's message with those of its causes, leaving out the ones that it repeats.
 pub(crate) fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
     let mut text = String::new();
-    for message in std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string) {
+    for message in
+        std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string)
+    {
         if !text.contains(&message) {
             text += if text.is_empty() { "" } else { ": " };
             text += &message;

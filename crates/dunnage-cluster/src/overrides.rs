@@ -36,16 +36,26 @@ pub struct Exec {
 impl Overrides {
     pub(crate) fn change_cluster(&self, cluster: &mut Cluster) {
         if let Some(server) = &self.server {
-            cluster.server = Some(if server.contains("://") { server.clone() } else { format!("https://{server}") });
+            cluster.server = Some(if server.contains("://") {
+                server.clone()
+            } else {
+                format!("https://{server}")
+            });
         }
         if self.insecure {
             cluster.insecure_skip_tls_verify = Some(true);
         }
         if let Some(pem) = &self.certificate_authority {
-            (cluster.certificate_authority, cluster.certificate_authority_data) = (None, Some(encoded(pem)));
+            (
+                cluster.certificate_authority,
+                cluster.certificate_authority_data,
+            ) = (None, Some(encoded(pem)));
             cluster.insecure_skip_tls_verify = Some(self.insecure);
         }
-        cluster.tls_server_name = self.tls_server_name.clone().or(cluster.tls_server_name.take());
+        cluster.tls_server_name = self
+            .tls_server_name
+            .clone()
+            .or(cluster.tls_server_name.take());
         cluster.proxy_url = self.proxy_url.clone().or(cluster.proxy_url.take());
     }
 
@@ -53,21 +63,35 @@ impl Overrides {
         // The server takes one credential, so the kubeconfig's must not get in first.
         let has_credential = self.token.is_some() || self.username.is_some() || self.exec.is_some();
         if has_credential || self.client_key.is_some() {
-            (user.token_file, user.auth_provider, user.client_certificate, user.client_key) = (None, None, None, None);
+            (
+                user.token_file,
+                user.auth_provider,
+                user.client_certificate,
+                user.client_key,
+            ) = (None, None, None, None);
             user.token = self.token.clone().map(Into::into);
             user.username = self.username.clone();
             user.exec = self.exec.as_ref().map(Exec::config);
             user.client_certificate_data = self.client_certificate.as_deref().map(encoded);
             user.client_key_data = self.client_key.as_deref().map(|pem| encoded(pem).into());
         }
-        user.password = self.password.clone().map(Into::into).or(user.password.take());
+        user.password = self
+            .password
+            .clone()
+            .map(Into::into)
+            .or(user.password.take());
     }
 }
 
 impl Exec {
     fn config(&self) -> ExecConfig {
-        let variable =
-            |(name, value): &(String, String)| [("name".into(), name.clone()), ("value".into(), value.clone())].into();
+        let variable = |(name, value): &(String, String)| {
+            [
+                ("name".into(), name.clone()),
+                ("value".into(), value.clone()),
+            ]
+            .into()
+        };
         ExecConfig {
             api_version: Some(self.api_version.clone()),
             command: Some(self.command.clone()),

@@ -8,7 +8,8 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 const JSON: &str = "application/json";
-const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+const METADATA_LIST: &str =
+    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
 /// One version of one kind, as the server addresses it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -65,7 +66,12 @@ impl Resource {
     }
 
     pub fn id(&self, namespace: &str, name: &str) -> ObjectId {
-        ObjectId::new(self.group(), &self.kind, if self.namespaced { namespace } else { "" }, name)
+        ObjectId::new(
+            self.group(),
+            &self.kind,
+            if self.namespaced { namespace } else { "" },
+            name,
+        )
     }
 
     pub fn get(&self, id: &ObjectId) -> Request {
@@ -78,7 +84,9 @@ impl Resource {
     }
 
     pub fn create(&self, namespace: &str, object: &Node, manager: &str, mode: Mode) -> Request {
-        self.request("create", Method::POST, namespace, None).carrying(JSON, object, manager, mode).strict()
+        self.request("create", Method::POST, namespace, None)
+            .carrying(JSON, object, manager, mode)
+            .strict()
     }
 
     pub fn update(&self, id: &ObjectId, object: &Node, manager: &str, mode: Mode) -> Request {
@@ -90,15 +98,25 @@ impl Resource {
     /// Server-side apply. It refuses unknown fields at any level of validation. The others only have the server parse
     /// the body a second time, to look for repeated keys, which a tree cannot hold.
     pub fn apply(&self, id: &ObjectId, object: &Node, manager: &str, mode: Mode) -> Request {
-        self.patch(id).carrying("application/apply-patch+yaml", object, manager, mode).with("fieldValidation", "Ignore")
+        self.patch(id)
+            .carrying("application/apply-patch+yaml", object, manager, mode)
+            .with("fieldValidation", "Ignore")
     }
 
     pub fn merge(&self, id: &ObjectId, patch: &Node, manager: &str) -> Request {
-        self.patch(id).carrying("application/merge-patch+json", patch, manager, Mode::Write).strict()
+        self.patch(id)
+            .carrying("application/merge-patch+json", patch, manager, Mode::Write)
+            .strict()
     }
 
     /// Deletes the object only if the given metadata field (`uid` or `resourceVersion`) has the given value.
-    pub fn delete(&self, id: &ObjectId, precondition: (&str, &str), propagation: Propagation, mode: Mode) -> Request {
+    pub fn delete(
+        &self,
+        id: &ObjectId,
+        precondition: (&str, &str),
+        propagation: Propagation,
+        mode: Mode,
+    ) -> Request {
         // With a body, the server reads no option from the query.
         let options = serde_json::json!({
             "propagationPolicy": propagation,
@@ -106,7 +124,10 @@ impl Resource {
             "dryRun": (mode == Mode::DryRun).then_some(["All"]),
         });
         let request = self.request("delete", Method::DELETE, &id.namespace, Some(&id.name));
-        Request { body: options.to_string().into(), ..request }
+        Request {
+            body: options.to_string().into(),
+            ..request
+        }
     }
 
     fn patch(&self, id: &ObjectId) -> Request {
@@ -131,7 +152,12 @@ impl Resource {
         if !namespace.is_empty() {
             action += &format!(" in namespace {namespace:?}");
         }
-        Request { method, action, resource: Some(self.clone()), ..Request::at(url) }
+        Request {
+            method,
+            action,
+            resource: Some(self.clone()),
+            ..Request::at(url)
+        }
     }
 }
 
@@ -141,7 +167,15 @@ impl Request {
         let url = url.into();
         let action = format!("get {}", url.split('?').next().unwrap_or_default());
         let body = Bytes::new();
-        Request { method: Method::GET, url, body, content_type: JSON, accept: JSON, action, resource: None }
+        Request {
+            method: Method::GET,
+            url,
+            body,
+            content_type: JSON,
+            accept: JSON,
+            action,
+            resource: None,
+        }
     }
 
     pub fn with(mut self, parameter: &str, value: &str) -> Request {
@@ -156,17 +190,34 @@ impl Request {
 
     /// Asks for a list without its objects' contents.
     pub fn metadata_only(self) -> Request {
-        Request { accept: METADATA_LIST, ..self }
+        Request {
+            accept: METADATA_LIST,
+            ..self
+        }
     }
 
     fn strict(self) -> Request {
         self.with("fieldValidation", "Strict")
     }
 
-    fn carrying(self, content_type: &'static str, body: &Node, manager: &str, mode: Mode) -> Request {
-        let request = Request { content_type, body: yaml_safe(json::to_string(body)).into(), ..self };
+    fn carrying(
+        self,
+        content_type: &'static str,
+        body: &Node,
+        manager: &str,
+        mode: Mode,
+    ) -> Request {
+        let request = Request {
+            content_type,
+            body: yaml_safe(json::to_string(body)).into(),
+            ..self
+        };
         let request = request.with("fieldManager", manager);
-        if mode == Mode::DryRun { request.with("dryRun", "All") } else { request }
+        if mode == Mode::DryRun {
+            request.with("dryRun", "All")
+        } else {
+            request
+        }
     }
 }
 
@@ -183,12 +234,24 @@ fn escaped(text: &str) -> String {
 
 /// The server reads an apply's JSON as YAML, which refuses some characters and folds others unless they are escaped.
 fn yaml_safe(json: String) -> String {
-    let is_unsafe =
-        |c: char| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+    let is_unsafe = |c: char| {
+        matches!(
+            c,
+            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+        )
+    };
     if !json.contains(is_unsafe) {
         return json;
     }
-    json.chars().map(|c| if is_unsafe(c) { format!("\\u{:04x}", c as u32) } else { c.to_string() }).collect()
+    json.chars()
+        .map(|c| {
+            if is_unsafe(c) {
+                format!("\\u{:04x}", c as u32)
+            } else {
+                c.to_string()
+            }
+        })
+        .collect()
 }
 
 #[cfg(test)]
@@ -199,15 +262,26 @@ mod tests {
     fn names_stay_inside_their_segment() {
         let secrets = Resource::core("Secret", "secrets");
         let request = secrets.get(&secrets.id("a/b", "c?d#e%")).labelled("x=y&z");
-        assert_eq!(request.url, "/api/v1/namespaces/a%2Fb/secrets/c%3Fd%23e%25?labelSelector=x%3Dy%26z");
+        assert_eq!(
+            request.url,
+            "/api/v1/namespaces/a%2Fb/secrets/c%3Fd%23e%25?labelSelector=x%3Dy%26z"
+        );
         assert_eq!(request.action, r#"get secrets "c?d#e%" in namespace "a/b""#);
     }
 
     #[test]
     fn a_dry_run_of_a_delete_says_so_in_its_body() {
         let secrets = Resource::core("Secret", "secrets");
-        let request = secrets.delete(&secrets.id("a", "b"), ("uid", "7"), Propagation::Background, Mode::DryRun);
+        let request = secrets.delete(
+            &secrets.id("a", "b"),
+            ("uid", "7"),
+            Propagation::Background,
+            Mode::DryRun,
+        );
         let body: serde_json::Value = serde_json::from_slice(&request.body).unwrap();
-        assert_eq!((&body["dryRun"][0], &body["preconditions"]["uid"]), (&"All".into(), &"7".into()));
+        assert_eq!(
+            (&body["dryRun"][0], &body["preconditions"]["uid"]),
+            (&"All".into(), &"7".into())
+        );
     }
 }

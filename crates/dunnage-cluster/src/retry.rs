@@ -31,13 +31,20 @@ pub(crate) struct Tries {
 
 impl Tries {
     pub(crate) fn new() -> Tries {
-        Tries { began: Instant::now(), failed: 0 }
+        Tries {
+            began: Instant::now(),
+            failed: 0,
+        }
     }
 }
 
 impl Retries {
     pub(crate) fn new(server: &str) -> Retries {
-        Retries { server: server.into(), has_answered: AtomicBool::new(false), outage: Mutex::default() }
+        Retries {
+            server: server.into(),
+            has_answered: AtomicBool::new(false),
+            outage: Mutex::default(),
+        }
     }
 
     pub(crate) fn note_success(&self) {
@@ -71,15 +78,17 @@ impl Retries {
             return Ok(pause);
         }
         let outage = match error {
-            Error::Refused(refusal) if is_from_gateway(&refusal) => {
-                Error::Unreachable { server: self.server.clone(), cause: refusal.message }
-            }
+            Error::Refused(refusal) if is_from_gateway(&refusal) => Error::Unreachable {
+                server: self.server.clone(),
+                cause: refusal.message,
+            },
             Error::Unreachable { .. } if has_answered => error,
             _ => return Err(error),
         };
         // One outage is one error, though each request saw it in its own way.
         self.check_outage()?;
-        *self.outage.lock().unwrap_or_else(PoisonError::into_inner) = Some((Instant::now(), outage.clone()));
+        *self.outage.lock().unwrap_or_else(PoisonError::into_inner) =
+            Some((Instant::now(), outage.clone()));
         Err(outage)
     }
 }
@@ -90,7 +99,11 @@ fn may_pass(refusal: &Refusal, attempt: u32) -> bool {
     match refusal.code {
         429 | 502 | 504 => true,
         503 => attempt < 7,
-        500 => attempt < 4 && !refusal.is_webhook_failure() && !refusal.message.contains("typed patch object"),
+        500 => {
+            attempt < 4
+                && !refusal.is_webhook_failure()
+                && !refusal.message.contains("typed patch object")
+        }
         _ => false,
     }
 }

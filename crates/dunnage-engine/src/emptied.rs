@@ -8,19 +8,34 @@ use crate::wanted::Wanted;
 use crate::write::{Existing, Writer};
 
 pub(crate) fn is_refusal(error: &Error) -> bool {
-    let mut causes = error.refusal().into_iter().filter(|it| it.code == 422).flat_map(|it| &it.causes);
-    causes.any(|cause| cause.message.contains("must be of type") && cause.message.ends_with("\"null\""))
+    let mut causes = error
+        .refusal()
+        .into_iter()
+        .filter(|it| it.code == 422)
+        .flat_map(|it| &it.causes);
+    causes.any(|cause| {
+        cause.message.contains("must be of type") && cause.message.ends_with("\"null\"")
+    })
 }
 
 /// Whether the server left such a null, or dropped the field, as it does in a built-in kind. A second apply mends it.
 pub(crate) fn is_lost(sent: &Node, before: &Node, stored: &Node) -> bool {
     let in_item = |(index, item): (usize, &Node)| {
-        let [before, stored] = [before, stored].map(|list| Some(&list.items()[place(item, index, list)?]));
-        before.zip(stored).is_some_and(|(before, stored)| is_lost(item, before, stored))
+        let [before, stored] =
+            [before, stored].map(|list| Some(&list.items()[place(item, index, list)?]));
+        before
+            .zip(stored)
+            .is_some_and(|(before, stored)| is_lost(item, before, stored))
     };
     let in_entry = |(key, value): &(Key, Node)| {
         let is_scalar = value.as_map().is_none() && value.as_list().is_none();
-        let at = |map| if is_scalar { None } else { Node::get(map, &key.name) };
+        let at = |map| {
+            if is_scalar {
+                None
+            } else {
+                Node::get(map, &key.name)
+            }
+        };
         at(before).is_some_and(|before| is_lost(value, before, at(stored).unwrap_or(&Node::NULL)))
     };
     (is_bare(sent) && stored.is_null())
@@ -31,10 +46,27 @@ pub(crate) fn is_lost(sent: &Node, before: &Node, stored: &Node) -> bool {
 impl Writer<'_> {
     /// Empties those maps and lists by an update, which leaves the apply nothing to remove there.
     pub(crate) async fn empty_first(self, wanted: &Wanted) -> Result<(), Error> {
-        let Some(object) = self.client.get(&wanted.resource, &wanted.id).await? else { return Ok(()) };
+        let Some(object) = self.client.get(&wanted.resource, &wanted.id).await? else {
+            return Ok(());
+        };
         let mut emptied = object.root.clone();
-        empty_like(&mut emptied, &Existing { object, is_adopted: false }.predict(wanted).root);
-        self.client.send(&wanted.resource.update(&wanted.id, &emptied, &wanted.manager, Mode::Write)).await.map(drop)
+        empty_like(
+            &mut emptied,
+            &Existing {
+                object,
+                is_adopted: false,
+            }
+            .predict(wanted)
+            .root,
+        );
+        self.client
+            .send(
+                &wanted
+                    .resource
+                    .update(&wanted.id, &emptied, &wanted.manager, Mode::Write),
+            )
+            .await
+            .map(drop)
     }
 }
 
@@ -43,21 +75,30 @@ fn empty_like(live: &mut Node, after: &Node) {
         return *live = after.clone();
     }
     for (index, item) in live.as_list_mut().into_iter().flatten().enumerate() {
-        place(item, index, after).into_iter().for_each(|at| empty_like(item, &after.items()[at]));
+        place(item, index, after)
+            .into_iter()
+            .for_each(|at| empty_like(item, &after.items()[at]));
     }
     for (key, value) in live.as_map_mut().into_iter().flat_map(|map| map.iter_mut()) {
-        after.get(&key.name).into_iter().for_each(|after| empty_like(value, after));
+        after
+            .get(&key.name)
+            .into_iter()
+            .for_each(|after| empty_like(value, after));
     }
 }
 
 /// Where another version of the list has the item that is at `index`.
 fn place(item: &Node, index: usize, other: &Node) -> Option<usize> {
     match item.get("name") {
-        Some(name) => other.items().iter().position(|it| it.get("name") == Some(name)),
+        Some(name) => other
+            .items()
+            .iter()
+            .position(|it| it.get("name") == Some(name)),
         None => (index < other.items().len()).then_some(index),
     }
 }
 
 fn is_bare(node: &Node) -> bool {
-    node.as_map().is_some_and(|map| map.is_empty()) || node.as_list().is_some_and(<[Node]>::is_empty)
+    node.as_map().is_some_and(|map| map.is_empty())
+        || node.as_list().is_some_and(<[Node]>::is_empty)
 }

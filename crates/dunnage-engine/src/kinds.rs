@@ -25,7 +25,9 @@ pub(crate) fn stage(id: &ObjectId) -> Stage {
     match (id.group.as_str(), id.kind.as_str()) {
         _ if is_namespace(id) || is_crd(id) => Stage::Definitions,
         (RBAC, "RoleBinding" | "ClusterRoleBinding") => Stage::Bindings,
-        ("", "Pod" | "ReplicationController") | ("apps" | "batch" | "autoscaling", _) => Stage::Workloads,
+        ("", "Pod" | "ReplicationController") | ("apps" | "batch" | "autoscaling", _) => {
+            Stage::Workloads
+        }
         // An ingress controller's webhook may have to judge it.
         ("networking.k8s.io", "Ingress") => Stage::Workloads,
         (ADMISSION | "apiregistration.k8s.io", _) => Stage::Extensions,
@@ -46,7 +48,9 @@ fn is_built_in(group: &str) -> bool {
         "resource",
         "scheduling",
     ];
-    group.strip_suffix(".k8s.io").is_some_and(|name| groups.contains(&name))
+    group
+        .strip_suffix(".k8s.io")
+        .is_some_and(|name| groups.contains(&name))
 }
 
 pub(crate) fn is_namespace(id: &ObjectId) -> bool {
@@ -63,17 +67,27 @@ pub(crate) fn is_webhook_configuration(id: &ObjectId) -> bool {
 
 /// Whether a server's message names one of this configuration's webhooks.
 pub(crate) fn declares_webhook_in(configuration: &Object, message: &str) -> bool {
-    let mut names = configuration.root.items_at(&["webhooks"]).iter().filter_map(|webhook| webhook.str_at(&["name"]));
-    configuration.group() == ADMISSION && names.any(|name| message.contains(&format!("webhook \"{name}\"")))
+    let mut names = configuration
+        .root
+        .items_at(&["webhooks"])
+        .iter()
+        .filter_map(|webhook| webhook.str_at(&["name"]));
+    configuration.group() == ADMISSION
+        && names.any(|name| message.contains(&format!("webhook \"{name}\"")))
 }
 
 /// Whether deleting it may destroy data that no manifest can bring back.
 pub fn holds_data(id: &ObjectId) -> bool {
-    is_namespace(id) || is_crd(id) || id.is("", "PersistentVolumeClaim") || id.is("", "PersistentVolume")
+    is_namespace(id)
+        || is_crd(id)
+        || id.is("", "PersistentVolumeClaim")
+        || id.is("", "PersistentVolume")
 }
 
 pub fn is_kept(object: &Object) -> bool {
-    object.annotation("helm.sh/resource-policy").is_some_and(|policy| policy.trim().eq_ignore_ascii_case("keep"))
+    object
+        .annotation("helm.sh/resource-policy")
+        .is_some_and(|policy| policy.trim().eq_ignore_ascii_case("keep"))
 }
 
 pub(crate) fn is_terminating(object: &Object) -> bool {
@@ -91,8 +105,12 @@ pub(crate) fn resource_version(object: &Object) -> &str {
 /// Whether it is deleted and made anew, unasked, when a field that cannot change does.
 pub(crate) fn is_disposable(live: &Object) -> bool {
     match (live.group(), live.kind()) {
-        (RBAC, "RoleBinding" | "ClusterRoleBinding") | ("batch", "Job") | (STORAGE, "StorageClass") => true,
-        ("", "ConfigMap" | "Secret") => live.root.get("immutable").and_then(Node::as_bool) == Some(true),
+        (RBAC, "RoleBinding" | "ClusterRoleBinding")
+        | ("batch", "Job")
+        | (STORAGE, "StorageClass") => true,
+        ("", "ConfigMap" | "Secret") => {
+            live.root.get("immutable").and_then(Node::as_bool) == Some(true)
+        }
         _ => false,
     }
 }
@@ -111,8 +129,15 @@ pub(crate) fn namespace_named(name: &str) -> Object {
 
 /// A token's Secret is deleted at once if its account does not exist.
 pub(crate) fn account_of_token(object: &Object) -> Option<ObjectId> {
-    let name = object.annotation("kubernetes.io/service-account.name").filter(|_| object.is_secret())?;
-    Some(ObjectId::new("", "ServiceAccount", object.namespace(), name))
+    let name = object
+        .annotation("kubernetes.io/service-account.name")
+        .filter(|_| object.is_secret())?;
+    Some(ObjectId::new(
+        "",
+        "ServiceAccount",
+        object.namespace(),
+        name,
+    ))
 }
 
 /// The CRD that a kind would come from, were it a custom one.
@@ -126,7 +151,11 @@ pub(crate) fn crd_id(resource: &Resource) -> ObjectId {
 }
 
 pub(crate) fn namespaces() -> Resource {
-    Resource { namespaced: false, has_status: true, ..Resource::core("Namespace", "namespaces") }
+    Resource {
+        namespaced: false,
+        has_status: true,
+        ..Resource::core("Namespace", "namespaces")
+    }
 }
 
 pub(crate) fn secrets() -> Resource {

@@ -22,17 +22,20 @@ mod wait;
 mod wanted;
 mod write;
 
-pub use dunnage_cluster::{Client, Connection, Destination, Exec, Kubeconfigs, Overrides, Propagation, Resource};
+pub use dunnage_cluster::{
+    Client, Connection, Destination, Exec, Kubeconfigs, Overrides, Propagation, Resource,
+};
 pub use event::{Event, Observer};
 pub use fields::{IgnoreRule, applied_part};
 pub use inspect::{MemberStatus, Status, Summary, list};
 pub use object::{
-    Catalogs, Checker, Filter, Manifest, Objects, Preview, Waiting, Written, fill, is_replacement_likely,
-    unmet_condition,
+    Catalogs, Checker, Filter, Manifest, Objects, Preview, Waiting, Written, fill,
+    is_replacement_likely, unmet_condition,
 };
 pub use options::{Options, Patience, Selector};
 pub use plan::{
-    Action, Change, FieldChange, Hold, Pending, Plan, PlannedHook, Retained, describe_plan, diff, event_name,
+    Action, Change, FieldChange, Hold, Pending, Plan, PlannedHook, Retained, describe_plan, diff,
+    event_name,
 };
 pub use readiness::{Readiness, readiness};
 pub use record::State;

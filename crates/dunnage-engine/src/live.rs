@@ -21,15 +21,26 @@ impl Release {
     ) -> Result<HashMap<ObjectId, Object>, Error> {
         let mut kinds: BTreeMap<&Resource, BTreeMap<&str, Vec<&ObjectId>>> = BTreeMap::new();
         for (resource, id) in objects {
-            kinds.entry(resource).or_default().entry(&id.namespace).or_default().push(id);
+            kinds
+                .entry(resource)
+                .or_default()
+                .entry(&id.namespace)
+                .or_default()
+                .push(id);
         }
-        let listed = stream::iter(&kinds).map(|(resource, namespaces)| self.list_kind(resource, namespaces));
+        let listed =
+            stream::iter(&kinds).map(|(resource, namespaces)| self.list_kind(resource, namespaces));
         let listed: Vec<_> = listed.buffer_unordered(CONCURRENCY).try_collect().await?;
         let (mut found, unlisted): (Vec<_>, Vec<_>) = listed.into_iter().unzip();
-        let got = stream::iter(unlisted.into_iter().flatten()).map(|(resource, id)| self.client.get(resource, id));
+        let got = stream::iter(unlisted.into_iter().flatten())
+            .map(|(resource, id)| self.client.get(resource, id));
         let got: Vec<_> = got.buffer_unordered(CONCURRENCY).try_collect().await?;
         found.push(got.into_iter().flatten().collect());
-        Ok(found.into_iter().flatten().map(|object| (object.id(), object)).collect())
+        Ok(found
+            .into_iter()
+            .flatten()
+            .map(|object| (object.id(), object))
+            .collect())
     }
 
     /// What LISTs found, and what is left to GET.
@@ -44,18 +55,39 @@ impl Release {
             return Ok((found, Vec::new()));
         }
         let list = async |(namespace, ids): (&&str, &Vec<&'a ObjectId>)| {
-            let listed =
-                if ids.len() < FEWEST_TO_LIST { None } else { self.list_if_allowed(resource, namespace).await? };
-            let unlisted = ids.iter().filter(|_| listed.is_none()).map(|&id| (resource, id)).collect::<Vec<_>>();
+            let listed = if ids.len() < FEWEST_TO_LIST {
+                None
+            } else {
+                self.list_if_allowed(resource, namespace).await?
+            };
+            let unlisted = ids
+                .iter()
+                .filter(|_| listed.is_none())
+                .map(|&id| (resource, id))
+                .collect::<Vec<_>>();
             Ok::<_, Error>((listed.unwrap_or_default(), unlisted))
         };
-        let lists = stream::iter(namespaces).map(list).buffer_unordered(MOST_NAMESPACES_LISTED_APART);
+        let lists = stream::iter(namespaces)
+            .map(list)
+            .buffer_unordered(MOST_NAMESPACES_LISTED_APART);
         let (found, unlisted): (Vec<Vec<_>>, Vec<Vec<_>>) = lists.try_collect().await?;
         Ok((found.concat(), unlisted.concat()))
     }
 
-    async fn list_if_allowed(&self, resource: &Resource, namespace: &str) -> Result<Option<Vec<Object>>, Error> {
-        match self.client.list(resource.list(namespace).labelled(&format!("{PART_OF}={}", self.apply_set))).await {
+    async fn list_if_allowed(
+        &self,
+        resource: &Resource,
+        namespace: &str,
+    ) -> Result<Option<Vec<Object>>, Error> {
+        match self
+            .client
+            .list(
+                resource
+                    .list(namespace)
+                    .labelled(&format!("{PART_OF}={}", self.apply_set)),
+            )
+            .await
+        {
             Ok(found) => Ok(Some(found)),
             Err(error) if [403, 404, 405].iter().any(|&code| error.has_code(code)) => Ok(None),
             Err(error) => Err(error),

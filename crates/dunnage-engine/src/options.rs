@@ -51,11 +51,16 @@ impl FromStr for Selector {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Selector, String> {
-        let (kind, name) = text.split_once('/').map_or((text, None), |(kind, name)| (kind, Some(name)));
+        let (kind, name) = text
+            .split_once('/')
+            .map_or((text, None), |(kind, name)| (kind, Some(name)));
         if kind.is_empty() || name == Some("") {
             return Err(format!("{text:?} is not KIND/NAME, like Deployment/web"));
         }
-        Ok(Selector { kind: kind.into(), name: name.map(Into::into) })
+        Ok(Selector {
+            kind: kind.into(),
+            name: name.map(Into::into),
+        })
     }
 }
 

@@ -46,10 +46,13 @@ pub struct Input {
 impl Release {
     /// With no namespace, the release is in the context's.
     pub fn new(client: Client, name: &str, namespace: Option<&str>) -> Result<Release, Diagnostic> {
-        let namespace = namespace.unwrap_or(&client.destination().namespace).to_owned();
+        let namespace = namespace
+            .unwrap_or(&client.destination().namespace)
+            .to_owned();
         let invalid = |what: &str, text: &str, limit: usize, marks: &str| {
-            let help =
-                format!("use up to {limit} lower-case letters, digits and {marks}, with a letter or digit at each end");
+            let help = format!(
+                "use up to {limit} lower-case letters, digits and {marks}, with a letter or digit at each end"
+            );
             Diagnostic::error("usage", format!("{text:?} is not a valid {what}")).help(help)
         };
         if name.len() > LONGEST_NAME || !name.split('.').all(is_label) {
@@ -61,7 +64,12 @@ impl Release {
         // The ApplySet convention: the parent's name, namespace, kind and group.
         let digest = Sha256::digest(format!("{RECORD_PREFIX}{name}.{namespace}.Secret."));
         let apply_set = format!("applyset-{}-v1", BASE64_URL_SAFE_NO_PAD.encode(digest));
-        Ok(Release { client, name: name.into(), namespace, apply_set })
+        Ok(Release {
+            client,
+            name: name.into(),
+            namespace,
+            apply_set,
+        })
     }
 
     pub fn name(&self) -> &str {
@@ -85,8 +93,12 @@ impl Release {
     }
 
     pub(crate) fn not_found(&self) -> Diagnostic {
-        let message = format!("there is no release {:?} in namespace {:?}", self.name, self.namespace);
-        Diagnostic::error("no-release", message).help("`dunnage list -A` shows the releases in every namespace")
+        let message = format!(
+            "there is no release {:?} in namespace {:?}",
+            self.name, self.namespace
+        );
+        Diagnostic::error("no-release", message)
+            .help("`dunnage list -A` shows the releases in every namespace")
     }
 }
 

@@ -45,8 +45,9 @@ impl Release {
             };
             dunnage_render::render(&*input.files, &input.sources, &input.request, &release)
         });
-        let rendered =
-            rendering.await.map_err(|error| Diagnostic::error("internal", format!("rendering failed: {error}")))?;
+        let rendered = rendering
+            .await
+            .map_err(|error| Diagnostic::error("internal", format!("rendering failed: {error}")))?;
         if rendered.items.is_empty() && has_errors(&rendered.diagnostics) {
             Err(rendered.diagnostics)
         } else {
@@ -63,7 +64,11 @@ pub(crate) struct ClusterView {
 
 impl ClusterView {
     pub(crate) fn new(client: &Client, discovery: Discovery) -> ClusterView {
-        ClusterView { client: client.clone(), discovery, runtime: Handle::current() }
+        ClusterView {
+            client: client.clone(),
+            discovery,
+            runtime: Handle::current(),
+        }
     }
 
     pub(crate) fn kube_version(&self) -> String {
@@ -72,24 +77,39 @@ impl ClusterView {
 
     pub(crate) fn api_versions(&self) -> Vec<String> {
         let served = self.discovery.resources().iter();
-        let names = served.flat_map(|it| [it.api_version.clone(), format!("{}/{}", it.api_version, it.kind)]);
+        let names = served.flat_map(|it| {
+            [
+                it.api_version.clone(),
+                format!("{}/{}", it.api_version, it.kind),
+            ]
+        });
         names.collect::<BTreeSet<_>>().into_iter().collect()
     }
 }
 
 impl Lookup for ClusterView {
-    fn lookup(&self, api_version: &str, kind: &str, namespace: &str, name: &str) -> Result<Option<Node>, String> {
-        let Some(resource) = self.discovery.resource(api_version, kind) else { return Ok(None) };
+    fn lookup(
+        &self,
+        api_version: &str,
+        kind: &str,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Option<Node>, String> {
+        let Some(resource) = self.discovery.resource(api_version, kind) else {
+            return Ok(None);
+        };
         let found = if name.is_empty() {
-            self.runtime.block_on(self.client.list(resource.list(namespace))).map(|objects| {
-                let items: Vec<Node> = objects.into_iter().map(|object| object.root).collect();
-                let fields = [
-                    ("apiVersion", Node::from(api_version)),
-                    ("kind", format!("{kind}List").into()),
-                    ("items", items.into()),
-                ];
-                Some(fields.into_iter().collect::<Map>().into())
-            })
+            self.runtime
+                .block_on(self.client.list(resource.list(namespace)))
+                .map(|objects| {
+                    let items: Vec<Node> = objects.into_iter().map(|object| object.root).collect();
+                    let fields = [
+                        ("apiVersion", Node::from(api_version)),
+                        ("kind", format!("{kind}List").into()),
+                        ("items", items.into()),
+                    ];
+                    Some(fields.into_iter().collect::<Map>().into())
+                })
         } else {
             self.runtime
                 .block_on(self.client.get(resource, &resource.id(namespace, name)))

@@ -14,10 +14,18 @@ use crate::kinds;
 use crate::plan::is_runnable;
 
 /// `crds` describe further kinds, and are not checked themselves.
-pub fn check_offline(version: Option<KubeVersion>, items: &[Item], crds: &[Item], namespace: &str) -> Vec<Diagnostic> {
+pub fn check_offline(
+    version: Option<KubeVersion>,
+    items: &[Item],
+    crds: &[Item],
+    namespace: &str,
+) -> Vec<Diagnostic> {
     let (mut catalog, notice) = Catalog::embedded(version);
     add_crds(&mut catalog, crds.iter().chain(items));
-    notice.into_iter().chain(check(&catalog, items, namespace)).collect()
+    notice
+        .into_iter()
+        .chain(check(&catalog, items, namespace))
+        .collect()
 }
 
 pub async fn check_on_cluster(
@@ -27,7 +35,15 @@ pub async fn check_on_cluster(
     namespace: &str,
 ) -> Result<Vec<Diagnostic>, Diagnostic> {
     let mut discovery = Discovery::read(client).await?;
-    check_with(client, &mut discovery, items, crds, namespace, Catalog::without_dry_run).await
+    check_with(
+        client,
+        &mut discovery,
+        items,
+        crds,
+        namespace,
+        Catalog::without_dry_run,
+    )
+    .await
 }
 
 /// Also brings `discovery` up to date for the items' kinds.
@@ -49,21 +65,39 @@ async fn check_with(
     namespace: &str,
     adapt: fn(Catalog) -> Catalog,
 ) -> Result<Vec<Diagnostic>, Diagnostic> {
-    let used: BTreeSet<(&str, &str)> = items.iter().map(Item::object).map(|it| (it.api_version(), it.kind())).collect();
-    let unserved = used.iter().filter(|(api_version, kind)| discovery.resource(api_version, kind).is_none());
-    let unserved: BTreeSet<&str> =
-        unserved.map(|(api_version, _)| *api_version).filter(|it| !discovery.is_down(it)).collect();
+    let used: BTreeSet<(&str, &str)> = items
+        .iter()
+        .map(Item::object)
+        .map(|it| (it.api_version(), it.kind()))
+        .collect();
+    let unserved = used
+        .iter()
+        .filter(|(api_version, kind)| discovery.resource(api_version, kind).is_none());
+    let unserved: BTreeSet<&str> = unserved
+        .map(|(api_version, _)| *api_version)
+        .filter(|it| !discovery.is_down(it))
+        .collect();
     discovery.refresh(client, unserved.into_iter()).await?;
 
-    let answering = used.iter().map(|(api_version, _)| *api_version).filter(|it| !discovery.is_down(it));
+    let answering = used
+        .iter()
+        .map(|(api_version, _)| *api_version)
+        .filter(|it| !discovery.is_down(it));
     let mut catalog = adapt(published(client, discovery, answering.collect()).await?);
     add_crds(&mut catalog, crds.iter().chain(items));
     let mut diagnostics = check(&catalog, items, namespace);
 
     // The published schemas trail a new or changed CRD, so the CRD itself has the last word on an error.
-    let blamed = diagnostics.iter().filter(|it| it.is_error()).filter_map(|it| it.object.as_ref());
-    let served = blamed.filter_map(|subject| discovery.resource(&subject.api_version, &subject.kind));
-    let doubted: BTreeSet<_> = served.filter(|it| it.group().contains('.')).map(kinds::crd_id).collect();
+    let blamed = diagnostics
+        .iter()
+        .filter(|it| it.is_error())
+        .filter_map(|it| it.object.as_ref());
+    let served =
+        blamed.filter_map(|subject| discovery.resource(&subject.api_version, &subject.kind));
+    let doubted: BTreeSet<_> = served
+        .filter(|it| it.group().contains('.'))
+        .map(kinds::crd_id)
+        .collect();
     for id in &doubted {
         if let Ok(Some(crd)) = client.get(&kinds::crds(), id).await {
             catalog.add_crd(&crd);
@@ -86,44 +120,78 @@ pub(crate) async fn published(
     api_versions: BTreeSet<&str>,
 ) -> Result<Catalog, Diagnostic> {
     let version = discovery.server_version.parse::<KubeVersion>();
-    let version = version
-        .map_err(|_| Diagnostic::error("server", format!("{:?} is no Kubernetes version", discovery.server_version)))?;
+    let version = version.map_err(|_| {
+        Diagnostic::error(
+            "server",
+            format!("{:?} is no Kubernetes version", discovery.server_version),
+        )
+    })?;
     let mut catalog = Catalog::for_cluster(version);
-    download(client, api_versions).await?.into_iter().for_each(|group| catalog.add_group(group));
+    download(client, api_versions)
+        .await?
+        .into_iter()
+        .for_each(|group| catalog.add_group(group));
     Ok(catalog)
 }
 
 /// A kind that the cluster serves without publishing its schema is no mistake of the user's.
 fn excuse_missing_schema(diagnostic: &mut Diagnostic, discovery: &Discovery) {
-    let Some(subject) = diagnostic.object.clone().filter(|_| diagnostic.code == "unknown-kind") else { return };
-    if discovery.is_down(&subject.api_version) || discovery.resource(&subject.api_version, &subject.kind).is_some() {
+    let Some(subject) = diagnostic
+        .object
+        .clone()
+        .filter(|_| diagnostic.code == "unknown-kind")
+    else {
+        return;
+    };
+    if discovery.is_down(&subject.api_version)
+        || discovery
+            .resource(&subject.api_version, &subject.kind)
+            .is_some()
+    {
         diagnostic.severity = Severity::Warning;
-        diagnostic.message =
-            format!("{subject} is not checked: the cluster gives no schema for {}", subject.api_version);
+        diagnostic.message = format!(
+            "{subject} is not checked: the cluster gives no schema for {}",
+            subject.api_version
+        );
         diagnostic.help = None;
     }
 }
 
 fn add_crds<'a>(catalog: &mut Catalog, items: impl Iterator<Item = &'a Item>) {
-    let is_crd = |object: &&Object| object.kind() == "CustomResourceDefinition" && kinds::is_crd(&object.id());
-    items.map(Item::object).filter(is_crd).for_each(|crd| catalog.add_crd(crd));
+    let is_crd = |object: &&Object| {
+        object.kind() == "CustomResourceDefinition" && kinds::is_crd(&object.id())
+    };
+    items
+        .map(Item::object)
+        .filter(is_crd)
+        .for_each(|crd| catalog.add_crd(crd));
 }
 
 fn check(catalog: &Catalog, items: &[Item], namespace: &str) -> Vec<Diagnostic> {
-    let members = items.iter().filter(|item| !matches!(item, Item::Hook(_))).map(|item| item.object().clone());
+    let members = items
+        .iter()
+        .filter(|item| !matches!(item, Item::Hook(_)))
+        .map(|item| item.object().clone());
     let mut diagnostics = dunnage_schema::check(catalog, &members.collect::<Vec<_>>(), namespace);
     // Hooks come and go, so they may share a name with a member or with each other.
     for item in items {
         let Item::Hook(hook) = item else { continue };
         let mut object = hook.object.clone();
         // A hook is created, not applied, so the server may choose its name.
-        if let ("", Some(prefix)) = (hook.object.name(), hook.object.root.at(&["metadata", "generateName"])) {
+        if let ("", Some(prefix)) = (
+            hook.object.name(),
+            hook.object.root.at(&["metadata", "generateName"]),
+        ) {
             let name = format!("{:.58}xxxxx", prefix.as_str().unwrap_or_default());
-            object.root.set_at(&["metadata", "name"], Node::new(name, prefix.span));
+            object
+                .root
+                .set_at(&["metadata", "name"], Node::new(name, prefix.span));
         }
         let mut found = dunnage_schema::check(catalog, &[object], namespace);
         if !is_runnable(hook) {
-            found.iter_mut().for_each(|diagnostic| diagnostic.severity = Severity::Warning);
+            found
+                .iter_mut()
+                .for_each(|diagnostic| diagnostic.severity = Severity::Warning);
         }
         diagnostics.extend(found);
     }
@@ -131,7 +199,10 @@ fn check(catalog: &Catalog, items: &[Item], namespace: &str) -> Vec<Diagnostic> 
 }
 
 /// The schemas of each group version that has any. They are cached by the hash that the server gives them.
-async fn download(client: &Client, api_versions: BTreeSet<&str>) -> Result<Vec<GroupSchemas>, Error> {
+async fn download(
+    client: &Client,
+    api_versions: BTreeSet<&str>,
+) -> Result<Vec<GroupSchemas>, Error> {
     let get = async |url: &str| match client.send(&Request::at(url)).await {
         Ok(reply) => Ok(Some(reply.body)),
         Err(Error::Refused(_)) => Ok(None),
@@ -140,19 +211,38 @@ async fn download(client: &Client, api_versions: BTreeSet<&str>) -> Result<Vec<G
     let index = get("/openapi/v3").await?.unwrap_or_default();
     let cache = Cache::from_env();
     let group = async |api_version: &str| {
-        let path = format!("{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" });
-        let Some(url) = index.str_at(&["paths", &path, "serverRelativeURL"]) else { return Ok(None) };
-        let name = url.contains("hash=").then(|| Digest::of_parts(&[env!("CARGO_PKG_VERSION"), url]));
-        let stored = name.as_ref().and_then(|name| cache.read(Shelf::Schemas, name));
+        let path = format!(
+            "{}/{api_version}",
+            if api_version.contains('/') {
+                "apis"
+            } else {
+                "api"
+            }
+        );
+        let Some(url) = index.str_at(&["paths", &path, "serverRelativeURL"]) else {
+            return Ok(None);
+        };
+        let name = url
+            .contains("hash=")
+            .then(|| Digest::of_parts(&[env!("CARGO_PKG_VERSION"), url]));
+        let stored = name
+            .as_ref()
+            .and_then(|name| cache.read(Shelf::Schemas, name));
         if let Some(cached) = stored.and_then(|bytes| GroupSchemas::from_bytes(&bytes)) {
             return Ok(Some(cached));
         }
-        let group = get(url).await?.map(|document| GroupSchemas::from_openapi(&document));
+        let group = get(url)
+            .await?
+            .map(|document| GroupSchemas::from_openapi(&document));
         if let Some((name, group)) = name.zip(group.as_ref()) {
             cache.write(Shelf::Schemas, &name, &[&group.to_bytes()]);
         }
         Ok(group)
     };
-    let groups: Vec<_> = stream::iter(api_versions).map(group).buffered(CONCURRENCY).try_collect().await?;
+    let groups: Vec<_> = stream::iter(api_versions)
+        .map(group)
+        .buffered(CONCURRENCY)
+        .try_collect()
+        .await?;
     Ok(groups.into_iter().flatten().collect())
 }

@@ -30,7 +30,9 @@ pub(crate) struct Wanted {
 
 impl Wanted {
     pub(crate) fn is_served(&self) -> bool {
-        self.served.as_ref().is_some_and(|served| served.api_version == self.resource.api_version)
+        self.served
+            .as_ref()
+            .is_some_and(|served| served.api_version == self.resource.api_version)
     }
 }
 
@@ -49,25 +51,52 @@ impl<'a> Resolver<'a> {
         default_namespace: &'a str,
         ignore_rules: &'a [IgnoreRule],
     ) -> Resolver<'a> {
-        let declared = objects.filter(|object| kinds::is_crd(&object.id())).flat_map(declared_by);
-        let declared =
-            declared.map(|resource| ((resource.api_version.clone(), resource.kind.clone()), resource)).collect();
-        Resolver { discovery, declared, default_namespace, ignore_rules }
+        let declared = objects
+            .filter(|object| kinds::is_crd(&object.id()))
+            .flat_map(declared_by);
+        let declared = declared
+            .map(|resource| {
+                (
+                    (resource.api_version.clone(), resource.kind.clone()),
+                    resource,
+                )
+            })
+            .collect();
+        Resolver {
+            discovery,
+            declared,
+            default_namespace,
+            ignore_rules,
+        }
     }
 
     pub(crate) fn resolve(&self, source: &Object) -> Result<Wanted, Diagnostic> {
         let (api_version, kind) = (source.api_version(), source.kind());
         let declared = self.declared.get(&(api_version.into(), kind.into()));
-        let resource = declared.or(self.discovery.resource(api_version, kind)).ok_or_else(|| {
-            let why = if self.discovery.is_down(api_version) { "is not answering for" } else { "does not serve" };
-            let message = format!("{} cannot be applied: the cluster {why} {kind} in {api_version}", source.subject());
-            source.blame_field(FieldPath::of(&["apiVersion"]), Diagnostic::error("unknown-kind", message))
-        })?;
+        let resource = declared
+            .or(self.discovery.resource(api_version, kind))
+            .ok_or_else(|| {
+                let why = if self.discovery.is_down(api_version) {
+                    "is not answering for"
+                } else {
+                    "does not serve"
+                };
+                let message = format!(
+                    "{} cannot be applied: the cluster {why} {kind} in {api_version}",
+                    source.subject()
+                );
+                source.blame_field(
+                    FieldPath::of(&["apiVersion"]),
+                    Diagnostic::error("unknown-kind", message),
+                )
+            })?;
         let mut object = source.clone();
         if !resource.namespaced {
             object.root.remove_at(&["metadata", "namespace"]);
         } else if object.namespace().is_empty() {
-            object.root.set_at(&["metadata", "namespace"], self.default_namespace);
+            object
+                .root
+                .set_at(&["metadata", "namespace"], self.default_namespace);
         }
         for field in SERVER_SET {
             object.root.remove_at(&["metadata", field]);
@@ -80,7 +109,12 @@ impl<'a> Resolver<'a> {
         }
         let id = object.id();
         let mut ignored = annotated_rules(source)?;
-        ignored.extend(self.ignore_rules.iter().filter(|rule| rule.covers(&id)).cloned());
+        ignored.extend(
+            self.ignore_rules
+                .iter()
+                .filter(|rule| rule.covers(&id))
+                .cloned(),
+        );
         let served = self.discovery.nearest(api_version, kind).cloned();
         Ok(Wanted {
             id,
@@ -96,29 +130,66 @@ impl<'a> Resolver<'a> {
 
 fn declared_by(crd: &Object) -> impl Iterator<Item = Resource> {
     let versions = crd.root.items_at(&["spec", "versions"]).iter();
-    versions.filter(|version| version.get("served").and_then(Node::as_bool) == Some(true)).map(|version| Resource {
-        api_version: format!("{}/{}", crd.text(&["spec", "group"]), version.str_at(&["name"]).unwrap_or_default()),
-        kind: crd.text(&["spec", "names", "kind"]).into(),
-        plural: crd.text(&["spec", "names", "plural"]).into(),
-        namespaced: crd.text(&["spec", "scope"]) == "Namespaced",
-        has_status: version.at(&["subresources", "status"]).is_some_and(|status| !status.is_null()),
-    })
+    versions
+        .filter(|version| version.get("served").and_then(Node::as_bool) == Some(true))
+        .map(|version| Resource {
+            api_version: format!(
+                "{}/{}",
+                crd.text(&["spec", "group"]),
+                version.str_at(&["name"]).unwrap_or_default()
+            ),
+            kind: crd.text(&["spec", "names", "kind"]).into(),
+            plural: crd.text(&["spec", "names", "plural"]).into(),
+            namespaced: crd.text(&["spec", "scope"]) == "Namespaced",
+            has_status: version
+                .at(&["subresources", "status"])
+                .is_some_and(|status| !status.is_null()),
+        })
 }
 
 /// The server does not track who owns a key given in `stringData`, so it would never remove one or see it drift.
 fn encode_string_data(secret: &mut Node) {
-    let Some(plain) = secret.remove_at(&["stringData"]).filter(|plain| !plain.entries().is_empty()) else { return };
+    let Some(plain) = secret
+        .remove_at(&["stringData"])
+        .filter(|plain| !plain.entries().is_empty())
+    else {
+        return;
+    };
     let encoded = plain.entries().iter().map(|(key, value)| {
-        (key.clone(), Node::new(BASE64_STANDARD.encode(value.as_str().unwrap_or_default()), value.span))
+        (
+            key.clone(),
+            Node::new(
+                BASE64_STANDARD.encode(value.as_str().unwrap_or_default()),
+                value.span,
+            ),
+        )
     });
-    let data = secret.get("data").map_or(&[][..], Node::entries).iter().cloned().chain(encoded).collect::<Map>();
+    let data = secret
+        .get("data")
+        .map_or(&[][..], Node::entries)
+        .iter()
+        .cloned()
+        .chain(encoded)
+        .collect::<Map>();
     secret.set_at(&["data"], Node::new(data, plain.span));
 }
 
 fn annotated_rules(object: &Object) -> Result<Vec<IgnoreRule>, Diagnostic> {
-    let listed = object.annotation(IGNORE_FIELDS).unwrap_or_default().split([',', '\n']).map(str::trim);
-    listed.filter(|text| !text.is_empty()).map(str::parse).collect::<Result<_, String>>().map_err(|cause| {
-        let diagnostic = Diagnostic::error("bad-annotation", format!("{}: {cause}", object.subject()));
-        object.blame_field(FieldPath::of(&["metadata", "annotations", IGNORE_FIELDS]), diagnostic)
-    })
+    let listed = object
+        .annotation(IGNORE_FIELDS)
+        .unwrap_or_default()
+        .split([',', '\n'])
+        .map(str::trim);
+    listed
+        .filter(|text| !text.is_empty())
+        .map(str::parse)
+        .collect::<Result<_, String>>()
+        .map_err(|cause| {
+            let diagnostic =
+                Diagnostic::error("bad-annotation", format!("{}: {cause}", object.subject()));
+            object.blame_field(
+                FieldPath::of(&["metadata", "annotations", IGNORE_FIELDS]),
+                diagnostic,
+            )
+        })
 }

@@ -17,7 +17,12 @@ pub struct Digest(String);
 
 impl Digest {
     pub(crate) fn of(bytes: &[u8]) -> Digest {
-        Digest(Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect())
+        Digest(
+            Sha256::digest(bytes)
+                .iter()
+                .map(|byte| format!("{byte:02x}"))
+                .collect(),
+        )
     }
 
     /// A name for something that is known by several texts, any of which may be secret.
@@ -27,7 +32,8 @@ impl Digest {
 
     pub(crate) fn parse(text: &str) -> Option<Digest> {
         let hex = text.strip_prefix("sha256:").unwrap_or(text);
-        (hex.len() == 64 && hex.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| Digest(hex.to_ascii_lowercase()))
+        (hex.len() == 64 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()))
+            .then(|| Digest(hex.to_ascii_lowercase()))
     }
 
     pub(crate) fn hex(&self) -> &str {
@@ -78,7 +84,11 @@ impl Cache {
         let mut builder = DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(&folder).ok().map(|()| folder)
+        builder
+            .recursive(true)
+            .create(&folder)
+            .ok()
+            .map(|()| folder)
     }
 
     pub fn read(&self, shelf: Shelf, name: &Digest) -> Option<Vec<u8>> {
@@ -87,7 +97,9 @@ impl Cache {
 
     /// Readers see all of the file or none of it. A failure is passed over.
     pub fn write(&self, shelf: Shelf, name: &Digest, parts: &[&[u8]]) {
-        let Some(folder) = self.folder(shelf) else { return };
+        let Some(folder) = self.folder(shelf) else {
+            return;
+        };
         if let Ok(mut file) = NamedTempFile::new_in(&folder)
             && parts.iter().all(|part| file.write_all(part).is_ok())
         {
@@ -97,7 +109,8 @@ impl Cache {
 
     /// Gives nothing for a file that has been damaged.
     pub(crate) fn blob(&self, digest: &Digest) -> Option<Vec<u8>> {
-        self.read(Shelf::Blobs, digest).filter(|bytes| Digest::of(bytes) == *digest)
+        self.read(Shelf::Blobs, digest)
+            .filter(|bytes| Digest::of(bytes) == *digest)
     }
 
     /// The bytes that have a digest, from the cache or else from `download`. `what` names them in an error.
@@ -113,8 +126,12 @@ impl Cache {
         let bytes = download()?;
         let actual = Digest::of(&bytes);
         if actual != *digest {
-            let error = failure(format!("{what} should have the digest {digest}, but has {actual}"));
-            return Err(error.help("it was damaged or replaced after it was published; tell its publisher"));
+            let error = failure(format!(
+                "{what} should have the digest {digest}, but has {actual}"
+            ));
+            return Err(
+                error.help("it was damaged or replaced after it was published; tell its publisher")
+            );
         }
         self.write(Shelf::Blobs, digest, &[&bytes]);
         Ok(bytes)

@@ -49,24 +49,39 @@ impl Fetcher {
         let fetched = match &location {
             Location::Registry(reference) => oci::pull(self, reference, &wanted, &access),
             Location::Repository(url, name) => self.through_index(url, name, &wanted, &access),
-            Location::Archive(url) => return download(&Address::parse(url)?, &access).map(Archive::fresh),
+            Location::Archive(url) => {
+                return download(&Address::parse(url)?, &access).map(Archive::fresh);
+            }
         };
-        let is_tagged = matches!(&location, Location::Registry(reference) if oci::has_version_tag(reference));
+        let is_tagged =
+            matches!(&location, Location::Registry(reference) if oci::has_version_tag(reference));
         if wanted.exact().is_none() && !is_tagged {
             return fetched.map(Archive::fresh);
         }
         let key = Digest::of_parts(&[&format!("{location:?}"), wanted.written.unwrap_or_default()]);
         match fetched {
             Ok(bytes) => {
-                self.cache.write(Shelf::Versions, &key, &[Digest::of(&bytes).hex().as_bytes()]);
+                self.cache.write(
+                    Shelf::Versions,
+                    &key,
+                    &[Digest::of(&bytes).hex().as_bytes()],
+                );
                 Ok(Archive::fresh(bytes))
             }
             Err(error) if error.code == UNREACHABLE => {
                 let known = self.cache.read(Shelf::Versions, &key);
                 let digest = known.and_then(|hex| Digest::parse(str::from_utf8(&hex).ok()?));
-                let warning = Diagnostic::warning(UNREACHABLE, format!("{}; the cached chart is used", error.message));
-                let bytes = digest.and_then(|digest| self.cache.blob(&digest)).ok_or(error)?;
-                Ok(Archive { bytes, warning: Some(warning) })
+                let warning = Diagnostic::warning(
+                    UNREACHABLE,
+                    format!("{}; the cached chart is used", error.message),
+                );
+                let bytes = digest
+                    .and_then(|digest| self.cache.blob(&digest))
+                    .ok_or(error)?;
+                Ok(Archive {
+                    bytes,
+                    warning: Some(warning),
+                })
             }
             Err(error) => Err(error),
         }
@@ -75,7 +90,9 @@ impl Fetcher {
     /// Whether `chart` is `repo/chart` for a repository that the user has added to Helm.
     pub fn knows_repository_of(&self, chart: &str) -> bool {
         let known = repositories::load(&self.settings).unwrap_or_default();
-        chart.split_once('/').is_some_and(|(name, _)| known.iter().any(|entry| entry.name == name))
+        chart
+            .split_once('/')
+            .is_some_and(|(name, _)| known.iter().any(|entry| entry.name == name))
     }
 
     fn locate(&self, query: &ChartQuery) -> Result<(Location, Access)> {
@@ -85,21 +102,33 @@ impl Fetcher {
                 return Ok((Location::Registry(reference.into()), query.access.clone()));
             }
             (None, url) if url.contains("://") => {
-                let entry = repositories::load(&self.settings)?.into_iter().find(|entry| entry.holds(url));
-                return Ok((Location::Archive(url.into()), repositories::access(entry, &query.access)));
+                let entry = repositories::load(&self.settings)?
+                    .into_iter()
+                    .find(|entry| entry.holds(url));
+                return Ok((
+                    Location::Archive(url.into()),
+                    repositories::access(entry, &query.access),
+                ));
             }
-            (None, chart) => match chart.split_once('/') {
-                Some((repository, name)) => (format!("@{repository}"), name),
-                None => {
-                    let error = failure(format!("the chart {chart:?} has no repository"));
-                    return Err(error.help("name one with `--repo URL`, or write `repo/chart` or `oci://host/chart`"));
+            (None, chart) => {
+                match chart.split_once('/') {
+                    Some((repository, name)) => (format!("@{repository}"), name),
+                    None => {
+                        let error = failure(format!("the chart {chart:?} has no repository"));
+                        return Err(error.help("name one with `--repo URL`, or write `repo/chart` or `oci://host/chart`"));
+                    }
                 }
-            },
+            }
         };
-        let entry = match repository.strip_prefix('@').or(repository.strip_prefix("alias:")) {
+        let entry = match repository
+            .strip_prefix('@')
+            .or(repository.strip_prefix("alias:"))
+        {
             Some(alias) => Some(repositories::named(&self.settings, alias)?),
             None if is_oci(&repository) => None,
-            None => repositories::load(&self.settings)?.into_iter().find(|entry| entry.is_at(&repository)),
+            None => repositories::load(&self.settings)?
+                .into_iter()
+                .find(|entry| entry.is_at(&repository)),
         };
         let url = entry.as_ref().map_or(repository, |entry| entry.url.clone());
         let location = match is_oci(&url) {
@@ -120,7 +149,10 @@ enum Location {
 
 impl Archive {
     fn fresh(bytes: Vec<u8>) -> Archive {
-        Archive { bytes, warning: None }
+        Archive {
+            bytes,
+            warning: None,
+        }
     }
 }
 
@@ -134,7 +166,10 @@ pub(crate) fn is_full_version(text: &str) -> bool {
 
 fn download(address: &Address, access: &Access) -> Result<Vec<u8>> {
     let request = Request::to(address).signed(access.credentials.as_ref().map(Credentials::basic));
-    Client::new(&access.tls)?.get(&request)?.success()?.bytes(SOURCE_SIZE)
+    Client::new(&access.tls)?
+        .get(&request)?
+        .success()?
+        .bytes(SOURCE_SIZE)
 }
 
 /// Which version of a chart is asked for.
@@ -145,10 +180,23 @@ pub(crate) struct Wanted<'a> {
 
 impl<'a> Wanted<'a> {
     fn new(query: &ChartQuery<'a>) -> Result<Wanted<'a>> {
-        let written = query.version.map(str::trim).filter(|version| !version.is_empty());
-        let constraint = written.unwrap_or(if query.prereleases { ">0.0.0-0" } else { "*" }).parse();
-        let refuse = |reason| failure(format!("cannot choose a version of {}: {reason}", redacted(query.chart)));
-        Ok(Wanted { written, constraint: constraint.map_err(refuse)? })
+        let written = query
+            .version
+            .map(str::trim)
+            .filter(|version| !version.is_empty());
+        let constraint = written
+            .unwrap_or(if query.prereleases { ">0.0.0-0" } else { "*" })
+            .parse();
+        let refuse = |reason| {
+            failure(format!(
+                "cannot choose a version of {}: {reason}",
+                redacted(query.chart)
+            ))
+        };
+        Ok(Wanted {
+            written,
+            constraint: constraint.map_err(refuse)?,
+        })
     }
 
     /// The version, if one is named in full.
@@ -157,19 +205,39 @@ impl<'a> Wanted<'a> {
     }
 
     /// The one that is spelt as it was asked for, or else the highest that fits. `chart` names it in an error.
-    pub fn choose<T>(&self, offers: impl IntoIterator<Item = (String, T)>, chart: &str) -> Result<T> {
-        let mut offers: Vec<(Version, String, T)> =
-            offers.into_iter().filter_map(|(text, offer)| Some((text.parse().ok()?, text, offer))).collect();
+    pub fn choose<T>(
+        &self,
+        offers: impl IntoIterator<Item = (String, T)>,
+        chart: &str,
+    ) -> Result<T> {
+        let mut offers: Vec<(Version, String, T)> = offers
+            .into_iter()
+            .filter_map(|(text, offer)| Some((text.parse().ok()?, text, offer)))
+            .collect();
         offers.sort_by(|a, b| b.0.cmp(&a.0));
-        let spelt = offers.iter().position(|(_, text, _)| Some(text.as_str()) == self.written);
-        if let Some(index) = spelt.or_else(|| offers.iter().position(|offer| self.constraint.matches(&offer.0))) {
+        let spelt = offers
+            .iter()
+            .position(|(_, text, _)| Some(text.as_str()) == self.written);
+        if let Some(index) = spelt.or_else(|| {
+            offers
+                .iter()
+                .position(|offer| self.constraint.matches(&offer.0))
+        }) {
             return Ok(offers.swap_remove(index).2);
         }
         let error = failure(match self.written {
             Some(written) => format!("{chart} has no version that matches {written:?}"),
             None => format!("{chart} has no released version"),
         });
-        let newest: Vec<&str> = offers.iter().take(5).map(|(_, text, _)| text.as_str()).collect();
-        Err(if newest.is_empty() { error } else { error.help(format!("its newest are {}", newest.join(", "))) })
+        let newest: Vec<&str> = offers
+            .iter()
+            .take(5)
+            .map(|(_, text, _)| text.as_str())
+            .collect();
+        Err(if newest.is_empty() {
+            error
+        } else {
+            error.help(format!("its newest are {}", newest.join(", ")))
+        })
     }
 }

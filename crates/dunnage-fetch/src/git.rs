@@ -53,22 +53,38 @@ impl Fetcher {
     /// A folder with the files of a commit, and no `.git`. It must not be changed, and it may go when `self` does.
     pub fn checkout(&self, query: &GitQuery) -> Result<PathBuf> {
         query.check()?;
-        let mut made = self.checkouts.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut made = self
+            .checkouts
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         let key = query.key(query.wanted());
         if let Some(folder) = made.by_query.get(&key) {
             return Ok(folder.clone());
         }
         let shelf = self.cache.folder(Shelf::Checkouts);
-        let scratch = shelf.as_ref().and_then(|shelf| TempDir::new_in(shelf).ok()).map_or_else(TempDir::new, Ok);
-        let scratch = scratch.map_err(|error| query.failure(&format!("there is no folder to put it in: {error}")))?;
-        let git = Git { query, folder: scratch.path() };
+        let scratch = shelf
+            .as_ref()
+            .and_then(|shelf| TempDir::new_in(shelf).ok())
+            .map_or_else(TempDir::new, Ok);
+        let scratch = scratch
+            .map_err(|error| query.failure(&format!("there is no folder to put it in: {error}")))?;
+        let git = Git {
+            query,
+            folder: scratch.path(),
+        };
         let place = |object: &str| Some(shelf.as_ref()?.join(query.key(object).hex()));
-        let cached = git.advertised()?.and_then(|object| place(&object)).filter(|folder| folder.is_dir());
+        let cached = git
+            .advertised()?
+            .and_then(|object| place(&object))
+            .filter(|folder| folder.is_dir());
         let folder = match cached {
             Some(folder) => folder,
             None => match place(&git.fetch()?) {
                 // If the move fails, another process may have been first.
-                Some(folder) if std::fs::rename(&scratch, &folder).is_ok() || folder.is_dir() => folder,
+                Some(folder) if std::fs::rename(&scratch, &folder).is_ok() || folder.is_dir() => {
+                    folder
+                }
                 _ => {
                     let folder = scratch.path().to_owned();
                     made.temporary.push(scratch);
@@ -83,21 +99,33 @@ impl Fetcher {
 
 impl GitQuery<'_> {
     fn wanted(&self) -> &str {
-        self.reference.filter(|reference| !reference.is_empty()).unwrap_or("HEAD")
+        self.reference
+            .filter(|reference| !reference.is_empty())
+            .unwrap_or("HEAD")
     }
 
     fn key(&self, version: &str) -> Digest {
-        Digest::of_parts(&[self.url, version, if self.submodules { "submodules" } else { "" }])
+        Digest::of_parts(&[
+            self.url,
+            version,
+            if self.submodules { "submodules" } else { "" },
+        ])
     }
 
     /// Refuses what git or ssh could take for an option, a refspec, or a program to run.
     fn check(&self) -> Result<()> {
         let (scheme, rest) = self.url.split_once("://").unwrap_or(("", self.url));
         let is_known = match scheme {
-            "" => rest.split_once(':').is_some_and(|(host, path)| !host.contains('/') && !path.starts_with([':', '-'])),
+            "" => rest
+                .split_once(':')
+                .is_some_and(|(host, path)| !host.contains('/') && !path.starts_with([':', '-'])),
             _ => ["https", "http", "ssh", "git", "file"].contains(&scheme),
         };
-        if !is_known || rest.starts_with('-') || rest.contains("@-") || rest.contains(char::is_control) {
+        if !is_known
+            || rest.starts_with('-')
+            || rest.contains("@-")
+            || rest.contains(char::is_control)
+        {
             return Err(self.failure("this is not an https, http, ssh, git or file URL"));
         }
         let is_special = |it: char| it.is_control() || " :*?[\\^~".contains(it);
@@ -108,7 +136,11 @@ impl GitQuery<'_> {
     }
 
     fn failure(&self, reason: &str) -> Diagnostic {
-        failure(format!("cannot check out {:?} of {}: {reason}", self.wanted(), redacted(self.url)))
+        failure(format!(
+            "cannot check out {:?} of {}: {reason}",
+            self.wanted(),
+            redacted(self.url)
+        ))
     }
 }
 
@@ -125,7 +157,11 @@ impl Git<'_> {
             return Ok(Some(wanted.to_ascii_lowercase()));
         }
         let listing = self.run(&["ls-remote", "--", self.query.url, wanted])?;
-        let object_of = |name: String| listing.lines().find_map(|line| line.strip_suffix(&name).map(str::to_owned));
+        let object_of = |name: String| {
+            listing
+                .lines()
+                .find_map(|line| line.strip_suffix(&name).map(str::to_owned))
+        };
         Ok(["", "refs/", "refs/tags/", "refs/heads/"]
             .iter()
             .find_map(|folder| object_of(format!("\t{folder}{wanted}"))))
@@ -136,21 +172,35 @@ impl Git<'_> {
         self.run(&["init", "--quiet", "--template="])?;
         // Submodules with relative URLs start from this remote.
         self.run(&["remote", "add", "--", "origin", self.query.url])?;
-        self.run(&["fetch", "--quiet", "--depth=1", "--no-tags", "--", "origin", self.query.wanted()])?;
+        self.run(&[
+            "fetch",
+            "--quiet",
+            "--depth=1",
+            "--no-tags",
+            "--",
+            "origin",
+            self.query.wanted(),
+        ])?;
         self.run(&["checkout", "--quiet", "FETCH_HEAD", "--"])?;
         if self.query.submodules && self.folder.join(".gitmodules").exists() {
             self.run(&["submodule", "--quiet", "update", "--init", "--recursive"])?;
         }
         let object = self.run(&["rev-parse", "FETCH_HEAD"])?;
         // Its configuration holds the URL, and so perhaps a password.
-        std::fs::remove_dir_all(self.folder.join(".git")).map_err(|error| self.query.failure(&error.to_string()))?;
+        std::fs::remove_dir_all(self.folder.join(".git"))
+            .map_err(|error| self.query.failure(&error.to_string()))?;
         Ok(object.trim().to_owned())
     }
 
     fn run(&self, args: &[&str]) -> Result<String> {
         let mut git = Command::new("git");
         git.current_dir(self.folder).stdin(Stdio::null());
-        for setting in ["core.autocrlf=false", "core.hooksPath=/dev/null", "gc.auto=0", "maintenance.auto=false"] {
+        for setting in [
+            "core.autocrlf=false",
+            "core.hooksPath=/dev/null",
+            "gc.auto=0",
+            "maintenance.auto=false",
+        ] {
             git.args(["-c", setting]);
         }
         for name in REPOSITORY_VARIABLES {
@@ -162,15 +212,28 @@ impl Git<'_> {
         match finish(git.args(args)) {
             Ok((status, output, _)) if status.success() => Ok(output),
             Ok((status, _, complaint)) => {
-                let lines: Vec<String> =
-                    complaint.lines().filter(|it| !it.is_empty()).take(4).map(without_logins).collect();
-                let error = self.query.failure(&if lines.is_empty() { status.to_string() } else { lines.join("; ") });
+                let lines: Vec<String> = complaint
+                    .lines()
+                    .filter(|it| !it.is_empty())
+                    .take(4)
+                    .map(without_logins)
+                    .collect();
+                let error = self.query.failure(&if lines.is_empty() {
+                    status.to_string()
+                } else {
+                    lines.join("; ")
+                });
                 let is_unknown = complaint.contains("find remote ref");
-                Err(if is_unknown { error.help("name a branch, a tag, or a commit by its full hash") } else { error })
+                Err(if is_unknown {
+                    error.help("name a branch, a tag, or a commit by its full hash")
+                } else {
+                    error
+                })
             }
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                Err(self.query.failure("the `git` program is not on PATH").help("install git"))
-            }
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Err(self
+                .query
+                .failure("the `git` program is not on PATH")
+                .help("install git")),
             Err(error) => Err(self.query.failure(&format!("git failed: {error}"))),
         }
     }
@@ -179,7 +242,10 @@ impl Git<'_> {
 /// Runs a command within the time limit. Its output goes to files, which unlike pipes need no reader meanwhile.
 fn finish(command: &mut Command) -> io::Result<(ExitStatus, String, String)> {
     let (output, complaint) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    let mut child = command.stdout(output.try_clone()?).stderr(complaint.try_clone()?).spawn()?;
+    let mut child = command
+        .stdout(output.try_clone()?)
+        .stderr(complaint.try_clone()?)
+        .spawn()?;
     let start = Instant::now();
     let status = loop {
         match child.try_wait()? {
@@ -189,14 +255,16 @@ fn finish(command: &mut Command) -> io::Result<(ExitStatus, String, String)> {
                 child.wait()?;
                 return Err(io::ErrorKind::TimedOut.into());
             }
-            None => {
-                std::thread::sleep((start.elapsed() / 8).clamp(Duration::from_millis(1), Duration::from_millis(50)))
-            }
+            None => std::thread::sleep(
+                (start.elapsed() / 8).clamp(Duration::from_millis(1), Duration::from_millis(50)),
+            ),
         }
     };
     let text = |mut file: File| {
         let mut bytes = Vec::new();
-        file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| String::from_utf8_lossy(&bytes).into_owned())
+        file.rewind()
+            .and_then(|()| file.read_to_end(&mut bytes))
+            .map(|_| String::from_utf8_lossy(&bytes).into_owned())
     };
     Ok((status, text(output)?, text(complaint)?))
 }

@@ -13,44 +13,85 @@ use crate::document::{self, text};
 use crate::http::{Client, Limit, Request};
 use crate::{Access, Credentials, Fetcher, Result, SOURCE_SIZE, failure, oci};
 
-const INDEX_SIZE: Limit = Limit { name: "index size", bytes: 256 << 20 };
+const INDEX_SIZE: Limit = Limit {
+    name: "index size",
+    bytes: 256 << 20,
+};
 
 /// Those that have been read, by address and credentials.
 #[derive(Default)]
 pub(crate) struct Indexes(Mutex<HashMap<Digest, Node>>);
 
 impl Fetcher {
-    pub(crate) fn through_index(&self, url: &str, name: &str, wanted: &Wanted, access: &Access) -> Result<Vec<u8>> {
+    pub(crate) fn through_index(
+        &self,
+        url: &str,
+        name: &str,
+        wanted: &Wanted,
+        access: &Access,
+    ) -> Result<Vec<u8>> {
         let repository = Address::parse(url)?;
-        let credentials = access.credentials.as_ref().or(repository.credentials.as_ref());
+        let credentials = access
+            .credentials
+            .as_ref()
+            .or(repository.credentials.as_ref());
         let client = Client::new(&access.tls)?;
-        let index = self.index(&client, &repository.inside("index.yaml")?, credentials.map(Credentials::basic))?;
+        let index = self.index(
+            &client,
+            &repository.inside("index.yaml")?,
+            credentials.map(Credentials::basic),
+        )?;
         let versions = index.items_at(&["entries", name]);
         if versions.is_empty() {
             return Err(no_such_chart(&index, &repository, name));
         }
         let chart = format!("the chart {name:?} in {repository}");
-        let offers = versions.iter().filter_map(|entry| Some((text(entry, "version")?, entry)));
+        let offers = versions
+            .iter()
+            .filter_map(|entry| Some((text(entry, "version")?, entry)));
         let entry = wanted.choose(offers, &chart)?;
         let link = entry.items_at(&["urls"]).first().and_then(Node::as_str);
-        let link = link.ok_or_else(|| failure(format!("{chart} has no URL to download it from")))?;
+        let link =
+            link.ok_or_else(|| failure(format!("{chart} has no URL to download it from")))?;
         if is_oci(link) {
             let credentials = credentials.filter(|_| access.pass_credentials).cloned();
-            return oci::pull_listed(self, link, wanted, &Access { credentials, ..access.clone() });
+            return oci::pull_listed(
+                self,
+                link,
+                wanted,
+                &Access {
+                    credentials,
+                    ..access.clone()
+                },
+            );
         }
         let address = repository.inside(link)?;
-        let credentials = credentials.filter(|_| access.pass_credentials || repository.may_share_with(&address));
+        let credentials =
+            credentials.filter(|_| access.pass_credentials || repository.may_share_with(&address));
         let request = Request::to(&address).signed(credentials.map(Credentials::basic));
         let download = || client.get(&request)?.success()?.bytes(SOURCE_SIZE);
         match entry.str_at(&["digest"]).and_then(Digest::parse) {
             Some(digest) => self.cache.checked(&digest, &address, download),
-            None => download().inspect(|bytes| self.cache.write(Shelf::Blobs, &Digest::of(bytes), &[bytes])),
+            None => download()
+                .inspect(|bytes| self.cache.write(Shelf::Blobs, &Digest::of(bytes), &[bytes])),
         }
     }
 
-    fn index(&self, client: &Client, address: &Address, authorization: Option<String>) -> Result<Node> {
-        let key = Digest::of_parts(&[address.as_str(), authorization.as_deref().unwrap_or_default()]);
-        let mut indexes = self.indexes.0.lock().unwrap_or_else(PoisonError::into_inner);
+    fn index(
+        &self,
+        client: &Client,
+        address: &Address,
+        authorization: Option<String>,
+    ) -> Result<Node> {
+        let key = Digest::of_parts(&[
+            address.as_str(),
+            authorization.as_deref().unwrap_or_default(),
+        ]);
+        let mut indexes = self
+            .indexes
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         if let Some(index) = indexes.get(&key) {
             return Ok(index.clone());
         }
@@ -58,7 +99,9 @@ impl Fetcher {
         let index = document::parse(&bytes, address);
         let index = index.and_then(|index| match index.get("entries") {
             Some(_) => Ok(index),
-            None => Err(failure(format!("{address} is not the index of a chart repository"))),
+            None => Err(failure(format!(
+                "{address} is not the index of a chart repository"
+            ))),
         });
         let index = index.map_err(|error| error.help(NOT_A_REPOSITORY))?;
         indexes.insert(key, index.clone());
@@ -66,7 +109,12 @@ impl Fetcher {
     }
 
     /// Downloads an index, unless its server says that the cached one is current.
-    fn current(&self, client: &Client, address: &Address, authorization: Option<String>) -> Result<Vec<u8>> {
+    fn current(
+        &self,
+        client: &Client,
+        address: &Address,
+        authorization: Option<String>,
+    ) -> Result<Vec<u8>> {
         let key = Digest::of_parts(&[address.as_str()]);
         let stored = self.cache.read(Shelf::Indexes, &key).unwrap_or_default();
         let stored = unpack(&stored);
@@ -78,15 +126,16 @@ impl Fetcher {
         match (reply.status(), stored) {
             (StatusCode::NOT_MODIFIED, Some((_, bytes))) => Ok(bytes.to_vec()),
             (StatusCode::NOT_FOUND, _) => Err(reply.refusal().help(NOT_A_REPOSITORY)),
-            (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, _) => {
-                Err(reply.refusal().help("check `--username` and `--password`, or what `helm repo add` was given"))
-            }
+            (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, _) => Err(reply
+                .refusal()
+                .help("check `--username` and `--password`, or what `helm repo add` was given")),
             _ => {
                 let tag = reply.header("etag").map(str::to_owned);
                 let bytes = reply.success()?.bytes(INDEX_SIZE)?;
                 if let Some(tag) = tag {
                     let heading = format!("{} {tag}\n", Digest::of(&bytes));
-                    self.cache.write(Shelf::Indexes, &key, &[heading.as_bytes(), &bytes]);
+                    self.cache
+                        .write(Shelf::Indexes, &key, &[heading.as_bytes(), &bytes]);
                 }
                 Ok(bytes)
             }
@@ -94,7 +143,8 @@ impl Fetcher {
     }
 }
 
-const NOT_A_REPOSITORY: &str = "the URL of a chart repository is that of the folder that holds its index.yaml";
+const NOT_A_REPOSITORY: &str =
+    "the URL of a chart repository is that of the folder that holds its index.yaml";
 
 /// The entity tag and the bytes of a cached index, if it is whole.
 fn unpack(stored: &[u8]) -> Option<(&str, &[u8])> {
@@ -108,5 +158,9 @@ fn no_such_chart(index: &Node, repository: &Address, name: &str) -> Diagnostic {
     let charts = index.get("entries").map_or(&[][..], Node::entries);
     let mut names = spelling::ranked(name, charts.iter().map(|(key, _)| &*key.name));
     names.truncate(5);
-    if names.is_empty() { error } else { error.help(format!("the nearest names are {}", names.join(", "))) }
+    if names.is_empty() {
+        error
+    } else {
+        error.help(format!("the nearest names are {}", names.join(", ")))
+    }
 }

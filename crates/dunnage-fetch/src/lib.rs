@@ -33,7 +33,10 @@ pub use self::tls::Tls;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
-const SOURCE_SIZE: http::Limit = http::Limit { name: "source size", bytes: MAX_SOURCE_BYTES };
+const SOURCE_SIZE: http::Limit = http::Limit {
+    name: "source size",
+    bytes: MAX_SOURCE_BYTES,
+};
 
 /// Serves one render. It asks for each index and each branch once, so a later render needs a new one.
 pub struct Fetcher {
@@ -47,14 +50,22 @@ impl Fetcher {
     /// Reads and contacts nothing yet.
     pub fn new(settings: Settings) -> Fetcher {
         let cache = Cache::at(settings.cache.clone());
-        Fetcher { settings, cache, indexes: Default::default(), checkouts: Default::default() }
+        Fetcher {
+            settings,
+            cache,
+            indexes: Default::default(),
+            checkouts: Default::default(),
+        }
     }
 }
 
 /// Downloads a file of at most the source size limit. A user and password in the URL are sent as basic auth.
 pub fn url(url: &str) -> Result<Vec<u8>> {
     let address = address::Address::parse(url)?;
-    http::Client::new(&Tls::default())?.get(&http::Request::to(&address).compressed())?.success()?.bytes(SOURCE_SIZE)
+    http::Client::new(&Tls::default())?
+        .get(&http::Request::to(&address).compressed())?
+        .success()?
+        .bytes(SOURCE_SIZE)
 }
 
 fn failure(message: impl Into<String>) -> Diagnostic {

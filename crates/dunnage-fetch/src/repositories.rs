@@ -30,7 +30,11 @@ impl Entry {
             },
             plain_http: false,
         };
-        Some(Entry { name: text(node, "name")?, url: text(node, "url")?, access })
+        Some(Entry {
+            name: text(node, "name")?,
+            url: text(node, "url")?,
+            access,
+        })
     }
 
     pub fn is_at(&self, url: &str) -> bool {
@@ -39,27 +43,48 @@ impl Entry {
 
     /// Whether a file's URL lies under the repository's.
     pub fn holds(&self, url: &str) -> bool {
-        let (Ok(own), Ok(file)) = (Address::parse(&self.url), Address::parse(url)) else { return false };
-        file.as_str().starts_with(&format!("{}/", own.as_str().trim_end_matches('/')))
+        let (Ok(own), Ok(file)) = (Address::parse(&self.url), Address::parse(url)) else {
+            return false;
+        };
+        file.as_str()
+            .starts_with(&format!("{}/", own.as_str().trim_end_matches('/')))
     }
 }
 
 pub(crate) fn load(settings: &Settings) -> Result<Vec<Entry>> {
-    let Some(file) = &settings.repository_config else { return Ok(Vec::new()) };
-    Ok(document::load(file)?.items_at(&["repositories"]).iter().filter_map(Entry::read).collect())
+    let Some(file) = &settings.repository_config else {
+        return Ok(Vec::new());
+    };
+    Ok(document::load(file)?
+        .items_at(&["repositories"])
+        .iter()
+        .filter_map(Entry::read)
+        .collect())
 }
 
 pub(crate) fn named(settings: &Settings, name: &str) -> Result<Entry> {
-    load(settings)?.into_iter().find(|entry| entry.name == name).ok_or_else(|| {
-        let file = settings.repository_config.as_ref().map(|file| format!(" in {}", file.display()));
-        failure(format!("there is no chart repository named {name:?}{}", file.unwrap_or_default()))
+    load(settings)?
+        .into_iter()
+        .find(|entry| entry.name == name)
+        .ok_or_else(|| {
+            let file = settings
+                .repository_config
+                .as_ref()
+                .map(|file| format!(" in {}", file.display()));
+            failure(format!(
+                "there is no chart repository named {name:?}{}",
+                file.unwrap_or_default()
+            ))
             .help("add it with `helm repo add`, or give its URL with `--repo`")
-    })
+        })
 }
 
 /// What the user gave, with the gaps filled from a recorded repository.
 pub(crate) fn access(entry: Option<Entry>, given: &Access) -> Access {
-    let (given, recorded) = (given.clone(), entry.map(|entry| entry.access).unwrap_or_default());
+    let (given, recorded) = (
+        given.clone(),
+        entry.map(|entry| entry.access).unwrap_or_default(),
+    );
     Access {
         credentials: given.credentials.or(recorded.credentials),
         pass_credentials: given.pass_credentials || recorded.pass_credentials,
@@ -67,7 +92,8 @@ pub(crate) fn access(entry: Option<Entry>, given: &Access) -> Access {
             ca_file: given.tls.ca_file.or(recorded.tls.ca_file),
             cert_file: given.tls.cert_file.or(recorded.tls.cert_file),
             key_file: given.tls.key_file.or(recorded.tls.key_file),
-            insecure_skip_verify: given.tls.insecure_skip_verify || recorded.tls.insecure_skip_verify,
+            insecure_skip_verify: given.tls.insecure_skip_verify
+                || recorded.tls.insecure_skip_verify,
         },
         plain_http: given.plain_http,
     }

@@ -15,10 +15,17 @@ pub struct Settings {
 impl Settings {
     /// Looks where Helm and Docker do.
     pub fn from_env() -> Settings {
-        let platform = || if cfg!(target_os = "macos") { dirs::preference_dir() } else { dirs::config_dir() };
-        let helm =
-            variable("HELM_CONFIG_HOME").or_else(|| Some(variable("XDG_CONFIG_HOME").or_else(platform)?.join("helm")));
-        let of_helm = |name: &str, file: &str| variable(name).or_else(|| Some(helm.as_ref()?.join(file)));
+        let platform = || {
+            if cfg!(target_os = "macos") {
+                dirs::preference_dir()
+            } else {
+                dirs::config_dir()
+            }
+        };
+        let helm = variable("HELM_CONFIG_HOME")
+            .or_else(|| Some(variable("XDG_CONFIG_HOME").or_else(platform)?.join("helm")));
+        let of_helm =
+            |name: &str, file: &str| variable(name).or_else(|| Some(helm.as_ref()?.join(file)));
         let docker = variable("DOCKER_CONFIG").or_else(|| Some(dirs::home_dir()?.join(".docker")));
         Settings {
             cache: cache_dir(),
@@ -31,9 +38,14 @@ impl Settings {
 
 /// `$DUNNAGE_CACHE_DIR`, or else `dunnage` in the user's cache folder. It may not exist yet.
 pub(crate) fn cache_dir() -> Option<PathBuf> {
-    std::path::absolute(variable("DUNNAGE_CACHE_DIR").or_else(|| Some(dirs::cache_dir()?.join("dunnage")))?).ok()
+    std::path::absolute(
+        variable("DUNNAGE_CACHE_DIR").or_else(|| Some(dirs::cache_dir()?.join("dunnage")))?,
+    )
+    .ok()
 }
 
 fn variable(name: &str) -> Option<PathBuf> {
-    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+    std::env::var_os(name)
+        .filter(|value| !value.is_empty())
+        .map(PathBuf::from)
 }

@@ -49,15 +49,25 @@ struct Document {
 }
 
 pub(crate) fn read_crds(sources: &Sources, chart: &Chart, out: &mut Rendered) {
-    let is_manifest =
-        |name: &str| [".yaml", ".yml", ".json"].iter().any(|end| name.to_ascii_lowercase().ends_with(end));
-    for file in chart.files.iter().filter(|file| file.name.starts_with("crds/") && is_manifest(&file.name)) {
+    let is_manifest = |name: &str| {
+        [".yaml", ".yml", ".json"]
+            .iter()
+            .any(|end| name.to_ascii_lowercase().ends_with(end))
+    };
+    for file in chart
+        .files
+        .iter()
+        .filter(|file| file.name.starts_with("crds/") && is_manifest(&file.name))
+    {
         let source = match &file.content {
             Content::Text(source) => Ok(source.clone()),
             Content::Binary { shown, bytes } => sources.add_bytes(shown, bytes.clone()),
         };
         match source.map(|source| dunnage_manifest::read(sources, &source)) {
-            Ok(Manifests { objects, diagnostics }) => {
+            Ok(Manifests {
+                objects,
+                diagnostics,
+            }) => {
                 out.crds.extend(objects);
                 out.diagnostics.extend(diagnostics);
             }
@@ -66,49 +76,84 @@ pub(crate) fn read_crds(sources: &Sources, chart: &Chart, out: &mut Rendered) {
     }
 }
 
-pub(crate) fn read(sources: &Sources, map: SourceMap, mut written: Vec<Written>, out: &mut Rendered) {
+pub(crate) fn read(
+    sources: &Sources,
+    map: SourceMap,
+    mut written: Vec<Written>,
+    out: &mut Rendered,
+) {
     written.retain(|file| !file.text.trim_ascii().is_empty());
     written.sort_by(|a, b| a.name.cmp(&b.name));
     let map = Arc::new(map);
-    let mut reader = Reader::new(Dialect::Kubectl, written.iter().map(|file| file.text.len()).sum());
+    let mut reader = Reader::new(
+        Dialect::Kubectl,
+        written.iter().map(|file| file.text.len()).sum(),
+    );
     let mut documents = Vec::new();
     for file in written {
         match add_source(sources, &map, file) {
-            Ok(source) => parse_file(sources, &source, &mut reader, &mut documents, &mut out.diagnostics),
+            Ok(source) => parse_file(
+                sources,
+                &source,
+                &mut reader,
+                &mut documents,
+                &mut out.diagnostics,
+            ),
             Err(error) => out.diagnostics.push(error),
         }
     }
     let order: Vec<&str> = KIND_ORDER.split(' ').collect();
     documents.sort_by_cached_key(|document| {
         let kind = document.root.str_at(&["kind"]).unwrap_or_default();
-        order.iter().position(|&known| known == kind).ok_or_else(|| kind.to_owned())
+        order
+            .iter()
+            .position(|&known| known == kind)
+            .ok_or_else(|| kind.to_owned())
     });
-    if let Some(last) = documents.iter_mut().rfind(|document| Schedule::of(&document.root).is_none()) {
+    if let Some(last) = documents
+        .iter_mut()
+        .rfind(|document| Schedule::of(&document.root).is_none())
+    {
         last.trim_end(&mut reader);
     }
     for Document { root, .. } in documents {
         let schedule = Schedule::of(&root);
-        let Manifests { objects, diagnostics } = objects_of(sources, vec![root]);
+        let Manifests {
+            objects,
+            diagnostics,
+        } = objects_of(sources, vec![root]);
         out.diagnostics.extend(diagnostics);
         match schedule {
             None => out.objects.extend(objects),
-            Some(Ok(schedule)) => out.hooks.extend(objects.into_iter().map(|object| schedule.hook(object))),
+            Some(Ok(schedule)) => out
+                .hooks
+                .extend(objects.into_iter().map(|object| schedule.hook(object))),
             Some(Err(warning)) => out.diagnostics.push(warning),
         }
     }
 }
 
 fn add_source(sources: &Sources, map: &Arc<SourceMap>, file: Written) -> Result<Arc<Source>> {
-    let origin = Origin { map: map.clone(), whole: file.origin };
+    let origin = Origin {
+        map: map.clone(),
+        whole: file.origin,
+    };
     let error = match String::from_utf8(file.text) {
         Ok(text) => return sources.add_derived(file.name, text, origin),
         Err(error) => error,
     };
     let at = error.utf8_error().valid_up_to();
-    let whole = sources.add_derived(file.name, String::from_utf8_lossy(error.as_bytes()), origin)?.span();
+    let whole = sources
+        .add_derived(file.name, String::from_utf8_lossy(error.as_bytes()), origin)?
+        .span();
     sources.conceal(whole);
-    let error = Diagnostic::error("encoding", "this writes bytes that are not UTF-8, which YAML cannot hold");
-    Err(error.at(whole.slice(at..at + 1)).help("pass binary data through `b64enc`"))
+    let error = Diagnostic::error(
+        "encoding",
+        "this writes bytes that are not UTF-8, which YAML cannot hold",
+    );
+    Err(error
+        .at(whole.slice(at..at + 1))
+        .help("pass binary data through `b64enc`"))
 }
 
 fn parse_file(
@@ -123,16 +168,23 @@ fn parse_file(
         let parsed = parse_piece(source, range.clone(), reader);
         let piece = &source.text()[range.clone()];
         // A piece with no kind may be the rest of a Secret that a value's own `---` has cut in two.
-        if !parsed.diagnostics.is_empty() && (text_may_hold_secret(piece) || !piece.contains("kind:")) {
+        if !parsed.diagnostics.is_empty()
+            && (text_may_hold_secret(piece) || !piece.contains("kind:"))
+        {
             sources.conceal(source.span().slice(range.clone()));
         }
         errors += parsed.diagnostics.iter().filter(|it| it.is_error()).count();
-        let is_hopeless = errors >= MOST_ERRORS || parsed.diagnostics.iter().any(|it| it.code == "limit");
+        let is_hopeless =
+            errors >= MOST_ERRORS || parsed.diagnostics.iter().any(|it| it.code == "limit");
         diagnostics.extend(parsed.diagnostics);
         // A piece that is only comments still has its place in Helm's order.
         let comments = (parsed.documents.is_empty() && !piece.is_empty()).then_some(Node::NULL);
         let found = parsed.documents.into_iter().chain(comments);
-        documents.extend(found.map(|root| Document { root, source: source.clone(), range: range.clone() }));
+        documents.extend(found.map(|root| Document {
+            root,
+            source: source.clone(),
+            range: range.clone(),
+        }));
         if is_hopeless {
             return;
         }
@@ -141,8 +193,14 @@ fn parse_file(
 
 /// Helm puts a line break after each piece, which shows in a final block scalar.
 fn parse_piece(source: &Source, range: Range<usize>, reader: &mut Reader) -> Parsed {
-    let ended = source.text().get(range.start..=range.end).filter(|text| text.ends_with('\n'));
-    let text = ended.map_or_else(|| Cow::Owned(format!("{}\n", &source.text()[range.clone()])), Cow::Borrowed);
+    let ended = source
+        .text()
+        .get(range.start..=range.end)
+        .filter(|text| text.ends_with('\n'));
+    let text = ended.map_or_else(
+        || Cow::Owned(format!("{}\n", &source.text()[range.clone()])),
+        Cow::Borrowed,
+    );
     reader.parse(&text, source.span().slice(range))
 }
 
@@ -150,13 +208,23 @@ fn parse_piece(source: &Source, range: Range<usize>, reader: &mut Reader) -> Par
 fn pieces(text: &str) -> impl Iterator<Item = Range<usize>> {
     let skip_space = |at: usize| text.len() - text[at..].trim_start().len();
     let first = skip_space(0);
-    let mut next = Some(if text[first..].starts_with("---") { skip_space(first + 3) } else { first });
+    let mut next = Some(if text[first..].starts_with("---") {
+        skip_space(first + 3)
+    } else {
+        first
+    });
     let separator = memchr::memmem::Finder::new("\n---");
     std::iter::from_fn(move || {
         let start = next?;
-        let found = separator.find(&text.as_bytes()[start..]).map(|offset| start + offset);
+        let found = separator
+            .find(&text.as_bytes()[start..])
+            .map(|offset| start + offset);
         next = found.map(|at| skip_space(at + "\n---".len()));
-        Some(start..found.map_or(text.len(), |at| start + text[start..at].trim_ascii_end().len()))
+        Some(
+            start..found.map_or(text.len(), |at| {
+                start + text[start..at].trim_ascii_end().len()
+            }),
+        )
     })
 }
 
@@ -164,13 +232,24 @@ impl Document {
     /// `helm template` trims its last object too. That shows only in a final block scalar that ends in blank space.
     fn trim_end(&mut self, reader: &mut Reader) {
         let mut last = &self.root;
-        while let Some(inner) = last.items().last().or(last.entries().last().map(|(_, node)| node)) {
+        while let Some(inner) = last
+            .items()
+            .last()
+            .or(last.entries().last().map(|(_, node)| node))
+        {
             last = inner;
         }
-        if last.as_str().is_some_and(|text| text.strip_suffix('\n').unwrap_or(text).ends_with(char::is_whitespace)) {
+        if last.as_str().is_some_and(|text| {
+            text.strip_suffix('\n')
+                .unwrap_or(text)
+                .ends_with(char::is_whitespace)
+        }) {
             let start = self.range.start;
             let end = start + self.source.text()[self.range.clone()].trim_end().len();
-            if let Some(root) = parse_piece(&self.source, start..end, reader).documents.pop() {
+            if let Some(root) = parse_piece(&self.source, start..end, reader)
+                .documents
+                .pop()
+            {
                 self.root = root;
             }
         }

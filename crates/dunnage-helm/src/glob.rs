@@ -37,7 +37,9 @@ impl Glob {
     pub fn matches(&self, path: &str) -> bool {
         // Most patterns of a `.helmignore` miss most paths, and one letter at either end shows it.
         let misses = |part: Option<&Part>, end| matches!(part, Some(&Part::Letter(letter)) if end != Some(letter));
-        if misses(self.0.first(), path.chars().next()) || misses(self.0.last(), path.chars().next_back()) {
+        if misses(self.0.first(), path.chars().next())
+            || misses(self.0.last(), path.chars().next_back())
+        {
             return false;
         }
         let letters: Vec<char> = path.chars().collect();
@@ -54,20 +56,27 @@ impl Glob {
             match part {
                 Part::Letter(wanted) => step(&|letter| letter == wanted),
                 Part::Class { ranges, is_negated } => {
-                    step(&|letter| ranges.iter().any(|range| range.contains(letter)) != *is_negated);
+                    step(&|letter| {
+                        ranges.iter().any(|range| range.contains(letter)) != *is_negated
+                    });
                 }
                 Part::Run { crosses_folders } => {
                     let mut reached = Vec::new();
                     for &start in &positions {
                         if reached.last().is_none_or(|&last| last < start) {
-                            let run = letters[start..].iter().take_while(|&&letter| *crosses_folders || letter != '/');
+                            let run = letters[start..]
+                                .iter()
+                                .take_while(|&&letter| *crosses_folders || letter != '/');
                             reached.extend(start..=start + run.count());
                         }
                     }
                     positions = reached;
                 }
                 Part::Either(choices) => {
-                    positions = choices.iter().flat_map(|choice| choice.advance(letters, positions.clone())).collect();
+                    positions = choices
+                        .iter()
+                        .flat_map(|choice| choice.advance(letters, positions.clone()))
+                        .collect();
                     positions.sort_unstable();
                     positions.dedup();
                 }
@@ -83,8 +92,13 @@ fn sequence(pattern: &mut Peekable<Chars>, dialect: Dialect, depth: usize) -> Op
     while let Some(letter) = pattern.next_if(|next| depth == 0 || !",}".contains(*next)) {
         parts.push(match letter {
             '\\' => Part::Letter(pattern.next()?),
-            '?' => Part::Class { ranges: vec!['/'..='/'], is_negated: true },
-            '*' => Part::Run { crosses_folders: pattern.next_if_eq(&'*').is_some() },
+            '?' => Part::Class {
+                ranges: vec!['/'..='/'],
+                is_negated: true,
+            },
+            '*' => Part::Run {
+                crosses_folders: pattern.next_if_eq(&'*').is_some(),
+            },
             '[' => class(pattern, if dialect == Dialect::Files { '!' } else { '^' })?,
             '{' if depth == MAX_BRACE_DEPTH => return None,
             '{' if dialect == Dialect::Files => {
@@ -109,7 +123,13 @@ fn class(pattern: &mut Peekable<Chars>, negation: char) -> Option<Part> {
     let mut ranges = Vec::new();
     while ranges.is_empty() || pattern.next_if_eq(&']').is_none() {
         let first = letter(pattern)?;
-        ranges.push(first..=if pattern.next_if_eq(&'-').is_some() { letter(pattern)? } else { first });
+        ranges.push(
+            first..=if pattern.next_if_eq(&'-').is_some() {
+                letter(pattern)?
+            } else {
+                first
+            },
+        );
     }
     Some(Part::Class { ranges, is_negated })
 }

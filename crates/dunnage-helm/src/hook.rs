@@ -56,32 +56,52 @@ impl Schedule {
         let annotations = document.at(&["metadata", "annotations"])?;
         let hook = annotations.get("helm.sh/hook")?;
         let Some(events) = words(hook).collect() else {
-            let warning = Diagnostic::warning("unknown-hook", "this hook has an unknown event, so it is left out");
-            let help = "the events are test, and pre- or post- with install, upgrade, delete or rollback";
+            let warning = Diagnostic::warning(
+                "unknown-hook",
+                "this hook has an unknown event, so it is left out",
+            );
+            let help =
+                "the events are test, and pre- or post- with install, upgrade, delete or rollback";
             return Some(Err(warning.at(hook.span).help(help)));
         };
-        let weight = match annotations.get("helm.sh/hook-weight").map(|node| &node.value) {
+        let weight = match annotations
+            .get("helm.sh/hook-weight")
+            .map(|node| &node.value)
+        {
             Some(Value::Int(weight)) => *weight,
             Some(Value::Str(weight)) => weight.parse().unwrap_or(0),
             _ => 0,
         };
-        let policies = annotations.get("helm.sh/hook-delete-policy").into_iter().flat_map(words);
+        let policies = annotations
+            .get("helm.sh/hook-delete-policy")
+            .into_iter()
+            .flat_map(words);
         let mut delete_policies: Vec<_> = policies.flatten().collect();
         if delete_policies.is_empty() {
             delete_policies.push(DeletePolicy::BeforeHookCreation);
         }
-        Some(Ok(Schedule { events, weight, delete_policies }))
+        Some(Ok(Schedule {
+            events,
+            weight,
+            delete_policies,
+        }))
     }
 
     pub fn hook(&self, object: Object) -> Hook {
-        Hook { object, events: self.events.clone(), weight: self.weight, delete_policies: self.delete_policies.clone() }
+        Hook {
+            object,
+            events: self.events.clone(),
+            weight: self.weight,
+            delete_policies: self.delete_policies.clone(),
+        }
     }
 }
 
 /// Each word of a list with commas; `None` for one that is unknown.
 fn words<T: DeserializeOwned>(list: &Node) -> impl Iterator<Item = Option<T>> {
     list.as_str().unwrap_or_default().split(',').map(|word| {
-        let read: Result<T, serde::de::value::Error> = T::deserialize(word.trim().to_lowercase().into_deserializer());
+        let read: Result<T, serde::de::value::Error> =
+            T::deserialize(word.trim().to_lowercase().into_deserializer());
         read.ok()
     })
 }

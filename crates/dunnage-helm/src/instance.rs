@@ -28,7 +28,10 @@ impl<'a> Instance<'a> {
     fn new(chart: &'a Chart, name: String, budget: &Budget) -> Result<Instance<'a>> {
         // Aliases of aliases multiply.
         budget.spend(5000)?;
-        let children = chart.subcharts.iter().map(|child| Instance::new(child, child.metadata.text("Name"), budget));
+        let children = chart
+            .subcharts
+            .iter()
+            .map(|child| Instance::new(child, child.metadata.text("Name"), budget));
         Ok(Instance {
             chart,
             name,
@@ -44,15 +47,30 @@ impl<'a> Instance<'a> {
         if self.chart.metadata.dependencies.is_none() {
             return Ok(());
         }
-        self.children.retain(|child| !self.dependencies.iter().any(|listed| listed.is_met_by(&child.chart.metadata)));
+        self.children.retain(|child| {
+            !self
+                .dependencies
+                .iter()
+                .any(|listed| listed.is_met_by(&child.chart.metadata))
+        });
         for listed in &self.dependencies {
-            if let Some(chart) = self.chart.subcharts.iter().find(|chart| listed.is_met_by(&chart.metadata)) {
-                self.children.push(Instance::new(chart, listed.used_as().into(), budget)?);
+            if let Some(chart) = self
+                .chart
+                .subcharts
+                .iter()
+                .find(|chart| listed.is_met_by(&chart.metadata))
+            {
+                self.children
+                    .push(Instance::new(chart, listed.used_as().into(), budget)?);
             }
         }
         let values = completed(self, values, Nulls::Delete, budget)?;
-        for disabled in self.dependencies.extract_if(.., |listed| !is_enabled(listed, &values, prefix)) {
-            self.children.retain(|child| child.name != disabled.used_as());
+        for disabled in self
+            .dependencies
+            .extract_if(.., |listed| !is_enabled(listed, &values, prefix))
+        {
+            self.children
+                .retain(|child| child.name != disabled.used_as());
         }
         for child in &mut self.children {
             child.choose_subcharts(&values, &format!("{prefix}{}.", child.name), budget)?;
@@ -62,18 +80,28 @@ impl<'a> Instance<'a> {
 
     /// From the bottom up, and only from defaults. A chart's own value wins over an imported one.
     fn import_values(&mut self, budget: &Budget) -> Result<()> {
-        self.children.iter_mut().try_for_each(|child| child.import_values(budget))?;
+        self.children
+            .iter_mut()
+            .try_for_each(|child| child.import_values(budget))?;
         if self.dependencies.is_empty() {
             return Ok(());
         }
-        let (own, imported) = (completed(self, &Dict::new(), Nulls::Keep, budget)?, Dict::new());
+        let (own, imported) = (
+            completed(self, &Dict::new(), Nulls::Keep, budget)?,
+            Dict::new(),
+        );
         for listed in &self.dependencies {
             for (from, to) in &listed.imports {
-                let table = at_path(&own, &format!("{}.{from}", listed.used_as())).filter(|it| it.as_dict().is_some());
+                let table = at_path(&own, &format!("{}.{from}", listed.used_as()))
+                    .filter(|it| it.as_dict().is_some());
                 let wrap = |inner: Value, key: &str| Dict::from_iter([(key, inner)]).into();
-                let placed = table.map(|table| to.rsplit('.').filter(|_| to != ".").fold(table, wrap));
-                if let Some(table) =
-                    placed.map(|it| it.deep_copy(budget)).transpose()?.as_ref().and_then(Value::as_dict)
+                let placed =
+                    table.map(|table| to.rsplit('.').filter(|_| to != ".").fold(table, wrap));
+                if let Some(table) = placed
+                    .map(|it| it.deep_copy(budget))
+                    .transpose()?
+                    .as_ref()
+                    .and_then(Value::as_dict)
                 {
                     fill(&imported, table, Nulls::Keep);
                 }
@@ -86,16 +114,29 @@ impl<'a> Instance<'a> {
 
     /// This chart and all below it, parents first.
     pub fn all(&self) -> Vec<&Instance<'a>> {
-        std::iter::once(self).chain(self.children.iter().flat_map(Instance::all)).collect()
+        std::iter::once(self)
+            .chain(self.children.iter().flat_map(Instance::all))
+            .collect()
     }
 }
 
 /// The first condition that is a boolean decides. Without one, any true tag enables, and else any false one disables.
 fn is_enabled(dependency: &Dependency, values: &Dict, prefix: &str) -> bool {
-    let flag = |value: Option<Value>| if let Data::Bool(flag) = value?.data { Some(flag) } else { None };
+    let flag = |value: Option<Value>| {
+        if let Data::Bool(flag) = value?.data {
+            Some(flag)
+        } else {
+            None
+        }
+    };
     let mut conditions = dependency.condition.trim().split(',');
-    let by_condition = conditions.find_map(|path| flag(at_path(values, &format!("{prefix}{path}"))));
+    let by_condition =
+        conditions.find_map(|path| flag(at_path(values, &format!("{prefix}{path}"))));
     let tags = values.get("tags").unwrap_or_default();
-    let by_tags = dependency.tags.iter().filter_map(|tag| flag(tags.as_dict()?.get(tag))).max();
+    let by_tags = dependency
+        .tags
+        .iter()
+        .filter_map(|tag| flag(tags.as_dict()?.get(tag)))
+        .max();
     by_condition.or(by_tags).unwrap_or(true)
 }

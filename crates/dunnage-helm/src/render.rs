@@ -20,14 +20,21 @@ const MOST_ERRORS: usize = 10;
 /// What `helm template --include-crds` gives. A template that fails does not hide the others.
 pub fn render(sources: &Sources, chart: &Chart, values: &Values, release: &Release) -> Rendered {
     let engine = Engine::new(release.now, release.cluster, release.generated.clone());
-    let mut run = Run { sources, engine, out: Rendered::default() };
+    let mut run = Run {
+        sources,
+        engine,
+        out: Rendered::default(),
+    };
     let written = run.chart(chart, values, release).unwrap_or_else(|error| {
         run.out.diagnostics.push(error);
         Vec::new()
     });
     let (map, generated) = run.engine.finish();
     documents::read(sources, map, written, &mut run.out);
-    Rendered { generated, ..run.out }
+    Rendered {
+        generated,
+        ..run.out
+    }
 }
 
 struct Run<'a> {
@@ -51,25 +58,45 @@ impl Run<'_> {
         let kube_version = KubeVersion::parse(release.kube_version.as_deref())?;
         check_installable(chart, &kube_version)?;
         let budget = &self.engine.budget;
-        let root = Instance::resolve(chart, &given.root, budget).map_err(|error| self.diagnose(error))?;
-        let values = completed(&root, &given.root, Nulls::Delete, budget).map_err(|error| self.diagnose(error))?;
+        let root =
+            Instance::resolve(chart, &given.root, budget).map_err(|error| self.diagnose(error))?;
+        let values = completed(&root, &given.root, Nulls::Delete, budget)
+            .map_err(|error| self.diagnose(error))?;
         let charts: Vec<&Chart> = root.all().iter().map(|instance| instance.chart).collect();
         if !given.skips_schemas && charts.iter().any(|chart| chart.schema.is_some()) {
-            let (tree, _) = Value::from(values.clone()).to_node(budget).map_err(|error| self.diagnose(error))?;
-            schema::check(&root, &tree, &FieldPath::default(), self.sources, &mut self.out.diagnostics);
+            let (tree, _) = Value::from(values.clone())
+                .to_node(budget)
+                .map_err(|error| self.diagnose(error))?;
+            schema::check(
+                &root,
+                &tree,
+                &FieldPath::default(),
+                self.sources,
+                &mut self.out.diagnostics,
+            );
             if has_errors(&self.out.diagnostics) {
                 return Ok(Vec::new());
             }
         }
-        for file in charts.iter().flat_map(|chart| &chart.defaults_file).chain(&given.files) {
+        for file in charts
+            .iter()
+            .flat_map(|chart| &chart.defaults_file)
+            .chain(&given.files)
+        {
             self.engine.add_values_file(file.clone());
         }
-        charts.iter().for_each(|chart| documents::read_crds(self.sources, chart, &mut self.out));
+        charts
+            .iter()
+            .for_each(|chart| documents::read_crds(self.sources, chart, &mut self.out));
 
         let capabilities = objects::capabilities(&kube_version, &release.api_versions);
-        let shared = [("Release", objects::release(release)), ("Capabilities", capabilities)];
+        let shared = [
+            ("Release", objects::release(release)),
+            ("Capabilities", capabilities),
+        ];
         let mut jobs = Vec::new();
-        self.gather(&root, &root.name, &values, &shared, &mut jobs).map_err(|error| self.diagnose(error))?;
+        self.gather(&root, &root.name, &values, &shared, &mut jobs)
+            .map_err(|error| self.diagnose(error))?;
         // Later definitions win, so a chart's override those of its subcharts.
         jobs.sort_by_cached_key(|job| Reverse((job.name.matches('/').count(), job.name.clone())));
         Ok(self.run(&jobs, &format!("{}/templates/NOTES.txt", root.name)))
@@ -85,18 +112,38 @@ impl Run<'_> {
         jobs: &mut Vec<Job>,
     ) -> Result<Dict, Error> {
         let dot = objects::of_chart(instance, values, !path.contains('/'), &self.engine.budget)?;
-        shared.iter().for_each(|(name, object)| dot.set(*name, object.clone()));
+        shared
+            .iter()
+            .for_each(|(name, object)| dot.set(*name, object.clone()));
         let subcharts = Dict::new();
         for child in &instance.children {
-            let own = values.get(&child.name).as_ref().and_then(Value::as_dict).cloned().unwrap_or_default();
+            let own = values
+                .get(&child.name)
+                .as_ref()
+                .and_then(Value::as_dict)
+                .cloned()
+                .unwrap_or_default();
             let path = format!("{path}/charts/{}", child.name);
-            subcharts.set(child.name.as_str(), self.gather(child, &path, &own, shared, jobs)?);
+            subcharts.set(
+                child.name.as_str(),
+                self.gather(child, &path, &own, shared, jobs)?,
+            );
         }
         dot.set("Subcharts", subcharts);
         let is_library = instance.chart.metadata.is_library();
-        for (name, file) in instance.chart.templates.iter().filter(|(name, _)| !is_library || is_partial(name)) {
+        for (name, file) in instance
+            .chart
+            .templates
+            .iter()
+            .filter(|(name, _)| !is_library || is_partial(name))
+        {
             let (name, folder) = (format!("{path}/{name}"), format!("{path}/templates"));
-            jobs.push(Job { name, folder, file: file.clone(), dot: dot.seen_as(&VALUES) });
+            jobs.push(Job {
+                name,
+                folder,
+                file: file.clone(),
+                dot: dot.seen_as(&VALUES),
+            });
         }
         Ok(dot)
     }
@@ -112,12 +159,22 @@ impl Run<'_> {
             }
         }
         for job in jobs.iter().filter(|job| parses && !is_partial(&job.name)) {
-            let template = [("Name", job.name.as_str().into()), ("BasePath", job.folder.as_str().into())];
-            job.dot.set("Template", Dict::from_iter(template).seen_as(&VALUES));
+            let template = [
+                ("Name", job.name.as_str().into()),
+                ("BasePath", job.folder.as_str().into()),
+            ];
+            job.dot
+                .set("Template", Dict::from_iter(template).seen_as(&VALUES));
             match self.engine.render(&job.name, &job.dot.clone().into()) {
-                Ok((text, _)) if job.name == notes => self.out.notes = Some(String::from_utf8_lossy(&text).into()),
+                Ok((text, _)) if job.name == notes => {
+                    self.out.notes = Some(String::from_utf8_lossy(&text).into())
+                }
                 Ok(_) if job.name.ends_with("NOTES.txt") => {}
-                Ok((text, origin)) => written.push(Written { name: job.name.clone(), text, origin }),
+                Ok((text, origin)) => written.push(Written {
+                    name: job.name.clone(),
+                    text,
+                    origin,
+                }),
                 Err(error) => {
                     if !self.report(error) {
                         break;
@@ -129,14 +186,21 @@ impl Run<'_> {
     }
 
     fn diagnose(&self, error: Error) -> Diagnostic {
-        self.engine.source_map().diagnose(error, self.sources, dunnage_manifest::text_may_hold_secret)
+        self.engine.source_map().diagnose(
+            error,
+            self.sources,
+            dunnage_manifest::text_may_hold_secret,
+        )
     }
 
     /// Returns whether it is worth going on.
     fn report(&mut self, error: Error) -> bool {
         let diagnostic = self.diagnose(error);
         let (known, is_limit) = (&mut self.out.diagnostics, diagnostic.code == "limit");
-        if !known.iter().any(|known| known.span == diagnostic.span && known.message == diagnostic.message) {
+        if !known
+            .iter()
+            .any(|known| known.span == diagnostic.span && known.message == diagnostic.message)
+        {
             known.push(diagnostic);
         }
         !is_limit && known.iter().filter(|known| known.is_error()).count() < MOST_ERRORS
@@ -144,26 +208,41 @@ impl Run<'_> {
 }
 
 fn is_partial(path: &str) -> bool {
-    path.rsplit('/').next().is_some_and(|name| name.starts_with('_'))
+    path.rsplit('/')
+        .next()
+        .is_some_and(|name| name.starts_with('_'))
 }
 
 fn check_installable(chart: &Chart, kube_version: &KubeVersion) -> Result<()> {
     let metadata = &chart.metadata;
     if metadata.is_library() {
         let error = Diagnostic::error("chart", "a library chart has no objects of its own");
-        return Err(error.at(metadata.span("Type")).help("use it as a dependency of another chart"));
+        return Err(error
+            .at(metadata.span("Type"))
+            .help("use it as a dependency of another chart"));
     }
     if let Some(missing) = chart.missing().next() {
-        let error = Diagnostic::error("dependency", format!("the dependency {:?} is not in charts/", missing.name));
-        return Err(error.at(missing.span).help("put it there, or give it a `repository`"));
+        let error = Diagnostic::error(
+            "dependency",
+            format!("the dependency {:?} is not in charts/", missing.name),
+        );
+        return Err(error
+            .at(missing.span)
+            .help("put it there, or give it a `repository`"));
     }
     let wanted = metadata.text("KubeVersion");
-    let parsed = wanted.parse::<Constraint>().ok().zip(kube_version.numbers.parse().ok());
-    if wanted.is_empty() || parsed.is_some_and(|(constraint, version)| constraint.matches(&version)) {
+    let parsed = wanted
+        .parse::<Constraint>()
+        .ok()
+        .zip(kube_version.numbers.parse().ok());
+    if wanted.is_empty() || parsed.is_some_and(|(constraint, version)| constraint.matches(&version))
+    {
         return Ok(());
     }
-    let message =
-        format!("the chart's kubeVersion is {wanted:?}, which Kubernetes {} does not meet", kube_version.full);
+    let message = format!(
+        "the chart's kubeVersion is {wanted:?}, which Kubernetes {} does not meet",
+        kube_version.full
+    );
     let error = Diagnostic::error("kube-version", message).at(metadata.span("KubeVersion"));
     Err(error.help("without a cluster, `--kube-version` says which version to assume"))
 }

@@ -53,7 +53,14 @@ pub fn build<'a>(context: &'a Context<'a>, root: Root) -> Result<Vec<Node>> {
     let origin = (!kustomization.build_metadata.is_empty()).then(Origin::default);
     let (namespace, file_name) = (kustomization.namespace.clone(), kustomization.file_name);
     let mut gathered = Gathered::default();
-    Builder { folder: &folder, metadata, origin, namespace, file_name }.run(kustomization, &mut gathered)?;
+    Builder {
+        folder: &folder,
+        metadata,
+        origin,
+        namespace,
+        file_name,
+    }
+    .run(kustomization, &mut gathered)?;
     finish::finish(context, gathered, &order, metadata)
 }
 
@@ -61,13 +68,24 @@ impl Builder<'_> {
     fn run(&self, kustomization: Kustomization, gathered: &mut Gathered) -> Result<()> {
         let (folder, context) = (self.folder, self.folder.context);
         self.gather(&kustomization.resources, gathered)?;
-        Config::absorb(&mut gathered.config, Config::load(folder, &kustomization.configurations)?)?;
+        Config::absorb(
+            &mut gathered.config,
+            Config::load(folder, &kustomization.configurations)?,
+        )?;
         if !kustomization.crds.is_empty() {
-            Config::absorb(&mut gathered.config, Arc::new(Config::load_crds(folder, &kustomization.crds)?))?;
+            Config::absorb(
+                &mut gathered.config,
+                Arc::new(Config::load_crds(folder, &kustomization.crds)?),
+            )?;
         }
 
         for (plugin, generator) in &kustomization.generators {
-            self.generate(generator, &self.namespace, self.builtin_origin(plugin), &mut gathered.collection)?;
+            self.generate(
+                generator,
+                &self.namespace,
+                self.builtin_origin(plugin),
+                &mut gathered.collection,
+            )?;
         }
         for plugin in self.plugins(&kustomization.generator_plugins)? {
             self.generate(
@@ -83,8 +101,11 @@ impl Builder<'_> {
 
         let config = gathered.config.clone().unwrap_or_default();
         let collection = &mut gathered.collection;
-        let apply =
-            |steps: &[Step], to: &mut Collection| steps.iter().try_for_each(|step| step.apply(folder, &config, to));
+        let apply = |steps: &[Step], to: &mut Collection| {
+            steps
+                .iter()
+                .try_for_each(|step| step.apply(folder, &config, to))
+        };
         for stage in &kustomization.stages {
             apply(&stage.steps, collection)?;
             self.record(self.builtin_origin(stage.plugin), stage.runs, collection)?;
@@ -98,12 +119,18 @@ impl Builder<'_> {
             apply(&plugin::transformer(folder, &plugin)?, collection)?;
             if before != without_validation_marks(context, collection) {
                 return Err(invalid(
-                    format!("{} is under `validators`, and changes objects", plugin.subject()),
+                    format!(
+                        "{} is under `validators`, and changes objects",
+                        plugin.subject()
+                    ),
                     plugin.span(),
                 ));
             }
         }
-        kustomization.vars.into_iter().try_for_each(|var| gathered.vars.declare(context, var, collection))
+        kustomization
+            .vars
+            .into_iter()
+            .try_for_each(|var| gathered.vars.declare(context, var, collection))
     }
 
     /// Goes on past an entry that fails, so that one run reports them all.
@@ -112,7 +139,9 @@ impl Builder<'_> {
         for entry in entries {
             errors.extend(self.gather_entry(entry, gathered).err());
             if errors.len() == MAX_FAILED_ENTRIES
-                || errors.last().is_some_and(|it| matches!(it.code, "limit" | "cycle"))
+                || errors
+                    .last()
+                    .is_some_and(|it| matches!(it.code, "limit" | "cycle"))
             {
                 break;
             }
@@ -123,17 +152,24 @@ impl Builder<'_> {
     fn gather_entry(&self, entry: &Text, gathered: &mut Gathered) -> Result<()> {
         let is_file = match is_http(entry) {
             true => !Repository::is_certain(entry),
-            false => {
-                self.folder.kind(entry).map_or_else(|| Repository::parse(entry).is_none(), |it| it != EntryKind::Folder)
-            }
+            false => self.folder.kind(entry).map_or_else(
+                || Repository::parse(entry).is_none(),
+                |it| it != EntryKind::Folder,
+            ),
         };
         if is_file {
             // A URL that gives no manifest may still be a repository's.
-            let may_be_repository = is_http(entry) && !names_a_manifest(entry) && Repository::parse(entry).is_some();
+            let may_be_repository =
+                is_http(entry) && !names_a_manifest(entry) && Repository::parse(entry).is_some();
             match self.folder.text(entry) {
                 Ok(source) if may_be_repository && !documents::is_inline(source.text()) => {}
                 Ok(source) => {
-                    return self.add_file(&source, entry, self.origin.as_ref().map(|it| it.join(entry)), gathered);
+                    return self.add_file(
+                        &source,
+                        entry,
+                        self.origin.as_ref().map(|it| it.join(entry)),
+                        gathered,
+                    );
                 }
                 Err(_) if may_be_repository => {}
                 Err(error) => return Err(error),
@@ -141,18 +177,30 @@ impl Builder<'_> {
         }
         let mut base = Gathered::default();
         self.enter(entry, false, &mut base)?;
-        base.collection.iter_mut().for_each(|resource| resource.entry = entry.span);
+        base.collection
+            .iter_mut()
+            .for_each(|resource| resource.entry = entry.span);
         if gathered.collection.is_empty() {
             base.collection.ensure_all_distinct()?;
             gathered.collection = base.collection;
         } else {
-            base.collection.into_resources().try_for_each(|resource| gathered.collection.push(resource))?;
+            base.collection
+                .into_resources()
+                .try_for_each(|resource| gathered.collection.push(resource))?;
         }
-        base.config.map(|config| Config::absorb(&mut gathered.config, config)).transpose()?;
+        base.config
+            .map(|config| Config::absorb(&mut gathered.config, config))
+            .transpose()?;
         gathered.vars.absorb(base.vars)
     }
 
-    fn add_file(&self, source: &Source, entry: &Text, origin: Option<Origin>, gathered: &mut Gathered) -> Result<()> {
+    fn add_file(
+        &self,
+        source: &Source,
+        entry: &Text,
+        origin: Option<Origin>,
+        gathered: &mut Gathered,
+    ) -> Result<()> {
         let origin = origin.map(Rc::new);
         let resources = documents::resources(self.folder.context, source.text(), source.span())?;
         resources.into_iter().try_for_each(|mut resource| {
@@ -166,8 +214,15 @@ impl Builder<'_> {
         let folder = self.folder.open(entry)?;
         let kustomization = Kustomization::load(&folder)?;
         if kustomization.is_component != as_component {
-            let (kind, field) = if as_component { ("Kustomization", "resources") } else { ("Component", "components") };
-            let message = format!("{} is a {kind}, which belongs under `{field}`", Quoted(&redacted_if_url(entry)));
+            let (kind, field) = if as_component {
+                ("Kustomization", "resources")
+            } else {
+                ("Component", "components")
+            };
+            let message = format!(
+                "{} is a {kind}, which belongs under `{field}`",
+                Quoted(&redacted_if_url(entry))
+            );
             let error = invalid(message, entry.span);
             return Err(error.related("its kind", kustomization.kind_span));
         }
@@ -183,16 +238,25 @@ impl Builder<'_> {
 
     /// The configurations that entries give: those written inline, then those in files and kustomizations.
     fn plugins(&self, entries: &[Text]) -> Result<Vec<Resource>> {
-        let (inline, paths): (Vec<Text>, Vec<Text>) =
-            entries.iter().cloned().partition(|entry| documents::is_inline(entry));
+        let (inline, paths): (Vec<Text>, Vec<Text>) = entries
+            .iter()
+            .cloned()
+            .partition(|entry| documents::is_inline(entry));
         let mut gathered = Gathered::default();
         for entry in &inline {
             let source = embedded_text::add(self.folder.context.host.sources, entry)?;
-            self.add_file(&source, entry, self.origin.as_ref().map(|it| it.join(self.file_name)), &mut gathered)?;
+            self.add_file(
+                &source,
+                entry,
+                self.origin.as_ref().map(|it| it.join(self.file_name)),
+                &mut gathered,
+            )?;
         }
         self.gather(&paths, &mut gathered)?;
         let plugins: Vec<Resource> = gathered.collection.into_resources().collect();
-        plugins.iter().for_each(|plugin| secrecy::conceal_logins(self.folder.context.host.sources, &plugin.node));
+        plugins.iter().for_each(|plugin| {
+            secrecy::conceal_logins(self.folder.context.host.sources, &plugin.node)
+        });
         Ok(plugins)
     }
 
@@ -204,22 +268,40 @@ impl Builder<'_> {
         into: &mut Collection,
     ) -> Result<()> {
         let origin = origin.map(Rc::new);
-        generator.generate(self.folder, namespace)?.into_iter().try_for_each(|mut resource| {
-            resource.history.origin = origin.clone();
-            generator.absorb(self.folder.context, resource, into)
-        })
+        generator
+            .generate(self.folder, namespace)?
+            .into_iter()
+            .try_for_each(|mut resource| {
+                resource.history.origin = origin.clone();
+                generator.absorb(self.folder.context, resource, into)
+            })
     }
 
     fn builtin_origin(&self, plugin: &str) -> Option<Origin> {
-        self.origin.as_ref().map(|origin| origin.join(self.file_name).of_builtin(plugin))
+        self.origin
+            .as_ref()
+            .map(|origin| origin.join(self.file_name).of_builtin(plugin))
     }
 
     /// Notes on every object that a transformer has run.
-    fn record(&self, origin: Option<Origin>, runs: usize, collection: &mut Collection) -> Result<()> {
-        let Some(origin) = origin.filter(|_| self.metadata.transformers).map(Rc::new) else { return Ok(()) };
+    fn record(
+        &self,
+        origin: Option<Origin>,
+        runs: usize,
+        collection: &mut Collection,
+    ) -> Result<()> {
+        let Some(origin) = origin.filter(|_| self.metadata.transformers).map(Rc::new) else {
+            return Ok(());
+        };
         collection.iter_mut().try_for_each(|resource| {
-            self.folder.context.budget.spend(runs * 4 * VALUE_BYTES, resource.entry)?;
-            resource.history.transformations.extend(std::iter::repeat_n(origin.clone(), runs));
+            self.folder
+                .context
+                .budget
+                .spend(runs * 4 * VALUE_BYTES, resource.entry)?;
+            resource
+                .history
+                .transformations
+                .extend(std::iter::repeat_n(origin.clone(), runs));
             Ok(())
         })
     }
@@ -229,7 +311,9 @@ impl Builder<'_> {
 fn without_validation_marks(context: &Context, collection: &Collection) -> Vec<Node> {
     let unmarked = |(_, resource): (usize, &Resource)| {
         let mut resource = resource.clone();
-        resource.node.remove_at(&["metadata", "labels", "validated-by"]);
+        resource
+            .node
+            .remove_at(&["metadata", "labels", "validated-by"]);
         resource.make_strings(context, LABELS);
         resource.make_strings(context, ANNOTATIONS);
         resource.node

@@ -29,7 +29,9 @@ impl Collection {
     }
 
     pub fn put(&mut self, slot: usize, resource: Resource) {
-        resource.ids().for_each(|id| register(&mut self.index, id, slot));
+        resource
+            .ids()
+            .for_each(|id| register(&mut self.index, id, slot));
         self.slots[slot] = Some(resource);
     }
 
@@ -46,7 +48,10 @@ impl Collection {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (usize, &Resource)> {
-        self.slots.iter().enumerate().filter_map(|(slot, resource)| Some((slot, resource.as_ref()?)))
+        self.slots
+            .iter()
+            .enumerate()
+            .filter_map(|(slot, resource)| Some((slot, resource.as_ref()?)))
     }
 
     /// For changes that leave identities alone.
@@ -59,15 +64,26 @@ impl Collection {
     }
 
     /// In order, at least the objects that have or had this name, in this scope if one is given.
-    pub fn candidates(&self, name: &str, scope: Option<&str>) -> impl Iterator<Item = (usize, &Resource)> + use<'_> {
-        let slots = self.index.get(&key(name, scope)).map_or(&[][..], Vec::as_slice);
-        slots.iter().filter_map(|&slot| Some((slot, self.get(slot)?)))
+    pub fn candidates(
+        &self,
+        name: &str,
+        scope: Option<&str>,
+    ) -> impl Iterator<Item = (usize, &Resource)> + use<'_> {
+        let slots = self
+            .index
+            .get(&key(name, scope))
+            .map_or(&[][..], Vec::as_slice);
+        slots
+            .iter()
+            .filter_map(|&slot| Some((slot, self.get(slot)?)))
     }
 
     /// The objects that have or had an identity.
     pub fn known_as(&self, wanted: Id) -> Vec<(usize, &Resource)> {
         let candidates = self.candidates(wanted.name, Some(wanted.scope));
-        candidates.filter(|(_, resource)| resource.ids().any(|id| id == wanted)).collect()
+        candidates
+            .filter(|(_, resource)| resource.ids().any(|id| id == wanted))
+            .collect()
     }
 
     /// Changes one object. An error is said to be about it.
@@ -77,7 +93,9 @@ impl Collection {
         slot: usize,
         change: impl FnOnce(&mut Resource) -> Result<()>,
     ) -> Result<()> {
-        let Some(Some(resource)) = self.slots.get_mut(slot) else { return Ok(()) };
+        let Some(Some(resource)) = self.slots.get_mut(slot) else {
+            return Ok(());
+        };
         change(resource).map_err(|error| {
             resource.conceal(context);
             resource.blame(error)
@@ -88,18 +106,29 @@ impl Collection {
         Ok(())
     }
 
-    pub fn edit_all(&mut self, context: &Context, mut change: impl FnMut(&mut Resource) -> Result<()>) -> Result<()> {
+    pub fn edit_all(
+        &mut self,
+        context: &Context,
+        mut change: impl FnMut(&mut Resource) -> Result<()>,
+    ) -> Result<()> {
         (0..self.slots.len()).try_for_each(|slot| self.edit(context, slot, &mut change))
     }
 
     pub fn ensure_all_distinct(&self) -> Result<()> {
-        (0..self.slots.len()).rev().try_for_each(|slot| self.ensure_distinct(slot))
+        (0..self.slots.len())
+            .rev()
+            .try_for_each(|slot| self.ensure_distinct(slot))
     }
 
     pub fn ensure_distinct(&self, slot: usize) -> Result<()> {
-        let Some(resource) = self.get(slot) else { return Ok(()) };
+        let Some(resource) = self.get(slot) else {
+            return Ok(());
+        };
         let id = resource.id();
-        match self.candidates(id.name, Some(id.scope)).find(|&(other, found)| other != slot && found.id() == id) {
+        match self
+            .candidates(id.name, Some(id.scope))
+            .find(|&(other, found)| other != slot && found.id() == id)
+        {
             Some((_, other)) => Err(clash(resource, other)),
             None => Ok(()),
         }
@@ -117,14 +146,23 @@ fn register(index: &mut FxHashMap<u64, Vec<usize>>, id: Id, slot: usize) {
 
 fn clash(resource: &Resource, other: &Resource) -> Diagnostic {
     let subject = resource.subject();
-    let place = subject.namespace.as_ref().map(|namespace| format!(" in namespace {namespace:?}")).unwrap_or_default();
-    let mut error = Diagnostic::error("duplicate-object", format!("the kustomization has {subject}{place} twice"));
+    let place = subject
+        .namespace
+        .as_ref()
+        .map(|namespace| format!(" in namespace {namespace:?}"))
+        .unwrap_or_default();
+    let mut error = Diagnostic::error(
+        "duplicate-object",
+        format!("the kustomization has {subject}{place} twice"),
+    );
     error = error.about(subject).at(resource.span());
     if other.span() != resource.span() {
         error = error.related("the other one", other.span());
     }
     if other.entry != resource.entry {
-        error = error.related("one is included here", other.entry).related("and one here", resource.entry);
+        error = error
+            .related("one is included here", other.entry)
+            .related("and one here", resource.entry);
     }
     error
 }

@@ -34,13 +34,20 @@ impl<'a> Context<'a> {
 
     /// Records a warning, or an error besides the one that ends the build. Each is kept once.
     pub fn report(&self, diagnostic: Diagnostic) {
-        if self.reported.borrow_mut().insert((diagnostic.span, diagnostic.message.clone())) {
+        if self
+            .reported
+            .borrow_mut()
+            .insert((diagnostic.span, diagnostic.message.clone()))
+        {
             self.diagnostics.borrow_mut().push(diagnostic);
         }
     }
 
     /// Records diagnostics, and fails with the last error among them.
-    pub fn report_all(&self, diagnostics: impl IntoIterator<Item = Diagnostic>) -> crate::Result<()> {
+    pub fn report_all(
+        &self,
+        diagnostics: impl IntoIterator<Item = Diagnostic>,
+    ) -> crate::Result<()> {
         let mut outcome = Ok(());
         for diagnostic in diagnostics {
             if diagnostic.is_error() {

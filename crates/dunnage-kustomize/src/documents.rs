@@ -13,21 +13,32 @@ use crate::{Result, reread, scalar, secrecy};
 pub fn parse(context: &Context, text: &str, span: Span, dialect: Dialect) -> Result<Vec<Node>> {
     let parsed = yaml::parse(text, span, dialect);
     // Where the text cannot be read, nothing says which of its values are a Secret's or a login.
-    if !parsed.diagnostics.is_empty() && (secrecy::may_hold_secret(text, false) || secrecy::may_hold_login(text)) {
+    if !parsed.diagnostics.is_empty()
+        && (secrecy::may_hold_secret(text, false) || secrecy::may_hold_login(text))
+    {
         for diagnostic in &parsed.diagnostics {
             secrecy::conceal(context.host.sources, diagnostic.span);
-            diagnostic.related.iter().for_each(|related| secrecy::conceal(context.host.sources, related.span));
+            diagnostic
+                .related
+                .iter()
+                .for_each(|related| secrecy::conceal(context.host.sources, related.span));
         }
     }
     context.report_all(parsed.diagnostics)?;
-    parsed.documents.iter().try_for_each(|document| context.budget.admit(document, 0, document.span))?;
+    parsed
+        .documents
+        .iter()
+        .try_for_each(|document| context.budget.admit(document, 0, document.span))?;
     Ok(parsed.documents)
 }
 
 /// The first document of a file of settings, which kustomize reads as YAML 1.1. An empty file gives a null.
 pub fn settings(context: &Context, source: &Source) -> Result<Node> {
     let documents = parse(context, source.text(), source.span(), Dialect::Kubectl)?;
-    Ok(documents.into_iter().next().unwrap_or(Node { span: source.span(), ..Node::NULL }))
+    Ok(documents.into_iter().next().unwrap_or(Node {
+        span: source.span(),
+        ..Node::NULL
+    }))
 }
 
 /// Whether a text that may be a path is objects instead.
@@ -45,9 +56,11 @@ pub fn resources(context: &Context, text: &str, span: Span) -> Result<Vec<Resour
 
 /// The items of a List come after the other documents of its file.
 pub fn resources_of(context: &Context, documents: Vec<Node>) -> Result<Vec<Resource>> {
-    let is_sole_list =
-        matches!(&documents[..], [only] if matches!(only.str_at(&["kind"]), Some("List" | "ResourceList")));
-    let mut queue: VecDeque<(Node, bool)> = documents.into_iter().map(|document| (document, false)).collect();
+    let is_sole_list = matches!(&documents[..], [only] if matches!(only.str_at(&["kind"]), Some("List" | "ResourceList")));
+    let mut queue: VecDeque<(Node, bool)> = documents
+        .into_iter()
+        .map(|document| (document, false))
+        .collect();
     let mut resources = Vec::with_capacity(queue.len());
     while let Some((document, respelled)) = queue.pop_front() {
         if scalar::is_blank(&document) {
@@ -61,13 +74,25 @@ pub fn resources_of(context: &Context, documents: Vec<Node>) -> Result<Vec<Resou
         }
         resource.conceal(context);
         ensure_named(&resource)?;
-        match resource.node.get("items").filter(|_| resource.kind().ends_with("List")) {
+        match resource
+            .node
+            .get("items")
+            .filter(|_| resource.kind().ends_with("List"))
+        {
             Some(items) if items.is_null() || items.as_list().is_some() => {
-                queue.extend(items.items().iter().map(|item| (item.clone(), !is_sole_list)));
+                queue.extend(
+                    items
+                        .items()
+                        .iter()
+                        .map(|item| (item.clone(), !is_sole_list)),
+                );
             }
             Some(items) => {
-                let message =
-                    format!("`items` of a {} must be a list, not {}", resource.kind(), items.value.type_name());
+                let message = format!(
+                    "`items` of a {} must be a list, not {}",
+                    resource.kind(),
+                    items.value.type_name()
+                );
                 return Err(Diagnostic::error("invalid-object", message).at(items.span));
             }
             None => resources.push(resource),
@@ -79,14 +104,24 @@ pub fn resources_of(context: &Context, documents: Vec<Node>) -> Result<Vec<Resou
 pub fn ensure_named(resource: &Resource) -> Result<()> {
     let node = &resource.node;
     let message = if node.as_map().is_none() {
-        format!("a Kubernetes object is a map, not {}", node.value.type_name())
+        format!(
+            "a Kubernetes object is a map, not {}",
+            node.value.type_name()
+        )
     } else if resource.kind().is_empty() {
         "the object has no `kind`".to_owned()
     } else if resource.id().name.is_empty() && !resource.kind().ends_with("List") {
-        format!("the {} has no `metadata.name`, which kustomize needs", resource.kind())
+        format!(
+            "the {} has no `metadata.name`, which kustomize needs",
+            resource.kind()
+        )
     } else {
         return Ok(());
     };
-    let span = if resource.kind().is_empty() { node.span } else { dunnage_syntax::FieldPath::of(NAME).span_in(node) };
+    let span = if resource.kind().is_empty() {
+        node.span
+    } else {
+        dunnage_syntax::FieldPath::of(NAME).span_in(node)
+    };
     Err(Diagnostic::error("invalid-object", message).at(span))
 }

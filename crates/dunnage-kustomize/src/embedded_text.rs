@@ -13,7 +13,15 @@ pub fn add(sources: &Sources, text: &Text) -> Result<Arc<Source>> {
     match sources.source_of(text.span) {
         Some(outer) => {
             let name = outer.name().to_owned();
-            sources.add_derived(name, &**text, Embedded { outer, span: text.span, content: text.value.clone() })
+            sources.add_derived(
+                name,
+                &**text,
+                Embedded {
+                    outer,
+                    span: text.span,
+                    content: text.value.clone(),
+                },
+            )
         }
         None => sources.add("inline text", &**text),
     }
@@ -27,8 +35,14 @@ pub fn add_traced(sources: &Sources, text: &str, trace: Trace) -> Result<Span> {
             Some(self.0.clone())
         }
     }
-    let place = trace.related.first().map_or(trace.span, |related| related.span);
-    Ok(sources.add_derived("a copied value", text, Fixed(trace)).map_err(|error| error.at(place))?.span())
+    let place = trace
+        .related
+        .first()
+        .map_or(trace.span, |related| related.span);
+    Ok(sources
+        .add_derived("a copied value", text, Fixed(trace))
+        .map_err(|error| error.at(place))?
+        .span())
 }
 
 struct Embedded {
@@ -42,16 +56,33 @@ struct Embedded {
 impl Provenance for Embedded {
     fn trace(&self, range: Range<usize>) -> Option<Trace> {
         let start = self.outer.span().lo;
-        let written = self.outer.text().get((self.span.lo - start) as usize..(self.span.hi - start) as usize);
+        let written = self
+            .outer
+            .text()
+            .get((self.span.lo - start) as usize..(self.span.hi - start) as usize);
         let marks = marks(written.unwrap_or_default(), &self.content);
         let index = |offset: usize| {
-            marks.len().checked_sub(self.content.get(offset..)?.chars().filter(|c| !c.is_whitespace()).count())
+            marks.len().checked_sub(
+                self.content
+                    .get(offset..)?
+                    .chars()
+                    .filter(|c| !c.is_whitespace())
+                    .count(),
+            )
         };
-        let found = index(range.start).zip(index(range.end)).and_then(|(first, end)| {
-            let from = marks.get(first).or(marks.last())?.start;
-            Some(self.span.slice(from..marks.get(end.wrapping_sub(1)).map_or(from, |last| last.end)))
-        });
-        Some(Trace { span: found.unwrap_or(self.span), related: Vec::new() })
+        let found = index(range.start)
+            .zip(index(range.end))
+            .and_then(|(first, end)| {
+                let from = marks.get(first).or(marks.last())?.start;
+                Some(
+                    self.span
+                        .slice(from..marks.get(end.wrapping_sub(1)).map_or(from, |last| last.end)),
+                )
+            });
+        Some(Trace {
+            span: found.unwrap_or(self.span),
+            related: Vec::new(),
+        })
     }
 }
 
@@ -59,7 +90,9 @@ impl Provenance for Embedded {
 fn marks(written: &str, content: &str) -> Vec<Range<usize>> {
     let written = written.trim_end();
     let is_verbatim = || written.split_whitespace().eq(content.split_whitespace());
-    let quote = ['"', '\''].into_iter().find(|&quote| written.starts_with(quote) && !is_verbatim());
+    let quote = ['"', '\'']
+        .into_iter()
+        .find(|&quote| written.starts_with(quote) && !is_verbatim());
     let mut rest = match quote {
         Some(quote) => written.strip_suffix(quote).unwrap_or(written),
         None => written,
@@ -80,8 +113,11 @@ fn marks(written: &str, content: &str) -> Vec<Range<usize>> {
                         'u' => 4,
                         _ => 8,
                     };
-                    let digits: String = rest.by_ref().take(length).map(|(_, digit)| digit).collect();
-                    let decoded = u32::from_str_radix(&digits, 16).ok().and_then(char::from_u32);
+                    let digits: String =
+                        rest.by_ref().take(length).map(|(_, digit)| digit).collect();
+                    let decoded = u32::from_str_radix(&digits, 16)
+                        .ok()
+                        .and_then(char::from_u32);
                     is_blank = decoded.is_some_and(char::is_whitespace);
                 }
                 escape => is_blank = escape.is_whitespace() || "ntrvfN_LP".contains(escape),

@@ -40,7 +40,11 @@ pub enum Create {
 impl Kinds {
     pub fn read(fields: Fields) -> Result<Kinds> {
         let part = |name| Ok::<_, Diagnostic>(Cow::Owned(fields.text(name)?.to_string()));
-        Ok(Kinds { group: part("group")?, version: part("version")?, kind: part("kind")? })
+        Ok(Kinds {
+            group: part("group")?,
+            version: part("version")?,
+            kind: part("kind")?,
+        })
     }
 
     pub fn matches(&self, id: &Id) -> bool {
@@ -55,7 +59,12 @@ impl Kinds {
 
 impl FieldSpec {
     pub fn any_kind(path: &'static str) -> FieldSpec {
-        FieldSpec { kinds: Kinds::default(), path: path.into(), create: true, span: Span::NONE }
+        FieldSpec {
+            kinds: Kinds::default(),
+            path: path.into(),
+            create: true,
+            span: Span::NONE,
+        }
     }
 
     pub fn new(kinds: Kinds, path: String, create: bool, span: Span) -> Result<FieldSpec> {
@@ -65,13 +74,23 @@ impl FieldSpec {
                 span,
             ));
         }
-        Ok(FieldSpec { kinds, path: path.into(), create, span })
+        Ok(FieldSpec {
+            kinds,
+            path: path.into(),
+            create,
+            span,
+        })
     }
 
     pub fn read(fields: Fields) -> Result<FieldSpec> {
         let fields = fields.only("a field spec", "group version kind path create")?;
         let path = fields.text("path")?;
-        FieldSpec::new(Kinds::read(fields)?, path.to_string(), fields.flag("create")?, path.span.or(fields.span()))
+        FieldSpec::new(
+            Kinds::read(fields)?,
+            path.to_string(),
+            fields.flag("create")?,
+            path.span.or(fields.span()),
+        )
     }
 
     /// Calls `set` on each field of the object that the spec names.
@@ -81,13 +100,27 @@ impl FieldSpec {
         create: Create,
         set: &mut dyn FnMut(&mut Node) -> Result<()>,
     ) -> Result<()> {
-        if self.kinds.matches(&resource.id()) { self.visit(&mut resource.node, create, set) } else { Ok(()) }
+        if self.kinds.matches(&resource.id()) {
+            self.visit(&mut resource.node, create, set)
+        } else {
+            Ok(())
+        }
     }
 
     /// Like [`FieldSpec::apply`], whatever the object's kind.
-    pub fn visit(&self, root: &mut Node, create: Create, set: &mut dyn FnMut(&mut Node) -> Result<()>) -> Result<()> {
+    pub fn visit(
+        &self,
+        root: &mut Node,
+        create: Create,
+        set: &mut dyn FnMut(&mut Node) -> Result<()>,
+    ) -> Result<()> {
         let create = if self.create { create } else { Create::Nothing };
-        self.descend(root, self.path.strip_prefix('/').unwrap_or(&self.path), create, set)
+        self.descend(
+            root,
+            self.path.strip_prefix('/').unwrap_or(&self.path),
+            create,
+            set,
+        )
     }
 
     fn descend(
@@ -98,20 +131,33 @@ impl FieldSpec {
         set: &mut dyn FnMut(&mut Node) -> Result<()>,
     ) -> Result<()> {
         if let Some(items) = node.as_list_mut() {
-            return items.iter_mut().try_for_each(|item| self.descend(item, path, create, set));
+            return items
+                .iter_mut()
+                .try_for_each(|item| self.descend(item, path, create, set));
         }
         if node.is_null() {
             return Ok(());
         }
         let (step, rest) = split_first(path, '/');
-        let (name, is_list) = step.strip_suffix("[]").map_or((&*step, false), |name| (name, true));
+        let (name, is_list) = step
+            .strip_suffix("[]")
+            .map_or((&*step, false), |name| (name, true));
         if node.as_map().is_none() {
-            let message =
-                format!("expected a map on the way to {}, not {}", Quoted(&self.path), node.value.type_name());
+            let message = format!(
+                "expected a map on the way to {}, not {}",
+                Quoted(&self.path),
+                node.value.type_name()
+            );
             return Err(Diagnostic::error("wrong-type", message).at(node.span));
         }
         if name.is_empty() {
-            return Err(invalid(format!("the field spec's path {} has an empty step", Quoted(&self.path)), self.span));
+            return Err(invalid(
+                format!(
+                    "the field spec's path {} has an empty step",
+                    Quoted(&self.path)
+                ),
+                self.span,
+            ));
         }
         let field = match create {
             Create::Map(span) | Create::Scalar(span) if !is_list => node.as_map_mut().map(|map| {
@@ -122,7 +168,14 @@ impl FieldSpec {
                 };
                 if field.is_null() {
                     let is_scalar = rest.is_none() && matches!(create, Create::Scalar(_));
-                    *field = Node::new(if is_scalar { Value::from("") } else { Map::new().into() }, span);
+                    *field = Node::new(
+                        if is_scalar {
+                            Value::from("")
+                        } else {
+                            Map::new().into()
+                        },
+                        span,
+                    );
                 }
                 field
             }),
@@ -142,11 +195,17 @@ impl FieldSpec {
 /// The first step of a path, and the rest if there is any. A backslash takes the meaning from a separator.
 pub fn split_first(path: &str, separator: char) -> (Cow<'_, str>, Option<&str>) {
     let bytes = path.as_bytes();
-    let end = (0..bytes.len()).find(|&at| bytes[at] == separator as u8 && (at == 0 || bytes[at - 1] != b'\\'));
+    let end = (0..bytes.len())
+        .find(|&at| bytes[at] == separator as u8 && (at == 0 || bytes[at - 1] != b'\\'));
     let (step, rest) = end.map_or((path, None), |end| (&path[..end], Some(&path[end + 1..])));
     let is_escaped = step.bytes().any(|byte| byte == b'\\');
     (
-        if is_escaped { step.replace(&format!("\\{separator}"), &separator.to_string()).into() } else { step.into() },
+        if is_escaped {
+            step.replace(&format!("\\{separator}"), &separator.to_string())
+                .into()
+        } else {
+            step.into()
+        },
         rest,
     )
 }
@@ -155,8 +214,16 @@ pub fn split_first(path: &str, separator: char) -> (Cow<'_, str>, Option<&str>) 
 /// other kinds too: that is how kustomize decides.
 pub fn extend(specs: &mut Vec<FieldSpec>, more: &[FieldSpec]) -> Result<()> {
     for spec in more {
-        let covers = |Kinds { group, version, kind }: &Kinds| spec.kinds.matches_parts(group, version, kind);
-        match specs.iter().find(|listed| listed.path == spec.path && covers(&listed.kinds)) {
+        let covers =
+            |Kinds {
+                 group,
+                 version,
+                 kind,
+             }: &Kinds| spec.kinds.matches_parts(group, version, kind);
+        match specs
+            .iter()
+            .find(|listed| listed.path == spec.path && covers(&listed.kinds))
+        {
             None if specs.len() >= MAX_SPECS => {
                 return Err(limits::limit(
                     format!("this is past the limit of {MAX_SPECS} field specs in a list"),
@@ -166,7 +233,10 @@ pub fn extend(specs: &mut Vec<FieldSpec>, more: &[FieldSpec]) -> Result<()> {
             None => specs.push(spec.clone()),
             Some(listed) if listed.create == spec.create => {}
             Some(listed) => {
-                let message = format!("two field specs for {} disagree on `create`", Quoted(&spec.path));
+                let message = format!(
+                    "two field specs for {} disagree on `create`",
+                    Quoted(&spec.path)
+                );
                 let error = invalid(message, spec.span.or(listed.span));
                 return Err(match (listed.span.is_none(), spec.span.is_none()) {
                     (false, false) => error.related("the other one", listed.span),
@@ -183,6 +253,9 @@ pub fn ensure_scalar(node: &Node, what: &str) -> Result<()> {
     if crate::scalar::is_scalar(node) {
         return Ok(());
     }
-    Err(Diagnostic::error("wrong-type", format!("cannot set {what} in place of {}", node.value.type_name()))
-        .at(node.span))
+    Err(Diagnostic::error(
+        "wrong-type",
+        format!("cannot set {what} in place of {}", node.value.type_name()),
+    )
+    .at(node.span))
 }

@@ -18,7 +18,10 @@ pub struct Text {
 
 impl Text {
     pub fn new(value: impl Into<Arc<str>>, span: Span) -> Text {
-        Text { value: value.into(), span }
+        Text {
+            value: value.into(),
+            span,
+        }
     }
 
     pub fn node(&self) -> Node {
@@ -80,14 +83,27 @@ impl<'a> Fields<'a> {
         if node.is_null() || node.as_map().is_some() {
             Ok(Fields { node, strictness })
         } else {
-            Err(invalid(format!("{what} must be a map, not {}", node.value.type_name()), node.span))
+            Err(invalid(
+                format!("{what} must be a map, not {}", node.value.type_name()),
+                node.span,
+            ))
         }
     }
 
     /// Refuses any field but those named, which are separated by spaces.
     pub fn only(self, what: &str, known: &str) -> Result<Self> {
-        let is_unknown = |key: &&Key| !known.split_ascii_whitespace().any(|name| name.eq_ignore_ascii_case(&key.name));
-        match self.node.entries().iter().map(|(key, _)| key).find(is_unknown) {
+        let is_unknown = |key: &&Key| {
+            !known
+                .split_ascii_whitespace()
+                .any(|name| name.eq_ignore_ascii_case(&key.name))
+        };
+        match self
+            .node
+            .entries()
+            .iter()
+            .map(|(key, _)| key)
+            .find(is_unknown)
+        {
             Some(key) if self.strictness != Strictness::Lenient => {
                 let message = format!("{what} has no field {}", Quoted(&key.name));
                 let error = Diagnostic::error("unknown-field", message).at(key.span);
@@ -102,7 +118,12 @@ impl<'a> Fields<'a> {
     }
 
     pub fn get(&self, name: &str) -> Option<&'a Node> {
-        let (_, node) = self.node.entries().iter().rev().find(|(key, _)| key.name.eq_ignore_ascii_case(name))?;
+        let (_, node) = self
+            .node
+            .entries()
+            .iter()
+            .rev()
+            .find(|(key, _)| key.name.eq_ignore_ascii_case(name))?;
         Some(node).filter(|node| !node.is_null())
     }
 
@@ -111,16 +132,26 @@ impl<'a> Fields<'a> {
     }
 
     pub fn flag(&self, name: &str) -> Result<bool> {
-        self.get(name).map_or(Ok(false), |node| node.as_bool().ok_or_else(|| mistyped(name, "true or false", node)))
+        self.get(name).map_or(Ok(false), |node| {
+            node.as_bool()
+                .ok_or_else(|| mistyped(name, "true or false", node))
+        })
     }
 
     pub fn int(&self, name: &str) -> Result<i64> {
-        let Some(node) = self.get(name) else { return Ok(0) };
-        scalar::normal(node.value.clone()).as_int().ok_or_else(|| mistyped(name, "an integer", node))
+        let Some(node) = self.get(name) else {
+            return Ok(0);
+        };
+        scalar::normal(node.value.clone())
+            .as_int()
+            .ok_or_else(|| mistyped(name, "an integer", node))
     }
 
     pub fn texts(&self, name: &str) -> Result<Vec<Text>> {
-        self.list(name)?.iter().map(|item| self.as_text(item, || format!("an entry of `{name}`"))).collect()
+        self.list(name)?
+            .iter()
+            .map(|item| self.as_text(item, || format!("an entry of `{name}`")))
+            .collect()
     }
 
     /// A map of strings, such as labels.
@@ -135,30 +166,62 @@ impl<'a> Fields<'a> {
     pub fn child(&self, name: &str) -> Result<Fields<'a>> {
         match self.get(name) {
             Some(node) if node.as_map().is_none() => Err(mistyped(name, "a map", node)),
-            node => Ok(Fields { node: node.unwrap_or(&ABSENT), strictness: self.strictness }),
+            node => Ok(Fields {
+                node: node.unwrap_or(&ABSENT),
+                strictness: self.strictness,
+            }),
         }
     }
 
     /// Reads the map under a name, if there is one.
-    pub fn optional<T>(&self, name: &str, read: impl FnOnce(Fields<'a>) -> Result<T>) -> Result<Option<T>> {
+    pub fn optional<T>(
+        &self,
+        name: &str,
+        read: impl FnOnce(Fields<'a>) -> Result<T>,
+    ) -> Result<Option<T>> {
         self.get(name).map(|_| read(self.child(name)?)).transpose()
     }
 
     /// Reads each map of the list under a name.
-    pub fn each<T>(&self, name: &str, mut read: impl FnMut(Fields<'a>) -> Result<T>) -> Result<Vec<T>> {
+    pub fn each<T>(
+        &self,
+        name: &str,
+        mut read: impl FnMut(Fields<'a>) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let items = self.list(name)?.iter();
-        items.map(|item| read(Fields::new(item, &format!("an entry of `{name}`"), self.strictness)?)).collect()
+        items
+            .map(|item| {
+                read(Fields::new(
+                    item,
+                    &format!("an entry of `{name}`"),
+                    self.strictness,
+                )?)
+            })
+            .collect()
     }
 
     fn list(&self, name: &str) -> Result<&'a [Node]> {
-        self.get(name).map_or(Ok(&[]), |node| node.as_list().ok_or_else(|| mistyped(name, "a list", node)))
+        self.get(name).map_or(Ok(&[]), |node| {
+            node.as_list().ok_or_else(|| mistyped(name, "a list", node))
+        })
     }
 
     fn as_text(&self, node: &Node, what: impl FnOnce() -> String) -> Result<Text> {
-        let refusal = || invalid(format!("{} must be a string, not {}", what(), node.value.type_name()), node.span);
+        let refusal = || {
+            invalid(
+                format!(
+                    "{} must be a string, not {}",
+                    what(),
+                    node.value.type_name()
+                ),
+                node.span,
+            )
+        };
         match &node.value {
             Value::Map(_) | Value::List(_) => Err(refusal()),
-            Value::Bool(_) | Value::Int(_) | Value::Float(_) if self.strictness == Strictness::Exact => {
+            Value::Bool(_) | Value::Int(_) | Value::Float(_)
+                if self.strictness == Strictness::Exact =>
+            {
                 Err(refusal().help("put it in quotes"))
             }
             _ => Ok(Text::new(scalar::text(node), node.span)),
@@ -167,11 +230,18 @@ impl<'a> Fields<'a> {
 }
 
 fn mistyped(name: &str, wanted: &str, node: &Node) -> Diagnostic {
-    invalid(format!("`{name}` must be {wanted}, not {}", node.value.type_name()), node.span)
+    invalid(
+        format!("`{name}` must be {wanted}, not {}", node.value.type_name()),
+        node.span,
+    )
 }
 
 /// Adds the choice that `written` may be a slip for.
-pub fn suggesting<'a>(mut error: Diagnostic, written: &str, choices: impl Iterator<Item = &'a str>) -> Diagnostic {
+pub fn suggesting<'a>(
+    mut error: Diagnostic,
+    written: &str,
+    choices: impl Iterator<Item = &'a str>,
+) -> Diagnostic {
     error.help = nearest(written, choices).map(|name| format!("did you mean {}?", Quoted(name)));
     error
 }

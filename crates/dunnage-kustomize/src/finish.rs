@@ -40,14 +40,35 @@ pub struct BuildMetadata {
 
 impl BuildMetadata {
     pub fn new(options: &[Text]) -> BuildMetadata {
-        let find = |name: &str| options.iter().find(|option| ***option == *name).map(|option| option.span);
-        let (origins, transformers) = (find("originAnnotations").is_some(), find("transformerAnnotations").is_some());
-        BuildMetadata { origins, transformers, managed_by: find("managedByLabel") }
+        let find = |name: &str| {
+            options
+                .iter()
+                .find(|option| ***option == *name)
+                .map(|option| option.span)
+        };
+        let (origins, transformers) = (
+            find("originAnnotations").is_some(),
+            find("transformerAnnotations").is_some(),
+        );
+        BuildMetadata {
+            origins,
+            transformers,
+            managed_by: find("managedByLabel"),
+        }
     }
 }
 
-pub fn finish(context: &Context, gathered: Gathered, order: &Order, metadata: BuildMetadata) -> Result<Vec<Node>> {
-    let Gathered { mut collection, config, vars } = gathered;
+pub fn finish(
+    context: &Context,
+    gathered: Gathered,
+    order: &Order,
+    metadata: BuildMetadata,
+) -> Result<Vec<Node>> {
+    let Gathered {
+        mut collection,
+        config,
+        vars,
+    } = gathered;
     let config = config.unwrap_or_default();
     hash::add_suffixes(context, &mut collection)?;
     references::update(context, &config, &mut collection)?;
@@ -56,11 +77,22 @@ pub fn finish(context: &Context, gathered: Gathered, order: &Order, metadata: Bu
     let (mut local, mut unversioned) = (Vec::new(), Vec::new());
     for (slot, resource) in collection.iter() {
         documents::ensure_named(resource)?;
-        let mark = resource.node.at(&["metadata", "annotations", "config.kubernetes.io/local-config"]);
+        let mark = resource.node.at(&[
+            "metadata",
+            "annotations",
+            "config.kubernetes.io/local-config",
+        ]);
         if mark.is_some_and(|mark| &*scalar::text(mark) != "false") {
             local.push(slot);
-        } else if resource.node.str_at(&["apiVersion"]).is_none_or(str::is_empty) {
-            let error = Diagnostic::error("invalid-object", "there is no `apiVersion`, which Kubernetes needs");
+        } else if resource
+            .node
+            .str_at(&["apiVersion"])
+            .is_none_or(str::is_empty)
+        {
+            let error = Diagnostic::error(
+                "invalid-object",
+                "there is no `apiVersion`, which Kubernetes needs",
+            );
             unversioned.push(resource.blame(error));
         }
     }
@@ -70,7 +102,10 @@ pub fn finish(context: &Context, gathered: Gathered, order: &Order, metadata: Bu
 
     let mut resources: Vec<Resource> = collection.into_resources().collect();
     order.sort(&mut resources);
-    Ok(resources.into_iter().map(|resource| document(context, resource, metadata)).collect())
+    Ok(resources
+        .into_iter()
+        .map(|resource| document(context, resource, metadata))
+        .collect())
 }
 
 fn document(context: &Context, mut resource: Resource, metadata: BuildMetadata) -> Node {
@@ -80,16 +115,27 @@ fn document(context: &Context, mut resource: Resource, metadata: BuildMetadata) 
     resource.make_strings(context, ANNOTATIONS);
     let (span, history) = (resource.span(), std::mem::take(&mut resource.history));
     if let Some(origin) = history.origin.filter(|_| metadata.origins) {
-        resource.node.set_at(&["metadata", "annotations", ORIGIN], Node::new(yaml::to_string(&origin.node()), span));
+        resource.node.set_at(
+            &["metadata", "annotations", ORIGIN],
+            Node::new(yaml::to_string(&origin.node()), span),
+        );
     }
     if !history.transformations.is_empty() {
-        let list: Vec<Node> = history.transformations.iter().map(|origin| origin.node()).collect();
-        resource
-            .node
-            .set_at(&["metadata", "annotations", TRANSFORMATIONS], Node::new(yaml::to_string(&list.into()), span));
+        let list: Vec<Node> = history
+            .transformations
+            .iter()
+            .map(|origin| origin.node())
+            .collect();
+        resource.node.set_at(
+            &["metadata", "annotations", TRANSFORMATIONS],
+            Node::new(yaml::to_string(&list.into()), span),
+        );
     }
     if let Some(span) = metadata.managed_by {
-        resource.node.set_at(&["metadata", "labels", "app.kubernetes.io/managed-by"], Node::new(MANAGER, span));
+        resource.node.set_at(
+            &["metadata", "labels", "app.kubernetes.io/managed-by"],
+            Node::new(MANAGER, span),
+        );
     }
     resource.conceal(context);
     resource.respell(context);

@@ -18,7 +18,13 @@ pub struct Host<'a> {
 impl<'a> Host<'a> {
     /// Has only these files: a URL, a repository or a chart is an error.
     pub fn offline(sources: &'a Sources, files: &'a dyn Files) -> Self {
-        Host { sources, files, remote: &Offline, charts: &Offline, load_restrictor: LoadRestrictor::default() }
+        Host {
+            sources,
+            files,
+            remote: &Offline,
+            charts: &Offline,
+            load_restrictor: LoadRestrictor::default(),
+        }
     }
 }
 

@@ -34,10 +34,16 @@ fn error(message: String, span: Span) -> Diagnostic {
 impl Operation {
     pub fn read(node: &Node) -> Result<Operation> {
         let text = |name: &str| match node.get(name) {
-            Some(Node { value: Value::Str(text), span }) => Ok(Text::new(text.clone(), *span)),
+            Some(Node {
+                value: Value::Str(text),
+                span,
+            }) => Ok(Text::new(text.clone(), *span)),
             found => {
                 let message = format!("each operation of a JSON patch needs `{name}`, a string");
-                Err(error(message, found.map_or(node.span, |found| found.span.or(node.span))))
+                Err(error(
+                    message,
+                    found.map_or(node.span, |found| found.span.or(node.span)),
+                ))
             }
         };
         let name = text("op")?;
@@ -49,17 +55,33 @@ impl Operation {
             "move" => Action::Move(Pointer::new(text("from")?)),
             "copy" => Action::Copy(Pointer::new(text("from")?)),
             other => {
-                let error = error(format!("a JSON patch has no operation {}", Quoted(other)), name.span);
-                return Err(error.help("the operations are add, remove, replace, move, copy and test"));
+                let error = error(
+                    format!("a JSON patch has no operation {}", Quoted(other)),
+                    name.span,
+                );
+                return Err(
+                    error.help("the operations are add, remove, replace, move, copy and test")
+                );
             }
         };
-        let value = node.get("value").cloned().unwrap_or(Node { span: node.span, ..Node::NULL });
-        Ok(Operation { action, path: Pointer::new(text("path")?), value })
+        let value = node.get("value").cloned().unwrap_or(Node {
+            span: node.span,
+            ..Node::NULL
+        });
+        Ok(Operation {
+            action,
+            path: Pointer::new(text("path")?),
+            value,
+        })
     }
 
     pub fn apply(&self, root: &mut Node, budget: &Budget) -> Result<()> {
         let path = &self.path;
-        let admitted = |value: Node| budget.admit(&value, path.steps.len(), path.written.span).map(|()| value);
+        let admitted = |value: Node| {
+            budget
+                .admit(&value, path.steps.len(), path.written.span)
+                .map(|()| value)
+        };
         match &self.action {
             Action::Replace if path.written.is_empty() && self.value.as_map().is_some() => {
                 *root = admitted(self.value.clone())?
@@ -76,10 +98,18 @@ impl Operation {
                 path.set(root, admitted(value)?, true)?;
             }
             Action::Test => {
-                let found = if path.written.is_empty() { root.clone() } else { path.get(root)? };
-                if crate::scalar::go_json(&found, false) != crate::scalar::go_json(&self.value, false) {
-                    let error =
-                        error(format!("the patch's test of {} fails", Quoted(&path.written)), path.written.span);
+                let found = if path.written.is_empty() {
+                    root.clone()
+                } else {
+                    path.get(root)?
+                };
+                if crate::scalar::go_json(&found, false)
+                    != crate::scalar::go_json(&self.value, false)
+                {
+                    let error = error(
+                        format!("the patch's test of {} fails", Quoted(&path.written)),
+                        path.written.span,
+                    );
                     return Err(error.related("the object's value", found.span));
                 }
             }
@@ -90,34 +120,52 @@ impl Operation {
 
 impl Pointer {
     fn new(written: Text) -> Pointer {
-        let steps = written.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~")).collect();
+        let steps = written
+            .split('/')
+            .skip(1)
+            .map(|step| step.replace("~1", "/").replace("~0", "~"))
+            .collect();
         Pointer { written, steps }
     }
 
     /// The list or map that holds the value, and the last step.
     fn parent<'a>(&self, root: &'a mut Node) -> Result<(&'a mut Node, &str)> {
         let Some((last, way)) = self.steps.split_last() else {
-            return Err(error(format!("the path {} must start with `/`", Quoted(&self.written)), self.written.span));
+            return Err(error(
+                format!("the path {} must start with `/`", Quoted(&self.written)),
+                self.written.span,
+            ));
         };
         let mut node = root;
         for (depth, step) in way.iter().enumerate() {
-            let Some(position) = position(node, step, 0) else { return Err(self.missing(node, depth)) };
-            let missing = || error(format!("{} leads nowhere", Quoted(&self.written)), self.written.span);
+            let Some(position) = position(node, step, 0) else {
+                return Err(self.missing(node, depth));
+            };
+            let missing = || {
+                error(
+                    format!("{} leads nowhere", Quoted(&self.written)),
+                    self.written.span,
+                )
+            };
             node = match node.as_list().is_some() {
                 true => node.as_list_mut().and_then(|items| items.get_mut(position)),
                 false => node.get_mut(step),
             }
             .ok_or_else(missing)?;
         }
-        if crate::scalar::is_scalar(node) { Err(self.missing(node, way.len())) } else { Ok((node, last)) }
+        if crate::scalar::is_scalar(node) {
+            Err(self.missing(node, way.len()))
+        } else {
+            Ok((node, last))
+        }
     }
 
     fn get(&self, root: &mut Node) -> Result<Node> {
         let (parent, step) = self.parent(root)?;
         match parent.as_list() {
-            Some(items) => {
-                position(parent, step, 0).map(|index| items[index].clone()).ok_or_else(|| self.absent(parent))
-            }
+            Some(items) => position(parent, step, 0)
+                .map(|index| items[index].clone())
+                .ok_or_else(|| self.absent(parent)),
             None => Ok(parent.get(step).cloned().unwrap_or_default()),
         }
     }
@@ -145,8 +193,11 @@ impl Pointer {
             map.insert(Key::new(step, self.written.span), value);
             return Ok(());
         }
-        let index =
-            if insert && step == "-" { Some(parent.items().len()) } else { position(parent, step, insert.into()) };
+        let index = if insert && step == "-" {
+            Some(parent.items().len())
+        } else {
+            position(parent, step, insert.into())
+        };
         let index = index.ok_or_else(|| self.absent(parent))?;
         match parent.as_list_mut() {
             Some(items) if insert => items.insert(index, value),
@@ -169,18 +220,38 @@ impl Pointer {
         };
         let cause = match &parent.value {
             Value::Map(_) => format!("{reached} has no field {}", Quoted(step)),
-            Value::List(items) => format!("{reached} is a list of {}, with no item {}", items.len(), Quoted(step)),
+            Value::List(items) => format!(
+                "{reached} is a list of {}, with no item {}",
+                items.len(),
+                Quoted(step)
+            ),
             other => format!("{reached} is {}", other.type_name()),
         };
-        let error = error(format!("the patch cannot reach {}: {cause}", Quoted(&self.written)), self.written.span);
+        let error = error(
+            format!("the patch cannot reach {}: {cause}", Quoted(&self.written)),
+            self.written.span,
+        );
         let error = error.related(format!("{reached} is here"), parent.span);
-        suggesting(error, step, parent.entries().iter().map(|(key, _)| &*key.name))
+        suggesting(
+            error,
+            step,
+            parent.entries().iter().map(|(key, _)| &*key.name),
+        )
     }
 }
 
 /// Where a step leads in a map, or in a list that is about to grow by `extra` items.
 fn position(node: &Node, step: &str, extra: usize) -> Option<usize> {
-    let Some(items) = node.as_list() else { return node.entries().iter().position(|(key, _)| *key.name == *step) };
+    let Some(items) = node.as_list() else {
+        return node
+            .entries()
+            .iter()
+            .position(|(key, _)| *key.name == *step);
+    };
     let (index, length) = (step.parse::<isize>().ok()?, items.len() + extra);
-    if index < 0 { length.checked_add_signed(index) } else { Some(index as usize).filter(|&index| index < length) }
+    if index < 0 {
+        length.checked_add_signed(index)
+    } else {
+        Some(index as usize).filter(|&index| index < length)
+    }
 }

@@ -54,20 +54,34 @@ pub struct Stage {
 impl Kustomization {
     pub fn load(folder: &Folder) -> Result<Kustomization> {
         let file_name = folder.kustomization_file()?;
-        let root = documents::settings(folder.context, &*folder.text(&Text::new(file_name, folder.entry))?)?;
+        let root = documents::settings(
+            folder.context,
+            &*folder.text(&Text::new(file_name, folder.entry))?,
+        )?;
         let fields = Fields::new(&root, "a kustomization", Strictness::Exact)?;
         conceal_secrets(folder, fields);
         secrecy::conceal_logins(folder.context.host.sources, &root);
         let fields = fields.only("a kustomization", FIELDS)?;
         let is_component = is_component(fields)?;
-        let is_set = |name: &str| fields.get(name).is_some_and(|node| node.as_str() != Some(""));
+        let is_set = |name: &str| {
+            fields
+                .get(name)
+                .is_some_and(|node| node.as_str() != Some(""))
+        };
         if !FIELDS.split_whitespace().skip(2).any(is_set) {
             return Err(invalid("the kustomization is empty", root.span));
         }
-        let metadata = fields.child("metadata")?.only("`metadata`", "name namespace labels annotations")?;
-        metadata.pairs("labels").and(metadata.pairs("annotations"))?;
+        let metadata = fields
+            .child("metadata")?
+            .only("`metadata`", "name namespace labels annotations")?;
+        metadata
+            .pairs("labels")
+            .and(metadata.pairs("annotations"))?;
         let openapi = fields.child("openapi")?;
-        folder.context.schemas.choose(folder, &openapi.text("path")?, &openapi.text("version")?)?;
+        folder
+            .context
+            .schemas
+            .choose(folder, &openapi.text("path")?, &openapi.text("version")?)?;
         Ok(Kustomization {
             file_name,
             is_component,
@@ -83,7 +97,9 @@ impl Kustomization {
             transformer_plugins: fields.texts("transformers")?,
             validator_plugins: fields.texts("validators")?,
             vars: fields.each("vars", Var::read)?,
-            order: fields.optional("sortOptions", Order::read)?.unwrap_or(Ok(Order::ByKind)),
+            order: fields
+                .optional("sortOptions", Order::read)?
+                .unwrap_or(Ok(Order::ByKind)),
             build_metadata: fields.texts("buildMetadata")?,
         })
     }
@@ -93,17 +109,30 @@ impl Kustomization {
 fn conceal_secrets(folder: &Folder, fields: Fields) {
     let sources = folder.context.host.sources;
     if let Some(generators) = fields.get("secretGenerator") {
-        for generator in generators.as_list().unwrap_or(std::slice::from_ref(generators)) {
+        for generator in generators
+            .as_list()
+            .unwrap_or(std::slice::from_ref(generators))
+        {
             secrecy::conceal_generator(sources, generator);
         }
     }
-    for name in ["patches", "patchesStrategicMerge", "patchesJson6902", "generators", "transformers"] {
-        for entry in fields.get(name).map_or(&[][..], |list| list.as_list().unwrap_or(std::slice::from_ref(list))) {
+    for name in [
+        "patches",
+        "patchesStrategicMerge",
+        "patchesJson6902",
+        "generators",
+        "transformers",
+    ] {
+        for entry in fields.get(name).map_or(&[][..], |list| {
+            list.as_list().unwrap_or(std::slice::from_ref(list))
+        }) {
             let text = entry.get("patch").unwrap_or(entry);
             let is_for_secret = entry.str_at(&["target", "kind"]) == Some("Secret");
             if text
                 .as_str()
-                .map_or(is_for_secret && entry.get("patch").is_some(), |it| secrecy::may_hold_secret(it, is_for_secret))
+                .map_or(is_for_secret && entry.get("patch").is_some(), |it| {
+                    secrecy::may_hold_secret(it, is_for_secret)
+                })
             {
                 secrecy::conceal_values(sources, text);
             }
@@ -116,29 +145,59 @@ fn is_component(fields: Fields) -> Result<bool> {
     let (is_component, wanted) = match &*kind {
         "" | "Kustomization" => (false, "kustomize.config.k8s.io/v1beta1"),
         "Component" => (true, "kustomize.config.k8s.io/v1alpha1"),
-        _ => return Err(invalid("`kind` must be Kustomization or Component", kind.span)),
+        _ => {
+            return Err(invalid(
+                "`kind` must be Kustomization or Component",
+                kind.span,
+            ));
+        }
     };
     if api_version.is_empty() || &*api_version == wanted {
         return Ok(is_component);
     }
-    let kind = if is_component { "Component" } else { "Kustomization" };
-    Err(invalid(format!("the `apiVersion` of a {kind} is {wanted}"), api_version.span))
+    let kind = if is_component {
+        "Component"
+    } else {
+        "Kustomization"
+    };
+    Err(invalid(
+        format!("the `apiVersion` of a {kind} is {wanted}"),
+        api_version.span,
+    ))
 }
 
 fn generators(fields: Fields) -> Result<Vec<(&'static str, Generator)>> {
     let shared = Options::default().extended(fields.child("generatorOptions")?)?;
     let data = |name, plugin, kind| {
-        fields.each(name, |entry| Ok((plugin, Generator::Data(Box::new(Data::read(entry, kind, &shared)?)))))
+        fields.each(name, |entry| {
+            Ok((
+                plugin,
+                Generator::Data(Box::new(Data::read(entry, kind, &shared)?)),
+            ))
+        })
     };
     let home = match fields.get("helmGlobals") {
-        Some(_) => fields.child("helmGlobals")?.only("`helmGlobals`", "chartHome configHome")?.text("chartHome")?,
+        Some(_) => fields
+            .child("helmGlobals")?
+            .only("`helmGlobals`", "chartHome configHome")?
+            .text("chartHome")?,
         None => {
-            let homes = fields.each("helmChartInflationGenerator", |entry| entry.text("chartHome"))?;
-            homes.into_iter().rfind(|home| !home.is_empty()).unwrap_or_default()
+            let homes = fields.each("helmChartInflationGenerator", |entry| {
+                entry.text("chartHome")
+            })?;
+            homes
+                .into_iter()
+                .rfind(|home| !home.is_empty())
+                .unwrap_or_default()
         }
     };
     let charts = |name, read: fn(Fields, &Text) -> Result<Chart>| {
-        fields.each(name, |entry| Ok(("HelmChartInflationGenerator", Generator::Chart(Box::new(read(entry, &home)?)))))
+        fields.each(name, |entry| {
+            Ok((
+                "HelmChartInflationGenerator",
+                Generator::Chart(Box::new(read(entry, &home)?)),
+            ))
+        })
     };
     let mut generators = data("configMapGenerator", "ConfigMapGenerator", Kind::ConfigMap)?;
     generators.extend(data("secretGenerator", "SecretGenerator", Kind::Secret)?);
@@ -150,31 +209,70 @@ fn generators(fields: Fields) -> Result<Vec<(&'static str, Generator)>> {
 /// In the order that kustomize runs them, whatever the order in the file.
 fn stages(fields: Fields) -> Result<Vec<Stage>> {
     let mut stages = Vec::new();
-    let mut add =
-        |plugin, runs: usize, steps: Vec<Step>| stages.extend((runs > 0).then_some(Stage { plugin, runs, steps }));
+    let mut add = |plugin, runs: usize, steps: Vec<Step>| {
+        stages.extend((runs > 0).then_some(Stage {
+            plugin,
+            runs,
+            steps,
+        }))
+    };
     let patch = |patch: Patch| Step::Patch(Box::new(patch));
     let once = |is_wanted: bool| usize::from(is_wanted);
 
-    let merges: Vec<Step> = fields.texts("patchesStrategicMerge")?.into_iter().map(Patch::merge).map(patch).collect();
-    add("PatchStrategicMergeTransformer", once(!merges.is_empty()), merges);
+    let merges: Vec<Step> = fields
+        .texts("patchesStrategicMerge")?
+        .into_iter()
+        .map(Patch::merge)
+        .map(patch)
+        .collect();
+    add(
+        "PatchStrategicMergeTransformer",
+        once(!merges.is_empty()),
+        merges,
+    );
     let patches = fields.each("patches", |entry| Patch::read(entry).map(patch))?;
     add("PatchTransformer", patches.len(), patches);
 
-    let (namespace, prefix, suffix) =
-        (fields.text("namespace")?, fields.text("namePrefix")?, fields.text("nameSuffix")?);
+    let (namespace, prefix, suffix) = (
+        fields.text("namespace")?,
+        fields.text("namePrefix")?,
+        fields.text("nameSuffix")?,
+    );
     let runs = [&namespace, &prefix, &suffix].map(|text| once(!text.is_empty()));
     add(
         "NamespaceTransformer",
         runs[0],
-        vec![Step::Namespace(Namespace::new(namespace), Specs::Configured(List::Namespace))],
+        vec![Step::Namespace(
+            Namespace::new(namespace),
+            Specs::Configured(List::Namespace),
+        )],
     );
-    add("PrefixTransformer", runs[1], vec![Step::Affix(Affix::Prefix(prefix), Specs::Configured(List::NamePrefix))]);
-    add("SuffixTransformer", runs[2], vec![Step::Affix(Affix::Suffix(suffix), Specs::Configured(List::NameSuffix))]);
+    add(
+        "PrefixTransformer",
+        runs[1],
+        vec![Step::Affix(
+            Affix::Prefix(prefix),
+            Specs::Configured(List::NamePrefix),
+        )],
+    );
+    add(
+        "SuffixTransformer",
+        runs[2],
+        vec![Step::Affix(
+            Affix::Suffix(suffix),
+            Specs::Configured(List::NameSuffix),
+        )],
+    );
 
-    let (mut labels, common) =
-        (fields.each("labels", |it| Labels::read(it).map(Step::Labels))?, fields.pairs("commonLabels")?);
+    let (mut labels, common) = (
+        fields.each("labels", |it| Labels::read(it).map(Step::Labels))?,
+        fields.pairs("commonLabels")?,
+    );
     if !labels.is_empty() || !common.is_empty() {
-        labels.push(Step::Entries(Entries(common), Specs::Configured(List::CommonLabels)));
+        labels.push(Step::Entries(
+            Entries(common),
+            Specs::Configured(List::CommonLabels),
+        ));
     }
     add("LabelTransformer", labels.len(), labels);
     let annotations = fields.pairs("commonAnnotations")?;
@@ -182,18 +280,35 @@ fn stages(fields: Fields) -> Result<Vec<Stage>> {
     add(
         "AnnotationsTransformer",
         runs,
-        vec![Step::Entries(Entries(annotations), Specs::Configured(List::CommonAnnotations))],
+        vec![Step::Entries(
+            Entries(annotations),
+            Specs::Configured(List::CommonAnnotations),
+        )],
     );
 
-    let patches = fields.each("patchesJson6902", |entry| Patch::read_json(entry, "patch").map(patch))?;
+    let patches = fields.each("patchesJson6902", |entry| {
+        Patch::read_json(entry, "patch").map(patch)
+    })?;
     add("PatchJson6902Transformer", patches.len(), patches);
-    let replicas =
-        fields.each("replicas", |it| Ok(Step::Replicas(Replicas::read(it)?, Specs::Configured(List::Replicas))))?;
+    let replicas = fields.each("replicas", |it| {
+        Ok(Step::Replicas(
+            Replicas::read(it)?,
+            Specs::Configured(List::Replicas),
+        ))
+    })?;
     add("ReplicaCountTransformer", replicas.len(), replicas);
     let mut images = fields.each("images", Image::read)?;
     images.extend(fields.each("imageTags", Image::read)?);
-    add("ImageTagTransformer", images.len(), vec![Step::Images(images, Specs::Configured(List::Images))]);
+    add(
+        "ImageTagTransformer",
+        images.len(),
+        vec![Step::Images(images, Specs::Configured(List::Images))],
+    );
     let replacements = fields.each("replacements", Entry::read)?;
-    add("ReplacementTransformer", once(!replacements.is_empty()), vec![Step::Replacements(replacements)]);
+    add(
+        "ReplacementTransformer",
+        once(!replacements.is_empty()),
+        vec![Step::Replacements(replacements)],
+    );
     Ok(stages)
 }

@@ -46,7 +46,11 @@ impl LabelSelector {
     pub fn matches(&self, value_of: impl Fn(&str) -> Option<Arc<str>>) -> bool {
         self.0.iter().all(|(key, test)| {
             let value = value_of(key);
-            let is_in = |values: &[String]| values.iter().any(|listed| Some(listed.as_str()) == value.as_deref());
+            let is_in = |values: &[String]| {
+                values
+                    .iter()
+                    .any(|listed| Some(listed.as_str()) == value.as_deref())
+            };
             let number = || value.as_deref()?.parse::<i64>().ok();
             match test {
                 Test::Present => value.is_some(),
@@ -64,16 +68,32 @@ fn requirement(term: &str) -> Option<(&str, Test)> {
     if let Some(key) = term.strip_prefix('!') {
         return Some((key.trim_start(), Test::Absent));
     }
-    let (key, rest) =
-        term.split_at(term.find(|c: char| c.is_whitespace() || "=!<>(".contains(c)).unwrap_or(term.len()));
+    let (key, rest) = term.split_at(
+        term.find(|c: char| c.is_whitespace() || "=!<>(".contains(c))
+            .unwrap_or(term.len()),
+    );
     let rest = rest.trim_start();
-    let value = |text: &str| Some(text.trim()).filter(|text| text.is_empty() || is_name(text)).map(String::from);
+    let value = |text: &str| {
+        Some(text.trim())
+            .filter(|text| text.is_empty() || is_name(text))
+            .map(String::from)
+    };
     let after = |operator: &str| value(rest.strip_prefix(operator)?);
     let set = |operator: &str| -> Option<Vec<String>> {
-        rest.strip_prefix(operator)?.trim_start().strip_prefix('(')?.strip_suffix(')')?.split(',').map(value).collect()
+        rest.strip_prefix(operator)?
+            .trim_start()
+            .strip_prefix('(')?
+            .strip_suffix(')')?
+            .split(',')
+            .map(value)
+            .collect()
     };
     let test = (rest.is_empty().then_some(Test::Present))
-        .or_else(|| after("==").or_else(|| after("=")).map(|value| Test::OneOf(vec![value])))
+        .or_else(|| {
+            after("==")
+                .or_else(|| after("="))
+                .map(|value| Test::OneOf(vec![value]))
+        })
         .or_else(|| after("!=").map(|value| Test::NoneOf(vec![value])))
         .or_else(|| set("in").map(Test::OneOf))
         .or_else(|| set("notin").map(Test::NoneOf))
@@ -86,10 +106,14 @@ fn is_key(key: &str) -> bool {
     let is_label = |part: &str| {
         !part.is_empty()
             && part.trim_matches('-') == part
-            && part.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+            && part
+                .bytes()
+                .all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'-'))
     };
     match key.split_once('/') {
-        Some((domain, name)) => domain.len() <= 253 && domain.split('.').all(is_label) && is_name(name),
+        Some((domain, name)) => {
+            domain.len() <= 253 && domain.split('.').all(is_label) && is_name(name)
+        }
         None => is_name(key),
     }
 }
@@ -99,5 +123,7 @@ fn is_name(text: &str) -> bool {
     text.len() <= 63
         && text.starts_with(is_alphanumeric)
         && text.ends_with(is_alphanumeric)
-        && text.chars().all(|c| is_alphanumeric(c) || "-_.".contains(c))
+        && text
+            .chars()
+            .all(|c| is_alphanumeric(c) || "-_.".contains(c))
 }

@@ -62,12 +62,18 @@ pub fn build(host: &Host, root: Root) -> Manifests {
     let built = builder::build(&context, root);
     let mut diagnostics = context.into_diagnostics();
     match built {
-        Ok(documents) => Manifests { objects: documents.into_iter().map(Object::new).collect(), diagnostics },
+        Ok(documents) => Manifests {
+            objects: documents.into_iter().map(Object::new).collect(),
+            diagnostics,
+        },
         Err(error) => {
             if !diagnostics.contains(&error) {
                 diagnostics.push(error);
             }
-            Manifests { objects: Vec::new(), diagnostics }
+            Manifests {
+                objects: Vec::new(),
+                diagnostics,
+            }
         }
     }
 }

@@ -25,10 +25,16 @@ impl Budget {
     pub fn enter(&self, depth: usize, cause: Span) -> Result<()> {
         self.kustomizations.set(self.kustomizations.get() + 1);
         if depth > MAX_DEPTH {
-            return Err(limit(format!("kustomizations include each other past the depth limit of {MAX_DEPTH}"), cause));
+            return Err(limit(
+                format!("kustomizations include each other past the depth limit of {MAX_DEPTH}"),
+                cause,
+            ));
         }
         if self.kustomizations.get() > MAX_KUSTOMIZATIONS {
-            let error = limit(format!("the build is past the limit of {MAX_KUSTOMIZATIONS} kustomizations"), cause);
+            let error = limit(
+                format!("the build is past the limit of {MAX_KUSTOMIZATIONS} kustomizations"),
+                cause,
+            );
             return Err(error.help("a base counts each time that it is used"));
         }
         Ok(())
@@ -37,7 +43,13 @@ impl Budget {
     pub fn spend(&self, bytes: usize, cause: Span) -> Result<()> {
         self.bytes.set(self.bytes.get().saturating_add(bytes));
         if self.bytes.get() > MAX_BYTES {
-            return Err(limit(format!("the build is past the build size limit of {} MiB", MAX_BYTES >> 20), cause));
+            return Err(limit(
+                format!(
+                    "the build is past the build size limit of {} MiB",
+                    MAX_BYTES >> 20
+                ),
+                cause,
+            ));
         }
         Ok(())
     }
@@ -45,11 +57,16 @@ impl Budget {
     /// Pays for a copy of a tree that is to lie under `depth` lists and maps.
     pub fn admit(&self, node: &Node, depth: usize, cause: Span) -> Result<()> {
         if depth > MAX_NESTING {
-            return Err(limit(format!("this takes an object past the nesting limit of {MAX_NESTING}"), cause));
+            return Err(limit(
+                format!("this takes an object past the nesting limit of {MAX_NESTING}"),
+                cause,
+            ));
         }
         match &node.value {
             Value::Str(text) => return self.spend(VALUE_BYTES + text.len(), cause),
-            Value::List(items) => items.iter().try_for_each(|item| self.admit(item, depth + 1, cause))?,
+            Value::List(items) => items
+                .iter()
+                .try_for_each(|item| self.admit(item, depth + 1, cause))?,
             Value::Map(map) => map.entries().iter().try_for_each(|(key, child)| {
                 self.spend(key.name.len(), cause)?;
                 self.admit(child, depth + 1, cause)

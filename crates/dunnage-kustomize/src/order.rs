@@ -30,7 +30,10 @@ const FIRST: [&str; 22] = [
     "CronJob",
     "PodDisruptionBudget",
 ];
-const LAST: [&str; 2] = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
+const LAST: [&str; 2] = [
+    "MutatingWebhookConfiguration",
+    "ValidatingWebhookConfiguration",
+];
 
 pub enum Order {
     AsListed,
@@ -44,14 +47,23 @@ impl Order {
         let fields = fields.only("`sortOptions`", "order legacySortOptions")?;
         let given = fields.optional("legacySortOptions", |lists| {
             let lists = lists.only("`legacySortOptions`", "orderFirst orderLast")?;
-            Ok(Order::ByGivenKinds { first: lists.texts("orderFirst")?, last: lists.texts("orderLast")? })
+            Ok(Order::ByGivenKinds {
+                first: lists.texts("orderFirst")?,
+                last: lists.texts("orderLast")?,
+            })
         })?;
         let order = fields.text("order")?;
         Ok(match (&*order, given) {
             ("legacy", given) => Ok(given.unwrap_or(Order::ByKind)),
             ("fifo", None) => Ok(Order::AsListed),
-            ("fifo", Some(_)) => Err(invalid("`legacySortOptions` needs `order: legacy`", order.span)),
-            _ => Err(invalid("`order` must be `legacy` or `fifo`", order.span.or(fields.span()))),
+            ("fifo", Some(_)) => Err(invalid(
+                "`legacySortOptions` needs `order: legacy`",
+                order.span,
+            )),
+            _ => Err(invalid(
+                "`order` must be `legacy` or `fifo`",
+                order.span.or(fields.span()),
+            )),
         })
     }
 
@@ -60,7 +72,8 @@ impl Order {
             Order::AsListed => return,
             Order::ByKind => ranks(&FIRST, &LAST),
             Order::ByGivenKinds { first, last } => {
-                let [first, last] = [first, last].map(|kinds| kinds.iter().map(|kind| &**kind).collect::<Vec<&str>>());
+                let [first, last] = [first, last]
+                    .map(|kinds| kinds.iter().map(|kind| &**kind).collect::<Vec<&str>>());
                 ranks(&first, &last)
             }
         };
@@ -70,18 +83,29 @@ impl Order {
             // The core Namespace comes before other kinds of that name, though its group would sort last.
             let is_core_namespace = id.kind == "Namespace" && id.group.is_empty() && rank != 0;
             let place = [or(id.namespace, "~X"), or(id.name, "~N")].join("|");
-            (rank, !is_core_namespace, kind_key(id.group, id.version, id.kind), place)
+            (
+                rank,
+                !is_core_namespace,
+                kind_key(id.group, id.version, id.kind),
+                place,
+            )
         });
     }
 }
 
 fn ranks<'a>(first: &[&'a str], last: &[&'a str]) -> FxHashMap<&'a str, isize> {
-    first.iter().copied().zip(-(first.len() as isize)..).chain(last.iter().copied().zip(1..)).collect()
+    first
+        .iter()
+        .copied()
+        .zip(-(first.len() as isize)..)
+        .chain(last.iter().copied().zip(1..))
+        .collect()
 }
 
 pub fn default_rank(kind: &str) -> usize {
     let position = |kinds: &[&str]| kinds.iter().position(|listed| *listed == kind);
-    position(&FIRST).unwrap_or_else(|| FIRST.len() + position(&LAST).map_or(0, |position| position + 1))
+    position(&FIRST)
+        .unwrap_or_else(|| FIRST.len() + position(&LAST).map_or(0, |position| position + 1))
 }
 
 /// Orders kinds of one rank. What is absent sorts last.

@@ -19,35 +19,71 @@ impl Origin {
     /// The origin of an entry in a kustomization that has this one.
     pub fn join(&self, entry: &str) -> Origin {
         match Repository::parse(entry) {
-            Some(Repository { url, reference, folder, .. }) => {
-                let path = if folder.is_empty() { folder } else { clean(&folder) };
-                Origin { path, repository: url, reference: reference.unwrap_or_default(), configured_by: None }
+            Some(Repository {
+                url,
+                reference,
+                folder,
+                ..
+            }) => {
+                let path = if folder.is_empty() {
+                    folder
+                } else {
+                    clean(&folder)
+                };
+                Origin {
+                    path,
+                    repository: url,
+                    reference: reference.unwrap_or_default(),
+                    configured_by: None,
+                }
             }
-            None if self.path.is_empty() => Origin { path: clean(entry), ..self.clone() },
-            None => Origin { path: clean(&format!("{}/{entry}", self.path)), ..self.clone() },
+            None if self.path.is_empty() => Origin {
+                path: clean(entry),
+                ..self.clone()
+            },
+            None => Origin {
+                path: clean(&format!("{}/{entry}", self.path)),
+                ..self.clone()
+            },
         }
     }
 
     pub fn of_builtin(&self, kind: &str) -> Origin {
-        Origin { configured_by: Some(["builtin", kind, "", ""].map(String::from)), ..self.clone() }
+        Origin {
+            configured_by: Some(["builtin", kind, "", ""].map(String::from)),
+            ..self.clone()
+        }
     }
 
     pub fn of_plugin(plugin: &Resource) -> Option<Origin> {
         let id = plugin.id();
-        let configured_by = Some([plugin.api_version(), id.kind, id.name, id.namespace].map(String::from));
-        Some(Origin { configured_by, ..plugin.history.origin.as_deref()?.clone() })
+        let configured_by =
+            Some([plugin.api_version(), id.kind, id.name, id.namespace].map(String::from));
+        Some(Origin {
+            configured_by,
+            ..plugin.history.origin.as_deref()?.clone()
+        })
     }
 
     pub fn node(&self) -> Node {
         let filled = |pairs: &[(&str, &String)]| -> Map {
-            pairs.iter().filter(|(_, text)| !text.is_empty()).map(|&(key, text)| (key, text.as_str())).collect()
+            pairs
+                .iter()
+                .filter(|(_, text)| !text.is_empty())
+                .map(|&(key, text)| (key, text.as_str()))
+                .collect()
         };
         let (repository, reference) = (("repo", &self.repository), ("ref", &self.reference));
         let Some([api_version, kind, name, namespace]) = &self.configured_by else {
             return filled(&[("path", &self.path), repository, reference]).into();
         };
         let mut map = filled(&[repository, reference, ("configuredIn", &self.path)]);
-        let plugin = [("apiVersion", api_version), ("kind", kind), ("name", name), ("namespace", namespace)];
+        let plugin = [
+            ("apiVersion", api_version),
+            ("kind", kind),
+            ("name", name),
+            ("namespace", namespace),
+        ];
         map.insert("configuredBy", filled(&plugin));
         map.into()
     }

@@ -44,24 +44,44 @@ impl Patch {
         let patch = Patch::read_as(fields, Form::Json, inline)?;
         match &patch.target {
             Some(target) if target.has_name() => Ok(patch),
-            _ => Err(invalid("this kind of patch needs a `target` with a `name`", fields.span())),
+            _ => Err(invalid(
+                "this kind of patch needs a `target` with a `name`",
+                fields.span(),
+            )),
         }
     }
 
     /// An entry of `patchesStrategicMerge`, which is a path unless it reads as a patch.
     pub fn merge(entry: Text) -> Patch {
-        let body = if documents::is_inline(&entry) { Body::Inline(entry) } else { Body::File(entry) };
-        Patch { body, target: None, form: Form::Merge, may_rename: false, may_change_kind: false }
+        let body = if documents::is_inline(&entry) {
+            Body::Inline(entry)
+        } else {
+            Body::File(entry)
+        };
+        Patch {
+            body,
+            target: None,
+            form: Form::Merge,
+            may_rename: false,
+            may_change_kind: false,
+        }
     }
 
     fn read_as(fields: Fields, form: Form, inline: &str) -> Result<Patch> {
         let fields = fields.only("a patch", "path patch target options")?;
-        let options = fields.child("options")?.only("a patch's `options`", "allowNameChange allowKindChange")?;
+        let options = fields
+            .child("options")?
+            .only("a patch's `options`", "allowNameChange allowKindChange")?;
         let (path, text) = (fields.text("path")?, fields.text(inline)?);
         let body = match (path.is_empty(), text.trim().is_empty()) {
             (false, true) => Body::File(path),
             (true, false) => Body::Inline(text),
-            _ => return Err(invalid(format!("a patch needs one of `path` and `{inline}`"), fields.span())),
+            _ => {
+                return Err(invalid(
+                    format!("a patch needs one of `path` and `{inline}`"),
+                    fields.span(),
+                ));
+            }
         };
         Ok(Patch {
             body,
@@ -84,18 +104,32 @@ impl Patch {
             text = text.trim();
         }
         let is_json = self.form == Form::Json || (self.form == Form::Either && starts_a_list(text));
-        if self.target.as_ref().is_some_and(Selector::may_select_secrets) && secrecy::may_hold_secret(text, true) {
+        if self
+            .target
+            .as_ref()
+            .is_some_and(Selector::may_select_secrets)
+            && secrecy::may_hold_secret(text, true)
+        {
             secrecy::conceal(context.host.sources, span);
         }
         if is_json {
-            return self.apply_json(context, collection, &operations(context, text, span)?, entry);
+            return self.apply_json(
+                context,
+                collection,
+                &operations(context, text, span)?,
+                entry,
+            );
         }
         let mut patches = documents::resources(context, text, span)?;
         if patches.is_empty() {
-            context.report(Diagnostic::warning("ineffective-patch", "the patch is empty").at(entry));
+            context
+                .report(Diagnostic::warning("ineffective-patch", "the patch is empty").at(entry));
         }
         if patches.len() > 1 && self.target.is_some() {
-            let error = Diagnostic::error("invalid-patch", "a patch with a `target` must be a single document");
+            let error = Diagnostic::error(
+                "invalid-patch",
+                "a patch with a `target` must be a single document",
+            );
             return Err(error.at(entry).related("the second one", patches[1].span()));
         }
         for patch in &mut patches {
@@ -109,9 +143,13 @@ impl Patch {
                 Some(target) => targets(context, collection, target),
                 None => vec![only_match(collection, patch)?],
             };
-            slots.iter().try_for_each(|&slot| self.apply_merge(context, collection, slot, patch))?;
+            slots
+                .iter()
+                .try_for_each(|&slot| self.apply_merge(context, collection, slot, patch))?;
             if self.target.is_some() {
-                slots.iter().try_for_each(|&slot| collection.ensure_distinct(slot))?;
+                slots
+                    .iter()
+                    .try_for_each(|&slot| collection.ensure_distinct(slot))?;
             }
         }
         Ok(())
@@ -125,9 +163,16 @@ impl Patch {
         entry: Span,
     ) -> Result<()> {
         if operations.is_empty() {
-            return if self.form == Form::Json { Err(invalid("the patch is empty", entry)) } else { Ok(()) };
+            return if self.form == Form::Json {
+                Err(invalid("the patch is empty", entry))
+            } else {
+                Ok(())
+            };
         }
-        let target = self.target.as_ref().ok_or_else(|| invalid("a JSON patch needs a `target`", entry))?;
+        let target = self
+            .target
+            .as_ref()
+            .ok_or_else(|| invalid("a JSON patch needs a `target`", entry))?;
         for slot in targets(context, collection, target) {
             collection.edit(context, slot, |resource| {
                 if self.form == Form::Either {
@@ -135,7 +180,9 @@ impl Patch {
                 }
                 resource.expose_annotations();
                 resource.respell(context);
-                operations.iter().try_for_each(|operation| operation.apply(&mut resource.node, &context.budget))?;
+                operations.iter().try_for_each(|operation| {
+                    operation.apply(&mut resource.node, &context.budget)
+                })?;
                 resource.make_strings(context, ANNOTATIONS);
                 Ok(())
             })?;
@@ -143,7 +190,13 @@ impl Patch {
         Ok(())
     }
 
-    fn apply_merge(&self, context: &Context, collection: &mut Collection, slot: usize, patch: &Resource) -> Result<()> {
+    fn apply_merge(
+        &self,
+        context: &Context,
+        collection: &mut Collection,
+        slot: usize,
+        patch: &Resource,
+    ) -> Result<()> {
         match directive(&patch.node)? {
             Directive::Merge => context.budget.admit(&patch.node, 0, patch.span())?,
             Directive::Delete => {
@@ -151,10 +204,15 @@ impl Patch {
                 return Ok(());
             }
             Directive::Replace => {
-                let warning =
-                    Diagnostic::warning("ineffective-patch", "kustomize ignores a patch that replaces a whole object");
-                context
-                    .report(warning.at(patch.span()).help("put `$patch: replace` under `spec`, or under each field"));
+                let warning = Diagnostic::warning(
+                    "ineffective-patch",
+                    "kustomize ignores a patch that replaces a whole object",
+                );
+                context.report(
+                    warning
+                        .at(patch.span())
+                        .help("put `$patch: replace` under `spec`, or under each field"),
+                );
                 return Ok(());
             }
         }
@@ -168,8 +226,13 @@ impl Patch {
                 (NAME, !self.may_rename),
                 (NAMESPACE, true),
             ];
-            let kept = fixed.map(|(keys, is_fixed)| is_fixed.then(|| (keys, resource.node.at(keys).cloned())));
-            Merger { context, spelling: resource.spelling(context) }.merge(&mut resource.node, &patch.node)?;
+            let kept = fixed
+                .map(|(keys, is_fixed)| is_fixed.then(|| (keys, resource.node.at(keys).cloned())));
+            Merger {
+                context,
+                spelling: resource.spelling(context),
+            }
+            .merge(&mut resource.node, &patch.node)?;
             for (keys, node) in kept.into_iter().flatten() {
                 match node.filter(|node| !node.is_null() && node.as_str() != Some("")) {
                     Some(node) => drop(resource.node.set_at(keys, node)),
@@ -177,8 +240,12 @@ impl Patch {
                 }
             }
             resource.align_twins();
-            let discards =
-                |keys| patch.node.at(keys).is_some_and(|it| it.is_null() || directive(it) != Ok(Directive::Merge));
+            let discards = |keys| {
+                patch
+                    .node
+                    .at(keys)
+                    .is_some_and(|it| it.is_null() || directive(it) != Ok(Directive::Merge))
+            };
             if discards(&["metadata"]) || discards(ANNOTATIONS) {
                 resource.history = History::default();
             }
@@ -188,27 +255,41 @@ impl Patch {
 }
 
 fn starts_a_list(text: &str) -> bool {
-    let is_content = |line: &&str| !line.is_empty() && !line.starts_with('#') && !line.starts_with("---");
-    text.lines().map(str::trim_start).find(is_content).is_some_and(|line| line.starts_with(['-', '[']))
+    let is_content =
+        |line: &&str| !line.is_empty() && !line.starts_with('#') && !line.starts_with("---");
+    text.lines()
+        .map(str::trim_start)
+        .find(is_content)
+        .is_some_and(|line| line.starts_with(['-', '[']))
 }
 
 fn operations(context: &Context, text: &str, span: Span) -> Result<Vec<Operation>> {
     let list = if text.starts_with('[') {
-        json::parse(text, span)
-            .map_err(|error| error.help("kustomize reads a patch that starts with `[` as strict JSON"))?
+        json::parse(text, span).map_err(|error| {
+            error.help("kustomize reads a patch that starts with `[` as strict JSON")
+        })?
     } else {
-        documents::parse(context, text, span, Dialect::Kubectl)?.into_iter().next().unwrap_or(Node::NULL)
+        documents::parse(context, text, span, Dialect::Kubectl)?
+            .into_iter()
+            .next()
+            .unwrap_or(Node::NULL)
     };
     if !list.is_null() && list.as_list().is_none() {
-        return Err(Diagnostic::error("invalid-patch", "a JSON patch must be a list of operations").at(list.span));
+        return Err(Diagnostic::error(
+            "invalid-patch",
+            "a JSON patch must be a list of operations",
+        )
+        .at(list.span));
     }
-    for item in list
-        .items()
-        .iter()
-        .filter(|it| matches!(it.str_at(&["op"]), Some("add" | "replace")) && it.get("value").is_none())
-    {
+    for item in list.items().iter().filter(|it| {
+        matches!(it.str_at(&["op"]), Some("add" | "replace")) && it.get("value").is_none()
+    }) {
         context.report(
-            Diagnostic::warning("ineffective-patch", "this operation has no `value`, so it sets a null").at(item.span),
+            Diagnostic::warning(
+                "ineffective-patch",
+                "this operation has no `value`, so it sets a null",
+            )
+            .at(item.span),
         );
     }
     list.items().iter().map(Operation::read).collect()
@@ -217,7 +298,10 @@ fn operations(context: &Context, text: &str, span: Span) -> Result<Vec<Operation
 fn targets(context: &Context, collection: &Collection, target: &Selector) -> Vec<usize> {
     let slots = target.targets(context, collection);
     if slots.is_empty() {
-        context.report(Diagnostic::warning("unmatched-patch", "the patch's target matches no object").at(target.span));
+        context.report(
+            Diagnostic::warning("unmatched-patch", "the patch's target matches no object")
+                .at(target.span),
+        );
     }
     slots
 }
@@ -230,22 +314,47 @@ fn only_match(collection: &Collection, patch: &Resource) -> Result<usize> {
         return Ok(slot);
     }
     if !found.is_empty() {
-        let error =
-            Diagnostic::error("ambiguous-patch", format!("the patch for {subject} matches {} objects", found.len()));
-        let error = error.at(patch.span()).help("give the name that the object has by now, or a `target`");
+        let error = Diagnostic::error(
+            "ambiguous-patch",
+            format!("the patch for {subject} matches {} objects", found.len()),
+        );
+        let error = error
+            .at(patch.span())
+            .help("give the name that the object has by now, or a `target`");
         let list = |error: Diagnostic, (_, it): &(usize, &Resource)| {
             error.related(format!("it matches {}", it.subject()), it.span())
         };
         return Err(found.iter().take(5).fold(error, list));
     }
-    let error =
-        Diagnostic::error("unmatched-patch", format!("the patch for {subject} matches no object")).at(patch.span());
-    let of_kind = || collection.iter().map(|(_, resource)| resource).filter(|resource| resource.kind() == wanted.kind);
-    Err(match of_kind().find(|resource| resource.ids().any(|id| id.name == wanted.name)) {
-        Some(near) if near.api_version() != patch.api_version() => {
-            error.related(format!("this one has the API version {}", Quoted(near.api_version())), near.span())
-        }
-        Some(near) => error.related(format!("this one is in the namespace {}", Quoted(near.id().scope)), near.span()),
-        None => suggesting(error, wanted.name, of_kind().flat_map(Resource::ids).map(|id| id.name)),
-    })
+    let error = Diagnostic::error(
+        "unmatched-patch",
+        format!("the patch for {subject} matches no object"),
+    )
+    .at(patch.span());
+    let of_kind = || {
+        collection
+            .iter()
+            .map(|(_, resource)| resource)
+            .filter(|resource| resource.kind() == wanted.kind)
+    };
+    Err(
+        match of_kind().find(|resource| resource.ids().any(|id| id.name == wanted.name)) {
+            Some(near) if near.api_version() != patch.api_version() => error.related(
+                format!(
+                    "this one has the API version {}",
+                    Quoted(near.api_version())
+                ),
+                near.span(),
+            ),
+            Some(near) => error.related(
+                format!("this one is in the namespace {}", Quoted(near.id().scope)),
+                near.span(),
+            ),
+            None => suggesting(
+                error,
+                wanted.name,
+                of_kind().flat_map(Resource::ids).map(|id| id.name),
+            ),
+        },
+    )
 }

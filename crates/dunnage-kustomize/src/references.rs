@@ -15,7 +15,10 @@ use crate::resource::{CLUSTER, Resource, scope_of};
 use crate::{Result, scalar};
 
 pub fn update(context: &Context, config: &Config, collection: &mut Collection) -> Result<()> {
-    let mut trees: Vec<Node> = collection.iter_mut().map(|resource| std::mem::take(&mut resource.node)).collect();
+    let mut trees: Vec<Node> = collection
+        .iter_mut()
+        .map(|resource| std::mem::take(&mut resource.node))
+        .collect();
     let outcome = update_trees(&context.budget, config, collection, &mut trees);
     let mut trees = trees.into_iter();
     collection.edit_all(context, |resource| {
@@ -36,18 +39,30 @@ fn update_trees(
     trees: &mut [Node],
 ) -> std::result::Result<(), (usize, Diagnostic)> {
     let index = Index::new(collection);
-    let mut rules_by_kind: FxHashMap<(&str, &str), Vec<(&Kinds, &FieldSpec)>> = FxHashMap::default();
+    let mut rules_by_kind: FxHashMap<(&str, &str), Vec<(&Kinds, &FieldSpec)>> =
+        FxHashMap::default();
     for ((slot, resource), tree) in collection.iter().zip(trees) {
         let first = resource.original_id();
-        let rules = rules_by_kind.entry((resource.api_version(), first.kind)).or_insert_with(|| {
-            let rules = config.name_references.iter().flat_map(|it| it.referrers.iter().map(|spec| (&it.target, spec)));
-            rules.filter(|(_, spec)| spec.kinds.matches(&first)).collect()
-        });
+        let rules = rules_by_kind
+            .entry((resource.api_version(), first.kind))
+            .or_insert_with(|| {
+                let rules = config
+                    .name_references
+                    .iter()
+                    .flat_map(|it| it.referrers.iter().map(|spec| (&it.target, spec)));
+                rules
+                    .filter(|(_, spec)| spec.kinds.matches(&first))
+                    .collect()
+            });
         let referrer = Referrer::new(budget, &index, resource, tree);
         for (target, spec) in rules {
-            let role = referrer.role.as_ref().filter(|_| spec.path.ends_with("roleRef/name"));
+            let role = referrer
+                .role
+                .as_ref()
+                .filter(|_| spec.path.ends_with("roleRef/name"));
             let update = &mut |field: &mut Node| referrer.update(field, [Some(*target), role]);
-            spec.visit(tree, Create::Nothing, update).map_err(|error| (slot, error))?;
+            spec.visit(tree, Create::Nothing, update)
+                .map_err(|error| (slot, error))?;
         }
     }
     Ok(())
@@ -104,22 +119,50 @@ struct Referrer<'a> {
 }
 
 impl<'a> Referrer<'a> {
-    fn new(budget: &'a Budget, index: &'a Index<'a>, resource: &'a Resource, tree: &Node) -> Referrer<'a> {
-        let subjects = if resource.kind() == "RoleBinding" { tree.items_at(&["subjects"]) } else { &[] };
-        let accounts = subjects.iter().filter(|subject| subject.str_at(&["kind"]) == Some("ServiceAccount"));
-        let mut account_namespaces: Vec<_> = accounts.filter_map(|it| it.get("namespace")).map(scalar::text).collect();
+    fn new(
+        budget: &'a Budget,
+        index: &'a Index<'a>,
+        resource: &'a Resource,
+        tree: &Node,
+    ) -> Referrer<'a> {
+        let subjects = if resource.kind() == "RoleBinding" {
+            tree.items_at(&["subjects"])
+        } else {
+            &[]
+        };
+        let accounts = subjects
+            .iter()
+            .filter(|subject| subject.str_at(&["kind"]) == Some("ServiceAccount"));
+        let mut account_namespaces: Vec<_> = accounts
+            .filter_map(|it| it.get("namespace"))
+            .map(scalar::text)
+            .collect();
         account_namespaces.sort();
         account_namespaces.dedup();
         let role = tree.get("roleRef").and_then(|role| {
             let part = |name| Some(scalar::text(role.get(name)?).to_string().into());
-            Some(Kinds { group: part("apiGroup")?, kind: part("kind")?, ..Kinds::default() })
+            Some(Kinds {
+                group: part("apiGroup")?,
+                kind: part("kind")?,
+                ..Kinds::default()
+            })
         });
-        Referrer { budget, index, resource, account_namespaces, role }
+        Referrer {
+            budget,
+            index,
+            resource,
+            account_namespaces,
+            role,
+        }
     }
 
     fn update(&self, field: &mut Node, kinds: [Option<&Kinds>; 2]) -> Result<()> {
-        let Some(items) = field.as_list_mut() else { return self.update_one(field, kinds) };
-        items.iter_mut().try_for_each(|item| self.update_one(item, kinds))
+        let Some(items) = field.as_list_mut() else {
+            return self.update_one(field, kinds);
+        };
+        items
+            .iter_mut()
+            .try_for_each(|item| self.update_one(item, kinds))
     }
 
     /// A reference is a name, or a map with a `name` and perhaps a `namespace`.
@@ -128,28 +171,43 @@ impl<'a> Referrer<'a> {
         let name = match &field.value {
             Value::Null => return Ok(()),
             Value::Map(_) | Value::List(_) => field.get("name").ok_or_else(|| {
-                Diagnostic::error("invalid-reference", "a reference must be a name, or a map with a `name`")
-                    .at(field.span)
+                Diagnostic::error(
+                    "invalid-reference",
+                    "a reference must be a name, or a map with a `name`",
+                )
+                .at(field.span)
             })?,
             _ => &*field,
         };
-        let (name, span, namespace) = (scalar::text(name), name.span, field.get("namespace").map(scalar::text));
+        let (name, span, namespace) = (
+            scalar::text(name),
+            name.span,
+            field.get("namespace").map(scalar::text),
+        );
         let found = self.choose(self.candidates(&name, namespace.as_deref(), kinds));
         let differ = |a: &Candidate, b: &Candidate| {
             let (a, b) = (a.resource.id(), b.resource.id());
             a.name != b.name || (is_map && a.namespace != b.namespace)
         };
-        let Some(first) = found.first() else { return Ok(()) };
+        let Some(first) = found.first() else {
+            return Ok(());
+        };
         if let Some(second) = found.iter().find(|other| differ(first, other)) {
-            let error =
-                Diagnostic::error("ambiguous-reference", format!("{} could name several objects", Quoted(&name)));
+            let error = Diagnostic::error(
+                "ambiguous-reference",
+                format!("{} could name several objects", Quoted(&name)),
+            );
             let list = |error: Diagnostic, it: &Candidate| {
-                error.related(format!("it could be {}", it.resource.subject()), it.resource.name_span)
+                error.related(
+                    format!("it could be {}", it.resource.subject()),
+                    it.resource.name_span,
+                )
             };
             return Err([first, second].into_iter().fold(error.at(span), list));
         }
         let id = first.resource.id();
-        self.budget.spend(id.name.len() + id.namespace.len(), span)?;
+        self.budget
+            .spend(id.name.len() + id.namespace.len(), span)?;
         let Some(map) = field.as_map_mut() else {
             field.value = id.name.into();
             return Ok(());
@@ -163,28 +221,60 @@ impl<'a> Referrer<'a> {
     }
 
     /// In order, the objects within reach that had this name and one of these kinds.
-    fn candidates(&self, name: &str, namespace: Option<&str>, kinds: [Option<&Kinds>; 2]) -> Vec<Candidate<'a>> {
-        let Some(places) = self.index.by_earlier_name.get(name) else { return Vec::new() };
+    fn candidates(
+        &self,
+        name: &str,
+        namespace: Option<&str>,
+        kinds: [Option<&Kinds>; 2],
+    ) -> Vec<Candidate<'a>> {
+        let Some(places) = self.index.by_earlier_name.get(name) else {
+            return Vec::new();
+        };
         let home = self.resource.id().scope;
-        let reach = || [home, CLUSTER].into_iter().chain(self.account_namespaces.iter().map(|it| scope_of(it)));
+        let reach = || {
+            [home, CLUSTER]
+                .into_iter()
+                .chain(self.account_namespaces.iter().map(|it| scope_of(it)))
+        };
         // A namespace is taken for one that objects started in, if any within reach did.
         let wanted = namespace.map(|namespace| match self.index.moves.get(namespace) {
-            Some(now) if home == CLUSTER || reach().any(|scope| now.contains(scope)) => Place::FirstIn(namespace),
+            Some(now) if home == CLUSTER || reach().any(|scope| now.contains(scope)) => {
+                Place::FirstIn(namespace)
+            }
             _ => Place::NowIn(namespace),
         });
-        let searched: Vec<Place> =
-            if home == CLUSTER { vec![wanted.unwrap_or(Place::Anywhere)] } else { reach().map(Place::NowIn).collect() };
+        let searched: Vec<Place> = if home == CLUSTER {
+            vec![wanted.unwrap_or(Place::Anywhere)]
+        } else {
+            reach().map(Place::NowIn).collect()
+        };
         let fits = |candidate: &Candidate| {
             let (resource, id) = (candidate.resource, candidate.resource.id());
-            let is_named_account =
-                || id.kind == "ServiceAccount" && self.account_namespaces.iter().any(|it| **it == *id.namespace);
+            let is_named_account = || {
+                id.kind == "ServiceAccount"
+                    && self
+                        .account_namespaces
+                        .iter()
+                        .any(|it| **it == *id.namespace)
+            };
             (home == CLUSTER || id.scope == CLUSTER || id.scope == home || is_named_account())
                 && wanted.is_none_or(|place| {
-                    [Place::NowIn(id.scope), Place::FirstIn(resource.original_id().scope)].contains(&place)
+                    [
+                        Place::NowIn(id.scope),
+                        Place::FirstIn(resource.original_id().scope),
+                    ]
+                    .contains(&place)
                 })
-                && kinds.iter().flatten().all(|kinds| resource.earlier_ids().any(|id| kinds.matches(&id)))
+                && kinds
+                    .iter()
+                    .flatten()
+                    .all(|kinds| resource.earlier_ids().any(|id| kinds.matches(&id)))
         };
-        let listed = searched.iter().filter_map(|place| places.get(place)).flatten().copied();
+        let listed = searched
+            .iter()
+            .filter_map(|place| places.get(place))
+            .flatten()
+            .copied();
         let mut found: Vec<Candidate> = listed.filter(fits).collect();
         found.sort_by_key(|candidate| candidate.slot);
         found.dedup_by_key(|candidate| candidate.slot);

@@ -18,26 +18,47 @@ pub fn fill_blanks(sources: &Sources, root: &mut Node, is_respelled: bool) {
             for_children(node, |child| fill(spelling, child, brackets, in_brackets));
         }
     }
-    fill(Spelling::AsWritten(sources), root, if is_respelled { &["{}", "[]"] } else { &["{", "["] }, false);
+    fill(
+        Spelling::AsWritten(sources),
+        root,
+        if is_respelled {
+            &["{}", "[]"]
+        } else {
+            &["{", "["]
+        },
+        false,
+    );
 }
 
 fn has_null(node: &Node) -> bool {
-    node.is_null() || node.items().iter().any(has_null) || node.entries().iter().any(|(_, child)| has_null(child))
+    node.is_null()
+        || node.items().iter().any(has_null)
+        || node.entries().iter().any(|(_, child)| has_null(child))
 }
 
 /// Reads a tree that Helm has read again, as kustomize would: `on` is a string, and so on.
 pub fn in_own_dialect(sources: &Sources, node: &mut Node) {
     let again = |node: &Node| read_again(sources, node, Dialect::Kubectl, Dialect::Kustomize);
     let may_differ = match &node.value {
-        Value::Str(text) => scalar::may_be_time(text) || Spelling::AsWritten(sources).starts_with(node, &['>']),
+        Value::Str(text) => {
+            scalar::may_be_time(text) || Spelling::AsWritten(sources).starts_with(node, &['>'])
+        }
         value => matches!(value, Value::Bool(_)),
     };
     if may_differ && let Some(read) = again(node) {
         node.value = read.value;
     }
-    if node.entries().iter().any(|(key, _)| key.name.parse::<bool>().is_ok()) {
+    if node
+        .entries()
+        .iter()
+        .any(|(key, _)| key.name.parse::<bool>().is_ok())
+    {
         let entries = node.entries().iter().cloned().map(|(mut key, child)| {
-            let read = key.name.parse::<bool>().ok().and_then(|flag| again(&Node::new(flag, key.span)));
+            let read = key
+                .name
+                .parse::<bool>()
+                .ok()
+                .and_then(|flag| again(&Node::new(flag, key.span)));
             key.name = read.map_or(key.name, |read| scalar::text(&read));
             (key, child)
         });
@@ -63,12 +84,25 @@ pub fn spare_annotations(sources: &Sources, root: &mut Node) {
 fn read_again(sources: &Sources, node: &Node, first: Dialect, other: Dialect) -> Option<Node> {
     Spelling::AsWritten(sources).inspect(node, |raw| {
         let text = format!("- {raw}\n");
-        let read = |dialect| yaml::parse(&text, Span::NONE, dialect).documents.pop()?.items().first().cloned();
+        let read = |dialect| {
+            yaml::parse(&text, Span::NONE, dialect)
+                .documents
+                .pop()?
+                .items()
+                .first()
+                .cloned()
+        };
         (read(first)? == *node).then(|| read(other))?
     })
 }
 
 pub fn for_children(node: &mut Node, mut change: impl FnMut(&mut Node)) {
-    node.as_list_mut().into_iter().flatten().for_each(&mut change);
-    node.as_map_mut().into_iter().flat_map(|map| map.iter_mut()).for_each(|(_, child)| change(child));
+    node.as_list_mut()
+        .into_iter()
+        .flatten()
+        .for_each(&mut change);
+    node.as_map_mut()
+        .into_iter()
+        .flat_map(|map| map.iter_mut())
+        .for_each(|(_, child)| change(child));
 }

@@ -74,7 +74,8 @@ pub struct Id<'a> {
 
 impl Id<'_> {
     pub fn same_kind_and_name(&self, other: &Id) -> bool {
-        (self.name, self.kind, self.group, self.version) == (other.name, other.kind, other.group, other.version)
+        (self.name, self.kind, self.group, self.version)
+            == (other.name, other.kind, other.group, other.version)
     }
 }
 
@@ -85,7 +86,11 @@ impl PartialEq for Id<'_> {
 }
 
 pub fn scope_of(namespace: &str) -> &str {
-    if namespace.is_empty() { "default" } else { namespace }
+    if namespace.is_empty() {
+        "default"
+    } else {
+        namespace
+    }
 }
 
 impl Resource {
@@ -112,11 +117,17 @@ impl Resource {
         let text = |keys: &[&str]| self.node.at(keys).map(scalar::text).unwrap_or_default();
         let api_version = text(&["apiVersion"]);
         let (kind, namespace, name) = (text(&["kind"]), text(NAMESPACE), self.node.at(NAME));
-        let current = Name { kind, namespace, name: name.map(scalar::text).unwrap_or_default() };
+        let current = Name {
+            kind,
+            namespace,
+            name: name.map(scalar::text).unwrap_or_default(),
+        };
         self.name_span = name.unwrap_or(&self.node).span;
         let retyped = api_version != self.api_version || current.kind != self.current.kind;
         if retyped {
-            self.cluster_scoped = context.schemas.is_cluster_scoped(&api_version, &current.kind);
+            self.cluster_scoped = context
+                .schemas
+                .is_cluster_scoped(&api_version, &current.kind);
         }
         let changed = retyped || current != self.current;
         (self.api_version, self.current) = (api_version, current);
@@ -125,7 +136,14 @@ impl Resource {
 
     pub fn id(&self) -> Id<'_> {
         let id = self.id_of(&self.current);
-        Id { scope: if self.cluster_scoped { CLUSTER } else { scope_of(id.namespace) }, ..id }
+        Id {
+            scope: if self.cluster_scoped {
+                CLUSTER
+            } else {
+                scope_of(id.namespace)
+            },
+            ..id
+        }
     }
 
     pub fn earlier_ids(&self) -> impl Iterator<Item = Id<'_>> {
@@ -142,7 +160,14 @@ impl Resource {
 
     fn id_of<'a>(&'a self, name: &'a Name) -> Id<'a> {
         let (group, version) = split_api_version(&self.api_version);
-        Id { group, version, kind: &name.kind, name: &name.name, namespace: &name.namespace, scope: &name.namespace }
+        Id {
+            group,
+            version,
+            kind: &name.kind,
+            name: &name.name,
+            namespace: &name.namespace,
+            scope: &name.namespace,
+        }
     }
 
     pub fn kind(&self) -> &str {
@@ -181,13 +206,23 @@ impl Resource {
     }
 
     pub fn spelling<'a>(&self, context: &Context<'a>) -> Spelling<'a> {
-        if self.respelled { Spelling::Usual } else { Spelling::AsWritten(context.host.sources) }
+        if self.respelled {
+            Spelling::Usual
+        } else {
+            Spelling::AsWritten(context.host.sources)
+        }
     }
 
     /// Once kustomize has a history to record, `metadata.annotations` exists, and patches rely on that.
     /// An empty map is dropped again when the build ends.
     pub fn expose_annotations(&mut self) {
-        let History { earlier, generated, from_chart, origin, .. } = &self.history;
+        let History {
+            earlier,
+            generated,
+            from_chart,
+            origin,
+            ..
+        } = &self.history;
         let has_history = !earlier.is_empty() || *generated || *from_chart || origin.is_some();
         if has_history && self.node.at(ANNOTATIONS).is_none_or(Node::is_null) {
             self.node.set_at(ANNOTATIONS, Map::new());
@@ -196,19 +231,38 @@ impl Resource {
 
     /// Turns the values of the labels or annotations into strings, and removes the map if it is empty.
     pub fn make_strings(&mut self, context: &Context, keys: &[&str]) {
-        let Some(map) = self.node.at(keys) else { return };
+        let Some(map) = self.node.at(keys) else {
+            return;
+        };
         if map.entries().is_empty() {
             self.node.remove_at(keys);
-        } else if map.entries().iter().any(|(_, value)| value.as_str().is_none_or(scalar::may_be_time)) {
-            let strings = Node::new(Map::from_distinct(self.spelling(context).strings(map).collect()), map.span);
+        } else if map
+            .entries()
+            .iter()
+            .any(|(_, value)| value.as_str().is_none_or(scalar::may_be_time))
+        {
+            let strings = Node::new(
+                Map::from_distinct(self.spelling(context).strings(map).collect()),
+                map.span,
+            );
             self.node.set_at(keys, strings);
         }
     }
 
     pub fn subject(&self) -> Subject {
-        let Id { kind, name, namespace, .. } = self.id();
+        let Id {
+            kind,
+            name,
+            namespace,
+            ..
+        } = self.id();
         let namespace = (!namespace.is_empty()).then(|| namespace.to_owned());
-        Subject { api_version: self.api_version.to_string(), kind: kind.into(), namespace, name: name.into() }
+        Subject {
+            api_version: self.api_version.to_string(),
+            kind: kind.into(),
+            namespace,
+            name: name.into(),
+        }
     }
 
     /// Where to point at the object as a whole.
@@ -227,11 +281,9 @@ impl Resource {
     pub fn conceal(&self, context: &Context) {
         let sources = context.host.sources;
         if self.is_secret() {
-            let values = self
-                .node
-                .entries()
-                .iter()
-                .filter(|(key, _)| !["apiVersion", "kind", "metadata", "type"].contains(&&*key.name));
+            let values = self.node.entries().iter().filter(|(key, _)| {
+                !["apiVersion", "kind", "metadata", "type"].contains(&&*key.name)
+            });
             values
                 .map(|(_, value)| value)
                 .chain(self.node.at(ANNOTATIONS))

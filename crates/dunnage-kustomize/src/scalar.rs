@@ -12,7 +12,9 @@ pub fn is_scalar(node: &Node) -> bool {
 
 /// Null, or a list or map with nothing in it.
 pub fn is_blank(node: &Node) -> bool {
-    node.is_null() || node.as_map().is_some_and(Map::is_empty) || node.as_list().is_some_and(<[Node]>::is_empty)
+    node.is_null()
+        || node.as_map().is_some_and(Map::is_empty)
+        || node.as_list().is_some_and(<[Node]>::is_empty)
 }
 
 /// A scalar in its usual spelling. Null, lists and maps are "".
@@ -29,7 +31,9 @@ pub fn text(node: &Node) -> Arc<str> {
 /// The value as it comes back from JSON, where `1.0` is `1`.
 pub fn normal(value: Value) -> Node {
     match value {
-        Value::Float(number) if number.fract() == 0.0 && number.abs() < i64::MAX as f64 => (number as i64).into(),
+        Value::Float(number) if number.fract() == 0.0 && number.abs() < i64::MAX as f64 => {
+            (number as i64).into()
+        }
         other => other.into(),
     }
 }
@@ -42,13 +46,23 @@ pub fn may_be_time(text: &str) -> bool {
 
 /// What a text means when it is written without quotes.
 pub fn resolve(text: &str) -> Value {
-    let may_be_typed =
-        text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-._~".contains(&byte)) || may_be_time(text);
+    let may_be_typed = text
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"+-._~".contains(&byte))
+        || may_be_time(text);
     if !may_be_typed || text.is_empty() {
-        return if text.is_empty() { Value::Null } else { text.into() };
+        return if text.is_empty() {
+            Value::Null
+        } else {
+            text.into()
+        };
     }
     let parsed = yaml::parse(&format!("- {text}"), Span::NONE, Dialect::Kustomize);
-    match parsed.documents.first().and_then(|list| list.items().first()) {
+    match parsed
+        .documents
+        .first()
+        .and_then(|list| list.items().first())
+    {
         Some(node) if is_scalar(node) => node.value.clone(),
         _ => text.into(),
     }
@@ -69,9 +83,9 @@ impl Spelling<'_> {
             (Value::Str(text), _) if !may_be_time(text) => text.clone(),
             (Value::List(_) | Value::Map(_), _) => Arc::default(),
             (Value::Null, Spelling::Usual) => "null".into(),
-            _ => {
-                self.inspect(node, |raw| (resolve(raw) == node.value).then(|| raw.into())).unwrap_or_else(|| text(node))
-            }
+            _ => self
+                .inspect(node, |raw| (resolve(raw) == node.value).then(|| raw.into()))
+                .unwrap_or_else(|| text(node)),
         }
     }
 
@@ -85,37 +99,61 @@ impl Spelling<'_> {
     }
 
     pub fn starts_with(self, node: &Node, marks: &[char]) -> bool {
-        self.inspect(node, |raw| raw.starts_with(marks).then_some(())).is_some()
+        self.inspect(node, |raw| raw.starts_with(marks).then_some(()))
+            .is_some()
     }
 
     /// Makes strings of a map's values. What is not a map has no entries.
     pub fn strings(self, node: &Node) -> impl Iterator<Item = (Key, Node)> {
-        node.entries().iter().map(move |(key, value)| (key.clone(), Node::new(self.text(value), value.span)))
+        node.entries()
+            .iter()
+            .map(move |(key, value)| (key.clone(), Node::new(self.text(value), value.span)))
     }
 
     /// Looks at the text that a value was read from.
     pub fn inspect<T>(self, node: &Node, look: impl FnOnce(&str) -> Option<T>) -> Option<T> {
-        let Spelling::AsWritten(sources) = self else { return None };
+        let Spelling::AsWritten(sources) = self else {
+            return None;
+        };
         let source = sources.source_of(node.span)?;
         let start = source.span().lo;
-        look(source.text().get((node.span.lo - start) as usize..node.span.hi.checked_sub(start)? as usize)?)
+        look(
+            source
+                .text()
+                .get((node.span.lo - start) as usize..node.span.hi.checked_sub(start)? as usize)?,
+        )
     }
 }
 
 /// JSON as Go writes a decoded value: keys sorted, and HTML's special characters escaped.
 pub fn go_json(node: &Node, indented: bool) -> String {
     let node = sorted(node);
-    let json = if indented { serde_json::to_string_pretty(&node) } else { serde_json::to_string(&node) };
-    ['<', '>', '&', '\u{2028}', '\u{2029}'].into_iter().fold(json.unwrap_or_default(), |json, special| {
-        if json.contains(special) { json.replace(special, &format!("\\u{:04x}", special as u32)) } else { json }
-    })
+    let json = if indented {
+        serde_json::to_string_pretty(&node)
+    } else {
+        serde_json::to_string(&node)
+    };
+    ['<', '>', '&', '\u{2028}', '\u{2029}'].into_iter().fold(
+        json.unwrap_or_default(),
+        |json, special| {
+            if json.contains(special) {
+                json.replace(special, &format!("\\u{:04x}", special as u32))
+            } else {
+                json
+            }
+        },
+    )
 }
 
 fn sorted(node: &Node) -> Node {
     match &node.value {
         Value::List(items) => items.iter().map(sorted).collect::<Vec<_>>().into(),
         Value::Map(map) => {
-            let mut entries: Vec<_> = map.entries().iter().map(|(key, child)| (key.clone(), sorted(child))).collect();
+            let mut entries: Vec<_> = map
+                .entries()
+                .iter()
+                .map(|(key, child)| (key.clone(), sorted(child)))
+                .collect();
             entries.sort_by(|(a, _), (b, _)| a.name.cmp(&b.name));
             Map::from_distinct(entries).into()
         }

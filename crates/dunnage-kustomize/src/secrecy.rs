@@ -17,7 +17,11 @@ pub fn conceal_values(sources: &Sources, node: &Node) {
     match (node.as_map(), node.as_list()) {
         (None, None) => conceal(sources, node.span),
         _ => {
-            let children = node.entries().iter().map(|(_, child)| child).chain(node.items());
+            let children = node
+                .entries()
+                .iter()
+                .map(|(_, child)| child)
+                .chain(node.items());
             children.for_each(|child| conceal_values(sources, child));
         }
     }
@@ -27,7 +31,11 @@ pub fn conceal_logins(sources: &Sources, node: &Node) {
     if node.as_str().is_some_and(repository::may_hold_login) {
         conceal(sources, node.span);
     }
-    let children = node.entries().iter().map(|(_, child)| child).chain(node.items());
+    let children = node
+        .entries()
+        .iter()
+        .map(|(_, child)| child)
+        .chain(node.items());
     children.for_each(|child| conceal_logins(sources, child));
 }
 
@@ -36,26 +44,44 @@ pub fn may_hold_secret(text: &str, is_for_secret: bool) -> bool {
     let has = |wanted: &str| {
         let is_apart = |neighbour: Option<char>| !neighbour.is_some_and(char::is_alphanumeric);
         text.match_indices(wanted).any(|(at, _)| {
-            is_apart(text[..at].chars().next_back()) && is_apart(text[at + wanted.len()..].chars().next())
+            is_apart(text[..at].chars().next_back())
+                && is_apart(text[at + wanted.len()..].chars().next())
         })
     };
-    ["stringData", "secretGenerator", "SecretGenerator"].into_iter().any(has)
+    ["stringData", "secretGenerator", "SecretGenerator"]
+        .into_iter()
+        .any(has)
         || (has("data") && (is_for_secret || has("Secret")))
 }
 
 /// Whether a text that cannot be read may hold a URL with a login.
 pub fn may_hold_login(text: &str) -> bool {
-    text.split(|letter: char| letter.is_whitespace() || "\"',]}".contains(letter)).any(repository::may_hold_login)
+    text.split(|letter: char| letter.is_whitespace() || "\"',]}".contains(letter))
+        .any(repository::may_hold_login)
 }
 
 /// Conceals all of a Secret generator's settings but those known to be harmless, so a misspelt `literals` too.
 pub fn conceal_generator(sources: &Sources, generator: &Node) {
-    const HARMLESS: [&str; 11] =
-        ["apiVersion", "kind", "metadata", "name", "namespace", "behavior", "type", "options", "files", "envs", "env"];
+    const HARMLESS: [&str; 11] = [
+        "apiVersion",
+        "kind",
+        "metadata",
+        "name",
+        "namespace",
+        "behavior",
+        "type",
+        "options",
+        "files",
+        "envs",
+        "env",
+    ];
     if generator.as_map().is_none() {
         conceal_values(sources, generator);
     }
-    let settings = generator.entries().iter().filter(|(key, _)| !HARMLESS.contains(&&*key.name));
+    let settings = generator
+        .entries()
+        .iter()
+        .filter(|(key, _)| !HARMLESS.contains(&&*key.name));
     settings.for_each(|(_, value)| {
         conceal(sources, value.span);
         conceal_values(sources, value);

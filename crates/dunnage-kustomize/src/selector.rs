@@ -41,25 +41,42 @@ impl Pattern {
     }
 
     fn literal(&self) -> Option<&str> {
-        if let Pattern::Literal(literal) = self { Some(literal) } else { None }
+        if let Pattern::Literal(literal) = self {
+            Some(literal)
+        } else {
+            None
+        }
     }
 }
 
 /// Whether `.` is the only character with a meaning in a regular expression.
 pub fn is_plain(pattern: &str) -> bool {
-    pattern.is_ascii() && !pattern.contains(['\\', '+', '*', '?', '(', ')', '|', '[', ']', '{', '}', '^', '$'])
+    pattern.is_ascii()
+        && !pattern.contains([
+            '\\', '+', '*', '?', '(', ')', '|', '[', ']', '{', '}', '^', '$',
+        ])
 }
 
 /// What follows a plain pattern at the start of a text.
 pub fn strip_dotted<'a>(text: &'a str, pattern: &str) -> Option<&'a str> {
     let (head, rest) = text.split_at_checked(pattern.len())?;
     // Names differ at their ends more often than at their starts.
-    head.bytes().zip(pattern.bytes()).rev().all(|(actual, wanted)| wanted == actual || wanted == b'.').then_some(rest)
+    head.bytes()
+        .zip(pattern.bytes())
+        .rev()
+        .all(|(actual, wanted)| wanted == actual || wanted == b'.')
+        .then_some(rest)
 }
 
 pub fn compile(pattern: &str, written: &Text) -> Result<Regex> {
     dunnage_syntax::regex::compile(pattern).map_err(|reason| {
-        invalid(format!("{} is not a valid regular expression: {reason}", Quoted(written)), written.span)
+        invalid(
+            format!(
+                "{} is not a valid regular expression: {reason}",
+                Quoted(written)
+            ),
+            written.span,
+        )
     })
 }
 
@@ -76,7 +93,10 @@ pub struct Selector {
 
 impl Selector {
     pub fn read(fields: Fields) -> Result<Selector> {
-        let fields = fields.only("a selector", "group version kind name namespace labelSelector annotationSelector")?;
+        let fields = fields.only(
+            "a selector",
+            "group version kind name namespace labelSelector annotationSelector",
+        )?;
         let pattern = |name| Pattern::new(&fields.text(name)?);
         Ok(Selector {
             group: pattern("group")?,
@@ -99,9 +119,15 @@ impl Selector {
     }
 
     pub fn tests_identity(&self) -> bool {
-        [&self.group, &self.version, &self.kind, &self.name, &self.namespace]
-            .iter()
-            .any(|it| !matches!(it, Pattern::Any))
+        [
+            &self.group,
+            &self.version,
+            &self.kind,
+            &self.name,
+            &self.namespace,
+        ]
+        .iter()
+        .any(|it| !matches!(it, Pattern::Any))
     }
 
     pub fn tests_metadata(&self) -> bool {
@@ -130,18 +156,28 @@ impl Selector {
 
     /// Whether any one identity that the object has had fits, as replacements ask.
     pub fn matches_any_id(&self, resource: &Resource) -> bool {
-        resource
-            .ids()
-            .any(|id| self.matches_kind(&id) && self.name.matches(id.name) && self.namespace.matches(id.namespace))
+        resource.ids().any(|id| {
+            self.matches_kind(&id)
+                && self.name.matches(id.name)
+                && self.namespace.matches(id.namespace)
+        })
     }
 
     pub fn matches_metadata(&self, context: &Context, resource: &Resource) -> bool {
-        let value =
-            |keys: &[&str], name: &str| Some(resource.spelling(context).text(resource.node.at(keys)?.get(name)?));
-        self.labels.matches(|name| value(LABELS, name)) && self.annotations.matches(|name| value(ANNOTATIONS, name))
+        let value = |keys: &[&str], name: &str| {
+            Some(
+                resource
+                    .spelling(context)
+                    .text(resource.node.at(keys)?.get(name)?),
+            )
+        };
+        self.labels.matches(|name| value(LABELS, name))
+            && self.annotations.matches(|name| value(ANNOTATIONS, name))
     }
 
     fn matches_kind(&self, id: &Id) -> bool {
-        self.kind.matches(id.kind) && self.group.matches(id.group) && self.version.matches(id.version)
+        self.kind.matches(id.kind)
+            && self.group.matches(id.group)
+            && self.version.matches(id.version)
     }
 }

@@ -10,7 +10,8 @@ pub struct Twins(FxHashMap<Span, Node>);
 
 impl Twins {
     pub fn add(&mut self, entries: &[(Key, Node)]) {
-        self.0.extend(entries.iter().map(|(key, value)| (key.span, value.clone())));
+        self.0
+            .extend(entries.iter().map(|(key, value)| (key.span, value.clone())));
     }
 
     /// Spreads each change that has been made to one copy.
@@ -27,10 +28,18 @@ impl Twins {
     }
 
     fn find_changes(&self, node: &Node, changes: &mut FxHashMap<Span, Node>) {
-        node.items().iter().for_each(|item| self.find_changes(item, changes));
+        node.items()
+            .iter()
+            .for_each(|item| self.find_changes(item, changes));
         for (key, child) in node.entries() {
-            match self.0.get(&key.span).filter(|_| crate::scalar::is_scalar(child)) {
-                Some(old) if old.span != child.span || old != child => drop(changes.insert(key.span, child.clone())),
+            match self
+                .0
+                .get(&key.span)
+                .filter(|_| crate::scalar::is_scalar(child))
+            {
+                Some(old) if old.span != child.span || old != child => {
+                    drop(changes.insert(key.span, child.clone()))
+                }
                 _ => self.find_changes(child, changes),
             }
         }
@@ -38,9 +47,15 @@ impl Twins {
 }
 
 fn spread(node: &mut Node, changes: &FxHashMap<Span, Node>) {
-    node.as_list_mut().into_iter().flatten().for_each(|item| spread(item, changes));
+    node.as_list_mut()
+        .into_iter()
+        .flatten()
+        .for_each(|item| spread(item, changes));
     for (key, child) in node.as_map_mut().into_iter().flat_map(|map| map.iter_mut()) {
-        match changes.get(&key.span).filter(|_| crate::scalar::is_scalar(child)) {
+        match changes
+            .get(&key.span)
+            .filter(|_| crate::scalar::is_scalar(child))
+        {
             Some(value) => *child = value.clone(),
             None => spread(child, changes),
         }

@@ -42,7 +42,11 @@ impl Files for Disk {
         if size <= MAX_SOURCE_BYTES as u64 {
             bytes.reserve(size as usize);
             // A pipe reports no size, so the read is bounded too.
-            if file.take(MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)? <= MAX_SOURCE_BYTES {
+            if file
+                .take(MAX_SOURCE_BYTES as u64 + 1)
+                .read_to_end(&mut bytes)?
+                <= MAX_SOURCE_BYTES
+            {
                 return Ok(bytes);
             }
         }
@@ -58,8 +62,11 @@ impl Files for Disk {
         for entry in std::fs::read_dir(folder)? {
             let entry = entry?;
             let (path, file_type) = (entry.path(), entry.file_type()?);
-            let kind =
-                if file_type.is_symlink() { self.kind(&path).unwrap_or(EntryKind::Other) } else { kind_of(file_type) };
+            let kind = if file_type.is_symlink() {
+                self.kind(&path).unwrap_or(EntryKind::Other)
+            } else {
+                kind_of(file_type)
+            };
             entries.push(Entry { path, kind });
         }
         entries.sort_by(|a, b| a.path.cmp(&b.path));

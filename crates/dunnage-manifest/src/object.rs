@@ -94,13 +94,21 @@ impl Object {
 
     /// Ties a diagnostic to one field, or to its nearest parent if the field is absent.
     pub fn blame_field(&self, path: FieldPath, diagnostic: Diagnostic) -> Diagnostic {
-        diagnostic.about(self.subject()).at(path.span_in(&self.root).or(self.span())).field(path)
+        diagnostic
+            .about(self.subject())
+            .at(path.span_in(&self.root).or(self.span()))
+            .field(path)
     }
 }
 
 impl ObjectId {
     pub fn new(group: &str, kind: &str, namespace: &str, name: &str) -> ObjectId {
-        ObjectId { group: group.into(), kind: kind.into(), namespace: namespace.into(), name: name.into() }
+        ObjectId {
+            group: group.into(),
+            kind: kind.into(),
+            namespace: namespace.into(),
+            name: name.into(),
+        }
     }
 
     pub fn is(&self, group: &str, kind: &str) -> bool {
@@ -112,7 +120,8 @@ impl ObjectId {
 impl fmt::Display for ObjectId {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let separator = if self.namespace.is_empty() { "" } else { "/" };
-        let [kind, namespace, name] = [&self.kind, &self.namespace, &self.name].map(|text| text.escape_debug());
+        let [kind, namespace, name] =
+            [&self.kind, &self.namespace, &self.name].map(|text| text.escape_debug());
         write!(out, "{kind} {namespace}{separator}{name}")
     }
 }

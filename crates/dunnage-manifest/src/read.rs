@@ -39,7 +39,9 @@ pub fn read(sources: &Sources, source: &Source) -> Manifests {
     let parsed = documents::parse(sources, source);
     let mut manifests = objects_of(sources, parsed.documents);
     manifests.diagnostics.extend(parsed.diagnostics);
-    manifests.diagnostics.sort_by_key(|diagnostic| diagnostic.span.lo);
+    manifests
+        .diagnostics
+        .sort_by_key(|diagnostic| diagnostic.span.lo);
     manifests
 }
 
@@ -73,10 +75,16 @@ impl Manifests {
             return;
         };
         if !matches!(items.value, Value::List(_) | Value::Null) {
-            let message = format!("`items` of {} is {}, not a list", object.subject(), items.value.type_name());
-            let error =
-                Diagnostic::error("not-an-object", message).help("kubectl takes any object with `items` for a List");
-            return self.diagnostics.push(object.blame_field(FieldPath::of(&["items"]), error));
+            let message = format!(
+                "`items` of {} is {}, not a list",
+                object.subject(),
+                items.value.type_name()
+            );
+            let error = Diagnostic::error("not-an-object", message)
+                .help("kubectl takes any object with `items` for a List");
+            return self
+                .diagnostics
+                .push(object.blame_field(FieldPath::of(&["items"]), error));
         }
         for item in items.items() {
             self.add(typed_like(&object, item.clone()), "item");
@@ -94,7 +102,9 @@ impl Manifests {
 /// The items of a typed list, such as a ConfigMapList, need not say what they are.
 fn typed_like(list: &Object, mut item: Node) -> Node {
     let kind = list.kind().strip_suffix("List").unwrap_or(list.kind());
-    let is_untyped = ["apiVersion", "kind"].iter().all(|field| item.str_at(&[field]).is_none_or(str::is_empty));
+    let is_untyped = ["apiVersion", "kind"]
+        .iter()
+        .all(|field| item.str_at(&[field]).is_none_or(str::is_empty));
     if is_untyped
         && !kind.is_empty()
         && let Some(map) = item.as_map_mut()
@@ -111,26 +121,49 @@ fn check_is_object(node: &Node, role: &str) -> Result<(), Diagnostic> {
     let refuse = |message: String| Diagnostic::error("not-an-object", message).at(node.span);
     if node.as_map().is_none() {
         let help = match node.value {
-            Value::List(_) => "put `---` between objects, or put them under `items` of a `kind: List`",
+            Value::List(_) => {
+                "put `---` between objects, or put them under `items` of a `kind: List`"
+            }
             _ => "an object is a map with `apiVersion`, `kind` and `metadata`",
         };
-        return Err(refuse(format!("this {role} is {}, not a Kubernetes object", node.value.type_name())).help(help));
+        return Err(refuse(format!(
+            "this {role} is {}, not a Kubernetes object",
+            node.value.type_name()
+        ))
+        .help(help));
     }
-    let is_absent = |field: &&str| node.get(field).is_none_or(|value| value.is_null() || value.as_str() == Some(""));
+    let is_absent = |field: &&str| {
+        node.get(field)
+            .is_none_or(|value| value.is_null() || value.as_str() == Some(""))
+    };
     let fields = ["apiVersion", "kind"];
     if let Some(field) = fields.into_iter().find(is_absent) {
-        let named =
-            if fields.iter().all(is_absent) { "`apiVersion` and no `kind`".into() } else { format!("`{field}`") };
+        let named = if fields.iter().all(is_absent) {
+            "`apiVersion` and no `kind`".into()
+        } else {
+            format!("`{field}`")
+        };
         let error = refuse(format!("this {role} has no {named}")).field(FieldPath::of(&[field]));
-        return Err(match node.entries().iter().find(|(key, _)| key.name.eq_ignore_ascii_case(field)) {
-            Some((key, _)) if &*key.name == field => error.at(key.span),
-            Some((key, _)) => error.at(key.span).help(format!("letter case matters: write `{field}`")),
-            None => error.help("every Kubernetes object needs `apiVersion` and `kind`"),
-        });
+        return Err(
+            match node
+                .entries()
+                .iter()
+                .find(|(key, _)| key.name.eq_ignore_ascii_case(field))
+            {
+                Some((key, _)) if &*key.name == field => error.at(key.span),
+                Some((key, _)) => error
+                    .at(key.span)
+                    .help(format!("letter case matters: write `{field}`")),
+                None => error.help("every Kubernetes object needs `apiVersion` and `kind`"),
+            },
+        );
     }
     for field in fields {
         if let Some(value) = node.get(field).filter(|value| value.as_str().is_none()) {
-            let error = refuse(format!("`{field}` is {}, not a string", value.value.type_name()));
+            let error = refuse(format!(
+                "`{field}` is {}, not a string",
+                value.value.type_name()
+            ));
             return Err(error.at(value.span).field(FieldPath::of(&[field])));
         }
     }

@@ -8,7 +8,10 @@ pub fn install(folder: &Path, name: &str) -> Result<PathBuf, Diagnostic> {
     let file = folder.join(format!("{name}{}", env::consts::EXE_SUFFIX));
     match env::current_exe().and_then(|program| copy(&program, folder, &file)) {
         Ok(()) => Ok(file),
-        Err(error) => Err(Diagnostic::error("setup", format!("cannot write {}: {error}", file.display()))),
+        Err(error) => Err(Diagnostic::error(
+            "setup",
+            format!("cannot write {}: {error}", file.display()),
+        )),
     }
 }
 
@@ -29,7 +32,10 @@ fn copy(program: &Path, folder: &Path, file: &Path) -> io::Result<()> {
 
 /// No shell has expanded the `~` that starts a path in a setting.
 pub fn expand_home(path: PathBuf) -> PathBuf {
-    path.strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest))).unwrap_or(path)
+    path.strip_prefix("~")
+        .ok()
+        .and_then(|rest| Some(dirs::home_dir()?.join(rest)))
+        .unwrap_or(path)
 }
 
 #[cfg(test)]

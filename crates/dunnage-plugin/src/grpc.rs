@@ -23,7 +23,8 @@ pub async fn serve(life: impl Future<Output = Result<(), impl Display>>) -> Resu
     // Ctrl-C reaches the whole process group. It is for the host, which then asks the plugin to stop.
     tokio::spawn(async { while tokio::signal::ctrl_c().await.is_ok() {} });
     let outcome = LocalSet::new().run_until(life).await;
-    outcome.map_err(|error| Diagnostic::error("plugin", format!("cannot serve the provider: {error}")))
+    outcome
+        .map_err(|error| Diagnostic::error("plugin", format!("cannot serve the provider: {error}")))
 }
 
 /// Answers the calls on one connection, until it ends.
@@ -37,7 +38,10 @@ pub async fn converse(
     });
     let mut http = http2::Builder::new(ThisThread);
     // A host's parallelism has no upper bound, and each wait holds a stream.
-    _ = http.max_concurrent_streams(None).serve_connection(TokioIo::new(stream), service).await;
+    _ = http
+        .max_concurrent_streams(None)
+        .serve_connection(TokioIo::new(stream), service)
+        .await;
 }
 
 /// Answers one call with the task that `start` spawns for it, so that a panic costs only this call.

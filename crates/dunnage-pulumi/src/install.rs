@@ -9,8 +9,20 @@ use crate::{PLUGIN_NAME, VERSION};
 
 /// Installs the running program under `$PULUMI_HOME`, unless it is there already. Gives the copy's path.
 pub fn install() -> Result<PathBuf, Diagnostic> {
-    let given = env::var_os("PULUMI_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
-    let no_home = || Diagnostic::error("setup", "there is no home folder to install into").help("set PULUMI_HOME");
-    let home = given.or_else(|| Some(dirs::home_dir()?.join(".pulumi"))).ok_or_else(no_home)?;
-    dunnage_plugin::install(&home.join("plugins").join(format!("resource-dunnage-v{VERSION}")), PLUGIN_NAME)
+    let given = env::var_os("PULUMI_HOME")
+        .filter(|home| !home.is_empty())
+        .map(PathBuf::from);
+    let no_home = || {
+        Diagnostic::error("setup", "there is no home folder to install into")
+            .help("set PULUMI_HOME")
+    };
+    let home = given
+        .or_else(|| Some(dirs::home_dir()?.join(".pulumi")))
+        .ok_or_else(no_home)?;
+    dunnage_plugin::install(
+        &home
+            .join("plugins")
+            .join(format!("resource-dunnage-v{VERSION}")),
+        PLUGIN_NAME,
+    )
 }

@@ -25,16 +25,26 @@ const PLUGIN_NAME: &str = "pulumi-resource-dunnage";
 
 /// Whether this process was started under the plugin's name.
 pub fn is_plugin_launch() -> bool {
-    std::env::args_os().next().is_some_and(|name| Path::new(&name).file_stem().is_some_and(|it| it == PLUGIN_NAME))
+    std::env::args_os().next().is_some_and(|name| {
+        Path::new(&name)
+            .file_stem()
+            .is_some_and(|it| it == PLUGIN_NAME)
+    })
 }
 
 /// Serves Pulumi's engine, or with `--sdk` the Python SDK. Renders run on the runtime's blocking threads, which need
 /// large stacks.
 pub async fn serve() -> Result<(), Diagnostic> {
     // Flags for tracing and logging go before the engine's address.
-    let last = std::env::args_os().skip(1).last().map(|argument| argument.to_string_lossy().into_owned());
+    let last = std::env::args_os()
+        .skip(1)
+        .last()
+        .map(|argument| argument.to_string_lossy().into_owned());
     match last.as_deref() {
         Some("--sdk") => dunnage_plugin::serve(sdk::serve()).await,
-        address => dunnage_plugin::serve(wire::serve(address.filter(|address| address.contains(':')))).await,
+        address => {
+            dunnage_plugin::serve(wire::serve(address.filter(|address| address.contains(':'))))
+                .await
+        }
     }
 }

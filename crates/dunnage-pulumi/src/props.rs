@@ -34,7 +34,10 @@ impl Props {
     /// Takes a tree that still has Pulumi's markers in it.
     pub fn unwrap(marked: &Node) -> Result<Props, String> {
         let mut secrecy = Secrecy::Public;
-        Ok(Props { root: unwrap(marked, &mut Vec::new(), &mut secrecy)?, secrecy })
+        Ok(Props {
+            root: unwrap(marked, &mut Vec::new(), &mut secrecy)?,
+            secrecy,
+        })
     }
 
     pub fn encode(&self) -> Option<Struct> {
@@ -56,46 +59,71 @@ impl Props {
 
 impl From<Node> for Props {
     fn from(root: Node) -> Props {
-        Props { root, secrecy: Secrecy::Public }
+        Props {
+            root,
+            secrecy: Secrecy::Public,
+        }
     }
 }
 
 /// With each unknown spelt as the SDK spells it.
 pub fn spell_unknowns(node: &Node) -> Node {
-    if node.is_unknown() { UNKNOWN.into() } else { map_children(node, |_, child| spell_unknowns(child)) }
+    if node.is_unknown() {
+        UNKNOWN.into()
+    } else {
+        map_children(node, |_, child| spell_unknowns(child))
+    }
 }
 
 fn read_struct(fields: &Struct, depth: usize) -> Result<Node, String> {
-    let entries = fields.fields.iter().map(|(name, value)| Ok((Key::from(name.as_str()), read(value, depth + 1)?)));
+    let entries = fields
+        .fields
+        .iter()
+        .map(|(name, value)| Ok((Key::from(name.as_str()), read(value, depth + 1)?)));
     Ok(Map::from_distinct(entries.collect::<Result<_, String>>()?).into())
 }
 
 fn read(value: &messages::Value, depth: usize) -> Result<Node, String> {
     if depth > MAX_NESTING {
-        return Err(format!("lists and maps are nested past the nesting limit of {MAX_NESTING}"));
+        return Err(format!(
+            "lists and maps are nested past the nesting limit of {MAX_NESTING}"
+        ));
     }
     Ok(match &value.kind {
         None | Some(Kind::Null(_)) => Node::NULL,
-        Some(Kind::Number(number)) if !number.is_finite() => return Err(format!("Kubernetes has no number {number}")),
-        Some(Kind::Number(number)) if number.fract() == 0.0 && number.abs() <= MOST_EXACT as f64 => {
+        Some(Kind::Number(number)) if !number.is_finite() => {
+            return Err(format!("Kubernetes has no number {number}"));
+        }
+        Some(Kind::Number(number))
+            if number.fract() == 0.0 && number.abs() <= MOST_EXACT as f64 =>
+        {
             (*number as i64).into()
         }
         Some(Kind::Number(number)) => (*number).into(),
         Some(Kind::Text(text)) => text.as_str().into(),
         Some(Kind::Bool(flag)) => (*flag).into(),
         Some(Kind::Struct(fields)) => read_struct(fields, depth)?,
-        Some(Kind::List(list)) => {
-            list.values.iter().map(|item| read(item, depth + 1)).collect::<Result<Vec<_>, _>>()?.into()
-        }
+        Some(Kind::List(list)) => list
+            .values
+            .iter()
+            .map(|item| read(item, depth + 1))
+            .collect::<Result<Vec<_>, _>>()?
+            .into(),
     })
 }
 
 fn unwrap(node: &Node, path: &mut Vec<Step>, secrecy: &mut Secrecy) -> Result<Node, String> {
     // A transformation may have built a longer string around an unknown.
-    if node.as_str().is_some_and(|text| text.contains(UNKNOWN) || OTHER_UNKNOWNS.contains(&text)) {
+    if node
+        .as_str()
+        .is_some_and(|text| text.contains(UNKNOWN) || OTHER_UNKNOWNS.contains(&text))
+    {
         return Ok(Value::Unknown.into());
     }
-    if let Some(integer) = node.str_at(&[INTEGER]).and_then(|digits| digits.parse::<i64>().ok()) {
+    if let Some(integer) = node
+        .str_at(&[INTEGER])
+        .and_then(|digits| digits.parse::<i64>().ok())
+    {
         return Ok(integer.into());
     }
     match node.str_at(&[MARKER]) {
@@ -104,7 +132,10 @@ fn unwrap(node: &Node, path: &mut Vec<Step>, secrecy: &mut Secrecy) -> Result<No
             return unwrap(node.get("value").unwrap_or(&Node::NULL), path, secrecy);
         }
         Some(_) => {
-            return Err(format!("`{}` is an asset or an archive: read its text instead", FieldPath(path.clone())));
+            return Err(format!(
+                "`{}` is an asset or an archive: read its text instead",
+                FieldPath(path.clone())
+            ));
         }
         None => {}
     }
@@ -119,30 +150,46 @@ fn unwrap(node: &Node, path: &mut Vec<Step>, secrecy: &mut Secrecy) -> Result<No
 }
 
 fn write_struct(node: &Node, secrecy: &Secrecy) -> Struct {
-    let field =
-        |(key, value): &(Key, Node)| (key.name.to_string(), write(value, secrecy.of(&Step::Key(key.name.clone()))));
-    Struct { fields: node.entries().iter().map(field).collect() }
+    let field = |(key, value): &(Key, Node)| {
+        (
+            key.name.to_string(),
+            write(value, secrecy.of(&Step::Key(key.name.clone()))),
+        )
+    };
+    Struct {
+        fields: node.entries().iter().map(field).collect(),
+    }
 }
 
 fn write(node: &Node, secrecy: &Secrecy) -> messages::Value {
     let wrapped = |fields: &[(&str, Node)]| {
-        Kind::Struct(write_struct(&fields.iter().cloned().collect::<Map>().into(), &Secrecy::Public))
+        Kind::Struct(write_struct(
+            &fields.iter().cloned().collect::<Map>().into(),
+            &Secrecy::Public,
+        ))
     };
     // Parts that were marked in another shape than this value has may be anywhere in it.
     let is_misshapen = matches!(secrecy, Secrecy::Parts(_)) && is_leaf(node) && !node.is_null();
     let kind = match &node.value {
-        _ if secrecy.is_whole() || is_misshapen => wrapped(&[(MARKER, SECRET.into()), ("value", node.clone())]),
+        _ if secrecy.is_whole() || is_misshapen => {
+            wrapped(&[(MARKER, SECRET.into()), ("value", node.clone())])
+        }
         Value::Null => Kind::Null(0),
         Value::Bool(flag) => Kind::Bool(*flag),
-        Value::Int(number) if number.unsigned_abs() > MOST_EXACT => wrapped(&[(INTEGER, number.to_string().into())]),
+        Value::Int(number) if number.unsigned_abs() > MOST_EXACT => {
+            wrapped(&[(INTEGER, number.to_string().into())])
+        }
         Value::Int(number) => Kind::Number(*number as f64),
         Value::Float(number) => Kind::Number(*number),
         Value::Str(text) => Kind::Text(text.to_string()),
         Value::Unknown => Kind::Text(UNKNOWN.into()),
         Value::Map(_) => Kind::Struct(write_struct(node, secrecy)),
-        Value::List(_) => {
-            Kind::List(List { values: node.children().map(|(step, item)| write(item, secrecy.of(&step))).collect() })
-        }
+        Value::List(_) => Kind::List(List {
+            values: node
+                .children()
+                .map(|(step, item)| write(item, secrecy.of(&step)))
+                .collect(),
+        }),
     };
     messages::Value { kind: Some(kind) }
 }
@@ -152,7 +199,10 @@ fn write(node: &Node, secrecy: &Secrecy) -> messages::Value {
 pub fn sample(text: &str) -> Props {
     fn marked(node: &Node) -> Node {
         let entry = |(key, value): &(Key, Node)| match key.name.strip_prefix('!') {
-            Some(name) => (name.into(), Map::from_iter([(MARKER, SECRET.into()), ("value", marked(value))]).into()),
+            Some(name) => (
+                name.into(),
+                Map::from_iter([(MARKER, SECRET.into()), ("value", marked(value))]).into(),
+            ),
             None => (key.clone(), marked(value)),
         };
         match &node.value {
@@ -162,7 +212,10 @@ pub fn sample(text: &str) -> Props {
         }
     }
     use dunnage_syntax::{Span, yaml};
-    Props::unwrap(&marked(&yaml::parse(text, Span::NONE, yaml::Dialect::Kubectl).documents[0])).unwrap()
+    Props::unwrap(&marked(
+        &yaml::parse(text, Span::NONE, yaml::Dialect::Kubectl).documents[0],
+    ))
+    .unwrap()
 }
 
 #[cfg(test)]
@@ -172,24 +225,41 @@ mod tests {
     use super::*;
 
     fn round_trip(props: &Props) -> Result<Props, String> {
-        Props::decode(Some(&Struct::decode(&props.encode().unwrap().encode_to_vec()[..]).unwrap()))
+        Props::decode(Some(
+            &Struct::decode(&props.encode().unwrap().encode_to_vec()[..]).unwrap(),
+        ))
     }
 
     #[test]
     fn values_come_back_as_they_went() {
-        let props = sample("{a: [1, 1.5, null, {}, [], {'!b': [x]}], '!c': '?', big: 9007199254740993, d: '?'}");
+        let props = sample(
+            "{a: [1, 1.5, null, {}, [], {'!b': [x]}], '!c': '?', big: 9007199254740993, d: '?'}",
+        );
         assert_eq!(round_trip(&props).unwrap(), props);
-        assert_eq!(props.root.get("big").unwrap().as_int(), Some(9_007_199_254_740_993));
+        assert_eq!(
+            props.root.get("big").unwrap().as_int(),
+            Some(9_007_199_254_740_993)
+        );
         assert_eq!(props.secret_texts(), ["x"]);
     }
 
     #[test]
     fn depth_is_limited_by_the_nesting_limit_alone() {
-        let nested = |depth| (0..depth).fold(Node::from(1), |inner, _| Map::from_iter([("a", inner)]).into());
-        let deep = std::thread::Builder::new().stack_size(64 << 20).spawn(move || {
-            assert!(round_trip(&nested(MAX_NESTING).into()).is_ok());
-            assert!(round_trip(&nested(MAX_NESTING + 1).into()).unwrap_err().contains("nesting limit"));
-        });
+        let nested = |depth| {
+            (0..depth).fold(Node::from(1), |inner, _| {
+                Map::from_iter([("a", inner)]).into()
+            })
+        };
+        let deep = std::thread::Builder::new()
+            .stack_size(64 << 20)
+            .spawn(move || {
+                assert!(round_trip(&nested(MAX_NESTING).into()).is_ok());
+                assert!(
+                    round_trip(&nested(MAX_NESTING + 1).into())
+                        .unwrap_err()
+                        .contains("nesting limit")
+                );
+            });
         deep.unwrap().join().unwrap();
     }
 }

@@ -62,13 +62,27 @@ pub struct Origin {
 impl Provider {
     pub fn new(log: Log) -> Provider {
         let (config, cluster, sources, catalogs, seen) = Default::default();
-        Provider { config, cluster, cancelled: watch::Sender::new(false), log, sources, catalogs, seen }
+        Provider {
+            config,
+            cluster,
+            cancelled: watch::Sender::new(false),
+            log,
+            sources,
+            catalogs,
+            seen,
+        }
     }
 
     pub fn configure(&self, request: ConfigureRequest) -> Answer<ConfigureResponse> {
         let config = Config::read(&Props::decode(request.args.as_ref())?.root)?;
-        self.config.set(config).map_err(|_| "the provider is configured already".to_owned())?;
-        Ok(ConfigureResponse { accept_secrets: true, supports_preview: true, supports_autonaming_configuration: true })
+        self.config
+            .set(config)
+            .map_err(|_| "the provider is configured already".to_owned())?;
+        Ok(ConfigureResponse {
+            accept_secrets: true,
+            supports_preview: true,
+            supports_autonaming_configuration: true,
+        })
     }
 
     /// Without settings it knows no cluster, not even the ambient one.
@@ -88,9 +102,17 @@ impl Provider {
 
     /// Gives up on `work` when the update is cancelled. A write that is on its way gets time to be answered, so that
     /// the stack learns of it.
-    pub async fn until_cancelled<T>(&self, linger: Duration, work: impl Future<Output = Fallible<T>>) -> Fallible<T> {
+    pub async fn until_cancelled<T>(
+        &self,
+        linger: Duration,
+        work: impl Future<Output = Fallible<T>>,
+    ) -> Fallible<T> {
         let cancelled = async {
-            _ = self.cancelled.subscribe().wait_for(|&is_cancelled| is_cancelled).await;
+            _ = self
+                .cancelled
+                .subscribe()
+                .wait_for(|&is_cancelled| is_cancelled)
+                .await;
             tokio::time::sleep(linger).await;
         };
         tokio::select! {
@@ -111,7 +133,15 @@ impl Provider {
             Err(error) => error,
         };
         if !std::mem::replace(&mut self.seen.borrow_mut().has_warned_of_cluster, true) {
-            self.log.warn("", format!("objects are judged without their cluster: {}", error.message)).await;
+            self.log
+                .warn(
+                    "",
+                    format!(
+                        "objects are judged without their cluster: {}",
+                        error.message
+                    ),
+                )
+                .await;
         }
         None
     }
@@ -121,7 +151,12 @@ impl Provider {
         match self.connect(false).await {
             Ok(objects) => Ok(Some(objects)),
             Err(error) if self.config().forgets_unreachable => {
-                voice.say(format!("dropped from the stack, as `deleteUnreachable` asks: {}", error.message)).await;
+                voice
+                    .say(format!(
+                        "dropped from the stack, as `deleteUnreachable` asks: {}",
+                        error.message
+                    ))
+                    .await;
                 Ok(None)
             }
             Err(error) => {
@@ -133,11 +168,17 @@ impl Provider {
 
     async fn connect(&self, tries_again: bool) -> Result<Rc<Objects>, Diagnostic> {
         let mut last = self.cluster.lock().await;
-        if let Some(outcome) = last.as_ref().filter(|outcome| outcome.is_ok() || !tries_again) {
+        if let Some(outcome) = last
+            .as_ref()
+            .filter(|outcome| outcome.is_ok() || !tries_again)
+        {
             return outcome.clone();
         }
         let attempt = async {
-            let config = self.config.get().ok_or_else(|| Diagnostic::error("usage", "the cluster is not known yet"))?;
+            let config = self
+                .config
+                .get()
+                .ok_or_else(|| Diagnostic::error("usage", "the cluster is not known yet"))?;
             let objects = Objects::new(Client::new(&config.connection).await?);
             objects.identity().await?;
             Ok(Rc::new(objects))
@@ -146,24 +187,47 @@ impl Provider {
     }
 
     pub fn default_namespace(&self, objects: Option<&Objects>) -> String {
-        let contexts = objects.map_or("default", |objects| &objects.client().destination().namespace);
-        self.config().namespace.as_deref().unwrap_or(contexts).into()
+        let contexts = objects.map_or("default", |objects| {
+            &objects.client().destination().namespace
+        });
+        self.config()
+            .namespace
+            .as_deref()
+            .unwrap_or(contexts)
+            .into()
     }
 
     /// Whether the object's kind is namespaced, if anything says so yet.
     pub async fn scope_of(&self, object: &Object, objects: Option<&Objects>) -> Option<bool> {
-        if let Some(known) = piecemeal::scope_of(object, self.catalogs.declared_crd(object).iter()) {
+        if let Some(known) = piecemeal::scope_of(object, self.catalogs.declared_crd(object).iter())
+        {
             return Some(known);
         }
-        Some(objects?.resource(object.api_version(), object.kind()).await.ok()??.namespaced)
+        Some(
+            objects?
+                .resource(object.api_version(), object.kind())
+                .await
+                .ok()??
+                .namespaced,
+        )
     }
 
     pub fn secrets_of_charts(&self) -> Vec<String> {
-        self.seen.borrow().renders.iter().filter(|it| it.is_chart).flat_map(|it| it.secrets.clone()).collect()
+        self.seen
+            .borrow()
+            .renders
+            .iter()
+            .filter(|it| it.is_chart)
+            .flat_map(|it| it.secrets.clone())
+            .collect()
     }
 }
 
 /// The option `custom_timeouts`, in seconds, beats what the object asks for.
 pub fn timeout(custom: f64, annotated: Option<Duration>) -> Duration {
-    Duration::try_from_secs_f64(custom).ok().filter(|it| !it.is_zero()).or(annotated).unwrap_or(DEFAULT_TIMEOUT)
+    Duration::try_from_secs_f64(custom)
+        .ok()
+        .filter(|it| !it.is_zero())
+        .or(annotated)
+        .unwrap_or(DEFAULT_TIMEOUT)
 }

@@ -11,27 +11,53 @@ use crate::object::token;
 use crate::{VERSION, config};
 
 pub fn package() -> Value {
-    let texts = config::TEXTS.map(|(name, meaning)| (name, json!({"type": "string", "description": meaning})));
-    let flags = config::FLAGS.map(|(name, _, meaning)| (name, json!({"type": "boolean", "description": meaning})));
+    let texts = config::TEXTS
+        .map(|(name, meaning)| (name, json!({"type": "string", "description": meaning})));
+    let flags = config::FLAGS
+        .map(|(name, _, meaning)| (name, json!({"type": "boolean", "description": meaning})));
     let settings: BTreeMap<_, _> = texts.into_iter().chain(flags).collect();
     let (types, mut resources, mut modules) = (built_in_types(), Map::new(), Map::new());
     for kind in built_in_kinds() {
         let field = |name: &String| {
-            let is_secret = kind.kind == "Secret" && ["data", "stringData"].contains(&name.as_str());
-            (name.clone(), json!({"$ref": "pulumi.json#/Any", "secret": is_secret}))
+            let is_secret =
+                kind.kind == "Secret" && ["data", "stringData"].contains(&name.as_str());
+            (
+                name.clone(),
+                json!({"$ref": "pulumi.json#/Any", "secret": is_secret}),
+            )
         };
-        let outputs: Map<_, _> = types.get(kind.label).into_iter().flat_map(BTreeMap::keys).map(field).collect();
+        let outputs: Map<_, _> = types
+            .get(kind.label)
+            .into_iter()
+            .flat_map(BTreeMap::keys)
+            .map(field)
+            .collect();
         let mut inputs = outputs.clone();
         inputs.remove("status");
         let token = token(kind.api_version, kind.kind);
-        modules.insert(token.split(':').nth(1).unwrap_or_default().into(), module(kind.api_version, "/").into());
-        resources.insert(token, json!({"type": "object", "inputProperties": inputs, "properties": outputs}));
+        modules.insert(
+            token.split(':').nth(1).unwrap_or_default().into(),
+            module(kind.api_version, "/").into(),
+        );
+        resources.insert(
+            token,
+            json!({"type": "object", "inputProperties": inputs, "properties": outputs}),
+        );
     }
     for (token, meaning) in [
-        (RECORD, "Goes before a chart's objects. It keeps the chart's record, and runs the hooks that come first."),
-        (READY, "Goes after a component's objects. For a chart, it runs the hooks that come last."),
+        (
+            RECORD,
+            "Goes before a chart's objects. It keeps the chart's record, and runs the hooks that come first.",
+        ),
+        (
+            READY,
+            "Goes after a component's objects. For a chart, it runs the hooks that come last.",
+        ),
     ] {
-        resources.insert(token.into(), json!({"type": "object", "description": meaning}));
+        resources.insert(
+            token.into(),
+            json!({"type": "object", "description": meaning}),
+        );
     }
     json!({
         "name": "dunnage",
@@ -47,14 +73,22 @@ pub fn package() -> Value {
 
 /// What the SDK makes its classes from. A field gives the label of its type, with `*` before it for a map of them.
 pub fn for_sdk() -> Value {
-    let kinds =
-        built_in_kinds().into_iter().map(|it| json!([module(it.api_version, "."), it.api_version, it.kind, it.label]));
+    let kinds = built_in_kinds().into_iter().map(|it| {
+        json!([
+            module(it.api_version, "."),
+            it.api_version,
+            it.kind,
+            it.label
+        ])
+    });
     let held = |(name, holds): (String, Holds)| match holds {
         Holds::Data => (name, String::new()),
         Holds::Type(label) => (name, label),
         Holds::MapOf(label) => (name, format!("*{label}")),
     };
-    let types = built_in_types().into_iter().map(|(label, fields)| (label, fields.into_iter().map(held).collect()));
+    let types = built_in_types()
+        .into_iter()
+        .map(|(label, fields)| (label, fields.into_iter().map(held).collect()));
     json!({"version": VERSION, "kinds": kinds.collect::<Vec<_>>(), "types": types.collect::<BTreeMap<_, BTreeMap<_, _>>>()})
 }
 

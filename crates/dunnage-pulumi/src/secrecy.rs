@@ -19,11 +19,17 @@ pub enum Secrecy {
 /// sought.
 pub fn holding(node: &Node, secrets: &[String]) -> Vec<FieldPath> {
     const SHORTEST_SOUGHT: usize = 4;
-    let sought: Vec<&String> = secrets.iter().filter(|secret| secret.len() >= SHORTEST_SOUGHT).collect();
+    let sought: Vec<&String> = secrets
+        .iter()
+        .filter(|secret| secret.len() >= SHORTEST_SOUGHT)
+        .collect();
     let mut paths = Vec::new();
     if !sought.is_empty() {
         each_leaf(node, &mut |path, leaf| {
-            if leaf.as_str().is_some_and(|text| sought.iter().any(|secret| text.contains(*secret))) {
+            if leaf
+                .as_str()
+                .is_some_and(|text| sought.iter().any(|secret| text.contains(*secret)))
+            {
                 paths.push(FieldPath(path.into()));
             }
         });
@@ -54,7 +60,9 @@ impl Secrecy {
     pub fn mark(&mut self, path: &[Step]) {
         match (path.split_first(), &mut *self) {
             (None, _) | (_, Secrecy::Whole) => *self = Secrecy::Whole,
-            (Some((step, rest)), Secrecy::Parts(parts)) => parts.entry(step.clone()).or_default().mark(rest),
+            (Some((step, rest)), Secrecy::Parts(parts)) => {
+                parts.entry(step.clone()).or_default().mark(rest)
+            }
             (Some(_), Secrecy::Public) => {
                 *self = Secrecy::Parts(HashMap::new());
                 self.mark(path);
@@ -66,7 +74,9 @@ impl Secrecy {
     pub fn paths(&self) -> Vec<FieldPath> {
         let under = |(step, part): (&Step, &Secrecy)| {
             let step = step.clone();
-            part.paths().into_iter().map(move |rest| FieldPath([step.clone()].into_iter().chain(rest.0).collect()))
+            part.paths()
+                .into_iter()
+                .map(move |rest| FieldPath([step.clone()].into_iter().chain(rest.0).collect()))
         };
         match self {
             Secrecy::Public => Vec::new(),
@@ -78,25 +88,36 @@ impl Secrecy {
     /// For what the server has made of the tree: it may have moved a list's items, so a list is secret as a whole.
     pub fn by_whole_lists(&self) -> Secrecy {
         match self {
-            Secrecy::Parts(parts) if parts.keys().any(|step| matches!(step, Step::Index(_))) => Secrecy::Whole,
-            Secrecy::Parts(parts) => {
-                Secrecy::Parts(parts.iter().map(|(step, part)| (step.clone(), part.by_whole_lists())).collect())
+            Secrecy::Parts(parts) if parts.keys().any(|step| matches!(step, Step::Index(_))) => {
+                Secrecy::Whole
             }
+            Secrecy::Parts(parts) => Secrecy::Parts(
+                parts
+                    .iter()
+                    .map(|(step, part)| (step.clone(), part.by_whole_lists()))
+                    .collect(),
+            ),
             uniform => uniform.clone(),
         }
     }
 
     /// Marks the values of a Secret. Its keys stay public, so that a preview can name them.
     pub fn mark_secret_data(&mut self, object: &Node) {
-        if object.str_at(&["kind"]) != Some("Secret") || object.str_at(&["apiVersion"]) != Some("v1") {
+        if object.str_at(&["kind"]) != Some("Secret")
+            || object.str_at(&["apiVersion"]) != Some("v1")
+        {
             return;
         }
         for field in ["data", "stringData"] {
-            let Some(data) = object.get(field).filter(|data| !data.is_null()) else { continue };
+            let Some(data) = object.get(field).filter(|data| !data.is_null()) else {
+                continue;
+            };
             if data.as_map().is_none() {
                 self.mark(&FieldPath::of(&[field]).0);
             }
-            data.entries().iter().for_each(|(key, _)| self.mark(&FieldPath::of(&[field, &key.name]).0));
+            data.entries()
+                .iter()
+                .for_each(|(key, _)| self.mark(&FieldPath::of(&[field, &key.name]).0));
         }
     }
 

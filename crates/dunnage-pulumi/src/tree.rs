@@ -27,34 +27,56 @@ pub fn each_leaf(node: &Node, visit: &mut impl FnMut(&[Step], &Node)) {
 pub fn map_children(node: &Node, mut change: impl FnMut(Step, &Node) -> Node) -> Node {
     let value = match &node.value {
         Value::Map(map) => {
-            let entries = map.entries().iter().map(|(key, it)| (key.clone(), change(Step::Key(key.name.clone()), it)));
+            let entries = map
+                .entries()
+                .iter()
+                .map(|(key, it)| (key.clone(), change(Step::Key(key.name.clone()), it)));
             Map::from_distinct(entries.collect()).into()
         }
-        Value::List(items) => {
-            items.iter().enumerate().map(|(index, it)| change(Step::Index(index), it)).collect::<Vec<_>>().into()
-        }
+        Value::List(items) => items
+            .iter()
+            .enumerate()
+            .map(|(index, it)| change(Step::Index(index), it))
+            .collect::<Vec<_>>()
+            .into(),
         other => other.clone(),
     };
-    Node { value, span: node.span }
+    Node {
+        value,
+        span: node.span,
+    }
 }
 
 /// Gives a tree that has been through Pulumi the spans of what it still shares with the one that was rendered.
 pub fn graft_spans(node: &Node, rendered: &Node) -> Node {
-    let graft = |node: &Node, rendered: Option<&Node>| graft_spans(node, rendered.unwrap_or(&Node::NULL));
+    let graft =
+        |node: &Node, rendered: Option<&Node>| graft_spans(node, rendered.unwrap_or(&Node::NULL));
     match (&node.value, &rendered.value) {
         (Value::Map(map), Value::Map(written)) => {
-            let written: HashMap<_, _> = written.entries().iter().map(|it| (&it.0.name, it)).collect();
-            let entries = map.entries().iter().map(|(key, value)| match written.get(&key.name) {
-                Some((key, rendered)) => (key.clone(), graft_spans(value, rendered)),
-                None => (Key::new(key.name.clone(), Span::NONE), graft(value, None)),
-            });
+            let written: HashMap<_, _> = written
+                .entries()
+                .iter()
+                .map(|it| (&it.0.name, it))
+                .collect();
+            let entries = map
+                .entries()
+                .iter()
+                .map(|(key, value)| match written.get(&key.name) {
+                    Some((key, rendered)) => (key.clone(), graft_spans(value, rendered)),
+                    None => (Key::new(key.name.clone(), Span::NONE), graft(value, None)),
+                });
             Node::new(Map::from_distinct(entries.collect()), rendered.span)
         }
         (Value::List(items), Value::List(written)) => {
-            let items = items.iter().enumerate().map(|(index, item)| graft(item, written.get(index)));
+            let items = items
+                .iter()
+                .enumerate()
+                .map(|(index, item)| graft(item, written.get(index)));
             Node::new(items.collect::<Vec<_>>(), rendered.span)
         }
         _ if node == rendered => rendered.clone(),
-        _ => map_children(&Node::from(node.value.clone()), |_, child| graft(child, None)),
+        _ => map_children(&Node::from(node.value.clone()), |_, child| {
+            graft(child, None)
+        }),
     }
 }

@@ -21,10 +21,23 @@ pub struct Voice<'a> {
 impl Provider {
     /// No message shows one of `secrets`.
     pub fn voice<'a>(&'a self, urn: &'a str, mut secrets: Vec<String>) -> Voice<'a> {
-        let place = self.seen.borrow().origins.get(urn).and_then(|origin| origin.place.clone());
+        let place = self
+            .seen
+            .borrow()
+            .origins
+            .get(urn)
+            .and_then(|origin| origin.place.clone());
         secrets.retain(|text| text.len() >= SHORTEST_HIDDEN);
-        let quoted: Vec<String> = secrets.iter().map(|text| text.escape_debug().to_string()).collect();
-        Voice { provider: self, urn, place, redactor: Redactor::of([secrets, quoted].concat()) }
+        let quoted: Vec<String> = secrets
+            .iter()
+            .map(|text| text.escape_debug().to_string())
+            .collect();
+        Voice {
+            provider: self,
+            urn,
+            place,
+            redactor: Redactor::of([secrets, quoted].concat()),
+        }
     }
 }
 
@@ -40,7 +53,10 @@ impl Voice<'_> {
                 diagnostic.help = Some(help.into());
             }
             diagnostic.message = self.redactor.text(&diagnostic.message);
-            diagnostic.help = diagnostic.help.as_deref().map(|help| self.redactor.text(help));
+            diagnostic.help = diagnostic
+                .help
+                .as_deref()
+                .map(|help| self.redactor.text(help));
             let report = diagnostic.report(&self.provider.sources);
             match self.place.as_ref().filter(|_| report.place().is_none()) {
                 Some(place) => format!("{}\n  = declared at {place}", report.human(Palette::Plain)),
@@ -52,9 +68,14 @@ impl Voice<'_> {
 
     /// `None` if there is nothing to say.
     pub fn warnings(&self, diagnostics: &[Diagnostic]) -> Option<String> {
-        let is_hidden =
-            |it: &Diagnostic| self.provider.config().hides_deprecations && it.message.contains("deprecated");
-        let shown: Vec<_> = diagnostics.iter().filter(|it| !it.is_error() && !is_hidden(it)).cloned().collect();
+        let is_hidden = |it: &Diagnostic| {
+            self.provider.config().hides_deprecations && it.message.contains("deprecated")
+        };
+        let shown: Vec<_> = diagnostics
+            .iter()
+            .filter(|it| !it.is_error() && !is_hidden(it))
+            .cloned()
+            .collect();
         (!shown.is_empty()).then(|| self.words(&shown))
     }
 
@@ -70,16 +91,28 @@ impl Voice<'_> {
 
     /// Shows the engine's progress beside the resource.
     pub fn observer(&self) -> impl Fn(Event) + Sync + use<> {
-        let (log, urn, redactor) = (self.provider.log.clone(), self.urn.to_owned(), self.redactor.clone());
+        let (log, urn, redactor) = (
+            self.provider.log.clone(),
+            self.urn.to_owned(),
+            self.redactor.clone(),
+        );
         let last = Mutex::new(String::new());
         move |event| {
             let status = match event {
                 Event::Waiting([(id, reason), ..]) => format!("waiting for {id}: {reason}"),
-                Event::HookStarted { event, id } => format!("running the {} hook {id}", event_name(event)),
-                Event::WaitingForLock { holder } => format!("waiting for {holder}, which has locked the release"),
+                Event::HookStarted { event, id } => {
+                    format!("running the {} hook {id}", event_name(event))
+                }
+                Event::WaitingForLock { holder } => {
+                    format!("waiting for {holder}, which has locked the release")
+                }
                 _ => return,
             };
-            if std::mem::replace(&mut *last.lock().unwrap_or_else(PoisonError::into_inner), status.clone()) != status {
+            if std::mem::replace(
+                &mut *last.lock().unwrap_or_else(PoisonError::into_inner),
+                status.clone(),
+            ) != status
+            {
                 log.status(&urn, redactor.text(&status));
             }
         }

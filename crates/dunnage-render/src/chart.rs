@@ -42,7 +42,10 @@ impl ChartOptions {
     /// A flag that was given and that only a chart can use.
     pub(crate) fn flag_in_use(&self) -> Option<&'static str> {
         let flags = [
-            ("--values", !self.values.is_empty() || !self.value_trees.is_empty()),
+            (
+                "--values",
+                !self.values.is_empty() || !self.value_trees.is_empty(),
+            ),
             ("--set", !self.set.is_empty()),
             ("--set-string", !self.set_string.is_empty()),
             ("--set-file", !self.set_file.is_empty()),
@@ -52,12 +55,18 @@ impl ChartOptions {
             ("--version", self.version.is_some()),
             ("--username", self.access.credentials.is_some()),
         ];
-        flags.into_iter().find(|(_, is_given)| *is_given).map(|(flag, _)| flag)
+        flags
+            .into_iter()
+            .find(|(_, is_given)| *is_given)
+            .map(|(flag, _)| flag)
     }
 
     /// For a host that the sources chose, and the user did not.
     pub(crate) fn anonymous_access(&self) -> Access {
-        let mut access = Access { credentials: None, ..self.access.clone() };
+        let mut access = Access {
+            credentials: None,
+            ..self.access.clone()
+        };
         (access.tls.cert_file, access.tls.key_file) = (None, None);
         access
     }
@@ -65,7 +74,10 @@ impl ChartOptions {
     fn fetcher(&self) -> Fetcher {
         let defaults = Settings::from_env();
         Fetcher::new(Settings {
-            repository_config: self.repository_config.clone().or(defaults.repository_config),
+            repository_config: self
+                .repository_config
+                .clone()
+                .or(defaults.repository_config),
             registry_config: self.registry_config.clone().or(defaults.registry_config),
             ..defaults
         })
@@ -74,8 +86,14 @@ impl ChartOptions {
 
 /// Whether a source that is not a folder names a chart. `kind` is what the disk has under that name.
 pub(crate) fn is_reference(context: &Context, source: &str, kind: Option<EntryKind>) -> bool {
-    let path = if is_url(source) { source.split(['?', '#']).next().unwrap_or(source) } else { source };
-    let is_archive = [".tgz", ".tar.gz"].iter().any(|end| path.to_ascii_lowercase().ends_with(end));
+    let path = if is_url(source) {
+        source.split(['?', '#']).next().unwrap_or(source)
+    } else {
+        source
+    };
+    let is_archive = [".tgz", ".tar.gz"]
+        .iter()
+        .any(|end| path.to_ascii_lowercase().ends_with(end));
     let options = &context.request.chart;
     is_archive
         || source.starts_with("oci://")
@@ -93,23 +111,44 @@ pub(crate) fn render(context: &Context, source: &Path, out: &mut Rendered) {
     let chart = find(context, source, &mut out.diagnostics);
     let (chart, values) = match (chart, values(context, &mut out.diagnostics)) {
         (Ok(chart), Ok(values)) => (chart, values),
-        (chart, values) => return out.diagnostics.extend(chart.err().into_iter().chain(values.err())),
+        (chart, values) => {
+            return out
+                .diagnostics
+                .extend(chart.err().into_iter().chain(values.err()));
+        }
     };
     let rendered = dunnage_helm::render(context.sources, &chart, &values, context.release);
-    out.items.extend(rendered.crds.into_iter().filter(|_| !options.skip_crds).map(Item::ChartCrd));
-    out.items.extend(rendered.objects.into_iter().map(Item::Object));
+    out.items.extend(
+        rendered
+            .crds
+            .into_iter()
+            .filter(|_| !options.skip_crds)
+            .map(Item::ChartCrd),
+    );
+    out.items
+        .extend(rendered.objects.into_iter().map(Item::Object));
     out.items.extend(rendered.hooks.into_iter().map(Item::Hook));
-    out.notes.extend(rendered.notes.filter(|notes| !notes.trim().is_empty()));
+    out.notes
+        .extend(rendered.notes.filter(|notes| !notes.trim().is_empty()));
     out.generated.extend(rendered.generated);
     out.diagnostics.extend(rendered.diagnostics);
 }
 
-fn find(context: &Context, source: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Chart, Diagnostic> {
+fn find(
+    context: &Context,
+    source: &Path,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Chart, Diagnostic> {
     let (options, name) = (&context.request.chart, source.to_string_lossy());
-    let is_bare_name = options.has_repository() && !name.contains(['/', '\\']) && !name.starts_with('.');
+    let is_bare_name =
+        options.has_repository() && !name.contains(['/', '\\']) && !name.starts_with('.');
     let is_remote = match context.files.kind(source) {
         Ok(kind) => kind == EntryKind::Folder && is_bare_name,
-        Err(_) => name.contains("://") || options.has_repository() || options.fetcher().knows_repository_of(&name),
+        Err(_) => {
+            name.contains("://")
+                || options.has_repository()
+                || options.fetcher().knows_repository_of(&name)
+        }
     };
     if !is_remote {
         return load(context, source, warnings);
@@ -125,8 +164,16 @@ fn find(context: &Context, source: &Path, warnings: &mut Vec<Diagnostic>) -> Res
 }
 
 /// A folder or an archive on the disk, with the dependencies that it lacks.
-pub(crate) fn load(context: &Context, path: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Chart, Diagnostic> {
-    complete(context, Chart::load(context.files, context.sources, path)?, warnings)
+pub(crate) fn load(
+    context: &Context,
+    path: &Path,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Chart, Diagnostic> {
+    complete(
+        context,
+        Chart::load(context.files, context.sources, path)?,
+        warnings,
+    )
 }
 
 /// A chart from a repository, a registry or a URL, with the dependencies that it lacks.
@@ -137,19 +184,36 @@ pub(crate) fn download(
 ) -> Result<Chart, Diagnostic> {
     let archive = context.request.chart.fetcher().chart(query)?;
     warnings.extend(archive.warning);
-    complete(context, Chart::unpack(context.sources, &redacted(query.chart), &archive.bytes)?, warnings)
+    complete(
+        context,
+        Chart::unpack(context.sources, &redacted(query.chart), &archive.bytes)?,
+        warnings,
+    )
 }
 
-fn complete(context: &Context, mut chart: Chart, warnings: &mut Vec<Diagnostic>) -> Result<Chart, Diagnostic> {
+fn complete(
+    context: &Context,
+    mut chart: Chart,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Chart, Diagnostic> {
     let options = &context.request.chart;
     let fetcher = std::cell::LazyCell::new(|| options.fetcher());
     chart.add_missing(context.files, context.sources, &mut |wanted| {
         let is_own = options.repo.as_deref().map(|url| url.trim_end_matches('/'))
             == Some(wanted.repository.trim_end_matches('/'));
-        let access = if is_own { options.access.clone() } else { options.anonymous_access() };
+        let access = if is_own {
+            options.access.clone()
+        } else {
+            options.anonymous_access()
+        };
         let (repository, version) = (Some(wanted.repository), Some(wanted.version));
-        let archive =
-            fetcher.chart(&ChartQuery { chart: wanted.name, repository, version, prereleases: false, access })?;
+        let archive = fetcher.chart(&ChartQuery {
+            chart: wanted.name,
+            repository,
+            version,
+            prereleases: false,
+            access,
+        })?;
         warnings.extend(archive.warning);
         Ok(archive.bytes)
     })?;
@@ -167,7 +231,10 @@ fn values(context: &Context, warnings: &mut Vec<Diagnostic>) -> Result<Values, D
         let (name, bytes) = read(context, path)?;
         warnings.extend(values.add_file(sources, sources.add_bytes(name, bytes)?)?);
     }
-    options.value_trees.iter().for_each(|tree| values.add_tree(tree));
+    options
+        .value_trees
+        .iter()
+        .for_each(|tree| values.add_tree(tree));
     let read_file = |path: &str| read(context, path.as_ref());
     for (kind, arguments) in [
         (SetKind::Json, &options.set_json),
@@ -176,7 +243,9 @@ fn values(context: &Context, warnings: &mut Vec<Diagnostic>) -> Result<Values, D
         (SetKind::File(&read_file), &options.set_file),
         (SetKind::Literal, &options.set_literal),
     ] {
-        arguments.iter().try_for_each(|argument| values.set(sources, kind, argument))?;
+        arguments
+            .iter()
+            .try_for_each(|argument| values.set(sources, kind, argument))?;
     }
     Ok(values)
 }
@@ -186,8 +255,14 @@ fn read(context: &Context, path: &Path) -> Result<(String, Vec<u8>), Diagnostic>
     let name = public_name(path);
     let bytes = match path.to_str().filter(|text| is_url(text)) {
         Some(url) => dunnage_fetch::url(url)?,
-        None if path.as_os_str() == "-" => context.files.read(name.as_ref()).map_err(|it| unreadable(path, &it))?,
-        None => context.files.read(path).map_err(|error| unreadable(path, &error))?,
+        None if path.as_os_str() == "-" => context
+            .files
+            .read(name.as_ref())
+            .map_err(|it| unreadable(path, &it))?,
+        None => context
+            .files
+            .read(path)
+            .map_err(|error| unreadable(path, &error))?,
     };
     Ok((name, bytes))
 }

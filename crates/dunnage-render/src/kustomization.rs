@@ -7,7 +7,9 @@ use std::rc::Rc;
 
 use dunnage_fetch::{ChartQuery, Fetcher, GitQuery, Settings};
 use dunnage_helm::{ApiVersions, Chart, Hook, HookEvent, Release, Values};
-use dunnage_kustomize::{ChartLocation, ChartRequest, Charts, Host, LoadRestrictor, Remote, Repository, Root};
+use dunnage_kustomize::{
+    ChartLocation, ChartRequest, Charts, Host, LoadRestrictor, Remote, Repository, Root,
+};
 use dunnage_syntax::{Diagnostic, Node, has_errors};
 
 use crate::{Context, Item, Rendered, chart};
@@ -19,7 +21,9 @@ pub struct KustomizeOptions {
 
 /// Whether this file makes its folder a kustomization.
 pub(crate) fn is_marker(path: &Path) -> bool {
-    dunnage_kustomize::FILE_NAMES.iter().any(|name| path.ends_with(name))
+    dunnage_kustomize::FILE_NAMES
+        .iter()
+        .any(|name| path.ends_with(name))
 }
 
 /// Asked only of sources that are not on disk. An HTTP URL that is not a git URL is read as a manifest.
@@ -29,7 +33,10 @@ pub(crate) fn is_git_url(source: &str) -> bool {
 
 /// `source` is a folder or a git URL.
 pub(crate) fn render(context: &Context, source: &Path, out: &mut Rendered) {
-    let repository = source.to_str().and_then(Repository::parse).filter(|_| context.files.kind(source).is_err());
+    let repository = source
+        .to_str()
+        .and_then(Repository::parse)
+        .filter(|_| context.files.kind(source).is_err());
     let means = Means {
         context,
         out: RefCell::new(out),
@@ -43,9 +50,15 @@ pub(crate) fn render(context: &Context, source: &Path, out: &mut Rendered) {
         charts: &means,
         load_restrictor: context.request.kustomize.load_restrictor,
     };
-    let built = dunnage_kustomize::build(&host, repository.as_ref().map_or(Root::Folder(source), Root::Repository));
+    let built = dunnage_kustomize::build(
+        &host,
+        repository
+            .as_ref()
+            .map_or(Root::Folder(source), Root::Repository),
+    );
     let out = means.out.into_inner();
-    out.items.extend(built.objects.into_iter().map(Item::Object));
+    out.items
+        .extend(built.objects.into_iter().map(Item::Object));
     out.diagnostics.extend(built.diagnostics);
 }
 
@@ -62,8 +75,17 @@ impl Remote for Means<'_> {
     }
 
     fn checkout(&self, repository: &Repository) -> Result<PathBuf, Diagnostic> {
-        let Repository { url, reference, submodules, .. } = repository;
-        self.fetcher.checkout(&GitQuery { url, reference: reference.as_deref(), submodules: *submodules })
+        let Repository {
+            url,
+            reference,
+            submodules,
+            ..
+        } = repository;
+        self.fetcher.checkout(&GitQuery {
+            url,
+            reference: reference.as_deref(),
+            submodules: *submodules,
+        })
     }
 }
 
@@ -75,14 +97,28 @@ impl Means<'_> {
         let warnings = &mut self.out.borrow_mut().diagnostics;
         let chart = Rc::new(match location {
             ChartLocation::Folder(path) => chart::load(self.context, path, warnings)?,
-            ChartLocation::Repository { url, name, version, prereleases } => {
+            ChartLocation::Repository {
+                url,
+                name,
+                version,
+                prereleases,
+            } => {
                 let access = self.context.request.chart.anonymous_access();
-                let (repository, version, prereleases) = (Some(url.as_str()), version.as_deref(), *prereleases);
-                let query = ChartQuery { chart: name, repository, version, prereleases, access };
+                let (repository, version, prereleases) =
+                    (Some(url.as_str()), version.as_deref(), *prereleases);
+                let query = ChartQuery {
+                    chart: name,
+                    repository,
+                    version,
+                    prereleases,
+                    access,
+                };
                 chart::download(self.context, &query, warnings)?
             }
         });
-        self.charts.borrow_mut().insert(location.clone(), chart.clone());
+        self.charts
+            .borrow_mut()
+            .insert(location.clone(), chart.clone());
         Ok(chart)
     }
 
@@ -90,14 +126,27 @@ impl Means<'_> {
     fn release(&self, request: &ChartRequest) -> Release<'_> {
         let outer = self.context.release;
         Release {
-            name: request.release_name.clone().unwrap_or_else(|| "release-name".into()),
-            namespace: request.namespace.clone().unwrap_or_else(|| outer.namespace.clone()),
+            name: request
+                .release_name
+                .clone()
+                .unwrap_or_else(|| "release-name".into()),
+            namespace: request
+                .namespace
+                .clone()
+                .unwrap_or_else(|| outer.namespace.clone()),
             revision: 1,
             is_install: true,
-            kube_version: request.kube_version.clone().or_else(|| outer.kube_version.clone()),
+            kube_version: request
+                .kube_version
+                .clone()
+                .or_else(|| outer.kube_version.clone()),
             api_versions: match &outer.api_versions {
-                ApiVersions::DefaultsAnd(own) => ApiVersions::DefaultsAnd([own, &request.api_versions[..]].concat()),
-                ApiVersions::Exactly(own) => ApiVersions::Exactly([own, &request.api_versions[..]].concat()),
+                ApiVersions::DefaultsAnd(own) => {
+                    ApiVersions::DefaultsAnd([own, &request.api_versions[..]].concat())
+                }
+                ApiVersions::Exactly(own) => {
+                    ApiVersions::Exactly([own, &request.api_versions[..]].concat())
+                }
             },
             ..outer.clone()
         }
@@ -116,7 +165,9 @@ impl Charts for Means<'_> {
         let (mut release, mut out) = (self.release(request), self.out.borrow_mut());
         // One chart may be used several times, even under one name, and each use keeps random values of its own.
         let mut uses = (1..).map(|count| format!("{}/{} {count}", release.namespace, release.name));
-        let scope = uses.find(|scope| out.generated.under(scope).is_empty()).unwrap_or_default();
+        let scope = uses
+            .find(|scope| out.generated.under(scope).is_empty())
+            .unwrap_or_default();
         release.generated = release.generated.under(&scope);
 
         let rendered = dunnage_helm::render(self.context.sources, &chart, &values, &release);
@@ -126,10 +177,19 @@ impl Charts for Means<'_> {
         out.has_chart = true;
         out.generated.extend_under(&scope, rendered.generated);
         out.diagnostics.extend(rendered.diagnostics);
-        let is_skipped =
-            |hook: &Hook| request.skip_hooks || (request.skip_tests && hook.events.contains(&HookEvent::Test));
-        let hooks = rendered.hooks.into_iter().filter(|hook| !is_skipped(hook)).map(|hook| hook.object);
+        let is_skipped = |hook: &Hook| {
+            request.skip_hooks || (request.skip_tests && hook.events.contains(&HookEvent::Test))
+        };
+        let hooks = rendered
+            .hooks
+            .into_iter()
+            .filter(|hook| !is_skipped(hook))
+            .map(|hook| hook.object);
         let crds = rendered.crds.into_iter().filter(|_| request.include_crds);
-        Ok(crds.chain(rendered.objects).chain(hooks).map(|object| object.root).collect())
+        Ok(crds
+            .chain(rendered.objects)
+            .chain(hooks)
+            .map(|object| object.root)
+            .collect())
     }
 }

@@ -52,12 +52,18 @@ pub enum Item {
 impl Item {
     pub fn object(&self) -> &Object {
         match self {
-            Item::Object(object) | Item::ChartCrd(object) | Item::Hook(Hook { object, .. }) => object,
+            Item::Object(object) | Item::ChartCrd(object) | Item::Hook(Hook { object, .. }) => {
+                object
+            }
         }
     }
 
     pub fn as_hook(&self) -> Option<&Hook> {
-        if let Item::Hook(hook) = self { Some(hook) } else { None }
+        if let Item::Hook(hook) = self {
+            Some(hook)
+        } else {
+            None
+        }
     }
 }
 
@@ -71,8 +77,19 @@ struct Context<'a> {
     has_chart_source: Cell<bool>,
 }
 
-pub fn render(files: &dyn Files, sources: &Sources, request: &Request, release: &Release) -> Rendered {
-    let context = Context { files, sources, request, release, has_chart_source: Cell::new(false) };
+pub fn render(
+    files: &dyn Files,
+    sources: &Sources,
+    request: &Request,
+    release: &Release,
+) -> Rendered {
+    let context = Context {
+        files,
+        sources,
+        request,
+        release,
+        has_chart_source: Cell::new(false),
+    };
     let mut rendered = Rendered::default();
     for source in &request.sources {
         let (items, diagnostics) = (rendered.items.len(), rendered.diagnostics.len());
@@ -81,11 +98,15 @@ pub fn render(files: &dyn Files, sources: &Sources, request: &Request, release: 
             rendered.empty_sources.push(walk::public_name(source));
         }
     }
-    if let Some(flag) =
-        request.chart.flag_in_use().filter(|_| !context.has_chart_source.get() && rendered.diagnostics.is_empty())
+    if let Some(flag) = request
+        .chart
+        .flag_in_use()
+        .filter(|_| !context.has_chart_source.get() && rendered.diagnostics.is_empty())
     {
         let message = format!("{flag} is for Helm charts, and no source is one");
-        rendered.diagnostics.push(Diagnostic::error("usage", message).help("a chart's folder holds a Chart.yaml"));
+        rendered
+            .diagnostics
+            .push(Diagnostic::error("usage", message).help("a chart's folder holds a Chart.yaml"));
     }
     rendered
 }

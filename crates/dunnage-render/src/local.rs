@@ -23,13 +23,21 @@ impl Files for Local {
         if let Some(bytes) = piped.get(path) {
             return Ok(bytes.clone());
         }
-        let bytes = if is_standard_input(path) { read_standard_input()? } else { Disk.read(path)? };
+        let bytes = if is_standard_input(path) {
+            read_standard_input()?
+        } else {
+            Disk.read(path)?
+        };
         piped.insert(path.to_owned(), bytes.clone());
         Ok(bytes)
     }
 
     fn kind(&self, path: &Path) -> io::Result<EntryKind> {
-        if is_standard_input(path) { Ok(EntryKind::Other) } else { Disk.kind(path) }
+        if is_standard_input(path) {
+            Ok(EntryKind::Other)
+        } else {
+            Disk.kind(path)
+        }
     }
 
     fn list(&self, folder: &Path) -> io::Result<Vec<Entry>> {
@@ -47,6 +55,12 @@ fn is_standard_input(path: &Path) -> bool {
 
 fn read_standard_input() -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let length = io::stdin().take(MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    if length > MAX_SOURCE_BYTES { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(bytes) }
+    let length = io::stdin()
+        .take(MAX_SOURCE_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)?;
+    if length > MAX_SOURCE_BYTES {
+        Err(io::ErrorKind::FileTooLarge.into())
+    } else {
+        Ok(bytes)
+    }
 }

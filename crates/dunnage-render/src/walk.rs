@@ -22,51 +22,88 @@ pub(crate) fn source(context: &Context, source: &Path, out: &mut Rendered) {
     } else if kind.is_none() && kustomization::is_git_url(&text) {
         kustomization::render(context, source, out);
     } else if kind.is_none() && is_url(&text) {
-        let loaded = dunnage_fetch::url(&text).and_then(|bytes| context.sources.add_bytes(public_name(source), bytes));
+        let loaded = dunnage_fetch::url(&text)
+            .and_then(|bytes| context.sources.add_bytes(public_name(source), bytes));
         manifests(context, loaded, out);
     } else if kind == Some(EntryKind::File) && kustomization::is_marker(source) {
-        let parent = source.parent().filter(|parent| !parent.as_os_str().is_empty());
+        let parent = source
+            .parent()
+            .filter(|parent| !parent.as_os_str().is_empty());
         kustomization::render(context, parent.unwrap_or(Path::new(".")), out);
     } else {
-        let name = if text == "-" { Path::new(crate::local::STANDARD_INPUT) } else { source };
-        manifests(context, dunnage_manifest::load(context.files, context.sources, name), out);
+        let name = if text == "-" {
+            Path::new(crate::local::STANDARD_INPUT)
+        } else {
+            source
+        };
+        manifests(
+            context,
+            dunnage_manifest::load(context.files, context.sources, name),
+            out,
+        );
     }
 }
 
 /// `visited` holds the folders already read, which links may lead back to.
 fn folder(context: &Context, path: &Path, visited: &mut HashSet<PathBuf>, out: &mut Rendered) {
-    let listed = context
-        .files
-        .canonical(path)
-        .and_then(|real| if visited.insert(real) { context.files.list(path) } else { Ok(Vec::new()) });
+    let listed = context.files.canonical(path).and_then(|real| {
+        if visited.insert(real) {
+            context.files.list(path)
+        } else {
+            Ok(Vec::new())
+        }
+    });
     let entries = match listed {
         Ok(entries) => entries,
         Err(error) => {
             let message = format!("cannot read the folder {}: {error}", path.display());
-            return out.diagnostics.push(Diagnostic::error("unreadable", message));
+            return out
+                .diagnostics
+                .push(Diagnostic::error("unreadable", message));
         }
     };
     // A chart may be a kustomization's base, but never the other way round.
-    if entries.iter().any(|entry| kustomization::is_marker(&entry.path)) {
+    if entries
+        .iter()
+        .any(|entry| kustomization::is_marker(&entry.path))
+    {
         return kustomization::render(context, path, out);
     }
-    if entries.iter().any(|entry| entry.path.ends_with("Chart.yaml")) {
+    if entries
+        .iter()
+        .any(|entry| entry.path.ends_with("Chart.yaml"))
+    {
         return chart::render(context, path, out);
     }
     for entry in entries {
         let extension = entry.path.extension().unwrap_or_default();
-        if entry.path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")) {
+        if entry
+            .path
+            .file_name()
+            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+        {
             continue;
         } else if entry.kind == EntryKind::Folder {
             folder(context, &entry.path, visited, out);
-        } else if !EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)) {
+        } else if !EXTENSIONS
+            .iter()
+            .any(|known| extension.eq_ignore_ascii_case(known))
+        {
             continue;
         } else if entry.kind == EntryKind::File {
-            manifests(context, dunnage_manifest::load(context.files, context.sources, &entry.path), out);
+            manifests(
+                context,
+                dunnage_manifest::load(context.files, context.sources, &entry.path),
+                out,
+            );
         } else {
             // Passing over a broken link would prune its objects.
-            let message = format!("cannot read {}: it is a broken link or not a regular file", entry.path.display());
-            out.diagnostics.push(Diagnostic::error("unreadable", message));
+            let message = format!(
+                "cannot read {}: it is a broken link or not a regular file",
+                entry.path.display()
+            );
+            out.diagnostics
+                .push(Diagnostic::error("unreadable", message));
         }
     }
 }

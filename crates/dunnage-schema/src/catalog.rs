@@ -75,26 +75,52 @@ impl Catalog {
         let (oldest, newest) = embedded::releases().into_inner();
         let version = wanted.map_or(*PROBED.end(), |wanted| wanted.clamp(oldest, newest));
         let notice = wanted.filter(|wanted| *wanted != version).map(|wanted| {
-            let message = format!("there are no schemas for Kubernetes {wanted}, so those of {version} are used");
-            Diagnostic::warning("unknown-kube-version", message)
-                .help(format!("{oldest} to {newest} are built in; `--cluster` uses a cluster's own"))
+            let message = format!(
+                "there are no schemas for Kubernetes {wanted}, so those of {version} are used"
+            );
+            Diagnostic::warning("unknown-kube-version", message).help(format!(
+                "{oldest} to {newest} are built in; `--cluster` uses a cluster's own"
+            ))
         });
-        let basis = if wanted == Some(version) { Basis::Named } else { Basis::Assumed };
-        (Catalog::new(Target { version, asked: wanted.unwrap_or(version), basis }), notice)
+        let basis = if wanted == Some(version) {
+            Basis::Named
+        } else {
+            Basis::Assumed
+        };
+        (
+            Catalog::new(Target {
+                version,
+                asked: wanted.unwrap_or(version),
+                basis,
+            }),
+            notice,
+        )
     }
 
     /// No kinds until groups are added. Rules that a cluster's version or feature gates could lift are left out.
     pub fn for_cluster(version: KubeVersion) -> Catalog {
-        Catalog::new(Target { version, asked: version, basis: Basis::Cluster })
+        Catalog::new(Target {
+            version,
+            asked: version,
+            basis: Basis::Cluster,
+        })
     }
 
     fn new(target: Target) -> Catalog {
-        Catalog { target, groups: Vec::new(), has_dry_run: target.basis == Basis::Cluster, crds: FxHashMap::default() }
+        Catalog {
+            target,
+            groups: Vec::new(),
+            has_dry_run: target.basis == Basis::Cluster,
+            crds: FxHashMap::default(),
+        }
     }
 
     /// Has the CEL rules that a cluster publishes evaluated too, for when no dry run follows.
     pub fn without_dry_run(self) -> Catalog {
-        Catalog { has_dry_run: false, ..self }
+        Catalog {
+            has_dry_run: false,
+            ..self
+        }
     }
 
     pub fn add_group(&mut self, group: GroupSchemas) {
@@ -107,17 +133,31 @@ impl Catalog {
         if crd.api_version() != "apiextensions.k8s.io/v1" {
             return;
         }
-        let (group, kind) = (crd.text(&["spec", "group"]), crd.text(&["spec", "names", "kind"]));
+        let (group, kind) = (
+            crd.text(&["spec", "group"]),
+            crd.text(&["spec", "names", "kind"]),
+        );
         let is_served = |version: &&Node| {
-            matches!(version.get("served").map(|it| &it.value), Some(Value::Bool(true) | Value::Unknown))
+            matches!(
+                version.get("served").map(|it| &it.value),
+                Some(Value::Bool(true) | Value::Unknown)
+            )
         };
-        let versions = crd.root.items_at(&["spec", "versions"]).iter().filter(is_served).map(|version| CrdVersion {
-            api_version: format!("{group}/{}", version.str_at(&["name"]).unwrap_or_default()),
-            definition: version.clone(),
-            schema: OnceLock::new(),
-            has_new_rules: OnceLock::new(),
-        });
-        let crd = Crd { namespaced: crd.text(&["spec", "scope"]) != "Cluster", versions: versions.collect() };
+        let versions = crd
+            .root
+            .items_at(&["spec", "versions"])
+            .iter()
+            .filter(is_served)
+            .map(|version| CrdVersion {
+                api_version: format!("{group}/{}", version.str_at(&["name"]).unwrap_or_default()),
+                definition: version.clone(),
+                schema: OnceLock::new(),
+                has_new_rules: OnceLock::new(),
+            });
+        let crd = Crd {
+            namespaced: crd.text(&["spec", "scope"]) != "Cluster",
+            versions: versions.collect(),
+        };
         if group.contains('.') && !crd.versions.is_empty() {
             self.crds.insert((group.into(), kind.into()), crd);
         }
@@ -125,27 +165,46 @@ impl Catalog {
 
     pub(crate) fn kind(&self, api_version: &str, kind: &str) -> Option<Kind<'_>> {
         if let Some(crd) = self.crd(api_version, kind) {
-            return crd.versions.iter().find(|it| it.api_version == api_version).map(|it| it.kind(crd.namespaced));
+            return crd
+                .versions
+                .iter()
+                .find(|it| it.api_version == api_version)
+                .map(|it| it.kind(crd.namespaced));
         }
         if self.target.basis != Basis::Cluster {
-            return Kind::listed(embedded::kind(self.target.version, api_version, kind)?, &TYPES);
+            return Kind::listed(
+                embedded::kind(self.target.version, api_version, kind)?,
+                &TYPES,
+            );
         }
         self.published(api_version, kind)
     }
 
     fn published(&self, api_version: &str, kind: &str) -> Option<Kind<'_>> {
-        let groups =
-            self.groups.iter().filter(|group| group.kinds().next().is_some_and(|it| it.api_version == api_version));
-        groups.rev().find_map(|group| Kind::listed(group.kinds().find(|row| row.kind == kind)?, &group.definitions))
+        let groups = self.groups.iter().filter(|group| {
+            group
+                .kinds()
+                .next()
+                .is_some_and(|it| it.api_version == api_version)
+        });
+        groups.rev().find_map(|group| {
+            Kind::listed(
+                group.kinds().find(|row| row.kind == kind)?,
+                &group.definitions,
+            )
+        })
     }
 
     /// Whether a custom kind's CEL rules must be evaluated here, since no dry run will do it.
     pub(crate) fn runs_rules(&self, api_version: &str, kind: &str) -> bool {
-        let added =
-            self.crd(api_version, kind).and_then(|crd| crd.versions.iter().find(|it| it.api_version == api_version));
+        let added = self
+            .crd(api_version, kind)
+            .and_then(|crd| crd.versions.iter().find(|it| it.api_version == api_version));
         let has_new_rules = |version: &CrdVersion| {
-            let is_new =
-                || self.published(api_version, kind).is_none_or(|old| !version.kind(true).root.has_rules_of(&old.root));
+            let is_new = || {
+                self.published(api_version, kind)
+                    .is_none_or(|old| !version.kind(true).root.has_rules_of(&old.root))
+            };
             *version.has_new_rules.get_or_init(is_new)
         };
         !self.has_dry_run || added.is_some_and(has_new_rules)
@@ -158,16 +217,30 @@ impl Catalog {
 
     fn crd(&self, api_version: &str, kind: &str) -> Option<&Crd> {
         let group = split_api_version(api_version).0;
-        if group.contains('.') { self.crds.get(&(group.into(), kind.into())) } else { None }
+        if group.contains('.') {
+            self.crds.get(&(group.into(), kind.into()))
+        } else {
+            None
+        }
     }
 
     /// The API version and name of every kind that is served by default, built-in ones among them.
     pub(crate) fn names(&self) -> Vec<(&str, &str)> {
-        let release = self.target.version.clamp(*PROBED.start(), *embedded::releases().end());
+        let release = self
+            .target
+            .version
+            .clamp(*PROBED.start(), *embedded::releases().end());
         let rows = embedded::kinds(release).chain(self.groups.iter().flat_map(GroupSchemas::kinds));
-        let mut names: Vec<_> = rows.filter(|row| !row.is("optional")).map(|row| (row.api_version, row.kind)).collect();
+        let mut names: Vec<_> = rows
+            .filter(|row| !row.is("optional"))
+            .map(|row| (row.api_version, row.kind))
+            .collect();
         for ((_, kind), crd) in &self.crds {
-            names.extend(crd.versions.iter().map(|version| (version.api_version.as_str(), kind.as_str())));
+            names.extend(
+                crd.versions
+                    .iter()
+                    .map(|version| (version.api_version.as_str(), kind.as_str())),
+            );
         }
         names.sort_unstable();
         names.dedup();
@@ -176,7 +249,9 @@ impl Catalog {
 
     /// The embedded type whose `required` and `enum` hold for a kind. A cluster's own are not to be trusted.
     pub(crate) fn claims(&self, api_version: &str, kind: &str) -> Option<Type<'static>> {
-        TYPES.get(embedded::kind(self.target.version, api_version, kind)?.label).filter(|_| self.target.has_rules())
+        TYPES
+            .get(embedded::kind(self.target.version, api_version, kind)?.label)
+            .filter(|_| self.target.has_rules())
     }
 }
 
@@ -190,18 +265,34 @@ impl Target {
 impl CrdVersion {
     fn kind(&self, namespaced: bool) -> Kind<'_> {
         let schema = self.schema.get_or_init(|| {
-            let written = self.definition.at(&["schema", "openAPIV3Schema"]).unwrap_or(&Node::NULL);
+            let written = self
+                .definition
+                .at(&["schema", "openAPIV3Schema"])
+                .unwrap_or(&Node::NULL);
             Schema::decode(written, &|_| None)
         });
-        let has_status = self.definition.at(&["subresources", "status"]).is_some_and(|status| !status.is_null());
-        Kind { root: TYPES.resolve(schema), origin: Origin::Crd(&self.definition), namespaced, has_status }
+        let has_status = self
+            .definition
+            .at(&["subresources", "status"])
+            .is_some_and(|status| !status.is_null());
+        Kind {
+            root: TYPES.resolve(schema),
+            origin: Origin::Crd(&self.definition),
+            namespaced,
+            has_status,
+        }
     }
 }
 
 impl<'a> Kind<'a> {
     fn listed(row: KindRow, definitions: &'a Definitions) -> Option<Kind<'a>> {
-        let origin =
-            if row.is("custom") { Origin::Published } else { Origin::Compiled { is_optional: row.is("optional") } };
+        let origin = if row.is("custom") {
+            Origin::Published
+        } else {
+            Origin::Compiled {
+                is_optional: row.is("optional"),
+            }
+        };
         Some(Kind {
             root: definitions.get(row.label)?,
             origin,

@@ -29,7 +29,10 @@ pub const SERVER_SET: [&str; 8] = [
 pub fn check(catalog: &Catalog, objects: &[Object], default_namespace: &str) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
     let mut seen: FxHashMap<_, &Object> = FxHashMap::default();
-    for object in objects.iter().filter(|object| !object.api_version().is_empty() && !object.kind().is_empty()) {
+    for object in objects
+        .iter()
+        .filter(|object| !object.api_version().is_empty() && !object.kind().is_empty())
+    {
         let kind = catalog.kind(object.api_version(), object.kind());
         let mut found = match &kind {
             Some(kind) => judge(catalog, object, kind),
@@ -43,12 +46,20 @@ pub fn check(catalog: &Catalog, objects: &[Object], default_namespace: &str) -> 
 
         let namespace = match object.namespace() {
             _ if kind.is_some_and(|kind| !kind.namespaced) => "",
-            "" if object.root.at(&["metadata", "namespace"]).is_some_and(Node::has_unknown) => continue,
+            "" if object
+                .root
+                .at(&["metadata", "namespace"])
+                .is_some_and(Node::has_unknown) =>
+            {
+                continue;
+            }
             "" => default_namespace,
             named => named,
         };
         match seen.entry((object.group(), object.kind(), namespace, object.name())) {
-            Entry::Occupied(first) if !object.name().is_empty() => diagnostics.push(duplicate(first.get(), object)),
+            Entry::Occupied(first) if !object.name().is_empty() => {
+                diagnostics.push(duplicate(first.get(), object))
+            }
             slot => _ = slot.or_insert(object),
         }
     }
@@ -58,8 +69,9 @@ pub fn check(catalog: &Catalog, objects: &[Object], default_namespace: &str) -> 
 /// Whether an error is about the values in an object, which a cluster may change or excuse before it judges them,
 /// and not about its shape or its identity, which it cannot.
 pub fn is_forecast(error: &Diagnostic) -> bool {
-    let is_of_identity =
-        ["name", "namespace"].iter().any(|name| error.path == Some(FieldPath::of(&["metadata", name])));
+    let is_of_identity = ["name", "namespace"]
+        .iter()
+        .any(|name| error.path == Some(FieldPath::of(&["metadata", name])));
     let codes = [
         "failed-rule",
         "forbidden-field",
@@ -81,8 +93,16 @@ fn judge(catalog: &Catalog, object: &Object, kind: &Kind) -> Vec<Diagnostic> {
         sent.root.remove_at(&["metadata", "namespace"]);
     }
     let mut found = Vec::new();
-    if kind.has_status && sent.root.remove_at(&["status"]).is_some_and(|status| says_anything(&status)) {
-        let message = format!("{}: `status` is not sent, since only the cluster sets it", object.subject());
+    if kind.has_status
+        && sent
+            .root
+            .remove_at(&["status"])
+            .is_some_and(|status| says_anything(&status))
+    {
+        let message = format!(
+            "{}: `status` is not sent, since only the cluster sets it",
+            object.subject()
+        );
         let warning = Diagnostic::warning("ignored-status", message).help("remove it");
         found.push(object.blame_field(FieldPath::of(&["status"]), warning));
     }
@@ -99,7 +119,13 @@ fn judge(catalog: &Catalog, object: &Object, kind: &Kind) -> Vec<Diagnostic> {
         make_unknown(&mut sent.root, &path.0);
     }
     if kind.is_custom() && kind.root.shape != Shape::Any {
-        if let Err(cause) = custom::complete(&mut sent.root, Subject { schema: kind.root.schema(), is_root: true }) {
+        if let Err(cause) = custom::complete(
+            &mut sent.root,
+            Subject {
+                schema: kind.root.schema(),
+                is_root: true,
+            },
+        ) {
             let message = format!("{} was not checked: {cause}", object.subject());
             found.push(object.blame(Diagnostic::warning("unchecked-rule", message)));
             return found;
@@ -111,7 +137,11 @@ fn judge(catalog: &Catalog, object: &Object, kind: &Kind) -> Vec<Diagnostic> {
     }
     let mut judged = inspect(&Findings::new(&sent, catalog.target), |root| {
         if kind.is_custom() {
-            custom::check(root, kind, catalog.runs_rules(object.api_version(), object.kind()));
+            custom::check(
+                root,
+                kind,
+                catalog.runs_rules(object.api_version(), object.kind()),
+            );
         } else if let Some(claimed) = catalog.claims(object.api_version(), object.kind()) {
             rules::check(root);
             claims::check(root, claimed);
@@ -119,8 +149,13 @@ fn judge(catalog: &Catalog, object: &Object, kind: &Kind) -> Vec<Diagnostic> {
         require_name(root);
     });
     // The first complaint about a field is the most exact. A CRD's rules each have something of their own to say.
-    let mut blamed: FxHashSet<_> = found.iter().filter(|it| it.is_error()).map(|it| it.path.clone()).collect();
-    judged.retain(|it| !it.is_error() || it.code == "failed-rule" || blamed.insert(it.path.clone()));
+    let mut blamed: FxHashSet<_> = found
+        .iter()
+        .filter(|it| it.is_error())
+        .map(|it| it.path.clone())
+        .collect();
+    judged
+        .retain(|it| !it.is_error() || it.code == "failed-rule" || blamed.insert(it.path.clone()));
     found.append(&mut judged);
     found
 }
@@ -129,7 +164,8 @@ fn require_name(root: Field) {
     let metadata = root.get("metadata");
     if metadata.get("name").is_blank() {
         let is_generated = metadata.get("generateName").is_set();
-        let help = is_generated.then(|| "an object with only `generateName` can be created, but not applied".into());
+        let help = is_generated
+            .then(|| "an object with only `generateName` can be created, but not applied".into());
         metadata.get("name").missing().maybe_help(help);
     }
 }
@@ -149,7 +185,9 @@ fn says_anything(node: &Node) -> bool {
 fn make_unknown(node: &mut Node, path: &[Step]) {
     match (path.split_first(), &node.value) {
         (Some((Step::Key(name), rest)), Value::Map(_)) => {
-            node.as_map_mut().into_iter().for_each(|map| make_unknown(map.get_or_insert(name.clone()), rest));
+            node.as_map_mut()
+                .into_iter()
+                .for_each(|map| make_unknown(map.get_or_insert(name.clone()), rest));
         }
         (Some((Step::Index(index), rest)), Value::List(_)) => {
             node.as_list_mut()
@@ -168,10 +206,16 @@ fn duplicate(first: &Object, second: &Object) -> Diagnostic {
         root
     };
     let diagnostic = if bare(first) == bare(second) {
-        Diagnostic::warning("duplicate-object", format!("{} is given twice, the same both times", second.subject()))
+        Diagnostic::warning(
+            "duplicate-object",
+            format!("{} is given twice, the same both times", second.subject()),
+        )
     } else {
-        Diagnostic::error("duplicate-object", format!("{} is given twice, and the two differ", second.subject()))
-            .help("rename or remove one")
+        Diagnostic::error(
+            "duplicate-object",
+            format!("{} is given twice, and the two differ", second.subject()),
+        )
+        .help("rename or remove one")
     };
     second.blame(diagnostic).related("first here", first.span())
 }

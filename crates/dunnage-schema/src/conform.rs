@@ -15,7 +15,11 @@ impl Catalog {
 
     /// The names of a kind's top-level fields.
     pub fn fields_of(&self, api_version: &str, kind: &str) -> Vec<&str> {
-        self.kind(api_version, kind).iter().flat_map(|kind| kind.root.children()).map(|(name, _)| name).collect()
+        self.kind(api_version, kind)
+            .iter()
+            .flat_map(|kind| kind.root.children())
+            .map(|(name, _)| name)
+            .collect()
     }
 
     /// The object with each scalar in the type that its schema wants, where it can be read as that type.
@@ -31,9 +35,15 @@ impl Catalog {
 
     fn fitted(&self, object: &Object, fit: fn(&mut Node, Option<Type>)) -> Object {
         let mut root = object.root.clone();
-        fit(&mut root, self.kind(object.api_version(), object.kind()).map(|kind| kind.root));
+        fit(
+            &mut root,
+            self.kind(object.api_version(), object.kind())
+                .map(|kind| kind.root),
+        );
         // No CRD describes its objects' metadata.
-        root.get_mut("metadata").into_iter().for_each(|metadata| fit(metadata, embedded::object_meta()));
+        root.get_mut("metadata")
+            .into_iter()
+            .for_each(|metadata| fit(metadata, embedded::object_meta()));
         Object::new(root)
     }
 }
@@ -45,7 +55,9 @@ fn coerce(node: &mut Node, expected: Option<Type>) {
             !value.is_null()
         });
     } else if let Some(items) = node.as_list_mut() {
-        let item_type = expected.and_then(Type::item).filter(|it| it.shape != Shape::Any);
+        let item_type = expected
+            .and_then(Type::item)
+            .filter(|it| it.shape != Shape::Any);
         items.retain(|item| !item.is_null() || item_type.is_none_or(|it| it.is_nullable()));
         items.iter_mut().for_each(|item| coerce(item, item_type));
     } else if let Some(value) = expected.and_then(|it| converted(node, it.shape)) {
@@ -62,24 +74,39 @@ fn converted(scalar: &Node, wanted: Shape) -> Option<Value> {
         },
         (Value::Str(text), Shape::IntOrString) => text.parse().ok().map(Value::Int),
         (Value::Str(text), Shape::Integer | Shape::Number) => {
-            let float = || text.parse().ok().filter(|number: &f64| number.is_finite()).map(Value::Float);
+            let float = || {
+                text.parse()
+                    .ok()
+                    .filter(|number: &f64| number.is_finite())
+                    .map(Value::Float)
+            };
             text.parse().ok().map(Value::Int).or_else(float)
         }
         (Value::Int(_) | Value::Bool(_), Shape::String) => Some(json::to_string(scalar).into()),
-        (Value::Float(number), Shape::String | Shape::IntOrString) => Some(number.to_string().into()),
+        (Value::Float(number), Shape::String | Shape::IntOrString) => {
+            Some(number.to_string().into())
+        }
         _ => None,
     }
 }
 
 fn pad(node: &mut Node, expected: Option<Type>) {
     let Some(expected) = expected else { return };
-    node.as_list_mut().into_iter().flatten().for_each(|item| pad(item, expected.item()));
+    node.as_list_mut()
+        .into_iter()
+        .flatten()
+        .for_each(|item| pad(item, expected.item()));
     let Some(map) = node.as_map_mut() else { return };
     // Each of a CRD's thousands of schemas could have some forty fields.
-    for (key, value) in map.iter_mut().filter(|(key, _)| &*key.name != "openAPIV3Schema") {
+    for (key, value) in map
+        .iter_mut()
+        .filter(|(key, _)| &*key.name != "openAPIV3Schema")
+    {
         pad(value, expected.child(&key.name));
     }
-    expected.children().for_each(|(name, _)| _ = map.get_or_insert(name));
+    expected
+        .children()
+        .for_each(|(name, _)| _ = map.get_or_insert(name));
 }
 
 #[cfg(test)]
@@ -89,7 +116,11 @@ mod tests {
     use super::*;
 
     fn object(text: &str) -> Object {
-        Object::new(yaml::parse(text, Span::NONE, yaml::Dialect::Kubectl).documents.remove(0))
+        Object::new(
+            yaml::parse(text, Span::NONE, yaml::Dialect::Kubectl)
+                .documents
+                .remove(0),
+        )
     }
 
     #[test]
@@ -98,20 +129,32 @@ mod tests {
             {publishNotReadyAddresses: 'True', ports: [null, {port: '80', targetPort: '81'}, {port: x, targetPort: y1}]}}";
         let sent = "{apiVersion: v1, kind: Service, metadata: {name: a, labels: {v: '1.5', b: 'true'}}, spec: \
             {publishNotReadyAddresses: true, ports: [{port: 80, targetPort: 81}, {port: x, targetPort: y1}]}}";
-        assert_eq!(Catalog::embedded(None).0.coerced(&object(written)), object(sent));
+        assert_eq!(
+            Catalog::embedded(None).0.coerced(&object(written)),
+            object(sent)
+        );
     }
 
     #[test]
     fn data_with_no_schema_keeps_its_shape() {
-        let written = object("{apiVersion: a.b/v1, kind: C, metadata: {name: 7}, spec: ['1', 1, null, {a: null}]}");
-        let sent = object("{apiVersion: a.b/v1, kind: C, metadata: {name: '7'}, spec: ['1', 1, null, {}]}");
+        let written = object(
+            "{apiVersion: a.b/v1, kind: C, metadata: {name: 7}, spec: ['1', 1, null, {a: null}]}",
+        );
+        let sent = object(
+            "{apiVersion: a.b/v1, kind: C, metadata: {name: '7'}, spec: ['1', 1, null, {}]}",
+        );
         assert_eq!(Catalog::embedded(None).0.coerced(&written), sent);
     }
 
     #[test]
     fn maps_that_are_there_gain_their_missing_fields() {
-        let padded = Catalog::embedded(None).0.padded(&object("{apiVersion: v1, kind: Service, spec: {ports: [{}]}}"));
-        assert_eq!(padded.root.items_at(&["spec", "ports"])[0].get("nodePort"), Some(&Node::NULL));
+        let padded = Catalog::embedded(None).0.padded(&object(
+            "{apiVersion: v1, kind: Service, spec: {ports: [{}]}}",
+        ));
+        assert_eq!(
+            padded.root.items_at(&["spec", "ports"])[0].get("nodePort"),
+            Some(&Node::NULL)
+        );
         assert_eq!(padded.root.get("status"), Some(&Node::NULL));
     }
 }

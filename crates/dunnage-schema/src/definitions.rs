@@ -33,7 +33,11 @@ impl Definitions {
         for line in table.split_inclusive('\n') {
             let end = start + line.len();
             if let Some(tab) = line.find('\t') {
-                rows.push(Row { label: start..start + tab, json: start + tab + 1..end, schema: OnceLock::new() });
+                rows.push(Row {
+                    label: start..start + tab,
+                    json: start + tab + 1..end,
+                    schema: OnceLock::new(),
+                });
             }
             start = end;
         }
@@ -45,15 +49,23 @@ impl Definitions {
     }
 
     pub(crate) fn get(&self, label: &str) -> Option<Type<'_>> {
-        self.find(label).map(|index| Type { schema: self.decoded(index), definitions: self })
+        self.find(label).map(|index| Type {
+            schema: self.decoded(index),
+            definitions: self,
+        })
     }
 
     pub(crate) fn resolve<'a>(&'a self, schema: &'a Schema) -> Type<'a> {
-        Type { schema: schema.reference.map_or(schema, |index| self.decoded(index)), definitions: self }
+        Type {
+            schema: schema.reference.map_or(schema, |index| self.decoded(index)),
+            definitions: self,
+        }
     }
 
     fn find(&self, label: &str) -> Option<usize> {
-        self.rows.binary_search_by(|row| self.table[row.label.clone()].cmp(label)).ok()
+        self.rows
+            .binary_search_by(|row| self.table[row.label.clone()].cmp(label))
+            .ok()
     }
 
     fn decoded(&self, index: usize) -> &Schema {
@@ -61,7 +73,10 @@ impl Definitions {
         row.schema.get_or_init(|| {
             let node = json::parse(&self.table[row.json.clone()], Span::NONE).unwrap_or_default();
             let mut schema = Schema::decode(&node, &|label| self.find(label));
-            let name = self.table[row.label.clone()].split('~').next().unwrap_or_default();
+            let name = self.table[row.label.clone()]
+                .split('~')
+                .next()
+                .unwrap_or_default();
             schema.shape = Shape::of_definition(name).unwrap_or(schema.shape);
             Box::new(schema)
         })
@@ -74,15 +89,23 @@ impl<'a> Type<'a> {
     }
 
     pub(crate) fn child(self, name: &str) -> Option<Type<'a>> {
-        self.schema.entry(name).map(|schema| self.definitions.resolve(schema))
+        self.schema
+            .entry(name)
+            .map(|schema| self.definitions.resolve(schema))
     }
 
     pub(crate) fn children(self) -> impl Iterator<Item = (&'a str, Type<'a>)> {
-        self.schema.fields.iter().map(move |(name, schema)| (&**name, self.definitions.resolve(schema)))
+        self.schema
+            .fields
+            .iter()
+            .map(move |(name, schema)| (&**name, self.definitions.resolve(schema)))
     }
 
     pub(crate) fn item(self) -> Option<Type<'a>> {
-        self.schema.items.as_deref().map(|schema| self.definitions.resolve(schema))
+        self.schema
+            .items
+            .as_deref()
+            .map(|schema| self.definitions.resolve(schema))
     }
 
     /// Another definition of the same set.

@@ -39,15 +39,28 @@ pub(crate) struct Field<'a> {
 pub(crate) struct Finding<'a>(&'a RefCell<Vec<Diagnostic>>);
 
 /// Runs `judge` on the object's root, and gives what it reports.
-pub(crate) fn inspect<'a>(findings: &'a Findings<'a>, judge: impl FnOnce(Field<'a>)) -> Vec<Diagnostic> {
+pub(crate) fn inspect<'a>(
+    findings: &'a Findings<'a>,
+    judge: impl FnOnce(Field<'a>),
+) -> Vec<Diagnostic> {
     let object = findings.object;
-    judge(Field { node: &object.root, label: object.span(), place: ROOT, findings });
+    judge(Field {
+        node: &object.root,
+        label: object.span(),
+        place: ROOT,
+        findings,
+    });
     findings.diagnostics.take()
 }
 
 impl<'a> Findings<'a> {
     pub(crate) fn new(object: &'a Object, target: Target) -> Findings<'a> {
-        Findings { object, target, trail: RefCell::new(Vec::with_capacity(256)), diagnostics: RefCell::default() }
+        Findings {
+            object,
+            target,
+            trail: RefCell::new(Vec::with_capacity(256)),
+            diagnostics: RefCell::default(),
+        }
     }
 }
 
@@ -55,23 +68,45 @@ impl<'a> Field<'a> {
     pub(crate) fn get(self, name: &'a str) -> Field<'a> {
         match self.node.as_map().and_then(|map| map.entry(name)) {
             Some((key, node)) => self.step(Hop::Key(name), node, key.span.or(node.span)),
-            None => self.step(Hop::Key(name), if self.is_unknown() { self.node } else { &ABSENT }, Span::NONE),
+            None => self.step(
+                Hop::Key(name),
+                if self.is_unknown() {
+                    self.node
+                } else {
+                    &ABSENT
+                },
+                Span::NONE,
+            ),
         }
     }
 
     pub(crate) fn entries(self) -> impl Iterator<Item = (&'a str, Field<'a>)> + Clone {
         let entries = self.node.entries().iter();
-        entries.map(move |(key, node)| (&*key.name, self.step(Hop::Key(&key.name), node, key.span.or(node.span))))
+        entries.map(move |(key, node)| {
+            (
+                &*key.name,
+                self.step(Hop::Key(&key.name), node, key.span.or(node.span)),
+            )
+        })
     }
 
     pub(crate) fn items(self) -> impl Iterator<Item = Field<'a>> + Clone {
-        self.node.items().iter().enumerate().map(move |(index, node)| self.step(Hop::Index(index), node, node.span))
+        self.node
+            .items()
+            .iter()
+            .enumerate()
+            .map(move |(index, node)| self.step(Hop::Index(index), node, node.span))
     }
 
     fn step(self, hop: Hop<'a>, node: &'a Node, label: Span) -> Field<'a> {
         let mut trail = self.findings.trail.borrow_mut();
         trail.push((self.place, hop));
-        Field { node, label: label.or(self.label), place: trail.len() - 1, findings: self.findings }
+        Field {
+            node,
+            label: label.or(self.label),
+            place: trail.len() - 1,
+            findings: self.findings,
+        }
     }
 
     pub(crate) fn object(self) -> &'a Object {
@@ -101,7 +136,9 @@ impl<'a> Field<'a> {
 
     /// Whether it is absent, or an empty string or list.
     pub(crate) fn is_blank(self) -> bool {
-        self.is_absent() || self.node.as_str() == Some("") || self.node.as_list().is_some_and(<[Node]>::is_empty)
+        self.is_absent()
+            || self.node.as_str() == Some("")
+            || self.node.as_list().is_some_and(<[Node]>::is_empty)
     }
 
     pub(crate) fn path(self) -> FieldPath {
@@ -127,7 +164,10 @@ impl<'a> Field<'a> {
 
     /// The same place, blamed at its key.
     pub(crate) fn key(self) -> Field<'a> {
-        Field { node: &ABSENT, ..self }
+        Field {
+            node: &ABSENT,
+            ..self
+        }
     }
 
     pub(crate) fn error(self, code: &'static str, complaint: impl Display) -> Finding<'a> {
@@ -143,17 +183,38 @@ impl<'a> Field<'a> {
     }
 
     pub(crate) fn missing(self) -> Finding<'a> {
-        self.error("missing-field", if self.is_absent() { "is required" } else { "must not be empty" })
+        self.error(
+            "missing-field",
+            if self.is_absent() {
+                "is required"
+            } else {
+                "must not be empty"
+            },
+        )
     }
 
     pub(crate) fn repeats(self, first: Field) -> Finding<'a> {
-        self.error("duplicate-item", format_args!("repeats `{}`", first.path())).related("first here", first.span())
+        self.error("duplicate-item", format_args!("repeats `{}`", first.path()))
+            .related("first here", first.span())
     }
 
     /// `complaint` completes a sentence whose subject is the field.
-    fn complain(self, severity: Severity, code: &'static str, complaint: impl Display) -> Finding<'a> {
-        let place = if self.is_root() { String::new() } else { format!(": `{}`", self.path()) };
-        self.report(Diagnostic::new(severity, code, format!("{}{place} {complaint}", self.object().subject())))
+    fn complain(
+        self,
+        severity: Severity,
+        code: &'static str,
+        complaint: impl Display,
+    ) -> Finding<'a> {
+        let place = if self.is_root() {
+            String::new()
+        } else {
+            format!(": `{}`", self.path())
+        };
+        self.report(Diagnostic::new(
+            severity,
+            code,
+            format!("{}{place} {complaint}", self.object().subject()),
+        ))
     }
 
     pub(crate) fn report(self, diagnostic: Diagnostic) -> Finding<'a> {
@@ -189,7 +250,10 @@ impl Finding<'_> {
 
     pub(crate) fn related(self, message: impl Into<String>, span: Span) -> Self {
         if let Some(last) = self.0.borrow_mut().last_mut().filter(|_| !span.is_none()) {
-            last.related.push(dunnage_syntax::Related { message: message.into(), span });
+            last.related.push(dunnage_syntax::Related {
+                message: message.into(),
+                span,
+            });
         }
         self
     }

@@ -18,16 +18,32 @@ pub(crate) struct Hint {
     pub meant: Option<FieldPath>,
 }
 
-pub(crate) fn did_you_mean<'a>(written: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<String> {
+pub(crate) fn did_you_mean<'a>(
+    written: &str,
+    choices: impl IntoIterator<Item = &'a str>,
+) -> Option<String> {
     nearest(written, choices).map(|choice| format!("did you mean `{choice}`?"))
 }
 
 /// `ancestors` are the maps around the unknown field, outermost first.
-pub(crate) fn for_field<'a>(name: &str, entry: Field<'a>, ancestors: &[(Field<'a>, Type<'a>)]) -> Option<Hint> {
+pub(crate) fn for_field<'a>(
+    name: &str,
+    entry: Field<'a>,
+    ancestors: &[(Field<'a>, Type<'a>)],
+) -> Option<Hint> {
     let &(parent, parent_type) = ancestors.last()?;
-    let unused = || parent_type.schema().fields.iter().map(|(it, _)| &**it).filter(|it| parent.node.get(it).is_none());
-    let misspelt =
-        |meant: &'a str| Hint { help: format!("did you mean `{meant}`?"), meant: Some(parent.get(meant).path()) };
+    let unused = || {
+        parent_type
+            .schema()
+            .fields
+            .iter()
+            .map(|(it, _)| &**it)
+            .filter(|it| parent.node.get(it).is_none())
+    };
+    let misspelt = |meant: &'a str| Hint {
+        help: format!("did you mean `{meant}`?"),
+        meant: Some(parent.get(meant).path()),
+    };
     let plain = |help| Hint { help, meant: None };
     let hint = in_other_release(entry).map(plain);
     hint.or_else(|| nearest_within(1, name, unused()).map(misspelt))
@@ -36,7 +52,9 @@ pub(crate) fn for_field<'a>(name: &str, entry: Field<'a>, ancestors: &[(Field<'a
         .or_else(|| nearest(name, unused()).map(misspelt))
         .or_else(|| {
             let names = parent_type.fields.iter().map(|(it, _)| &**it);
-            (1..=8).contains(&names.len()).then(|| plain(format!("the fields here are {}", listed(names, "and"))))
+            (1..=8)
+                .contains(&names.len())
+                .then(|| plain(format!("the fields here are {}", listed(names, "and"))))
         })
 }
 
@@ -50,13 +68,23 @@ fn type_at<'a>(root: Type<'a>, path: &FieldPath) -> Option<Type<'a>> {
 fn in_other_release(entry: Field) -> Option<String> {
     let (object, path, target) = (entry.object(), entry.path(), entry.target());
     let history = embedded::history(object.api_version(), object.kind());
-    let releases: Vec<_> = history.filter(|(_, root)| type_at(*root, &path).is_some()).map(|(it, _)| it).collect();
-    let advice = if target.basis == Basis::Assumed { "; `--kube-version` names your release" } else { "" };
+    let releases: Vec<_> = history
+        .filter(|(_, root)| type_at(*root, &path).is_some())
+        .map(|(it, _)| it)
+        .collect();
+    let advice = if target.basis == Basis::Assumed {
+        "; `--kube-version` names your release"
+    } else {
+        ""
+    };
     match (releases.first()?, releases.last()?) {
-        (first, _) if *first > target.version => {
-            Some(format!("it is new in Kubernetes {first}, and this is {}{advice}", target.version))
+        (first, _) if *first > target.version => Some(format!(
+            "it is new in Kubernetes {first}, and this is {}{advice}",
+            target.version
+        )),
+        (_, last) if *last < target.version => {
+            Some(format!("Kubernetes {last} was the last to have it{advice}"))
         }
-        (_, last) if *last < target.version => Some(format!("Kubernetes {last} was the last to have it{advice}")),
         _ => None,
     }
 }
@@ -64,23 +92,51 @@ fn in_other_release(entry: Field) -> Option<String> {
 fn in_other_kinds(name: &str, entry: Field) -> Option<String> {
     let (own, path) = (entry.object(), entry.path());
     let has_it = |label| {
-        TYPES.get(label).and_then(|root| type_at(root, &path)).is_some_and(|it| it.shape.fits(&entry.node.value))
+        TYPES
+            .get(label)
+            .and_then(|root| type_at(root, &path))
+            .is_some_and(|it| it.shape.fits(&entry.node.value))
     };
     // Kinds of other groups share names by chance. Events are written by programs.
-    let kin = embedded::kinds(*PROBED.end()).filter(|row| row.api_version == own.api_version() && row.kind != "Event");
-    let kinds: Vec<&str> = kin.filter(|row| has_it(row.label)).map(|row| row.kind).collect();
-    (1..=3).contains(&kinds.len()).then(|| format!("`{name}` is a field of {}", listed(kinds, "and").replace('`', "")))
+    let kin = embedded::kinds(*PROBED.end())
+        .filter(|row| row.api_version == own.api_version() && row.kind != "Event");
+    let kinds: Vec<&str> = kin
+        .filter(|row| has_it(row.label))
+        .map(|row| row.kind)
+        .collect();
+    (1..=3).contains(&kinds.len()).then(|| {
+        format!(
+            "`{name}` is a field of {}",
+            listed(kinds, "and").replace('`', "")
+        )
+    })
 }
 
 /// The nearest map that has such a field: further in, further out, or one step aside.
-fn misplaced<'a>(name: &str, entry: Field<'a>, ancestors: &[(Field<'a>, Type<'a>)]) -> Option<Hint> {
-    let homes = ancestors.iter().rev().enumerate().filter_map(|(out, &(field, expected))| {
-        let (depth, home) = home_below(name, entry, field, expected, if out == 0 { 5 } else { 1 })?;
-        Some((out + depth, home))
-    });
+fn misplaced<'a>(
+    name: &str,
+    entry: Field<'a>,
+    ancestors: &[(Field<'a>, Type<'a>)],
+) -> Option<Hint> {
+    let homes = ancestors
+        .iter()
+        .rev()
+        .enumerate()
+        .filter_map(|(out, &(field, expected))| {
+            let (depth, home) =
+                home_below(name, entry, field, expected, if out == 0 { 5 } else { 1 })?;
+            Some((out + depth, home))
+        });
     let (_, home) = homes.min_by_key(|(distance, _)| *distance)?;
-    let place = if home.is_root() { "at the top of the object".into() } else { format!("under `{}`", home.path()) };
-    Some(Hint { help: format!("`{name}` belongs {place}"), meant: Some(home.path().with(Step::Key(name.into()))) })
+    let place = if home.is_root() {
+        "at the top of the object".into()
+    } else {
+        format!("under `{}`", home.path())
+    };
+    Some(Hint {
+        help: format!("`{name}` belongs {place}"),
+        meant: Some(home.path().with(Step::Key(name.into()))),
+    })
 }
 
 /// Only the last step of the way may be one that the object lacks.
@@ -94,18 +150,25 @@ fn home_below<'a>(
     let mut queue = VecDeque::from([(0, start, expected)]);
     while let Some((depth, field, expected)) = queue.pop_front() {
         let declared = expected.field(name).and(expected.child(name));
-        if declared.is_some_and(|it| it.shape.fits(&entry.node.value)) && field.node.get(name).is_none() {
+        if declared.is_some_and(|it| it.shape.fits(&entry.node.value))
+            && field.node.get(name).is_none()
+        {
             return Some((depth, field));
         }
         if depth == reach || !field.is_set() {
             continue;
         }
-        let mut children: Vec<_> = expected.children().map(|(key, child)| (field.get(key), child)).collect();
+        let mut children: Vec<_> = expected
+            .children()
+            .map(|(key, child)| (field.get(key), child))
+            .collect();
         children.sort_by_key(|(child, _)| child.is_absent());
         for (child, child_type) in children {
             match (child_type.item(), child.items().last()) {
                 (Some(item_type), Some(item)) => queue.push_back((depth + 1, item, item_type)),
-                _ if child.is_set() || depth == 0 && reach > 1 => queue.push_back((depth + 1, child, child_type)),
+                _ if child.is_set() || depth == 0 && reach > 1 => {
+                    queue.push_back((depth + 1, child, child_type))
+                }
                 _ => {}
             }
         }
@@ -118,9 +181,15 @@ pub(crate) fn for_type(field: Field, expected: Shape) -> Option<String> {
         (Value::Bool(_), Shape::String | Shape::IntOrString) => {
             "put it in quotes: without them YAML reads true, false, yes, no, on, off, y and n as booleans"
         }
-        (Value::Int(_) | Value::Float(_), Shape::String) => "put it in quotes: without them YAML reads it as a number",
-        (Value::Str(text), Shape::Integer | Shape::Number) if text.parse::<f64>().is_ok() => "remove the quotes",
-        (Value::Str(text), Shape::Boolean) if text.to_lowercase().parse::<bool>().is_ok() => "remove the quotes",
+        (Value::Int(_) | Value::Float(_), Shape::String) => {
+            "put it in quotes: without them YAML reads it as a number"
+        }
+        (Value::Str(text), Shape::Integer | Shape::Number) if text.parse::<f64>().is_ok() => {
+            "remove the quotes"
+        }
+        (Value::Str(text), Shape::Boolean) if text.to_lowercase().parse::<bool>().is_ok() => {
+            "remove the quotes"
+        }
         (Value::Str(_), Shape::Boolean) => "write true or false",
         (Value::Str(text), Shape::Map) if text.contains([':', '=']) => {
             "write each entry as `key: value`, with a space after the colon"
@@ -136,17 +205,26 @@ pub(crate) fn for_type(field: Field, expected: Shape) -> Option<String> {
 }
 
 pub(crate) fn for_quantity(text: &str) -> String {
-    let unit = text.trim_start_matches(|it: char| !it.is_alphabetic()).trim_end_matches(['B', 'b', ' ']);
-    let same = |known: &&str| known.eq_ignore_ascii_case(unit) || known[..1].eq_ignore_ascii_case(unit);
-    match ["Ki", "Mi", "Gi", "Ti"].into_iter().find(same).filter(|_| unit != "m") {
+    let unit = text
+        .trim_start_matches(|it: char| !it.is_alphabetic())
+        .trim_end_matches(['B', 'b', ' ']);
+    let same =
+        |known: &&str| known.eq_ignore_ascii_case(unit) || known[..1].eq_ignore_ascii_case(unit);
+    match ["Ki", "Mi", "Gi", "Ti"]
+        .into_iter()
+        .find(same)
+        .filter(|_| unit != "m")
+    {
         Some(known) => format!("the unit is written `{known}`, straight after the number"),
         None => "write a number with an optional unit, such as 2, 500m or 1.5Gi".into(),
     }
 }
 
 pub(crate) fn for_base64(field: Field, text: &str) -> &'static str {
-    let is_unpadded =
-        text.len() > 4 && ["=", "=="].iter().any(|padding| decode_base64(&format!("{text}{padding}")).is_some());
+    let is_unpadded = text.len() > 4
+        && ["=", "=="]
+            .iter()
+            .any(|padding| decode_base64(&format!("{text}{padding}")).is_some());
     match (field.object().is_secret(), is_unpadded) {
         (true, true) => "plain text goes under `stringData`; base64 needs its `=` padding",
         (true, false) => "plain text goes under `stringData`",

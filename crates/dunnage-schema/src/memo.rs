@@ -18,7 +18,10 @@ pub(crate) static PATTERNS: Memo<Regex> = Memo::new(dunnage_syntax::regex::compi
 
 impl<T> Memo<T> {
     pub(crate) const fn new(compile: fn(&str) -> Result<T, String>) -> Memo<T> {
-        Memo { compile, known: LazyLock::new(Mutex::default) }
+        Memo {
+            compile,
+            known: LazyLock::new(Mutex::default),
+        }
     }
 
     pub(crate) fn get(&self, text: &str) -> Compiled<T> {
@@ -29,6 +32,9 @@ impl<T> Memo<T> {
         if known.len() >= MAX_ENTRIES {
             known.clear();
         }
-        known.entry(text.into()).or_insert((self.compile)(text).map(Arc::new)).clone()
+        known
+            .entry(text.into())
+            .or_insert((self.compile)(text).map(Arc::new))
+            .clone()
     }
 }

@@ -25,7 +25,9 @@ pub enum Holds {
 
 /// Sorted by API version and kind.
 pub fn built_in_kinds() -> Vec<BuiltInKind> {
-    let rows: BTreeMap<_, _> = embedded::all_kinds().map(|row| ((row.api_version, row.kind), row)).collect();
+    let rows: BTreeMap<_, _> = embedded::all_kinds()
+        .map(|row| ((row.api_version, row.kind), row))
+        .collect();
     let outline = |row: embedded::KindRow<'static>| BuiltInKind {
         api_version: row.api_version,
         kind: row.kind,
@@ -38,15 +40,23 @@ pub fn built_in_kinds() -> Vec<BuiltInKind> {
 /// The fields of each type that has any, by the type's label.
 pub fn built_in_types() -> BTreeMap<&'static str, BTreeMap<String, Holds>> {
     let mut types: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
-    for (label, text) in TYPES.table().lines().filter_map(|line| line.split_once('\t')) {
+    for (label, text) in TYPES
+        .table()
+        .lines()
+        .filter_map(|line| line.split_once('\t'))
+    {
         let schema = json::parse(text, Span::NONE).unwrap_or_default();
         for (name, field) in schema.get("properties").map_or(&[][..], Node::entries) {
-            types.entry(plain(label)).or_default().insert(name.name.to_string(), holds(field));
+            types
+                .entry(plain(label))
+                .or_default()
+                .insert(name.name.to_string(), holds(field));
         }
     }
     let labels: Vec<&str> = types.keys().copied().collect();
     for held in types.values_mut().flat_map(BTreeMap::values_mut) {
-        if matches!(held, Holds::Type(label) | Holds::MapOf(label) if labels.binary_search(&label.as_str()).is_err()) {
+        if matches!(held, Holds::Type(label) | Holds::MapOf(label) if labels.binary_search(&label.as_str()).is_err())
+        {
             *held = Holds::Data;
         }
     }
@@ -56,9 +66,17 @@ pub fn built_in_types() -> BTreeMap<&'static str, BTreeMap<String, Holds>> {
 fn holds(field: &Node) -> Holds {
     if let Some(label) = field.str_at(&["$ref"]).map(plain) {
         // A union such as JSONSchemaPropsOrBool has the fields of its first member.
-        return Holds::Type(label.find("PropsOr").map_or(label, |at| &label[..at + "Props".len()]).into());
+        return Holds::Type(
+            label
+                .find("PropsOr")
+                .map_or(label, |at| &label[..at + "Props".len()])
+                .into(),
+        );
     }
-    match (field.get("items"), field.get("additionalProperties").map(holds)) {
+    match (
+        field.get("items"),
+        field.get("additionalProperties").map(holds),
+    ) {
         (Some(item), _) => holds(item),
         (None, Some(Holds::Type(label))) => Holds::MapOf(label),
         _ => Holds::Data,
@@ -77,10 +95,20 @@ mod tests {
     fn tells_types_from_the_users_own_keys() {
         let types = built_in_types();
         let schema = || "apiextensions.v1.JSONSchemaProps".to_owned();
-        assert_eq!(types["core.v1.PodSpec"]["containers"], Holds::Type("core.v1.Container".into()));
+        assert_eq!(
+            types["core.v1.PodSpec"]["containers"],
+            Holds::Type("core.v1.Container".into())
+        );
         assert_eq!(types["core.v1.ResourceRequirements"]["limits"], Holds::Data);
-        assert_eq!(types[schema().as_str()]["properties"], Holds::MapOf(schema()));
+        assert_eq!(
+            types[schema().as_str()]["properties"],
+            Holds::MapOf(schema())
+        );
         assert_eq!(types[schema().as_str()]["items"], Holds::Type(schema()));
-        assert!(built_in_kinds().iter().all(|kind| types.contains_key(kind.label)));
+        assert!(
+            built_in_kinds()
+                .iter()
+                .all(|kind| types.contains_key(kind.label))
+        );
     }
 }

@@ -25,11 +25,15 @@ impl Quantity {
 
     pub(crate) fn round_up_to_thousandths(self) -> Quantity {
         let size = self.billionths.saturating_abs().saturating_add(999_999) / 1_000_000 * 1_000_000;
-        Quantity { billionths: size * self.billionths.signum() }
+        Quantity {
+            billionths: size * self.billionths.signum(),
+        }
     }
 
     pub(crate) fn as_integer(self) -> Option<i64> {
-        i64::try_from(self.billionths / ONE).ok().filter(|_| self.billionths % ONE == 0)
+        i64::try_from(self.billionths / ONE)
+            .ok()
+            .filter(|_| self.billionths % ONE == 0)
     }
 
     pub(crate) fn as_float(self) -> f64 {
@@ -38,13 +42,19 @@ impl Quantity {
 
     /// Adds `other`, times 1 or -1.
     pub(crate) fn plus(self, other: Quantity, sign: i128) -> Quantity {
-        Quantity { billionths: self.billionths.saturating_add(other.billionths.saturating_mul(sign)) }
+        Quantity {
+            billionths: self
+                .billionths
+                .saturating_add(other.billionths.saturating_mul(sign)),
+        }
     }
 }
 
 impl From<i64> for Quantity {
     fn from(number: i64) -> Quantity {
-        Quantity { billionths: i128::from(number) * ONE }
+        Quantity {
+            billionths: i128::from(number) * ONE,
+        }
     }
 }
 
@@ -52,7 +62,9 @@ impl FromStr for Quantity {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Quantity, String> {
-        parse(text).ok_or_else(|| "a quantity is a number with an optional unit, such as 500m or 1.5Gi".into())
+        parse(text).ok_or_else(|| {
+            "a quantity is a number with an optional unit, such as 500m or 1.5Gi".into()
+        })
     }
 }
 
@@ -65,8 +77,13 @@ fn parse(text: &str) -> Option<Quantity> {
     if text.is_empty() || (whole.is_empty() && fraction.is_empty() && twos > 40) {
         return None;
     }
-    let (mut digits, mut exponent, mut is_cut) = (0_i128, i64::from(tens) + 9 - fraction.len() as i64, false);
-    for digit in whole.bytes().chain(fraction.bytes()).map(|digit| i128::from(digit - b'0')) {
+    let (mut digits, mut exponent, mut is_cut) =
+        (0_i128, i64::from(tens) + 9 - fraction.len() as i64, false);
+    for digit in whole
+        .bytes()
+        .chain(fraction.bytes())
+        .map(|digit| i128::from(digit - b'0'))
+    {
         if digits < (i128::MAX >> twos) / 100 {
             digits = digits * 10 + digit;
         } else {
@@ -75,12 +92,17 @@ fn parse(text: &str) -> Option<Quantity> {
     }
     let digits = (digits + i128::from(is_cut)) << twos;
     let scale = 10_i128.saturating_pow(exponent.unsigned_abs().min(40) as u32);
-    let mut size =
-        if exponent < 0 { digits / scale + i128::from(digits % scale != 0) } else { digits.saturating_mul(scale) };
+    let mut size = if exponent < 0 {
+        digits / scale + i128::from(digits % scale != 0)
+    } else {
+        digits.saturating_mul(scale)
+    };
     if twos > 0 {
         size = size.min(Quantity::from(i64::MAX).billionths);
     }
-    Some(Quantity { billionths: if text.starts_with('-') { -size } else { size } })
+    Some(Quantity {
+        billionths: if text.starts_with('-') { -size } else { size },
+    })
 }
 
 fn split_digits(text: &str) -> (&str, &str) {
@@ -89,9 +111,14 @@ fn split_digits(text: &str) -> (&str, &str) {
 
 /// The powers of two and of ten that a unit stands for.
 fn powers(unit: &str) -> Option<(u32, i32)> {
-    let binary = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"].into_iter().zip(1..).find(|(name, _)| *name == unit);
-    let decimal =
-        ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"].into_iter().zip(-3..).find(|(name, _)| *name == unit);
+    let binary = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]
+        .into_iter()
+        .zip(1..)
+        .find(|(name, _)| *name == unit);
+    let decimal = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"]
+        .into_iter()
+        .zip(-3..)
+        .find(|(name, _)| *name == unit);
     match (binary, decimal) {
         (Some((_, steps)), _) => Some((steps * 10, 0)),
         (_, Some((_, steps))) => Some((0, steps * 3)),
@@ -105,7 +132,13 @@ mod tests {
 
     #[test]
     fn spellings_of_one_amount_are_equal() {
-        for (left, right) in [("0.5", "500m"), ("1024Mi", "1Gi"), ("1e3", "1k"), ("1.5Ki", "1536"), ("0.1n", "1n")] {
+        for (left, right) in [
+            ("0.5", "500m"),
+            ("1024Mi", "1Gi"),
+            ("1e3", "1k"),
+            ("1.5Ki", "1536"),
+            ("0.1n", "1n"),
+        ] {
             assert_eq!(parse(left).expect(left), parse(right).expect(right));
         }
         assert_eq!(Quantity::of(&0.25.into()), parse("250m"));
@@ -114,7 +147,10 @@ mod tests {
 
     #[test]
     fn extremes_saturate() {
-        assert_eq!(parse(&format!("{}Ei", "9".repeat(80))), Some(i64::MAX.into()));
+        assert_eq!(
+            parse(&format!("{}Ei", "9".repeat(80))),
+            Some(i64::MAX.into())
+        );
         assert!(parse("1e2000000000") > parse("1E"));
         assert_eq!(parse("1e-2000000000"), parse("1n"));
     }

@@ -55,7 +55,10 @@ pub(crate) enum Others {
 impl Schema {
     /// `find` gives the index of the definition that a `$ref` names. What is malformed constrains nothing.
     pub(crate) fn decode(node: &Node, find: &dyn Fn(&str) -> Option<usize>) -> Schema {
-        let mut schema = Schema { keywords: node.clone(), ..Schema::default() };
+        let mut schema = Schema {
+            keywords: node.clone(),
+            ..Schema::default()
+        };
         let is_true = |value: &Node| value.as_bool() == Some(true);
         let mut is_int_or_string = false;
         for (keyword, value) in node.entries() {
@@ -64,9 +67,12 @@ impl Schema {
                 "type" => schema.shape = value.as_str().and_then(Shape::named).unwrap_or_default(),
                 "properties" => {
                     let fields = value.entries().iter();
-                    schema.fields =
-                        fields.map(|(key, field)| (key.name.clone(), Schema::decode(field, find))).collect();
-                    schema.fields.sort_unstable_by(|left, right| left.0.cmp(&right.0));
+                    schema.fields = fields
+                        .map(|(key, field)| (key.name.clone(), Schema::decode(field, find)))
+                        .collect();
+                    schema
+                        .fields
+                        .sort_unstable_by(|left, right| left.0.cmp(&right.0));
                 }
                 "additionalProperties" => {
                     schema.others = match value.value {
@@ -76,23 +82,40 @@ impl Schema {
                         _ => Others::Allowed,
                     }
                 }
-                "items" if value.as_map().is_some() => schema.items = Some(Box::new(Schema::decode(value, find))),
-                "not" if value.as_map().is_some() => schema.branches.push(("not", vec![Schema::decode(value, find)])),
+                "items" if value.as_map().is_some() => {
+                    schema.items = Some(Box::new(Schema::decode(value, find)))
+                }
+                "not" if value.as_map().is_some() => schema
+                    .branches
+                    .push(("not", vec![Schema::decode(value, find)])),
                 "x-kubernetes-preserve-unknown-fields" => schema.keeps_unknown = is_true(value),
                 "x-kubernetes-embedded-resource" => schema.is_resource = is_true(value),
                 "x-kubernetes-int-or-string" => is_int_or_string = is_true(value),
                 other => {
-                    let junctor = ["allOf", "anyOf", "oneOf"].into_iter().find(|junctor| *junctor == other);
+                    let junctor = ["allOf", "anyOf", "oneOf"]
+                        .into_iter()
+                        .find(|junctor| *junctor == other);
                     if let Some(junctor) = junctor.filter(|_| !value.items().is_empty()) {
-                        schema
-                            .branches
-                            .push((junctor, value.items().iter().map(|it| Schema::decode(it, find)).collect()));
+                        schema.branches.push((
+                            junctor,
+                            value
+                                .items()
+                                .iter()
+                                .map(|it| Schema::decode(it, find))
+                                .collect(),
+                        ));
                     }
                 }
             }
         }
-        let mut children = schema.fields.iter().map(|(_, it)| it).chain(schema.values()).chain(schema.items.as_deref());
-        schema.has_rules = children.any(|child| child.has_rules) || node.get("x-kubernetes-validations").is_some();
+        let mut children = schema
+            .fields
+            .iter()
+            .map(|(_, it)| it)
+            .chain(schema.values())
+            .chain(schema.items.as_deref());
+        schema.has_rules =
+            children.any(|child| child.has_rules) || node.get("x-kubernetes-validations").is_some();
         if is_int_or_string {
             schema.shape = Shape::IntOrString;
         }
@@ -100,12 +123,19 @@ impl Schema {
     }
 
     pub(crate) fn field(&self, name: &str) -> Option<&Schema> {
-        let index = self.fields.binary_search_by(|(field, _)| (**field).cmp(name)).ok()?;
+        let index = self
+            .fields
+            .binary_search_by(|(field, _)| (**field).cmp(name))
+            .ok()?;
         Some(&self.fields[index].1)
     }
 
     pub(crate) fn values(&self) -> Option<&Schema> {
-        if let Others::Like(values) = &self.others { Some(values) } else { None }
+        if let Others::Like(values) = &self.others {
+            Some(values)
+        } else {
+            None
+        }
     }
 
     /// The schema of the entry with this key, whether it is a declared field or not.
@@ -115,12 +145,19 @@ impl Schema {
 
     /// Whether each CEL rule here and below is in the same place in `other`.
     pub(crate) fn has_rules_of(&self, other: &Schema) -> bool {
-        let fields = self.fields.iter().map(|(name, field)| (Some(field), other.field(name)));
-        let mut pairs =
-            fields.chain([(self.values(), other.values()), (self.items.as_deref(), other.items.as_deref())]);
+        let fields = self
+            .fields
+            .iter()
+            .map(|(name, field)| (Some(field), other.field(name)));
+        let mut pairs = fields.chain([
+            (self.values(), other.values()),
+            (self.items.as_deref(), other.items.as_deref()),
+        ]);
         self.keyword("x-kubernetes-validations") == other.keyword("x-kubernetes-validations")
             && pairs.all(|(ours, theirs)| {
-                ours.is_none_or(|ours| !ours.has_rules || theirs.is_some_and(|it| ours.has_rules_of(it)))
+                ours.is_none_or(|ours| {
+                    !ours.has_rules || theirs.is_some_and(|it| ours.has_rules_of(it))
+                })
             })
     }
 
@@ -133,7 +170,9 @@ impl Schema {
     }
 
     pub(crate) fn list_type(&self) -> &str {
-        self.keywords.str_at(&["x-kubernetes-list-type"]).unwrap_or("atomic")
+        self.keywords
+            .str_at(&["x-kubernetes-list-type"])
+            .unwrap_or("atomic")
     }
 
     pub(crate) fn is_nullable(&self) -> bool {
@@ -142,7 +181,10 @@ impl Schema {
 
     /// The strings in a keyword's list.
     pub(crate) fn names(&self, keyword: &str) -> impl Iterator<Item = &str> + Clone + use<'_> {
-        self.keywords.items_at(&[keyword]).iter().filter_map(Node::as_str)
+        self.keywords
+            .items_at(&[keyword])
+            .iter()
+            .filter_map(Node::as_str)
     }
 }
 
@@ -180,11 +222,16 @@ impl Shape {
             Value::Null | Value::Unknown => true,
             Value::Bool(_) => matches!(self, Boolean | SchemaOrBoolean),
             Value::Int(_) => matches!(self, Integer | Number | IntOrString | Quantity),
-            Value::Float(number) if number.fract() == 0.0 && number.abs() < 2_f64.powi(63) => self.fits(&Value::Int(0)),
+            Value::Float(number) if number.fract() == 0.0 && number.abs() < 2_f64.powi(63) => {
+                self.fits(&Value::Int(0))
+            }
             Value::Float(_) => matches!(self, Number | Quantity),
             Value::Str(_) => matches!(self, String | IntOrString | Quantity),
             Value::List(_) => matches!(self, List | SchemaOrSchemas | SchemaOrNames),
-            Value::Map(_) => matches!(self, Map | SchemaOrBoolean | SchemaOrSchemas | SchemaOrNames),
+            Value::Map(_) => matches!(
+                self,
+                Map | SchemaOrBoolean | SchemaOrSchemas | SchemaOrNames
+            ),
         }
     }
 

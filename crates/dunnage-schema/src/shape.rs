@@ -17,8 +17,16 @@ pub(crate) const MANY_MISTAKES: usize = 100;
 
 /// Gives the places whose values cannot be trusted, so that one mistake is not reported twice.
 pub(crate) fn check<'a>(root: Field<'a>, kind: &Kind<'a>) -> Vec<FieldPath> {
-    let mut walk = Walk { ancestors: Vec::new(), doubtful: Vec::new(), strays: 0 };
-    let reader = if kind.is_custom() { Reader::Custom } else { Reader::Compiled };
+    let mut walk = Walk {
+        ancestors: Vec::new(),
+        doubtful: Vec::new(),
+        strays: 0,
+    };
+    let reader = if kind.is_custom() {
+        Reader::Custom
+    } else {
+        Reader::Compiled
+    };
     walk.map(root, kind.root, reader);
     walk.doubtful
 }
@@ -45,21 +53,40 @@ impl<'a> Walk<'a> {
     fn value(&mut self, field: Field<'a>, expected: Type<'a>, reader: Reader) {
         let value = &field.node.value;
         if !expected.shape.fits(value) {
-            if matches!(expected.shape, Shape::SchemaOrSchemas | Shape::SchemaOrNames) {
+            if matches!(
+                expected.shape,
+                Shape::SchemaOrSchemas | Shape::SchemaOrNames
+            ) {
                 field.warning("dropped-field", "is not a schema, so the server drops it");
                 return;
             }
-            let complaint = format!("is {}, not {}", value.type_name(), expected.shape.describe());
-            field.error("wrong-type", complaint).maybe_help(hints::for_type(field, expected.shape));
+            let complaint = format!(
+                "is {}, not {}",
+                value.type_name(),
+                expected.shape.describe()
+            );
+            field
+                .error("wrong-type", complaint)
+                .maybe_help(hints::for_type(field, expected.shape));
             return self.doubtful.push(field.path());
         }
-        let reader = if expected.keeps_unknown && reader == Reader::Custom { Reader::Preserving } else { reader };
+        let reader = if expected.keeps_unknown && reader == Reader::Custom {
+            Reader::Preserving
+        } else {
+            reader
+        };
         match (expected.shape, value) {
             (Shape::Map, Value::Map(_)) => self.map(field, expected, reader),
-            (Shape::Any, Value::Map(_)) if !expected.fields.is_empty() => self.map(field, expected, reader),
+            (Shape::Any, Value::Map(_)) if !expected.fields.is_empty() => {
+                self.map(field, expected, reader)
+            }
             (Shape::List, Value::List(_)) => self.list(field, expected, reader),
-            (Shape::SchemaOrBoolean | Shape::SchemaOrSchemas | Shape::SchemaOrNames, _) => self.union(field, expected),
-            _ if matches!(reader, Reader::Compiled | Reader::Union) && !decodes(field, expected) => {
+            (Shape::SchemaOrBoolean | Shape::SchemaOrSchemas | Shape::SchemaOrNames, _) => {
+                self.union(field, expected)
+            }
+            _ if matches!(reader, Reader::Compiled | Reader::Union)
+                && !decodes(field, expected) =>
+            {
                 self.doubtful.push(field.path());
             }
             _ => {}
@@ -68,13 +95,19 @@ impl<'a> Walk<'a> {
 
     fn map(&mut self, field: Field<'a>, expected: Type<'a>, reader: Reader) {
         let is_resource = expected.is_resource || field.is_root();
-        let reader = if expected.keeps_unknown && reader == Reader::Custom { Reader::Preserving } else { reader };
+        let reader = if expected.keeps_unknown && reader == Reader::Custom {
+            Reader::Preserving
+        } else {
+            reader
+        };
         self.ancestors.push((field, expected));
         for (name, entry) in field.entries() {
             match (name, expected.child(name)) {
                 ("apiVersion" | "kind", None) if is_resource => {}
                 ("metadata", _) if is_resource && reader != Reader::Compiled => {
-                    embedded::object_meta().into_iter().for_each(|meta| self.value(entry, meta, Reader::Compiled));
+                    embedded::object_meta()
+                        .into_iter()
+                        .for_each(|meta| self.value(entry, meta, Reader::Compiled));
                 }
                 (_, Some(child)) => self.value(entry, child, reader),
                 _ if expected.keeps_unknown || matches!(expected.others, Others::Allowed) => {}
@@ -82,7 +115,8 @@ impl<'a> Walk<'a> {
                 _ if field.is_root() && expected.shape == Shape::Any => {}
                 _ => {
                     let is_bare = expected.fields.is_empty() && !is_resource;
-                    let passes = matches!(expected.others, Others::Unsaid) && (is_bare || reader == Reader::Preserving);
+                    let passes = matches!(expected.others, Others::Unsaid)
+                        && (is_bare || reader == Reader::Preserving);
                     self.stray(name, entry, passes || reader == Reader::Union);
                 }
             }
@@ -92,39 +126,68 @@ impl<'a> Walk<'a> {
 
     fn stray(&mut self, name: &str, entry: Field<'a>, is_dropped: bool) {
         self.strays += 1;
-        let hint = if self.strays > MANY_MISTAKES { None } else { hints::for_field(name, entry, &self.ancestors) };
+        let hint = if self.strays > MANY_MISTAKES {
+            None
+        } else {
+            hints::for_field(name, entry, &self.ancestors)
+        };
         let (help, meant) = hint.map_or((None, None), |hint| (Some(hint.help), hint.meant));
-        let message = format!("{} has no field `{}`", entry.object().subject(), entry.path());
+        let message = format!(
+            "{} has no field `{}`",
+            entry.object().subject(),
+            entry.path()
+        );
         if is_dropped {
-            let warning = Diagnostic::warning("dropped-field", message + ", so the server drops it");
+            let warning =
+                Diagnostic::warning("dropped-field", message + ", so the server drops it");
             entry.key().report(warning).maybe_help(help);
         } else {
-            entry.key().report(Diagnostic::error("unknown-field", message)).maybe_help(help);
-            self.doubtful.extend(meant.into_iter().chain([entry.path()]));
+            entry
+                .key()
+                .report(Diagnostic::error("unknown-field", message))
+                .maybe_help(help);
+            self.doubtful
+                .extend(meant.into_iter().chain([entry.path()]));
         }
     }
 
     fn list(&mut self, field: Field<'a>, expected: Type<'a>, reader: Reader) {
-        let Some(item_type) = expected.item() else { return };
+        let Some(item_type) = expected.item() else {
+            return;
+        };
         let doubts = self.doubtful.len();
-        field.items().for_each(|item| self.value(item, item_type, reader));
+        field
+            .items()
+            .for_each(|item| self.value(item, item_type, reader));
         if expected.list_type() == "atomic" || reader == Reader::Union {
             return;
         }
-        let keys: Vec<&str> = expected.schema().names("x-kubernetes-list-map-keys").collect();
+        let keys: Vec<&str> = expected
+            .schema()
+            .names("x-kubernetes-list-map-keys")
+            .collect();
         let is_doubtful = self.doubtful.len() > doubts;
         let mut seen = FxHashMap::default();
         for item in field.items() {
             if item.is_absent() {
-                item.error("wrong-type", format_args!("is null, not {}", item_type.shape.describe()));
+                item.error(
+                    "wrong-type",
+                    format_args!("is null, not {}", item_type.shape.describe()),
+                );
                 self.doubtful.push(item.path());
             }
-            let Some(identity) = identity(item, item_type, &keys) else { continue };
+            let Some(identity) = identity(item, item_type, &keys) else {
+                continue;
+            };
             if identity.iter().all(Node::is_null) {
                 // A misspelt key has been reported already.
-                if let Some(key) = keys.first().filter(|key| !is_doubtful && item.node.get(key).is_none()) {
+                if let Some(key) = keys
+                    .first()
+                    .filter(|key| !is_doubtful && item.node.get(key).is_none())
+                {
                     item.get(key).missing();
-                    self.doubtful.push(item.path().with(Step::Key((*key).into())));
+                    self.doubtful
+                        .push(item.path().with(Step::Key((*key).into())));
                 }
                 continue;
             }
@@ -132,7 +195,8 @@ impl<'a> Walk<'a> {
             match seen.entry(json::to_string(&identity.into())) {
                 Entry::Vacant(slot) => _ = slot.insert(place),
                 Entry::Occupied(first) => {
-                    let help = (keys.len() > 1).then(|| format!("items must differ in {}", listed(&keys, "or")));
+                    let help = (keys.len() > 1)
+                        .then(|| format!("items must differ in {}", listed(&keys, "or")));
                     place.repeats(*first.get()).maybe_help(help);
                 }
             }
@@ -140,28 +204,47 @@ impl<'a> Walk<'a> {
     }
 
     fn union(&mut self, field: Field<'a>, union: Type<'a>) {
-        let Some(schema) = union.sibling("apiextensions.v1.JSONSchemaProps") else { return };
+        let Some(schema) = union.sibling("apiextensions.v1.JSONSchemaProps") else {
+            return;
+        };
         if field.node.as_map().is_some() {
             self.map(field, schema, Reader::Union);
         } else if union.shape == Shape::SchemaOrSchemas {
-            field.items().for_each(|item| self.value(item, schema, Reader::Union));
+            field
+                .items()
+                .for_each(|item| self.value(item, schema, Reader::Union));
         }
     }
 }
 
 /// What tells an item from the others in its list, if that is known.
 fn identity(item: Field, item_type: Type, keys: &[&str]) -> Option<Vec<Node>> {
-    let part = |key: &&str| item.node.get(key).or(item_type.field(key).and_then(|it| it.keyword("default"))).cloned();
+    let part = |key: &&str| {
+        item.node
+            .get(key)
+            .or(item_type.field(key).and_then(|it| it.keyword("default")))
+            .cloned()
+    };
     let parts = match keys {
         [] => vec![sorted(item.node)],
-        _ => item.node.as_map().map(|_| keys.iter().map(|key| part(key).unwrap_or_default()).collect())?,
+        _ => item.node.as_map().map(|_| {
+            keys.iter()
+                .map(|key| part(key).unwrap_or_default())
+                .collect()
+        })?,
     };
     (!parts.iter().any(Node::has_unknown)).then_some(parts)
 }
 
 fn sorted(node: &Node) -> Node {
-    let Some(map) = node.as_map() else { return node.clone() };
-    let mut entries: Vec<_> = map.entries().iter().map(|(key, value)| (key.clone(), sorted(value))).collect();
+    let Some(map) = node.as_map() else {
+        return node.clone();
+    };
+    let mut entries: Vec<_> = map
+        .entries()
+        .iter()
+        .map(|(key, value)| (key.clone(), sorted(value)))
+        .collect();
     entries.sort_by(|left, right| left.0.name.cmp(&right.0.name));
     dunnage_syntax::Map::from_distinct(entries).into()
 }
@@ -170,24 +253,35 @@ fn sorted(node: &Node) -> Node {
 fn decodes(field: Field, expected: Type) -> bool {
     match (&field.node.value, expected.shape) {
         (Value::Str(text), Shape::Quantity) if Quantity::of(field.node).is_none() => {
-            field.invalid("is not a quantity").help(hints::for_quantity(text));
+            field
+                .invalid("is not a quantity")
+                .help(hints::for_quantity(text));
         }
         (Value::Str(text), Shape::String) => match expected.format() {
             "byte" if decode_base64(text).is_none() => {
-                _ = field.invalid("is not base64").help(hints::for_base64(field, text))
+                _ = field
+                    .invalid("is not base64")
+                    .help(hints::for_base64(field, text))
             }
             "date-time" if time::parse_timestamp(text).is_none() => {
-                field.invalid("is not a time").help("write it as 2006-01-02T15:04:05Z");
+                field
+                    .invalid("is not a time")
+                    .help("write it as 2006-01-02T15:04:05Z");
             }
             _ => return true,
         },
         (Value::Int(number), Shape::IntOrString) if i32::try_from(*number).is_err() => {
             field.invalid("does not fit in 32 bits");
         }
-        (Value::Int(number), Shape::Integer) if i32::try_from(*number).is_err() && expected.format() == "int32" => {
+        (Value::Int(number), Shape::Integer)
+            if i32::try_from(*number).is_err() && expected.format() == "int32" =>
+        {
             field.warning(
                 "wrapped-integer",
-                format_args!("does not fit in 32 bits, so the server reads it as {}", *number as i32),
+                format_args!(
+                    "does not fit in 32 bits, so the server reads it as {}",
+                    *number as i32
+                ),
             );
         }
         _ => return true,

@@ -19,10 +19,16 @@ impl FromStr for KubeVersion {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let mut parts = text.trim().trim_start_matches('v').split(['.', '-', '+']).map(str::parse);
+        let mut parts = text
+            .trim()
+            .trim_start_matches('v')
+            .split(['.', '-', '+'])
+            .map(str::parse);
         match (parts.next(), parts.next()) {
             (Some(Ok(major)), Some(Ok(minor))) => Ok(KubeVersion { major, minor }),
-            _ => Err(format!("{text:?} is not a Kubernetes version, such as 1.34")),
+            _ => Err(format!(
+                "{text:?} is not a Kubernetes version, such as 1.34"
+            )),
         }
     }
 }

@@ -40,7 +40,9 @@ impl Serialize for Node {
             },
             Value::Str(text) => out.serialize_str(text),
             Value::List(items) => out.collect_seq(items.iter()),
-            Value::Map(map) => out.collect_map(map.entries().iter().map(|(key, node)| (&*key.name, node))),
+            Value::Map(map) => {
+                out.collect_map(map.entries().iter().map(|(key, node)| (&*key.name, node)))
+            }
         }
     }
 }
@@ -70,7 +72,16 @@ impl Iterator for Stream<'_> {
 impl<'a> Stream<'a> {
     pub fn new(text: &'a str, span: Span) -> Self {
         let strings = Strings::for_text(text.len());
-        Stream { text, span, at: 0, values: 0, strings, items: Vec::new(), entries: Vec::new(), warnings: Vec::new() }
+        Stream {
+            text,
+            span,
+            at: 0,
+            values: 0,
+            strings,
+            items: Vec::new(),
+            entries: Vec::new(),
+            warnings: Vec::new(),
+        }
     }
 
     /// How many bytes have been read.
@@ -83,12 +94,16 @@ impl<'a> Stream<'a> {
         let start = self.at;
         self.values += 1;
         let value = match first {
-            _ if self.values > MAX_VALUES => return Err(tree::too_many(self.span.slice(start..start + 1))),
+            _ if self.values > MAX_VALUES => {
+                return Err(tree::too_many(self.span.slice(start..start + 1)));
+            }
             Some(b'"') => {
                 let text = self.string()?;
                 Value::Str(self.strings.get(&text))
             }
-            Some(b'{' | b'[') if depth >= MAX_NESTING => return Err(tree::too_deep(self.span.slice(start..start + 1))),
+            Some(b'{' | b'[') if depth >= MAX_NESTING => {
+                return Err(tree::too_deep(self.span.slice(start..start + 1)));
+            }
             Some(b'{') => self.map(depth + 1)?,
             Some(b'[') => self.list(depth + 1)?,
             Some(b'-' | b'0'..=b'9') => self.number()?,
@@ -97,7 +112,10 @@ impl<'a> Stream<'a> {
             _ if self.eat("null") => Value::Null,
             _ => return Err(self.expected("a value")),
         };
-        Ok(Node { value, span: self.span.slice(start..self.at) })
+        Ok(Node {
+            value,
+            span: self.span.slice(start..self.at),
+        })
     }
 
     fn list(&mut self, depth: usize) -> Result<Value, Diagnostic> {
@@ -119,7 +137,10 @@ impl<'a> Stream<'a> {
             }
             let start = self.at;
             let name = self.string()?;
-            let key = Key { name: self.strings.get(&name), span: self.span.slice(start..self.at) };
+            let key = Key {
+                name: self.strings.get(&name),
+                span: self.span.slice(start..self.at),
+            };
             if self.skip_space() != Some(b':') {
                 return Err(self.expected("`:` after the key"));
             }
@@ -127,7 +148,12 @@ impl<'a> Stream<'a> {
             let node = self.value(depth)?;
             self.entries.push((key, node));
         }
-        Ok(tree::map_of(self.entries.drain(base..).collect(), Severity::Warning, &mut self.warnings).into())
+        Ok(tree::map_of(
+            self.entries.drain(base..).collect(),
+            Severity::Warning,
+            &mut self.warnings,
+        )
+        .into())
     }
 
     /// Passes the comma before a collection's next member, or its closing bracket.
@@ -153,14 +179,25 @@ impl<'a> Stream<'a> {
             match self.peek() {
                 Some(b'"') => {
                     self.at += 1;
-                    return Ok(if unescaped.is_empty() { run.into() } else { (unescaped + run).into() });
+                    return Ok(if unescaped.is_empty() {
+                        run.into()
+                    } else {
+                        (unescaped + run).into()
+                    });
                 }
                 Some(b'\\') => {
                     unescaped.push_str(run);
                     unescaped.push(self.escape()?);
                 }
-                None | Some(b'\n' | b'\r') => return Err(self.error(open, "this string is not closed on its line")),
-                Some(_) => return Err(self.error(self.at, "a tab or control character in a string must be escaped")),
+                None | Some(b'\n' | b'\r') => {
+                    return Err(self.error(open, "this string is not closed on its line"));
+                }
+                Some(_) => {
+                    return Err(self.error(
+                        self.at,
+                        "a tab or control character in a string must be escaped",
+                    ));
+                }
             }
         }
     }
@@ -168,13 +205,15 @@ impl<'a> Stream<'a> {
     fn escape(&mut self) -> Result<char, Diagnostic> {
         if let Some(unit) = self.code_unit() {
             self.at += 6;
-            return Ok(match char::decode_utf16([unit, self.code_unit().unwrap_or(0)]).next() {
-                Some(Ok(character)) => {
-                    self.at += 6 * (character.len_utf16() - 1);
-                    character
-                }
-                _ => char::REPLACEMENT_CHARACTER,
-            });
+            return Ok(
+                match char::decode_utf16([unit, self.code_unit().unwrap_or(0)]).next() {
+                    Some(Ok(character)) => {
+                        self.at += 6 * (character.len_utf16() - 1);
+                        character
+                    }
+                    _ => char::REPLACEMENT_CHARACTER,
+                },
+            );
         }
         let character = match self.text.as_bytes().get(self.at + 1) {
             Some(&byte @ (b'"' | b'\\' | b'/')) => byte as char,
@@ -183,7 +222,11 @@ impl<'a> Stream<'a> {
             Some(b'n') => '\n',
             Some(b'r') => '\r',
             Some(b't') => '\t',
-            _ => return Err(self.error(self.at, "unknown escape").help("write `\\\\` for a backslash")),
+            _ => {
+                return Err(self
+                    .error(self.at, "unknown escape")
+                    .help("write `\\\\` for a backslash"));
+            }
         };
         self.at += 2;
         Ok(character)
@@ -191,7 +234,9 @@ impl<'a> Stream<'a> {
 
     fn code_unit(&self) -> Option<u16> {
         let digits = self.text.get(self.at..self.at + 6)?.strip_prefix("\\u")?;
-        u16::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))
+        u16::from_str_radix(digits, 16)
+            .ok()
+            .filter(|_| !digits.starts_with('+'))
     }
 
     fn number(&mut self) -> Result<Value, Diagnostic> {
@@ -208,16 +253,33 @@ impl<'a> Stream<'a> {
             self.digits()?;
         }
         let text = &self.text[start..self.at];
-        let float = || text.parse().ok().filter(|number: &f64| number.is_finite()).map(through_json);
-        text.parse().ok().map(Value::Int).or_else(float).ok_or_else(|| {
-            Diagnostic::error("limit", "this number is too large for 64 bits").at(self.span.slice(start..self.at))
-        })
+        let float = || {
+            text.parse()
+                .ok()
+                .filter(|number: &f64| number.is_finite())
+                .map(through_json)
+        };
+        text.parse()
+            .ok()
+            .map(Value::Int)
+            .or_else(float)
+            .ok_or_else(|| {
+                Diagnostic::error("limit", "this number is too large for 64 bits")
+                    .at(self.span.slice(start..self.at))
+            })
     }
 
     fn digits(&mut self) -> Result<(), Diagnostic> {
-        let count = self.text.as_bytes()[self.at..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let count = self.text.as_bytes()[self.at..]
+            .iter()
+            .take_while(|byte| byte.is_ascii_digit())
+            .count();
         self.at += count;
-        if count == 0 { Err(self.expected("a digit")) } else { Ok(()) }
+        if count == 0 {
+            Err(self.expected("a digit"))
+        } else {
+            Ok(())
+        }
     }
 
     fn peek(&self) -> Option<u8> {
@@ -240,29 +302,44 @@ impl<'a> Stream<'a> {
     #[cold]
     fn expected(&self, what: &str) -> Diagnostic {
         match self.peek() {
-            None => self.error(self.text.trim_end().len(), &format!("expected {what}, but the text ends")),
-            Some(b'/' | b'#') => self.error(self.at, &format!("expected {what}")).help("JSON has no comments"),
+            None => self.error(
+                self.text.trim_end().len(),
+                &format!("expected {what}, but the text ends"),
+            ),
+            Some(b'/' | b'#') => self
+                .error(self.at, &format!("expected {what}"))
+                .help("JSON has no comments"),
             Some(_) => self.error(self.at, &format!("expected {what}")),
         }
     }
 
     #[cold]
     fn error(&self, at: usize, message: &str) -> Diagnostic {
-        Diagnostic::error("syntax", format!("invalid JSON: {message}")).at(self.span.slice(at..at + 1))
+        Diagnostic::error("syntax", format!("invalid JSON: {message}"))
+            .at(self.span.slice(at..at + 1))
     }
 }
 
 /// How many bytes come before the first quote, backslash or control character. Looks at eight at a time.
 fn literal_length(bytes: &[u8]) -> usize {
     const ONES: u64 = u64::MAX / 255;
-    let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7);
+    let below =
+        |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7);
     let (words, tail) = bytes.as_chunks::<8>();
-    for (index, word) in words.iter().map(|word| u64::from_le_bytes(*word)).enumerate() {
+    for (index, word) in words
+        .iter()
+        .map(|word| u64::from_le_bytes(*word))
+        .enumerate()
+    {
         let equal = |byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
         let found = below(word, b' ') | equal(b'"') | equal(b'\\');
         if found != 0 {
             return index * 8 + found.trailing_zeros() as usize / 8;
         }
     }
-    words.len() * 8 + tail.iter().take_while(|&&byte| byte >= b' ' && byte != b'"' && byte != b'\\').count()
+    words.len() * 8
+        + tail
+            .iter()
+            .take_while(|&&byte| byte >= b' ' && byte != b'"' && byte != b'\\')
+            .count()
 }

@@ -16,7 +16,9 @@ pub mod url;
 mod value;
 pub mod yaml;
 
-pub use diagnostic::{Details, Diagnostic, Palette, Related, Report, Severity, Subject, has_errors, printable, sarif};
+pub use diagnostic::{
+    Details, Diagnostic, Palette, Related, Report, Severity, Subject, has_errors, printable, sarif,
+};
 pub use number::shortest_float;
 pub use path::{FieldPath, Step};
 pub use source::{MAX_SOURCE_BYTES, Place, Provenance, Source, Sources, Trace};

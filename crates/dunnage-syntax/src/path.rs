@@ -24,14 +24,18 @@ impl FieldPath {
     }
 
     pub fn find<'a>(&self, root: &'a Node) -> Option<&'a Node> {
-        self.0.iter().try_fold(root, |node, step| step.child(node).map(|(_, child)| child))
+        self.0
+            .iter()
+            .try_fold(root, |node, step| step.child(node).map(|(_, child)| child))
     }
 
     /// The span to blame for this field: a scalar's value, a collection's key, or else the nearest parent's key.
     pub fn span_in(&self, root: &Node) -> Span {
         let (mut node, mut nearest) = (root, root.span);
         for step in &self.0 {
-            let Some((label, child)) = step.child(node) else { return nearest };
+            let Some((label, child)) = step.child(node) else {
+                return nearest;
+            };
             (node, nearest) = (child, label.or(nearest));
         }
         if node.is_null() || node.as_map().is_some() || node.as_list().is_some() {
@@ -45,7 +49,10 @@ impl FieldPath {
 impl Step {
     fn child<'a>(&self, node: &'a Node) -> Option<(Span, &'a Node)> {
         match self {
-            Step::Key(name) => node.as_map()?.entry(name).map(|(key, child)| (key.span.or(child.span), child)),
+            Step::Key(name) => node
+                .as_map()?
+                .entry(name)
+                .map(|(key, child)| (key.span.or(child.span), child)),
             Step::Index(index) => node.items().get(*index).map(|child| (child.span, child)),
         }
     }
@@ -53,7 +60,12 @@ impl Step {
 
 impl fmt::Display for FieldPath {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let is_word = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-$".contains(c));
+        let is_word = |name: &str| {
+            !name.is_empty()
+                && name
+                    .chars()
+                    .all(|c| c.is_alphanumeric() || "_-$".contains(c))
+        };
         for (position, step) in self.0.iter().enumerate() {
             match step {
                 Step::Index(index) => write!(out, "[{index}]")?,

@@ -52,7 +52,9 @@ enum Operator {
 impl Version {
     /// Takes only what semver.org does.
     pub fn parse_strict(text: &str) -> Option<Version> {
-        text.parse().ok().filter(|version: &Version| version.to_string() == text)
+        text.parse()
+            .ok()
+            .filter(|version: &Version| version.to_string() == text)
     }
 
     fn numbers(&self) -> [u64; 3] {
@@ -61,7 +63,9 @@ impl Version {
 
     /// A number sorts before any word.
     fn prerelease_ranks(&self) -> impl Iterator<Item = Result<u64, &str>> {
-        self.prerelease.split('.').map(|part| part.parse().map_err(|_| part))
+        self.prerelease
+            .split('.')
+            .map(|part| part.parse().map_err(|_| part))
     }
 
     /// Also gives the count of numbers before the first that is absent or one of `wildcards`.
@@ -78,17 +82,31 @@ impl Version {
                 }
             }
         }
-        let is_padded =
-            |part: &str| part.len() > 1 && part.starts_with('0') && part.bytes().all(|it| it.is_ascii_digit());
+        let is_padded = |part: &str| {
+            part.len() > 1 && part.starts_with('0') && part.bytes().all(|it| it.is_ascii_digit())
+        };
         let [major, minor, patch] = numbers;
-        let version = Version { major, minor, patch, prerelease: prerelease.into(), metadata: metadata.into() };
+        let version = Version {
+            major,
+            minor,
+            patch,
+            prerelease: prerelease.into(),
+            metadata: metadata.into(),
+        };
         (!prerelease.split('.').any(is_padded)).then_some((version, given))
     }
 }
 
 fn split_label(text: &str, mark: char) -> Option<(&str, &str)> {
-    let Some((front, label)) = text.split_once(mark) else { return Some((text, "")) };
-    let is_word = |word: &str| !word.is_empty() && word.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-');
+    let Some((front, label)) = text.split_once(mark) else {
+        return Some((text, ""));
+    };
+    let is_word = |word: &str| {
+        !word.is_empty()
+            && word
+                .bytes()
+                .all(|it| it.is_ascii_alphanumeric() || it == b'-')
+    };
     label.split('.').all(is_word).then_some((front, label))
 }
 
@@ -106,14 +124,19 @@ impl fmt::Display for Version {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{}.{}.{}", self.major, self.minor, self.patch)?;
         let labels = [('-', &self.prerelease), ('+', &self.metadata)];
-        labels.iter().filter(|(_, label)| !label.is_empty()).try_for_each(|(mark, label)| write!(out, "{mark}{label}"))
+        labels
+            .iter()
+            .filter(|(_, label)| !label.is_empty())
+            .try_for_each(|(mark, label)| write!(out, "{mark}{label}"))
     }
 }
 
 impl Ord for Version {
     fn cmp(&self, other: &Version) -> Ordering {
         let rank = |version: &Version| (version.numbers(), version.prerelease.is_empty());
-        rank(self).cmp(&rank(other)).then_with(|| self.prerelease_ranks().cmp(other.prerelease_ranks()))
+        rank(self)
+            .cmp(&rank(other))
+            .then_with(|| self.prerelease_ranks().cmp(other.prerelease_ranks()))
     }
 }
 
@@ -145,7 +168,9 @@ impl FromStr for Constraint {
 
     fn from_str(text: &str) -> Result<Constraint, String> {
         let alternatives: Option<_> = text.split("||").map(comparisons).collect();
-        alternatives.map(Constraint).ok_or_else(|| format!("{text:?} is not a version constraint"))
+        alternatives
+            .map(Constraint)
+            .ok_or_else(|| format!("{text:?} is not a version constraint"))
     }
 }
 
@@ -169,11 +194,17 @@ fn comparisons(text: &str) -> Option<Vec<Comparison>> {
         let mut words = clause.split_ascii_whitespace().peekable();
         words.peek()?;
         while let Some(word) = words.next() {
-            match OPERATORS.iter().find_map(|(sign, operator)| Some((*operator, word.strip_prefix(sign)?))) {
+            match OPERATORS
+                .iter()
+                .find_map(|(sign, operator)| Some((*operator, word.strip_prefix(sign)?)))
+            {
                 Some((operator, "")) => all.push(Comparison::new(operator, words.next()?)?),
                 Some((operator, bound)) => all.push(Comparison::new(operator, bound)?),
                 None if words.next_if_eq(&"-").is_some() => {
-                    all.extend([Comparison::new(AtLeast, word)?, Comparison::new(AtMost, words.next()?)?]);
+                    all.extend([
+                        Comparison::new(AtLeast, word)?,
+                        Comparison::new(AtMost, words.next()?)?,
+                    ]);
                 }
                 None => all.push(Comparison::new(Equal, word)?),
             }
@@ -184,7 +215,11 @@ fn comparisons(text: &str) -> Option<Vec<Comparison>> {
 
 impl Comparison {
     fn new(operator: Operator, bound: &str) -> Option<Comparison> {
-        Version::read(bound, &["x", "X", "*"]).map(|(bound, given)| Comparison { operator, bound, given })
+        Version::read(bound, &["x", "X", "*"]).map(|(bound, given)| Comparison {
+            operator,
+            bound,
+            given,
+        })
     }
 
     fn holds_for(&self, version: &Version) -> bool {
@@ -201,14 +236,22 @@ impl Comparison {
             (Operator::AtMost, 1) => by_first(1).is_le(),
             (Operator::AtMost, _) => by_first(2).is_le(),
             (Operator::NotEqual, 1) => by_first(1).is_ne(),
-            (Operator::NotEqual, 2) => by_first(2).is_ne() || version.prerelease != bound.prerelease,
+            (Operator::NotEqual, 2) => {
+                by_first(2).is_ne() || version.prerelease != bound.prerelease
+            }
             (Operator::NotEqual, _) => order.is_ne(),
             (Operator::Equal, 3) => order.is_eq(),
             // Helm takes `~0.0.0` for any version.
             (Operator::Tilde, 3) if bound.numbers() == [0; 3] => order.is_ge(),
             (Operator::Equal | Operator::Tilde, _) => is_within(given.min(2)),
             (Operator::Caret, 0) => is_within(3),
-            (Operator::Caret, _) => is_within(bound.numbers().iter().position(|&it| it > 0).map_or(given, |at| at + 1)),
+            (Operator::Caret, _) => is_within(
+                bound
+                    .numbers()
+                    .iter()
+                    .position(|&it| it > 0)
+                    .map_or(given, |at| at + 1),
+            ),
         }
     }
 }

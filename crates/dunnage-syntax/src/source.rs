@@ -39,11 +39,17 @@ impl Source {
 
     /// The span of the whole text. `span().slice(a..b)` gives that of a part.
     pub fn span(&self) -> Span {
-        Span { lo: self.start, hi: self.start + self.text.len() as u32 }
+        Span {
+            lo: self.start,
+            hi: self.start + self.text.len() as u32,
+        }
     }
 
     fn range_of(&self, span: Span) -> Range<usize> {
-        let offset = |at: u32| self.text.floor_char_boundary(at.saturating_sub(self.start) as usize);
+        let offset = |at: u32| {
+            self.text
+                .floor_char_boundary(at.saturating_sub(self.start) as usize)
+        };
         offset(span.lo)..offset(span.hi.max(span.lo))
     }
 
@@ -53,12 +59,19 @@ impl Source {
         let starts = self.line_starts.get_or_init(|| {
             let ends_line = |&at: &usize| bytes[at] == b'\n' || bytes.get(at + 1) != Some(&b'\n');
             let ends = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(ends_line);
-            std::iter::once(0).chain(ends.map(|at| at as u32 + 1)).collect()
+            std::iter::once(0)
+                .chain(ends.map(|at| at as u32 + 1))
+                .collect()
         });
         let line = starts.partition_point(|&start| start as usize <= offset) - 1;
         let start = starts[line] as usize;
-        let end = starts.get(line + 1).map_or(bytes.len(), |&next| next as usize);
-        (line, start..start + self.text[start..end].trim_end_matches(['\n', '\r']).len())
+        let end = starts
+            .get(line + 1)
+            .map_or(bytes.len(), |&next| next as usize);
+        (
+            line,
+            start..start + self.text[start..end].trim_end_matches(['\n', '\r']).len(),
+        )
     }
 }
 
@@ -80,7 +93,10 @@ impl Place {
     /// The place's first line, and the bytes of that line that the place covers.
     pub(crate) fn excerpt(&self) -> (&str, Range<usize>) {
         let Range { start, end } = self.line_range;
-        (&self.source.text[start..end], self.range.start.min(end) - start..self.range.end.min(end) - start)
+        (
+            &self.source.text[start..end],
+            self.range.start.min(end) - start..self.range.end.min(end) - start,
+        )
     }
 
     pub(crate) fn line_span(&self) -> Span {
@@ -103,7 +119,11 @@ impl Sources {
         Self::default()
     }
 
-    pub fn add(&self, name: impl Into<String>, text: impl Into<String>) -> Result<Arc<Source>, Diagnostic> {
+    pub fn add(
+        &self,
+        name: impl Into<String>,
+        text: impl Into<String>,
+    ) -> Result<Arc<Source>, Diagnostic> {
         self.push(name.into(), text.into(), None)
     }
 
@@ -133,13 +153,19 @@ impl Sources {
     /// The source that holds the start of a span.
     pub fn source_of(&self, span: Span) -> Option<Arc<Source>> {
         let table = self.read();
-        let index = table.sources.partition_point(|source| source.start <= span.lo).checked_sub(1)?;
+        let index = table
+            .sources
+            .partition_point(|source| source.start <= span.lo)
+            .checked_sub(1)?;
         Some(table.sources[index].clone()).filter(|source| span.lo <= source.span().hi)
     }
 
     /// Follows a span back through derived texts, as far as they can say.
     pub fn trace(&self, span: Span) -> Trace {
-        let mut found = Trace { span, related: Vec::new() };
+        let mut found = Trace {
+            span,
+            related: Vec::new(),
+        };
         while let Some(source) = self.source_of(found.span)
             && let Some(step) = source.provenance.as_ref().and_then(|it| it.trace(source.range_of(found.span)))
             // A text derives from earlier ones only, so the walk ends.
@@ -159,11 +185,20 @@ impl Sources {
         let range = source.range_of(span);
         let (line, line_range) = source.line_at(range.start);
         let column = source.text[line_range.start..range.start].chars().count() + 1;
-        Some(Place { line: line + 1, column, source, line_range, range })
+        Some(Place {
+            line: line + 1,
+            column,
+            source,
+            line_range,
+            range,
+        })
     }
 
     pub(crate) fn is_concealed(&self, span: Span) -> bool {
-        self.read().concealed.iter().any(|concealed| concealed.overlaps(span))
+        self.read()
+            .concealed
+            .iter()
+            .any(|concealed| concealed.overlaps(span))
     }
 
     fn push(
@@ -184,7 +219,13 @@ impl Sources {
                 format!("{name} takes all sources together past the limit of 4 GiB"),
             ));
         }
-        let source = Arc::new(Source { name, text, start, provenance, line_starts: OnceLock::new() });
+        let source = Arc::new(Source {
+            name,
+            text,
+            start,
+            provenance,
+            line_starts: OnceLock::new(),
+        });
         table.sources.push(source.clone());
         Ok(source)
     }

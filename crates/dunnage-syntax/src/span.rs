@@ -22,7 +22,10 @@ impl Span {
     /// The part of this span at the given byte offsets from its start, cut to fit inside it.
     pub fn slice(self, range: Range<usize>) -> Span {
         let at = |offset: usize| self.lo + offset.min((self.hi - self.lo) as usize) as u32;
-        Span { lo: at(range.start), hi: at(range.end.max(range.start)) }
+        Span {
+            lo: at(range.start),
+            hi: at(range.end.max(range.start)),
+        }
     }
 
     /// Whether the two share a byte. An empty span counts as the byte that it stands before.

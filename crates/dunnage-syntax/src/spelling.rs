@@ -17,14 +17,24 @@ pub fn nearest<'a>(written: &str, choices: impl IntoIterator<Item = &'a str>) ->
 }
 
 /// An edit adds, drops or changes one character, or swaps two. A choice that keeps nothing of `written` is not near.
-pub fn nearest_within<'a>(edits: usize, written: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub fn nearest_within<'a>(
+    edits: usize,
+    written: &str,
+    choices: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
     let letters = letters_of(written);
     let length = letters.chars().count();
     let edits = edits.min(length.checked_sub(1)?);
     let scored = choices.into_iter().filter_map(|choice| {
-        let other = Some(letters_of(choice)).filter(|other| other.chars().count().abs_diff(length) <= edits)?;
-        let distance = Some(strsim::osa_distance(&letters, &other)).filter(|distance| *distance <= edits)?;
-        Some((distance, strsim::osa_distance(head(written), head(choice)), choice))
+        let other = Some(letters_of(choice))
+            .filter(|other| other.chars().count().abs_diff(length) <= edits)?;
+        let distance =
+            Some(strsim::osa_distance(&letters, &other)).filter(|distance| *distance <= edits)?;
+        Some((
+            distance,
+            strsim::osa_distance(head(written), head(choice)),
+            choice,
+        ))
     });
     scored.min().map(|(.., choice)| choice)
 }
@@ -50,7 +60,10 @@ mod tests {
 
     #[test]
     fn a_tie_goes_to_the_choice_that_is_written_most_alike() {
-        assert_eq!(nearest("web-aap", ["WEB_APP", "web-app", "webapp"]), Some("web-app"));
+        assert_eq!(
+            nearest("web-aap", ["WEB_APP", "web-app", "webapp"]),
+            Some("web-app")
+        );
     }
 
     #[test]

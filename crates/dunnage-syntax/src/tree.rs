@@ -36,15 +36,27 @@ impl Strings {
 }
 
 pub(crate) fn too_deep(span: Span) -> Diagnostic {
-    Diagnostic::error("limit", format!("lists and maps are nested past the nesting limit of {MAX_NESTING}")).at(span)
+    Diagnostic::error(
+        "limit",
+        format!("lists and maps are nested past the nesting limit of {MAX_NESTING}"),
+    )
+    .at(span)
 }
 
 pub(crate) fn too_many(span: Span) -> Diagnostic {
-    Diagnostic::error("limit", format!("the text is past the limit of {MAX_VALUES} values")).at(span)
+    Diagnostic::error(
+        "limit",
+        format!("the text is past the limit of {MAX_VALUES} values"),
+    )
+    .at(span)
 }
 
 /// Makes a map of entries as they were written. Of a repeated key the last value counts, and `diagnostics` says so.
-pub(crate) fn map_of(entries: Vec<(Key, Node)>, severity: Severity, diagnostics: &mut Vec<Diagnostic>) -> Map {
+pub(crate) fn map_of(
+    entries: Vec<(Key, Node)>,
+    severity: Severity,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Map {
     if !report_repeats(&entries, severity, diagnostics) {
         return Map::from_distinct(entries);
     }
@@ -56,7 +68,9 @@ pub(crate) fn last_wins(entries: impl IntoIterator<Item = (Key, Node)>) -> Map {
     let mut distinct: Vec<(Key, Node)> = Vec::new();
     let mut positions = FxHashMap::default();
     for entry in entries {
-        let position = *positions.entry(entry.0.name.clone()).or_insert(distinct.len());
+        let position = *positions
+            .entry(entry.0.name.clone())
+            .or_insert(distinct.len());
         match distinct.get_mut(position) {
             Some(earlier) => *earlier = entry,
             None => distinct.push(entry),
@@ -66,7 +80,11 @@ pub(crate) fn last_wins(entries: impl IntoIterator<Item = (Key, Node)>) -> Map {
 }
 
 /// Returns whether any key is repeated.
-pub(crate) fn report_repeats(entries: &[(Key, Node)], severity: Severity, diagnostics: &mut Vec<Diagnostic>) -> bool {
+pub(crate) fn report_repeats(
+    entries: &[(Key, Node)],
+    severity: Severity,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> bool {
     if are_distinct(entries) {
         return false;
     }
@@ -77,8 +95,16 @@ pub(crate) fn report_repeats(entries: &[(Key, Node)], severity: Severity, diagno
                 || severity == Severity::Error && !crate::has_errors(diagnostics))
         {
             let name = key.name[..key.name.floor_char_boundary(80)].escape_debug();
-            let outcome = if severity == Severity::Warning { "; only its last value counts" } else { "" };
-            let repeat = Diagnostic::new(severity, "duplicate-key", format!("the key `{name}` is repeated{outcome}"));
+            let outcome = if severity == Severity::Warning {
+                "; only its last value counts"
+            } else {
+                ""
+            };
+            let repeat = Diagnostic::new(
+                severity,
+                "duplicate-key",
+                format!("the key `{name}` is repeated{outcome}"),
+            );
             diagnostics.push(repeat.at(key.span).related("it is first set here", earlier));
         }
     }
@@ -87,7 +113,11 @@ pub(crate) fn report_repeats(entries: &[(Key, Node)], severity: Severity, diagno
 
 fn are_distinct(entries: &[(Key, Node)]) -> bool {
     if entries.len() <= 16 {
-        let is_new = |index: usize| entries[..index].iter().all(|(key, _)| key.name != entries[index].0.name);
+        let is_new = |index: usize| {
+            entries[..index]
+                .iter()
+                .all(|(key, _)| key.name != entries[index].0.name)
+        };
         return (1..entries.len()).all(is_new);
     }
     let mut seen = FxHashSet::with_capacity_and_hasher(entries.len(), FxBuildHasher);

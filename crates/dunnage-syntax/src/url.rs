@@ -8,9 +8,17 @@ pub fn login(url: &str) -> Option<&str> {
     let (scheme, rest) = split_scheme(url);
     let authority = rest.split(AFTER_HOST).next().unwrap_or_default();
     // The start of such a password looks like a port that is no number.
-    let port = authority.rsplit(['@', ']']).next().and_then(|host| Some(host.split_once(':')?.1));
-    let is_cut_short = !matches!(scheme, "" | "file://") && port.is_some_and(|port| port.parse::<u16>().is_err());
-    let end = if is_cut_short { rest.rfind('@') } else { authority.rfind('@') };
+    let port = authority
+        .rsplit(['@', ']'])
+        .next()
+        .and_then(|host| Some(host.split_once(':')?.1));
+    let is_cut_short =
+        !matches!(scheme, "" | "file://") && port.is_some_and(|port| port.parse::<u16>().is_err());
+    let end = if is_cut_short {
+        rest.rfind('@')
+    } else {
+        authority.rfind('@')
+    };
     Some(&rest[..end?])
 }
 
@@ -18,12 +26,19 @@ pub fn login(url: &str) -> Option<&str> {
 pub fn redacted(url: &str) -> String {
     let (scheme, rest) = split_scheme(url);
     let rest = &rest[login(url).map_or(0, |login| login.len() + "@".len())..];
-    format!("{scheme}{}", rest.split(['?', '#']).next().unwrap_or_default())
+    format!(
+        "{scheme}{}",
+        rest.split(['?', '#']).next().unwrap_or_default()
+    )
 }
 
 /// For a text that may be a path or a word instead, in which `@`, `?` and `#` hide nothing.
 pub fn redacted_if_url(text: &str) -> String {
-    if text.contains("://") { redacted(text) } else { text.to_owned() }
+    if text.contains("://") {
+        redacted(text)
+    } else {
+        text.to_owned()
+    }
 }
 
 fn split_scheme(url: &str) -> (&str, &str) {
@@ -37,9 +52,18 @@ mod tests {
     #[test]
     fn redaction_leaves_no_secret() {
         for (url, shown) in [
-            ("https://me:hunter2@example.com/a.yaml?token=hunter2", "https://example.com/a.yaml"),
-            ("https://me:hunter2@example.com/a@b?token=hunter2", "https://example.com/a@b"),
-            ("https://me:hun@ter2@example.com:8443/a@v1.yaml", "https://example.com:8443/a@v1.yaml"),
+            (
+                "https://me:hunter2@example.com/a.yaml?token=hunter2",
+                "https://example.com/a.yaml",
+            ),
+            (
+                "https://me:hunter2@example.com/a@b?token=hunter2",
+                "https://example.com/a@b",
+            ),
+            (
+                "https://me:hun@ter2@example.com:8443/a@v1.yaml",
+                "https://example.com:8443/a@v1.yaml",
+            ),
             ("https://me:hun/ter2@example.com/a", "https://example.com/a"),
             ("https://me:/hunter2@example.com/a", "https://example.com/a"),
             ("https://me:hun#ter2@example.com/a", "https://example.com/a"),

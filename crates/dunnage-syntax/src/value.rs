@@ -39,10 +39,16 @@ pub struct Key {
 pub struct Map(Vec<(Key, Node)>);
 
 impl Node {
-    pub const NULL: Node = Node { value: Value::Null, span: Span::NONE };
+    pub const NULL: Node = Node {
+        value: Value::Null,
+        span: Span::NONE,
+    };
 
     pub fn new(value: impl Into<Value>, span: Span) -> Node {
-        Node { value: value.into(), span }
+        Node {
+            value: value.into(),
+            span,
+        }
     }
 
     pub fn is_null(&self) -> bool {
@@ -66,31 +72,59 @@ impl Node {
     }
 
     pub fn as_bool(&self) -> Option<bool> {
-        if let Value::Bool(flag) = self.value { Some(flag) } else { None }
+        if let Value::Bool(flag) = self.value {
+            Some(flag)
+        } else {
+            None
+        }
     }
 
     pub fn as_int(&self) -> Option<i64> {
-        if let Value::Int(number) = self.value { Some(number) } else { None }
+        if let Value::Int(number) = self.value {
+            Some(number)
+        } else {
+            None
+        }
     }
 
     pub fn as_str(&self) -> Option<&str> {
-        if let Value::Str(text) = &self.value { Some(text) } else { None }
+        if let Value::Str(text) = &self.value {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub fn as_list(&self) -> Option<&[Node]> {
-        if let Value::List(items) = &self.value { Some(items) } else { None }
+        if let Value::List(items) = &self.value {
+            Some(items)
+        } else {
+            None
+        }
     }
 
     pub fn as_map(&self) -> Option<&Map> {
-        if let Value::Map(map) = &self.value { Some(map) } else { None }
+        if let Value::Map(map) = &self.value {
+            Some(map)
+        } else {
+            None
+        }
     }
 
     pub fn as_list_mut(&mut self) -> Option<&mut Vec<Node>> {
-        if let Value::List(items) = &mut self.value { Some(Arc::make_mut(items)) } else { None }
+        if let Value::List(items) = &mut self.value {
+            Some(Arc::make_mut(items))
+        } else {
+            None
+        }
     }
 
     pub fn as_map_mut(&mut self) -> Option<&mut Map> {
-        if let Value::Map(map) = &mut self.value { Some(Arc::make_mut(map)) } else { None }
+        if let Value::Map(map) = &mut self.value {
+            Some(Arc::make_mut(map))
+        } else {
+            None
+        }
     }
 
     /// A list's items; nothing for any other value.
@@ -105,8 +139,16 @@ impl Node {
 
     /// A map's values or a list's items, each with the step to it.
     pub fn children(&self) -> impl Iterator<Item = (Step, &Node)> {
-        let entries = self.entries().iter().map(|(key, value)| (Step::Key(key.name.clone()), value));
-        entries.chain(self.items().iter().enumerate().map(|(index, item)| (Step::Index(index), item)))
+        let entries = self
+            .entries()
+            .iter()
+            .map(|(key, value)| (Step::Key(key.name.clone()), value));
+        entries.chain(
+            self.items()
+                .iter()
+                .enumerate()
+                .map(|(index, item)| (Step::Index(index), item)),
+        )
     }
 
     pub fn get(&self, key: &str) -> Option<&Node> {
@@ -147,7 +189,8 @@ impl Node {
         if self.is_null() {
             self.value = Map::new().into();
         }
-        self.as_map_mut().is_some_and(|map| map.get_or_insert(*first).set_at(rest, value))
+        self.as_map_mut()
+            .is_some_and(|map| map.get_or_insert(*first).set_at(rest, value))
     }
 
     pub fn remove_at(&mut self, keys: &[&str]) -> Option<Node> {
@@ -240,9 +283,17 @@ impl Map {
 
     /// A lookup for callers that will ask for most keys, and so cannot afford a scan each in a large map.
     pub fn lookup<'a>(&'a self) -> impl Fn(&str) -> Option<&'a Node> {
-        let index: Option<FxHashMap<&str, &Node>> =
-            (self.len() > 32).then(|| self.0.iter().map(|(key, node)| (&*key.name, node)).collect());
-        move |name| index.as_ref().map_or_else(|| self.get(name), |index| index.get(name).copied())
+        let index: Option<FxHashMap<&str, &Node>> = (self.len() > 32).then(|| {
+            self.0
+                .iter()
+                .map(|(key, node)| (&*key.name, node))
+                .collect()
+        });
+        move |name| {
+            index
+                .as_ref()
+                .map_or_else(|| self.get(name), |index| index.get(name).copied())
+        }
     }
 
     fn position(&self, name: &str) -> Option<usize> {
@@ -254,7 +305,9 @@ impl PartialEq for Map {
     fn eq(&self, other: &Map) -> bool {
         self.len() == other.len() && {
             let theirs = other.lookup();
-            self.0.iter().all(|(key, node)| theirs(&key.name) == Some(node))
+            self.0
+                .iter()
+                .all(|(key, node)| theirs(&key.name) == Some(node))
         }
     }
 }
@@ -284,7 +337,10 @@ impl<K: Into<Key>, N: Into<Node>> FromIterator<(K, N)> for Map {
 
 impl Key {
     pub fn new(name: impl Into<Arc<str>>, span: Span) -> Key {
-        Key { name: name.into(), span }
+        Key {
+            name: name.into(),
+            span,
+        }
     }
 }
 
@@ -327,7 +383,10 @@ mod tests {
         for size in [2, 100] {
             let entry = |index: i64| (index.to_string(), Node::new(index, Span { lo: 1, hi: 2 }));
             let forward: Map = (0..size).map(entry).collect();
-            let mut backward: Map = (0..size).rev().map(|index| (index.to_string(), index)).collect();
+            let mut backward: Map = (0..size)
+                .rev()
+                .map(|index| (index.to_string(), index))
+                .collect();
             assert_eq!(forward, backward);
             backward.insert("0", 7);
             assert_ne!(forward, backward);

@@ -71,7 +71,11 @@ pub struct Budget {
 
 impl Default for Budget {
     fn default() -> Budget {
-        Budget { steps: Cell::new(0), alive_before: ALIVE.get(), ever_before: EVER.get() }
+        Budget {
+            steps: Cell::new(0),
+            alive_before: ALIVE.get(),
+            ever_before: EVER.get(),
+        }
     }
 }
 
@@ -89,7 +93,8 @@ impl Budget {
     /// Counts a step without a check, for work that a checked step always follows.
     #[inline]
     pub(crate) fn count(&self, steps: usize) {
-        self.steps.set(self.steps.get().saturating_add(steps as u64));
+        self.steps
+            .set(self.steps.get().saturating_add(steps as u64));
     }
 
     #[inline]
@@ -100,7 +105,9 @@ impl Budget {
     /// One step of a walk through a value, which may be deep, or even hold itself.
     pub(crate) fn descend(&self, depth: usize) -> Result<()> {
         if depth > MAX_NESTING {
-            return Err(Error::limit(format!("a value holds itself, or is past the nesting limit of {MAX_NESTING}")));
+            return Err(Error::limit(format!(
+                "a value holds itself, or is past the nesting limit of {MAX_NESTING}"
+            )));
         }
         self.spend(1)
     }
@@ -122,21 +129,34 @@ impl Budget {
     #[inline]
     fn room_for(&self, bytes: usize) -> Result<()> {
         let alive = ALIVE.get().saturating_sub(self.alive_before);
-        if alive.saturating_add(bytes) > MAX_MEMORY_BYTES { Err(out_of_memory()) } else { Ok(()) }
+        if alive.saturating_add(bytes) > MAX_MEMORY_BYTES {
+            Err(out_of_memory())
+        } else {
+            Ok(())
+        }
     }
 }
 
 #[cold]
 fn out_of_steps() -> Error {
-    Error::limit(format!("the templates run past the limit of {} million steps", MAX_STEPS / 1_000_000))
+    Error::limit(format!(
+        "the templates run past the limit of {} million steps",
+        MAX_STEPS / 1_000_000
+    ))
 }
 
 #[cold]
 fn out_of_memory() -> Error {
-    Error::limit(format!("the templates' values grow past the memory limit of {} MiB", MAX_MEMORY_BYTES >> 20))
+    Error::limit(format!(
+        "the templates' values grow past the memory limit of {} MiB",
+        MAX_MEMORY_BYTES >> 20
+    ))
 }
 
 #[cold]
 pub(crate) fn text_too_large() -> Error {
-    Error::limit(format!("the text grows past the output limit of {} MiB", MAX_TEXT_BYTES >> 20))
+    Error::limit(format!(
+        "the text grows past the output limit of {} MiB",
+        MAX_TEXT_BYTES >> 20
+    ))
 }

@@ -26,7 +26,14 @@ impl Error {
 
     pub fn coded(code: &'static str, message: impl Into<String>) -> Error {
         let (message, places, values) = (message.into(), Vec::new(), Vec::new());
-        Error(Box::new(Failure { code, message, help: None, places, values, is_unwritable: false }))
+        Error(Box::new(Failure {
+            code,
+            message,
+            help: None,
+            places,
+            values,
+            is_unwritable: false,
+        }))
     }
 
     pub(crate) fn unwritable(number: f64) -> Error {

@@ -41,19 +41,33 @@ impl Generated {
 
     /// Adds the results of one of several renders of a chart, under a name that keeps them apart.
     pub fn extend_under(&mut self, name: &str, other: Generated) {
-        self.0.extend(other.0.into_iter().map(|(key, drawn)| (format!("{name}: {key}"), drawn)));
+        self.0.extend(
+            other
+                .0
+                .into_iter()
+                .map(|(key, drawn)| (format!("{name}: {key}"), drawn)),
+        );
     }
 
     /// What was added under a name.
     pub fn under(&self, name: &str) -> Generated {
         let own = |key: &str| Some(key.strip_prefix(name)?.strip_prefix(": ")?.to_owned());
-        Generated(self.0.iter().filter_map(|(key, drawn)| Some((own(key)?, drawn.clone()))).collect())
+        Generated(
+            self.0
+                .iter()
+                .filter_map(|(key, drawn)| Some((own(key)?, drawn.clone())))
+                .collect(),
+        )
     }
 }
 
 impl fmt::Debug for Generated {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "Generated({} values)", self.0.values().map(Vec::len).sum::<usize>())
+        write!(
+            out,
+            "Generated({} values)",
+            self.0.values().map(Vec::len).sum::<usize>()
+        )
     }
 }
 
@@ -72,16 +86,30 @@ pub(crate) struct Draws {
 
 impl Draws {
     pub fn new(earlier: Generated) -> Draws {
-        let earlier = earlier.0.into_iter().map(|(key, all)| (key, all.into_iter().map(Some).collect())).collect();
-        Draws { earlier, used: Generated::default(), sites: FxHashSet::default(), file: String::new(), call: None }
+        let earlier = earlier
+            .0
+            .into_iter()
+            .map(|(key, all)| (key, all.into_iter().map(Some).collect()))
+            .collect();
+        Draws {
+            earlier,
+            used: Generated::default(),
+            sites: FxHashSet::default(),
+            file: String::new(),
+            call: None,
+        }
     }
 
     /// The next value that this call drew before, or else one whose call has since been moved or reworded.
     fn take_earlier(&mut self, key: &str, site: &str) -> Option<Drawn> {
         let earlier = self.earlier.get_mut(key)?;
-        let find =
-            |fits: &dyn Fn(&str) -> bool| earlier.iter().position(|it| it.as_ref().is_some_and(|it| fits(&it.site)));
-        let position = find(&|other| other == site).or_else(|| find(&|other| !self.sites.contains(other)))?;
+        let find = |fits: &dyn Fn(&str) -> bool| {
+            earlier
+                .iter()
+                .position(|it| it.as_ref().is_some_and(|it| fits(&it.site)))
+        };
+        let position =
+            find(&|other| other == site).or_else(|| find(&|other| !self.sites.contains(other)))?;
         earlier[position].take()
     }
 
@@ -113,25 +141,50 @@ impl Engine<'_> {
         draw: impl FnOnce() -> Result<[String; N]>,
     ) -> Result<[String; N]> {
         let (function, site) = self.draws.call.take().unwrap_or_default();
-        let arguments = args.iter().map(|it| format::to_text(it, &self.budget)).collect::<Result<Vec<_>>>()?;
-        let key = format!("{} {function} {}", self.draws.file, &digest(arguments.iter().map(|it| &**it))[..32]);
+        let arguments = args
+            .iter()
+            .map(|it| format::to_text(it, &self.budget))
+            .collect::<Result<Vec<_>>>()?;
+        let key = format!(
+            "{} {function} {}",
+            self.draws.file,
+            &digest(arguments.iter().map(|it| &**it))[..32]
+        );
         let now = Timestamp::now().as_second();
-        let earlier = self.draws.take_earlier(&key, &site).filter(|it| it.renew_at.is_none_or(|due| now < due));
-        let (texts, renew_at) = match earlier.and_then(|it| Some((it.texts.try_into().ok()?, it.renew_at))) {
-            Some(kept) => kept,
-            // A certificate that is born expired would be due for ever.
-            None => (draw()?, life.filter(|&life| life > 0).map(|life| now.saturating_add(life / 3 * 2))),
+        let earlier = self
+            .draws
+            .take_earlier(&key, &site)
+            .filter(|it| it.renew_at.is_none_or(|due| now < due));
+        let (texts, renew_at) =
+            match earlier.and_then(|it| Some((it.texts.try_into().ok()?, it.renew_at))) {
+                Some(kept) => kept,
+                // A certificate that is born expired would be due for ever.
+                None => (
+                    draw()?,
+                    life.filter(|&life| life > 0)
+                        .map(|life| now.saturating_add(life / 3 * 2)),
+                ),
+            };
+        let drawn = Drawn {
+            site: site.to_string(),
+            texts: texts.to_vec(),
+            renew_at,
         };
-        let drawn = Drawn { site: site.to_string(), texts: texts.to_vec(), renew_at };
         // The record outlives the values, so its size is paid for in steps.
-        self.budget.spend(100 + texts.iter().map(String::len).sum::<usize>())?;
+        self.budget
+            .spend(100 + texts.iter().map(String::len).sum::<usize>())?;
         self.draws.used.0.entry(key).or_default().push(drawn);
         Ok(texts)
     }
 
     /// As [`Self::settle`], for one text that never expires.
-    pub(crate) fn settle_text(&mut self, args: Args, draw: impl FnOnce() -> Result<String>) -> Result<Value> {
-        self.settle(args, None, || Ok([draw()?])).map(|[text]| text.into())
+    pub(crate) fn settle_text(
+        &mut self,
+        args: Args,
+        draw: impl FnOnce() -> Result<String>,
+    ) -> Result<Value> {
+        self.settle(args, None, || Ok([draw()?]))
+            .map(|[text]| text.into())
     }
 }
 

@@ -13,29 +13,51 @@ pub struct Argument<'a> {
 
 impl<'a> Argument<'a> {
     pub fn root(node: &'a Node) -> Argument<'a> {
-        Argument { node, path: FieldPath::default() }
+        Argument {
+            node,
+            path: FieldPath::default(),
+        }
     }
 
     pub fn get(&self, name: &str) -> Argument<'a> {
-        Argument { node: self.node.get(name).unwrap_or(&Node::NULL), path: self.path.with(Step::Key(name.into())) }
+        Argument {
+            node: self.node.get(name).unwrap_or(&Node::NULL),
+            path: self.path.with(Step::Key(name.into())),
+        }
     }
 
     /// A nested block that is written at most once.
     pub fn block(&self, name: &str) -> Argument<'a> {
-        self.get(name).items().next().unwrap_or_else(|| Argument { node: &Node::NULL, ..self.get(name) })
+        self.get(name).items().next().unwrap_or_else(|| Argument {
+            node: &Node::NULL,
+            ..self.get(name)
+        })
     }
 
     /// Those that are null are left out.
     pub fn items(self) -> impl Iterator<Item = Argument<'a>> {
-        let items = self.node.items().iter().enumerate().filter(|(_, node)| !node.is_null());
-        items.map(move |(index, node)| Argument { node, path: self.path.with(Step::Index(index)) })
+        let items = self
+            .node
+            .items()
+            .iter()
+            .enumerate()
+            .filter(|(_, node)| !node.is_null());
+        items.map(move |(index, node)| Argument {
+            node,
+            path: self.path.with(Step::Index(index)),
+        })
     }
 
     pub fn entries(self) -> impl Iterator<Item = (&'a str, Argument<'a>)> {
-        self.node
-            .entries()
-            .iter()
-            .map(move |(key, node)| (&*key.name, Argument { node, path: self.path.with(Step::Key(key.name.clone())) }))
+        self.node.entries().iter().map(move |(key, node)| {
+            (
+                &*key.name,
+                Argument {
+                    node,
+                    path: self.path.with(Step::Key(key.name.clone())),
+                },
+            )
+        })
     }
 
     /// An empty string is as good as none.
@@ -44,35 +66,47 @@ impl<'a> Argument<'a> {
     }
 
     pub fn texts(self) -> Vec<String> {
-        self.items().filter_map(|item| item.node.as_str().map(Into::into)).collect()
+        self.items()
+            .filter_map(|item| item.node.as_str().map(Into::into))
+            .collect()
     }
 
     pub fn is_true(&self) -> bool {
         self.node.as_bool() == Some(true)
     }
 
-    pub fn parsed<T>(&self, parse: impl Fn(&str) -> Result<T, String>) -> Result<Option<T>, Diagnostic> {
+    pub fn parsed<T>(
+        &self,
+        parse: impl Fn(&str) -> Result<T, String>,
+    ) -> Result<Option<T>, Diagnostic> {
         self.node
             .as_str()
             .map(|text| parse(text).map_err(|cause| self.invalid(format!("is not valid: {cause}"))))
             .transpose()
     }
 
-    pub fn all_parsed<T>(self, parse: impl Fn(&str) -> Result<T, String>) -> Result<Vec<T>, Diagnostic> {
-        self.items().filter_map(|item| item.parsed(&parse).transpose()).collect()
+    pub fn all_parsed<T>(
+        self,
+        parse: impl Fn(&str) -> Result<T, String>,
+    ) -> Result<Vec<T>, Diagnostic> {
+        self.items()
+            .filter_map(|item| item.parsed(&parse).transpose())
+            .collect()
     }
 
     pub fn duration(&self, default: Duration) -> Result<Duration, Diagnostic> {
         let century = Duration::from_secs(100 * 365 * 24 * 3600);
         let parse = |text: &str| {
-            humantime::parse_duration(text).map_err(|_| format!("{text:?} is not a duration, like 90s or 1h30m"))
+            humantime::parse_duration(text)
+                .map_err(|_| format!("{text:?} is not a duration, like 90s or 1h30m"))
         };
         Ok(self.parsed(parse)?.unwrap_or(default).min(century))
     }
 
     /// `complaint` follows the argument's name.
     pub fn invalid(&self, complaint: impl AsRef<str>) -> Diagnostic {
-        Diagnostic::error("usage", format!("`{}` {}", self.path, complaint.as_ref())).field(self.path.clone())
+        Diagnostic::error("usage", format!("`{}` {}", self.path, complaint.as_ref()))
+            .field(self.path.clone())
     }
 
     pub fn path(&self) -> &FieldPath {

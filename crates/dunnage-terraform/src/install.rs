@@ -12,21 +12,32 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// Copies the running program into a filesystem mirror: the given one, or else the one that both programs search
 /// unasked. Gives the copy's path.
 pub fn install(mirror: Option<&Path>) -> Result<PathBuf, Diagnostic> {
-    let no_home = || Diagnostic::error("setup", "there is no home folder to install into").help("give --dir");
-    let mirror = mirror.map(Path::to_owned).or_else(default_mirror).ok_or_else(no_home)?;
+    let no_home =
+        || Diagnostic::error("setup", "there is no home folder to install into").help("give --dir");
+    let mirror = mirror
+        .map(Path::to_owned)
+        .or_else(default_mirror)
+        .ok_or_else(no_home)?;
     let folder = mirror.join(SOURCE).join(VERSION).join(platform());
     dunnage_plugin::install(&folder, &format!("terraform-provider-dunnage_v{VERSION}"))
 }
 
 fn default_mirror() -> Option<PathBuf> {
-    let folder =
-        if cfg!(windows) { dirs::config_dir()?.join("terraform.d") } else { dirs::home_dir()?.join(".terraform.d") };
+    let folder = if cfg!(windows) {
+        dirs::config_dir()?.join("terraform.d")
+    } else {
+        dirs::home_dir()?.join(".terraform.d")
+    };
     Some(folder.join("plugins"))
 }
 
 /// In Go's words.
 fn platform() -> String {
-    let system = if env::consts::OS == "macos" { "darwin" } else { env::consts::OS };
+    let system = if env::consts::OS == "macos" {
+        "darwin"
+    } else {
+        env::consts::OS
+    };
     let processor = match env::consts::ARCH {
         "x86_64" => "amd64",
         "aarch64" => "arm64",

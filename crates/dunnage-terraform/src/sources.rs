@@ -7,7 +7,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use dunnage_engine::{Catalogs, Input};
 use dunnage_manifest::{Entry, EntryKind, Files, Object};
-use dunnage_render::{ChartOptions, KustomizeOptions, LoadRestrictor, Local, Release, Rendered, Request};
+use dunnage_render::{
+    ChartOptions, KustomizeOptions, LoadRestrictor, Local, Release, Rendered, Request,
+};
 use dunnage_syntax::{Diagnostic, Node, Sources, yaml};
 use sha2::{Digest, Sha256};
 
@@ -21,20 +23,53 @@ const VALUES: [&str; 2] = ["values", "values_wo"];
 
 pub fn arguments() -> impl Iterator<Item = Attribute> {
     [
-        optional("sources", Type::list(Type::String), "Files, folders, URLs, Helm charts and kustomizations."),
-        optional("manifests", Type::Dynamic, "Further objects: an object, a YAML text, or a list of either."),
-        optional("values", Type::Dynamic, "Helm values: an object, a YAML text, or a list of either. Later ones win."),
-        optional("repo", Type::String, "The URL of the repository that has the chart."),
-        optional("version", Type::String, "The chart's version, or a range of versions."),
-        optional("skip_crds", Type::Bool, "Leave out the charts' crds/ folders."),
-        optional("load_restrictor", Type::String, "LoadRestrictionsNone lets a kustomization read any file."),
+        optional(
+            "sources",
+            Type::list(Type::String),
+            "Files, folders, URLs, Helm charts and kustomizations.",
+        ),
+        optional(
+            "manifests",
+            Type::Dynamic,
+            "Further objects: an object, a YAML text, or a list of either.",
+        ),
+        optional(
+            "values",
+            Type::Dynamic,
+            "Helm values: an object, a YAML text, or a list of either. Later ones win.",
+        ),
+        optional(
+            "repo",
+            Type::String,
+            "The URL of the repository that has the chart.",
+        ),
+        optional(
+            "version",
+            Type::String,
+            "The chart's version, or a range of versions.",
+        ),
+        optional(
+            "skip_crds",
+            Type::Bool,
+            "Leave out the charts' crds/ folders.",
+        ),
+        optional(
+            "load_restrictor",
+            Type::String,
+            "LoadRestrictionsNone lets a kustomization read any file.",
+        ),
     ]
     .into_iter()
 }
 
 /// Whether a source's name is that of an argument, as `<values[0]>` is.
 pub fn is_inline(name: &str) -> bool {
-    name.strip_prefix('<').is_some_and(|rest| MANIFESTS.iter().chain(&VALUES).any(|it| rest.starts_with(it)))
+    name.strip_prefix('<').is_some_and(|rest| {
+        MANIFESTS
+            .iter()
+            .chain(&VALUES)
+            .any(|it| rest.starts_with(it))
+    })
 }
 
 /// What to render.
@@ -71,7 +106,12 @@ impl Recipe {
             // A null takes a chart's default away.
             values.extend(add_inline(arguments.get(name), Node::clone, &mut inline)?);
         }
-        if sources.is_empty() && ["sources"].iter().chain(&MANIFESTS).all(|it| !arguments.get(it).node.has_unknown()) {
+        if sources.is_empty()
+            && ["sources"]
+                .iter()
+                .chain(&MANIFESTS)
+                .all(|it| !arguments.get(it).node.has_unknown())
+        {
             return Err(arguments
                 .get("sources")
                 .invalid("and `manifests` are both empty, so there is nothing to render"));
@@ -83,10 +123,24 @@ impl Recipe {
         })?;
         let text = |name| arguments.get(name).text().map(String::from);
         let skip_crds = arguments.get("skip_crds").is_true();
-        let chart =
-            ChartOptions { values, repo: text("repo"), version: text("version"), skip_crds, ..Default::default() };
-        let kustomize = KustomizeOptions { load_restrictor: load_restrictor.unwrap_or_default() };
-        Ok(Recipe { request: Request { sources, chart, kustomize }, inline })
+        let chart = ChartOptions {
+            values,
+            repo: text("repo"),
+            version: text("version"),
+            skip_crds,
+            ..Default::default()
+        };
+        let kustomize = KustomizeOptions {
+            load_restrictor: load_restrictor.unwrap_or_default(),
+        };
+        Ok(Recipe {
+            request: Request {
+                sources,
+                chart,
+                kustomize,
+            },
+            inline,
+        })
     }
 
     pub fn has_values(&self) -> bool {
@@ -96,22 +150,44 @@ impl Recipe {
     /// The objects that the configuration itself holds, as far as they can be read.
     pub fn inline_objects(&self) -> Vec<Object> {
         let sources = Sources::new();
-        let texts = self
-            .request
-            .sources
-            .iter()
-            .filter_map(|path| sources.add_bytes("", self.inline.get(path)?.as_str().into()).ok());
-        texts.flat_map(|source| dunnage_manifest::read(&sources, &source).objects).collect()
+        let texts = self.request.sources.iter().filter_map(|path| {
+            sources
+                .add_bytes("", self.inline.get(path)?.as_str().into())
+                .ok()
+        });
+        texts
+            .flat_map(|source| dunnage_manifest::read(&sources, &source).objects)
+            .collect()
     }
 
     pub fn open(&self, call: &Call) -> Reading {
-        for text in self.request.chart.values.iter().filter_map(|path| self.inline.get(path)) {
+        for text in self
+            .request
+            .chart
+            .values
+            .iter()
+            .filter_map(|path| self.inline.get(path))
+        {
             let parsed = yaml::parse(text, Default::default(), yaml::Dialect::Kubectl);
-            parsed.documents.iter().for_each(|values| call.conceal(values));
+            parsed
+                .documents
+                .iter()
+                .for_each(|values| call.conceal(values));
         }
         let seen = Seen::default();
-        let files = Box::new(Watched { disk: Local::default(), inline: self.inline.clone(), seen: seen.clone() });
-        Reading { input: Arc::new(Input { files, sources: call.sources.clone(), request: self.request.clone() }), seen }
+        let files = Box::new(Watched {
+            disk: Local::default(),
+            inline: self.inline.clone(),
+            seen: seen.clone(),
+        });
+        Reading {
+            input: Arc::new(Input {
+                files,
+                sources: call.sources.clone(),
+                request: self.request.clone(),
+            }),
+            seen,
+        }
     }
 }
 
@@ -135,7 +211,9 @@ fn add_inline(
         None if argument.node.as_map().is_some() => yaml::to_string(&prepare(argument.node)),
         None => {
             let found = argument.node.value.type_name();
-            return Err(argument.invalid(format!("is {found}, and must be an object, a YAML text or a list of them")));
+            return Err(argument.invalid(format!(
+                "is {found}, and must be an object, a YAML text or a list of them"
+            )));
         }
     };
     if !text.trim().is_empty() {
@@ -147,28 +225,44 @@ fn add_inline(
 
 /// A manifest is read as `dunnage_manifest` reads it.
 fn as_manifest(manifest: &Node) -> Node {
-    Catalogs::built_in().coerced(&Object::new(manifest.clone())).root
+    Catalogs::built_in()
+        .coerced(&Object::new(manifest.clone()))
+        .root
 }
 
 impl Reading {
     pub async fn render_offline(&self, release: Release<'static>) -> Result<Rendered, Diagnostic> {
         let input = self.input.clone();
-        let render = move || dunnage_render::render(&*input.files, &input.sources, &input.request, &release);
+        let render =
+            move || dunnage_render::render(&*input.files, &input.sources, &input.request, &release);
         let rendered = tokio::task::spawn_blocking(render).await;
-        rendered.map_err(|error| Diagnostic::error("internal", format!("rendering failed: {error}")))
+        rendered
+            .map_err(|error| Diagnostic::error("internal", format!("rendering failed: {error}")))
     }
 
     /// Of every file that was read, and of what was downloaded: a chart counts by its Chart.yaml. The configuration
     /// has no part in it, so that write-only values leave no trace.
     pub fn digest(&self) -> String {
-        let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let mut seen = self
+            .seen
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone();
         let sources = self.input.sources.all();
-        let is_download =
-            |name: &str| name.ends_with("Chart.yaml") || (name.contains("://") && !name.contains("/templates/"));
+        let is_download = |name: &str| {
+            name.ends_with("Chart.yaml") || (name.contains("://") && !name.contains("/templates/"))
+        };
         let downloads = sources.iter().filter(|source| is_download(source.name()));
         seen.extend(downloads.map(|source| (String::new(), Sha256::digest(source.text()).into())));
-        let whole = seen.iter().fold(Sha256::new(), |whole, (name, hash)| whole.chain_update(name).chain_update(hash));
-        whole.finalize().iter().take(16).map(|byte| format!("{byte:02x}")).collect()
+        let whole = seen.iter().fold(Sha256::new(), |whole, (name, hash)| {
+            whole.chain_update(name).chain_update(hash)
+        });
+        whole
+            .finalize()
+            .iter()
+            .take(16)
+            .map(|byte| format!("{byte:02x}"))
+            .collect()
     }
 }
 
@@ -184,13 +278,24 @@ impl Files for Watched {
             return Ok(text.clone().into_bytes());
         }
         let bytes = self.disk.read(path)?;
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner).insert((name, Sha256::digest(&bytes).into()));
+        let name = path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
+        self.seen
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert((name, Sha256::digest(&bytes).into()));
         Ok(bytes)
     }
 
     fn kind(&self, path: &Path) -> io::Result<EntryKind> {
-        if self.inline.contains_key(path) { Ok(EntryKind::File) } else { self.disk.kind(path) }
+        if self.inline.contains_key(path) {
+            Ok(EntryKind::File)
+        } else {
+            self.disk.kind(path)
+        }
     }
 
     fn list(&self, folder: &Path) -> io::Result<Vec<Entry>> {
@@ -198,7 +303,11 @@ impl Files for Watched {
     }
 
     fn canonical(&self, path: &Path) -> io::Result<PathBuf> {
-        if self.inline.contains_key(path) { Ok(path.into()) } else { self.disk.canonical(path) }
+        if self.inline.contains_key(path) {
+            Ok(path.into())
+        } else {
+            self.disk.canonical(path)
+        }
     }
 }
 
@@ -212,6 +321,9 @@ mod tests {
         let mut config = Node::NULL;
         config.set_at(&["manifests"], format!("\u{feff}{json}\n{json}"));
         let found = Recipe::read(&config).unwrap().inline_objects();
-        assert_eq!(found.iter().map(Object::name).collect::<Vec<_>>(), ["a", "a"]);
+        assert_eq!(
+            found.iter().map(Object::name).collect::<Vec<_>>(),
+            ["a", "a"]
+        );
     }
 }

@@ -22,8 +22,13 @@ impl Cluster {
     pub fn get() -> &'static Cluster {
         static CLUSTER: OnceLock<Cluster> = OnceLock::new();
         CLUSTER.get_or_init(|| {
-            let kubeconfig = env::var_os("DUNNAGE_TEST_KUBECONFIG").map(PathBuf::from).filter(|path| path.is_file());
-            Cluster { kubeconfig: kubeconfig.unwrap_or_else(|| panic!("there is no test cluster: {ADVICE}")) }
+            let kubeconfig = env::var_os("DUNNAGE_TEST_KUBECONFIG")
+                .map(PathBuf::from)
+                .filter(|path| path.is_file());
+            Cluster {
+                kubeconfig: kubeconfig
+                    .unwrap_or_else(|| panic!("there is no test cluster: {ADVICE}")),
+            }
         })
     }
 
@@ -44,7 +49,13 @@ impl Cluster {
     pub fn try_kubectl(&self, args: &[&str], stdin: &str) -> Result<String, String> {
         let cache = self.kubeconfig.with_file_name("kubectl-cache");
         let mut kubectl = tool("kubectl");
-        run(kubectl.env("KUBECONFIG", &self.kubeconfig).env("KUBECACHEDIR", cache).args(args), stdin)
+        run(
+            kubectl
+                .env("KUBECONFIG", &self.kubeconfig)
+                .env("KUBECACHEDIR", cache)
+                .args(args),
+            stdin,
+        )
     }
 }
 
@@ -58,19 +69,48 @@ pub struct PrivateCluster {
 impl PrivateCluster {
     pub fn start() -> PrivateCluster {
         let mut command = tool("python3");
-        command.args(["-m", "dev", "cluster", "--scripted"]).current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."));
-        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("Python can be run");
-        let mut output = BufReader::new(process.stdout.take().expect("standard output is piped")).lines();
-        let setting =
-            |line: String| Some(line.strip_prefix("export DUNNAGE_TEST_KUBECONFIG=")?.trim_matches('\'').into());
-        let kubeconfig = output.by_ref().map_while(Result::ok).find_map(setting).expect("the control plane starts");
-        PrivateCluster { cluster: Cluster { kubeconfig }, process, output }
+        command
+            .args(["-m", "dev", "cluster", "--scripted"])
+            .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."));
+        let mut process = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .expect("Python can be run");
+        let mut output =
+            BufReader::new(process.stdout.take().expect("standard output is piped")).lines();
+        let setting = |line: String| {
+            Some(
+                line.strip_prefix("export DUNNAGE_TEST_KUBECONFIG=")?
+                    .trim_matches('\'')
+                    .into(),
+            )
+        };
+        let kubeconfig = output
+            .by_ref()
+            .map_while(Result::ok)
+            .find_map(setting)
+            .expect("the control plane starts");
+        PrivateCluster {
+            cluster: Cluster { kubeconfig },
+            process,
+            output,
+        }
     }
 
     /// Kills the API server, and returns once it is up again.
     pub fn restart_server(&mut self) {
-        writeln!(self.process.stdin.as_mut().expect("standard input is piped")).expect("the control plane is running");
-        assert_eq!(self.output.next().and_then(Result::ok).as_deref(), Some("restarted"));
+        writeln!(
+            self.process
+                .stdin
+                .as_mut()
+                .expect("standard input is piped")
+        )
+        .expect("the control plane is running");
+        assert_eq!(
+            self.output.next().and_then(Result::ok).as_deref(),
+            Some("restarted")
+        );
     }
 }
 

@@ -15,28 +15,42 @@ pub use registry::Registry;
 pub use tempfile::TempDir;
 pub use web::{WebReply, WebRequest, WebServer};
 
-const ADVICE: &str = "run the tests with `python3 -m dev test`, which installs the tools and starts a control plane";
+const ADVICE: &str =
+    "run the tests with `python3 -m dev test`, which installs the tools and starts a control plane";
 
 /// A command for a tool on `PATH`, such as `kubectl`, `helm` or `kustomize`.
 pub fn tool(name: &str) -> Command {
     let file = format!("{name}{}", env::consts::EXE_SUFFIX);
     let folders = env::var_os("PATH").unwrap_or_default();
-    let program = env::split_paths(&folders).map(|folder| folder.join(&file)).find(|path| path.is_file());
+    let program = env::split_paths(&folders)
+        .map(|folder| folder.join(&file))
+        .find(|path| path.is_file());
     Command::new(program.unwrap_or_else(|| panic!("{name} is not on PATH: {ADVICE}")))
 }
 
 /// Feeds a command its input. Gives its standard output, or its standard error if it fails.
 pub fn run(command: &mut Command, stdin: &str) -> Result<String, String> {
-    let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = piped.spawn().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    let piped = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let mut child = piped
+        .spawn()
+        .unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
     let mut input = child.stdin.take().expect("standard input is piped");
     let output = thread::scope(|scope| {
         // A command may fail without reading; its own message is then the one to show.
         scope.spawn(move || input.write_all(stdin.as_bytes()).ok());
-        child.wait_with_output().expect("the command can be waited for")
+        child
+            .wait_with_output()
+            .expect("the command can be waited for")
     });
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
+    if output.status.success() {
+        Ok(text(&output.stdout))
+    } else {
+        Err(text(&output.stderr))
+    }
 }
 
 /// A temporary folder that holds these files, given by relative path. Dropping it deletes it.
@@ -54,5 +68,8 @@ pub fn folder(files: &[(&str, impl AsRef<[u8]>)]) -> TempDir {
 
 /// Draws the same cases on every run, unless `DUNNAGE_TEST_SEED` asks for others.
 pub fn random() -> Rng {
-    Rng::with_seed(env::var("DUNNAGE_TEST_SEED").map_or(1, |seed| seed.parse().expect("a seed is a whole number")))
+    Rng::with_seed(
+        env::var("DUNNAGE_TEST_SEED")
+            .map_or(1, |seed| seed.parse().expect("a seed is a whole number")),
+    )
 }

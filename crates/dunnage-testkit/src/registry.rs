@@ -20,16 +20,32 @@ impl Registry {
         let folder = folder(&[("config.yml", config)]);
         let log_file = folder.path().join("log");
         let log = fs::File::create(&log_file).expect("a log can be made");
-        let program = env::var_os("DUNNAGE_TEST_REGISTRY").map(PathBuf::from).filter(|path| path.is_file());
+        let program = env::var_os("DUNNAGE_TEST_REGISTRY")
+            .map(PathBuf::from)
+            .filter(|path| path.is_file());
         let mut command = program.map_or_else(|| tool("docker-registry"), Command::new);
-        command.args(["serve", "config.yml"]).current_dir(&folder).envs(settings.iter().copied());
-        command.stdout(log.try_clone().expect("the log can be shared")).stderr(log);
-        let process = command.spawn().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
-        let mut registry = Registry { process, host: String::new(), _folder: folder };
+        command
+            .args(["serve", "config.yml"])
+            .current_dir(&folder)
+            .envs(settings.iter().copied());
+        command
+            .stdout(log.try_clone().expect("the log can be shared"))
+            .stderr(log);
+        let process = command
+            .spawn()
+            .unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+        let mut registry = Registry {
+            process,
+            host: String::new(),
+            _folder: folder,
+        };
         loop {
             let has_ended = !matches!(registry.process.try_wait(), Ok(None));
             let log = fs::read_to_string(&log_file).unwrap_or_default();
-            if let Some((host, _)) = log.split_once("listening on ").and_then(|(_, rest)| rest.split_once(['"', ','])) {
+            if let Some((host, _)) = log
+                .split_once("listening on ")
+                .and_then(|(_, rest)| rest.split_once(['"', ',']))
+            {
                 registry.host = host.into();
                 return registry;
             }

@@ -29,19 +29,38 @@ pub struct WebReply {
 impl WebServer {
     pub fn start(answer: impl Fn(&WebRequest) -> WebReply + Send + 'static) -> WebServer {
         let listener = TcpListener::bind("127.0.0.1:0").expect("loopback has a free port");
-        let port = listener.local_addr().expect("the listener has an address").port();
-        let (requests, is_stopped) = (Arc::new(Mutex::new(Vec::new())), Arc::new(AtomicBool::new(false)));
+        let port = listener
+            .local_addr()
+            .expect("the listener has an address")
+            .port();
+        let (requests, is_stopped) = (
+            Arc::new(Mutex::new(Vec::new())),
+            Arc::new(AtomicBool::new(false)),
+        );
         let (log, must_stop) = (requests.clone(), is_stopped.clone());
         let thread = thread::spawn(move || {
-            for mut stream in listener.incoming().flatten().take_while(|_| !must_stop.load(Ordering::SeqCst)) {
-                let Some(request) = WebRequest::read(&stream) else { continue };
+            for mut stream in listener
+                .incoming()
+                .flatten()
+                .take_while(|_| !must_stop.load(Ordering::SeqCst))
+            {
+                let Some(request) = WebRequest::read(&stream) else {
+                    continue;
+                };
                 let reply = answer(&request);
-                log.lock().expect("no thread panics with the log").push(request);
+                log.lock()
+                    .expect("no thread panics with the log")
+                    .push(request);
                 // A client may hang up on a reply that it refuses.
                 _ = reply.write(&mut stream);
             }
         });
-        WebServer { port, requests, is_stopped, thread: Some(thread) }
+        WebServer {
+            port,
+            requests,
+            is_stopped,
+            thread: Some(thread),
+        }
     }
 
     /// `127.0.0.1:<port>`
@@ -78,26 +97,45 @@ impl WebRequest {
         }
         let mut lines = reader.by_ref().lines().map_while(Result::ok);
         let path = lines.next()?.split(' ').nth(1)?.to_owned();
-        let header = |line: String| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.into()));
-        let mut request = WebRequest { path, body: String::new(), headers: lines.map_while(header).collect() };
-        let length = request.header("content-length").map_or(Some(0), |length| length.parse().ok())?;
+        let header = |line: String| {
+            line.split_once(": ")
+                .map(|(name, value)| (name.to_lowercase(), value.into()))
+        };
+        let mut request = WebRequest {
+            path,
+            body: String::new(),
+            headers: lines.map_while(header).collect(),
+        };
+        let length = request
+            .header("content-length")
+            .map_or(Some(0), |length| length.parse().ok())?;
         reader.take(length).read_to_string(&mut request.body).ok()?;
         Some(request)
     }
 
     /// `name` is in lower case.
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
+        self.headers
+            .iter()
+            .find(|(known, _)| known == name)
+            .map(|(_, value)| value.as_str())
     }
 }
 
 impl WebReply {
     pub fn ok(body: impl Into<Vec<u8>>) -> WebReply {
-        WebReply { status: 200, headers: String::new(), body: body.into() }
+        WebReply {
+            status: 200,
+            headers: String::new(),
+            body: body.into(),
+        }
     }
 
     pub fn status(status: u16) -> WebReply {
-        WebReply { status, ..WebReply::ok("") }
+        WebReply {
+            status,
+            ..WebReply::ok("")
+        }
     }
 
     pub fn redirect(location: &str) -> WebReply {
@@ -114,8 +152,13 @@ impl WebReply {
         if !self.headers.contains("content-length") {
             self.headers += &format!("content-length: {}\r\n", self.body.len());
         }
-        stream
-            .write_all(format!("HTTP/1.1 {} X\r\nconnection: close\r\n{}\r\n", self.status, self.headers).as_bytes())?;
+        stream.write_all(
+            format!(
+                "HTTP/1.1 {} X\r\nconnection: close\r\n{}\r\n",
+                self.status, self.headers
+            )
+            .as_bytes(),
+        )?;
         stream.write_all(&self.body)
     }
 }

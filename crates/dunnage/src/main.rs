@@ -19,7 +19,10 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const STACK_BYTES: usize = 256 << 20;
 
 fn main() -> ExitCode {
-    let worker = std::thread::Builder::new().name("dunnage".into()).stack_size(STACK_BYTES).spawn(run);
+    let worker = std::thread::Builder::new()
+        .name("dunnage".into())
+        .stack_size(STACK_BYTES)
+        .spawn(run);
     match worker {
         Ok(worker) => worker.join().unwrap_or(ExitCode::FAILURE),
         Err(_) => run(),
@@ -37,10 +40,17 @@ fn run() -> ExitCode {
         Ok(cli) => cli,
         // clap's own status for a mistake is 2, which here means that a plan has changes.
         Err(mut error) => {
-            let words: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into()).collect();
+            let words: Vec<String> = std::env::args_os()
+                .skip(1)
+                .map(|word| word.to_string_lossy().into())
+                .collect();
             args::add_tip(&mut error, &words);
             _ = error.print();
-            return if error.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
+            return if error.use_stderr() {
+                ExitCode::FAILURE
+            } else {
+                ExitCode::SUCCESS
+            };
         }
     };
     let terminal = Terminal::new();

@@ -24,22 +24,47 @@ impl Release {
     ) -> Fallible<Plan> {
         let mut stop = pin!(async {
             stop.await;
-            Diagnostic::error("interrupted", "stopped on request").help("run the command again to finish")
+            Diagnostic::error("interrupted", "stopped on request")
+                .help("run the command again to finish")
         });
         loop {
             let (plan, seen) = tokio::select! {
                 planned = self.plan_unlocked(goal, approved, patience, observer) => planned?,
                 stopped = &mut stop => return Err(stopped.into()),
             };
-            let writer = Writer { client: &self.client, force_conflicts: plan.work.force_conflicts };
-            let waiter = Waiter::new(&self.client, Some(self), &plan.work.redactor, patience.timeout, observer);
-            let run = Run { release: self, work: &plan.work, writer, patience, waiter, observer };
+            let writer = Writer {
+                client: &self.client,
+                force_conflicts: plan.work.force_conflicts,
+            };
+            let waiter = Waiter::new(
+                &self.client,
+                Some(self),
+                &plan.work.redactor,
+                patience.timeout,
+                observer,
+            );
+            let run = Run {
+                release: self,
+                work: &plan.work,
+                writer,
+                patience,
+                waiter,
+                observer,
+            };
             let is_recorded = seen.as_ref().map(|(_, record)| record) == plan.work.outcome.as_ref();
             let mut lock = None;
-            if plan.has_changes() || !is_recorded || plan.work.steps.iter().any(|step| step.task.writes()) {
+            if plan.has_changes()
+                || !is_recorded
+                || plan.work.steps.iter().any(|step| step.task.writes())
+            {
                 run.create_home().await?;
                 // The lock is had only if the record is still the one that the plan was made from.
-                lock = self.lock(seen.as_ref().map(|(version, _)| version.as_str()), &plan.work.intent).await?;
+                lock = self
+                    .lock(
+                        seen.as_ref().map(|(version, _)| version.as_str()),
+                        &plan.work.intent,
+                    )
+                    .await?;
                 if lock.is_none() {
                     continue;
                 }
@@ -76,17 +101,27 @@ impl Release {
     ) -> Fallible<(Plan, Option<(String, Record)>)> {
         loop {
             let stored = self.load_unlocked(patience.timeout, observer).await?;
-            let seen = stored.as_ref().map(|stored| (stored.version.clone(), stored.record.clone()));
+            let seen = stored
+                .as_ref()
+                .map(|stored| (stored.version.clone(), stored.record.clone()));
             match self.plan_from(stored, goal, approved).await {
-                Ok(plan) if approved.is_none_or(|approved| approved.is_like(&plan)) => return Ok((plan, seen)),
+                Ok(plan) if approved.is_none_or(|approved| approved.is_like(&plan)) => {
+                    return Ok((plan, seen));
+                }
                 Ok(_) => {
                     let message = "the sources or the cluster changed after the plan was approved; nothing was written";
-                    return Err(Diagnostic::error("stale-plan", message).help("run the command again").into());
+                    return Err(Diagnostic::error("stale-plan", message)
+                        .help("run the command again")
+                        .into());
                 }
-                Err(errors) if errors.iter().any(|error| error.code == "unreachable") => return Err(errors),
+                Err(errors) if errors.iter().any(|error| error.code == "unreachable") => {
+                    return Err(errors);
+                }
                 // What another apply has half done may look like an error.
                 Err(errors) => match self.load().await {
-                    Ok(now) if now.as_ref().map(|it| &it.version) != seen.as_ref().map(|(version, _)| version) => {}
+                    Ok(now)
+                        if now.as_ref().map(|it| &it.version)
+                            != seen.as_ref().map(|(version, _)| version) => {}
                     _ => return Err(errors),
                 },
             }

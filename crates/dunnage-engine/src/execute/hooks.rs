@@ -17,9 +17,14 @@ impl Run<'_> {
         let mut succeeded = Vec::new();
         let mut outcome = Ok(());
         for hook in hooks {
-            (self.observer)(Event::HookStarted { event: hook.event, id: &hook.wanted.id });
+            (self.observer)(Event::HookStarted {
+                event: hook.event,
+                id: &hook.wanted.id,
+            });
             let (wanted, live) = self.start(hook).await?;
-            outcome = self.wait(vec![Awaited::new(&wanted, &live, Until::Finished)]).await;
+            outcome = self
+                .wait(vec![Awaited::new(&wanted, &live, Until::Finished)])
+                .await;
             if outcome.is_ok() {
                 succeeded.push((hook, wanted, live));
                 continue;
@@ -43,20 +48,45 @@ impl Run<'_> {
         let (wanted, client) = (&hook.wanted, &self.release.client);
         // A Job or a Pod runs only once, so one that is left over must go whatever its policy.
         let runs = wanted.id.is("batch", "Job") || wanted.id.is("", "Pod");
-        if !wanted.id.name.is_empty() && (runs || hook.delete_policies.contains(&DeletePolicy::BeforeHookCreation)) {
+        if !wanted.id.name.is_empty()
+            && (runs
+                || hook
+                    .delete_policies
+                    .contains(&DeletePolicy::BeforeHookCreation))
+        {
             let found = client.get(&wanted.resource, &wanted.id).await;
-            if let Some(old) = found.map_err(|error| refusal::explain(error, &wanted.object, &self.work.redactor))? {
+            if let Some(old) = found
+                .map_err(|error| refusal::explain(error, &wanted.object, &self.work.redactor))?
+            {
                 self.clear_away(wanted, &old).await?;
             }
         }
         let write = async || match wanted.id.name.as_str() {
             "" => Ok(client
-                .send(&wanted.resource.create(&wanted.id.namespace, &wanted.object.root, MANAGER, Mode::Write))
+                .send(&wanted.resource.create(
+                    &wanted.id.namespace,
+                    &wanted.object.root,
+                    MANAGER,
+                    Mode::Write,
+                ))
                 .await?),
-            _ => Writer { force_conflicts: true, ..self.writer }.apply(wanted, None, Mode::Write).await,
+            _ => {
+                Writer {
+                    force_conflicts: true,
+                    ..self.writer
+                }
+                .apply(wanted, None, Mode::Write)
+                .await
+            }
         };
         let live = Object::new(self.insist(wanted, self.settling_time(), write).await?.body);
-        Ok((Wanted { id: live.id(), ..wanted.clone() }, live))
+        Ok((
+            Wanted {
+                id: live.id(),
+                ..wanted.clone()
+            },
+            live,
+        ))
     }
 
     /// Like Helm, it spares a CRD. It also spares the namespace that holds the record.

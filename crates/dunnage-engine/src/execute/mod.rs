@@ -37,7 +37,9 @@ impl Run<'_> {
             Home::Member(index) => {
                 let wanted = &self.work.steps[index].wanted;
                 let outcome = self.writer.apply(wanted, None, Mode::Write).await;
-                outcome.map(drop).map_err(|failure| failure.explain(&wanted.object, &self.work.redactor))
+                outcome
+                    .map(drop)
+                    .map_err(|failure| failure.explain(&wanted.object, &self.work.redactor))
             }
             Home::Plain => {
                 let namespace = kinds::namespace_named(self.release.namespace());
@@ -52,7 +54,11 @@ impl Run<'_> {
 
     async fn carry_out(&self, goal: &Goal, lock: Option<&Lock<'_>>) -> Fallible<()> {
         let removals = |chosen: fn(&Removal) -> bool| {
-            self.work.removals.iter().filter(|it| chosen(it) && !self.is_home(it)).collect::<Vec<_>>()
+            self.work
+                .removals
+                .iter()
+                .filter(|it| chosen(it) && !self.is_home(it))
+                .collect::<Vec<_>>()
         };
         if let Goal::Deploy(..) = goal {
             if self.work.home == Home::Plain {
@@ -69,19 +75,32 @@ impl Run<'_> {
         self.run_hooks(&self.work.pre_hooks).await?;
         if let Some(lock) = lock.filter(|_| !self.work.pre_hooks.is_empty()) {
             // They could not run again, once the objects that they use begin to go.
-            lock.save(&self.work.intent.without_hooks(HookEvent::PreDelete)).await?;
+            lock.save(&self.work.intent.without_hooks(HookEvent::PreDelete))
+                .await?;
         }
-        self.remove(removals(|removal| !kinds::is_namespace(&removal.id))).await?;
+        self.remove(removals(|removal| !kinds::is_namespace(&removal.id)))
+            .await?;
         self.run_hooks(&self.work.post_hooks).await?;
-        self.remove(removals(|removal| kinds::is_namespace(&removal.id))).await
+        self.remove(removals(|removal| kinds::is_namespace(&removal.id)))
+            .await
     }
 
     async fn conclude(&self, lock: Lock<'_>) -> Fallible<()> {
-        match (self.work.removals.iter().find(|removal| self.is_home(removal)), &self.work.outcome) {
+        match (
+            self.work
+                .removals
+                .iter()
+                .find(|removal| self.is_home(removal)),
+            &self.work.outcome,
+        ) {
             // The record goes with its namespace, and until then it remembers that namespace.
             (Some(home), _) => {
                 lock.release(Some(
-                    &self.work.intent.without_hooks(HookEvent::PreDelete).without_hooks(HookEvent::PostDelete),
+                    &self
+                        .work
+                        .intent
+                        .without_hooks(HookEvent::PreDelete)
+                        .without_hooks(HookEvent::PostDelete),
                 ))
                 .await?;
                 self.remove(vec![home]).await
@@ -110,5 +129,9 @@ fn all<T>(outcomes: Vec<Fallible<T>>) -> Fallible<Vec<T>> {
         }
     }
     errors.dedup();
-    if errors.is_empty() { Ok(successes) } else { Err(errors) }
+    if errors.is_empty() {
+        Ok(successes)
+    } else {
+        Err(errors)
+    }
 }

@@ -35,10 +35,23 @@ impl FromStr for IgnoreRule {
         let steps = steps(path.strip_prefix('.').unwrap_or(path)).ok_or_else(|| {
             format!("{path:?} is not a field's path, like spec.replicas, ports[*].port or metadata.labels[\"a/b\"]")
         })?;
-        let keys: Vec<&str> =
-            steps.iter().map(|step| if let Step::Key(key) = step { key.as_str() } else { "" }).collect();
-        if matches!(keys[..], ["apiVersion" | "kind" | "metadata"] | ["metadata", "name" | "namespace"]) {
-            return Err(format!("{path} says which object it is, and cannot be ignored"));
+        let keys: Vec<&str> = steps
+            .iter()
+            .map(|step| {
+                if let Step::Key(key) = step {
+                    key.as_str()
+                } else {
+                    ""
+                }
+            })
+            .collect();
+        if matches!(
+            keys[..],
+            ["apiVersion" | "kind" | "metadata"] | ["metadata", "name" | "namespace"]
+        ) {
+            return Err(format!(
+                "{path} says which object it is, and cannot be ignored"
+            ));
         }
         Ok(IgnoreRule { scope, steps })
     }
@@ -49,18 +62,34 @@ fn steps(mut rest: &str) -> Option<Vec<Step>> {
     while !rest.is_empty() {
         let step;
         (step, rest) = if let Some(quoted) = rest.strip_prefix("[\"") {
-            quoted.split_once("\"]").map(|(key, rest)| (Step::Key(key.into()), rest))?
+            quoted
+                .split_once("\"]")
+                .map(|(key, rest)| (Step::Key(key.into()), rest))?
         } else if let Some(bracketed) = rest.strip_prefix('[') {
             let (inside, rest) = bracketed.split_once(']')?;
             match inside.split_once('=') {
-                Some((key, value)) => (Step::Where(key.into(), value.trim_matches('"').into()), rest),
+                Some((key, value)) => (
+                    Step::Where(key.into(), value.trim_matches('"').into()),
+                    rest,
+                ),
                 None if inside == "*" => (Step::Every, rest),
                 None => (Step::Index(inside.parse().ok()?), rest),
             }
         } else {
-            let word = if steps.is_empty() { rest } else { rest.strip_prefix('.')? };
+            let word = if steps.is_empty() {
+                rest
+            } else {
+                rest.strip_prefix('.')?
+            };
             let (key, rest) = word.split_at(word.find(['.', '[']).unwrap_or(word.len()));
-            (Step::Key(Some(key).filter(|key| !key.is_empty() && !key.starts_with('/'))?.into()), rest)
+            (
+                Step::Key(
+                    Some(key)
+                        .filter(|key| !key.is_empty() && !key.starts_with('/'))?
+                        .into(),
+                ),
+                rest,
+            )
         };
         steps.push(step);
     }
@@ -75,7 +104,12 @@ impl IgnoreRule {
 
 /// `wanted` with no opinion on the ignored fields. One that we still own is sent with its live value, since leaving
 /// it out would remove it.
-pub(crate) fn leave_to_others(wanted: &Object, live: &Object, rules: &[IgnoreRule], owner: Owner) -> Object {
+pub(crate) fn leave_to_others(
+    wanted: &Object,
+    live: &Object,
+    rules: &[IgnoreRule],
+    owner: Owner,
+) -> Object {
     let mut body = wanted.clone();
     let (ours, _) = split(live, owner);
     for rule in rules {
@@ -86,13 +120,26 @@ pub(crate) fn leave_to_others(wanted: &Object, live: &Object, rules: &[IgnoreRul
 
 fn follow(wanted: &mut Node, live: &Node, ours: &[FieldSet], steps: &[Step]) {
     // What lies inside a value that we own whole is ours too.
-    fn narrow<'a>(ours: &[FieldSet<'a>], step: impl Fn(FieldSet<'a>) -> Option<FieldSet<'a>>) -> Vec<FieldSet<'a>> {
-        ours.iter().filter_map(|&fields| if fields.is_leaf() { Some(fields) } else { step(fields) }).collect()
+    fn narrow<'a>(
+        ours: &[FieldSet<'a>],
+        step: impl Fn(FieldSet<'a>) -> Option<FieldSet<'a>>,
+    ) -> Vec<FieldSet<'a>> {
+        ours.iter()
+            .filter_map(|&fields| {
+                if fields.is_leaf() {
+                    Some(fields)
+                } else {
+                    step(fields)
+                }
+            })
+            .collect()
     }
     match steps {
         [] => {}
         [Step::Key(key)] => {
-            let kept = live.get(key).filter(|_| !narrow(ours, |fields| fields.field(key)).is_empty());
+            let kept = live
+                .get(key)
+                .filter(|_| !narrow(ours, |fields| fields.field(key)).is_empty());
             match (wanted.as_map_mut(), kept) {
                 (Some(map), Some(value)) => map.insert(key.as_str(), value.clone()),
                 (Some(map), None) => _ = map.remove(key),
@@ -101,18 +148,31 @@ fn follow(wanted: &mut Node, live: &Node, ours: &[FieldSet], steps: &[Step]) {
         }
         [Step::Key(key), rest @ ..] => {
             if let Some(child) = wanted.get_mut(key) {
-                follow(child, live.get(key).unwrap_or(&Node::NULL), &narrow(ours, |fields| fields.field(key)), rest);
+                follow(
+                    child,
+                    live.get(key).unwrap_or(&Node::NULL),
+                    &narrow(ours, |fields| fields.field(key)),
+                    rest,
+                );
             }
         }
         [step, rest @ ..] => {
             for (index, item) in wanted.as_list_mut().into_iter().flatten().enumerate() {
                 let counterpart = match item.get("name") {
-                    Some(name) => live.items().iter().find(|live| live.get("name") == Some(name)),
+                    Some(name) => live
+                        .items()
+                        .iter()
+                        .find(|live| live.get("name") == Some(name)),
                     None => live.items().get(index),
                 };
                 // An item that is not live yet is being created, so all of it counts.
                 if let Some(live) = counterpart.filter(|_| step.selects(index, item)) {
-                    follow(item, live, &narrow(ours, |fields| fields.member(live)), rest);
+                    follow(
+                        item,
+                        live,
+                        &narrow(ours, |fields| fields.member(live)),
+                        rest,
+                    );
                 }
             }
         }
@@ -140,17 +200,40 @@ mod tests {
 
     #[test]
     fn reads_scopes_and_every_kind_of_step() {
-        let rule: IgnoreRule = r#"ClusterRole/a:b:rules[*].x[2].y[name=web]["c.d/e:f"]"#.parse().unwrap();
+        let rule: IgnoreRule = r#"ClusterRole/a:b:rules[*].x[2].y[name=web]["c.d/e:f"]"#
+            .parse()
+            .unwrap();
         let key = |name: &str| Step::Key(name.into());
         let web = Step::Where("name".into(), "web".into());
-        assert_eq!(rule.steps, [key("rules"), Step::Every, key("x"), Step::Index(2), key("y"), web, key("c.d/e:f")]);
+        assert_eq!(
+            rule.steps,
+            [
+                key("rules"),
+                Step::Every,
+                key("x"),
+                Step::Index(2),
+                key("y"),
+                web,
+                key("c.d/e:f")
+            ]
+        );
         assert!(rule.covers(&ObjectId::new("", "ClusterRole", "", "a:b")));
         assert!(!rule.covers(&ObjectId::new("", "ClusterRole", "", "a")));
     }
 
     #[test]
     fn refuses_what_names_no_field() {
-        for text in ["", "a..b", "a[", "a[x]", "a[0]", "/spec/replicas", "metadata.name", "metadata", ":a"] {
+        for text in [
+            "",
+            "a..b",
+            "a[",
+            "a[x]",
+            "a[0]",
+            "/spec/replicas",
+            "metadata.name",
+            "metadata",
+            ":a",
+        ] {
             assert!(text.parse::<IgnoreRule>().is_err(), "{text}");
         }
     }

@@ -20,7 +20,12 @@ pub(crate) use take_over::taken_over;
 pub(crate) const MANAGER: &str = "dunnage";
 
 /// The fields that say which object it is. Nobody owns them.
-const IDENTITY: [&[&str]; 4] = [&["apiVersion"], &["kind"], &["metadata", "name"], &["metadata", "namespace"]];
+const IDENTITY: [&[&str]; 4] = [
+    &["apiVersion"],
+    &["kind"],
+    &["metadata", "name"],
+    &["metadata", "namespace"],
+];
 
 /// Whom an apply speaks for.
 #[derive(Clone, Copy)]
@@ -53,23 +58,38 @@ impl<'a> FieldSet<'a> {
     }
 
     fn fields(self) -> impl Iterator<Item = (&'a str, FieldSet<'a>)> {
-        self.0.entries().iter().filter_map(|(key, node)| Some((key.name.strip_prefix("f:")?, FieldSet(node))))
+        self.0
+            .entries()
+            .iter()
+            .filter_map(|(key, node)| Some((key.name.strip_prefix("f:")?, FieldSet(node))))
     }
 
     fn field(self, name: &str) -> Option<FieldSet<'a>> {
-        self.fields().find(|(field, _)| *field == name).map(|(_, fields)| fields)
+        self.fields()
+            .find(|(field, _)| *field == name)
+            .map(|(_, fields)| fields)
     }
 
     fn members(self) -> Vec<Member<'a>> {
         let member = |(key, node): &'a (dunnage_syntax::Key, Node)| {
-            let (marker, text) = key.name.split_once(':').filter(|(marker, _)| ["k", "v"].contains(marker))?;
-            Some(Member { key: json::parse(text, Span::NONE).ok()?, is_keyed: marker == "k", fields: FieldSet(node) })
+            let (marker, text) = key
+                .name
+                .split_once(':')
+                .filter(|(marker, _)| ["k", "v"].contains(marker))?;
+            Some(Member {
+                key: json::parse(text, Span::NONE).ok()?,
+                is_keyed: marker == "k",
+                fields: FieldSet(node),
+            })
         };
         self.0.entries().iter().filter_map(member).collect()
     }
 
     fn member(self, item: &Node) -> Option<FieldSet<'a>> {
-        self.members().into_iter().find(|member| member.is(item)).map(|member| member.fields)
+        self.members()
+            .into_iter()
+            .find(|member| member.is(item))
+            .map(|member| member.fields)
     }
 }
 
@@ -79,8 +99,12 @@ impl Member<'_> {
         if !self.is_keyed {
             return self.key == *item;
         }
-        let mut given =
-            self.key.entries().iter().filter_map(|(key, value)| Some((item.get(&key.name)?, value))).peekable();
+        let mut given = self
+            .key
+            .entries()
+            .iter()
+            .filter_map(|(key, value)| Some((item.get(&key.name)?, value)))
+            .peekable();
         given.peek().is_some() && given.all(|(given, value)| given == value)
     }
 }
@@ -94,21 +118,30 @@ fn manager_of(entry: &Node) -> &str {
 }
 
 fn is_ours(entry: &Node, manager: &str) -> bool {
-    manager_of(entry) == manager && entry.str_at(&["operation"]) == Some("Apply") && entry.get("subresource").is_none()
+    manager_of(entry) == manager
+        && entry.str_at(&["operation"]) == Some("Apply")
+        && entry.get("subresource").is_none()
 }
 
 /// Whether an entry holds what another tool deployed, as against what somebody edited later.
 fn is_adoptable(entry: &Node) -> bool {
     let manager = manager_of(entry);
-    let deployers =
-        ["kubectl", "kubectl-client-side-apply", "kubectl-last-applied", "kubectl-create", "kubectl-replace"];
+    let deployers = [
+        "kubectl",
+        "kubectl-client-side-apply",
+        "kubectl-last-applied",
+        "kubectl-create",
+        "kubectl-replace",
+    ];
     (deployers.contains(&manager) || is_deployer(manager) || manager == "before-first-apply")
         && entry.get("subresource").is_none()
 }
 
 /// Helm, and the Terraform and Pulumi providers.
 pub(crate) fn is_deployer(manager: &str) -> bool {
-    let is_provider = ["terraform-provider-helm", "pulumi-kubernetes"].iter().any(|start| manager.starts_with(start));
+    let is_provider = ["terraform-provider-helm", "pulumi-kubernetes"]
+        .iter()
+        .any(|start| manager.starts_with(start));
     is_provider || manager == "Terraform" || manager.eq_ignore_ascii_case("helm")
 }
 
@@ -134,9 +167,13 @@ pub(crate) fn same_ownership(before: &Object, after: &Object) -> bool {
 
 /// The field sets that an apply speaks for, and everybody else's.
 fn split<'a>(live: &'a Object, owner: Owner) -> (Vec<FieldSet<'a>>, Vec<FieldSet<'a>>) {
-    let (ours, theirs): (Vec<_>, Vec<_>) =
-        entries(live).iter().partition(|entry| is_ours(entry, owner.manager) || (owner.adopts && is_adoptable(entry)));
-    (ours.into_iter().filter_map(FieldSet::of).collect(), theirs.into_iter().filter_map(FieldSet::of).collect())
+    let (ours, theirs): (Vec<_>, Vec<_>) = entries(live)
+        .iter()
+        .partition(|entry| is_ours(entry, owner.manager) || (owner.adopts && is_adoptable(entry)));
+    (
+        ours.into_iter().filter_map(FieldSet::of).collect(),
+        theirs.into_iter().filter_map(FieldSet::of).collect(),
+    )
 }
 
 /// Null, "", `[]` or `{}`: what a manifest writes where it means nothing.

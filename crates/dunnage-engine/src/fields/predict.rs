@@ -17,8 +17,12 @@ struct Owners<'a> {
 
 impl<'a> Owners<'a> {
     fn under(&self, step: impl Fn(FieldSet<'a>) -> Option<FieldSet<'a>>) -> Owners<'a> {
-        let narrow = |sets: &[FieldSet<'a>]| sets.iter().filter_map(|&fields| step(fields)).collect();
-        Owners { ours: narrow(&self.ours), theirs: narrow(&self.theirs) }
+        let narrow =
+            |sets: &[FieldSet<'a>]| sets.iter().filter_map(|&fields| step(fields)).collect();
+        Owners {
+            ours: narrow(&self.ours),
+            theirs: narrow(&self.theirs),
+        }
     }
 
     fn all(&self) -> impl Iterator<Item = FieldSet<'a>> {
@@ -41,16 +45,24 @@ impl<'a> Owners<'a> {
 fn merge(live: &Node, wanted: &Node, owners: &Owners) -> Node {
     match (&live.value, &wanted.value) {
         (Value::Map(live), Value::Map(wanted)) => {
-            let is_atomic = !wanted.is_empty() && owners.all().next().is_some() && owners.all().all(FieldSet::is_leaf);
+            let is_atomic = !wanted.is_empty()
+                && owners.all().next().is_some()
+                && owners.all().all(FieldSet::is_leaf);
             let (in_live, in_wanted) = (live.lookup(), wanted.lookup());
             let field = |name: &str| owners.under(|fields| fields.field(name));
-            let set = wanted.entries().iter().filter(|(_, value)| !value.is_null()).map(|(key, value)| {
-                let merged = in_live(&key.name).map(|live| merge(live, value, &field(&key.name)));
-                (key.clone(), merged.unwrap_or_else(|| value.clone()))
-            });
+            let set = wanted
+                .entries()
+                .iter()
+                .filter(|(_, value)| !value.is_null())
+                .map(|(key, value)| {
+                    let merged =
+                        in_live(&key.name).map(|live| merge(live, value, &field(&key.name)));
+                    (key.clone(), merged.unwrap_or_else(|| value.clone()))
+                });
             let omitted = |name: &str| !is_atomic && in_wanted(name).is_none_or(Node::is_null);
             let left = live.entries().iter().filter(|(key, _)| omitted(&key.name));
-            let left = left.filter_map(|(key, value)| Some((key.clone(), field(&key.name).remainder(value)?)));
+            let left = left
+                .filter_map(|(key, value)| Some((key.clone(), field(&key.name).remainder(value)?)));
             Map::from_distinct(set.chain(left).collect()).into()
         }
         (Value::List(live), Value::List(wanted)) => {
@@ -61,11 +73,19 @@ fn merge(live: &Node, wanted: &Node, owners: &Owners) -> Node {
             let mut left: Vec<&Node> = live.iter().collect();
             let mut items: Vec<Node> = Vec::new();
             for item in wanted.iter() {
-                let same = |live: &&Node| members.iter().any(|member| member.is(item) && member.is(live));
-                items.push(match left.iter().position(same).map(|index| left.remove(index)) {
-                    Some(live) if item.as_map().is_some() => merge(live, item, &owners.under(|it| it.member(live))),
-                    _ => item.clone(),
-                });
+                let same = |live: &&Node| {
+                    members
+                        .iter()
+                        .any(|member| member.is(item) && member.is(live))
+                };
+                items.push(
+                    match left.iter().position(same).map(|index| left.remove(index)) {
+                        Some(live) if item.as_map().is_some() => {
+                            merge(live, item, &owners.under(|it| it.member(live)))
+                        }
+                        _ => item.clone(),
+                    },
+                );
             }
             // An item that others share stays whole, so that it keeps its key.
             let stays = |live: &&Node| {

@@ -8,9 +8,11 @@ use super::{FieldSet, IDENTITY, Owner, is_empty, our_entry};
 /// Whether applying `wanted` would surely change nothing: the live values are the wanted ones, and we own
 /// just those fields. A "no" only means that the server must be asked.
 pub(crate) fn is_settled(wanted: &Object, live: &Object, owner: Owner) -> bool {
-    let entry =
-        our_entry(live, owner.manager).filter(|entry| entry.str_at(&["apiVersion"]) == Some(wanted.api_version()));
-    let Some(owned) = entry.and_then(FieldSet::of).filter(|_| !owner.adopts) else { return false };
+    let entry = our_entry(live, owner.manager)
+        .filter(|entry| entry.str_at(&["apiVersion"]) == Some(wanted.api_version()));
+    let Some(owned) = entry.and_then(FieldSet::of).filter(|_| !owner.adopts) else {
+        return false;
+    };
     let mut fields = wanted.root.clone();
     for keys in IDENTITY {
         fields.remove_at(keys);
@@ -21,7 +23,8 @@ pub(crate) fn is_settled(wanted: &Object, live: &Object, owner: Owner) -> bool {
 fn matches(wanted: &Node, live: Option<&Node>, owned: FieldSet) -> bool {
     let Some(live) = live else {
         // The server leaves zero values out. Had somebody removed the field, we would no longer own it.
-        return owned.is_leaf() && (is_empty(wanted) || matches!(wanted.value, Value::Bool(false) | Value::Int(0)));
+        return owned.is_leaf()
+            && (is_empty(wanted) || matches!(wanted.value, Value::Bool(false) | Value::Int(0)));
     };
     match (&wanted.value, &live.value) {
         _ if owned.is_leaf() => wanted == live,
@@ -29,7 +32,9 @@ fn matches(wanted: &Node, live: Option<&Node>, owned: FieldSet) -> bool {
             let (owned, live): (HashMap<_, _>, _) = (owned.fields().collect(), live.lookup());
             owned.len() == wanted.len()
                 && wanted.entries().iter().all(|(key, value)| {
-                    owned.get(&*key.name).is_some_and(|&owned| matches(value, live(&key.name), owned))
+                    owned
+                        .get(&*key.name)
+                        .is_some_and(|&owned| matches(value, live(&key.name), owned))
                 })
         }
         (Value::List(wanted), Value::List(live)) => {
@@ -39,8 +44,11 @@ fn matches(wanted: &Node, live: Option<&Node>, owned: FieldSet) -> bool {
             members.len() == wanted.len()
                 && wanted.iter().all(|item| {
                     let mut candidates = members.iter().filter(|member| member.is(item));
-                    let (Some(member), None) = (candidates.next(), candidates.next()) else { return false };
-                    live.find(|live| member.is(live)).is_some_and(|live| matches(item, Some(live), member.fields))
+                    let (Some(member), None) = (candidates.next(), candidates.next()) else {
+                        return false;
+                    };
+                    live.find(|live| member.is(live))
+                        .is_some_and(|live| matches(item, Some(live), member.fields))
                 })
         }
         _ => false,

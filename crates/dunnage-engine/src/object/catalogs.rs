@@ -37,10 +37,19 @@ impl Catalogs {
     /// server's verdicts on that kind mean nothing.
     pub fn declare(&self, object: &Object, is_changing: bool) {
         if kinds::is_crd(&object.id()) {
-            let key = (object.text(&["spec", "group"]).into(), object.text(&["spec", "names", "kind"]).into());
+            let key = (
+                object.text(&["spec", "group"]).into(),
+                object.text(&["spec", "names", "kind"]).into(),
+            );
             let mut declared = self.declared.lock().unwrap_or_else(PoisonError::into_inner);
             let is_changing = is_changing || declared.get(&key).is_some_and(|it| it.is_changing);
-            declared.insert(key, Declared { crd: object.clone(), is_changing });
+            declared.insert(
+                key,
+                Declared {
+                    crd: object.clone(),
+                    is_changing,
+                },
+            );
         }
     }
 
@@ -54,11 +63,19 @@ impl Catalogs {
 
     fn declared(&self, object: &Object) -> Option<Declared> {
         let key = (object.group().into(), object.kind().into());
-        self.declared.lock().unwrap_or_else(PoisonError::into_inner).get(&key).cloned()
+        self.declared
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&key)
+            .cloned()
     }
 
     /// A catalog that has the object's kind, unless nobody knows of it.
-    pub async fn of(&self, object: &Object, cluster: Option<&Objects>) -> Result<Arc<Catalog>, Diagnostic> {
+    pub async fn of(
+        &self,
+        object: &Object,
+        cluster: Option<&Objects>,
+    ) -> Result<Arc<Catalog>, Diagnostic> {
         let (api_version, kind) = (object.api_version(), object.kind());
         let with_crd = |crd: &Object| {
             let mut catalog = Catalog::embedded(None).0;
@@ -68,18 +85,35 @@ impl Catalogs {
         if let Some(crd) = self.declared_crd(object) {
             return Ok(Arc::new(with_crd(&crd)));
         }
-        let Some(cluster) = cluster.filter(|_| BUILT_IN.is_namespaced(api_version, kind).is_none()) else {
+        let Some(cluster) = cluster.filter(|_| BUILT_IN.is_namespaced(api_version, kind).is_none())
+        else {
             return Ok(BUILT_IN.clone());
         };
-        let (mut served, key) = (self.served.lock().await, (api_version.to_owned(), kind.to_owned()));
+        let (mut served, key) = (
+            self.served.lock().await,
+            (api_version.to_owned(), kind.to_owned()),
+        );
         if let Some(catalog) = served.get(&key) {
             return Ok(catalog.clone());
         }
-        let Some(resource) = cluster.resource(api_version, kind).await? else { return Ok(BUILT_IN.clone()) };
+        let Some(resource) = cluster.resource(api_version, kind).await? else {
+            return Ok(BUILT_IN.clone());
+        };
         // The published schemas trail a new CRD, but not every user may read CRDs.
-        let catalog = match cluster.client.get(&kinds::crds(), &kinds::crd_id(&resource)).await {
+        let catalog = match cluster
+            .client
+            .get(&kinds::crds(), &kinds::crd_id(&resource))
+            .await
+        {
             Ok(Some(crd)) => with_crd(&crd),
-            _ => schemas::published(&cluster.client, &*cluster.discovery().await?, [api_version].into()).await?,
+            _ => {
+                schemas::published(
+                    &cluster.client,
+                    &*cluster.discovery().await?,
+                    [api_version].into(),
+                )
+                .await?
+            }
         };
         Ok(served.entry(key).or_insert(Arc::new(catalog)).clone())
     }

@@ -36,10 +36,17 @@ impl Objects {
         let wanted = self.resolve_by(manifest, deadline).await?;
         while let Some(live) = self.client.get(&wanted.resource, &wanted.id).await? {
             if !kinds::is_terminating(&live) || Instant::now() >= deadline {
-                let state = if kinds::is_terminating(&live) { "is still being deleted" } else { "already exists" };
+                let state = if kinds::is_terminating(&live) {
+                    "is still being deleted"
+                } else {
+                    "already exists"
+                };
                 return Err(manifest
                     .object
-                    .blame(Diagnostic::error("exists", format!("{} {state}", wanted.id)))
+                    .blame(Diagnostic::error(
+                        "exists",
+                        format!("{} {state}", wanted.id),
+                    ))
                     .into());
             }
             sleep(RETRY_PAUSE).await;
@@ -48,22 +55,43 @@ impl Objects {
     }
 
     /// `grace` is as for [`Objects::create`].
-    pub async fn update(&self, manifest: &Manifest, live: &Object, grace: Duration) -> Fallible<Written> {
+    pub async fn update(
+        &self,
+        manifest: &Manifest,
+        live: &Object,
+        grace: Duration,
+    ) -> Fallible<Written> {
         let deadline = Instant::now() + grace;
         let wanted = self.resolve_by(manifest, deadline).await?;
         let existing = manifest.existing(live);
         let outcome = self.writer(manifest).take_over(&wanted, &existing).await;
         outcome.map_err(|error| refusal::explain(error, &wanted.object, &manifest.redactor()))?;
-        self.write(manifest, &wanted, Some(&existing), deadline).await
+        self.write(manifest, &wanted, Some(&existing), deadline)
+            .await
     }
 
     /// Deletes this very object, and no later one of its name. With `waiting`, it returns once the object is gone.
-    pub async fn delete(&self, live: &Object, propagation: Propagation, waiting: Option<Waiting<'_>>) -> Fallible<()> {
-        let Some(resource) = self.resource(live.api_version(), live.kind()).await? else { return Ok(()) };
-        let writer = Writer { client: &self.client, force_conflicts: false };
-        let is_gone = writer.delete_with(&resource, live, propagation, Mode::Write).await?;
+    pub async fn delete(
+        &self,
+        live: &Object,
+        propagation: Propagation,
+        waiting: Option<Waiting<'_>>,
+    ) -> Fallible<()> {
+        let Some(resource) = self.resource(live.api_version(), live.kind()).await? else {
+            return Ok(());
+        };
+        let writer = Writer {
+            client: &self.client,
+            force_conflicts: false,
+        };
+        let is_gone = writer
+            .delete_with(&resource, live, propagation, Mode::Write)
+            .await?;
         match waiting.filter(|_| !is_gone) {
-            Some(waiting) => self.wait_for(&resource, live, Until::Gone, waiting).await.map(drop),
+            Some(waiting) => self
+                .wait_for(&resource, live, Until::Gone, waiting)
+                .await
+                .map(drop),
             None => Ok(()),
         }
     }
@@ -76,9 +104,23 @@ impl Objects {
         test: Option<&dyn Fn(&Object) -> Readiness>,
         waiting: Waiting<'_>,
     ) -> Fallible<Object> {
-        let gone = || Diagnostic::error("failed", format!("the kind of {} is no longer served", live.id()));
-        let resource = self.resource(live.api_version(), live.kind()).await?.ok_or_else(gone)?;
-        self.wait_for(&resource, live, test.map_or(Until::Ready, Until::Passes), waiting).await
+        let gone = || {
+            Diagnostic::error(
+                "failed",
+                format!("the kind of {} is no longer served", live.id()),
+            )
+        };
+        let resource = self
+            .resource(live.api_version(), live.kind())
+            .await?
+            .ok_or_else(gone)?;
+        self.wait_for(
+            &resource,
+            live,
+            test.map_or(Until::Ready, Until::Passes),
+            waiting,
+        )
+        .await
     }
 
     async fn wait_for(
@@ -89,15 +131,25 @@ impl Objects {
         waiting: Waiting<'_>,
     ) -> Fallible<Object> {
         let (id, redactor) = (live.id(), Redactor::default().about(live));
-        let waiter = Waiter::new(&self.client, None, &redactor, waiting.timeout, waiting.observer);
-        let seen = waiter.wait(vec![Awaited::of_live(resource, &id, live, until)]).await?;
+        let waiter = Waiter::new(
+            &self.client,
+            None,
+            &redactor,
+            waiting.timeout,
+            waiting.observer,
+        );
+        let seen = waiter
+            .wait(vec![Awaited::of_live(resource, &id, live, until)])
+            .await?;
         Ok(seen.into_iter().next().unwrap_or_else(|| live.clone()))
     }
 
     async fn resolve_by(&self, manifest: &Manifest, deadline: Instant) -> Fallible<Wanted> {
         loop {
             match self.resolve(manifest).await? {
-                Err(error) if error.code == "unknown-kind" && Instant::now() < deadline => sleep(RETRY_PAUSE).await,
+                Err(error) if error.code == "unknown-kind" && Instant::now() < deadline => {
+                    sleep(RETRY_PAUSE).await
+                }
                 resolved => return Ok(resolved?),
             }
         }
@@ -111,12 +163,26 @@ impl Objects {
         deadline: Instant,
     ) -> Fallible<Written> {
         loop {
-            match self.writer(manifest).apply(wanted, existing, Mode::Write).await {
+            match self
+                .writer(manifest)
+                .apply(wanted, existing, Mode::Write)
+                .await
+            {
                 Ok(reply) => {
-                    let warnings = refusal::server_warnings(&reply.warnings, &wanted.object, &manifest.redactor());
-                    return Ok(Written { object: Object::new(reply.body), warnings });
+                    let warnings = refusal::server_warnings(
+                        &reply.warnings,
+                        &wanted.object,
+                        &manifest.redactor(),
+                    );
+                    return Ok(Written {
+                        object: Object::new(reply.body),
+                        warnings,
+                    });
                 }
-                Err(failure) if Instant::now() < deadline && failure.refusal().is_some_and(may_be_too_early) => {
+                Err(failure)
+                    if Instant::now() < deadline
+                        && failure.refusal().is_some_and(may_be_too_early) =>
+                {
                     sleep(RETRY_PAUSE).await;
                 }
                 Err(failure) => return Err(failure.explain(&wanted.object, &manifest.redactor())),
@@ -126,7 +192,13 @@ impl Objects {
 }
 
 fn may_be_too_early(refusal: &Refusal) -> bool {
-    let signs = ["not found", "no PriorityClass", "not declared in schema", "attempting to grant", "being terminated"];
+    let signs = [
+        "not found",
+        "no PriorityClass",
+        "not declared in schema",
+        "attempting to grant",
+        "being terminated",
+    ];
     refusal.code == 404
         || refusal::awaits_quota(refusal)
         || refusal.is_webhook_failure()

@@ -29,54 +29,125 @@ pub struct Checker<'a> {
 impl Checker<'_> {
     /// What is wrong with the items. A custom kind that nobody knows is not, since its CRD may be on its way.
     pub async fn check(&self, items: &[Item]) -> Result<Vec<Diagnostic>, Diagnostic> {
-        let kinds: HashMap<_, _> = items.iter().map(Item::object).map(|it| ((it.group(), it.kind()), it)).collect();
-        let crds: Vec<Item> =
-            kinds.values().filter_map(|it| self.catalogs.declared_crd(it)).map(Item::Object).collect();
+        let kinds: HashMap<_, _> = items
+            .iter()
+            .map(Item::object)
+            .map(|it| ((it.group(), it.kind()), it))
+            .collect();
+        let crds: Vec<Item> = kinds
+            .values()
+            .filter_map(|it| self.catalogs.declared_crd(it))
+            .map(Item::Object)
+            .collect();
         let mut found = self.by_schemas(items, &crds).await?;
-        found
-            .retain(|it| it.code != "unknown-kind" || !it.object.as_ref().is_some_and(|it| is_custom(&it.api_version)));
-        let Some(cluster) = self.cluster else { return Ok(found) };
+        found.retain(|it| {
+            it.code != "unknown-kind"
+                || !it
+                    .object
+                    .as_ref()
+                    .is_some_and(|it| is_custom(&it.api_version))
+        });
+        let Some(cluster) = self.cluster else {
+            return Ok(found);
+        };
 
-        let members = items.iter().filter(|item| item.as_hook().is_none()).map(Item::object);
+        let members = items
+            .iter()
+            .filter(|item| item.as_hook().is_none())
+            .map(Item::object);
         let overruled = async |object: &Object| {
             let subject = Some(object.subject());
-            let errors: Vec<&Diagnostic> = found.iter().filter(|it| it.is_error() && it.object == subject).collect();
+            let errors: Vec<&Diagnostic> = found
+                .iter()
+                .filter(|it| it.is_error() && it.object == subject)
+                .collect();
             let is_open = !errors.is_empty() && errors.iter().all(|error| is_forecast(error));
-            if is_open && self.is_overruled(cluster, object, &errors).await { subject } else { None }
+            if is_open && self.is_overruled(cluster, object, &errors).await {
+                subject
+            } else {
+                None
+            }
         };
-        let verdicts = stream::iter(members).map(overruled).buffer_unordered(CONCURRENCY);
+        let verdicts = stream::iter(members)
+            .map(overruled)
+            .buffer_unordered(CONCURRENCY);
         let overruled: Vec<Subject> = verdicts.filter_map(std::future::ready).collect().await;
-        found.retain(|it| !it.is_error() || !it.object.as_ref().is_some_and(|subject| overruled.contains(subject)));
+        found.retain(|it| {
+            !it.is_error()
+                || !it
+                    .object
+                    .as_ref()
+                    .is_some_and(|subject| overruled.contains(subject))
+        });
         Ok(found)
     }
 
-    async fn by_schemas(&self, items: &[Item], crds: &[Item]) -> Result<Vec<Diagnostic>, Diagnostic> {
-        let Some(cluster) = self.cluster else { return Ok(check_offline(None, items, crds, self.default_namespace)) };
+    async fn by_schemas(
+        &self,
+        items: &[Item],
+        crds: &[Item],
+    ) -> Result<Vec<Diagnostic>, Diagnostic> {
+        let Some(cluster) = self.cluster else {
+            return Ok(check_offline(None, items, crds, self.default_namespace));
+        };
         // With a copy, the checks of different resources need not wait for each other's requests.
         let mut discovery = cluster.discovery().await?.clone();
-        check_served(&cluster.client, &mut discovery, items, crds, self.default_namespace).await
+        check_served(
+            &cluster.client,
+            &mut discovery,
+            items,
+            crds,
+            self.default_namespace,
+        )
+        .await
     }
 
     /// Errors stand wherever the server cannot try the object.
-    async fn is_overruled(&self, cluster: &Objects, object: &Object, errors: &[&Diagnostic]) -> bool {
+    async fn is_overruled(
+        &self,
+        cluster: &Objects,
+        object: &Object,
+        errors: &[&Diagnostic],
+    ) -> bool {
         // The server says nothing of a rule that only the run's own CRD has.
         if self.catalogs.declared_crd(object).is_some() {
-            let today = self.by_schemas(&[Item::Object(object.clone())], &[]).await.unwrap_or_default();
+            let today = self
+                .by_schemas(&[Item::Object(object.clone())], &[])
+                .await
+                .unwrap_or_default();
             if !errors.iter().all(|error| today.contains(error)) {
                 return false;
             }
         }
-        let namespace = Some(object.namespace()).filter(|it| !it.is_empty()).unwrap_or(self.default_namespace);
+        let namespace = Some(object.namespace())
+            .filter(|it| !it.is_empty())
+            .unwrap_or(self.default_namespace);
         let live = match object.name() {
             "" => Ok(None),
-            name => cluster.get(object.api_version(), object.kind(), namespace, name).await,
+            name => {
+                cluster
+                    .get(object.api_version(), object.kind(), namespace, name)
+                    .await
+            }
         };
         let Ok(live) = live else { return false };
         let manager = self.manager.unwrap_or(MANAGER).into();
-        let mut manifest = Manifest { manager, force_conflicts: true, ..Manifest::new(object.clone(), namespace) };
-        fill(&mut manifest.object.root, live.as_ref().map_or(&Node::NULL, |it| &it.root), Node::is_unknown);
+        let mut manifest = Manifest {
+            manager,
+            force_conflicts: true,
+            ..Manifest::new(object.clone(), namespace)
+        };
+        fill(
+            &mut manifest.object.root,
+            live.as_ref().map_or(&Node::NULL, |it| &it.root),
+            Node::is_unknown,
+        );
         let is_for_want_of_unknown = |refusal: &Diagnostic| {
-            refusal.path.as_ref().and_then(|path| path.find(&object.root)).is_some_and(Node::is_unknown)
+            refusal
+                .path
+                .as_ref()
+                .and_then(|path| path.find(&object.root))
+                .is_some_and(Node::is_unknown)
         };
         match cluster.dry_run(&manifest, live.as_ref()).await {
             Ok(Preview::Accepted { .. } | Preview::Immutable { .. }) => true,

@@ -16,8 +16,12 @@ pub fn fill(node: &mut Node, source: &Node, is_gap: fn(&Node) -> bool) {
         let mut places = source.items().iter();
         items.retain_mut(|item| {
             let (in_place, name) = (places.next(), item.get("name").filter(|name| !is_gap(name)));
-            let counterpart =
-                name.map_or(in_place, |name| source.items().iter().find(|it| it.get("name") == Some(name)));
+            let counterpart = name.map_or(in_place, |name| {
+                source
+                    .items()
+                    .iter()
+                    .find(|it| it.get("name") == Some(name))
+            });
             mend(item, counterpart)
         });
     }
@@ -31,10 +35,18 @@ mod tests {
 
     #[test]
     fn a_gap_is_filled_or_dropped() {
-        let tree = |text| yaml::parse(text, Span::NONE, yaml::Dialect::Kubectl).documents.remove(0);
-        let mut node = tree("{a: gap, b: [gap, gap], c: gap, d: null, env: [{name: B, value: gap}]}");
+        let tree = |text| {
+            yaml::parse(text, Span::NONE, yaml::Dialect::Kubectl)
+                .documents
+                .remove(0)
+        };
+        let mut node =
+            tree("{a: gap, b: [gap, gap], c: gap, d: null, env: [{name: B, value: gap}]}");
         let source = tree("{a: 1, b: [2], env: [{name: A, value: 3}, {name: B, value: 4}]}");
         fill(&mut node, &source, |it| it.as_str() == Some("gap"));
-        assert_eq!(node, tree("{a: 1, b: [2], d: null, env: [{name: B, value: 4}]}"));
+        assert_eq!(
+            node,
+            tree("{a: 1, b: [2], d: null, env: [{name: B, value: 4}]}")
+        );
     }
 }

@@ -9,10 +9,28 @@ use crate::kinds;
 pub fn is_replacement_likely(old: &Object, new: &Object) -> bool {
     let frozen: &[&[&str]] = match old.kind() {
         _ if !kinds::is_disposable(old) => &[],
-        "Job" => &[&["spec", "template"], &["spec", "selector"], &["spec", "completions"], &["spec", "completionMode"]],
-        "StorageClass" => &[&["provisioner"], &["parameters"], &["reclaimPolicy"], &["volumeBindingMode"]],
-        "ConfigMap" | "Secret" => &[&["data"], &["binaryData"], &["stringData"], &["immutable"], &["type"]],
+        "Job" => &[
+            &["spec", "template"],
+            &["spec", "selector"],
+            &["spec", "completions"],
+            &["spec", "completionMode"],
+        ],
+        "StorageClass" => &[
+            &["provisioner"],
+            &["parameters"],
+            &["reclaimPolicy"],
+            &["volumeBindingMode"],
+        ],
+        "ConfigMap" | "Secret" => &[
+            &["data"],
+            &["binaryData"],
+            &["stringData"],
+            &["immutable"],
+            &["type"],
+        ],
         _ => &[&["roleRef"]],
     };
-    frozen.iter().any(|keys| new.root.is_unknown_at(keys) || old.root.at(keys) != new.root.at(keys))
+    frozen
+        .iter()
+        .any(|keys| new.root.is_unknown_at(keys) || old.root.at(keys) != new.root.at(keys))
 }

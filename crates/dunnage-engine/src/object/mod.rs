@@ -60,17 +60,29 @@ pub struct Filter<'a> {
 impl Manifest {
     pub fn new(object: Object, default_namespace: &str) -> Manifest {
         let (default_namespace, manager) = (default_namespace.into(), MANAGER.into());
-        Manifest { object, default_namespace, manager, force_conflicts: false, ignored: Vec::new(), adopts: false }
+        Manifest {
+            object,
+            default_namespace,
+            manager,
+            force_conflicts: false,
+            ignored: Vec::new(),
+            adopts: false,
+        }
     }
 
     /// Whether its manager has yet to apply the object, and so has another tool's fields to take over.
     pub fn is_new_to(&self, live: &Object) -> bool {
         let entries = live.root.items_at(&["metadata", "managedFields"]);
-        !entries.iter().any(|entry| entry.str_at(&["manager"]) == Some(&self.manager))
+        !entries
+            .iter()
+            .any(|entry| entry.str_at(&["manager"]) == Some(&self.manager))
     }
 
     fn existing(&self, live: &Object) -> Existing {
-        Existing { object: live.clone(), is_adopted: self.adopts }
+        Existing {
+            object: live.clone(),
+            is_adopted: self.adopts,
+        }
     }
 
     fn redactor(&self) -> Redactor {
@@ -80,7 +92,11 @@ impl Manifest {
 
 impl Objects {
     pub fn new(client: Client) -> Objects {
-        Objects { client, discovery: Mutex::default(), identity: OnceCell::new() }
+        Objects {
+            client,
+            discovery: Mutex::default(),
+            identity: OnceCell::new(),
+        }
     }
 
     pub fn client(&self) -> &Client {
@@ -90,7 +106,11 @@ impl Objects {
     /// What tells this cluster from any other, even one at the same address: the UID of `kube-system`.
     /// It is `None` for a user who may not read that.
     pub async fn identity(&self) -> Result<Option<&str>, Diagnostic> {
-        let read = async || match self.client.get(&kinds::namespaces(), &kinds::namespace_id("kube-system")).await {
+        let read = async || match self
+            .client
+            .get(&kinds::namespaces(), &kinds::namespace_id("kube-system"))
+            .await
+        {
             Err(error) if error.has_code(403) => Ok(None),
             found => found.map(|found| found.map(|namespace| kinds::uid(&namespace).to_owned())),
         };
@@ -98,11 +118,18 @@ impl Objects {
     }
 
     /// The kind at this version if that is served, or else at another. `None` if the cluster has no such kind.
-    pub async fn resource(&self, api_version: &str, kind: &str) -> Result<Option<Resource>, Diagnostic> {
+    pub async fn resource(
+        &self,
+        api_version: &str,
+        kind: &str,
+    ) -> Result<Option<Resource>, Diagnostic> {
         let discovery = self.discovery_of(api_version, kind).await?;
         if discovery.is_down(api_version) {
             // Taking it for absent would make its objects look deleted.
-            return Err(Diagnostic::error("server", format!("the cluster is not answering for {api_version}")));
+            return Err(Diagnostic::error(
+                "server",
+                format!("the cluster is not answering for {api_version}"),
+            ));
         }
         Ok(discovery.nearest(api_version, kind).cloned())
     }
@@ -115,8 +142,13 @@ impl Objects {
         namespace: &str,
         name: &str,
     ) -> Result<Option<Object>, Diagnostic> {
-        let Some(resource) = self.resource(api_version, kind).await? else { return Ok(None) };
-        Ok(self.client.get(&resource, &resource.id(namespace, name)).await?)
+        let Some(resource) = self.resource(api_version, kind).await? else {
+            return Ok(None);
+        };
+        Ok(self
+            .client
+            .get(&resource, &resource.id(namespace, name))
+            .await?)
     }
 
     /// An empty namespace means all of them.
@@ -126,11 +158,20 @@ impl Objects {
         namespace: &str,
         filter: Filter<'_>,
     ) -> Result<Vec<Object>, Diagnostic> {
-        let selectors = [("labelSelector", filter.labels), ("fieldSelector", filter.fields)];
-        let given = selectors.into_iter().filter_map(|(name, selector)| Some((name, selector?)));
+        let selectors = [
+            ("labelSelector", filter.labels),
+            ("fieldSelector", filter.fields),
+        ];
+        let given = selectors
+            .into_iter()
+            .filter_map(|(name, selector)| Some((name, selector?)));
         Ok(self
             .client
-            .list(given.fold(resource.list(namespace), |it, (name, selector)| it.with(name, selector)))
+            .list(
+                given.fold(resource.list(namespace), |it, (name, selector)| {
+                    it.with(name, selector)
+                }),
+            )
             .await?)
     }
 
@@ -143,23 +184,43 @@ impl Objects {
     }
 
     /// A kind that was not served may be by now.
-    async fn discovery_of(&self, api_version: &str, kind: &str) -> Result<MappedMutexGuard<'_, Discovery>, Diagnostic> {
+    async fn discovery_of(
+        &self,
+        api_version: &str,
+        kind: &str,
+    ) -> Result<MappedMutexGuard<'_, Discovery>, Diagnostic> {
         let mut discovery = self.discovery().await?;
         if discovery.resource(api_version, kind).is_none() {
-            discovery.refresh(&self.client, [api_version].into_iter()).await?;
+            discovery
+                .refresh(&self.client, [api_version].into_iter())
+                .await?;
         }
         Ok(discovery)
     }
 
     /// The inner error is the manifest's, and has the code `unknown-kind` if its kind is not served.
     async fn resolve(&self, manifest: &Manifest) -> Fallible<Result<Wanted, Diagnostic>> {
-        let Manifest { object, default_namespace, ignored, .. } = manifest;
-        let discovery = self.discovery_of(object.api_version(), object.kind()).await?;
-        let wanted = Resolver::new(&discovery, std::iter::empty(), default_namespace, ignored).resolve(object);
-        Ok(wanted.map(|wanted| Wanted { manager: manifest.manager.clone(), ..wanted }))
+        let Manifest {
+            object,
+            default_namespace,
+            ignored,
+            ..
+        } = manifest;
+        let discovery = self
+            .discovery_of(object.api_version(), object.kind())
+            .await?;
+        let wanted = Resolver::new(&discovery, std::iter::empty(), default_namespace, ignored)
+            .resolve(object);
+        Ok(wanted.map(|wanted| Wanted {
+            manager: manifest.manager.clone(),
+            ..wanted
+        }))
     }
 
     fn writer(&self, manifest: &Manifest) -> Writer<'_> {
-        Writer { client: &self.client, force_conflicts: manifest.force_conflicts }
+        Writer {
+            client: &self.client,
+            force_conflicts: manifest.force_conflicts,
+        }
     }
 }

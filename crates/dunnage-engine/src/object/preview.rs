@@ -28,7 +28,12 @@ pub enum Preview {
 impl Objects {
     /// Writes nothing. With no `live` object it tries a creation, and a namesake is no obstacle, since that may be
     /// deleted first. Fails on what is wrong with the manifest in itself, and on a conflict.
-    pub async fn preview(&self, manifest: &Manifest, live: Option<&Object>, catalogs: &Catalogs) -> Fallible<Preview> {
+    pub async fn preview(
+        &self,
+        manifest: &Manifest,
+        live: Option<&Object>,
+        catalogs: &Catalogs,
+    ) -> Fallible<Preview> {
         let awaits_crd = catalogs.has_changing_crd(&manifest.object);
         match self.dry_run(manifest, live).await {
             Ok(Preview::Untried(_)) if awaits_crd => Ok(Preview::Untried(Vec::new())),
@@ -37,14 +42,20 @@ impl Objects {
             }
             // A preview is often made with credentials that only read.
             Err(mut errors) if errors.iter().all(|error| error.code == "forbidden") => {
-                errors.iter_mut().for_each(|error| (error.severity, error.code) = (Severity::Warning, "untried"));
+                errors.iter_mut().for_each(|error| {
+                    (error.severity, error.code) = (Severity::Warning, "untried")
+                });
                 Ok(Preview::Untried(errors))
             }
             outcome => outcome,
         }
     }
 
-    pub(super) async fn dry_run(&self, manifest: &Manifest, live: Option<&Object>) -> Fallible<Preview> {
+    pub(super) async fn dry_run(
+        &self,
+        manifest: &Manifest,
+        live: Option<&Object>,
+    ) -> Fallible<Preview> {
         let wanted = match self.resolve(manifest).await? {
             Err(error) if error.code == "unknown-kind" => {
                 return Ok(Preview::Untried(refusal::as_untried(vec![error], CURE)));
@@ -52,33 +63,53 @@ impl Objects {
             resolved => resolved?,
         };
         let (writer, redactor) = (self.writer(manifest), manifest.redactor());
-        let as_new = async || writer.try_as_new(&wanted, &wanted.id.namespace).await.map_err(Failure::from);
+        let as_new = async || {
+            writer
+                .try_as_new(&wanted, &wanted.id.namespace)
+                .await
+                .map_err(Failure::from)
+        };
         let outcome = match live {
-            Some(live) => writer.rehearse(&wanted, Some(&manifest.existing(live))).await.map(Some),
+            Some(live) => writer
+                .rehearse(&wanted, Some(&manifest.existing(live)))
+                .await
+                .map(Some),
             None => as_new().await,
         };
         let failure = match (outcome, live) {
             (Ok(reply), _) => {
-                let (after, said) =
-                    reply.map_or((wanted.object.clone(), Vec::new()), |it| (Object::new(it.body), it.warnings));
+                let (after, said) = reply.map_or((wanted.object.clone(), Vec::new()), |it| {
+                    (Object::new(it.body), it.warnings)
+                });
                 return Ok(Preview::Accepted {
                     after,
                     warnings: refusal::server_warnings(&said, &wanted.object, &redactor),
                 });
             }
-            (Err(failure), Some(live)) if failure.refusal().is_some_and(refusal::is_immutable_change) => {
+            (Err(failure), Some(live))
+                if failure.refusal().is_some_and(refusal::is_immutable_change) =>
+            {
                 match as_new().await {
                     Ok(_) => {
                         let errors = failure.explain(&wanted.object, &redactor);
-                        return Ok(Preview::Immutable { is_disposable: kinds::is_disposable(live), errors });
+                        return Ok(Preview::Immutable {
+                            is_disposable: kinds::is_disposable(live),
+                            errors,
+                        });
                     }
                     Err(failure) => failure,
                 }
             }
             (Err(failure), _) => failure,
         };
-        let is_curable = failure.refusal().is_some_and(|it| !refusal::is_flaw(it) && !it.lacks_permission());
+        let is_curable = failure
+            .refusal()
+            .is_some_and(|it| !refusal::is_flaw(it) && !it.lacks_permission());
         let diagnostics = failure.explain(&wanted.object, &redactor);
-        if is_curable { Ok(Preview::Untried(refusal::as_untried(diagnostics, CURE))) } else { Err(diagnostics) }
+        if is_curable {
+            Ok(Preview::Untried(refusal::as_untried(diagnostics, CURE)))
+        } else {
+            Err(diagnostics)
+        }
     }
 }

@@ -38,23 +38,56 @@ impl ChartRelease {
     /// A first install on a cluster that cannot be asked.
     pub fn assumed(name: &str, namespace: &str) -> ChartRelease {
         let time = Timestamp::now().as_second();
-        let revision = Revision { number: 1, is_install: true, time, generated: Generated::default() };
+        let revision = Revision {
+            number: 1,
+            is_install: true,
+            time,
+            generated: Generated::default(),
+        };
         let (name, namespace) = (name.into(), namespace.into());
-        ChartRelease { name, namespace, revision, digest: String::new(), recorded: None, view: None }
+        ChartRelease {
+            name,
+            namespace,
+            revision,
+            digest: String::new(),
+            recorded: None,
+            view: None,
+        }
     }
 
-    pub async fn read(client: &Client, name: &str, namespace: &str) -> Result<ChartRelease, Diagnostic> {
+    pub async fn read(
+        client: &Client,
+        name: &str,
+        namespace: &str,
+    ) -> Result<ChartRelease, Diagnostic> {
         // The name is judged without the prefix first, so that a refusal quotes what the user wrote.
         Release::new(client.clone(), name, Some(namespace))?;
-        let recorded = load(&keeper(client, name, namespace)?).await?.map(|stored| stored.record);
+        let recorded = load(&keeper(client, name, namespace)?)
+            .await?
+            .map(|stored| stored.record);
         let view = Some(ClusterView::new(client, Discovery::read(client).await?));
-        let mut release = ChartRelease { view, ..ChartRelease::assumed(name, namespace) };
+        let mut release = ChartRelease {
+            view,
+            ..ChartRelease::assumed(name, namespace)
+        };
         if let Some(record) = &recorded {
-            let generated = record.chart.as_ref().map(|chart| chart.generated.clone()).unwrap_or_default();
+            let generated = record
+                .chart
+                .as_ref()
+                .map(|chart| chart.generated.clone())
+                .unwrap_or_default();
             let number = record.revision.max(1);
-            release.revision = Revision { number, is_install: number == 1, time: record.time, generated };
+            release.revision = Revision {
+                number,
+                is_install: number == 1,
+                time: record.time,
+                generated,
+            };
         }
-        Ok(ChartRelease { recorded, ..release })
+        Ok(ChartRelease {
+            recorded,
+            ..release
+        })
     }
 
     /// Renders the recorded revision again, and if that gives anything new, the next one. Later renders repeat it.
@@ -64,9 +97,13 @@ impl ChartRelease {
         render: impl Fn(&dunnage_render::Release) -> Rendered,
     ) -> Rendered {
         let mut rendered = render(&self.outlook(capabilities));
-        let installed = self.recorded.as_ref().filter(|record| record.installed).and_then(|it| it.chart.as_ref());
-        let has_changed =
-            installed.is_some_and(|it| it.hooks_digest != digest(rendered.items.iter().map(Item::object)));
+        let installed = self
+            .recorded
+            .as_ref()
+            .filter(|record| record.installed)
+            .and_then(|it| it.chart.as_ref());
+        let has_changed = installed
+            .is_some_and(|it| it.hooks_digest != digest(rendered.items.iter().map(Item::object)));
         if has_changed && !has_errors(&rendered.diagnostics) {
             self.revision.generated.extend(rendered.generated.clone());
             (self.revision.number, self.revision.is_install) = (self.revision.number + 1, false);
@@ -80,7 +117,12 @@ impl ChartRelease {
 
     /// What the chart sees.
     pub fn outlook(&self, capabilities: &Capabilities) -> dunnage_render::Release<'_> {
-        let Revision { number, is_install, time, generated } = self.revision.clone();
+        let Revision {
+            number,
+            is_install,
+            time,
+            generated,
+        } = self.revision.clone();
         let more = capabilities.more_api_versions.clone();
         dunnage_render::Release {
             name: self.name.clone(),
@@ -88,7 +130,10 @@ impl ChartRelease {
             revision: number,
             is_install,
             now: Timestamp::from_second(time).unwrap_or_default(),
-            kube_version: capabilities.kube_version.clone().or(self.view.as_ref().map(ClusterView::kube_version)),
+            kube_version: capabilities
+                .kube_version
+                .clone()
+                .or(self.view.as_ref().map(ClusterView::kube_version)),
             api_versions: match &self.view {
                 Some(view) => ApiVersions::Exactly([view.api_versions(), more].concat()),
                 None => ApiVersions::DefaultsAnd(more),
@@ -115,10 +160,18 @@ pub(super) fn keeper(client: &Client, name: &str, namespace: &str) -> Result<Rel
 
 /// A chart with no hooks and no generated values can do without its record, so its user need not read Secrets.
 pub(super) async fn load(keeper: &Release) -> Result<Option<Stored>, Diagnostic> {
-    keeper.load().await.or_else(|error| if error.code == "forbidden" { Ok(None) } else { Err(error) })
+    keeper.load().await.or_else(|error| {
+        if error.code == "forbidden" {
+            Ok(None)
+        } else {
+            Err(error)
+        }
+    })
 }
 
 pub(super) fn digest<'a>(objects: impl Iterator<Item = &'a Object>) -> String {
-    let hasher = objects.fold(Sha256::new(), |hasher, object| hasher.chain_update(json::to_string(&object.root)));
+    let hasher = objects.fold(Sha256::new(), |hasher, object| {
+        hasher.chain_update(json::to_string(&object.root))
+    });
     BASE64_STANDARD_NO_PAD.encode(hasher.finalize())
 }

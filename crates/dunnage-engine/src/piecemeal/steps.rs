@@ -39,10 +39,17 @@ pub struct Uninstall<'a> {
 impl Rollout {
     /// Changes whenever a member or a hook does.
     pub fn digest(&self) -> String {
-        let mut objects: Vec<Object> =
-            self.members.iter().chain(self.hooks.iter().map(|it| &it.object)).cloned().collect();
+        let mut objects: Vec<Object> = self
+            .members
+            .iter()
+            .chain(self.hooks.iter().map(|it| &it.object))
+            .cloned()
+            .collect();
         // Whether a custom kind has a namespace may come to light only after the first install.
-        for object in objects.iter_mut().filter(|object| super::is_custom(object.api_version())) {
+        for object in objects
+            .iter_mut()
+            .filter(|object| super::is_custom(object.api_version()))
+        {
             object.root.remove_at(&["metadata", "namespace"]);
         }
         digest(objects.iter())
@@ -55,59 +62,123 @@ impl Rollout {
 
     /// Stores the generated values, and runs the hooks that go first. Unless it `takes_over`, it refuses a release
     /// that another owner has installed. Where another tool has put the members there, no hook runs.
-    pub async fn begin(&self, objects: &Objects, owner: &str, takes_over: bool, waiting: Waiting<'_>) -> Fallible<()> {
-        let keeper = keeper(objects.client(), &self.release.name, &self.release.namespace)?;
+    pub async fn begin(
+        &self,
+        objects: &Objects,
+        owner: &str,
+        takes_over: bool,
+        waiting: Waiting<'_>,
+    ) -> Fallible<()> {
+        let keeper = keeper(
+            objects.client(),
+            &self.release.name,
+            &self.release.namespace,
+        )?;
         if !self.await_home(objects).await? {
             return Ok(());
         }
-        let is_adoption =
-            load(&keeper).await?.is_none_or(|it| it.record.revision == 0) && self.is_deployed(objects).await?;
+        let is_adoption = load(&keeper)
+            .await?
+            .is_none_or(|it| it.record.revision == 0)
+            && self.is_deployed(objects).await?;
         let outcome = step(&keeper, waiting, async |old: Option<Record>| {
             let installed = old.as_ref().is_some_and(|old| old.installed);
-            if installed && !takes_over && old.as_ref().is_some_and(|old| old.owner.as_deref() != Some(owner)) {
+            if installed
+                && !takes_over
+                && old
+                    .as_ref()
+                    .is_some_and(|old| old.owner.as_deref() != Some(owner))
+            {
                 let (name, namespace) = (&self.release.name, &self.release.namespace);
-                let message = format!("a chart is already installed as {name:?} in namespace {namespace:?}");
+                let message =
+                    format!("a chart is already installed as {name:?} in namespace {namespace:?}");
                 return Err(Diagnostic::error("exists", message).into());
             }
-            let mut intent = Record { installed, ..self.record(owner, State::Applying) };
+            let mut intent = Record {
+                installed,
+                ..self.record(owner, State::Applying)
+            };
             // Until the old members are gone, they may need what was generated for them.
-            if let Some((chart, old)) = intent.chart.as_mut().zip(old.as_ref().and_then(|old| old.chart.as_ref())) {
+            if let Some((chart, old)) = intent
+                .chart
+                .as_mut()
+                .zip(old.as_ref().and_then(|old| old.chart.as_ref()))
+            {
                 let new = std::mem::replace(&mut chart.generated, old.generated.clone());
                 chart.generated.extend(new);
             }
             if is_adoption {
                 intent.revision = 0;
             }
-            let event = if installed { HookEvent::PreUpgrade } else { HookEvent::PreInstall };
-            let hooks = self.hooks_for((!is_adoption).then_some(event), objects.client()).await?;
+            let event = if installed {
+                HookEvent::PreUpgrade
+            } else {
+                HookEvent::PreInstall
+            };
+            let hooks = self
+                .hooks_for((!is_adoption).then_some(event), objects.client())
+                .await?;
             // The front end remembers nothing of a first step that failed, so no record may outlive it.
-            Ok(Some(Step { is_kept_on_failure: old.is_some(), outcome: Some(intent.clone()), intent, hooks }))
+            Ok(Some(Step {
+                is_kept_on_failure: old.is_some(),
+                outcome: Some(intent.clone()),
+                intent,
+                hooks,
+            }))
         });
         self.excuse(outcome.await)
     }
 
     /// Runs the hooks that go last.
-    pub async fn finish(&self, objects: &Objects, owner: &str, waiting: Waiting<'_>) -> Fallible<()> {
-        let keeper = keeper(objects.client(), &self.release.name, &self.release.namespace)?;
+    pub async fn finish(
+        &self,
+        objects: &Objects,
+        owner: &str,
+        waiting: Waiting<'_>,
+    ) -> Fallible<()> {
+        let keeper = keeper(
+            objects.client(),
+            &self.release.name,
+            &self.release.namespace,
+        )?;
         if !self.await_home(objects).await? {
             return Ok(());
         }
         let outcome = step(&keeper, waiting, async |old: Option<Record>| {
-            let begun = old.as_ref().filter(|old| old.state == State::Applying && old.revision > 0);
-            let event = begun.map(|it| if it.installed { HookEvent::PostUpgrade } else { HookEvent::PostInstall });
+            let begun = old
+                .as_ref()
+                .filter(|old| old.state == State::Applying && old.revision > 0);
+            let event = begun.map(|it| {
+                if it.installed {
+                    HookEvent::PostUpgrade
+                } else {
+                    HookEvent::PostInstall
+                }
+            });
             let hooks = self.hooks_for(event, objects.client()).await?;
             let outcome = self.record(owner, State::Applied);
             let intent = old.unwrap_or_else(|| outcome.clone());
-            Ok(Some(Step { intent, hooks, outcome: Some(outcome), is_kept_on_failure: true }))
+            Ok(Some(Step {
+                intent,
+                hooks,
+                outcome: Some(outcome),
+                is_kept_on_failure: true,
+            }))
         });
         self.excuse(outcome.await)
     }
 
     fn record(&self, owner: &str, state: State) -> Record {
-        let ChartRelease { revision, digest, .. } = &*self.release;
+        let ChartRelease {
+            revision, digest, ..
+        } = &*self.release;
         let placed: Vec<Hook> = self.hooks.iter().map(|hook| self.placed(hook)).collect();
         let delete_hooks = hooks::to_store(&placed.iter().collect::<Vec<_>>());
-        let chart = ChartState { generated: revision.generated.clone(), hooks_digest: digest.clone(), delete_hooks };
+        let chart = ChartState {
+            generated: revision.generated.clone(),
+            hooks_digest: digest.clone(),
+            delete_hooks,
+        };
         Record {
             revision: revision.number,
             state,
@@ -123,14 +194,20 @@ impl Rollout {
     fn placed(&self, hook: &Hook) -> Hook {
         let mut hook = hook.clone();
         if hook.object.namespace().is_empty() {
-            hook.object.root.set_at(&["metadata", "namespace"], self.default_namespace.as_str());
+            hook.object
+                .root
+                .set_at(&["metadata", "namespace"], self.default_namespace.as_str());
         }
         hook
     }
 
     fn excuse(&self, outcome: Fallible<()>) -> Fallible<()> {
         match outcome {
-            Err(errors) if !self.needs_record() && errors.iter().all(|error| error.code == "forbidden") => Ok(()),
+            Err(errors)
+                if !self.needs_record() && errors.iter().all(|error| error.code == "forbidden") =>
+            {
+                Ok(())
+            }
             outcome => outcome,
         }
     }
@@ -145,7 +222,9 @@ impl Rollout {
                 Ok(_) if Instant::now() < deadline => sleep(RETRY_PAUSE).await,
                 Ok(_) => {
                     let message = format!("the chart's namespace {name:?} does not exist");
-                    return Err(Diagnostic::error("no-namespace", message).help("declare it as a resource").into());
+                    return Err(Diagnostic::error("no-namespace", message)
+                        .help("declare it as a resource")
+                        .into());
                 }
                 Err(error) if error.code == "forbidden" => return Ok(true),
                 Err(error) => return Err(error.into()),
@@ -155,22 +234,54 @@ impl Rollout {
 
     /// Whether most members exist. Namespaces and CRDs say nothing, since they go first.
     async fn is_deployed(&self, objects: &Objects) -> Fallible<bool> {
-        let telling = self.members.iter().filter(|it| kinds::stage(&it.id()) != kinds::Stage::Definitions);
+        let telling = self
+            .members
+            .iter()
+            .filter(|it| kinds::stage(&it.id()) != kinds::Stage::Definitions);
         let exists = async |member: &Object| {
-            let ObjectId { kind, namespace, name, .. } = member.id();
-            let namespace = if namespace.is_empty() { &self.default_namespace } else { &namespace };
-            objects.get(member.api_version(), &kind, namespace, &name).await.map(|found| found.is_some())
+            let ObjectId {
+                kind,
+                namespace,
+                name,
+                ..
+            } = member.id();
+            let namespace = if namespace.is_empty() {
+                &self.default_namespace
+            } else {
+                &namespace
+            };
+            objects
+                .get(member.api_version(), &kind, namespace, &name)
+                .await
+                .map(|found| found.is_some())
         };
         if !self.hooks.iter().any(is_runnable) {
             return Ok(false);
         }
-        let found: Vec<bool> = stream::iter(telling).map(exists).buffer_unordered(CONCURRENCY).try_collect().await?;
+        let found: Vec<bool> = stream::iter(telling)
+            .map(exists)
+            .buffer_unordered(CONCURRENCY)
+            .try_collect()
+            .await?;
         Ok(found.iter().filter(|&&exists| exists).count() * 2 > found.len())
     }
 
-    async fn hooks_for(&self, event: Option<HookEvent>, client: &Client) -> Fallible<Vec<HookStep>> {
-        let Some(event) = event else { return Ok(Vec::new()) };
-        resolve(client, &self.hooks, event, &self.default_namespace, self.grace).await
+    async fn hooks_for(
+        &self,
+        event: Option<HookEvent>,
+        client: &Client,
+    ) -> Fallible<Vec<HookStep>> {
+        let Some(event) = event else {
+            return Ok(Vec::new());
+        };
+        resolve(
+            client,
+            &self.hooks,
+            event,
+            &self.default_namespace,
+            self.grace,
+        )
+        .await
     }
 }
 
@@ -183,7 +294,8 @@ impl Uninstall<'_> {
 
     /// Runs the hooks that go after them, and deletes the record.
     pub async fn finish(&self, client: &Client, waiting: Waiting<'_>) -> Fallible<()> {
-        self.take(client, HookEvent::PostDelete, |_| None, waiting).await
+        self.take(client, HookEvent::PostDelete, |_| None, waiting)
+            .await
     }
 
     async fn take(
@@ -198,13 +310,29 @@ impl Uninstall<'_> {
             return Ok(());
         }
         step(&keeper, waiting, async |old: Option<Record>| {
-            let Some(old) = old.filter(|old| old.owner.as_deref() == Some(self.owner)) else { return Ok(None) };
+            let Some(old) = old.filter(|old| old.owner.as_deref() == Some(self.owner)) else {
+                return Ok(None);
+            };
             // What was never taken over from another tool is not ours to uninstall.
-            let stored = old.chart.iter().flat_map(|chart| &chart.delete_hooks).filter(|_| old.revision > 0);
-            let stored = stored.map(hooks::from_stored).collect::<Result<Vec<_>, _>>()?;
+            let stored = old
+                .chart
+                .iter()
+                .flat_map(|chart| &chart.delete_hooks)
+                .filter(|_| old.revision > 0);
+            let stored = stored
+                .map(hooks::from_stored)
+                .collect::<Result<Vec<_>, _>>()?;
             let hooks = resolve(client, &stored, event, self.namespace, Duration::ZERO).await?;
-            let intent = Record { state: State::Destroying, ..old };
-            Ok(Some(Step { outcome: outcome(&intent), intent, hooks, is_kept_on_failure: true }))
+            let intent = Record {
+                state: State::Destroying,
+                ..old
+            };
+            Ok(Some(Step {
+                outcome: outcome(&intent),
+                intent,
+                hooks,
+                is_kept_on_failure: true,
+            }))
         })
         .await
     }
@@ -226,14 +354,23 @@ async fn step(
     decide: impl AsyncFn(Option<Record>) -> Fallible<Option<Step>>,
 ) -> Fallible<()> {
     loop {
-        let stored = keeper.load_unlocked(waiting.timeout, waiting.observer).await?;
+        let stored = keeper
+            .load_unlocked(waiting.timeout, waiting.observer)
+            .await?;
         let (version, record) = stored.map(|stored| (stored.version, stored.record)).unzip();
-        let Some(step) = decide(record).await? else { return Ok(()) };
+        let Some(step) = decide(record).await? else {
+            return Ok(());
+        };
         if step.intent.pack().len() > MAX_PACKED_BYTES {
-            let message = format!("the chart's record is past the limit of {} MiB", MAX_PACKED_BYTES >> 20);
+            let message = format!(
+                "the chart's record is past the limit of {} MiB",
+                MAX_PACKED_BYTES >> 20
+            );
             return Err(Diagnostic::error("limit", message).into());
         }
-        let Some(lock) = keeper.lock(version.as_deref(), &step.intent).await? else { continue };
+        let Some(lock) = keeper.lock(version.as_deref(), &step.intent).await? else {
+            continue;
+        };
         let ran = tokio::select! {
             biased;
             lost = lock.keep() => return Err(lost.into()),
@@ -256,14 +393,29 @@ async fn resolve(
     default_namespace: &str,
     grace: Duration,
 ) -> Fallible<Vec<HookStep>> {
-    let chosen: Vec<&Hook> = all.iter().filter(|hook| hook.events.contains(&event)).collect();
-    let api_versions: std::collections::BTreeSet<&str> = chosen.iter().map(|hook| hook.object.api_version()).collect();
+    let chosen: Vec<&Hook> = all
+        .iter()
+        .filter(|hook| hook.events.contains(&event))
+        .collect();
+    let api_versions: std::collections::BTreeSet<&str> = chosen
+        .iter()
+        .map(|hook| hook.object.api_version())
+        .collect();
     let (deadline, mut discovery) = (Instant::now() + grace, Discovery::default());
     loop {
-        discovery.refresh(client, api_versions.iter().copied()).await?;
-        let resolver = Resolver::new(&discovery, chosen.iter().map(|hook| &hook.object), default_namespace, &[]);
+        discovery
+            .refresh(client, api_versions.iter().copied())
+            .await?;
+        let resolver = Resolver::new(
+            &discovery,
+            chosen.iter().map(|hook| &hook.object),
+            default_namespace,
+            &[],
+        );
         match hooks::for_event(&chosen, event, &resolver) {
-            Err(error) if error.code == "unknown-kind" && Instant::now() < deadline => sleep(RETRY_PAUSE).await,
+            Err(error) if error.code == "unknown-kind" && Instant::now() < deadline => {
+                sleep(RETRY_PAUSE).await
+            }
             steps => return Ok(steps?),
         }
     }

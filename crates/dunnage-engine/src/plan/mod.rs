@@ -95,7 +95,10 @@ impl Plan {
     }
 
     pub fn count(&self, action: Action) -> usize {
-        self.changes.iter().filter(|change| change.action == action).count()
+        self.changes
+            .iter()
+            .filter(|change| change.action == action)
+            .count()
     }
 
     /// What would be written: the objects that change, and the hooks that run.
@@ -113,7 +116,11 @@ impl Plan {
     pub(crate) fn is_like(&self, other: &Plan) -> bool {
         fn shown(plan: &Plan) -> impl Iterator<Item = impl PartialEq> {
             plan.changes.iter().map(|change| {
-                let fields: Vec<_> = change.fields.iter().map(|field| (&field.path, &field.before)).collect();
+                let fields: Vec<_> = change
+                    .fields
+                    .iter()
+                    .map(|field| (&field.path, &field.before))
+                    .collect();
                 (change.action, &change.id, change.is_adopted, fields)
             })
         }

@@ -18,7 +18,8 @@ impl Release {
         match live.label(PART_OF) {
             // These may outlive the record, or precede it.
             Some(_) if self.is_label_on(live) => {
-                is_in_inventory || (is_our_work && (kinds::holds_data(&live.id()) || kinds::is_kept(live)))
+                is_in_inventory
+                    || (is_our_work && (kinds::holds_data(&live.id()) || kinds::is_kept(live)))
             }
             Some(_) => false,
             None => is_our_work && (is_in_inventory || live.annotation("helm.sh/hook").is_some()),
@@ -40,6 +41,9 @@ impl Release {
             (None, None) => format!("is not part of release {:?}", self.name()),
         };
         let message = format!("{} already exists, and {whose}", wanted.subject());
-        wanted.blame(Diagnostic::error("not-ours", message).help("take it over with --adopt, or give it another name"))
+        wanted.blame(
+            Diagnostic::error("not-ours", message)
+                .help("take it over with --adopt, or give it another name"),
+        )
     }
 }

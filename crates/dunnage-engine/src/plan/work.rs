@@ -83,7 +83,13 @@ impl Step {
     pub(crate) fn entry(&self) -> Entry {
         let id = self.wanted.id.clone();
         let api_version = self.wanted.resource.api_version.clone();
-        Entry { api_version, kind: id.kind, namespace: id.namespace, name: id.name, wave: self.wave }
+        Entry {
+            api_version,
+            kind: id.kind,
+            namespace: id.namespace,
+            name: id.name,
+            wave: self.wave,
+        }
     }
 }
 
@@ -93,7 +99,13 @@ impl Work {
     }
 
     pub(super) fn sent(&self) -> impl Iterator<Item = &Object> {
-        let changed = self.steps.iter().filter(|step| step.is_change()).map(|step| &step.wanted);
-        changed.chain(self.hooks().map(|hook| &hook.wanted)).map(|wanted| &wanted.object)
+        let changed = self
+            .steps
+            .iter()
+            .filter(|step| step.is_change())
+            .map(|step| &step.wanted);
+        changed
+            .chain(self.hooks().map(|hook| &hook.wanted))
+            .map(|wanted| &wanted.object)
     }
 }

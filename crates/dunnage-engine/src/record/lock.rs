@@ -39,21 +39,27 @@ impl Release {
         let mut last_renewal: Option<(String, Instant)> = None;
         loop {
             let stored = self.load().await?;
-            let Some((mark, age)) = stored.as_ref().and_then(|it| Some((it.lock.clone()?, it.age))) else {
+            let Some((mark, age)) = stored
+                .as_ref()
+                .and_then(|it| Some((it.lock.clone()?, it.age)))
+            else {
                 return Ok(stored);
             };
             let holder = mark.splitn(3, ' ').last().unwrap_or_default().to_owned();
             if last_renewal.is_none() {
                 observer(Event::WaitingForLock { holder: &holder });
             }
-            let since = last_renewal.filter(|(seen, _)| *seen == mark).map_or_else(Instant::now, |(_, since)| since);
+            let since = last_renewal
+                .filter(|(seen, _)| *seen == mark)
+                .map_or_else(Instant::now, |(_, since)| since);
             // The server's times are whole seconds, so its age may be one too high.
             if since.elapsed() >= LAPSES_AFTER || age.is_some_and(|age| age > LAPSES_AFTER) {
                 return Ok(stored);
             }
             if began.elapsed() > patience.max(LAPSES_AFTER * 2) {
                 let message = format!("release {:?} is still locked by {holder}", self.name());
-                return Err(Diagnostic::error("locked", message).help("wait for it to finish, or raise --timeout"));
+                return Err(Diagnostic::error("locked", message)
+                    .help("wait for it to finish, or raise --timeout"));
             }
             last_renewal = Some((mark, since));
             sleep(LOOKS_EVERY).await;
@@ -61,10 +67,19 @@ impl Release {
     }
 
     /// Takes the lock and stores `intent`, unless the record is no longer at the version `seen`.
-    pub(crate) async fn lock(&self, seen: Option<&str>, intent: &Record) -> Result<Option<Lock<'_>>, Diagnostic> {
-        let token = getrandom::u64().map_err(|error| Diagnostic::error("locked", format!("no randomness: {error}")))?;
-        let mut lock =
-            Lock { release: self, token: format!("{token:016x}"), taken: Instant::now(), version: Mutex::default() };
+    pub(crate) async fn lock(
+        &self,
+        seen: Option<&str>,
+        intent: &Record,
+    ) -> Result<Option<Lock<'_>>, Diagnostic> {
+        let token = getrandom::u64()
+            .map_err(|error| Diagnostic::error("locked", format!("no randomness: {error}")))?;
+        let mut lock = Lock {
+            release: self,
+            token: format!("{token:016x}"),
+            taken: Instant::now(),
+            version: Mutex::default(),
+        };
         let mut secret = self.secret_for(intent);
         secret.set_at(&["metadata", "annotations", LOCK_MARK], lock.mark());
         let request = match seen {
@@ -77,11 +92,16 @@ impl Release {
         let written = match self.client.send(&request).await {
             Ok(reply) => Some(Object::new(reply.body)),
             // A repeated request collides with its own first try.
-            Err(error) if error.has_code(409) => self.record_secret().await?.filter(|secret| lock.is_on(secret)),
+            Err(error) if error.has_code(409) => self
+                .record_secret()
+                .await?
+                .filter(|secret| lock.is_on(secret)),
             Err(error) if error.has_code(404) && seen.is_some() => None,
             Err(error) => return Err(error.into()),
         };
-        let Some(written) = written else { return Ok(None) };
+        let Some(written) = written else {
+            return Ok(None);
+        };
         *lock.version.get_mut() = kinds::resource_version(&written).into();
         Ok(Some(lock))
     }
@@ -119,7 +139,11 @@ impl Lock<'_> {
 
     /// Frees the lock, and stores a record with the same write if one is given.
     pub(crate) async fn release(self, record: Option<&Record>) -> Result<(), Diagnostic> {
-        self.write(record.map_or(Node::NULL, |record| self.release.secret_for(record)), Node::NULL).await
+        self.write(
+            record.map_or(Node::NULL, |record| self.release.secret_for(record)),
+            Node::NULL,
+        )
+        .await
     }
 
     /// Frees the lock after a failure, if that can be done soon. Otherwise it lapses.
@@ -128,12 +152,15 @@ impl Lock<'_> {
     }
 
     pub(crate) async fn save(&self, record: &Record) -> Result<(), Diagnostic> {
-        self.write(self.release.secret_for(record), self.mark().into()).await
+        self.write(self.release.secret_for(record), self.mark().into())
+            .await
     }
 
     /// Deletes the record, and the lock with it.
     pub(crate) async fn discard(self) -> Result<(), Diagnostic> {
-        let Some(secret) = self.release.record_secret().await? else { return Ok(()) };
+        let Some(secret) = self.release.record_secret().await? else {
+            return Ok(());
+        };
         if !self.is_on(&secret) {
             return Err(self.lost("another process has taken it"));
         }
@@ -146,7 +173,11 @@ impl Lock<'_> {
         patch.set_at(&["metadata", "annotations", LOCK_MARK], mark);
         loop {
             patch.set_at(&["metadata", "resourceVersion"], version.as_str());
-            match release.client.send(&kinds::secrets().merge(&release.record_id(), &patch, MANAGER)).await {
+            match release
+                .client
+                .send(&kinds::secrets().merge(&release.record_id(), &patch, MANAGER))
+                .await
+            {
                 Ok(reply) => {
                     *version = kinds::resource_version(&Object::new(reply.body)).into();
                     return Ok(());
@@ -156,9 +187,14 @@ impl Lock<'_> {
             }
             // An earlier write of ours may have landed without our hearing of it.
             match release.record_secret().await? {
-                Some(secret) if self.is_on(&secret) => *version = kinds::resource_version(&secret).into(),
+                Some(secret) if self.is_on(&secret) => {
+                    *version = kinds::resource_version(&secret).into()
+                }
                 Some(secret)
-                    if is_unlocking && patch.get("data").is_none_or(|data| secret.root.get("data") == Some(data)) =>
+                    if is_unlocking
+                        && patch
+                            .get("data")
+                            .is_none_or(|data| secret.root.get("data") == Some(data)) =>
                 {
                     return Ok(());
                 }
@@ -171,17 +207,31 @@ impl Lock<'_> {
     /// `TOKEN AGE HOLDER`. The age makes every renewal differ from the last.
     fn mark(&self) -> String {
         let variable = |names: [&str; 2]| names.iter().find_map(|name| std::env::var(name).ok());
-        let user = variable(["USER", "USERNAME"]).map(|user| format!(" of {user}")).unwrap_or_default();
-        let host = variable(["HOSTNAME", "COMPUTERNAME"]).map(|host| format!(" on {host}")).unwrap_or_default();
-        format!("{} {} process {}{user}{host}", self.token, self.taken.elapsed().as_millis(), std::process::id())
+        let user = variable(["USER", "USERNAME"])
+            .map(|user| format!(" of {user}"))
+            .unwrap_or_default();
+        let host = variable(["HOSTNAME", "COMPUTERNAME"])
+            .map(|host| format!(" on {host}"))
+            .unwrap_or_default();
+        format!(
+            "{} {} process {}{user}{host}",
+            self.token,
+            self.taken.elapsed().as_millis(),
+            std::process::id()
+        )
     }
 
     fn is_on(&self, secret: &Object) -> bool {
-        secret.annotation(LOCK_MARK).is_some_and(|mark| mark.starts_with(&self.token))
+        secret
+            .annotation(LOCK_MARK)
+            .is_some_and(|mark| mark.starts_with(&self.token))
     }
 
     fn lost(&self, cause: &str) -> Diagnostic {
-        let message = format!("lost the lock on release {:?}, and stopped writing: {cause}", self.release.name());
+        let message = format!(
+            "lost the lock on release {:?}, and stopped writing: {cause}",
+            self.release.name()
+        );
         Diagnostic::error("locked", message).help("run the command again to finish")
     }
 }

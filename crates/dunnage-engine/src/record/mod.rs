@@ -86,30 +86,49 @@ impl Record {
     pub(crate) fn pack(&self) -> Vec<u8> {
         let mut packer = GzEncoder::new(Vec::new(), Compression::default());
         let json = serde_json::to_vec(self).expect("a record has only string keys");
-        packer.write_all(&json).and_then(|()| packer.finish()).expect("writing to memory cannot fail")
+        packer
+            .write_all(&json)
+            .and_then(|()| packer.finish())
+            .expect("writing to memory cannot fail")
     }
 
     pub(crate) fn without_hooks(&self, event: HookEvent) -> Record {
         let mut record = self.clone();
-        let hooks = record.chart.iter_mut().flat_map(|chart| &mut chart.delete_hooks);
+        let hooks = record
+            .chart
+            .iter_mut()
+            .flat_map(|chart| &mut chart.delete_hooks);
         hooks.for_each(|hook| hook.events.retain(|other| *other != event));
         record
     }
 
     fn unpack(packed: &[u8]) -> Option<Record> {
         let mut json = Vec::new();
-        GzDecoder::new(packed).take(MAX_UNPACKED_BYTES).read_to_end(&mut json).ok()?;
+        GzDecoder::new(packed)
+            .take(MAX_UNPACKED_BYTES)
+            .read_to_end(&mut json)
+            .ok()?;
         serde_json::from_slice(&json).ok()
     }
 }
 
 impl Entry {
     pub(crate) fn id(&self) -> ObjectId {
-        ObjectId::new(split_api_version(&self.api_version).0, &self.kind, &self.namespace, &self.name)
+        ObjectId::new(
+            split_api_version(&self.api_version).0,
+            &self.kind,
+            &self.namespace,
+            &self.name,
+        )
     }
 
     pub(crate) fn subject(&self) -> Subject {
         let namespace = Some(self.namespace.clone()).filter(|namespace| !namespace.is_empty());
-        Subject { api_version: self.api_version.clone(), kind: self.kind.clone(), namespace, name: self.name.clone() }
+        Subject {
+            api_version: self.api_version.clone(),
+            kind: self.kind.clone(),
+            namespace,
+            name: self.name.clone(),
+        }
     }
 }

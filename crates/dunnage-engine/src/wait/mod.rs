@@ -52,13 +52,37 @@ pub(crate) struct Awaited<'a> {
 
 impl<'a> Awaited<'a> {
     pub(crate) fn new(wanted: &'a Wanted, live: &Object, until: Until<'a>) -> Awaited<'a> {
-        let Wanted { resource, id, object: source, .. } = wanted;
-        Awaited { resource, id, source, until, live: live.clone(), state: Readiness::Ready }
+        let Wanted {
+            resource,
+            id,
+            object: source,
+            ..
+        } = wanted;
+        Awaited {
+            resource,
+            id,
+            source,
+            until,
+            live: live.clone(),
+            state: Readiness::Ready,
+        }
     }
 
     /// For an object that has no manifest.
-    pub(crate) fn of_live(resource: &'a Resource, id: &'a ObjectId, live: &'a Object, until: Until<'a>) -> Awaited<'a> {
-        Awaited { resource, id, source: live, until, live: live.clone(), state: Readiness::Ready }
+    pub(crate) fn of_live(
+        resource: &'a Resource,
+        id: &'a ObjectId,
+        live: &'a Object,
+        until: Until<'a>,
+    ) -> Awaited<'a> {
+        Awaited {
+            resource,
+            id,
+            source: live,
+            until,
+            live: live.clone(),
+            state: Readiness::Ready,
+        }
     }
 }
 
@@ -71,7 +95,14 @@ impl Waiter<'_> {
         timeout: Duration,
         observer: Observer<'a>,
     ) -> Waiter<'a> {
-        Waiter { client, release, redactor, timeout, began: Instant::now(), observer }
+        Waiter {
+            client,
+            release,
+            redactor,
+            timeout,
+            began: Instant::now(),
+            observer,
+        }
     }
 
     pub(crate) fn deadline(&self) -> Instant {
@@ -83,12 +114,25 @@ impl Waiter<'_> {
     pub(crate) async fn wait(&self, awaited: Vec<Awaited<'_>>) -> Fallible<Vec<Object>> {
         let mut done = Vec::new();
         let left = self.wait_until(awaited, self.deadline(), &mut done).await?;
-        if left.is_empty() { Ok(done) } else { Err(self.explain_stuck(left).await) }
+        if left.is_empty() {
+            Ok(done)
+        } else {
+            Err(self.explain_stuck(left).await)
+        }
     }
 
     /// Goes on afterwards, whatever became of the objects.
-    pub(crate) async fn wait_briefly(&self, awaited: Vec<Awaited<'_>>, longest: Duration) -> Fallible<()> {
-        self.wait_until(awaited, self.deadline().min(Instant::now() + longest), &mut Vec::new()).await?;
+    pub(crate) async fn wait_briefly(
+        &self,
+        awaited: Vec<Awaited<'_>>,
+        longest: Duration,
+    ) -> Fallible<()> {
+        self.wait_until(
+            awaited,
+            self.deadline().min(Instant::now() + longest),
+            &mut Vec::new(),
+        )
+        .await?;
         Ok(())
     }
 
@@ -104,7 +148,11 @@ impl Waiter<'_> {
         }
         let mut pause = Duration::ZERO;
         loop {
-            done.extend(awaited.extract_if(.., |item| item.state == Readiness::Ready).map(|item| item.live));
+            done.extend(
+                awaited
+                    .extract_if(.., |item| item.state == Readiness::Ready)
+                    .map(|item| item.live),
+            );
             let has_failed = |item: &Awaited| matches!(item.state, Readiness::Failed(_));
             // What was read while planning may be out of date, so a failure counts only after a look.
             let has_looked = !pause.is_zero();
@@ -116,8 +164,11 @@ impl Waiter<'_> {
                 return Ok(awaited);
             }
             if has_looked {
-                let reason = |item: &Awaited| (item.id.clone(), self.redactor.text(item.state.reason()));
-                (self.observer)(Event::Waiting(&awaited.iter().map(reason).collect::<Vec<_>>()));
+                let reason =
+                    |item: &Awaited| (item.id.clone(), self.redactor.text(item.state.reason()));
+                (self.observer)(Event::Waiting(
+                    &awaited.iter().map(reason).collect::<Vec<_>>(),
+                ));
             }
             pause = pause.mul_f32(1.4).clamp(FIRST_PAUSE, LONGEST_PAUSE);
             sleep(pause.min(deadline.saturating_duration_since(Instant::now()))).await;
@@ -126,9 +177,15 @@ impl Waiter<'_> {
     }
 
     async fn look(&self, awaited: &mut [Awaited<'_>]) -> Result<(), Error> {
-        let is_member = |item: &Awaited| self.release.is_some_and(|release| release.is_label_on(&item.live));
-        let members: Vec<_> =
-            awaited.iter().filter(|item| is_member(item)).map(|item| (item.resource, item.id)).collect();
+        let is_member = |item: &Awaited| {
+            self.release
+                .is_some_and(|release| release.is_label_on(&item.live))
+        };
+        let members: Vec<_> = awaited
+            .iter()
+            .filter(|item| is_member(item))
+            .map(|item| (item.resource, item.id))
+            .collect();
         let mut found = match self.release {
             Some(release) => release.read(members).await?,
             None => Default::default(),
@@ -136,8 +193,16 @@ impl Waiter<'_> {
         let update = async |(item, listed): (&mut Awaited<'_>, Option<Object>)| {
             let should_go = matches!(item.until, Until::Gone);
             let is_known = listed.is_some() || (should_go && is_member(item));
-            let live = if is_known { listed } else { self.client.get(item.resource, item.id).await? };
-            let cleans_up = item.live.root.at(&["spec", "ttlSecondsAfterFinished"]).is_some();
+            let live = if is_known {
+                listed
+            } else {
+                self.client.get(item.resource, item.id).await?
+            };
+            let cleans_up = item
+                .live
+                .root
+                .at(&["spec", "ttlSecondsAfterFinished"])
+                .is_some();
             match live.filter(|live| !should_go || kinds::uid(live) == kinds::uid(&item.live)) {
                 Some(live) => {
                     item.live = live;
@@ -152,7 +217,11 @@ impl Waiter<'_> {
             let listed = found.remove(item.id);
             (item, listed)
         });
-        stream::iter(paired).map(update).buffer_unordered(CONCURRENCY).try_collect().await
+        stream::iter(paired)
+            .map(update)
+            .buffer_unordered(CONCURRENCY)
+            .try_collect()
+            .await
     }
 
     async fn state_of(&self, item: &Awaited<'_>) -> Readiness {
@@ -161,8 +230,12 @@ impl Waiter<'_> {
             Until::Passes(test) => test(&item.live),
             Until::Finished => hook_completion(&item.live),
             Until::Gone => {
-                let finalizers =
-                    item.live.root.items_at(&["metadata", "finalizers"]).iter().filter_map(|it| it.as_str());
+                let finalizers = item
+                    .live
+                    .root
+                    .items_at(&["metadata", "finalizers"])
+                    .iter()
+                    .filter_map(|it| it.as_str());
                 match finalizers.collect::<Vec<_>>().join(", ") {
                     names if names.is_empty() => Readiness::Pending("it is being deleted".into()),
                     names => Readiness::Pending(format!("its finalizers have yet to run: {names}")),

@@ -15,23 +15,47 @@ const MOST_EVENTS: usize = 3;
 
 impl Waiter<'_> {
     pub(super) async fn explain_stuck(&self, stuck: Vec<Awaited<'_>>) -> Vec<Diagnostic> {
-        let clues = join_all(stuck.iter().take(MOST_EXPLAINED).map(|item| self.clues(&item.live))).await;
+        let clues = join_all(
+            stuck
+                .iter()
+                .take(MOST_EXPLAINED)
+                .map(|item| self.clues(&item.live)),
+        )
+        .await;
         let timeout = humantime::format_duration(self.timeout);
         let explain = |(item, clues): (&Awaited, Vec<String>)| {
             let (code, what) = match (&item.state, item.until) {
-                (Readiness::Failed(_), Until::Finished) => ("failed", "is a hook, and failed".into()),
+                (Readiness::Failed(_), Until::Finished) => {
+                    ("failed", "is a hook, and failed".into())
+                }
                 (Readiness::Failed(_), _) => ("failed", "failed".into()),
-                (_, Until::Ready | Until::Passes(_)) => ("timeout", format!("is not ready after {timeout}")),
-                (_, Until::Finished) => ("timeout", format!("is a hook, and has not finished after {timeout}")),
+                (_, Until::Ready | Until::Passes(_)) => {
+                    ("timeout", format!("is not ready after {timeout}"))
+                }
+                (_, Until::Finished) => (
+                    "timeout",
+                    format!("is a hook, and has not finished after {timeout}"),
+                ),
                 (_, Until::Gone) => ("timeout", format!("is not gone after {timeout}")),
             };
             let reason = item.state.reason();
             let lines = [format!("{} {what}: {reason}", item.id)].into_iter();
-            let lines =
-                lines.chain(clues.into_iter().filter(|clue| !clue.contains(reason)).map(|clue| format!("  {clue}")));
-            item.source.blame(Diagnostic::error(code, self.redactor.text(&lines.collect::<Vec<_>>().join("\n"))))
+            let lines = lines.chain(
+                clues
+                    .into_iter()
+                    .filter(|clue| !clue.contains(reason))
+                    .map(|clue| format!("  {clue}")),
+            );
+            item.source.blame(Diagnostic::error(
+                code,
+                self.redactor.text(&lines.collect::<Vec<_>>().join("\n")),
+            ))
         };
-        stuck.iter().zip(clues.into_iter().chain(std::iter::repeat(Vec::new()))).map(explain).collect()
+        stuck
+            .iter()
+            .zip(clues.into_iter().chain(std::iter::repeat(Vec::new())))
+            .map(explain)
+            .collect()
     }
 
     async fn clues(&self, live: &Object) -> Vec<String> {
@@ -41,36 +65,63 @@ impl Waiter<'_> {
         }
         clues.extend(self.warning_events(live).await);
         let pods = self.pods_of(live).await;
-        let is_troubled =
-            |pod: &&Object| pod.text(&["status", "phase"]) != "Succeeded" && readiness(pod) != Readiness::Ready;
+        let is_troubled = |pod: &&Object| {
+            pod.text(&["status", "phase"]) != "Succeeded" && readiness(pod) != Readiness::Ready
+        };
         for pod in pods.iter().filter(is_troubled).take(MOST_PODS) {
-            clues.push(format!("Pod {} is {}", pod.name(), pod.text(&["status", "phase"])));
-            let unscheduled = bad_conditions(pod).filter(|condition| condition.starts_with("PodScheduled"));
-            let details = unscheduled.chain(container_troubles(pod)).chain(self.warning_events(pod).await);
+            clues.push(format!(
+                "Pod {} is {}",
+                pod.name(),
+                pod.text(&["status", "phase"])
+            ));
+            let unscheduled =
+                bad_conditions(pod).filter(|condition| condition.starts_with("PodScheduled"));
+            let details = unscheduled
+                .chain(container_troubles(pod))
+                .chain(self.warning_events(pod).await);
             clues.extend(details.map(|detail| format!("  {detail}")));
         }
         clues
     }
 
     async fn pods_of(&self, workload: &Object) -> Vec<Object> {
-        let labels = workload.root.at(&["spec", "selector", "matchLabels"]).map_or(&[][..], Node::entries).iter();
-        let pairs: Vec<String> =
-            labels.filter_map(|(key, value)| Some(format!("{}={}", key.name, value.as_str()?))).collect();
+        let labels = workload
+            .root
+            .at(&["spec", "selector", "matchLabels"])
+            .map_or(&[][..], Node::entries)
+            .iter();
+        let pairs: Vec<String> = labels
+            .filter_map(|(key, value)| Some(format!("{}={}", key.name, value.as_str()?)))
+            .collect();
         if pairs.is_empty() || workload.namespace().is_empty() {
             return Vec::new();
         }
-        let request = Resource::core("Pod", "pods").list(workload.namespace()).labelled(&pairs.join(","));
+        let request = Resource::core("Pod", "pods")
+            .list(workload.namespace())
+            .labelled(&pairs.join(","));
         self.client.list(request).await.unwrap_or_default()
     }
 
     /// The latest few. A claim's reason for waiting is in an event that is not a warning.
     async fn warning_events(&self, object: &Object) -> Vec<String> {
-        let severity = if object.is("", "PersistentVolumeClaim") { "" } else { ",type=Warning" };
+        let severity = if object.is("", "PersistentVolumeClaim") {
+            ""
+        } else {
+            ",type=Warning"
+        };
         let selector = format!("involvedObject.uid={}{severity}", kinds::uid(object));
-        let request = kinds::events().list(object.namespace()).with("fieldSelector", &selector);
+        let request = kinds::events()
+            .list(object.namespace())
+            .with("fieldSelector", &selector);
         let mut events = self.client.list(request).await.unwrap_or_default();
         events.sort_by(|a, b| b.text(&["lastTimestamp"]).cmp(a.text(&["lastTimestamp"])));
-        let describe = |event: &Object| format!("event {}: {}", event.text(&["reason"]), event.text(&["message"]));
+        let describe = |event: &Object| {
+            format!(
+                "event {}: {}",
+                event.text(&["reason"]),
+                event.text(&["message"])
+            )
+        };
         events.iter().take(MOST_EVENTS).map(describe).collect()
     }
 }
@@ -78,22 +129,39 @@ impl Waiter<'_> {
 fn bad_conditions(object: &Object) -> impl Iterator<Item = String> {
     let is_bad = |condition: &&Node| {
         let kind = condition.str_at(&["type"]).unwrap_or_default();
-        let names_trouble =
-            ["Fail", "Stalled", "Degraded", "Remaining", "Error"].iter().any(|word| kind.contains(word));
+        let names_trouble = ["Fail", "Stalled", "Degraded", "Remaining", "Error"]
+            .iter()
+            .any(|word| kind.contains(word));
         (condition.str_at(&["status"]) == Some("True")) == names_trouble
     };
-    object.root.items_at(&["status", "conditions"]).iter().filter(is_bad).map(describe_condition)
+    object
+        .root
+        .items_at(&["status", "conditions"])
+        .iter()
+        .filter(is_bad)
+        .map(describe_condition)
 }
 
 fn container_troubles(pod: &Object) -> impl Iterator<Item = String> {
-    let lists = ["initContainerStatuses", "containerStatuses"].map(|list| pod.root.items_at(&["status", list]));
+    let lists = ["initContainerStatuses", "containerStatuses"]
+        .map(|list| pod.root.items_at(&["status", list]));
     lists.into_iter().flatten().filter_map(|container| {
-        let exit =
-            |state| container.at(&[state, "terminated", "exitCode"]).and_then(Node::as_int).filter(|&code| code != 0);
-        let state = container.at(&["state", "waiting"]).or(exit("state").and(container.at(&["state", "terminated"])))?;
-        let said =
-            ["reason", "message"].iter().filter_map(|field| state.str_at(&[field])).map(|text| text.trim().to_owned());
-        let exited = exit("state").or(exit("lastState")).map(|code| format!("exit code {code}"));
+        let exit = |state| {
+            container
+                .at(&[state, "terminated", "exitCode"])
+                .and_then(Node::as_int)
+                .filter(|&code| code != 0)
+        };
+        let state = container
+            .at(&["state", "waiting"])
+            .or(exit("state").and(container.at(&["state", "terminated"])))?;
+        let said = ["reason", "message"]
+            .iter()
+            .filter_map(|field| state.str_at(&[field]))
+            .map(|text| text.trim().to_owned());
+        let exited = exit("state")
+            .or(exit("lastState"))
+            .map(|code| format!("exit code {code}"));
         Some(format!(
             "container {}: {}",
             container.str_at(&["name"])?,

@@ -14,29 +14,55 @@ use crate::chart::{Wanted, is_full_version};
 use crate::http::{Limit, Reply};
 use crate::{Access, Fetcher, Result, SOURCE_SIZE, document, failure};
 
-const REPLY_SIZE: Limit = Limit { name: "registry reply size", bytes: 8 << 20 };
+const REPLY_SIZE: Limit = Limit {
+    name: "registry reply size",
+    bytes: 8 << 20,
+};
 const MAX_TAG_PAGES: usize = 1000;
 const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
     application/vnd.docker.distribution.manifest.v2+json, application/vnd.docker.distribution.manifest.list.v2+json";
-const CHART_TYPES: [&str; 2] = ["application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip"];
+const CHART_TYPES: [&str; 2] = [
+    "application/vnd.cncf.helm.chart.content.v1.tar+gzip",
+    "application/tar+gzip",
+];
 
-pub(crate) fn pull(fetcher: &Fetcher, reference: &str, wanted: &Wanted, access: &Access) -> Result<Vec<u8>> {
+pub(crate) fn pull(
+    fetcher: &Fetcher,
+    reference: &str,
+    wanted: &Wanted,
+    access: &Access,
+) -> Result<Vec<u8>> {
     if let Some((tag, version)) = Reference::parse(reference)?.tag.zip(wanted.written)
         && tag != tag_of(version)
     {
-        return Err(failure(format!("the reference has the tag {tag}, but the version {version:?} is asked for")));
+        return Err(failure(format!(
+            "the reference has the tag {tag}, but the version {version:?} is asked for"
+        )));
     }
     pull_listed(fetcher, reference, wanted, access)
 }
 
 /// For a reference that a repository's index gave, whose tag is then the version already chosen.
-pub(crate) fn pull_listed(fetcher: &Fetcher, reference: &str, wanted: &Wanted, access: &Access) -> Result<Vec<u8>> {
+pub(crate) fn pull_listed(
+    fetcher: &Fetcher,
+    reference: &str,
+    wanted: &Wanted,
+    access: &Access,
+) -> Result<Vec<u8>> {
     let reference = Reference::parse(reference)?;
-    Pull { session: Session::new(fetcher, &reference, access)?, fetcher, reference: &reference }.archive(wanted)
+    Pull {
+        session: Session::new(fetcher, &reference, access)?,
+        fetcher,
+        reference: &reference,
+    }
+    .archive(wanted)
 }
 
 pub(crate) fn has_version_tag(reference: &str) -> bool {
-    Reference::parse(reference).ok().and_then(|it| it.tag).is_some_and(|tag| is_full_version(&version_of(&tag)))
+    Reference::parse(reference)
+        .ok()
+        .and_then(|it| it.tag)
+        .is_some_and(|tag| is_full_version(&version_of(&tag)))
 }
 
 /// A tag may hold no `+`.
@@ -58,13 +84,19 @@ impl Pull<'_> {
     fn archive(&mut self, wanted: &Wanted) -> Result<Vec<u8>> {
         let reference = self.reference;
         let manifest = self.manifest(wanted)?;
-        let is_chart = |layer: &&Node| layer.str_at(&["mediaType"]).is_some_and(|it| CHART_TYPES.contains(&it));
+        let is_chart = |layer: &&Node| {
+            layer
+                .str_at(&["mediaType"])
+                .is_some_and(|it| CHART_TYPES.contains(&it))
+        };
         let layer = manifest.items_at(&["layers"]).iter().find(is_chart);
         let layer = layer.ok_or_else(|| failure(format!("{reference} is not a Helm chart")))?;
         let digest = layer.str_at(&["digest"]).and_then(Digest::parse);
         let digest = digest.ok_or_else(|| failure(format!("{reference} has no SHA-256 digest")))?;
         self.fetcher.cache.checked(&digest, reference, || {
-            let reply = self.session.get(&self.session.address(&format!("blobs/{digest}"))?, "*/*")?;
+            let reply = self
+                .session
+                .get(&self.session.address(&format!("blobs/{digest}"))?, "*/*")?;
             reply.success()?.bytes(SOURCE_SIZE)
         })
     }
@@ -77,24 +109,33 @@ impl Pull<'_> {
             (Some(digest), Some(tag)) => match self.download_manifest(&tag)? {
                 Some(bytes) if Digest::of(&bytes) != *digest => {
                     let actual = Digest::of(&bytes);
-                    return Err(failure(format!("the tag {tag} of {reference} has the digest {actual}, not {digest}")));
+                    return Err(failure(format!(
+                        "the tag {tag} of {reference} has the digest {actual}, not {digest}"
+                    )));
                 }
                 Some(bytes) => bytes,
                 None => self.by_digest(digest)?,
             },
-            (None, tag) => match tag.map(|tag| self.download_manifest(&tag)).transpose()?.flatten() {
+            (None, tag) => match tag
+                .map(|tag| self.download_manifest(&tag))
+                .transpose()?
+                .flatten()
+            {
                 Some(bytes) => bytes,
                 None => self.by_constraint(wanted)?,
             },
         };
-        self.fetcher.cache.write(Shelf::Blobs, &Digest::of(&bytes), &[&bytes]);
+        self.fetcher
+            .cache
+            .write(Shelf::Blobs, &Digest::of(&bytes), &[&bytes]);
         document::parse(&bytes, &format_args!("the manifest of {reference}"))
     }
 
     fn by_digest(&mut self, digest: &Digest) -> Result<Vec<u8>> {
         let reference = self.reference;
         self.fetcher.cache.checked(digest, reference, || {
-            self.download_manifest(&digest.to_string())?.ok_or_else(|| failure(format!("{reference} has no {digest}")))
+            self.download_manifest(&digest.to_string())?
+                .ok_or_else(|| failure(format!("{reference} has no {digest}")))
         })
     }
 
@@ -106,14 +147,22 @@ impl Pull<'_> {
         }
         // Like Helm, this passes over tags such as `1.2` and `20240101`. Unlike Helm, it takes `v1.2.3`.
         let offers = self.tags()?.into_iter().map(|tag| (version_of(&tag), tag));
-        let offers = offers.filter(|(version, _)| is_full_version(version) || wanted.written == Some(version));
+        let offers = offers
+            .filter(|(version, _)| is_full_version(version) || wanted.written == Some(version));
         let tag = wanted.choose(offers, &reference.to_string())?;
         self.download_manifest(&tag)?.ok_or_else(|| lacks(&tag))
     }
 
     fn download_manifest(&mut self, name: &str) -> Result<Option<Vec<u8>>> {
-        let reply = self.session.get(&self.session.address(&format!("manifests/{name}"))?, MANIFEST_TYPES)?;
-        if reply.status() == StatusCode::NOT_FOUND { Ok(None) } else { reply.success()?.bytes(REPLY_SIZE).map(Some) }
+        let reply = self.session.get(
+            &self.session.address(&format!("manifests/{name}"))?,
+            MANIFEST_TYPES,
+        )?;
+        if reply.status() == StatusCode::NOT_FOUND {
+            Ok(None)
+        } else {
+            reply.success()?.bytes(REPLY_SIZE).map(Some)
+        }
     }
 
     fn tags(&mut self) -> Result<Vec<String>> {
@@ -123,20 +172,37 @@ impl Pull<'_> {
             if reply.status() == StatusCode::NOT_FOUND {
                 return Err(failure(format!("{} does not exist", self.reference)));
             }
-            let next = next_page(&reply).map(|link| address.join(link)).transpose()?;
+            let next = next_page(&reply)
+                .map(|link| address.join(link))
+                .transpose()?;
             let page = document::parse(&reply.success()?.bytes(REPLY_SIZE)?, &address)?;
             let known = tags.len();
-            tags.extend(page.items_at(&["tags"]).iter().filter_map(Node::as_str).map(str::to_owned));
+            tags.extend(
+                page.items_at(&["tags"])
+                    .iter()
+                    .filter_map(Node::as_str)
+                    .map(str::to_owned),
+            );
             match next.filter(|next| next.as_str() != address.as_str() && tags.len() > known) {
                 Some(next) => address = next,
                 None => return Ok(tags),
             }
         }
-        Err(failure(format!("{} has more than {MAX_TAG_PAGES} pages of tags", self.reference)).help("name one version"))
+        Err(failure(format!(
+            "{} has more than {MAX_TAG_PAGES} pages of tags",
+            self.reference
+        ))
+        .help("name one version"))
     }
 }
 
 fn next_page(reply: &Reply) -> Option<&str> {
-    let links = reply.header("link")?.split('<').filter_map(|link| link.split_once('>'));
-    links.into_iter().find(|(_, parameters)| parameters.contains("next")).map(|(link, _)| link)
+    let links = reply
+        .header("link")?
+        .split('<')
+        .filter_map(|link| link.split_once('>'));
+    links
+        .into_iter()
+        .find(|(_, parameters)| parameters.contains("next"))
+        .map(|(link, _)| link)
 }

@@ -24,9 +24,20 @@ pub(super) struct Session<'a> {
 impl<'a> Session<'a> {
     pub fn new(fetcher: &'a Fetcher, reference: &'a Reference, access: &'a Access) -> Result<Self> {
         let scheme = if access.plain_http { "http" } else { "https" };
-        let host = if reference.is_on_docker_hub() { "registry-1.docker.io" } else { &reference.registry };
+        let host = if reference.is_on_docker_hub() {
+            "registry-1.docker.io"
+        } else {
+            &reference.registry
+        };
         let root = Address::parse(&format!("{scheme}://{host}/v2/{}/", reference.repository))?;
-        Ok(Session { fetcher, reference, access, client: Client::new(&access.tls)?, root, authorization: None })
+        Ok(Session {
+            fetcher,
+            reference,
+            access,
+            client: Client::new(&access.tls)?,
+            root,
+            authorization: None,
+        })
     }
 
     pub fn address(&self, path: &str) -> Result<Address> {
@@ -45,24 +56,46 @@ impl<'a> Session<'a> {
             None => credentials::stored(&self.fetcher.settings, self.reference),
         };
         let challenge = reply.header("www-authenticate").unwrap_or_default();
-        self.authorization = self.answer(challenge, login.as_ref().ok().and_then(Option::as_ref))?;
-        let reply = if self.authorization.is_some() { self.send(address, accept)? } else { reply };
+        self.authorization =
+            self.answer(challenge, login.as_ref().ok().and_then(Option::as_ref))?;
+        let reply = if self.authorization.is_some() {
+            self.send(address, accept)?
+        } else {
+            reply
+        };
         if !is_denial(&reply) {
             return Ok(reply);
         }
-        let error = failure(format!("the registry denies access to {}: it says {}", self.reference, reply.status()));
+        let error = failure(format!(
+            "the registry denies access to {}: it says {}",
+            self.reference,
+            reply.status()
+        ));
         Err(error.help(match login {
-            Ok(Some(_)) => "check the chart's name, and that the credentials are current and may pull it".into(),
+            Ok(Some(_)) => {
+                "check the chart's name, and that the credentials are current and may pull it"
+                    .into()
+            }
             Ok(None) => {
-                format!("check the chart's name, or log in with `helm registry login {}`", self.reference.registry)
+                format!(
+                    "check the chart's name, or log in with `helm registry login {}`",
+                    self.reference.registry
+                )
             }
             Err(problem) => problem.message.clone(),
         }))
     }
 
     fn send(&self, address: &Address, accept: &str) -> Result<Reply> {
-        let authorization = self.authorization.clone().filter(|_| self.root.may_share_with(address));
-        self.client.get(&Request::to(address).signed(authorization).header("accept", accept))
+        let authorization = self
+            .authorization
+            .clone()
+            .filter(|_| self.root.may_share_with(address));
+        self.client.get(
+            &Request::to(address)
+                .signed(authorization)
+                .header("accept", accept),
+        )
     }
 
     /// The `Authorization` that meets a challenge, if one can be had.
@@ -71,7 +104,9 @@ impl<'a> Session<'a> {
         Ok(match (scheme.to_ascii_lowercase().as_str(), login) {
             ("basic", Some(Login::Password(credentials))) => Some(credentials.basic()),
             ("bearer", Some(Login::AccessToken(token))) => Some(format!("Bearer {token}")),
-            ("bearer", _) => self.token(parameters, login)?.map(|token| format!("Bearer {token}")),
+            ("bearer", _) => self
+                .token(parameters, login)?
+                .map(|token| format!("Bearer {token}")),
             _ => None,
         })
     }
@@ -79,18 +114,33 @@ impl<'a> Session<'a> {
     fn token(&self, parameters: &str, login: Option<&Login>) -> Result<Option<String>> {
         let realm = Address::parse(parameter(parameters, "realm").unwrap_or_default())?;
         if login.is_some() && self.root.is_secure() && !realm.is_secure() {
-            return Err(failure(format!("{} asks for its credentials to go to {realm}, without TLS", self.reference)));
+            return Err(failure(format!(
+                "{} asks for its credentials to go to {realm}, without TLS",
+                self.reference
+            )));
         }
         let scope = format!("repository:{}:pull", self.reference.repository);
         let mut fields = vec![("scope", parameter(parameters, "scope").unwrap_or(&scope))];
         fields.extend(parameter(parameters, "service").map(|service| ("service", service)));
         let reply = if let Some(Login::RefreshToken(token)) = login {
-            fields.extend([("grant_type", "refresh_token"), ("refresh_token", token), ("client_id", "dunnage")]);
+            fields.extend([
+                ("grant_type", "refresh_token"),
+                ("refresh_token", token),
+                ("client_id", "dunnage"),
+            ]);
             self.client.post_form(&realm, &form(&fields))?
         } else {
-            let joint = if realm.as_str().contains('?') { '&' } else { '?' };
+            let joint = if realm.as_str().contains('?') {
+                '&'
+            } else {
+                '?'
+            };
             let address = Address::parse(&format!("{}{joint}{}", realm.as_str(), form(&fields)))?;
-            let basic = if let Some(Login::Password(credentials)) = login { Some(credentials.basic()) } else { None };
+            let basic = if let Some(Login::Password(credentials)) = login {
+                Some(credentials.basic())
+            } else {
+                None
+            };
             self.client.get(&Request::to(&address).signed(basic))?
         };
         if is_denial(&reply) {
@@ -98,16 +148,23 @@ impl<'a> Session<'a> {
         }
         let granted = document::parse(&reply.success()?.bytes(REPLY_SIZE)?, &realm)?;
         let token = text(&granted, "token").or_else(|| text(&granted, "access_token"));
-        token.map(Some).ok_or_else(|| failure(format!("{realm} gave no token for {}", self.reference)))
+        token
+            .map(Some)
+            .ok_or_else(|| failure(format!("{realm} gave no token for {}", self.reference)))
     }
 }
 
 fn is_denial(reply: &Reply) -> bool {
-    matches!(reply.status(), StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
+    matches!(
+        reply.status(),
+        StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN
+    )
 }
 
 fn form(fields: &[(&str, &str)]) -> String {
-    let pairs = fields.iter().map(|(name, value)| format!("{name}={}", utf8_percent_encode(value, NON_ALPHANUMERIC)));
+    let pairs = fields
+        .iter()
+        .map(|(name, value)| format!("{name}={}", utf8_percent_encode(value, NON_ALPHANUMERIC)));
     pairs.collect::<Vec<_>>().join("&")
 }
 

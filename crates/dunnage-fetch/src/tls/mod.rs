@@ -34,32 +34,55 @@ impl Tls {
             Some(file) => Verifier::trusting(certificates(file)?, algorithms),
             None => Verifier::trusting_the_system(algorithms),
         };
-        let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
+        let builder =
+            ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
         let builder = builder.map_err(|error| failure(format!("cannot set up TLS: {error}")))?;
-        let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
+        let builder = builder
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier));
         let config = match (&self.cert_file, &self.key_file) {
             (Some(cert_file), Some(key_file)) => {
                 let key = PrivateKeyDer::from_pem_slice(&read(key_file)?);
                 let key = key.map_err(|_| lacks(key_file, "unencrypted private key"))?;
-                builder.with_client_auth_cert(certificates(cert_file)?, key).map_err(|error| {
-                    failure(format!("{} is not a usable key for {}: {error}", key_file.display(), cert_file.display()))
-                })?
+                builder
+                    .with_client_auth_cert(certificates(cert_file)?, key)
+                    .map_err(|error| {
+                        failure(format!(
+                            "{} is not a usable key for {}: {error}",
+                            key_file.display(),
+                            cert_file.display()
+                        ))
+                    })?
             }
             (None, None) => builder.with_no_client_auth(),
-            _ => return Err(failure("a client certificate needs both `--cert-file` and `--key-file`")),
+            _ => {
+                return Err(failure(
+                    "a client certificate needs both `--cert-file` and `--key-file`",
+                ));
+            }
         };
         Ok(TlsConnector(Arc::new(config)))
     }
 }
 
 fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    let found: Vec<_> = CertificateDer::pem_slice_iter(&read(file)?).flatten().collect();
-    if found.is_empty() { Err(lacks(file, "certificate")) } else { Ok(found) }
+    let found: Vec<_> = CertificateDer::pem_slice_iter(&read(file)?)
+        .flatten()
+        .collect();
+    if found.is_empty() {
+        Err(lacks(file, "certificate"))
+    } else {
+        Ok(found)
+    }
 }
 
 fn read(file: &Path) -> Result<Vec<u8>> {
-    let bytes = std::fs::read(file).map_err(|error| failure(format!("cannot read {}: {error}", file.display())))?;
-    Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec())
+    let bytes = std::fs::read(file)
+        .map_err(|error| failure(format!("cannot read {}: {error}", file.display())))?;
+    Ok(bytes
+        .strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(&bytes)
+        .to_vec())
 }
 
 fn lacks(file: &Path, what: &str) -> Diagnostic {

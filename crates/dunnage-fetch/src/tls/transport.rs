@@ -17,19 +17,36 @@ pub(crate) struct TlsConnector(pub(super) Arc<ClientConfig>);
 impl<Inner: Transport> Connector<Inner> for TlsConnector {
     type Out = Box<dyn Transport>;
 
-    fn connect(&self, details: &ConnectionDetails, inner: Option<Inner>) -> Result<Option<Self::Out>, Error> {
+    fn connect(
+        &self,
+        details: &ConnectionDetails,
+        inner: Option<Inner>,
+    ) -> Result<Option<Self::Out>, Error> {
         let inner = inner.ok_or(Error::ConnectionFailed)?.boxed();
         if !details.needs_tls() {
             return Ok(Some(inner));
         }
-        let host = details.uri.host().unwrap_or_default().trim_matches(['[', ']']).to_owned();
-        let name = ServerName::try_from(host).map_err(|_| Error::Tls("the host's name is not valid"))?;
-        let mut session = ClientConnection::new(self.0.clone(), name).map_err(|error| Error::Other(error.into()))?;
+        let host = details
+            .uri
+            .host()
+            .unwrap_or_default()
+            .trim_matches(['[', ']'])
+            .to_owned();
+        let name =
+            ServerName::try_from(host).map_err(|_| Error::Tls("the host's name is not valid"))?;
+        let mut session = ClientConnection::new(self.0.clone(), name)
+            .map_err(|error| Error::Other(error.into()))?;
         let mut socket = TransportAdapter::new(inner, details.current_time.clone());
         socket.set_timeout(details.timeout);
         session.complete_io(&mut socket)?;
-        let buffers = LazyBuffers::new(details.config.input_buffer_size(), details.config.output_buffer_size());
-        Ok(Some(Box::new(Encrypted { stream: StreamOwned::new(session, socket), buffers })))
+        let buffers = LazyBuffers::new(
+            details.config.input_buffer_size(),
+            details.config.output_buffer_size(),
+        );
+        Ok(Some(Box::new(Encrypted {
+            stream: StreamOwned::new(session, socket),
+            buffers,
+        })))
     }
 }
 

@@ -6,14 +6,24 @@ use dunnage_testkit::{WebReply, WebServer};
 use crate::support::*;
 
 fn git(home: &Home, args: &str) -> String {
-    let settings = "-c user.name=me -c user.email=me@example.com -c commit.gpgSign=false -c tag.gpgSign=false";
-    home.run(&format!("git {settings} -c protocol.file.allow=always {args}")).trim().to_owned()
+    let settings =
+        "-c user.name=me -c user.email=me@example.com -c commit.gpgSign=false -c tag.gpgSign=false";
+    home.run(&format!(
+        "git {settings} -c protocol.file.allow=always {args}"
+    ))
+    .trim()
+    .to_owned()
 }
 
 /// Commits `a.yaml` in a repository, which is made if need be. Gives the commit's hash.
 fn commit(home: &Home, repository: &str, content: &str) -> String {
     home.write(&format!("{repository}/a.yaml"), content);
-    for args in ["init --quiet", "symbolic-ref HEAD refs/heads/main", "add .", "commit --quiet -m change"] {
+    for args in [
+        "init --quiet",
+        "symbolic-ref HEAD refs/heads/main",
+        "add .",
+        "commit --quiet -m change",
+    ] {
         git(home, &format!("-C {repository} {args}"));
     }
     git(home, &format!("-C {repository} rev-parse HEAD"))
@@ -24,7 +34,13 @@ fn url_of(home: &Home) -> String {
 }
 
 fn read(fetcher: &Fetcher, url: &str, reference: &str) -> Result<String, String> {
-    let folder = fetcher.checkout(&GitQuery { url, reference: Some(reference), submodules: true }).map_err(said)?;
+    let folder = fetcher
+        .checkout(&GitQuery {
+            url,
+            reference: Some(reference),
+            submodules: true,
+        })
+        .map_err(said)?;
     assert!(!folder.join(".git").exists());
     Ok(fs::read_to_string(folder.join("a.yaml")).unwrap())
 }
@@ -33,7 +49,12 @@ fn read(fetcher: &Fetcher, url: &str, reference: &str) -> Result<String, String>
 fn branches_tags_and_commits_are_checked_out_and_cached() {
     let home = Home::new();
     let first = commit(&home, "origin", "first");
-    for args in ["tag light", "tag -a -m note v1", "branch fix/main", "tag both"] {
+    for args in [
+        "tag light",
+        "tag -a -m note v1",
+        "branch fix/main",
+        "tag both",
+    ] {
         git(&home, &format!("-C origin {args}"));
     }
     commit(&home, "origin", "second");
@@ -41,10 +62,18 @@ fn branches_tags_and_commits_are_checked_out_and_cached() {
     let url = url_of(&home);
     for _ in 0..2 {
         for reference in ["", "main", "refs/heads/both"] {
-            assert_eq!(read(&home.fetcher(), &url, reference).unwrap(), "second", "{reference}");
+            assert_eq!(
+                read(&home.fetcher(), &url, reference).unwrap(),
+                "second",
+                "{reference}"
+            );
         }
         for reference in ["light", "v1", "fix/main", "both", &first] {
-            assert_eq!(read(&home.fetcher(), &url, reference).unwrap(), "first", "{reference}");
+            assert_eq!(
+                read(&home.fetcher(), &url, reference).unwrap(),
+                "first",
+                "{reference}"
+            );
         }
     }
     // One for each commit, and one for the annotated tag.
@@ -56,11 +85,17 @@ fn branches_tags_and_commits_are_checked_out_and_cached() {
     commit(&home, "origin", "third");
     assert_eq!(read(&during_one_render, &url, "main").unwrap(), "second");
     assert_eq!(read(&home.fetcher(), &url, "main").unwrap(), "third");
-    assert_eq!(read(&Fetcher::new(Settings::default()), &url, "main").unwrap(), "third");
+    assert_eq!(
+        read(&Fetcher::new(Settings::default()), &url, "main").unwrap(),
+        "third"
+    );
 
     fs::remove_dir_all(home.path("origin")).unwrap();
     assert_eq!(read(&home.fetcher(), &url, &first).unwrap(), "first");
-    assert_fails(read(&home.fetcher(), &url, "main"), "cannot check out \"main\" of file://");
+    assert_fails(
+        read(&home.fetcher(), &url, "main"),
+        "cannot check out \"main\" of file://",
+    );
 }
 
 #[test]
@@ -69,7 +104,12 @@ fn renders_at_once_share_a_checkout() {
     commit(&home, "origin", "content");
     std::thread::scope(|scope| {
         for _ in 0..4 {
-            scope.spawn(|| assert_eq!(read(&home.fetcher(), &url_of(&home), "main").unwrap(), "content"));
+            scope.spawn(|| {
+                assert_eq!(
+                    read(&home.fetcher(), &url_of(&home), "main").unwrap(),
+                    "content"
+                )
+            });
         }
     });
     assert_eq!(fs::read_dir(home.path("cache/git")).unwrap().count(), 1);
@@ -78,9 +118,18 @@ fn renders_at_once_share_a_checkout() {
 #[test]
 fn submodules_come_along_and_a_hooks_repository_is_left_alone() {
     if is_rerun() {
-        let (fetcher, url) = (Fetcher::new(Settings::from_env()), std::env::var("ORIGIN").unwrap());
+        let (fetcher, url) = (
+            Fetcher::new(Settings::from_env()),
+            std::env::var("ORIGIN").unwrap(),
+        );
         for submodules in [true, false] {
-            let folder = fetcher.checkout(&GitQuery { url: &url, reference: None, submodules }).unwrap();
+            let folder = fetcher
+                .checkout(&GitQuery {
+                    url: &url,
+                    reference: None,
+                    submodules,
+                })
+                .unwrap();
             assert_eq!(folder.join("inner/a.yaml").exists(), submodules);
         }
         return;
@@ -98,18 +147,36 @@ fn submodules_come_along_and_a_hooks_repository_is_left_alone() {
         ("GIT_DIR", &own),
         ("GIT_INDEX_FILE", &format!("{own}/index")),
     ]);
-    assert_eq!(git(&home, "-C own status --porcelain") + &git(&home, "-C own remote"), "");
+    assert_eq!(
+        git(&home, "-C own status --porcelain") + &git(&home, "-C own remote"),
+        ""
+    );
 }
 
 #[test]
 fn text_never_becomes_an_option() {
     let home = Home::new();
     let fetcher = home.fetcher();
-    for url in ["--version", "-x:y", "ssh://-x/y", "me@-x:y", "ext::true", "other://x/y", "origin", "file://a\nb"] {
-        assert_fails(read(&fetcher, url, "main"), "not an https, http, ssh, git or file URL");
+    for url in [
+        "--version",
+        "-x:y",
+        "ssh://-x/y",
+        "me@-x:y",
+        "ext::true",
+        "other://x/y",
+        "origin",
+        "file://a\nb",
+    ] {
+        assert_fails(
+            read(&fetcher, url, "main"),
+            "not an https, http, ssh, git or file URL",
+        );
     }
     for reference in ["--all", "+main", "main:other", "refs/*", "a b", "^main"] {
-        assert_fails(read(&fetcher, &url_of(&home), reference), "not the name of a branch");
+        assert_fails(
+            read(&fetcher, &url_of(&home), reference),
+            "not the name of a branch",
+        );
     }
 }
 

@@ -26,7 +26,9 @@ impl Home {
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
         let path = self.path(name);
-        fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(&path, content)).unwrap();
+        fs::create_dir_all(path.parent().unwrap())
+            .and_then(|()| fs::write(&path, content))
+            .unwrap();
         path
     }
 
@@ -53,19 +55,25 @@ impl Home {
             ("HELM_CACHE_HOME", "helm-cache"),
             ("DOCKER_CONFIG", "docker"),
         ];
-        command.current_dir(&self.0).envs(variables.map(|(name, folder)| (name, self.path(folder))))
+        command
+            .current_dir(&self.0)
+            .envs(variables.map(|(name, folder)| (name, self.path(folder))))
     }
 
     /// Runs a tool, with arguments that hold no spaces.
     #[track_caller]
     pub fn run(&self, line: &str) -> String {
         let (name, args) = line.split_once(' ').unwrap();
-        run(self.enter(&mut tool(name)).args(args.split(' ')), "").unwrap_or_else(|error| panic!("{line}: {error}"))
+        run(self.enter(&mut tool(name)).args(args.split(' ')), "")
+            .unwrap_or_else(|error| panic!("{line}: {error}"))
     }
 
     /// Has Helm make `site/web-<version>.tgz`, and gives its bytes.
     pub fn package(&self, version: &str) -> Vec<u8> {
-        self.write("web/Chart.yaml", format!("apiVersion: v2\nname: web\nversion: {version}\n"));
+        self.write(
+            "web/Chart.yaml",
+            format!("apiVersion: v2\nname: web\nversion: {version}\n"),
+        );
         self.run("helm package web --destination site");
         fs::read(self.path(&format!("site/web-{version}.tgz"))).unwrap()
     }
@@ -73,7 +81,9 @@ impl Home {
     /// Makes `ca.crt`, and `peer.crt` with `peer.key`, which suit both a server on loopback and its client.
     pub fn make_certificates(&self) {
         let request = "openssl req -x509 -newkey rsa:2048 -nodes -days 2";
-        self.run(&format!("{request} -subj /CN=authority -keyout ca.key -out ca.crt"));
+        self.run(&format!(
+            "{request} -subj /CN=authority -keyout ca.key -out ca.crt"
+        ));
         let extensions = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
         self.run(&format!(
             "{request} -subj /CN=peer -keyout peer.key -out peer.crt -CA ca.crt -CAkey ca.key {extensions}"
@@ -85,9 +95,22 @@ impl Home {
     #[track_caller]
     pub fn rerun(&self, variables: &[(&str, &str)]) {
         let mut command = Command::new(std::env::current_exe().unwrap());
-        command.args(["--exact", "--nocapture", std::thread::current().name().unwrap()]);
-        let output = run(self.enter(&mut command).env("RERUN", "1").envs(variables.iter().copied()), "");
-        assert!(output.unwrap_or_else(|error| panic!("{error}")).contains("1 passed"));
+        command.args([
+            "--exact",
+            "--nocapture",
+            std::thread::current().name().unwrap(),
+        ]);
+        let output = run(
+            self.enter(&mut command)
+                .env("RERUN", "1")
+                .envs(variables.iter().copied()),
+            "",
+        );
+        assert!(
+            output
+                .unwrap_or_else(|error| panic!("{error}"))
+                .contains("1 passed")
+        );
     }
 }
 
@@ -97,23 +120,42 @@ pub fn is_rerun() -> bool {
 
 /// All that an error says, which must never be the password.
 pub fn said(error: Diagnostic) -> String {
-    let text = format!("{}: {} ({})", error.code, error.message, error.help.as_deref().unwrap_or_default());
-    assert!(!text.contains(PASSWORD) && !text.contains(ENCODED), "{text}");
+    let text = format!(
+        "{}: {} ({})",
+        error.code,
+        error.message,
+        error.help.as_deref().unwrap_or_default()
+    );
+    assert!(
+        !text.contains(PASSWORD) && !text.contains(ENCODED),
+        "{text}"
+    );
     text
 }
 
 #[track_caller]
 pub fn assert_fails<T>(outcome: Result<T, String>, words: &str) {
-    let error = outcome.err().unwrap_or_else(|| panic!("expected an error with {words:?}"));
+    let error = outcome
+        .err()
+        .unwrap_or_else(|| panic!("expected an error with {words:?}"));
     assert!(error.contains(words), "{error}");
 }
 
 pub fn logged_in() -> Access {
-    Access { credentials: Some(Credentials { username: "me".into(), password: PASSWORD.into() }), ..Access::default() }
+    Access {
+        credentials: Some(Credentials {
+            username: "me".into(),
+            password: PASSWORD.into(),
+        }),
+        ..Access::default()
+    }
 }
 
 pub fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    Sha256::digest(bytes)
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 pub fn damage_all_in(folder: &Path) {

@@ -11,7 +11,10 @@ use crate::Result;
 
 pub(super) fn read(loader: &mut Loader, name: &str, bytes: &[u8]) -> Result<Vec<File>> {
     if !bytes.starts_with(&[0x1f, 0x8b]) {
-        return Err(Diagnostic::error("chart", format!("{name} is not a chart archive: it is not gzipped")));
+        return Err(Diagnostic::error(
+            "chart",
+            format!("{name} is not a chart archive: it is not gzipped"),
+        ));
     }
     // Headers count too, or a long name could be of any size.
     let allowance = loader.bytes_left;
@@ -19,7 +22,11 @@ pub(super) fn read(loader: &mut Loader, name: &str, bytes: &[u8]) -> Result<Vec<
     let files = entries(loader, name, &mut archive);
     // The checksum comes last. What follows it is no part of the archive.
     let mut rest = archive.into_inner();
-    let ending = if files.is_ok() { io::copy(&mut rest, &mut io::sink()).err() } else { None };
+    let ending = if files.is_ok() {
+        io::copy(&mut rest, &mut io::sink()).err()
+    } else {
+        None
+    };
     if rest.limit() == 0 {
         return Err(too_large(name));
     }
@@ -31,10 +38,17 @@ pub(super) fn read(loader: &mut Loader, name: &str, bytes: &[u8]) -> Result<Vec<
 }
 
 fn damaged(name: &str, error: &io::Error) -> Diagnostic {
-    Diagnostic::error("chart", format!("the archive {name} is damaged: {:.200}", error.to_string()))
+    Diagnostic::error(
+        "chart",
+        format!("the archive {name} is damaged: {:.200}", error.to_string()),
+    )
 }
 
-fn entries(loader: &mut Loader, name: &str, archive: &mut tar::Archive<impl Read>) -> Result<Vec<File>> {
+fn entries(
+    loader: &mut Loader,
+    name: &str,
+    archive: &mut tar::Archive<impl Read>,
+) -> Result<Vec<File>> {
     let mut files = Vec::new();
     for entry in archive.entries().map_err(|error| damaged(name, &error))? {
         let mut entry = entry.map_err(|error| damaged(name, &error))?;
@@ -44,10 +58,15 @@ fn entries(loader: &mut Loader, name: &str, archive: &mut tar::Archive<impl Read
         if kind.is_dir() || kind.is_pax_global_extensions() || stored.ends_with('/') {
             continue;
         }
-        let refuse =
-            |fault: &str| Diagnostic::error("chart", format!("the archive {name} holds `{stored:.200}`, {fault}"));
+        let refuse = |fault: &str| {
+            Diagnostic::error(
+                "chart",
+                format!("the archive {name} holds `{stored:.200}`, {fault}"),
+            )
+        };
         if kind.is_symlink() || kind.is_hard_link() {
-            return Err(refuse("which is a link").help("`helm package` stores the file that a link leads to"));
+            return Err(refuse("which is a link")
+                .help("`helm package` stores the file that a link leads to"));
         }
         let path = clean_path(stored.split_once('/').map_or("", |(_, inside)| inside));
         if matches!(path.split('/').next(), Some("" | "." | ".."))
@@ -57,7 +76,9 @@ fn entries(loader: &mut Loader, name: &str, archive: &mut tar::Archive<impl Read
             return Err(refuse("which is outside the chart's folder"));
         }
         let mut bytes = Vec::with_capacity(entry.size() as usize);
-        entry.read_to_end(&mut bytes).map_err(|error| damaged(name, &error))?;
+        entry
+            .read_to_end(&mut bytes)
+            .map_err(|error| damaged(name, &error))?;
         if bytes.len() as u64 != entry.size() {
             return Err(damaged(name, &io::ErrorKind::UnexpectedEof.into()));
         }

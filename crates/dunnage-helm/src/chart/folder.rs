@@ -11,10 +11,20 @@ use crate::Result;
 
 pub(super) fn read(loader: &mut Loader, files: &dyn Files, root: &Path) -> Result<Vec<File>> {
     let rules = root.join(".helmignore");
-    let rules =
-        files.kind(&rules).is_ok().then(|| dunnage_manifest::load(files, loader.sources, &rules)).transpose()?;
+    let rules = files
+        .kind(&rules)
+        .is_ok()
+        .then(|| dunnage_manifest::load(files, loader.sources, &rules))
+        .transpose()?;
     let ignore = Ignore::parse(rules.as_deref())?;
-    let mut walk = Walk { loader, files, ignore, open: Vec::new(), charts: Vec::new(), found: Vec::new() };
+    let mut walk = Walk {
+        loader,
+        files,
+        ignore,
+        open: Vec::new(),
+        charts: Vec::new(),
+        found: Vec::new(),
+    };
     walk.folder(root, "")?;
     Ok(walk.found)
 }
@@ -32,18 +42,33 @@ struct Walk<'a, 'l> {
 impl Walk<'_, '_> {
     /// `prefix` is the folder's path in the top chart.
     fn folder(&mut self, path: &Path, prefix: &str) -> Result<()> {
-        let real = self.files.canonical(path).map_err(|error| unreadable(path, &error))?;
+        let real = self
+            .files
+            .canonical(path)
+            .map_err(|error| unreadable(path, &error))?;
         if self.open.contains(&real) {
             let message = format!("{} is a link to a folder that holds it", path.display());
-            return Err(Diagnostic::error("chart", message).help("remove it, or list it in .helmignore"));
+            return Err(
+                Diagnostic::error("chart", message).help("remove it, or list it in .helmignore")
+            );
         }
-        let entries = self.files.list(path).map_err(|error| unreadable(path, &error))?;
-        if path_in_own_chart(prefix).is_empty() && entries.iter().any(|entry| entry.path.ends_with("Chart.yaml")) {
+        let entries = self
+            .files
+            .list(path)
+            .map_err(|error| unreadable(path, &error))?;
+        if path_in_own_chart(prefix).is_empty()
+            && entries
+                .iter()
+                .any(|entry| entry.path.ends_with("Chart.yaml"))
+        {
             self.charts.push(real.clone());
         }
         self.open.push(real);
         for entry in entries {
-            let name = format!("{prefix}{}", entry.path.file_name().unwrap_or_default().to_string_lossy());
+            let name = format!(
+                "{prefix}{}",
+                entry.path.file_name().unwrap_or_default().to_string_lossy()
+            );
             if self.ignore.excludes(&name, entry.kind == EntryKind::Folder) {
                 continue;
             }
@@ -55,8 +80,10 @@ impl Walk<'_, '_> {
                     self.folder(&entry.path, &(name + "/"))?;
                 }
                 EntryKind::Other => {
-                    let message = format!("cannot read {shown}: it is a broken link or not a regular file");
-                    return Err(Diagnostic::error("chart", message).help("remove it, or list it in .helmignore"));
+                    let message =
+                        format!("cannot read {shown}: it is a broken link or not a regular file");
+                    return Err(Diagnostic::error("chart", message)
+                        .help("remove it, or list it in .helmignore"));
                 }
             }
         }
@@ -65,20 +92,32 @@ impl Walk<'_, '_> {
     }
 
     fn file(&mut self, path: &Path, name: String, shown: String) -> Result<()> {
-        let bytes = self.files.read(path).map_err(|error| unreadable(path, &error))?;
+        let bytes = self
+            .files
+            .read(path)
+            .map_err(|error| unreadable(path, &error))?;
         self.loader.admit(&shown, bytes.len())?;
         // Templates are not among `.Files`, so they are spared the question.
         let is_outside = !path_in_own_chart(&name).starts_with("templates/") && {
-            let real = self.files.canonical(path).map_err(|error| unreadable(path, &error))?;
+            let real = self
+                .files
+                .canonical(path)
+                .map_err(|error| unreadable(path, &error))?;
             !self.charts.iter().any(|chart| real.starts_with(chart))
         };
-        self.found.push(File { is_outside, ..File::new(name, shown, bytes) });
+        self.found.push(File {
+            is_outside,
+            ..File::new(name, shown, bytes)
+        });
         Ok(())
     }
 }
 
 fn path_in_own_chart(mut path: &str) -> &str {
-    while let Some((_, inner)) = path.strip_prefix("charts/").and_then(|rest| rest.split_once('/')) {
+    while let Some((_, inner)) = path
+        .strip_prefix("charts/")
+        .and_then(|rest| rest.split_once('/'))
+    {
         path = inner;
     }
     path

@@ -43,27 +43,52 @@ impl Metadata {
         let root = document(description)?;
         let fields = texts(&root, CHART_TEXTS)?;
         for name in ["Keywords", "Sources"] {
-            fields.set(name, items(&root, name)?.iter().map(|item| text(item, name)).collect::<Result<List>>()?);
+            fields.set(
+                name,
+                items(&root, name)?
+                    .iter()
+                    .map(|item| text(item, name))
+                    .collect::<Result<List>>()?,
+            );
         }
-        let maintainer = |item| texts(expect_map(item, "a maintainer")?, &["Name", "Email", "URL"]).map(Value::from);
-        fields.set("Maintainers", items(&root, "Maintainers")?.iter().map(maintainer).collect::<Result<List>>()?);
+        let maintainer = |item| {
+            texts(expect_map(item, "a maintainer")?, &["Name", "Email", "URL"]).map(Value::from)
+        };
+        fields.set(
+            "Maintainers",
+            items(&root, "Maintainers")?
+                .iter()
+                .map(maintainer)
+                .collect::<Result<List>>()?,
+        );
         fields.set(
             "Deprecated",
-            field(&root, "Deprecated").map_or(false.into(), |it| Value::from_node(it, Numbers::AllFloat)),
+            field(&root, "Deprecated")
+                .map_or(false.into(), |it| Value::from_node(it, Numbers::AllFloat)),
         );
         fields.set("Annotations", annotations(&root)?);
         let required = requirements.map(Dependency::all_in).transpose()?.flatten();
-        let metadata = Metadata { fields, dependencies: required.or(Dependency::list(&root)?) };
+        let metadata = Metadata {
+            fields,
+            dependencies: required.or(Dependency::list(&root)?),
+        };
         metadata.validate(description.span().slice(0..0))?;
         Ok(metadata)
     }
 
     pub fn text(&self, name: &str) -> String {
-        self.fields.get(name).as_ref().and_then(Value::as_text).map(|text| text.lossy().into()).unwrap_or_default()
+        self.fields
+            .get(name)
+            .as_ref()
+            .and_then(Value::as_text)
+            .map(|text| text.lossy().into())
+            .unwrap_or_default()
     }
 
     pub fn span(&self, name: &str) -> Span {
-        self.fields.get(name).map_or(Span::NONE, |value| value.origin)
+        self.fields
+            .get(name)
+            .map_or(Span::NONE, |value| value.origin)
     }
 
     pub fn is_library(&self) -> bool {
@@ -71,32 +96,49 @@ impl Metadata {
     }
 
     fn validate(&self, file: Span) -> Result<()> {
-        let refuse = |name: &str, message: &str| Err(Diagnostic::error("chart", message).at(self.span(name).or(file)));
+        let refuse = |name: &str, message: &str| {
+            Err(Diagnostic::error("chart", message).at(self.span(name).or(file)))
+        };
         match self.text("APIVersion").as_str() {
             "" => self.fields.set("APIVersion", "v1"),
             "v1" | "v2" => {}
             _ => return refuse("APIVersion", "a chart's `apiVersion` is v1 or v2"),
         }
-        match (self.text("Name").as_str(), self.text("Version").as_str(), self.text("Type").as_str()) {
+        match (
+            self.text("Name").as_str(),
+            self.text("Version").as_str(),
+            self.text("Type").as_str(),
+        ) {
             ("", ..) => return refuse("Name", "the chart has no `name`"),
             (name, ..) if name.contains('/') || matches!(name, "." | "..") => {
                 return refuse("Name", "a chart's `name` cannot be a path");
             }
             (_, "", _) => return refuse("Version", "the chart has no `version`"),
             (_, version, _) if version.parse::<Version>().is_err() => {
-                return refuse("Version", "the chart's `version` is not a semantic version such as 1.2.3");
+                return refuse(
+                    "Version",
+                    "the chart's `version` is not a semantic version such as 1.2.3",
+                );
             }
             (.., "" | "application" | "library") => {}
             _ => return refuse("Type", "a chart's `type` is application or library"),
         }
         let mut seen = std::collections::HashSet::new();
         for dependency in self.dependencies.iter().flatten() {
-            let refuse = |message: String| Err(Diagnostic::error("chart", message).at(dependency.span));
-            if !dependency.alias.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
+            let refuse =
+                |message: String| Err(Diagnostic::error("chart", message).at(dependency.span));
+            if !dependency
+                .alias
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+            {
                 return refuse("an alias may hold only letters, digits, `-` and `_`".into());
             }
             if !seen.insert(dependency.used_as()) {
-                return refuse(format!("two dependencies have the name or alias {:?}", dependency.used_as()));
+                return refuse(format!(
+                    "two dependencies have the name or alias {:?}",
+                    dependency.used_as()
+                ));
             }
         }
         Ok(())
@@ -110,13 +152,17 @@ impl Dependency {
     }
 
     fn list(root: &Node) -> Result<Option<Vec<Dependency>>> {
-        let all = items(root, "Dependencies")?.iter().map(Dependency::read).collect::<Result<_>>()?;
+        let all = items(root, "Dependencies")?
+            .iter()
+            .map(Dependency::read)
+            .collect::<Result<_>>()?;
         Ok(field(root, "Dependencies").map(|_| all))
     }
 
     fn read(node: &Node) -> Result<Dependency> {
         expect_map(node, "a dependency")?;
-        let named = |node: &Node, name| field(node, name).map_or(Ok(String::new()), |it| string(it, name));
+        let named =
+            |node: &Node, name| field(node, name).map_or(Ok(String::new()), |it| string(it, name));
         let import = |item: &Node| match item.as_str() {
             Some(export) => Ok((format!("exports.{export}"), ".".into())),
             None => Ok((named(item, "child")?, named(item, "parent")?)),
@@ -127,18 +173,32 @@ impl Dependency {
             repository: named(node, "repository")?,
             condition: named(node, "condition")?,
             alias: named(node, "alias")?,
-            tags: items(node, "tags")?.iter().map(|tag| string(tag, "tags")).collect::<Result<_>>()?,
-            imports: items(node, "import-values")?.iter().map(import).collect::<Result<_>>()?,
+            tags: items(node, "tags")?
+                .iter()
+                .map(|tag| string(tag, "tags"))
+                .collect::<Result<_>>()?,
+            imports: items(node, "import-values")?
+                .iter()
+                .map(import)
+                .collect::<Result<_>>()?,
             span: field(node, "name").unwrap_or(node).span,
         })
     }
 
     pub fn used_as(&self) -> &str {
-        if self.alias.is_empty() { &self.name } else { &self.alias }
+        if self.alias.is_empty() {
+            &self.name
+        } else {
+            &self.alias
+        }
     }
 
     pub fn allows(&self, version: &str) -> bool {
-        let parsed = self.version.parse::<Constraint>().ok().zip(version.parse().ok());
+        let parsed = self
+            .version
+            .parse::<Constraint>()
+            .ok()
+            .zip(version.parse().ok());
         parsed.is_some_and(|(constraint, version)| constraint.matches(&version))
     }
 
@@ -152,19 +212,30 @@ fn document(file: &Source) -> Result<Node> {
     if let Some(error) = parsed.diagnostics.into_iter().find(Diagnostic::is_error) {
         return Err(error);
     }
-    parsed.documents.first().map_or(Ok(Node::NULL), |root| expect_map(root, "this file").cloned())
+    parsed.documents.first().map_or(Ok(Node::NULL), |root| {
+        expect_map(root, "this file").cloned()
+    })
 }
 
 fn mistyped(node: &Node, what: &str, wanted: &str) -> Diagnostic {
-    Diagnostic::error("chart", format!("{what} is {}, not {wanted}", node.value.type_name())).at(node.span)
+    Diagnostic::error(
+        "chart",
+        format!("{what} is {}, not {wanted}", node.value.type_name()),
+    )
+    .at(node.span)
 }
 
 fn expect_map<'a>(node: &'a Node, what: &str) -> Result<&'a Node> {
-    node.as_map().map(|_| node).ok_or_else(|| mistyped(node, what, "a map"))
+    node.as_map()
+        .map(|_| node)
+        .ok_or_else(|| mistyped(node, what, "a map"))
 }
 
 fn field<'a>(map: &'a Node, name: &str) -> Option<&'a Node> {
-    let entry = map.entries().iter().rfind(|(key, _)| key.name.eq_ignore_ascii_case(name));
+    let entry = map
+        .entries()
+        .iter()
+        .rfind(|(key, _)| key.name.eq_ignore_ascii_case(name));
     entry.map(|(_, node)| node).filter(|node| !node.is_null())
 }
 
@@ -187,8 +258,13 @@ fn scalar(node: &Node) -> Option<String> {
 
 /// On one line, with nothing unprintable.
 fn string(node: &Node, name: &str) -> Result<String> {
-    let text = scalar(node).ok_or_else(|| mistyped(node, &format!("this value of `{name}`"), "a string"))?;
-    Ok(text.chars().map(|it| if it.is_whitespace() { ' ' } else { it }).filter(|&it| is_printable(it)).collect())
+    let text = scalar(node)
+        .ok_or_else(|| mistyped(node, &format!("this value of `{name}`"), "a string"))?;
+    Ok(text
+        .chars()
+        .map(|it| if it.is_whitespace() { ' ' } else { it })
+        .filter(|&it| is_printable(it))
+        .collect())
 }
 
 fn text(node: &Node, name: &str) -> Result<Value> {
@@ -196,17 +272,25 @@ fn text(node: &Node, name: &str) -> Result<Value> {
 }
 
 fn texts(map: &Node, names: Names) -> Result<Dict> {
-    names.iter().map(|&name| Ok((name, text(field(map, name).unwrap_or(&Node::NULL), name)?))).collect()
+    names
+        .iter()
+        .map(|&name| Ok((name, text(field(map, name).unwrap_or(&Node::NULL), name)?)))
+        .collect()
 }
 
 fn annotations(root: &Node) -> Result<Dict> {
-    let Some(map) = field(root, "Annotations") else { return Ok(Dict::typed(&NIL_STRING_DICT)) };
+    let Some(map) = field(root, "Annotations") else {
+        return Ok(Dict::typed(&NIL_STRING_DICT));
+    };
     let dict = Dict::typed(&STRING_DICT);
     for (key, node) in expect_map(map, "`annotations`")?.entries() {
         let value = scalar(node).ok_or_else(|| mistyped(node, "this annotation", "a string"))?;
         dict.insert(
             (*key.name).into(),
-            Entry { key_origin: key.span, value: Value::from(value).with_origin(node.span) },
+            Entry {
+                key_origin: key.span,
+                value: Value::from(value).with_origin(node.span),
+            },
         );
     }
     Ok(dict)

@@ -78,7 +78,9 @@ impl Chart {
     /// What its `values.yaml` holds.
     pub fn default_values(&self) -> Node {
         // Reading the file held it to the limits already.
-        Value::from(self.defaults.clone()).to_node(&Budget::default()).map_or(Node::NULL, |(node, _)| node)
+        Value::from(self.defaults.clone())
+            .to_node(&Budget::default())
+            .map_or(Node::NULL, |(node, _)| node)
     }
 }
 
@@ -87,15 +89,27 @@ impl File {
         if bytes.starts_with("\u{feff}".as_bytes()) {
             bytes.drain(.."\u{feff}".len());
         }
-        File { name, shown, bytes, is_outside: false }
+        File {
+            name,
+            shown,
+            bytes,
+            is_outside: false,
+        }
     }
 
     fn into_asset(self, sources: &Sources) -> Result<Asset> {
         let content = match String::from_utf8(self.bytes) {
             Ok(text) => Content::Text(sources.add(self.shown, text)?),
-            Err(error) => Content::Binary { shown: self.shown, bytes: error.into_bytes() },
+            Err(error) => Content::Binary {
+                shown: self.shown,
+                bytes: error.into_bytes(),
+            },
         };
-        Ok(Asset { name: self.name, content, is_outside: self.is_outside })
+        Ok(Asset {
+            name: self.name,
+            content,
+            is_outside: self.is_outside,
+        })
     }
 }
 
@@ -108,16 +122,27 @@ struct Loader<'a> {
 
 impl Loader<'_> {
     fn new(sources: &Sources) -> Loader<'_> {
-        Loader { sources, bytes_left: MAX_CHART_BYTES, files_left: MAX_CHART_FILES }
+        Loader {
+            sources,
+            bytes_left: MAX_CHART_BYTES,
+            files_left: MAX_CHART_FILES,
+        }
     }
 
     fn path(&mut self, files: &dyn Files, path: &Path, depth: usize) -> Result<Chart> {
         let name = path.display().to_string();
         if files.kind(path).map_err(|error| unreadable(path, &error))? != EntryKind::Folder {
-            return self.archive(&name, &files.read(path).map_err(|error| unreadable(path, &error))?, depth);
+            return self.archive(
+                &name,
+                &files.read(path).map_err(|error| unreadable(path, &error))?,
+                depth,
+            );
         }
         let found = folder::read(self, files, path)?;
-        Ok(Chart { folder: Some(path.into()), ..self.assemble(&name, found, depth)? })
+        Ok(Chart {
+            folder: Some(path.into()),
+            ..self.assemble(&name, found, depth)?
+        })
     }
 
     fn archive(&mut self, name: &str, bytes: &[u8], depth: usize) -> Result<Chart> {
@@ -127,9 +152,15 @@ impl Loader<'_> {
 
     /// Counts a file or folder.
     fn admit(&mut self, name: &str, size: usize) -> Result<()> {
-        self.bytes_left = self.bytes_left.checked_sub(size).ok_or_else(|| too_large(name))?;
+        self.bytes_left = self
+            .bytes_left
+            .checked_sub(size)
+            .ok_or_else(|| too_large(name))?;
         self.files_left = self.files_left.checked_sub(1).ok_or_else(|| {
-            Diagnostic::error("limit", format!("{name} takes the chart past the limit of {MAX_CHART_FILES} files"))
+            Diagnostic::error(
+                "limit",
+                format!("{name} takes the chart past the limit of {MAX_CHART_FILES} files"),
+            )
         })?;
         Ok(())
     }
@@ -141,25 +172,43 @@ impl Loader<'_> {
         let copy = |file: &File| self.sources.add_bytes(&file.shown, file.bytes.clone());
         let named = |wanted: &str| found.iter().find(|file| file.name == wanted).map(copy);
         let Some(description) = named("Chart.yaml").transpose()? else {
-            return Err(Diagnostic::error("chart", format!("{name} is not a chart: it has no Chart.yaml")));
+            return Err(Diagnostic::error(
+                "chart",
+                format!("{name} is not a chart: it has no Chart.yaml"),
+            ));
         };
-        let metadata = Metadata::read(&description, named("requirements.yaml").transpose()?.as_deref())?;
-        let lock = named("Chart.lock").or_else(|| named("requirements.lock")).transpose()?;
-        let (mut defaults_file, mut schema, mut templates, mut files) = (None, None, Vec::new(), Vec::new());
+        let metadata = Metadata::read(
+            &description,
+            named("requirements.yaml").transpose()?.as_deref(),
+        )?;
+        let lock = named("Chart.lock")
+            .or_else(|| named("requirements.lock"))
+            .transpose()?;
+        let (mut defaults_file, mut schema, mut templates, mut files) =
+            (None, None, Vec::new(), Vec::new());
         let mut nested: BTreeMap<String, Vec<File>> = BTreeMap::new();
         for file in found {
             let source = |file: File| self.sources.add_bytes(file.shown, file.bytes);
             match file.name.as_str() {
                 "Chart.yaml" | "Chart.lock" => {}
-                "requirements.yaml" | "requirements.lock" if metadata.text("APIVersion") != "v1" => {}
+                "requirements.yaml" | "requirements.lock"
+                    if metadata.text("APIVersion") != "v1" => {}
                 "values.yaml" => defaults_file = Some(source(file)?),
                 "values.schema.json" => schema = Some(source(file)?),
-                path if path.starts_with("templates/") => templates.push((path.to_owned(), source(file)?)),
-                path => match path.strip_prefix("charts/").filter(|_| !path.ends_with(".prov")) {
+                path if path.starts_with("templates/") => {
+                    templates.push((path.to_owned(), source(file)?))
+                }
+                path => match path
+                    .strip_prefix("charts/")
+                    .filter(|_| !path.ends_with(".prov"))
+                {
                     Some(inner) if inner.starts_with(['_', '.']) => {}
                     Some(inner) => {
                         let (subchart, rest) = inner.split_once('/').unwrap_or((inner, ""));
-                        nested.entry(subchart.into()).or_default().push(File { name: rest.into(), ..file });
+                        nested.entry(subchart.into()).or_default().push(File {
+                            name: rest.into(),
+                            ..file
+                        });
                     }
                     None => files.push(file.into_asset(self.sources)?),
                 },
@@ -173,19 +222,41 @@ impl Loader<'_> {
         let mut subcharts = Vec::new();
         for (entry, found) in nested {
             subcharts.push(match found.as_slice() {
-                [only] if entry.ends_with(".tgz") => self.archive(&only.shown, &only.bytes, depth + 1)?,
-                _ => self.assemble(&format!("{}/charts/{entry}", name.trim_end_matches('/')), found, depth + 1)?,
+                [only] if entry.ends_with(".tgz") => {
+                    self.archive(&only.shown, &only.bytes, depth + 1)?
+                }
+                _ => self.assemble(
+                    &format!("{}/charts/{entry}", name.trim_end_matches('/')),
+                    found,
+                    depth + 1,
+                )?,
             });
         }
-        Ok(Chart { metadata, defaults, defaults_file, schema, templates, files, subcharts, lock, folder: None })
+        Ok(Chart {
+            metadata,
+            defaults,
+            defaults_file,
+            schema,
+            templates,
+            files,
+            subcharts,
+            lock,
+            folder: None,
+        })
     }
 }
 
 fn too_large(name: &str) -> Diagnostic {
     let limit = MAX_CHART_BYTES >> 20;
-    Diagnostic::error("limit", format!("{name} takes the chart past the unpacked size limit of {limit} MiB"))
+    Diagnostic::error(
+        "limit",
+        format!("{name} takes the chart past the unpacked size limit of {limit} MiB"),
+    )
 }
 
 fn too_deep() -> Diagnostic {
-    Diagnostic::error("limit", format!("subcharts nest past the limit of {MAX_CHART_DEPTH}"))
+    Diagnostic::error(
+        "limit",
+        format!("subcharts nest past the limit of {MAX_CHART_DEPTH}"),
+    )
 }

@@ -23,7 +23,10 @@ const DEFAULT_API_VERSIONS: [(&str, &str); 23] = [
     ("discovery.k8s.io/", "v1 v1beta1"),
     ("events.k8s.io/", "v1 v1beta1"),
     ("extensions/", "v1beta1"),
-    ("flowcontrol.apiserver.k8s.io/", "v1 v1beta1 v1beta2 v1beta3"),
+    (
+        "flowcontrol.apiserver.k8s.io/",
+        "v1 v1beta1 v1beta2 v1beta3",
+    ),
     ("networking.k8s.io/", "v1 v1beta1"),
     ("node.k8s.io/", "v1 v1alpha1 v1beta1"),
     ("policy/", "v1 v1beta1"),
@@ -40,9 +43,13 @@ static BUILD: Type = Type::new("version.BuildInfo", Element::Any, &[]);
 
 static KUBE_VERSION: Type = Type::new("common.KubeVersion", Element::Any, &KUBE_VERSION_METHODS);
 static KUBE_VERSION_METHODS: [Function; 2] = [
-    Function::new("GitVersion", &[], |_, args| Ok(args[0].field("Version").cloned().unwrap_or_default())),
+    Function::new("GitVersion", &[], |_, args| {
+        Ok(args[0].field("Version").cloned().unwrap_or_default())
+    }),
     Function::new("String", &[], |_, args| match &args[0].data {
-        Data::Struct(version) if let Shows::TextWhenPrinted(numbers) = &version.shows => Ok(numbers.clone().into()),
+        Data::Struct(version) if let Shows::TextWhenPrinted(numbers) = &version.shows => {
+            Ok(numbers.clone().into())
+        }
         _ => Ok(Value::NIL),
     }),
 ];
@@ -50,7 +57,11 @@ static KUBE_VERSION_METHODS: [Function; 2] = [
 static VERSION_SET: Type = Type::new("common.VersionSet", Element::Str, &VERSION_SET_METHODS);
 static VERSION_SET_METHODS: [Function; 1] = [Function::new("Has", &[Str], |engine, args| {
     engine.budget.spend(args.list(0)?.len() / 8)?;
-    Ok(args.list(0)?.iter().any(|known| known.as_text() == args[1].as_text()).into())
+    Ok(args
+        .list(0)?
+        .iter()
+        .any(|known| known.as_text() == args[1].as_text())
+        .into())
 })];
 
 pub(crate) struct KubeVersion {
@@ -64,24 +75,48 @@ impl KubeVersion {
     pub fn parse(text: Option<&str>) -> Result<KubeVersion> {
         let text = text.unwrap_or(DEFAULT_KUBE_VERSION).trim();
         let bare = text.strip_prefix('v').unwrap_or(text);
-        let numbers = bare.split(|letter: char| !letter.is_ascii_digit() && letter != '.').next().unwrap_or_default();
-        let parts: Vec<u64> = numbers.split('.').map_while(|part| part.parse().ok()).collect();
+        let numbers = bare
+            .split(|letter: char| !letter.is_ascii_digit() && letter != '.')
+            .next()
+            .unwrap_or_default();
+        let parts: Vec<u64> = numbers
+            .split('.')
+            .map_while(|part| part.parse().ok())
+            .collect();
         if parts.len() < 2 {
-            return Err(Diagnostic::error("usage", format!("{text:?} is not a Kubernetes version such as 1.34")));
+            return Err(Diagnostic::error(
+                "usage",
+                format!("{text:?} is not a Kubernetes version such as 1.34"),
+            ));
         }
-        let numbers = parts.iter().map(u64::to_string).collect::<Vec<_>>().join(".");
-        Ok(KubeVersion { full: format!("v{bare}"), numbers: format!("v{numbers}") })
+        let numbers = parts
+            .iter()
+            .map(u64::to_string)
+            .collect::<Vec<_>>()
+            .join(".");
+        Ok(KubeVersion {
+            full: format!("v{bare}"),
+            numbers: format!("v{numbers}"),
+        })
     }
 
     fn value(&self) -> Struct {
         let part = |index: usize| self.numbers[1..].split('.').nth(index).unwrap_or_default();
         let fields = vec![
             Field::new("Version", self.full.as_str()),
-            Field { name: "normalizedVersion", json_name: "", value: self.numbers.as_str().into() },
+            Field {
+                name: "normalizedVersion",
+                json_name: "",
+                value: self.numbers.as_str().into(),
+            },
             Field::new("Major", part(0)),
             Field::new("Minor", part(1)),
         ];
-        Struct { ty: &KUBE_VERSION, fields, shows: Shows::TextWhenPrinted(self.numbers.as_str().into()) }
+        Struct {
+            ty: &KUBE_VERSION,
+            fields,
+            shows: Shows::TextWhenPrinted(self.numbers.as_str().into()),
+        }
     }
 }
 
@@ -90,9 +125,16 @@ pub(crate) fn capabilities(kube_version: &KubeVersion, api_versions: &ApiVersion
         ApiVersions::DefaultsAnd(given) => (&DEFAULT_API_VERSIONS[..], given),
         ApiVersions::Exactly(given) => (&[][..], given),
     };
-    let defaults =
-        defaults.iter().flat_map(|(group, versions)| versions.split(' ').map(move |it| [group, it].concat()));
-    let known = List::typed(&VERSION_SET, defaults.chain(given.iter().cloned()).map(Value::from).collect());
+    let defaults = defaults
+        .iter()
+        .flat_map(|(group, versions)| versions.split(' ').map(move |it| [group, it].concat()));
+    let known = List::typed(
+        &VERSION_SET,
+        defaults
+            .chain(given.iter().cloned())
+            .map(Value::from)
+            .collect(),
+    );
     let build = [
         ("Version", "version", "v4.2.0"),
         ("GitCommit", "git_commit", ""),
@@ -100,11 +142,27 @@ pub(crate) fn capabilities(kube_version: &KubeVersion, api_versions: &ApiVersion
         ("GoVersion", "go_version", "go1.26.3"),
         ("KubeClientVersion", "kube_client_version", "v1.36"),
     ];
-    let build = build.map(|(name, json_name, text)| Field { name, json_name, value: text.into() });
+    let build = build.map(|(name, json_name, text)| Field {
+        name,
+        json_name,
+        value: text.into(),
+    });
     let fields = vec![
         Field::new("KubeVersion", kube_version.value()),
         Field::new("APIVersions", known),
-        Field::new("HelmVersion", Struct { ty: &BUILD, fields: build.into(), shows: Shows::Fields }),
+        Field::new(
+            "HelmVersion",
+            Struct {
+                ty: &BUILD,
+                fields: build.into(),
+                shows: Shows::Fields,
+            },
+        ),
     ];
-    Struct { ty: &CAPABILITIES, fields, shows: Shows::Fields }.into()
+    Struct {
+        ty: &CAPABILITIES,
+        fields,
+        shows: Shows::Fields,
+    }
+    .into()
 }

@@ -4,7 +4,9 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use dunnage_syntax::Span;
 use dunnage_template::Param::Str;
 use dunnage_template::types::{Element, Type};
-use dunnage_template::{Args, Data, Dict, Engine, Error, Function, Result, Shows, Struct, Text, Value, to_yaml};
+use dunnage_template::{
+    Args, Data, Dict, Engine, Error, Function, Result, Shows, Struct, Text, Value, to_yaml,
+};
 
 use crate::chart::{Asset, Content};
 use crate::glob::{Dialect, Glob};
@@ -15,26 +17,45 @@ static OUTSIDE: Type = Type::new("link to a file outside the chart", Element::An
 
 static METHODS: [Function; 6] = [
     Function::new("Get", &[Str], |_, args| named(args).map(string)),
-    Function::new("GetBytes", &[Str], |_, args| named(args).map(|(bytes, _)| Data::Bytes(bytes).into())),
+    Function::new("GetBytes", &[Str], |_, args| {
+        named(args).map(|(bytes, _)| Data::Bytes(bytes).into())
+    }),
     Function::new("Lines", &[Str], |engine, args| {
         let ((content, origin), mut start) = (named(args)?, 0);
-        engine.budget.room_for_items(memchr::memchr_iter(b'\n', &content).count())?;
-        Ok(Value::strings(content.split_inclusive(|&byte| byte == b'\n').map(|line| {
-            let (text, at) = (line.strip_suffix(b"\n").unwrap_or(line), start);
-            start += line.len();
-            string((text.into(), origin.slice(at..at + text.len())))
-        })))
+        engine
+            .budget
+            .room_for_items(memchr::memchr_iter(b'\n', &content).count())?;
+        Ok(Value::strings(
+            content.split_inclusive(|&byte| byte == b'\n').map(|line| {
+                let (text, at) = (line.strip_suffix(b"\n").unwrap_or(line), start);
+                start += line.len();
+                string((text.into(), origin.slice(at..at + text.len())))
+            }),
+        ))
     }),
     // Helm takes a malformed pattern to match everything.
     Function::new("Glob", &[Str], |engine, args| {
-        engine.budget.spend(args.dict(0).len() * (1 + args.text(1).len()))?;
+        engine
+            .budget
+            .spend(args.dict(0).len() * (1 + args.text(1).len()))?;
         let glob = Glob::parse(&args.string(1), Dialect::Files);
         let matches = |name: &Text| glob.as_ref().is_none_or(|glob| glob.matches(&name.lossy()));
-        Ok(Dict::from_entries(&FILES, args.dict(0).snapshot().into_iter().filter(|(name, _)| matches(name))).into())
+        Ok(Dict::from_entries(
+            &FILES,
+            args.dict(0)
+                .snapshot()
+                .into_iter()
+                .filter(|(name, _)| matches(name)),
+        )
+        .into())
     }),
-    Function::new("AsConfig", &[], |engine, args| by_base_name(engine, args, string)),
+    Function::new("AsConfig", &[], |engine, args| {
+        by_base_name(engine, args, string)
+    }),
     Function::new("AsSecrets", &[], |it, args| {
-        by_base_name(it, args, |(bytes, _)| BASE64_STANDARD.encode(&*bytes).into())
+        by_base_name(it, args, |(bytes, _)| {
+            BASE64_STANDARD.encode(&*bytes).into()
+        })
     }),
 ];
 
@@ -43,16 +64,31 @@ pub(super) fn files(files: &[Asset]) -> Value {
     let content = |file: &Asset| match &file.content {
         _ if file.is_outside => {
             let name = file.name.clone();
-            Struct { ty: &OUTSIDE, fields: Vec::new(), shows: Shows::Refusal(Box::new(move || outside(&name))) }.into()
+            Struct {
+                ty: &OUTSIDE,
+                fields: Vec::new(),
+                shows: Shows::Refusal(Box::new(move || outside(&name))),
+            }
+            .into()
         }
-        Content::Text(source) => Value { data: Data::Bytes(source.text().into()), origin: source.span() },
+        Content::Text(source) => Value {
+            data: Data::Bytes(source.text().into()),
+            origin: source.span(),
+        },
         Content::Binary { bytes, .. } => Data::Bytes(bytes.as_slice().into()).into(),
     };
-    files.iter().map(|file| (file.name.as_str(), content(file))).collect::<Dict>().seen_as(&FILES).into()
+    files
+        .iter()
+        .map(|file| (file.name.as_str(), content(file)))
+        .collect::<Dict>()
+        .seen_as(&FILES)
+        .into()
 }
 
 fn content(name: &[u8], file: Value) -> Result<(Text, Span)> {
-    let Data::Bytes(content) = file.data else { return Err(outside(&String::from_utf8_lossy(name))) };
+    let Data::Bytes(content) = file.data else {
+        return Err(outside(&String::from_utf8_lossy(name)));
+    };
     Ok((content, file.origin))
 }
 
@@ -67,13 +103,24 @@ fn string((content, origin): (Text, Span)) -> Value {
 
 /// A file that does not exist is empty.
 fn named(args: Args) -> Result<(Text, Span)> {
-    args.dict(0).get(args.text(1)).map_or(Ok(("".into(), Span::NONE)), |file| content(args.text(1), file))
+    args.dict(0)
+        .get(args.text(1))
+        .map_or(Ok(("".into(), Span::NONE)), |file| {
+            content(args.text(1), file)
+        })
 }
 
-fn by_base_name(engine: &mut Engine, args: Args, encode: fn((Text, Span)) -> Value) -> Result<Value> {
+fn by_base_name(
+    engine: &mut Engine,
+    args: Args,
+    encode: fn((Text, Span)) -> Value,
+) -> Result<Value> {
     let map = Dict::new();
     for (path, entry) in args.dict(0).snapshot() {
-        map.set(path.rsplit(|&byte| byte == b'/').next().unwrap_or_default(), encode(content(&path, entry.value)?));
+        map.set(
+            path.rsplit(|&byte| byte == b'/').next().unwrap_or_default(),
+            encode(content(&path, entry.value)?),
+        );
     }
     to_yaml(engine, &map.into())
 }

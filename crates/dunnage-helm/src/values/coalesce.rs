@@ -13,7 +13,12 @@ pub(crate) enum Nulls {
 }
 
 /// A copy of `given`, completed for this chart and all below it.
-pub(crate) fn completed(chart: &Instance, given: &Dict, nulls: Nulls, budget: &Budget) -> Result<Dict> {
+pub(crate) fn completed(
+    chart: &Instance,
+    given: &Dict,
+    nulls: Nulls,
+    budget: &Budget,
+) -> Result<Dict> {
     let values = given.deep_copy(budget)?;
     complete(chart, &values, nulls, budget)?;
     Ok(values)
@@ -23,7 +28,11 @@ fn complete(chart: &Instance, values: &Dict, nulls: Nulls, budget: &Budget) -> R
     let defaults = chart.defaults.deep_copy(budget)?;
     for (key, default) in defaults.snapshot() {
         let given = values.get(&*key);
-        let is_for_subchart = given.is_some() && chart.children.iter().any(|child| child.name.as_bytes() == &*key);
+        let is_for_subchart = given.is_some()
+            && chart
+                .children
+                .iter()
+                .any(|child| child.name.as_bytes() == &*key);
         let inner_nulls = if is_for_subchart { Nulls::Keep } else { nulls };
         if let (Some(table), Nulls::Delete) = (default.value.as_dict(), inner_nulls) {
             drop_nulls(table);
@@ -36,9 +45,15 @@ fn complete(chart: &Instance, values: &Dict, nulls: Nulls, budget: &Budget) -> R
         }
     }
     for child in &chart.children {
-        let own = values.get(&child.name).unwrap_or_else(|| Dict::new().into());
+        let own = values
+            .get(&child.name)
+            .unwrap_or_else(|| Dict::new().into());
         let Some(table) = own.as_dict() else {
-            let message = format!("the values of the subchart {:?} are {}, not a map", child.name, own.described());
+            let message = format!(
+                "the values of the subchart {:?} are {}, not a map",
+                child.name,
+                own.described()
+            );
             return Err(Error::coded("values", message).because_of(own.origin));
         };
         hand_down_globals(values, table);
@@ -53,20 +68,30 @@ pub(crate) fn fill(target: &Dict, defaults: &Dict, nulls: Nulls) {
     for (key, default) in defaults.snapshot() {
         match target.get(&*key) {
             None => target.insert(key, default),
-            Some(given) if nulls == Nulls::Delete && given.is_nil() && !default.value.is_nil() => target.remove(&*key),
+            Some(given) if nulls == Nulls::Delete && given.is_nil() && !default.value.is_nil() => {
+                target.remove(&*key)
+            }
             Some(given) => fill_tables(&given, &default.value, nulls),
         }
     }
 }
 
 fn fill_tables(given: &Value, default: &Value, nulls: Nulls) {
-    if let Some((given, default)) = given.as_dict().zip(default.as_dict()).filter(|(a, b)| !a.is(b)) {
+    if let Some((given, default)) = given
+        .as_dict()
+        .zip(default.as_dict())
+        .filter(|(a, b)| !a.is(b))
+    {
         fill(given, default, nulls);
     }
 }
 
 fn drop_nulls(table: &Dict) {
-    table.view().values().filter_map(|entry| entry.value.as_dict()).for_each(drop_nulls);
+    table
+        .view()
+        .values()
+        .filter_map(|entry| entry.value.as_dict())
+        .for_each(drop_nulls);
     table.retain(|value| !value.is_nil());
 }
 
@@ -74,15 +99,25 @@ fn drop_nulls(table: &Dict) {
 fn hand_down_globals(parent: &Dict, child: &Dict) {
     let globals = |values: &Dict| values.get("global").unwrap_or_else(|| Dict::new().into());
     let (theirs, ours) = (globals(parent), globals(child));
-    let Some((inherited, own)) = theirs.as_dict().zip(ours.as_dict()) else { return };
+    let Some((inherited, own)) = theirs.as_dict().zip(ours.as_dict()) else {
+        return;
+    };
     for (key, entry) in inherited.snapshot() {
         let present = own.get(&*key);
-        if present.as_ref().is_some_and(|it| it.as_dict().is_some() != entry.value.as_dict().is_some()) {
+        if present
+            .as_ref()
+            .is_some_and(|it| it.as_dict().is_some() != entry.value.as_dict().is_some())
+        {
             continue;
         }
         // Helm copies one level only, so deeper maps stay shared with the parent.
-        let copy = entry.value.as_dict().map(|table| Value::from(Dict::from_entries(table.ty, table.snapshot())));
-        let value = copy.map_or(entry.value.clone(), |copy| copy.with_origin(entry.value.origin));
+        let copy = entry
+            .value
+            .as_dict()
+            .map(|table| Value::from(Dict::from_entries(table.ty, table.snapshot())));
+        let value = copy.map_or(entry.value.clone(), |copy| {
+            copy.with_origin(entry.value.origin)
+        });
         fill_tables(&value, &present.unwrap_or_default(), Nulls::Keep);
         own.insert(key, Entry { value, ..entry });
     }
@@ -91,5 +126,8 @@ fn hand_down_globals(parent: &Dict, child: &Dict) {
 
 /// The value at a path with dots.
 pub(crate) fn at_path(values: &Dict, path: &str) -> Option<Value> {
-    path.split('.').try_fold(Value::from(values.clone()), |table, key| table.as_dict()?.get(key))
+    path.split('.')
+        .try_fold(Value::from(values.clone()), |table, key| {
+            table.as_dict()?.get(key)
+        })
 }

@@ -27,7 +27,9 @@ impl Values {
     pub fn add_file(&mut self, sources: &Sources, file: Arc<Source>) -> Result<Vec<Diagnostic>> {
         let given = Dict::new();
         let (documents, warnings) = read_into(&given, sources, &file)?;
-        documents.iter().for_each(|document| conceal_likely_secrets(sources, document));
+        documents
+            .iter()
+            .for_each(|document| conceal_likely_secrets(sources, document));
         for warning in &warnings {
             sources.conceal(warning.span);
         }
@@ -50,16 +52,36 @@ impl Values {
 }
 
 /// Lays each document of a file over `target`. Gives the documents and the warnings.
-pub(crate) fn read_into(target: &Dict, sources: &Sources, file: &Source) -> Result<(Vec<Node>, Vec<Diagnostic>)> {
+pub(crate) fn read_into(
+    target: &Dict,
+    sources: &Sources,
+    file: &Source,
+) -> Result<(Vec<Node>, Vec<Diagnostic>)> {
     // Helm ends the last line, which shows in a final block scalar.
-    let text =
-        if file.text().ends_with('\n') { Cow::Borrowed(file.text()) } else { format!("{}\n", file.text()).into() };
+    let text = if file.text().ends_with('\n') {
+        Cow::Borrowed(file.text())
+    } else {
+        format!("{}\n", file.text()).into()
+    };
     let parsed = yaml::parse(&text, file.span(), Dialect::Kubectl);
-    let not_a_map = parsed.documents.iter().find(|document| document.as_map().is_none()).map(|document| {
-        let message = format!("a values file holds a map, and this is {}", document.value.type_name());
-        Diagnostic::error("values", message).at(document.span)
-    });
-    if let Some(error) = parsed.diagnostics.iter().find(|it| it.is_error()).cloned().or(not_a_map) {
+    let not_a_map = parsed
+        .documents
+        .iter()
+        .find(|document| document.as_map().is_none())
+        .map(|document| {
+            let message = format!(
+                "a values file holds a map, and this is {}",
+                document.value.type_name()
+            );
+            Diagnostic::error("values", message).at(document.span)
+        });
+    if let Some(error) = parsed
+        .diagnostics
+        .iter()
+        .find(|it| it.is_error())
+        .cloned()
+        .or(not_a_map)
+    {
         // What cannot be read may be a password.
         sources.conceal(file.span());
         return Err(error);
@@ -73,7 +95,12 @@ pub(crate) fn read_into(target: &Dict, sources: &Sources, file: &Source) -> Resu
 /// Maps merge; anything else replaces, a null too.
 fn overlay(target: &Dict, given: &Dict) {
     for (key, entry) in given.snapshot() {
-        match target.get(&*key).as_ref().and_then(|it| it.as_dict()).zip(entry.value.as_dict()) {
+        match target
+            .get(&*key)
+            .as_ref()
+            .and_then(|it| it.as_dict())
+            .zip(entry.value.as_dict())
+        {
             Some((ours, theirs)) => overlay(ours, theirs),
             None => target.insert(key, entry),
         }
@@ -83,12 +110,20 @@ fn overlay(target: &Dict, given: &Dict) {
 /// Values that reach a Secret are hidden anyway. This also covers one that is shown for another reason.
 fn sounds_secret(key: &str) -> bool {
     let key = key.to_ascii_lowercase();
-    ["pass", "secret", "token", "key", "credential", "auth"].iter().any(|word| key.contains(word))
+    ["pass", "secret", "token", "key", "credential", "auth"]
+        .iter()
+        .any(|word| key.contains(word))
 }
 
 fn conceal_likely_secrets(sources: &Sources, node: &Node) {
-    node.items().iter().for_each(|item| conceal_likely_secrets(sources, item));
+    node.items()
+        .iter()
+        .for_each(|item| conceal_likely_secrets(sources, item));
     for (key, value) in node.entries() {
-        if sounds_secret(&key.name) { sources.conceal(value.span) } else { conceal_likely_secrets(sources, value) }
+        if sounds_secret(&key.name) {
+            sources.conceal(value.span)
+        } else {
+            conceal_likely_secrets(sources, value)
+        }
     }
 }

@@ -55,25 +55,42 @@ impl Values {
         while !rest.is_empty() {
             number += 1;
             // Nothing is quoted: what looks like a key may be the end of a password that holds a comma.
-            let refuse =
-                |fault: &str| Diagnostic::error("values", format!("assignment {number} of {} {fault}", kind.flag()));
-            let mut reader = Reader { text: rest, at: 0, kind };
+            let refuse = |fault: &str| {
+                Diagnostic::error(
+                    "values",
+                    format!("assignment {number} of {} {fault}", kind.flag()),
+                )
+            };
+            let mut reader = Reader {
+                text: rest,
+                at: 0,
+                kind,
+            };
             let (steps, given) = reader.assignment().map_err(|fault| match kind {
                 SetKind::Json | SetKind::Literal => refuse(fault),
                 _ => refuse(fault).help("write key=value, and `\\,` for a comma within a value"),
             })?;
             // Each is a source of its own, so that a snippet of one shows no other.
             let source = sources.add(kind.flag(), &rest[..reader.at])?;
-            if steps.iter().any(|step| matches!(step, Step::Key(key, _) if sounds_secret(key))) {
+            if steps
+                .iter()
+                .any(|step| matches!(step, Step::Key(key, _) if sounds_secret(key)))
+            {
                 sources.conceal(source.span());
             }
             let value = given.into_value(source.text(), source.span(), kind, sources)?;
-            assign(Some(self.root.clone().into()), &steps, value, source.span()).map_err(|fault| {
-                sources.conceal(source.span());
-                refuse(&fault).at(source.span())
-            })?;
+            assign(Some(self.root.clone().into()), &steps, value, source.span()).map_err(
+                |fault| {
+                    sources.conceal(source.span());
+                    refuse(&fault).at(source.span())
+                },
+            )?;
             rest = &rest[reader.at..];
-            rest = if matches!(kind, SetKind::Json) { rest.trim_start() } else { rest };
+            rest = if matches!(kind, SetKind::Json) {
+                rest.trim_start()
+            } else {
+                rest
+            };
             rest = rest.strip_prefix(',').unwrap_or(rest);
         }
         Ok(())
@@ -101,7 +118,11 @@ struct Reader<'a> {
 impl Reader<'_> {
     /// Stops before the comma that ends it.
     fn assignment(&mut self) -> Result<(Vec<Step>, Given), &'static str> {
-        let stops = if matches!(self.kind, SetKind::Literal) { "=[." } else { "=[.," };
+        let stops = if matches!(self.kind, SetKind::Literal) {
+            "=[."
+        } else {
+            "=[.,"
+        };
         let mut steps = Vec::new();
         loop {
             let (key, range) = self.word(stops);
@@ -109,9 +130,17 @@ impl Reader<'_> {
             while self.eat('[') {
                 let index = self.word("]").0.parse().ok().filter(|_| self.eat(']'));
                 let index = index.ok_or("has an index that is not a whole number in brackets")?;
-                steps.push(Step::Index(Some(index).filter(|&it| it <= MAX_INDEX).ok_or("has an index past 65536")?));
+                steps.push(Step::Index(
+                    Some(index)
+                        .filter(|&it| it <= MAX_INDEX)
+                        .ok_or("has an index past 65536")?,
+                ));
             }
-            if steps.iter().filter(|step| matches!(step, Step::Key(..))).count() > MAX_STEPS
+            if steps
+                .iter()
+                .filter(|step| matches!(step, Step::Key(..)))
+                .count()
+                > MAX_STEPS
                 || steps.len() > 4 * MAX_STEPS
             {
                 return Err("has a key that nests more than 30 deep");
@@ -138,7 +167,10 @@ impl Reader<'_> {
             }
             SetKind::Json => {
                 let mut stream = json::Stream::new(rest, Span::NONE);
-                stream.next().and_then(Result::ok).ok_or("has a value that is not valid JSON")?;
+                stream
+                    .next()
+                    .and_then(Result::ok)
+                    .ok_or("has a value that is not valid JSON")?;
                 self.at += stream.offset();
                 Ok(Given::Json(start..self.at))
             }
@@ -148,7 +180,11 @@ impl Reader<'_> {
                 while self.eat(',') {
                     items.push(word(self, ",}"));
                 }
-                if self.eat('}') { Ok(Given::Words(items)) } else { Err("has a `{` with no `}`") }
+                if self.eat('}') {
+                    Ok(Given::Words(items))
+                } else {
+                    Err("has a `{` with no `}`")
+                }
             }
             _ => Ok(word(self, ",")),
         }
@@ -159,11 +195,13 @@ impl Reader<'_> {
         let (start, mut word) = (self.at, String::new());
         let mut letters = self.text[start..].chars();
         while let Some(letter) = letters.next().filter(|&letter| !stops.contains(letter)) {
-            word.extend(if letter == '\\' && !matches!(self.kind, SetKind::Literal) {
-                letters.next()
-            } else {
-                Some(letter)
-            });
+            word.extend(
+                if letter == '\\' && !matches!(self.kind, SetKind::Literal) {
+                    letters.next()
+                } else {
+                    Some(letter)
+                },
+            );
             self.at = self.text.len() - letters.as_str().len();
         }
         (word, start..self.at)
@@ -177,7 +215,13 @@ impl Reader<'_> {
 }
 
 impl Given {
-    fn into_value(self, text: &str, whole: Span, kind: SetKind, sources: &Sources) -> Result<Value> {
+    fn into_value(
+        self,
+        text: &str,
+        whole: Span,
+        kind: SetKind,
+        sources: &Sources,
+    ) -> Result<Value> {
         Ok(match (self, kind) {
             (Given::Json(range), _) if range.is_empty() => Value::NIL.with_origin(whole),
             (Given::Json(range), _) => {
@@ -186,13 +230,21 @@ impl Given {
                 Value::from_node(&tree, Numbers::AllFloat)
             }
             (Given::Words(items), _) => {
-                let items = items.into_iter().map(|item| item.into_value(text, whole, kind, sources));
+                let items = items
+                    .into_iter()
+                    .map(|item| item.into_value(text, whole, kind, sources));
                 Value::from(items.collect::<Result<List>>()?).with_origin(whole)
             }
-            (Given::Word(word, range), SetKind::Typed) => typed(word).with_origin(whole.slice(range)),
+            (Given::Word(word, range), SetKind::Typed) => {
+                typed(word).with_origin(whole.slice(range))
+            }
             (Given::Word(path, range), SetKind::File(read)) if !path.is_empty() => {
-                let (name, bytes) = read(&path).map_err(|error| error.at(whole.slice(range.clone())))?;
-                let file = str::from_utf8(&bytes).ok().map(|content| sources.add(name, content)).transpose()?;
+                let (name, bytes) =
+                    read(&path).map_err(|error| error.at(whole.slice(range.clone())))?;
+                let file = str::from_utf8(&bytes)
+                    .ok()
+                    .map(|content| sources.add(name, content))
+                    .transpose()?;
                 let origin = file.map_or(whole.slice(range), |file| file.span());
                 if sounds_secret(text) {
                     sources.conceal(origin);
@@ -216,26 +268,46 @@ fn typed(word: String) -> Value {
 }
 
 /// What `present` becomes with `value` put at `steps` below it.
-fn assign(present: Option<Value>, steps: &[Step], value: Value, whole: Span) -> Result<Value, String> {
-    let in_the_way =
-        |found: &Value, wanted: &str| format!("needs {wanted} where an earlier value is {}", found.described());
+fn assign(
+    present: Option<Value>,
+    steps: &[Step],
+    value: Value,
+    whole: Span,
+) -> Result<Value, String> {
+    let in_the_way = |found: &Value, wanted: &str| {
+        format!(
+            "needs {wanted} where an earlier value is {}",
+            found.described()
+        )
+    };
     match steps.split_first() {
         None => Ok(value),
         Some((Step::Key(key, range), rest)) => {
             let present = present.unwrap_or_else(|| Value::from(Dict::new()).with_origin(whole));
-            let dict = present.as_dict().ok_or_else(|| in_the_way(&present, "a map"))?;
+            let dict = present
+                .as_dict()
+                .ok_or_else(|| in_the_way(&present, "a map"))?;
             let value = assign(dict.get(key), rest, value, whole)?;
             if !rest.is_empty() && value.as_dict().is_some_and(Dict::is_empty) {
                 return Err("has a `.` with no key after it".into());
             }
             if !key.is_empty() {
-                dict.insert(key.as_str().into(), Entry { key_origin: whole.slice(range.clone()), value });
+                dict.insert(
+                    key.as_str().into(),
+                    Entry {
+                        key_origin: whole.slice(range.clone()),
+                        value,
+                    },
+                );
             }
             Ok(present)
         }
         Some((&Step::Index(index), rest)) => {
             let mut items = match &present {
-                Some(found) => found.as_list().ok_or_else(|| in_the_way(found, "a list"))?.to_vec(),
+                Some(found) => found
+                    .as_list()
+                    .ok_or_else(|| in_the_way(found, "a list"))?
+                    .to_vec(),
                 None => Vec::new(),
             };
             items.resize(items.len().max(index + 1), Value::NIL);
@@ -244,7 +316,12 @@ fn assign(present: Option<Value>, steps: &[Step], value: Value, whole: Span) -> 
                 Some(Step::Key(..)) => item.as_dict().is_some(),
                 _ => !item.is_nil(),
             };
-            items[index] = assign(Some(items[index].clone()).filter(is_kept), rest, value, whole)?;
+            items[index] = assign(
+                Some(items[index].clone()).filter(is_kept),
+                rest,
+                value,
+                whole,
+            )?;
             Ok(Value::from(items.into_iter().collect::<List>()).with_origin(whole))
         }
     }

@@ -13,8 +13,24 @@ use tar::{EntryType, Header};
 use crate::support::{CHART, Case, SHOW};
 
 fn packed_by_helm(case: &Case) -> Vec<u8> {
-    run(tool("helm").arg("package").arg(&case.chart).arg("--destination").arg(case.path("out")), "").unwrap();
-    fs::read(fs::read_dir(case.path("out")).unwrap().next().unwrap().unwrap().path()).unwrap()
+    run(
+        tool("helm")
+            .arg("package")
+            .arg(&case.chart)
+            .arg("--destination")
+            .arg(case.path("out")),
+        "",
+    )
+    .unwrap();
+    fs::read(
+        fs::read_dir(case.path("out"))
+            .unwrap()
+            .next()
+            .unwrap()
+            .unwrap()
+            .path(),
+    )
+    .unwrap()
 }
 
 fn gzip(bytes: &[u8]) -> Vec<u8> {
@@ -35,7 +51,11 @@ fn header(name: &str, kind: EntryType, size: usize) -> Vec<u8> {
 
 fn entry(name: &str, content: &[u8]) -> Vec<u8> {
     let mut bytes = header(name, EntryType::Regular, content.len());
-    content.chain(io::repeat(0)).take(content.len().next_multiple_of(512) as u64).read_to_end(&mut bytes).unwrap();
+    content
+        .chain(io::repeat(0))
+        .take(content.len().next_multiple_of(512) as u64)
+        .read_to_end(&mut bytes)
+        .unwrap();
     bytes
 }
 
@@ -53,12 +73,23 @@ fn archives_render_as_helm_renders_them() {
         ("templates/a.yaml", SHOW),
         ("values.yaml", "a: 1"),
     ]);
-    let outer = Case::new(&[(&format!("templates/{}.yaml", "long/".repeat(30) + "a"), SHOW)]);
+    let outer = Case::new(&[(
+        &format!("templates/{}.yaml", "long/".repeat(30) + "a"),
+        SHOW,
+    )]);
     outer.write("charts/inner-2.0.0.tgz", packed_by_helm(&inner));
     assert_eq!(outer.assert_same().len(), 2);
     assert_eq!(as_archive(&packed_by_helm(&outer)).assert_same().len(), 2);
-    let from_windows = [entry("app\\Chart.yaml", CHART.as_bytes()), entry("app\\templates\\a.yaml", SHOW.as_bytes())];
-    assert_eq!(as_archive(&gzip(&from_windows.concat())).assert_same().len(), 1);
+    let from_windows = [
+        entry("app\\Chart.yaml", CHART.as_bytes()),
+        entry("app\\templates\\a.yaml", SHOW.as_bytes()),
+    ];
+    assert_eq!(
+        as_archive(&gzip(&from_windows.concat()))
+            .assert_same()
+            .len(),
+        1
+    );
     let broken = packed_by_helm(&Case::of("  a: {{ fail \"no\" }}", ""));
     as_archive(&broken).assert_both_refuse(&["app.tgz/templates/a.yaml:5"]);
 }
@@ -80,13 +111,23 @@ fn bad_archives_are_refused() {
         (gzip(&[b'x'; 600]), "damaged"),
         (whole[..whole.len() / 2].to_vec(), "damaged"),
         (altered, "damaged"),
-        (with(entry("app/../../evil", b"")), "outside the chart's folder"),
+        (
+            with(entry("app/../../evil", b"")),
+            "outside the chart's folder",
+        ),
         (with(entry("/etc/evil", b"")), "outside the chart's folder"),
         (with(entry("loose", b"")), "outside the chart's folder"),
         (with(header("app/link", EntryType::Symlink, 0)), "is a link"),
-        (with(header("app/big", EntryType::Regular, 1 << 32)), "unpacked size limit"),
         (
-            [with(header("name", EntryType::GNULongName, 200 << 20)), megabyte.repeat(200)].concat(),
+            with(header("app/big", EntryType::Regular, 1 << 32)),
+            "unpacked size limit",
+        ),
+        (
+            [
+                with(header("name", EntryType::GNULongName, 200 << 20)),
+                megabyte.repeat(200),
+            ]
+            .concat(),
             "unpacked size limit",
         ),
         (with(entry("app/a", b"").repeat(50_000)), "50000 files"),
@@ -101,12 +142,24 @@ fn with_dependencies(case: &Case) -> Result<(Vec<String>, usize), Diagnostic> {
     let mut asked = Vec::new();
     let mut chart = Chart::load(&Disk, &case.sources, &case.chart)?;
     chart.add_missing(&Disk, &case.sources, &mut |wanted| {
-        asked.push(format!("{} {} {}", wanted.repository, wanted.name, wanted.version));
+        asked.push(format!(
+            "{} {} {}",
+            wanted.repository, wanted.name, wanted.version
+        ));
         Ok(gzip(
-            &[entry("db/Chart.yaml", b"name: db\nversion: 1.2.3"), entry("db/templates/a", SHOW.as_bytes())].concat(),
+            &[
+                entry("db/Chart.yaml", b"name: db\nversion: 1.2.3"),
+                entry("db/templates/a", SHOW.as_bytes()),
+            ]
+            .concat(),
         ))
     })?;
-    let rendered = dunnage_helm::render(&case.sources, &chart, &Values::default(), &Release::new("rel", "ns"));
+    let rendered = dunnage_helm::render(
+        &case.sources,
+        &chart,
+        &Values::default(),
+        &Release::new("rel", "ns"),
+    );
     assert_eq!(rendered.diagnostics, []);
     Ok((asked, rendered.objects.len()))
 }
@@ -118,14 +171,33 @@ fn missing_dependencies_follow_the_lock() {
     };
     let case = Case::new(&[(
         "Chart.yaml",
-        &format!("{CHART}dependencies:\n{}{}", listed("^1", ""), listed("^1", ", alias: other")),
+        &format!(
+            "{CHART}dependencies:\n{}{}",
+            listed("^1", ""),
+            listed("^1", ", alias: other")
+        ),
     )]);
-    assert_eq!(with_dependencies(&case).unwrap(), (vec!["https://repo.invalid db ^1".into()], 2));
-    case.write("Chart.lock", format!("dependencies:\n{}", listed("1.2.3", "")));
-    assert_eq!(with_dependencies(&case).unwrap(), (vec!["https://repo.invalid db 1.2.3".into()], 2));
-    case.write("Chart.lock", format!("dependencies:\n{}", listed("0.9.0", "")));
+    assert_eq!(
+        with_dependencies(&case).unwrap(),
+        (vec!["https://repo.invalid db ^1".into()], 2)
+    );
+    case.write(
+        "Chart.lock",
+        format!("dependencies:\n{}", listed("1.2.3", "")),
+    );
+    assert_eq!(
+        with_dependencies(&case).unwrap(),
+        (vec!["https://repo.invalid db 1.2.3".into()], 2)
+    );
+    case.write(
+        "Chart.lock",
+        format!("dependencies:\n{}", listed("0.9.0", "")),
+    );
     let said = case.shown(&with_dependencies(&case).unwrap_err());
-    assert!(said.contains("Chart.lock has no entry") && said.contains("Chart.yaml:5"), "{said}");
+    assert!(
+        said.contains("Chart.lock has no entry") && said.contains("Chart.yaml:5"),
+        "{said}"
+    );
     case.write("charts/db/Chart.yaml", "name: db\nversion: 1.0.0");
     assert_eq!(with_dependencies(&case).unwrap(), (vec![], 0));
 }

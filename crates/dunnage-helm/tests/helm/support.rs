@@ -26,14 +26,22 @@ impl Case {
     /// A chart named `app`, unless the files bring their own Chart.yaml.
     pub fn new(files: &[(&str, &str)]) -> Case {
         let folder = folder(&[("app/Chart.yaml", CHART)]);
-        let case = Case { chart: folder.path().join("app"), folder, flags: Vec::new(), sources: Sources::new() };
+        let case = Case {
+            chart: folder.path().join("app"),
+            folder,
+            flags: Vec::new(),
+            sources: Sources::new(),
+        };
         files.iter().for_each(|(name, text)| case.write(name, text));
         case
     }
 
     /// One ConfigMap with this data, and these default values.
     pub fn of(data: &str, values: &str) -> Case {
-        Case::new(&[("templates/a.yaml", &format!("{HEAD}{data}")), ("values.yaml", values)])
+        Case::new(&[
+            ("templates/a.yaml", &format!("{HEAD}{data}")),
+            ("values.yaml", values),
+        ])
     }
 
     /// `name` is relative to the chart's folder.
@@ -64,10 +72,17 @@ impl Case {
     }
 
     pub fn render_as(&self, release: Release) -> Rendered {
-        let failed = |error| Rendered { diagnostics: vec![error], ..Rendered::default() };
+        let failed = |error| Rendered {
+            diagnostics: vec![error],
+            ..Rendered::default()
+        };
         std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().stack_size(64 << 20);
-            thread.spawn_scoped(scope, || self.try_render(release).unwrap_or_else(failed)).unwrap().join().unwrap()
+            thread
+                .spawn_scoped(scope, || self.try_render(release).unwrap_or_else(failed))
+                .unwrap()
+                .join()
+                .unwrap()
         })
     }
 
@@ -78,10 +93,14 @@ impl Case {
             match flag.as_str() {
                 "--kube-version" => release.kube_version = Some(argument.clone()),
                 "--api-versions" => {
-                    release.api_versions = dunnage_helm::ApiVersions::DefaultsAnd(vec![argument.clone()])
+                    release.api_versions =
+                        dunnage_helm::ApiVersions::DefaultsAnd(vec![argument.clone()])
                 }
                 "--values" => {
-                    _ = values.add_file(sources, dunnage_manifest::load(&Disk, sources, Path::new(argument))?)?
+                    _ = values.add_file(
+                        sources,
+                        dunnage_manifest::load(&Disk, sources, Path::new(argument))?,
+                    )?
                 }
                 "--set" => values.set(sources, SetKind::Typed, argument)?,
                 "--set-string" => values.set(sources, SetKind::Text, argument)?,
@@ -91,48 +110,102 @@ impl Case {
                 _ => panic!("unknown flag {flag}"),
             }
         }
-        Ok(dunnage_helm::render(sources, &Chart::load(&Disk, sources, &self.chart)?, &values, &release))
+        Ok(dunnage_helm::render(
+            sources,
+            &Chart::load(&Disk, sources, &self.chart)?,
+            &values,
+            &release,
+        ))
     }
 
     /// The objects in the order of `helm template`, or the diagnostics as people see them.
     pub fn ours(&self) -> Result<Vec<Node>, String> {
-        let Rendered { crds, objects, hooks, diagnostics, .. } = self.render();
+        let Rendered {
+            crds,
+            objects,
+            hooks,
+            diagnostics,
+            ..
+        } = self.render();
         if has_errors(&diagnostics) {
             return Err(diagnostics.iter().map(|it| self.shown(it)).collect());
         }
-        Ok(crds.into_iter().chain(objects).chain(hooks.into_iter().map(|it| it.object)).map(|it| it.root).collect())
+        Ok(crds
+            .into_iter()
+            .chain(objects)
+            .chain(hooks.into_iter().map(|it| it.object))
+            .map(|it| it.root)
+            .collect())
     }
 
     pub fn helms(&self) -> Result<Vec<Node>, String> {
         let mut helm = tool("helm");
-        helm.args(["template", "rel", "--namespace", "ns", "--include-crds"]).arg(&self.chart);
-        helm.args(self.flags.iter().map(|(flag, argument)| format!("{flag}={argument}")));
-        let printed = self.sources.add("helm's output", run(&mut helm, "")?).unwrap();
+        helm.args(["template", "rel", "--namespace", "ns", "--include-crds"])
+            .arg(&self.chart);
+        helm.args(
+            self.flags
+                .iter()
+                .map(|(flag, argument)| format!("{flag}={argument}")),
+        );
+        let printed = self
+            .sources
+            .add("helm's output", run(&mut helm, "")?)
+            .unwrap();
         let read = dunnage_manifest::read(&self.sources, &printed);
-        assert!(!has_errors(&read.diagnostics), "{:?}\n{}", read.diagnostics, printed.text());
+        assert!(
+            !has_errors(&read.diagnostics),
+            "{:?}\n{}",
+            read.diagnostics,
+            printed.text()
+        );
         Ok(read.objects.into_iter().map(|object| object.root).collect())
     }
 
     #[track_caller]
     pub fn assert_same(&self) -> Vec<Node> {
-        let theirs = self.helms().unwrap_or_else(|error| panic!("helm fails with {:?}: {error}", self.flags));
-        let ours = self.ours().unwrap_or_else(|error| panic!("dunnage fails with {:?}: {error}", self.flags));
-        let text = |objects: &[Node]| objects.iter().map(json::to_string).collect::<Vec<_>>().join("\n");
-        assert!(ours == theirs, "with {:?}\ndunnage:\n{}\nhelm:\n{}", self.flags, text(&ours), text(&theirs));
+        let theirs = self
+            .helms()
+            .unwrap_or_else(|error| panic!("helm fails with {:?}: {error}", self.flags));
+        let ours = self
+            .ours()
+            .unwrap_or_else(|error| panic!("dunnage fails with {:?}: {error}", self.flags));
+        let text = |objects: &[Node]| {
+            objects
+                .iter()
+                .map(json::to_string)
+                .collect::<Vec<_>>()
+                .join("\n")
+        };
+        assert!(
+            ours == theirs,
+            "with {:?}\ndunnage:\n{}\nhelm:\n{}",
+            self.flags,
+            text(&ours),
+            text(&theirs)
+        );
         ours
     }
 
     /// Both refuse it, and what dunnage says holds these words.
     #[track_caller]
     pub fn assert_both_refuse(&self, words: &[&str]) {
-        assert!(self.helms().is_err(), "helm takes it: {words:?} {:?}", self.flags);
+        assert!(
+            self.helms().is_err(),
+            "helm takes it: {words:?} {:?}",
+            self.flags
+        );
         self.assert_refused(words);
     }
 
     #[track_caller]
     pub fn assert_refused(&self, words: &[&str]) -> String {
-        let Err(said) = self.ours() else { panic!("dunnage takes it: {words:?} {:?}", self.flags) };
-        assert!(words.iter().all(|word| said.contains(word)), "expected {words:?} in:\n{said}");
+        let Err(said) = self.ours() else {
+            panic!("dunnage takes it: {words:?} {:?}", self.flags)
+        };
+        assert!(
+            words.iter().all(|word| said.contains(word)),
+            "expected {words:?} in:\n{said}"
+        );
         said
     }
 

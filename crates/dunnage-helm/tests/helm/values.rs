@@ -8,8 +8,14 @@ fn showing(defaults: &str) -> Case {
 
 /// Adds a subchart at a path such as `a/b`.
 fn add_subchart(case: &Case, path: &str, description: &str, defaults: &str) {
-    let (folder, name) = (format!("charts/{}", path.replace('/', "/charts/")), path.rsplit('/').next().unwrap());
-    case.write(&format!("{folder}/Chart.yaml"), format!("apiVersion: v2\nname: {name}\nversion: 1.2.0\n{description}"));
+    let (folder, name) = (
+        format!("charts/{}", path.replace('/', "/charts/")),
+        path.rsplit('/').next().unwrap(),
+    );
+    case.write(
+        &format!("{folder}/Chart.yaml"),
+        format!("apiVersion: v2\nname: {name}\nversion: 1.2.0\n{description}"),
+    );
     case.write(&format!("{folder}/values.yaml"), defaults);
     case.write(&format!("{folder}/templates/a.yaml"), SHOW);
 }
@@ -21,13 +27,17 @@ fn files_merge_and_nulls_delete() {
     showing(defaults)
         .values("a: null\nb: {c: null, d: {z: null}, f: null, g: null}\nnew: null\nnothing: null")
         .assert_same();
-    showing(defaults).values("map: 1\ntext: {k: null}\nlist: [2]\nnothing: {a: 1}").assert_same();
+    showing(defaults)
+        .values("map: 1\ntext: {k: null}\nlist: [2]\nnothing: {a: 1}")
+        .assert_same();
     showing(defaults)
         .values("b: {d: null}\n---\n# none\n---\nb: {d: {x: 1}}\n1: y")
         .values("b: {c: 9}")
         .values("")
         .assert_same();
-    showing(defaults).values("- a").assert_both_refuse(&["holds a map", "mine0.yaml:1"]);
+    showing(defaults)
+        .values("- a")
+        .assert_both_refuse(&["holds a map", "mine0.yaml:1"]);
     showing("a: [").assert_both_refuse(&["values.yaml:1"]);
 }
 
@@ -45,11 +55,20 @@ fn the_set_family() {
         case().flag("--set", argument).assert_same();
         case().flag("--set-string", argument).assert_same();
     }
-    for argument in [r#"a.b={"c": [1, null]},d= 2 , e=,f[1]="x,y""#, r#" {"a": {"c": 1}, "text": null}"#] {
+    for argument in [
+        r#"a.b={"c": [1, null]},d= 2 , e=,f[1]="x,y""#,
+        r#" {"a": {"c": 1}, "text": null}"#,
+    ] {
         case().flag("--set-json", argument).assert_same();
     }
-    case().flag("--set-literal", r"a.b[1].c=x,y={z}\n=1").assert_same();
-    case().flag("--set-json", "k=1,j=1").flag("--set", "k=2,l=2").flag("--set-string", "l=3").assert_same();
+    case()
+        .flag("--set-literal", r"a.b[1].c=x,y={z}\n=1")
+        .assert_same();
+    case()
+        .flag("--set-json", "k=1,j=1")
+        .flag("--set", "k=2,l=2")
+        .flag("--set-string", "l=3")
+        .assert_same();
     let with_file = case();
     with_file.write("../note.txt", "line\r\nnext\n");
     let argument = format!("a.note={}", with_file.path("note.txt").display());
@@ -59,7 +78,11 @@ fn the_set_family() {
 #[test]
 fn a_bad_set_is_refused_and_not_quoted() {
     for (flag, argument, words) in [
-        ("--set", "password=a,hunter2", "assignment 2 of --set has a key with no `=`"),
+        (
+            "--set",
+            "password=a,hunter2",
+            "assignment 2 of --set has a key with no `=`",
+        ),
         ("--set", "a={hunter2", "no `}`"),
         ("--set", "a[x]=hunter2", "index"),
         ("--set", "a[-1]=hunter2", "index"),
@@ -78,14 +101,19 @@ fn a_bad_set_is_refused_and_not_quoted() {
 
 #[test]
 fn subcharts_and_globals() {
-    for dependencies in ["", "dependencies: [{name: a, version: '*'}, {name: b, version: 1.x}]"] {
+    for dependencies in [
+        "",
+        "dependencies: [{name: a, version: '*'}, {name: b, version: 1.x}]",
+    ] {
         for given in [
             "",
             "a: {own: null, map: {x: null}, inner: {v: 2}}\nglobal: {g: null, t: {deep: {u: 1}}}",
             "b: {global: {g: b, mine: 1}}",
         ] {
-            let case = showing("global: {g: top, t: {p: 1}, clash: 1}\na: {own: top, gone: null, map: {z: null}}")
-                .values(given);
+            let case = showing(
+                "global: {g: top, t: {p: 1}, clash: 1}\na: {own: top, gone: null, map: {z: null}}",
+            )
+            .values(given);
             case.write("Chart.yaml", format!("{CHART}{dependencies}"));
             add_subchart(
                 &case,
@@ -141,7 +169,10 @@ fn imported_values() {
     for set in ["x=1", "a.table.k=given,taken.here.j=null,shared=null"] {
         let case = showing("taken: {here: {k: parent}}\na: {table: {extra: 1}}").flag("--set", set);
         let imports = "[data, absent, {child: table, parent: taken.here}, {child: pulled, parent: .}, {child: table.k, parent: z}]";
-        case.write("Chart.yaml", format!("{CHART}dependencies: [{{name: a, version: '*', import-values: {imports}}}]"));
+        case.write(
+            "Chart.yaml",
+            format!("{CHART}dependencies: [{{name: a, version: '*', import-values: {imports}}}]"),
+        );
         let own = "exports: {data: {shared: {s: 1}}}\ntable: {k: child, j: 2}";
         add_subchart(
             &case,
@@ -164,20 +195,35 @@ fn schemas() {
         let case = showing("name: a\nports: [80]").values(given);
         case.write("values.schema.json", schema);
         add_subchart(&case, "sub", "", "");
-        case.write("charts/sub/values.schema.json", r#"{"properties": {"size": {"enum": [1, 2]}}}"#);
+        case.write(
+            "charts/sub/values.schema.json",
+            r#"{"properties": {"size": {"enum": [1, 2]}}}"#,
+        );
         case
     };
     case("ports: [1, 2.0]\nsub: {size: 2}").assert_same();
-    case("ports:\n- 1\n- 70000").assert_both_refuse(&["`ports[1]`", "65535", "mine0.yaml:3:3", "values.schema.json:"]);
+    case("ports:\n- 1\n- 70000").assert_both_refuse(&[
+        "`ports[1]`",
+        "65535",
+        "mine0.yaml:3:3",
+        "values.schema.json:",
+    ]);
     case("name: null").assert_both_refuse(&["\"name\" is a required"]);
     case("name: é").assert_both_refuse(&["`name`", "mine0.yaml:1:7"]);
     case("closed:\n  typo: 1").assert_both_refuse(&["typo", "mine0.yaml:2:3"]);
     case("sub: {size: 3}").assert_both_refuse(&["`sub.size`", "sub/values.schema.json"]);
-    assert!(!case("password: hunter2").assert_refused(&["`password`"]).contains("hunter2"));
-    for (broken, words) in
-        [("{", "invalid JSON"), (r#"{"type": "text"}"#, "not a valid JSON schema"), (r##"{"$ref": "#/none"}"##, "none")]
-    {
-        Case::new(&[("values.schema.json", broken)]).assert_both_refuse(&[words, "values.schema.json:1"]);
+    assert!(
+        !case("password: hunter2")
+            .assert_refused(&["`password`"])
+            .contains("hunter2")
+    );
+    for (broken, words) in [
+        ("{", "invalid JSON"),
+        (r#"{"type": "text"}"#, "not a valid JSON schema"),
+        (r##"{"$ref": "#/none"}"##, "none"),
+    ] {
+        Case::new(&[("values.schema.json", broken)])
+            .assert_both_refuse(&[words, "values.schema.json:1"]);
     }
 }
 
@@ -187,14 +233,24 @@ fn other_schemas_are_not_fetched() {
     let schema = r#"{"properties": {"a": {"$ref": "other.json#/x"}, "b": {"type": "integer"}}}"#;
     case.write("values.schema.json", schema);
     let rendered = case.render();
-    assert_eq!((rendered.objects.len(), rendered.diagnostics.len(), rendered.diagnostics[0].is_error()), (1, 1, false));
-    case.flag("--set", "b=x").assert_refused(&["`b`", "--set:1:3"]);
+    assert_eq!(
+        (
+            rendered.objects.len(),
+            rendered.diagnostics.len(),
+            rendered.diagnostics[0].is_error()
+        ),
+        (1, 1, false)
+    );
+    case.flag("--set", "b=x")
+        .assert_refused(&["`b`", "--set:1:3"]);
 }
 
 #[test]
 fn a_key_cannot_be_left_out_after_a_dot() {
     for argument in ["a.=1", "a..b=1"] {
-        Case::of("  a: x", "").flag("--set", argument).assert_both_refuse(&["`.` with no key after it"]);
+        Case::of("  a: x", "")
+            .flag("--set", argument)
+            .assert_both_refuse(&["`.` with no key after it"]);
     }
 }
 
@@ -208,7 +264,9 @@ fn schemas_have_gos_patterns_and_lax_references() {
             "same": {"$ref": "#/properties/map/patternProperties/%5E%5B%5Cw-.%5D+$"},
             "map": {"additionalProperties": false, "patternProperties": {"^[\\w-.]+$": {
                 "type": "string"}}}}}"##;
-    let case = |values: &str| Case::new(&[("templates/a.yaml", SHOW), ("values.schema.json", schema)]).values(values);
+    let case = |values: &str| {
+        Case::new(&[("templates/a.yaml", SHOW), ("values.schema.json", schema)]).values(values)
+    };
     case("{enum: abc, list: [], same: a, map: {a-b.c: x}}").assert_same();
     case("enum: a1").assert_both_refuse(&["`enum`", "values.schema.json:4"]);
     case("list: 1").assert_both_refuse(&["`list`", "array"]);

@@ -25,8 +25,7 @@ pub enum List {
     Replicas,
 }
 
-const LIST_NAMES: &str =
-    "namePrefix nameSuffix namespace commonLabels labels templateLabels commonAnnotations varReference images replicas";
+const LIST_NAMES: &str = "namePrefix nameSuffix namespace commonLabels labels templateLabels commonAnnotations varReference images replicas";
 
 #[derive(Clone, Default)]
 pub struct Config {
@@ -56,14 +55,21 @@ impl Config {
         let mut own = Config::default();
         for path in paths {
             let settings = documents::settings(folder.context, &*folder.text(path)?)?;
-            own = own.merged(&Config::read(Fields::new(&settings, "a configuration", Strictness::KnownFields)?)?)?;
+            own = own.merged(&Config::read(Fields::new(
+                &settings,
+                "a configuration",
+                Strictness::KnownFields,
+            )?)?)?;
         }
         Ok(Arc::new(BUILTIN.merged(&own)?))
     }
 
     pub fn load_crds(folder: &Folder, paths: &[Text]) -> Result<Config> {
         paths.iter().try_fold(Config::default(), |config, path| {
-            config.merged(&crds::config(&documents::settings(folder.context, &*folder.text(path)?)?)?)
+            config.merged(&crds::config(&documents::settings(
+                folder.context,
+                &*folder.text(path)?,
+            )?)?)
         })
     }
 
@@ -75,7 +81,10 @@ impl Config {
         }
         config.name_references = fields.each("nameReference", |entry| {
             let entry = entry.only("a name reference", "group version kind fieldSpecs")?;
-            Ok(NameReference { target: Kinds::read(entry)?, referrers: entry.each("fieldSpecs", FieldSpec::read)? })
+            Ok(NameReference {
+                target: Kinds::read(entry)?,
+                referrers: entry.each("fieldSpecs", FieldSpec::read)?,
+            })
         })?;
         Ok(config.sorted())
     }
@@ -96,12 +105,19 @@ impl Config {
         for (list, more) in merged.lists.iter_mut().zip(&other.lists) {
             field_spec::extend(list, more)?;
         }
-        other.name_references.iter().try_for_each(|reference| merged.add_reference(reference))?;
+        other
+            .name_references
+            .iter()
+            .try_for_each(|reference| merged.add_reference(reference))?;
         Ok(merged.sorted())
     }
 
     fn add_reference(&mut self, reference: &NameReference) -> Result<()> {
-        match self.name_references.iter_mut().find(|known| known.target == reference.target) {
+        match self
+            .name_references
+            .iter_mut()
+            .find(|known| known.target == reference.target)
+        {
             Some(known) => field_spec::extend(&mut known.referrers, &reference.referrers)?,
             None => self.name_references.push(reference.clone()),
         }
@@ -110,10 +126,21 @@ impl Config {
 
     /// The order decides which of two specs for one field is kept, and which kind a shared field refers to.
     fn sorted(mut self) -> Config {
-        let key =
-            |Kinds { group, version, kind }: &Kinds| (order::default_rank(kind), order::kind_key(group, version, kind));
-        self.lists.iter_mut().for_each(|list| list.sort_by_cached_key(|spec| key(&spec.kinds)));
-        self.name_references.sort_by_cached_key(|reference| key(&reference.target));
+        let key = |Kinds {
+                       group,
+                       version,
+                       kind,
+                   }: &Kinds| {
+            (
+                order::default_rank(kind),
+                order::kind_key(group, version, kind),
+            )
+        };
+        self.lists
+            .iter_mut()
+            .for_each(|list| list.sort_by_cached_key(|spec| key(&spec.kinds)));
+        self.name_references
+            .sort_by_cached_key(|reference| key(&reference.target));
         self
     }
 }

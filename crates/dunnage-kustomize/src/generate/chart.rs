@@ -39,11 +39,17 @@ impl Chart {
         let fields = fields.only("an entry of `helmCharts`", known)?;
         let (name, template) = (fields.text("releaseName")?, fields.text("nameTemplate")?);
         if !name.is_empty() && !template.is_empty() {
-            return Err(invalid("a chart takes a `releaseName` or a `nameTemplate`, not both", template.span));
+            return Err(invalid(
+                "a chart takes a `releaseName` or a `nameTemplate`, not both",
+                template.span,
+            ));
         }
         if template.contains("{{") {
-            let error = Diagnostic::error("unsupported", "a `nameTemplate` must be a plain name").at(template.span);
-            return Err(error.help("give a `releaseName`, so that each build names the objects alike"));
+            let error = Diagnostic::error("unsupported", "a `nameTemplate` must be a plain name")
+                .at(template.span);
+            return Err(
+                error.help("give a `releaseName`, so that each build names the objects alike")
+            );
         }
         Ok(Chart {
             release_name: name.or(template),
@@ -55,7 +61,11 @@ impl Chart {
             skip_hooks: fields.flag("skipHooks")?,
             skip_tests: fields.flag("skipTests")?,
             prereleases: fields.flag("devel")?,
-            ..Chart::read_basics(fields, home, ["name", "version", "repo", "valuesFile", "valuesInline"])?
+            ..Chart::read_basics(
+                fields,
+                home,
+                ["name", "version", "repo", "valuesFile", "valuesInline"],
+            )?
         })
     }
 
@@ -64,10 +74,24 @@ impl Chart {
         let known = "chartName chartVersion chartRepoUrl chartHome chartRepoName helmBin helmHome values valuesLocal \
                      valuesMerge releaseName releaseNamespace extraArgs";
         let fields = fields.only("an entry of `helmChartInflationGenerator`", known)?;
-        Chart::read_basics(fields, home, ["chartName", "chartVersion", "chartRepoUrl", "values", "valuesLocal"])
+        Chart::read_basics(
+            fields,
+            home,
+            [
+                "chartName",
+                "chartVersion",
+                "chartRepoUrl",
+                "values",
+                "valuesLocal",
+            ],
+        )
     }
 
-    fn read_basics(fields: Fields, home: &Text, [name, version, repository, file, inline]: [&str; 5]) -> Result<Chart> {
+    fn read_basics(
+        fields: Fields,
+        home: &Text,
+        [name, version, repository, file, inline]: [&str; 5],
+    ) -> Result<Chart> {
         let chart = Chart {
             name: fields.text(name)?,
             version: fields.text(version)?,
@@ -75,7 +99,9 @@ impl Chart {
             home: home.clone().or(Text::new("charts", fields.span())),
             release_name: fields.text("releaseName")?,
             values_file: fields.text(file)?,
-            values_inline: fields.child(inline).map(|_| fields.get(inline).cloned().unwrap_or_default())?,
+            values_inline: fields
+                .child(inline)
+                .map(|_| fields.get(inline).cloned().unwrap_or_default())?,
             values_merge: fields.text("valuesMerge")?,
             ..Chart::default()
         };
@@ -83,7 +109,10 @@ impl Chart {
             return Err(invalid(format!("a chart needs a `{name}`"), fields.span()));
         }
         if !matches!(&*chart.values_merge, "" | "merge" | "override" | "replace") {
-            return Err(invalid("`valuesMerge` must be `merge`, `override` or `replace`", chart.values_merge.span));
+            return Err(invalid(
+                "`valuesMerge` must be `merge`, `override` or `replace`",
+                chart.values_merge.span,
+            ));
         }
         Ok(chart)
     }
@@ -100,15 +129,27 @@ impl Chart {
             release_name: self.release_name.non_empty(),
             namespace: self.namespace.non_empty().or_else(|| namespace.non_empty()),
             values,
-            api_versions: self.api_versions.iter().map(|version| version.to_string()).collect(),
+            api_versions: self
+                .api_versions
+                .iter()
+                .map(|version| version.to_string())
+                .collect(),
             kube_version: self.kube_version.non_empty(),
             include_crds: self.include_crds,
             skip_hooks: self.skip_hooks,
             skip_tests: self.skip_tests,
         };
-        let mut rendered = context.host.charts.render(&request).map_err(|errors| self.failure(folder, errors))?;
-        rendered.iter().try_for_each(|document| context.budget.admit(document, 0, self.name.span))?;
-        rendered.iter_mut().for_each(|document| reread::in_own_dialect(context.host.sources, document));
+        let mut rendered = context
+            .host
+            .charts
+            .render(&request)
+            .map_err(|errors| self.failure(folder, errors))?;
+        rendered
+            .iter()
+            .try_for_each(|document| context.budget.admit(document, 0, self.name.span))?;
+        rendered
+            .iter_mut()
+            .for_each(|document| reread::in_own_dialect(context.host.sources, document));
         let mut resources = documents::resources_of(context, rendered)?;
         for resource in &mut resources {
             resource.history.from_chart = true;
@@ -120,8 +161,11 @@ impl Chart {
     fn local_path(&self) -> Text {
         let (home, name) = (&*self.home, &*self.name);
         let is_pinned = !self.version.is_empty() && !self.repository.is_empty();
-        let path =
-            if is_pinned { format!("{home}/{name}-{}/{name}", &*self.version) } else { format!("{home}/{name}") };
+        let path = if is_pinned {
+            format!("{home}/{name}-{}/{name}", &*self.version)
+        } else {
+            format!("{home}/{name}")
+        };
         Text::new(path, self.name.span)
     }
 
@@ -132,11 +176,19 @@ impl Chart {
             return folder.readable_path(&path).map(ChartLocation::Folder);
         }
         let Some(url) = self.repository.non_empty() else {
-            let message = format!("there is no chart at {}, and no `repo` to fetch it from", Quoted(&path));
+            let message = format!(
+                "there is no chart at {}, and no `repo` to fetch it from",
+                Quoted(&path)
+            );
             return Err(Diagnostic::error("missing-file", message).at(path.span));
         };
         let (name, version) = (self.name.to_string(), self.version.non_empty());
-        Ok(ChartLocation::Repository { url, name, version, prereleases: self.prereleases })
+        Ok(ChartLocation::Repository {
+            url,
+            name,
+            version,
+            prereleases: self.prereleases,
+        })
     }
 
     /// The values file, or else the chart's own, joined with the inline values.
@@ -148,27 +200,50 @@ impl Chart {
         let mut file = if !self.values_file.is_empty() {
             read_values(folder, &self.values_file)?
         } else if let ChartLocation::Folder(_) = location {
-            read_values(folder, &Text::new(format!("{}/values.yaml", &*self.local_path()), self.name.span))?
+            read_values(
+                folder,
+                &Text::new(
+                    format!("{}/values.yaml", &*self.local_path()),
+                    self.name.span,
+                ),
+            )?
         } else {
-            folder.context.host.charts.default_values(location).map_err(|errors| self.failure(folder, errors))?
+            folder
+                .context
+                .host
+                .charts
+                .default_values(location)
+                .map_err(|errors| self.failure(folder, errors))?
         };
         if !has_inline {
             return Ok(file);
         }
         reread::in_own_dialect(folder.context.host.sources, &mut file);
         let inline = self.values_inline.clone();
-        let (mut base, over) = if &*self.values_merge == "merge" { (inline, file) } else { (file, inline) };
+        let (mut base, over) = if &*self.values_merge == "merge" {
+            (inline, file)
+        } else {
+            (file, inline)
+        };
         if !over.is_null() {
             let spelling = Spelling::AsWritten(folder.context.host.sources);
-            Merger { context: folder.context, spelling }.merge(&mut base, &over)?;
+            Merger {
+                context: folder.context,
+                spelling,
+            }
+            .merge(&mut base, &over)?;
         }
         Ok(base)
     }
 
     /// Reports all that is wrong with the chart, and gives the error that ends the build.
     fn failure(&self, folder: &Folder, diagnostics: Vec<Diagnostic>) -> Diagnostic {
-        let outcome = folder.context.report_all(diagnostics.into_iter().map(|it| placed(it, self.name.span)));
-        outcome.err().unwrap_or_else(|| invalid("the chart could not be rendered", self.name.span))
+        let outcome = folder
+            .context
+            .report_all(diagnostics.into_iter().map(|it| placed(it, self.name.span)));
+        outcome
+            .err()
+            .unwrap_or_else(|| invalid("the chart could not be rendered", self.name.span))
     }
 }
 

@@ -43,7 +43,10 @@ pub struct Options {
 impl Options {
     /// Reads options that add to `self`.
     pub fn extended(&self, fields: Fields) -> Result<Options> {
-        let fields = fields.only("a generator's options", "labels annotations disableNameSuffixHash immutable")?;
+        let fields = fields.only(
+            "a generator's options",
+            "labels annotations disableNameSuffixHash immutable",
+        )?;
         Ok(Options {
             labels: [self.labels.clone(), fields.pairs("labels")?].concat(),
             annotations: [self.annotations.clone(), fields.pairs("annotations")?].concat(),
@@ -62,7 +65,8 @@ impl Data {
             Kind::Secret => fields.only("a Secret generator", &format!("{known} type"))?,
         };
         let mut data = Data::read_plugin(fields, kind, shared)?;
-        data.envs.extend(Some(fields.text("env")?).filter(|path| !path.is_empty()));
+        data.envs
+            .extend(Some(fields.text("env")?).filter(|path| !path.is_empty()));
         Ok(data)
     }
 
@@ -101,7 +105,9 @@ impl Data {
             }
             match (self.kind, String::from_utf8(bytes)) {
                 (Kind::ConfigMap, Ok(text)) => texts.push((key, Node::new(text, span))),
-                (Kind::ConfigMap, Err(error)) => binaries.push((key, Node::new(base64(error.as_bytes()), span))),
+                (Kind::ConfigMap, Err(error)) => {
+                    binaries.push((key, Node::new(base64(error.as_bytes()), span)))
+                }
                 (Kind::Secret, text) => {
                     let bytes = text.map_or_else(|error| error.into_bytes(), String::into_bytes);
                     texts.push((key, Node::new(base64(&bytes), span)));
@@ -110,14 +116,27 @@ impl Data {
         }
         let at_name = |map: Map| Node::new(map, self.name.span);
         let is_secret = self.kind == Kind::Secret;
-        let mut object = new_object(if is_secret { "Secret" } else { "ConfigMap" }, &self.name, &self.namespace);
-        for (keys, entries) in [(LABELS, &self.options.labels), (ANNOTATIONS, &self.options.annotations)] {
+        let mut object = new_object(
+            if is_secret { "Secret" } else { "ConfigMap" },
+            &self.name,
+            &self.namespace,
+        );
+        for (keys, entries) in [
+            (LABELS, &self.options.labels),
+            (ANNOTATIONS, &self.options.annotations),
+        ] {
             if !entries.is_empty() {
                 object.set_at(keys, at_name(entries.iter().cloned().collect()));
             }
         }
         if is_secret {
-            object.set_at(&["type"], self.secret_type.clone().or(Text::new("Opaque", self.name.span)).node());
+            object.set_at(
+                &["type"],
+                self.secret_type
+                    .clone()
+                    .or(Text::new("Opaque", self.name.span))
+                    .node(),
+            );
         }
         for (field, entries) in [("data", texts), ("binaryData", binaries)] {
             if !entries.is_empty() || (is_secret && field == "data") {
@@ -138,12 +157,16 @@ impl Data {
     fn entries(&self, folder: &Folder) -> Result<Vec<(Key, Vec<u8>)>> {
         let mut entries = Vec::new();
         for path in &self.envs {
-            let source = folder.text(path).inspect_err(|error| self.conceal(folder, error.span))?;
+            let source = folder
+                .text(path)
+                .inspect_err(|error| self.conceal(folder, error.span))?;
             self.conceal(folder, source.span());
             let mut start = 0;
             for line in source.text().split('\n') {
                 let content = line.strip_suffix('\r').unwrap_or(line).trim_start();
-                let span = source.span().slice(start + line.len() - line.trim_start().len()..start + line.len());
+                let span = source
+                    .span()
+                    .slice(start + line.len() - line.trim_start().len()..start + line.len());
                 let (key, value) = content.split_once('=').unwrap_or((content, ""));
                 if !key.is_empty() && !key.starts_with('#') {
                     entries.push((Key::new(key, span), value.into()));
@@ -154,18 +177,31 @@ impl Data {
         for literal in &self.literals {
             let (key, value) = (literal.split_once('=').filter(|(key, _)| !key.is_empty()))
                 .ok_or_else(|| invalid("a literal must have the form `KEY=value`", literal.span))?;
-            let unquoted = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
-            entries.push((Key::new(key, literal.span), unquoted.unwrap_or(value).into()));
+            let unquoted = ['"', '\'']
+                .into_iter()
+                .find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
+            entries.push((
+                Key::new(key, literal.span),
+                unquoted.unwrap_or(value).into(),
+            ));
         }
         for file in &self.files {
             let (key, path) = match file.split_once('=') {
                 None => (file.rsplit('/').next().unwrap_or_default(), &**file),
-                Some((key, path)) if !key.is_empty() && !path.is_empty() && !path.contains('=') => (key, path),
+                Some((key, path)) if !key.is_empty() && !path.is_empty() && !path.contains('=') => {
+                    (key, path)
+                }
                 Some(_) => {
-                    return Err(invalid("an entry of `files` must have the form `path` or `KEY=path`", file.span));
+                    return Err(invalid(
+                        "an entry of `files` must have the form `path` or `KEY=path`",
+                        file.span,
+                    ));
                 }
             };
-            entries.push((Key::new(key, file.span), folder.bytes(&Text::new(path, file.span))?));
+            entries.push((
+                Key::new(key, file.span),
+                folder.bytes(&Text::new(path, file.span))?,
+            ));
         }
         Ok(entries)
     }
@@ -183,5 +219,8 @@ fn base64(bytes: &[u8]) -> String {
         return encoded;
     }
     let lines = encoded.as_bytes().chunks(BASE64_LINE);
-    lines.flat_map(|line| line.iter().copied().chain([b'\n'])).map(char::from).collect()
+    lines
+        .flat_map(|line| line.iter().copied().chain([b'\n']))
+        .map(char::from)
+        .collect()
 }

@@ -17,9 +17,15 @@ const DIGITS: &[u8; 16] = b"gh2k456789mbcdtf";
 pub fn add_suffixes(context: &Context, collection: &mut Collection) -> Result<()> {
     collection.edit_all(context, |resource| {
         if resource.history.needs_hash
-            || resource.node.str_at(&["metadata", "annotations", NEEDS_HASH]) == Some("enabled")
+            || resource
+                .node
+                .str_at(&["metadata", "annotations", NEEDS_HASH])
+                == Some("enabled")
         {
-            let name = Node::new(format!("{}-{}", resource.id().name, suffix(resource)?), resource.span());
+            let name = Node::new(
+                format!("{}-{}", resource.id().name, suffix(resource)?),
+                resource.span(),
+            );
             resource.remember_id();
             resource.node.set_at(NAME, name);
         }
@@ -33,7 +39,11 @@ fn suffix(resource: &Resource) -> Result<String> {
         node => node.map(scalar::text).unwrap_or_default().into(),
     };
     // The name is always empty here: kustomize looks it up in a way that finds nothing.
-    let mut hashed = Map::from_iter([("kind", resource.kind().into()), ("name", "".into()), ("data", field("data"))]);
+    let mut hashed = Map::from_iter([
+        ("kind", resource.kind().into()),
+        ("name", "".into()),
+        ("data", field("data")),
+    ]);
     let extra = match resource.kind() {
         "ConfigMap" => "binaryData",
         "Secret" => {
@@ -41,15 +51,28 @@ fn suffix(resource: &Resource) -> Result<String> {
             "stringData"
         }
         _ => {
-            let error =
-                Diagnostic::error("unsupported", "only a ConfigMap or a Secret can have a hash added to its name");
-            return Err(error.help("a patch changed the generated object's kind, so set `disableNameSuffixHash`"));
+            let error = Diagnostic::error(
+                "unsupported",
+                "only a ConfigMap or a Secret can have a hash added to its name",
+            );
+            return Err(error.help(
+                "a patch changed the generated object's kind, so set `disableNameSuffixHash`",
+            ));
         }
     };
-    if let Some(map) = resource.node.get(extra).filter(|node| node.as_map().is_some()) {
+    if let Some(map) = resource
+        .node
+        .get(extra)
+        .filter(|node| node.as_map().is_some())
+    {
         hashed.insert(extra, map.clone());
     }
     let digest = Sha256::digest(scalar::go_json(&hashed.into(), false));
-    let nibbles = digest.iter().take(5).flat_map(|byte| [byte >> 4, byte & 15]);
-    Ok(nibbles.map(|nibble| char::from(DIGITS[usize::from(nibble)])).collect())
+    let nibbles = digest
+        .iter()
+        .take(5)
+        .flat_map(|byte| [byte >> 4, byte & 15]);
+    Ok(nibbles
+        .map(|nibble| char::from(DIGITS[usize::from(nibble)]))
+        .collect())
 }

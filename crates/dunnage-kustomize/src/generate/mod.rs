@@ -25,13 +25,29 @@ impl Generator {
     pub fn read_iam_policy(fields: Fields) -> Result<Generator> {
         let cloud = fields.text("cloud")?;
         if &*cloud != "gke" {
-            return Err(invalid("`cloud` must be `gke`", cloud.span.or(fields.span())));
+            return Err(invalid(
+                "`cloud` must be `gke`",
+                cloud.span.or(fields.span()),
+            ));
         }
-        let (service, account) = (fields.child("kubernetesService")?, fields.child("serviceAccount")?);
-        let address = format!("{}@{}.iam.gserviceaccount.com", &*account.text("name")?, &*account.text("projectId")?);
-        let mut object = new_object("ServiceAccount", &service.text("name")?, &service.text("namespace")?);
-        object
-            .set_at(&["metadata", "annotations", "iam.gke.io/gcp-service-account"], Node::new(address, account.span()));
+        let (service, account) = (
+            fields.child("kubernetesService")?,
+            fields.child("serviceAccount")?,
+        );
+        let address = format!(
+            "{}@{}.iam.gserviceaccount.com",
+            &*account.text("name")?,
+            &*account.text("projectId")?
+        );
+        let mut object = new_object(
+            "ServiceAccount",
+            &service.text("name")?,
+            &service.text("namespace")?,
+        );
+        object.set_at(
+            &["metadata", "annotations", "iam.gke.io/gcp-service-account"],
+            Node::new(address, account.span()),
+        );
         Ok(Generator::Object(object))
     }
 
@@ -45,36 +61,58 @@ impl Generator {
     }
 
     /// Adds one of this generator's objects, or lets it take the place of one that it is meant to change.
-    pub fn absorb(&self, context: &Context, mut new: Resource, collection: &mut Collection) -> Result<()> {
-        let behavior = if let Generator::Data(data) = self { &*data.behavior } else { "" };
+    pub fn absorb(
+        &self,
+        context: &Context,
+        mut new: Resource,
+        collection: &mut Collection,
+    ) -> Result<()> {
+        let behavior = if let Generator::Data(data) = self {
+            &*data.behavior
+        } else {
+            ""
+        };
         let changes = matches!(behavior, "merge" | "replace");
-        let refuse =
-            |code, problem: &str| Diagnostic::error(code, format!("{} {problem}", new.subject())).at(new.span());
+        let refuse = |code, problem: &str| {
+            Diagnostic::error(code, format!("{} {problem}", new.subject())).at(new.span())
+        };
         let (slot, old) = match collection.known_as(new.id())[..] {
             [] if changes => {
-                let error =
-                    refuse("unmatched-target", &format!("has `behavior: {behavior}`, and there is none to {behavior}"));
-                let near = collection.candidates(new.id().name, None).find(|(_, old)| old.kind() == new.kind());
+                let error = refuse(
+                    "unmatched-target",
+                    &format!("has `behavior: {behavior}`, and there is none to {behavior}"),
+                );
+                let near = collection
+                    .candidates(new.id().name, None)
+                    .find(|(_, old)| old.kind() == new.kind());
                 return Err(match near {
-                    Some((_, old)) => {
-                        error.related(format!("this one is in the namespace `{}`", old.id().scope), old.span())
-                    }
+                    Some((_, old)) => error.related(
+                        format!("this one is in the namespace `{}`", old.id().scope),
+                        old.span(),
+                    ),
                     None => error,
                 });
             }
             [] => return collection.push(new),
             [(slot, old)] if changes => (slot, old),
             [(_, old)] => {
-                let error =
-                    refuse("duplicate-object", "is generated, and exists already").related("the other one", old.span());
+                let error = refuse("duplicate-object", "is generated, and exists already")
+                    .related("the other one", old.span());
                 return Err(match self {
-                    Generator::Data(_) => error.help("give the generator `behavior: merge` or `behavior: replace`"),
+                    Generator::Data(_) => {
+                        error.help("give the generator `behavior: merge` or `behavior: replace`")
+                    }
                     _ => error,
                 });
             }
             [(_, first), (_, second), ..] => {
-                let error = refuse("ambiguous-target", "is generated, and several objects have had that name");
-                return Err(error.related("one", first.span()).related("another", second.span()));
+                let error = refuse(
+                    "ambiguous-target",
+                    "is generated, and several objects have had that name",
+                );
+                return Err(error
+                    .related("one", first.span())
+                    .related("another", second.span()));
             }
         };
         let fields: &[&[&str]] = if behavior == "merge" {
@@ -83,20 +121,31 @@ impl Generator {
             &[LABELS, ANNOTATIONS]
         };
         for keys in fields {
-            let inherited = old.node.at(keys).into_iter().flat_map(|map| old.spelling(context).strings(map));
+            let inherited = old
+                .node
+                .at(keys)
+                .into_iter()
+                .flat_map(|map| old.spelling(context).strings(map));
             let own = new.node.remove_at(keys).unwrap_or_default();
             let joined: Map = inherited.chain(own.entries().iter().cloned()).collect();
             if !joined.is_empty() {
-                new.node.set_at(keys, Node::new(joined, own.span.or(new.span())));
+                new.node
+                    .set_at(keys, Node::new(joined, own.span.or(new.span())));
             }
         }
         for keys in [NAME, NAMESPACE] {
-            match old.node.at(keys).filter(|node| !crate::scalar::text(node).is_empty()) {
+            match old
+                .node
+                .at(keys)
+                .filter(|node| !crate::scalar::text(node).is_empty())
+            {
                 Some(node) => drop(new.node.set_at(keys, node.clone())),
                 None => drop(new.node.remove_at(keys)),
             }
         }
-        let History { origin, needs_hash, .. } = std::mem::replace(&mut new.history, old.history.clone());
+        let History {
+            origin, needs_hash, ..
+        } = std::mem::replace(&mut new.history, old.history.clone());
         new.history.needs_hash &= needs_hash;
         if behavior == "replace" || new.history.origin.is_none() {
             new.history.origin = origin;
@@ -110,7 +159,10 @@ impl Generator {
 
 fn new_object(kind: &str, name: &Text, namespace: &Text) -> Node {
     let at_name = |text: &str| Node::new(text, name.span);
-    let mut object = Node::new(Map::from_iter([("apiVersion", at_name("v1")), ("kind", at_name(kind))]), name.span);
+    let mut object = Node::new(
+        Map::from_iter([("apiVersion", at_name("v1")), ("kind", at_name(kind))]),
+        name.span,
+    );
     object.set_at(NAME, name.node());
     if !namespace.is_empty() {
         object.set_at(NAMESPACE, namespace.node());

@@ -40,13 +40,18 @@ pub struct Merger<'a> {
 
 /// The `$patch` field of a map.
 pub fn directive(map: &Node) -> Result<Directive> {
-    let Some(node) = map.get(DIRECTIVE) else { return Ok(Directive::Merge) };
+    let Some(node) = map.get(DIRECTIVE) else {
+        return Ok(Directive::Merge);
+    };
     match &*scalar::text(node) {
         "merge" => Ok(Directive::Merge),
         "replace" => Ok(Directive::Replace),
         "delete" => Ok(Directive::Delete),
         other => {
-            let message = format!("`$patch` must be `merge`, `replace` or `delete`, not {}", Quoted(other));
+            let message = format!(
+                "`$patch` must be `merge`, `replace` or `delete`, not {}",
+                Quoted(other)
+            );
             Err(Diagnostic::error("invalid-patch", message).at(node.span))
         }
     }
@@ -78,22 +83,29 @@ impl Merger<'_> {
                     patch.value.type_name(),
                     node.value.type_name()
                 );
-                Err(Diagnostic::error("invalid-patch", message).at(patch.span).related("the object's value", node.span))
+                Err(Diagnostic::error("invalid-patch", message)
+                    .at(patch.span)
+                    .related("the object's value", node.span))
             }
             (Value::Map(_), _) => self.map(node, change, shape),
-            (Value::List(_), _) => match shape.and_then(|shape| Some((shape.merge_keys()?, shape.item()))) {
-                Some((keys, item)) => self.list(node, change, is_new, &keys, item),
-                None => {
-                    if let Change::Given(patch) = change {
-                        *node = patch.clone();
+            (Value::List(_), _) => {
+                match shape.and_then(|shape| Some((shape.merge_keys()?, shape.item()))) {
+                    Some((keys, item)) => self.list(node, change, is_new, &keys, item),
+                    None => {
+                        if let Change::Given(patch) = change {
+                            *node = patch.clone();
+                        }
+                        Ok(true)
                     }
-                    Ok(true)
                 }
-            },
+            }
             (_, Change::Given(patch)) => {
                 // The new value is written in the old one's quotes.
                 *node = if patch.as_str().is_none() && self.spelling.is_quoted(node) {
-                    Node::new(Spelling::AsWritten(self.context.host.sources).text(patch), patch.span)
+                    Node::new(
+                        Spelling::AsWritten(self.context.host.sources).text(patch),
+                        patch.span,
+                    )
                 } else {
                     patch.clone()
                 };
@@ -104,15 +116,28 @@ impl Merger<'_> {
     }
 
     fn map(&self, node: &mut Node, mut change: Change, shape: Option<Shape>) -> Result<bool> {
-        match (change, change.patch(node).map_or(Ok(Directive::Merge), directive)?) {
+        match (
+            change,
+            change.patch(node).map_or(Ok(Directive::Merge), directive)?,
+        ) {
             (_, Directive::Delete) => return Ok(false),
-            (Change::Given(patch), Directive::Replace) => (*node, change) = (patch.clone(), Change::Adopted),
+            (Change::Given(patch), Directive::Replace) => {
+                (*node, change) = (patch.clone(), Change::Adopted)
+            }
             _ => {}
         }
-        let patch = if let Change::Given(patch) = change { Some(patch) } else { None };
+        let patch = if let Change::Given(patch) = change {
+            Some(patch)
+        } else {
+            None
+        };
         let schemas = &self.context.schemas;
-        let shape = shape.or_else(|| schemas.shape_of(node)).or_else(|| schemas.shape_of(patch?));
-        let Some(map) = node.as_map_mut() else { return Ok(true) };
+        let shape = shape
+            .or_else(|| schemas.shape_of(node))
+            .or_else(|| schemas.shape_of(patch?));
+        let Some(map) = node.as_map_mut() else {
+            return Ok(true);
+        };
         if matches!(change, Change::Adopted) {
             map.remove(DIRECTIVE);
         }
@@ -120,8 +145,16 @@ impl Merger<'_> {
 
         let mut given: FxHashMap<usize, &Node> = FxHashMap::default();
         if let Some(patch) = patch {
-            let positions: FxHashMap<_, _> = entries.iter().map(|(key, _)| key.name.clone()).zip(0..).collect();
-            for (key, value) in patch.entries().iter().filter(|(key, _)| &*key.name != DIRECTIVE) {
+            let positions: FxHashMap<_, _> = entries
+                .iter()
+                .map(|(key, _)| key.name.clone())
+                .zip(0..)
+                .collect();
+            for (key, value) in patch
+                .entries()
+                .iter()
+                .filter(|(key, _)| &*key.name != DIRECTIVE)
+            {
                 let position = positions.get(&key.name).copied().unwrap_or_else(|| {
                     entries.push((key.clone(), Node::NULL));
                     entries.len() - 1
@@ -141,9 +174,14 @@ impl Merger<'_> {
                 None if patch.is_some() => Change::None,
                 None => change,
             };
-            let shape =
-                shape.filter(|_| !scalar::is_scalar(child) || child.is_null()).and_then(|it| it.field(&key.name));
-            outcome.is_err() || self.value(child, change, shape).map_err(|error| outcome = Err(error)).unwrap_or(true)
+            let shape = shape
+                .filter(|_| !scalar::is_scalar(child) || child.is_null())
+                .and_then(|it| it.field(&key.name));
+            outcome.is_err()
+                || self
+                    .value(child, change, shape)
+                    .map_err(|error| outcome = Err(error))
+                    .unwrap_or(true)
         });
         *map = Map::from_distinct(entries);
         outcome

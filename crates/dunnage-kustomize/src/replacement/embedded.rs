@@ -19,40 +19,71 @@ pub fn replace(
     pay: &dyn Fn() -> Result<()>,
 ) -> Result<Option<String>> {
     // The tree is never reported on, so its spans are plain offsets, counted from 1.
-    let whole = Span { lo: 1, hi: u32::try_from(text.len() + 1).unwrap_or(u32::MAX) };
-    let Some(mut tree) = yaml::parse(text, whole, Dialect::Kustomize).documents.into_iter().next() else {
+    let whole = Span {
+        lo: 1,
+        hi: u32::try_from(text.len() + 1).unwrap_or(u32::MAX),
+    };
+    let Some(mut tree) = yaml::parse(text, whole, Dialect::Kustomize)
+        .documents
+        .into_iter()
+        .next()
+    else {
         return Ok(None);
     };
     let mut edits: Option<Vec<(Range<usize>, String)>> = Some(Vec::new());
     let mut is_reached = true;
-    let found = path::visit(&mut tree, steps, create.then_some(Span::NONE), &mut |field, rest, is_new| {
-        pay()?;
-        is_reached &= rest.is_empty();
-        let range = (field.span.lo as usize).saturating_sub(1)..(field.span.hi as usize).saturating_sub(1);
-        let new = if !scalar::is_scalar(field) || (is_new && !scalar::is_scalar(&value.node)) {
-            value.node.clone()
-        } else {
-            retyped(field, &value.text).filter(|_| !is_new).unwrap_or_else(|| scalar::resolve(&value.text)).into()
-        };
-        let spelled =
-            text.get(range.clone()).filter(|_| scalar::is_scalar(field)).and_then(|old| spell(old, &new, &value.text));
-        match (&mut edits, spelled) {
-            (Some(edits), Some(spelled)) => edits.push((range, spelled)),
-            _ => edits = None,
-        }
-        *field = new;
-        Ok(())
-    })?;
+    let found = path::visit(
+        &mut tree,
+        steps,
+        create.then_some(Span::NONE),
+        &mut |field, rest, is_new| {
+            pay()?;
+            is_reached &= rest.is_empty();
+            let range = (field.span.lo as usize).saturating_sub(1)
+                ..(field.span.hi as usize).saturating_sub(1);
+            let new = if !scalar::is_scalar(field) || (is_new && !scalar::is_scalar(&value.node)) {
+                value.node.clone()
+            } else {
+                retyped(field, &value.text)
+                    .filter(|_| !is_new)
+                    .unwrap_or_else(|| scalar::resolve(&value.text))
+                    .into()
+            };
+            let spelled = text
+                .get(range.clone())
+                .filter(|_| scalar::is_scalar(field))
+                .and_then(|old| spell(old, &new, &value.text));
+            match (&mut edits, spelled) {
+                (Some(edits), Some(spelled)) => edits.push((range, spelled)),
+                _ => edits = None,
+            }
+            *field = new;
+            Ok(())
+        },
+    )?;
     if !is_reached || found.unwrap_or(0) == 0 {
         return Ok(None);
     }
     if text.trim_start().starts_with(['{', '[']) {
-        return Ok(Some(scalar::go_json(&tree, text.contains('\n') && text.contains("  "))));
+        return Ok(Some(scalar::go_json(
+            &tree,
+            text.contains('\n') && text.contains("  "),
+        )));
     }
     let spliced = edits.and_then(|edits| splice(text, edits));
-    let reads_back =
-        |edited: &String| yaml::parse(edited, Span::NONE, Dialect::Kustomize).documents.first() == Some(&tree);
-    Ok(Some(spliced.filter(reads_back).unwrap_or_else(|| yaml::to_string(&tree)).trim().to_owned()))
+    let reads_back = |edited: &String| {
+        yaml::parse(edited, Span::NONE, Dialect::Kustomize)
+            .documents
+            .first()
+            == Some(&tree)
+    };
+    Ok(Some(
+        spliced
+            .filter(reads_back)
+            .unwrap_or_else(|| yaml::to_string(&tree))
+            .trim()
+            .to_owned(),
+    ))
 }
 
 fn splice(text: &str, mut edits: Vec<(Range<usize>, String)>) -> Option<String> {
@@ -76,7 +107,9 @@ fn spell(old: &str, new: &Node, text: &str) -> Option<String> {
     match old.chars().next() {
         Some('"') => double_quoted(),
         Some('\'') => single_quoted(),
-        _ if as_plain.first().and_then(|list| list.items().first()) == Some(new) => Some(text.to_owned()),
+        _ if as_plain.first().and_then(|list| list.items().first()) == Some(new) => {
+            Some(text.to_owned())
+        }
         _ if scalar::resolve(text) != new.value => double_quoted(),
         _ => single_quoted(),
     }

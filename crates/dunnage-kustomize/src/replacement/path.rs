@@ -40,8 +40,12 @@ impl Path {
                 None => parts.push(part.to_string()),
             }
             let was_open = std::mem::replace(&mut is_open, false);
-            is_open = (was_open || part.starts_with('[')) && !part.ends_with(']') && after.is_some();
-            if let Some(last) = parts.last_mut().filter(|last| was_open && !is_open && !last.contains('=')) {
+            is_open =
+                (was_open || part.starts_with('[')) && !part.ends_with(']') && after.is_some();
+            if let Some(last) = parts
+                .last_mut()
+                .filter(|last| was_open && !is_open && !last.contains('='))
+            {
                 *last = last.trim_matches(['[', ']']).to_owned();
             }
             rest = after;
@@ -52,26 +56,39 @@ impl Path {
                 written.span,
             ));
         }
-        let steps = parts.into_iter().filter(|part| !part.is_empty()).map(|part| Step::new(part, &written));
-        Ok(Path { steps: steps.collect::<Result<_>>()?, written })
+        let steps = parts
+            .into_iter()
+            .filter(|part| !part.is_empty())
+            .map(|part| Step::new(part, &written));
+        Ok(Path {
+            steps: steps.collect::<Result<_>>()?,
+            written,
+        })
     }
 
     /// Like [`Path::new`], and takes `ports[0]` for `ports.0`, as `vars` may write it.
     pub fn with_indices(written: Text) -> Result<Path> {
         let mut text = String::new();
         for part in written.split('.') {
-            let indexed = part.strip_suffix(']').and_then(|part| part.rsplit_once('['));
+            let indexed = part
+                .strip_suffix(']')
+                .and_then(|part| part.rsplit_once('['));
             match indexed.filter(|(_, index)| index.parse::<usize>().is_ok()) {
                 Some((name, index)) => text.extend([".", name, ".", index]),
                 None => text.extend([".", part]),
             }
         }
-        Ok(Path { steps: Path::new(Text::new(text, written.span))?.steps, written })
+        Ok(Path {
+            steps: Path::new(Text::new(text, written.span))?.steps,
+            written,
+        })
     }
 
     /// The one value that a source's path names.
     pub fn find<'a>(&self, root: &'a Node) -> Option<&'a Node> {
-        self.steps.iter().try_fold(root, |node, step| step.child(node))
+        self.steps
+            .iter()
+            .try_fold(root, |node, step| step.child(node))
     }
 
     /// Whether exact steps lead to a scalar before the path's end.
@@ -87,14 +104,26 @@ impl Path {
 
 impl Step {
     fn new(part: String, path: &Text) -> Result<Step> {
-        if let Some(condition) = part.strip_prefix('[').and_then(|part| part.strip_suffix(']')) {
+        if let Some(condition) = part
+            .strip_prefix('[')
+            .and_then(|part| part.strip_suffix(']'))
+        {
             let Some((key, value)) = condition.split_once('=') else {
-                let error = invalid(format!("{} must have the form `[field=value]`", Quoted(&part)), path.span);
+                let error = invalid(
+                    format!("{} must have the form `[field=value]`", Quoted(&part)),
+                    path.span,
+                );
                 return Err(error.help("brackets go around a key only if it has a dot"));
             };
             // A source takes the value as it is, so one that is no pattern is not refused.
-            let pattern = (!selector::is_plain(value)).then(|| dunnage_syntax::regex::compile(value).ok()).flatten();
-            return Ok(Step::Where { key: key.to_owned(), value: value.to_owned(), pattern });
+            let pattern = (!selector::is_plain(value))
+                .then(|| dunnage_syntax::regex::compile(value).ok())
+                .flatten();
+            return Ok(Step::Where {
+                key: key.to_owned(),
+                value: value.to_owned(),
+                pattern,
+            });
         }
         Ok(match (part.as_str(), part.parse()) {
             (_, Ok(index)) => Step::Index(index),
@@ -110,20 +139,30 @@ impl Step {
             Step::Index(index) => node.items().get(*index),
             Step::Last => node.items().last(),
             Step::Every => None,
-            Step::Where { key, value, .. } => {
-                node.items().iter().find(|item| field(item, key).is_some_and(|field| *scalar::text(field) == **value))
-            }
+            Step::Where { key, value, .. } => node
+                .items()
+                .iter()
+                .find(|item| field(item, key).is_some_and(|field| *scalar::text(field) == **value)),
         }
     }
 }
 
 fn field<'a>(item: &'a Node, key: &str) -> Option<&'a Node> {
-    if key.is_empty() { Some(item) } else { item.get(key) }
+    if key.is_empty() {
+        Some(item)
+    } else {
+        item.get(key)
+    }
 }
 
 /// Gives `set` each field that a target's steps name, and counts them. With `create`, which is the place to blame for
 /// them, it makes those that are missing. `None` says that the tree has another shape than the path.
-pub fn visit(node: &mut Node, steps: &[Step], create: Option<Span>, set: &mut Setter) -> Result<Option<usize>> {
+pub fn visit(
+    node: &mut Node,
+    steps: &[Step],
+    create: Option<Span>,
+    set: &mut Setter,
+) -> Result<Option<usize>> {
     descend(node, steps, create, false, set)
 }
 
@@ -139,31 +178,58 @@ fn descend(
     };
     if let Some(span) = create.filter(|_| is_new && node.is_null()) {
         let is_list = matches!(step, Step::Index(_) | Step::Where { .. });
-        *node = Node::new(if is_list { Value::from(Vec::new()) } else { Map::new().into() }, span);
+        *node = Node::new(
+            if is_list {
+                Value::from(Vec::new())
+            } else {
+                Map::new().into()
+            },
+            span,
+        );
     }
     if let Step::Field(_) | Step::Last = step {
-        let name = if let Step::Field(name) = step { name } else { "-" };
+        let name = if let Step::Field(name) = step {
+            name
+        } else {
+            "-"
+        };
         let is_absent = node.get(name).is_none();
         return match (node.as_map_mut(), create) {
             (None, _) => Ok(None),
             (Some(_), None) if is_absent => Ok(Some(0)),
-            (Some(map), _) => {
-                descend(map.get_or_insert(Key::new(name, create.unwrap_or_default())), rest, create, is_absent, set)
-            }
+            (Some(map), _) => descend(
+                map.get_or_insert(Key::new(name, create.unwrap_or_default())),
+                rest,
+                create,
+                is_absent,
+                set,
+            ),
         };
     }
-    let Some(items) = node.as_list_mut() else { return Ok(None) };
+    let Some(items) = node.as_list_mut() else {
+        return Ok(None);
+    };
     let mut chosen: Vec<usize> = match step {
-        Step::Index(index) if *index >= items.len() + usize::from(create.is_some()) => return Ok(None),
+        Step::Index(index) if *index >= items.len() + usize::from(create.is_some()) => {
+            return Ok(None);
+        }
         Step::Index(index) => vec![*index],
-        Step::Where { key, value, pattern } => {
+        Step::Where {
+            key,
+            value,
+            pattern,
+        } => {
             let matches = |text: &str| match pattern {
                 Some(pattern) => pattern.is_match(text),
-                None => {
-                    (0..=text.len()).any(|at| text.get(at..).and_then(|it| selector::strip_dotted(it, value)).is_some())
-                }
+                None => (0..=text.len()).any(|at| {
+                    text.get(at..)
+                        .and_then(|it| selector::strip_dotted(it, value))
+                        .is_some()
+                }),
             };
-            (0..items.len()).filter(|&at| field(&items[at], key).is_some_and(|it| matches(&scalar::text(it)))).collect()
+            (0..items.len())
+                .filter(|&at| field(&items[at], key).is_some_and(|it| matches(&scalar::text(it))))
+                .collect()
         }
         _ => (0..items.len()).collect(),
     };
@@ -184,7 +250,9 @@ fn descend(
     let mut count = 0;
     for index in chosen {
         let is_new = index == known && items[index].as_map().is_none();
-        let Some(found) = descend(&mut items[index], rest, create, is_new, set)? else { return Ok(None) };
+        let Some(found) = descend(&mut items[index], rest, create, is_new, set)? else {
+            return Ok(None);
+        };
         count += found;
     }
     Ok(Some(count))

@@ -27,11 +27,21 @@ type Visitor<'a> = dyn FnMut(&mut Node) -> Result<()> + 'a;
 
 impl Image {
     pub fn read(fields: Fields) -> Result<Image> {
-        let fields = fields.only("an entry of `images`", "name newName newTag tagSuffix digest")?;
+        let fields = fields.only(
+            "an entry of `images`",
+            "name newName newTag tagSuffix digest",
+        )?;
         let name = fields.text("name")?;
-        let pattern = || format!("^{}(:[a-zA-Z0-9_.{{}}-]*)?(@sha256:[a-zA-Z0-9_.{{}}-]*)?$", &*name);
+        let pattern = || {
+            format!(
+                "^{}(:[a-zA-Z0-9_.{{}}-]*)?(@sha256:[a-zA-Z0-9_.{{}}-]*)?$",
+                &*name
+            )
+        };
         Ok(Image {
-            pattern: (!selector::is_plain(&name)).then(|| selector::compile(&pattern(), &name)).transpose()?,
+            pattern: (!selector::is_plain(&name))
+                .then(|| selector::compile(&pattern(), &name))
+                .transpose()?,
             name,
             new_name: fields.text("newName")?,
             new_tag: fields.text("newTag")?,
@@ -44,9 +54,14 @@ impl Image {
         if let Some(pattern) = &self.pattern {
             return pattern.is_match(image);
         }
-        let Some(rest) = selector::strip_dotted(image, &self.name) else { return false };
+        let Some(rest) = selector::strip_dotted(image, &self.name) else {
+            return false;
+        };
         let (tag, digest) = rest.split_once("@sha256:").unwrap_or((rest, ""));
-        let is_word = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.{}-".contains(&byte));
+        let is_word = |text: &str| {
+            text.bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"_.{}-".contains(&byte))
+        };
         (tag.is_empty() || tag.strip_prefix(':').is_some_and(is_word)) && is_word(digest)
     }
 
@@ -56,16 +71,32 @@ impl Image {
             return Ok(());
         }
         let (name, tag, digest) = split(&image);
-        let name = if self.new_name.is_empty() { name } else { &self.new_name };
+        let name = if self.new_name.is_empty() {
+            name
+        } else {
+            &self.new_name
+        };
         let (tag, digest) = match (&*self.new_tag, &*self.digest, &*self.tag_suffix) {
             ("", "", "") => (tag.to_owned(), digest),
             ("", "", suffix) => (format!("{tag}{suffix}"), ""),
             (tag, digest, _) => (tag.to_owned(), digest),
         };
-        let marked = |mark: char, part: &str| if part.is_empty() { String::new() } else { format!("{mark}{part}") };
+        let marked = |mark: char, part: &str| {
+            if part.is_empty() {
+                String::new()
+            } else {
+                format!("{mark}{part}")
+            }
+        };
         let image = format!("{name}{}{}", marked(':', &tag), marked('@', digest));
-        let setter =
-            [&self.digest, &self.new_tag, &self.tag_suffix, &self.new_name].into_iter().find(|it| !it.is_empty());
+        let setter = [
+            &self.digest,
+            &self.new_tag,
+            &self.tag_suffix,
+            &self.new_name,
+        ]
+        .into_iter()
+        .find(|it| !it.is_empty());
         let span = setter.map_or(field.span, |setter| setter.span);
         context.budget.spend(image.len(), span)?;
         *field = Node::new(image, span);
@@ -82,7 +113,12 @@ fn split(image: &str) -> (&str, &str, &str) {
     (name, tag, digest)
 }
 
-pub fn apply(context: &Context, images: &[Image], specs: &[FieldSpec], collection: &mut Collection) -> Result<()> {
+pub fn apply(
+    context: &Context,
+    images: &[Image],
+    specs: &[FieldSpec],
+    collection: &mut Collection,
+) -> Result<()> {
     collection.edit_all(context, |resource| {
         if resource.kind() == "CustomResourceDefinition" {
             return Ok(());
@@ -111,16 +147,26 @@ fn images_of(resource: &mut Resource, specs: &[FieldSpec]) -> Result<Vec<Arc<str
 
 fn visit(resource: &mut Resource, specs: &[FieldSpec], visitor: &mut Visitor) -> Result<()> {
     visit_containers(&mut resource.node, visitor)?;
-    specs.iter().try_for_each(|spec| spec.apply(resource, Create::Nothing, visitor))
+    specs
+        .iter()
+        .try_for_each(|spec| spec.apply(resource, Create::Nothing, visitor))
 }
 
 fn visit_containers(node: &mut Node, visitor: &mut Visitor) -> Result<()> {
     match &mut node.value {
-        Value::List(items) => Arc::make_mut(items).iter_mut().try_for_each(|item| visit_containers(item, visitor)),
+        Value::List(items) => Arc::make_mut(items)
+            .iter_mut()
+            .try_for_each(|item| visit_containers(item, visitor)),
         Value::Map(map) => Arc::make_mut(map).iter_mut().try_for_each(|(key, child)| {
             visit_containers(child, visitor)?;
-            let containers = matches!(&*key.name, "containers" | "initContainers").then(|| child.as_list_mut());
-            containers.into_iter().flatten().flatten().filter_map(|it| it.get_mut("image")).try_for_each(&mut *visitor)
+            let containers =
+                matches!(&*key.name, "containers" | "initContainers").then(|| child.as_list_mut());
+            containers
+                .into_iter()
+                .flatten()
+                .flatten()
+                .filter_map(|it| it.get_mut("image"))
+                .try_for_each(&mut *visitor)
         }),
         _ => Ok(()),
     }

@@ -24,9 +24,18 @@ pub struct Labels {
 }
 
 impl Entries {
-    pub fn apply(&self, context: &Context, specs: &[FieldSpec], collection: &mut Collection) -> Result<()> {
-        let Some((first, _)) = self.0.first() else { return Ok(()) };
-        let size = |(key, value): &(Key, Node)| VALUE_BYTES + key.name.len() + value.as_str().map_or(0, str::len);
+    pub fn apply(
+        &self,
+        context: &Context,
+        specs: &[FieldSpec],
+        collection: &mut Collection,
+    ) -> Result<()> {
+        let Some((first, _)) = self.0.first() else {
+            return Ok(());
+        };
+        let size = |(key, value): &(Key, Node)| {
+            VALUE_BYTES + key.name.len() + value.as_str().map_or(0, str::len)
+        };
         let size: usize = self.0.iter().map(size).sum();
         let maps = Cell::new(0);
         let set = &mut |field: &mut Node| {
@@ -35,21 +44,31 @@ impl Entries {
             }
             let (type_name, span) = (field.value.type_name(), field.span);
             let Some(map) = field.as_map_mut() else {
-                let error =
-                    Diagnostic::error("wrong-type", format!("cannot add {} to {type_name}", Quoted(&first.name)));
+                let error = Diagnostic::error(
+                    "wrong-type",
+                    format!("cannot add {} to {type_name}", Quoted(&first.name)),
+                );
                 return Err(error.at(span).related("it is added here", first.span));
             };
             context.budget.spend(size, first.span)?;
             maps.update(|count| count + 1);
             if self.0.len() > 16 {
-                *map = std::mem::take(map).into_entries().into_iter().chain(self.0.iter().cloned()).collect::<Map>();
+                *map = std::mem::take(map)
+                    .into_entries()
+                    .into_iter()
+                    .chain(self.0.iter().cloned())
+                    .collect::<Map>();
             } else {
-                self.0.iter().for_each(|(key, value)| map.insert(key.clone(), value.clone()));
+                self.0
+                    .iter()
+                    .for_each(|(key, value)| map.insert(key.clone(), value.clone()));
             }
             Ok(())
         };
         collection.edit_all(context, |resource| {
-            specs.iter().try_for_each(|spec| spec.apply(resource, Create::Map(first.span), set))?;
+            specs
+                .iter()
+                .try_for_each(|spec| spec.apply(resource, Create::Map(first.span), set))?;
             resource.align_twins();
             if maps.take() > 1 {
                 resource.twins.add(&self.0);
@@ -61,7 +80,10 @@ impl Entries {
 
 impl Labels {
     pub fn read(fields: Fields) -> Result<Labels> {
-        let fields = fields.only("an entry of `labels`", "pairs includeSelectors includeTemplates fields")?;
+        let fields = fields.only(
+            "an entry of `labels`",
+            "pairs includeSelectors includeTemplates fields",
+        )?;
         Ok(Labels {
             entries: Entries(fields.pairs("pairs")?),
             own_specs: fields.each("fields", FieldSpec::read)?,

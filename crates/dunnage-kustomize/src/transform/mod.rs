@@ -44,16 +44,31 @@ impl Specs {
 }
 
 impl Step {
-    pub fn apply(&self, folder: &Folder, config: &Config, collection: &mut Collection) -> Result<()> {
+    pub fn apply(
+        &self,
+        folder: &Folder,
+        config: &Config,
+        collection: &mut Collection,
+    ) -> Result<()> {
         let context = folder.context;
         match self {
             Step::Patch(patch) => patch.apply(folder, collection),
-            Step::Namespace(namespace, specs) => namespace.apply(context, specs.of(config), collection),
+            Step::Namespace(namespace, specs) => {
+                namespace.apply(context, specs.of(config), collection)
+            }
             Step::Affix(affix, specs) => affix.apply(context, specs.of(config), collection),
             Step::Entries(entries, specs) => entries.apply(context, specs.of(config), collection),
-            Step::Labels(labels) => labels.entries.apply(context, &labels.specs(config)?, collection),
-            Step::Replicas(replicas, specs) => replicas.apply(context, specs.of(config), collection),
-            Step::Images(images, specs) => images::apply(context, images, specs.of(config), collection),
+            Step::Labels(labels) => {
+                labels
+                    .entries
+                    .apply(context, &labels.specs(config)?, collection)
+            }
+            Step::Replicas(replicas, specs) => {
+                replicas.apply(context, specs.of(config), collection)
+            }
+            Step::Images(images, specs) => {
+                images::apply(context, images, specs.of(config), collection)
+            }
             Step::Replacements(entries) => replacement::apply(folder, entries, collection),
             Step::ValueAdd(value_add) => value_add.apply(folder, collection),
             Step::Hash => hash::add_suffixes(context, collection),

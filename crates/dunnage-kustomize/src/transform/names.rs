@@ -25,7 +25,11 @@ enum Subjects {
 
 impl Namespace {
     pub fn new(name: Text) -> Namespace {
-        Namespace { name, unset_only: false, subjects: Subjects::NamedDefault }
+        Namespace {
+            name,
+            unset_only: false,
+            subjects: Subjects::NamedDefault,
+        }
     }
 
     pub fn read_plugin(fields: Fields) -> Result<Namespace> {
@@ -48,7 +52,12 @@ impl Namespace {
         })
     }
 
-    pub fn apply(&self, context: &Context, specs: &[FieldSpec], collection: &mut Collection) -> Result<()> {
+    pub fn apply(
+        &self,
+        context: &Context,
+        specs: &[FieldSpec],
+        collection: &mut Collection,
+    ) -> Result<()> {
         if self.name.is_empty() {
             return Ok(());
         }
@@ -60,12 +69,21 @@ impl Namespace {
             resource.remember_id();
             self.move_object(context, resource, specs)
         })?;
-        collection.ensure_all_distinct().map_err(|error| error.related("both are in this namespace", self.name.span))
+        collection
+            .ensure_all_distinct()
+            .map_err(|error| error.related("both are in this namespace", self.name.span))
     }
 
-    pub fn move_object(&self, context: &Context, resource: &mut Resource, specs: &[FieldSpec]) -> Result<()> {
+    pub fn move_object(
+        &self,
+        context: &Context,
+        resource: &mut Resource,
+        specs: &[FieldSpec],
+    ) -> Result<()> {
         let is_binding = |kind: &str| matches!(kind, "RoleBinding" | "ClusterRoleBinding");
-        let (create, set) = (Create::Scalar(self.name.span), &mut |field: &mut Node| self.set(context, field));
+        let (create, set) = (Create::Scalar(self.name.span), &mut |field: &mut Node| {
+            self.set(context, field)
+        });
         if resource.id().scope != CLUSTER {
             FieldSpec::any_kind("metadata/namespace").apply(resource, create, set)?;
         }
@@ -92,11 +110,18 @@ impl Namespace {
             Subjects::ServiceAccounts => ("kind", "ServiceAccount"),
             Subjects::None => return Ok(()),
         };
-        let subjects = binding.get_mut("subjects").and_then(Node::as_list_mut).into_iter().flatten();
+        let subjects = binding
+            .get_mut("subjects")
+            .and_then(Node::as_list_mut)
+            .into_iter()
+            .flatten();
         let chosen = subjects.filter(|subject| subject.str_at(&[key]) == Some(wanted));
-        chosen
-            .filter_map(Node::as_map_mut)
-            .try_for_each(|it| self.set(context, it.get_or_insert(Key::new("namespace", self.name.span))))
+        chosen.filter_map(Node::as_map_mut).try_for_each(|it| {
+            self.set(
+                context,
+                it.get_or_insert(Key::new("namespace", self.name.span)),
+            )
+        })
     }
 
     fn set(&self, context: &Context, field: &mut Node) -> Result<()> {
@@ -115,13 +140,20 @@ pub enum Affix {
 }
 
 impl Affix {
-    pub fn apply(&self, context: &Context, specs: &[FieldSpec], collection: &mut Collection) -> Result<()> {
+    pub fn apply(
+        &self,
+        context: &Context,
+        specs: &[FieldSpec],
+        collection: &mut Collection,
+    ) -> Result<()> {
         let (Affix::Prefix(text) | Affix::Suffix(text)) = self;
         if text.is_empty() {
             return Ok(());
         }
         // Objects are pointed at by their names, so a name keeps its place unless the affix is what is wrong with it.
-        let is_suspect = !text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.'));
+        let is_suspect = !text
+            .bytes()
+            .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.'));
         collection.edit_all(context, |resource| {
             let first = resource.original_id();
             let is_service = first.kind == "APIService" && first.group == "apiregistration.k8s.io";
@@ -145,8 +177,15 @@ impl Affix {
                     ensure_scalar(field, "a name")?;
                     let name = spelling.text(field);
                     context.budget.spend(name.len() + text.len(), text.span)?;
-                    let name = if matches!(self, Affix::Prefix(_)) { [&**text, &*name] } else { [&*name, &**text] };
-                    *field = Node::new(name.concat(), if is_suspect { text.span } else { field.span });
+                    let name = if matches!(self, Affix::Prefix(_)) {
+                        [&**text, &*name]
+                    } else {
+                        [&*name, &**text]
+                    };
+                    *field = Node::new(
+                        name.concat(),
+                        if is_suspect { text.span } else { field.span },
+                    );
                     Ok(())
                 })?;
             }

@@ -29,15 +29,20 @@ impl ValueAdd {
         if !path.is_empty() {
             let settings = documents::settings(folder.context, &*folder.text(&path)?)?;
             targets.extend(
-                Fields::new(&settings, "a file of targets", Strictness::Lenient)?.each("targets", Target::read)?,
+                Fields::new(&settings, "a file of targets", Strictness::Lenient)?
+                    .each("targets", Target::read)?,
             );
         }
         if targets.is_empty() {
-            return Err(invalid("ValueAddTransformer needs at least one target", fields.span()));
+            return Err(invalid(
+                "ValueAddTransformer needs at least one target",
+                fields.span(),
+            ));
         }
         let value = fields.text("value")?;
         Ok(ValueAdd {
-            value: Text::new(value.trim(), value.span).or(Text::new(folder.base_name(), fields.span())),
+            value: Text::new(value.trim(), value.span)
+                .or(Text::new(folder.base_name(), fields.span())),
             targets,
         })
     }
@@ -52,15 +57,21 @@ impl ValueAdd {
             for slot in slots {
                 collection.edit(context, slot, |resource| {
                     if target.field.path == "metadata/namespace" {
-                        return Namespace::new(self.value.clone()).move_object(context, resource, &[]);
+                        return Namespace::new(self.value.clone()).move_object(
+                            context,
+                            resource,
+                            &[],
+                        );
                     }
-                    target.field.apply(resource, Create::Scalar(self.value.span), &mut |field| {
-                        ensure_scalar(field, "a value")?;
-                        let text = insert(&scalar::text(field), target.position, &self.value);
-                        context.budget.spend(text.len(), self.value.span)?;
-                        *field = Node::new(scalar::resolve(&text), self.value.span);
-                        Ok(())
-                    })
+                    target
+                        .field
+                        .apply(resource, Create::Scalar(self.value.span), &mut |field| {
+                            ensure_scalar(field, "a value")?;
+                            let text = insert(&scalar::text(field), target.position, &self.value);
+                            context.budget.spend(text.len(), self.value.span)?;
+                            *field = Node::new(scalar::resolve(&text), self.value.span);
+                            Ok(())
+                        })
                 })?;
             }
         }
@@ -77,7 +88,10 @@ impl Target {
                 field: FieldSpec::new(Kinds::default(), path.to_string(), true, path.span)?,
                 position,
             }),
-            _ => Err(invalid("a target needs a `fieldPath`, and no negative `filePathPosition`", fields.span())),
+            _ => Err(invalid(
+                "a target needs a `fieldPath`, and no negative `filePathPosition`",
+                fields.span(),
+            )),
         }
     }
 }
@@ -87,6 +101,9 @@ fn insert(path: &str, position: usize, part: &str) -> String {
         return part.to_owned();
     }
     let mut parts: Vec<&str> = path.split('/').collect();
-    parts.insert((position - usize::from(!path.starts_with('/'))).min(parts.len()), part);
+    parts.insert(
+        (position - usize::from(!path.starts_with('/'))).min(parts.len()),
+        part,
+    );
     origin::clean(&parts.join("/"))
 }

@@ -18,11 +18,21 @@ pub fn cases(text: &'static str) -> Vec<Case> {
     let mut cases: Vec<Case> = Vec::new();
     for line in text.lines() {
         if let Some(title) = line.strip_prefix("== ") {
-            cases.push(Case { title, files: Vec::new() });
+            cases.push(Case {
+                title,
+                files: Vec::new(),
+            });
         } else if let Some(path) = line.strip_prefix("-- ") {
-            cases.last_mut().expect("a title comes first").files.push((path, String::new()));
+            cases
+                .last_mut()
+                .expect("a title comes first")
+                .files
+                .push((path, String::new()));
         } else {
-            let (_, content) = cases.last_mut().and_then(|case| case.files.last_mut()).expect("a path comes first");
+            let (_, content) = cases
+                .last_mut()
+                .and_then(|case| case.files.last_mut())
+                .expect("a path comes first");
             content.extend([line, "\n"]);
         }
     }
@@ -34,7 +44,11 @@ pub fn cases(text: &'static str) -> Vec<Case> {
 pub fn judge(text: &'static str, verdict: impl Fn(&Case, &Build) -> Result<(), String>) {
     let base = cases(include_str!("base.txt")).remove(0).files;
     let failure = |case: &Case| {
-        let problem = verdict(case, &Build::of(&[base.clone(), case.files.clone()].concat())).err()?;
+        let problem = verdict(
+            case,
+            &Build::of(&[base.clone(), case.files.clone()].concat()),
+        )
+        .err()?;
         Some(format!("== {}\n{problem}", case.title))
     };
     let failures: Vec<String> = cases(text).iter().filter_map(failure).collect();
@@ -55,8 +69,13 @@ impl Build {
     pub fn in_folder(folder: TempDir) -> Build {
         // Remote bases and charts are tested through the binary, which has the real means for them.
         let sources = Sources::new();
-        let output = dunnage_kustomize::build(&Host::offline(&sources, &Disk), Root::Folder(folder.path()));
-        Build { folder, sources, output }
+        let output =
+            dunnage_kustomize::build(&Host::offline(&sources, &Disk), Root::Folder(folder.path()));
+        Build {
+            folder,
+            sources,
+            output,
+        }
     }
 
     /// What real kustomize makes of the same folder.
@@ -68,11 +87,21 @@ impl Build {
     /// `path:line`, from the top folder.
     pub fn line(&self, place: &Place) -> String {
         let path = Path::new(place.file());
-        format!("{}:{}", path.strip_prefix(self.folder.path()).unwrap_or(path).display(), place.line)
+        format!(
+            "{}:{}",
+            path.strip_prefix(self.folder.path())
+                .unwrap_or(path)
+                .display(),
+            place.line
+        )
     }
 
     /// The diagnostics as a user sees them.
     pub fn said(&self) -> String {
-        self.output.diagnostics.iter().map(|it| it.report(&self.sources).human(Palette::Plain)).collect()
+        self.output
+            .diagnostics
+            .iter()
+            .map(|it| it.report(&self.sources).human(Palette::Plain))
+            .collect()
     }
 }

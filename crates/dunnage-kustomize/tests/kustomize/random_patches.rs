@@ -19,11 +19,17 @@ struct Patched {
 }
 
 fn build(cases: &[Patched]) -> Build {
-    let objects: String = cases.iter().map(|case| format!("---\n{}\n", case.object)).collect();
-    let entry =
-        |case: &Patched| json!({"target": {"name": case.object["metadata"]["name"]}, "patch": case.patch.to_string()});
-    let kustomization = json!({"resources": ["all.yaml"], "patches": cases.iter().map(entry).collect::<Vec<_>>()});
-    Build::of(&[("kustomization.yaml", kustomization.to_string()), ("all.yaml", objects)])
+    let objects: String = cases
+        .iter()
+        .map(|case| format!("---\n{}\n", case.object))
+        .collect();
+    let entry = |case: &Patched| json!({"target": {"name": case.object["metadata"]["name"]}, "patch": case.patch.to_string()});
+    let kustomization =
+        json!({"resources": ["all.yaml"], "patches": cases.iter().map(entry).collect::<Vec<_>>()});
+    Build::of(&[
+        ("kustomization.yaml", kustomization.to_string()),
+        ("all.yaml", objects),
+    ])
 }
 
 fn agree(draw: fn(&mut Rng, &str) -> Patched) {
@@ -31,13 +37,26 @@ fn agree(draw: fn(&mut Rng, &str) -> Patched) {
     let (refused, taken): (Vec<_>, Vec<_>) = (0..CASES)
         .map(|number| draw(&mut random, &format!("case{number}")))
         .partition(|case| has_errors(&build(std::slice::from_ref(case)).output.diagnostics));
-    assert!(taken.len() > CASES / 3, "only {} patches apply", taken.len());
+    assert!(
+        taken.len() > CASES / 3,
+        "only {} patches apply",
+        taken.len()
+    );
 
-    let mut failures: Vec<String> = taken.chunks(BATCH).filter_map(first_difference).take(2).collect();
+    let mut failures: Vec<String> = taken
+        .chunks(BATCH)
+        .filter_map(first_difference)
+        .take(2)
+        .collect();
     for case in refused.iter().take(REFUSALS_TRIED) {
         let built = build(std::slice::from_ref(case));
         if built.reference().is_ok() {
-            failures.push(format!("{}\n{}\nonly dunnage refuses it: {}", case.object, case.patch, built.said()));
+            failures.push(format!(
+                "{}\n{}\nonly dunnage refuses it: {}",
+                case.object,
+                case.patch,
+                built.said()
+            ));
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n\n"));
@@ -48,7 +67,10 @@ fn first_difference(cases: &[Patched]) -> Option<String> {
     if let [case] = cases {
         return Some(format!("{}\n{}\n{problem}", case.object, case.patch));
     }
-    cases.chunks(cases.len().div_ceil(2)).find_map(first_difference).or(Some(problem))
+    cases
+        .chunks(cases.len().div_ceil(2))
+        .find_map(first_difference)
+        .or(Some(problem))
 }
 
 fn pick<T: Clone>(random: &mut Rng, options: &[T]) -> T {
@@ -59,9 +81,24 @@ const KEYS: [&str; 6] = ["a", "b", "0", "-", "x/y", "~"];
 
 fn tree(random: &mut Rng, depth: usize) -> Value {
     match random.usize(..if depth == 0 { 1 } else { 4 }) {
-        0 => pick(random, &[json!(null), json!(true), json!(0), json!(1.5), json!(""), json!("1"), json!("yes")]),
-        1 => (0..random.usize(..4)).map(|_| tree(random, depth - 1)).collect(),
-        _ => (0..random.usize(..4)).map(|_| (pick(random, &KEYS), tree(random, depth - 1))).collect(),
+        0 => pick(
+            random,
+            &[
+                json!(null),
+                json!(true),
+                json!(0),
+                json!(1.5),
+                json!(""),
+                json!("1"),
+                json!("yes"),
+            ],
+        ),
+        1 => (0..random.usize(..4))
+            .map(|_| tree(random, depth - 1))
+            .collect(),
+        _ => (0..random.usize(..4))
+            .map(|_| (pick(random, &KEYS), tree(random, depth - 1)))
+            .collect(),
     }
 }
 
@@ -77,7 +114,12 @@ fn pointer(random: &mut Rng, spec: &Value) -> (String, Value) {
             }
             Value::Array(items) => {
                 let index = random.usize(..=items.len());
-                let spellings = [index.to_string(), index.to_string(), "-".into(), "-1".into()];
+                let spellings = [
+                    index.to_string(),
+                    index.to_string(),
+                    "-".into(),
+                    "-1".into(),
+                ];
                 (pick(random, &spellings), &node[index])
             }
             _ => (pick(random, &KEYS).into(), &Value::Null),
@@ -93,10 +135,17 @@ fn json_patches() {
         let spec = json!({"a": tree(random, 3), "b": [tree(random, 2), tree(random, 1)]});
         let operation = |random: &mut Rng| {
             let (path, there) = pointer(random, &spec);
-            match pick(random, &["add", "add", "replace", "remove", "move", "copy", "test"]) {
-                op @ ("move" | "copy") => json!({"op": op, "path": path, "from": pointer(random, &spec).0}),
+            match pick(
+                random,
+                &["add", "add", "replace", "remove", "move", "copy", "test"],
+            ) {
+                op @ ("move" | "copy") => {
+                    json!({"op": op, "path": path, "from": pointer(random, &spec).0})
+                }
                 // kustomize crashes when it compares a null in a list.
-                "test" if there.is_array() || there.is_object() => json!({"op": "test", "path": path, "value": 0}),
+                "test" if there.is_array() || there.is_object() => {
+                    json!({"op": "test", "path": path, "value": 0})
+                }
                 "test" => json!({"op": "test", "path": path, "value": there}),
                 "remove" => json!({"op": "remove", "path": path}),
                 op => json!({"op": op, "path": path, "value": tree(random, 2)}),
@@ -138,7 +187,10 @@ impl Drawing<'_> {
             name == key || !self.one_in(4)
         });
         if self.is_patch && self.one_in(6) {
-            map.insert("$patch".into(), pick(self.random, &["delete", "replace", "merge"]).into());
+            map.insert(
+                "$patch".into(),
+                pick(self.random, &["delete", "replace", "merge"]).into(),
+            );
         }
         fields
     }
@@ -149,7 +201,12 @@ impl Drawing<'_> {
             let fields = item(self);
             items.push(self.some_of(fields, key));
         }
-        if self.is_patch && items.iter().all(|item: &Value| item.get("$patch").is_none()) && self.one_in(8) {
+        if self.is_patch
+            && items
+                .iter()
+                .all(|item: &Value| item.get("$patch").is_none())
+            && self.one_in(8)
+        {
             items.push(json!({"$patch": "replace"}));
         }
         items.into()
@@ -181,7 +238,8 @@ impl Drawing<'_> {
 #[test]
 fn strategic_merge_patches() {
     agree(|random, name| {
-        let [object, patch] = [false, true].map(|is_patch| Drawing { random, is_patch }.deployment(name));
+        let [object, patch] =
+            [false, true].map(|is_patch| Drawing { random, is_patch }.deployment(name));
         Patched { object, patch }
     });
 }

@@ -9,6 +9,9 @@ use dunnage_syntax::Sources;
 fn read(sources: &Sources, bytes: &[u8]) -> Manifests {
     match sources.add_bytes("a.yaml", bytes.to_vec()) {
         Ok(source) => dunnage_manifest::read(sources, &source),
-        Err(error) => Manifests { objects: Vec::new(), diagnostics: vec![error] },
+        Err(error) => Manifests {
+            objects: Vec::new(),
+            diagnostics: vec![error],
+        },
     }
 }

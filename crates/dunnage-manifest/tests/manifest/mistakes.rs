@@ -4,27 +4,56 @@ use dunnage_syntax::{Diagnostic, MAX_SOURCE_BYTES, Palette, Sources};
 fn shown(bytes: impl AsRef<[u8]>) -> String {
     let sources = Sources::new();
     let mut manifests = crate::read(&sources, bytes.as_ref());
-    let mut nodes: Vec<_> = manifests.objects.iter().map(|object| &object.root).collect();
+    let mut nodes: Vec<_> = manifests
+        .objects
+        .iter()
+        .map(|object| &object.root)
+        .collect();
     while let Some(node) = nodes.pop() {
-        nodes.extend(node.items().iter().chain(node.entries().iter().map(|(_, child)| child)));
-        manifests.diagnostics.push(Diagnostic::error("probe", "here").at(node.span));
+        nodes.extend(
+            node.items()
+                .iter()
+                .chain(node.entries().iter().map(|(_, child)| child)),
+        );
+        manifests
+            .diagnostics
+            .push(Diagnostic::error("probe", "here").at(node.span));
     }
-    manifests.diagnostics.iter().map(|diagnostic| diagnostic.report(&sources).human(Palette::Plain) + "\n").collect()
+    manifests
+        .diagnostics
+        .iter()
+        .map(|diagnostic| diagnostic.report(&sources).human(Palette::Plain) + "\n")
+        .collect()
 }
 
 #[test]
 fn what_is_no_object_is_explained() {
     for (text, expected) in [
-        ("apiVersion: v1\nmetadata: {name: a}", "this document has no `kind`\n --> a.yaml:1:1"),
-        ("apiVersion: v1\nKind: Pod", "letter case matters: write `kind`"),
-        ("apiVersion: 1\nkind: Pod", "`apiVersion` is an integer, not a string\n --> a.yaml:1:13"),
+        (
+            "apiVersion: v1\nmetadata: {name: a}",
+            "this document has no `kind`\n --> a.yaml:1:1",
+        ),
+        (
+            "apiVersion: v1\nKind: Pod",
+            "letter case matters: write `kind`",
+        ),
+        (
+            "apiVersion: 1\nkind: Pod",
+            "`apiVersion` is an integer, not a string\n --> a.yaml:1:13",
+        ),
         ("- apiVersion: v1\n  kind: Pod", "put `---` between objects"),
         (
             "apiVersion: v1\nkind: List\nitems:\n- 1",
             "this item is an integer, not a Kubernetes object\n --> a.yaml:4:3",
         ),
-        ("{\n  \"kind\": \"Pod\"\n  \"apiVersion\": \"v1\"\n}", "invalid JSON: expected `,` or `}`\n --> a.yaml:3:3"),
-        ("apiVersion: v1\nkind: Pod\napiVersion: v1\nkind: Service", "warning[duplicate-key]"),
+        (
+            "{\n  \"kind\": \"Pod\"\n  \"apiVersion\": \"v1\"\n}",
+            "invalid JSON: expected `,` or `}`\n --> a.yaml:3:3",
+        ),
+        (
+            "apiVersion: v1\nkind: Pod\napiVersion: v1\nkind: Service",
+            "warning[duplicate-key]",
+        ),
     ] {
         assert!(shown(text).contains(expected), "{}", shown(text));
     }
@@ -50,9 +79,14 @@ fn no_slip_of_one_character_shows_a_secret() {
     for secret in secrets {
         assert!(shown(secret).contains("***"));
         for at in 0..secret.len() {
-            let insertions = [" ", "\t", "\n", "\n---\n", "\"", "'", ":", "[", "{", "*", "#", "\0", "x"];
+            let insertions = [
+                " ", "\t", "\n", "\n---\n", "\"", "'", ":", "[", "{", "*", "#", "\0", "x",
+            ];
             let slips = insertions.map(|text| [&secret[..at], text, &secret[at..]].concat());
-            for slip in slips.into_iter().chain([[&secret[..at], &secret[at + 1..]].concat()]) {
+            for slip in slips
+                .into_iter()
+                .chain([[&secret[..at], &secret[at + 1..]].concat()])
+            {
                 if shown(&slip).contains("hunter2") {
                     leaks.push(slip);
                 }
@@ -72,11 +106,17 @@ fn only_secrets_are_concealed() {
 #[test]
 fn a_flood_of_mistakes_is_cut_short() {
     let read = |text: String| crate::read(&Sources::new(), text.as_bytes());
-    let list = format!("{{apiVersion: v1, kind: List, items: [{}]}}", "1,".repeat(5000));
+    let list = format!(
+        "{{apiVersion: v1, kind: List, items: [{}]}}",
+        "1,".repeat(5000)
+    );
     for text in ["{}".repeat(5000), "[\n---\n".repeat(5000), list] {
         assert!((1000..=1001).contains(&read(text).diagnostics.len()));
     }
     let warned = read("{apiVersion: v1, kind: A, kind: A}\n---\n".repeat(5000) + "[");
-    assert_eq!((warned.objects.len(), warned.diagnostics.len()), (5000, 1001));
+    assert_eq!(
+        (warned.objects.len(), warned.diagnostics.len()),
+        (5000, 1001)
+    );
     assert!(warned.diagnostics[1000].is_error());
 }

@@ -7,13 +7,16 @@ use std::sync::Arc;
 use dunnage_engine::Objects;
 use dunnage_engine::piecemeal::{Capabilities, ChartRelease};
 use dunnage_manifest::Object;
-use dunnage_render::{Access, ChartOptions, Credentials, Item, Local, Release, Rendered, Request, Tls};
+use dunnage_render::{
+    Access, ChartOptions, Credentials, Item, Local, Release, Rendered, Request, Tls,
+};
 use dunnage_syntax::{Diagnostic, Node, Sources, has_errors, yaml};
 
 use super::is_set;
 use super::render::{Piece, Render, TYPE_FIELDS, off_thread, parts};
 use super::variation::{
-    STAND_INS, beyond_identity, counterpart, differences, make_unknown, with_other_secrets, with_stand_in,
+    STAND_INS, beyond_identity, counterpart, differences, make_unknown, with_other_secrets,
+    with_stand_in,
 };
 use crate::props::Props;
 use crate::provider::Provider;
@@ -22,27 +25,51 @@ use crate::tree::graft_spans;
 
 /// Besides `chart`, the request has the release's `name` and `namespace`, `valueFiles`, and `values`: a list of
 /// maps and YAML texts.
-pub async fn render(provider: &Provider, inputs: &Props, objects: Option<&Objects>, default_namespace: &str) -> Render {
+pub async fn render(
+    provider: &Provider,
+    inputs: &Props,
+    objects: Option<&Objects>,
+    default_namespace: &str,
+) -> Render {
     let outcome = async {
         let mut job = Job::new(provider.sources.clone(), inputs, default_namespace)?;
         let release = match (job.names.each_ref().map(Node::as_str), objects) {
-            ([Some(name), Some(namespace)], Some(it)) => ChartRelease::read(it.client(), name, namespace).await?,
+            ([Some(name), Some(namespace)], Some(it)) => {
+                ChartRelease::read(it.client(), name, namespace).await?
+            }
             (names, _) => {
                 let [name, namespace] = names.map(|name| name.unwrap_or(STAND_INS[0]));
                 ChartRelease::assumed(name, namespace)
             }
         };
         job.is_offline = objects.is_none();
-        off_thread(move || job.run(release)).await.map_err(|message| Diagnostic::error("internal", message))
+        off_thread(move || job.run(release))
+            .await
+            .map_err(|message| Diagnostic::error("internal", message))
     };
-    let lacks_chart = ["chart", "valueFiles"].iter().any(|field| inputs.root.get(field).is_some_and(Node::has_unknown))
+    let lacks_chart = ["chart", "valueFiles"]
+        .iter()
+        .any(|field| inputs.root.get(field).is_some_and(Node::has_unknown))
         || inputs.root.is_unknown_at(&["values"])
-        || inputs.root.items_at(&["values"]).iter().any(Node::is_unknown);
+        || inputs
+            .root
+            .items_at(&["values"])
+            .iter()
+            .any(Node::is_unknown);
     let render = match lacks_chart {
-        true => Render { gap: Some("the chart or its values are not known yet".into()), ..Render::default() },
-        false => outcome.await.unwrap_or_else(|error| Render { diagnostics: vec![error], ..Render::default() }),
+        true => Render {
+            gap: Some("the chart or its values are not known yet".into()),
+            ..Render::default()
+        },
+        false => outcome.await.unwrap_or_else(|error| Render {
+            diagnostics: vec![error],
+            ..Render::default()
+        }),
     };
-    Render { is_chart: true, ..render }
+    Render {
+        is_chart: true,
+        ..render
+    }
 }
 
 struct Job {
@@ -57,21 +84,44 @@ struct Job {
 }
 
 impl Job {
-    fn new(sources: Arc<Sources>, inputs: &Props, default_namespace: &str) -> Result<Job, Diagnostic> {
+    fn new(
+        sources: Arc<Sources>,
+        inputs: &Props,
+        default_namespace: &str,
+    ) -> Result<Job, Diagnostic> {
         let chart = inputs.root.get("chart").unwrap_or(&Node::NULL);
-        let text = |field: &str| chart.str_at(&[field]).filter(|text| !text.is_empty()).map(String::from);
-        let texts = |list: &[Node]| list.iter().filter_map(Node::as_str).map(String::from).collect::<Vec<_>>();
-        let [ca_file, cert_file, key_file] = ["caFile", "certFile", "keyFile"].map(|field| text(field).map(Into::into));
+        let text = |field: &str| {
+            chart
+                .str_at(&[field])
+                .filter(|text| !text.is_empty())
+                .map(String::from)
+        };
+        let texts = |list: &[Node]| {
+            list.iter()
+                .filter_map(Node::as_str)
+                .map(String::from)
+                .collect::<Vec<_>>()
+        };
+        let [ca_file, cert_file, key_file] =
+            ["caFile", "certFile", "keyFile"].map(|field| text(field).map(Into::into));
         let password = text("password").unwrap_or_default();
         let options = ChartOptions {
-            values: texts(inputs.root.items_at(&["valueFiles"])).into_iter().map(Into::into).collect(),
+            values: texts(inputs.root.items_at(&["valueFiles"]))
+                .into_iter()
+                .map(Into::into)
+                .collect(),
             skip_crds: is_set(chart, "skipCrds"),
             repo: text("repository"),
             version: text("version"),
             devel: is_set(chart, "devel"),
             access: Access {
                 credentials: text("username").map(|username| Credentials { username, password }),
-                tls: Tls { ca_file, cert_file, key_file, insecure_skip_verify: false },
+                tls: Tls {
+                    ca_file,
+                    cert_file,
+                    key_file,
+                    insecure_skip_verify: false,
+                },
                 plain_http: is_set(chart, "plainHttp"),
                 pass_credentials: false,
             },
@@ -79,10 +129,21 @@ impl Job {
         };
         let mut values = Vec::new();
         for (given, secrecy) in parts(inputs, "values") {
-            let trees = given.as_str().map_or(Ok(vec![given.clone()]), |text| parse_values(&sources, text, secrecy))?;
-            values.extend(trees.into_iter().map(|root| Props { root, secrecy: secrecy.clone() }));
+            let trees = given.as_str().map_or(Ok(vec![given.clone()]), |text| {
+                parse_values(&sources, text, secrecy)
+            })?;
+            values.extend(trees.into_iter().map(|root| Props {
+                root,
+                secrecy: secrecy.clone(),
+            }));
         }
-        let given = |field: &str| inputs.root.get(field).filter(|it| !it.is_null() && it.as_str() != Some("")).cloned();
+        let given = |field: &str| {
+            inputs
+                .root
+                .get(field)
+                .filter(|it| !it.is_null() && it.as_str() != Some(""))
+                .cloned()
+        };
         Ok(Job {
             sources,
             request: Request {
@@ -95,7 +156,10 @@ impl Job {
                 more_api_versions: texts(chart.items_at(&["apiVersions"])),
             },
             post_renderer: texts(chart.items_at(&["postRenderer"])),
-            names: [given("name").unwrap_or_default(), given("namespace").unwrap_or(default_namespace.into())],
+            names: [
+                given("name").unwrap_or_default(),
+                given("namespace").unwrap_or(default_namespace.into()),
+            ],
             values,
             is_offline: false,
         })
@@ -107,52 +171,98 @@ impl Job {
         let plain = |values: &Props| with_stand_in(&values.root, STAND_INS[0]);
         let rendered = release.settle(&self.capabilities, |outlook| self.render(outlook, plain));
         let secrets = self.values.iter().flat_map(Props::secret_texts).collect();
-        let mut render = Render { secrets, ..Render::default() };
+        let mut render = Render {
+            secrets,
+            ..Render::default()
+        };
         if let Some(error) = rendered.diagnostics.iter().find(|it| it.is_error()) {
             // Neither a stand-in nor an assumed cluster need be what the chart asks for.
-            if !is_known || (self.is_offline && ["template", "kube-version"].contains(&error.code)) {
-                let missing = if is_known { "its cluster" } else { "the values that are not known yet" };
+            if !is_known || (self.is_offline && ["template", "kube-version"].contains(&error.code))
+            {
+                let missing = if is_known {
+                    "its cluster"
+                } else {
+                    "the values that are not known yet"
+                };
                 render.gap = Some(format!("the chart cannot be rendered without {missing}"));
                 render.diagnostics = rendered.diagnostics;
-                render.diagnostics.iter_mut().for_each(|it| it.severity = dunnage_syntax::Severity::Warning);
+                render
+                    .diagnostics
+                    .iter_mut()
+                    .for_each(|it| it.severity = dunnage_syntax::Severity::Warning);
                 return render;
             }
-            return Render { diagnostics: rendered.diagnostics, ..render };
+            return Render {
+                diagnostics: rendered.diagnostics,
+                ..render
+            };
         }
         let objects = objects_of(&rendered).unwrap_or_default();
         let mut outlook = release.outlook(&self.capabilities);
-        let without_secrets = self.values.iter().any(|values| !values.secrecy.is_public()).then(|| {
-            let other =
-                |values: &Props| with_stand_in(&with_other_secrets(&values.root, &values.secrecy), STAND_INS[0]);
-            objects_of(&self.render(&outlook, other)).unwrap_or_default()
-        });
+        let without_secrets = self
+            .values
+            .iter()
+            .any(|values| !values.secrecy.is_public())
+            .then(|| {
+                let other = |values: &Props| {
+                    with_stand_in(
+                        &with_other_secrets(&values.root, &values.secrecy),
+                        STAND_INS[0],
+                    )
+                };
+                objects_of(&self.render(&outlook, other)).unwrap_or_default()
+            });
         let with_other_stand_ins = (!is_known).then(|| {
-            [outlook.name, outlook.namespace] =
-                self.names.each_ref().map(|name| name.as_str().unwrap_or(STAND_INS[1]).to_owned());
-            objects_of(&self.render(&outlook, |values| with_stand_in(&values.root, STAND_INS[1]))).unwrap_or_default()
+            [outlook.name, outlook.namespace] = self
+                .names
+                .each_ref()
+                .map(|name| name.as_str().unwrap_or(STAND_INS[1]).to_owned());
+            objects_of(&self.render(&outlook, |values| with_stand_in(&values.root, STAND_INS[1])))
+                .unwrap_or_default()
         });
         for (index, object) in objects.iter().enumerate() {
             let varying = |others: &Option<Vec<Object>>| match others {
-                Some(others) => differences(&object.root, counterpart(&objects, index, others).map(|it| &it.root)),
+                Some(others) => differences(
+                    &object.root,
+                    counterpart(&objects, index, others).map(|it| &it.root),
+                ),
                 None => Vec::new(),
             };
             let mut unknown = Secrecy::Public;
             let paths = beyond_identity(&object.root, varying(&with_other_stand_ins), &TYPE_FIELDS);
             paths.iter().for_each(|path| unknown.mark(&path.0));
             // What the chart has looked up is the same in both renders, and may be a secret value that it stored.
-            let secret = [varying(&without_secrets), holding(&object.root, &render.secrets)].concat();
+            let secret = [
+                varying(&without_secrets),
+                holding(&object.root, &render.secrets),
+            ]
+            .concat();
             let piece = Piece::new(Object::new(make_unknown(&object.root, &unknown)), secret);
             render.objects.push(piece);
         }
-        Render { diagnostics: rendered.diagnostics, release: is_named.then(|| Arc::new(release)), ..render }
+        Render {
+            diagnostics: rendered.diagnostics,
+            release: is_named.then(|| Arc::new(release)),
+            ..render
+        }
     }
 
     fn render(&self, outlook: &Release, values: impl Fn(&Props) -> Node) -> Rendered {
         let mut request = self.request.clone();
         request.chart.value_trees = self.values.iter().map(values).collect();
-        let mut rendered = dunnage_render::render(&Local::default(), &self.sources, &request, outlook);
-        if !rendered.has_chart && !rendered.diagnostics.iter().any(|it| ["io", "fetch"].contains(&it.code)) {
-            let source = request.sources.first().map(|path| path.display().to_string()).unwrap_or_default();
+        let mut rendered =
+            dunnage_render::render(&Local::default(), &self.sources, &request, outlook);
+        if !rendered.has_chart
+            && !rendered
+                .diagnostics
+                .iter()
+                .any(|it| ["io", "fetch"].contains(&it.code))
+        {
+            let source = request
+                .sources
+                .first()
+                .map(|path| path.display().to_string())
+                .unwrap_or_default();
             let error = Diagnostic::error("chart", format!("{source:?} is not a Helm chart"));
             rendered.diagnostics = vec![error.help("a chart's folder holds a Chart.yaml")];
         }
@@ -165,23 +275,40 @@ impl Job {
 
     /// As in Helm, the command sees neither the hooks nor `crds/`.
     fn post_render(&self, rendered: &mut Rendered) -> Result<(), Diagnostic> {
-        let members = rendered.items.extract_if(.., |item| matches!(item, Item::Object(_)));
+        let members = rendered
+            .items
+            .extract_if(.., |item| matches!(item, Item::Object(_)));
         let members: Vec<Object> = members.map(|item| item.object().clone()).collect();
-        let input: String = members.iter().map(|it| format!("---\n{}", yaml::to_string(&it.root))).collect();
-        let source = self.sources.add_bytes("<post-renderer>", pipe(&self.post_renderer, &input)?)?;
+        let input: String = members
+            .iter()
+            .map(|it| format!("---\n{}", yaml::to_string(&it.root)))
+            .collect();
+        let source = self
+            .sources
+            .add_bytes("<post-renderer>", pipe(&self.post_renderer, &input)?)?;
         self.sources.conceal(source.span());
         let read = dunnage_manifest::read(&self.sources, &source);
         rendered.diagnostics.extend(read.diagnostics);
-        rendered.items.extend(read.objects.into_iter().map(|object| {
-            let before = members.iter().find(|member| member.id() == object.id());
-            Item::Object(before.map_or(object.clone(), |before| Object::new(graft_spans(&object.root, &before.root))))
-        }));
+        rendered
+            .items
+            .extend(read.objects.into_iter().map(|object| {
+                let before = members.iter().find(|member| member.id() == object.id());
+                Item::Object(before.map_or(object.clone(), |before| {
+                    Object::new(graft_spans(&object.root, &before.root))
+                }))
+            }));
         Ok(())
     }
 }
 
 fn objects_of(rendered: &Rendered) -> Option<Vec<Object>> {
-    (!has_errors(&rendered.diagnostics)).then(|| rendered.items.iter().map(|item| item.object().clone()).collect())
+    (!has_errors(&rendered.diagnostics)).then(|| {
+        rendered
+            .items
+            .iter()
+            .map(|item| item.object().clone())
+            .collect()
+    })
 }
 
 fn parse_values(sources: &Sources, text: &str, secrecy: &Secrecy) -> Result<Vec<Node>, Diagnostic> {
@@ -191,18 +318,41 @@ fn parse_values(sources: &Sources, text: &str, secrecy: &Secrecy) -> Result<Vec<
     }
     let mut parsed = yaml::parse(source.text(), source.span(), yaml::Dialect::Kubectl);
     parsed.documents.retain(|document| !document.is_null());
-    let misfit = parsed.documents.iter().find(|document| document.as_map().is_none()).map(|document| {
-        Diagnostic::error("values", format!("these values are {}, not a map", document.value.type_name()))
+    let misfit = parsed
+        .documents
+        .iter()
+        .find(|document| document.as_map().is_none())
+        .map(|document| {
+            Diagnostic::error(
+                "values",
+                format!("these values are {}, not a map", document.value.type_name()),
+            )
             .at(document.span)
-    });
-    parsed.diagnostics.into_iter().find(Diagnostic::is_error).or(misfit).map_or(Ok(parsed.documents), Err)
+        });
+    parsed
+        .diagnostics
+        .into_iter()
+        .find(Diagnostic::is_error)
+        .or(misfit)
+        .map_or(Ok(parsed.documents), Err)
 }
 
 fn pipe(words: &[String], input: &str) -> Result<Vec<u8>, Diagnostic> {
-    let [program, arguments @ ..] = words else { return Ok(input.into()) };
-    let failed = |why: String| Diagnostic::error("post-renderer", format!("the post-renderer {program:?} {why}"));
+    let [program, arguments @ ..] = words else {
+        return Ok(input.into());
+    };
+    let failed = |why: String| {
+        Diagnostic::error(
+            "post-renderer",
+            format!("the post-renderer {program:?} {why}"),
+        )
+    };
     let mut command = Command::new(program);
-    command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .args(arguments)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let output = command.spawn().and_then(|mut child| {
         let stdin = child.stdin.take();
         std::thread::scope(|scope| {
@@ -212,10 +362,13 @@ fn pipe(words: &[String], input: &str) -> Result<Vec<u8>, Diagnostic> {
         })
     });
     match output.map_err(|error| failed(format!("cannot be run: {error}")))? {
-        output if !output.status.success() => {
-            Err(failed(format!("failed: {}", String::from_utf8_lossy(&output.stderr).trim())))
+        output if !output.status.success() => Err(failed(format!(
+            "failed: {}",
+            String::from_utf8_lossy(&output.stderr).trim()
+        ))),
+        output if output.stdout.trim_ascii().is_empty() && !input.is_empty() => {
+            Err(failed("printed nothing".into()))
         }
-        output if output.stdout.trim_ascii().is_empty() && !input.is_empty() => Err(failed("printed nothing".into())),
         output => Ok(output.stdout),
     }
 }

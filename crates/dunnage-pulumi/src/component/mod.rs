@@ -20,12 +20,19 @@ use crate::wire::messages::{InvokeRequest, Returned};
 /// The request travels as text, which keeps its secrets marked, its integers exact and its unknowns from stopping it.
 pub async fn invoke(provider: &Provider, request: InvokeRequest) -> Answer<Returned> {
     use crate::wire::messages::Kind;
-    let text = request.args.as_ref().and_then(|args| args.fields.get("request")?.kind.as_ref());
-    let (Some(function), Some(Kind::Text(text))) = (request.token.strip_prefix("dunnage:index:"), text) else {
+    let text = request
+        .args
+        .as_ref()
+        .and_then(|args| args.fields.get("request")?.kind.as_ref());
+    let (Some(function), Some(Kind::Text(text))) =
+        (request.token.strip_prefix("dunnage:index:"), text)
+    else {
         return Err(format!("dunnage has no function {:?}", request.token).into());
     };
     let reply = call(provider, function, text).await.to_string();
-    Ok(Returned { properties: Props::from(Node::from(Map::from_iter([("reply", reply)]))).encode() })
+    Ok(Returned {
+        properties: Props::from(Node::from(Map::from_iter([("reply", reply)]))).encode(),
+    })
 }
 
 /// A reply has either `errors` or a result, and may have `warnings`.
@@ -38,7 +45,9 @@ pub async fn call(provider: &Provider, function: &str, request: &str) -> Value {
             _ => Err(format!("dunnage has no function {function:?}")),
         }
     };
-    answer.await.unwrap_or_else(|errors| json!({"errors": errors}))
+    answer
+        .await
+        .unwrap_or_else(|errors| json!({"errors": errors}))
 }
 
 fn is_set(request: &Node, flag: &str) -> bool {

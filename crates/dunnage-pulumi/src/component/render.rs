@@ -19,7 +19,12 @@ use crate::provider::Provider;
 use crate::secrecy::Secrecy;
 
 pub const TYPE_FIELDS: [&[&str]; 2] = [&["apiVersion"], &["kind"]];
-pub const IDENTITY: [&[&str]; 4] = [&["apiVersion"], &["kind"], &["metadata", "name"], &["metadata", "namespace"]];
+pub const IDENTITY: [&[&str]; 4] = [
+    &["apiVersion"],
+    &["kind"],
+    &["metadata", "name"],
+    &["metadata", "namespace"],
+];
 
 /// What one component rendered. It is kept for the run, so that later errors can point into its files.
 #[derive(Default)]
@@ -45,7 +50,9 @@ pub struct Piece {
 impl Piece {
     pub fn new(object: Object, secret_parts: Vec<FieldPath>) -> Piece {
         let mut secrecy = Secrecy::Public;
-        beyond_identity(&object.root, secret_parts, &IDENTITY).iter().for_each(|path| secrecy.mark(&path.0));
+        beyond_identity(&object.root, secret_parts, &IDENTITY)
+            .iter()
+            .for_each(|path| secrecy.mark(&path.0));
         Piece { object, secrecy }
     }
 }
@@ -56,7 +63,12 @@ impl Render {
     }
 
     fn add(&mut self, manifests: Manifests, secrecy: &Secrecy) {
-        self.objects.extend(manifests.objects.into_iter().map(|object| Piece::new(object, secrecy.paths())));
+        self.objects.extend(
+            manifests
+                .objects
+                .into_iter()
+                .map(|object| Piece::new(object, secrecy.paths())),
+        );
         self.diagnostics.extend(manifests.diagnostics);
     }
 
@@ -71,7 +83,12 @@ pub async fn render(provider: &Provider, request: &Node) -> Result<Value, String
     let objects = match provider.is_configured() {
         false => None,
         true if is_set(request, "preview") => provider.cluster_if_reachable().await,
-        true => Some(provider.cluster().await.map_err(|it| provider.voice("", Vec::new()).words(&[it]))?),
+        true => Some(
+            provider
+                .cluster()
+                .await
+                .map_err(|it| provider.voice("", Vec::new()).words(&[it]))?,
+        ),
     };
     let default_namespace = match (&objects, request.str_at(&["assumedNamespace"])) {
         (None, Some(assumed)) if provider.config().namespace.is_none() => assumed.to_owned(),
@@ -92,7 +109,11 @@ pub async fn render(provider: &Provider, request: &Node) -> Result<Value, String
         render.diagnostics.retain(Diagnostic::is_error);
         return Ok(json!({"errors": voice.words(&render.diagnostics), "warnings": warnings}));
     }
-    let manifests: Vec<Node> = render.objects.iter().map(|piece| spell_unknowns(&piece.object.root)).collect();
+    let manifests: Vec<Node> = render
+        .objects
+        .iter()
+        .map(|piece| spell_unknowns(&piece.object.root))
+        .collect();
     let mut seen = provider.seen.borrow_mut();
     let reply = json!({
         "render": seen.renders.len(),
@@ -107,8 +128,12 @@ pub async fn render(provider: &Provider, request: &Node) -> Result<Value, String
 }
 
 /// Rendering blocks, and this thread must go on answering, a chart's lookups among others.
-pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, String> {
-    tokio::task::spawn_blocking(work).await.map_err(|error| format!("rendering failed: {error}"))
+pub async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, String> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|error| format!("rendering failed: {error}"))
 }
 
 fn manifests(sources: &Sources, inputs: &Props) -> Render {
@@ -124,19 +149,41 @@ fn manifests(sources: &Sources, inputs: &Props) -> Render {
             None => render.lack("a source's path"),
         }
     }
-    render.diagnostics.extend(directory.and_then(Node::as_str).and_then(|path| check_is_kustomization(path.as_ref())));
+    render.diagnostics.extend(
+        directory
+            .and_then(Node::as_str)
+            .and_then(|path| check_is_kustomization(path.as_ref())),
+    );
     if render.diagnostics.is_empty() {
-        let rendered =
-            dunnage_render::render(&Local::default(), sources, &request, &Release::new("release", "default"));
+        let rendered = dunnage_render::render(
+            &Local::default(),
+            sources,
+            &request,
+            &Release::new("release", "default"),
+        );
         if rendered.has_chart {
-            let error = Diagnostic::error("usage", "a source is a Helm chart").help("use `helm.v4.Chart`");
+            let error =
+                Diagnostic::error("usage", "a source is a Helm chart").help("use `helm.v4.Chart`");
             render.diagnostics.push(error);
         }
-        let objects = rendered.items.iter().map(|item| item.object().clone()).collect();
-        render.add(Manifests { objects, diagnostics: rendered.diagnostics }, &Secrecy::Public);
+        let objects = rendered
+            .items
+            .iter()
+            .map(|item| item.object().clone())
+            .collect();
+        render.add(
+            Manifests {
+                objects,
+                diagnostics: rendered.diagnostics,
+            },
+            &Secrecy::Public,
+        );
     }
     for (text, secrecy) in parts(inputs, "texts") {
-        match text.as_str().map(|text| sources.add_bytes("<yaml>", text.into())) {
+        match text
+            .as_str()
+            .map(|text| sources.add_bytes("<yaml>", text.into()))
+        {
             None => render.lack("the YAML"),
             Some(Err(error)) => render.diagnostics.push(error),
             Some(Ok(source)) => {
@@ -148,7 +195,9 @@ fn manifests(sources: &Sources, inputs: &Props) -> Render {
         }
     }
     for (object, secrecy) in parts(inputs, "objects") {
-        if TYPE_FIELDS.iter().any(|keys| object.is_unknown_at(keys)) || object.is_unknown_at(&["items"]) {
+        if TYPE_FIELDS.iter().any(|keys| object.is_unknown_at(keys))
+            || object.is_unknown_at(&["items"])
+        {
             render.lack("an object's kind");
         } else {
             // Flattening a List moves its parts.
@@ -157,7 +206,10 @@ fn manifests(sources: &Sources, inputs: &Props) -> Render {
             render.add(read, if is_list { &Secrecy::Whole } else { secrecy });
         }
     }
-    if ["files", "texts", "objects"].iter().any(|field| inputs.root.is_unknown_at(&[field])) {
+    if ["files", "texts", "objects"]
+        .iter()
+        .any(|field| inputs.root.is_unknown_at(&[field]))
+    {
         render.lack("the list of sources");
     }
     render
@@ -166,12 +218,22 @@ fn manifests(sources: &Sources, inputs: &Props) -> Render {
 /// The items of one of the request's lists, each with what is secret in it.
 pub fn parts<'a>(inputs: &'a Props, field: &str) -> impl Iterator<Item = (&'a Node, &'a Secrecy)> {
     let secrecy = inputs.secrecy.at(&FieldPath::of(&[field]).0);
-    inputs.root.get(field).unwrap_or(&Node::NULL).children().map(|(step, it)| (it, secrecy.of(&step)))
+    inputs
+        .root
+        .get(field)
+        .unwrap_or(&Node::NULL)
+        .children()
+        .map(|(step, it)| (it, secrecy.of(&step)))
 }
 
 /// Any other folder would be searched for manifests, patches and all.
 fn check_is_kustomization(path: &Path) -> Option<Diagnostic> {
     let names = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
     let is_plain = path.is_dir() && !names.iter().any(|name| path.join(name).exists());
-    is_plain.then(|| Diagnostic::error("usage", format!("{} has no kustomization.yaml", path.display())))
+    is_plain.then(|| {
+        Diagnostic::error(
+            "usage",
+            format!("{} has no kustomization.yaml", path.display()),
+        )
+    })
 }

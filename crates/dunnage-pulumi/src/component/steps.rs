@@ -16,8 +16,8 @@ use crate::props::Props;
 use crate::provider::{Provider, timeout};
 use crate::wire::Answer;
 use crate::wire::messages::{
-    Change, CheckRequest, CheckResponse, CreateRequest, DeleteRequest, DiffRequest, DiffResponse, Found, ReadRequest,
-    Returned, UpdateRequest,
+    Change, CheckRequest, CheckResponse, CreateRequest, DeleteRequest, DiffRequest, DiffResponse,
+    Found, ReadRequest, Returned, UpdateRequest,
 };
 
 pub const RECORD: &str = "dunnage:index:ChartRecord";
@@ -40,23 +40,39 @@ fn release_of(props: &Props) -> Option<(String, String)> {
 }
 
 fn rollout_of(provider: &Provider, props: &Props) -> Option<Rc<Rollout>> {
-    provider.seen.borrow().rollouts.get(&release_of(props)?).cloned()
+    provider
+        .seen
+        .borrow()
+        .rollouts
+        .get(&release_of(props)?)
+        .cloned()
 }
 
 /// Drops whatever a transform that was meant for objects has added.
 pub async fn check(_: &Provider, request: CheckRequest) -> Answer<CheckResponse> {
     let mut inputs = request.news.unwrap_or_default();
-    inputs.fields.retain(|name, _| ["release", OWNER].contains(&name.as_str()));
-    Ok(CheckResponse { inputs: Some(inputs), failures: Vec::new() })
+    inputs
+        .fields
+        .retain(|name, _| ["release", OWNER].contains(&name.as_str()));
+    Ok(CheckResponse {
+        inputs: Some(inputs),
+        failures: Vec::new(),
+    })
 }
 
 pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffResponse> {
-    let (state, old) = (Props::decode(request.state.as_ref())?, Props::decode(request.old_inputs.as_ref())?);
+    let (state, old) = (
+        Props::decode(request.state.as_ref())?,
+        Props::decode(request.old_inputs.as_ref())?,
+    );
     let new = Props::decode(request.news.as_ref())?;
     let mut found = changes(&old, &new);
-    let Some(rollout) = rollout_of(provider, &new) else { return Ok(response(&found, false)) };
+    let Some(rollout) = rollout_of(provider, &new) else {
+        return Ok(response(&found, false));
+    };
     let objects = provider.cluster_if_reachable().await;
-    let has_moved = release_of(&old) != release_of(&new) || is_elsewhere(&state, objects.as_deref()).await?;
+    let has_moved =
+        release_of(&old) != release_of(&new) || is_elsewhere(&state, objects.as_deref()).await?;
     let is_due = match rollout.release.state() {
         None => rollout.needs_record() && objects.is_some(),
         Some(State::Applied) => false,
@@ -72,73 +88,127 @@ pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffRespo
 pub async fn create(provider: &Provider, request: CreateRequest) -> Answer<Found> {
     let mut state = Props::decode(request.inputs.as_ref())?;
     if request.preview {
-        return Ok(Found { state: state.encode(), ..Found::default() });
+        return Ok(Found {
+            state: state.encode(),
+            ..Found::default()
+        });
     }
     if is_first(&request.urn) {
         let owner = getrandom::u64().map_err(|error| format!("there is no randomness: {error}"))?;
         state.root.set_at(&[OWNER], format!("{owner:016x}"));
     }
     take(provider, &request.urn, &mut state, request.timeout).await?;
-    let id = release_of(&state).map_or_else(|| "ready".into(), |(namespace, name)| format!("{namespace}/{name}"));
-    Ok(Found { id, state: state.encode(), inputs: None })
+    let id = release_of(&state).map_or_else(
+        || "ready".into(),
+        |(namespace, name)| format!("{namespace}/{name}"),
+    );
+    Ok(Found {
+        id,
+        state: state.encode(),
+        inputs: None,
+    })
 }
 
 pub async fn update(provider: &Provider, request: UpdateRequest) -> Answer<Returned> {
-    let (old, mut state) = (Props::decode(request.state.as_ref())?, Props::decode(request.news.as_ref())?);
+    let (old, mut state) = (
+        Props::decode(request.state.as_ref())?,
+        Props::decode(request.news.as_ref())?,
+    );
     if is_first(&request.urn) {
-        state.root.set_at(&[OWNER], old.root.get(OWNER).cloned().unwrap_or(Node::NULL));
+        state
+            .root
+            .set_at(&[OWNER], old.root.get(OWNER).cloned().unwrap_or(Node::NULL));
     }
     if !request.preview {
         take(provider, &request.urn, &mut state, request.timeout).await?;
     }
-    Ok(Returned { properties: state.encode() })
+    Ok(Returned {
+        properties: state.encode(),
+    })
 }
 
-async fn take(provider: &Provider, urn: &str, state: &mut Props, custom_timeout: f64) -> Answer<()> {
+async fn take(
+    provider: &Provider,
+    urn: &str,
+    state: &mut Props,
+    custom_timeout: f64,
+) -> Answer<()> {
     if release_of(state).is_none() {
         stamp(&mut state.root, None).await;
         return Ok(());
     }
-    let rollout = rollout_of(provider, state).ok_or("only its chart may register this resource".to_owned())?;
+    let rollout = rollout_of(provider, state)
+        .ok_or("only its chart may register this resource".to_owned())?;
     let voice = provider.voice(urn, provider.secrets_of_charts());
-    let objects = provider.cluster().await.map_err(|error| voice.words(&[error]))?;
+    let objects = provider
+        .cluster()
+        .await
+        .map_err(|error| voice.words(&[error]))?;
     let (owner, observer) = (state.text(&[OWNER]), voice.observer());
-    let waiting = Waiting { timeout: timeout(custom_timeout, None), observer: &observer };
+    let waiting = Waiting {
+        timeout: timeout(custom_timeout, None),
+        observer: &observer,
+    };
     let step = async {
         match is_first(urn) {
-            true => rollout.begin(&objects, owner, provider.config().upserts, waiting).await,
+            true => {
+                rollout
+                    .begin(&objects, owner, provider.config().upserts, waiting)
+                    .await
+            }
             false => rollout.finish(&objects, owner, waiting).await,
         }
     };
-    provider.until_cancelled(Duration::ZERO, step).await.map_err(|errors| voice.words(&errors))?;
+    provider
+        .until_cancelled(Duration::ZERO, step)
+        .await
+        .map_err(|errors| voice.words(&errors))?;
     stamp(&mut state.root, Some(&objects)).await;
     Ok(())
 }
 
 /// What has become of the record is seen when the chart is next rendered.
 pub async fn read(_: &Provider, request: ReadRequest) -> Answer<Found> {
-    Ok(Found { id: request.id, state: request.state, inputs: request.inputs })
+    Ok(Found {
+        id: request.id,
+        state: request.state,
+        inputs: request.inputs,
+    })
 }
 
 pub async fn delete(provider: &Provider, request: DeleteRequest) -> Answer<()> {
     let state = Props::decode(request.state.as_ref())?;
     // A chart that is still in the program is not uninstalled, whatever becomes of this resource.
-    let Some((namespace, name)) = release_of(&state).filter(|_| rollout_of(provider, &state).is_none()) else {
+    let Some((namespace, name)) =
+        release_of(&state).filter(|_| rollout_of(provider, &state).is_none())
+    else {
         return Ok(());
     };
     let voice = provider.voice(&request.urn, Vec::new());
-    let Some(objects) = provider.cluster_unless_lost(&voice).await? else { return Ok(()) };
+    let Some(objects) = provider.cluster_unless_lost(&voice).await? else {
+        return Ok(());
+    };
     if is_elsewhere(&state, Some(&objects)).await? {
         return Ok(());
     }
-    let uninstall = Uninstall { name: &name, namespace: &namespace, owner: state.text(&[OWNER]) };
+    let uninstall = Uninstall {
+        name: &name,
+        namespace: &namespace,
+        owner: state.text(&[OWNER]),
+    };
     let observer = voice.observer();
-    let waiting = Waiting { timeout: timeout(request.timeout, None), observer: &observer };
+    let waiting = Waiting {
+        timeout: timeout(request.timeout, None),
+        observer: &observer,
+    };
     let step = async {
         match is_first(&request.urn) {
             true => uninstall.finish(objects.client(), waiting).await,
             false => uninstall.begin(objects.client(), waiting).await,
         }
     };
-    Ok(provider.until_cancelled(Duration::ZERO, step).await.map_err(|errors| voice.words(&errors))?)
+    Ok(provider
+        .until_cancelled(Duration::ZERO, step)
+        .await
+        .map_err(|errors| voice.words(&errors))?)
 }

@@ -28,7 +28,9 @@ pub fn with_other_secrets(node: &Node, secrecy: &Secrecy) -> Node {
         Value::Int(number) => number.wrapping_add(1).into(),
         Value::Float(number) => (number * 2.0 + 1.0).into(),
         Value::Bool(flag) => (!flag).into(),
-        _ => map_children(node, |step, child| with_other_secrets(child, secrecy.of(&step))),
+        _ => map_children(node, |step, child| {
+            with_other_secrets(child, secrecy.of(&step))
+        }),
     }
 }
 
@@ -43,9 +45,15 @@ fn neighbour(character: char) -> char {
 }
 
 /// The object that the other render has in the place of `objects[index]`.
-pub fn counterpart<'a>(objects: &[Object], index: usize, others: &'a [Object]) -> Option<&'a Object> {
+pub fn counterpart<'a>(
+    objects: &[Object],
+    index: usize,
+    others: &'a [Object],
+) -> Option<&'a Object> {
     let object = &objects[index];
-    let in_place = others.get(index).filter(|it| objects.len() == others.len() && it.kind() == object.kind());
+    let in_place = others
+        .get(index)
+        .filter(|it| objects.len() == others.len() && it.kind() == object.kind());
     in_place.or_else(|| others.iter().find(|it| it.id() == object.id()))
 }
 
@@ -55,7 +63,12 @@ pub fn differences(node: &Node, other: Option<&Node>) -> Vec<FieldPath> {
         match other {
             Some(other) if node == other => {}
             // A key may be what differs.
-            Some(other) if !is_leaf(node) && node.children().all(|(step, _)| child(other, &step).is_some()) => {
+            Some(other)
+                if !is_leaf(node)
+                    && node
+                        .children()
+                        .all(|(step, _)| child(other, &step).is_some()) =>
+            {
                 for (step, value) in node.children() {
                     let other = child(other, &step);
                     path.push(step);
@@ -75,7 +88,11 @@ pub fn differences(node: &Node, other: Option<&Node>) -> Vec<FieldPath> {
 }
 
 /// The same parts, without the fields that say which object it is. A resource's type and name show those anyway.
-pub fn beyond_identity(object: &Node, paths: Vec<FieldPath>, identity: &[&[&str]]) -> Vec<FieldPath> {
+pub fn beyond_identity(
+    object: &Node,
+    paths: Vec<FieldPath>,
+    identity: &[&[&str]],
+) -> Vec<FieldPath> {
     let identity: Vec<FieldPath> = identity.iter().map(|keys| FieldPath::of(keys)).collect();
     let (mut open, mut kept) = (paths, Vec::new());
     while let Some(path) = open.pop() {
@@ -105,16 +122,33 @@ mod tests {
     fn every_secret_changes_and_keeps_its_form() {
         let values = sample("{'!a': {text: Az9-0, marks: '!?', port: 80, flag: true}, b: public}");
         let expected = sample("{a: {text: Ba1-1, marks: 'x!?', port: 81, flag: false}, b: public}");
-        assert_eq!(with_other_secrets(&values.root, &values.secrecy), expected.root);
+        assert_eq!(
+            with_other_secrets(&values.root, &values.secrecy),
+            expected.root
+        );
     }
 
     #[test]
     fn a_differing_key_taints_its_map_but_never_the_objects_identity() {
-        let object = sample("{kind: A, metadata: {name: n, labels: {a: b}}, data: {k1: v}, spec: {x: 1, z: 2}}").root;
-        let other = sample("{kind: A, metadata: {name: n, labels: {a: b}}, data: {k2: v}, spec: {x: 1, z: 3}}").root;
-        let names = |paths: Vec<FieldPath>| paths.iter().map(ToString::to_string).collect::<Vec<_>>();
-        assert_eq!(names(differences(&object, Some(&other))), ["data", "spec.z"]);
-        let all = beyond_identity(&object, differences(&object, None), &[&["kind"], &["metadata", "name"]]);
+        let object = sample(
+            "{kind: A, metadata: {name: n, labels: {a: b}}, data: {k1: v}, spec: {x: 1, z: 2}}",
+        )
+        .root;
+        let other = sample(
+            "{kind: A, metadata: {name: n, labels: {a: b}}, data: {k2: v}, spec: {x: 1, z: 3}}",
+        )
+        .root;
+        let names =
+            |paths: Vec<FieldPath>| paths.iter().map(ToString::to_string).collect::<Vec<_>>();
+        assert_eq!(
+            names(differences(&object, Some(&other))),
+            ["data", "spec.z"]
+        );
+        let all = beyond_identity(
+            &object,
+            differences(&object, None),
+            &[&["kind"], &["metadata", "name"]],
+        );
         assert_eq!(names(all), ["spec", "data", "metadata.labels"]);
     }
 }

@@ -36,16 +36,34 @@ impl Annotations {
     }
 }
 
-fn read<T>(object: &Object, name: &str, parse: fn(&str) -> Result<T, String>) -> Result<Option<T>, Diagnostic> {
+fn read<T>(
+    object: &Object,
+    name: &str,
+    parse: fn(&str) -> Result<T, String>,
+) -> Result<Option<T>, Diagnostic> {
     let key = format!("pulumi.com/{name}");
-    object.annotation(&key).filter(|text| !text.is_empty()).map(parse).transpose().map_err(|cause| {
-        let diagnostic = Diagnostic::error("bad-annotation", format!("{}: `{key}`: {cause}", object.subject()));
-        object.blame_field(FieldPath::of(&["metadata", "annotations", &key]), diagnostic)
-    })
+    object
+        .annotation(&key)
+        .filter(|text| !text.is_empty())
+        .map(parse)
+        .transpose()
+        .map_err(|cause| {
+            let diagnostic = Diagnostic::error(
+                "bad-annotation",
+                format!("{}: `{key}`: {cause}", object.subject()),
+            );
+            object.blame_field(
+                FieldPath::of(&["metadata", "annotations", &key]),
+                diagnostic,
+            )
+        })
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {
-    let seconds: u32 = text.trim().parse().map_err(|_| format!("{text:?} is not a whole number of seconds"))?;
+    let seconds: u32 = text
+        .trim()
+        .parse()
+        .map_err(|_| format!("{text:?} is not a whole number of seconds"))?;
     Ok(Duration::from_secs(seconds.into()))
 }
 

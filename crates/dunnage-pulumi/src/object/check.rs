@@ -16,18 +16,29 @@ use crate::wire::messages::{AutonamingMode, CheckFailure, CheckRequest, CheckRes
 const ORIGIN: &str = "__origin";
 
 pub async fn check(provider: &Provider, request: CheckRequest) -> Answer<CheckResponse> {
-    let (olds, mut inputs) = (Props::decode(request.olds.as_ref())?, Props::decode(request.news.as_ref())?);
+    let (olds, mut inputs) = (
+        Props::decode(request.olds.as_ref())?,
+        Props::decode(request.news.as_ref())?,
+    );
     let origin = inputs.root.remove_at(&[ORIGIN]).unwrap_or_default();
     let number = |key: &str| usize::try_from(origin.get(key)?.as_int()?).ok();
     let render = number("render").and_then(|id| provider.seen.borrow().renders.get(id).cloned());
-    let rendered = render.as_ref().and_then(|it| Some(it.objects.get(number("index")?)?.object.clone()));
+    let rendered = render
+        .as_ref()
+        .and_then(|it| Some(it.objects.get(number("index")?)?.object.clone()));
     let place = origin.str_at(&["place"]).map(Into::into);
-    provider.seen.borrow_mut().origins.insert(request.urn.clone(), Origin { rendered, place });
+    provider
+        .seen
+        .borrow_mut()
+        .origins
+        .insert(request.urn.clone(), Origin { rendered, place });
 
     let address = Address::new(&request.urn, "");
     for (field, value) in [("apiVersion", address.api_version), ("kind", address.kind)] {
         match inputs.root.str_at(&[field]) {
-            Some(given) if given != value => return Ok(failed(format!("`{field}` is {given:?}, and not {value:?}"))),
+            Some(given) if given != value => {
+                return Ok(failed(format!("`{field}` is {given:?}, and not {value:?}")));
+            }
             _ => inputs.root.set_at(&[field], value),
         };
     }
@@ -36,14 +47,23 @@ pub async fn check(provider: &Provider, request: CheckRequest) -> Answer<CheckRe
     }
     inputs.secrecy.mark_secret_data(&inputs.root);
     // A chart may now look up what it first took from a secret value. It is as secret as it was.
-    for path in olds.secrecy.paths().iter().filter(|path| path.find(&olds.root) == path.find(&inputs.root)) {
+    for path in olds
+        .secrecy
+        .paths()
+        .iter()
+        .filter(|path| path.find(&olds.root) == path.find(&inputs.root))
+    {
         inputs.secrecy.mark(&path.0);
     }
 
     let declared = Declared::new(provider, &request.urn, inputs);
-    provider.catalogs.declare(&declared.object, olds.root.get("spec") != declared.inputs.root.get("spec"));
+    provider.catalogs.declare(
+        &declared.object,
+        olds.root.get("spec") != declared.inputs.root.get("spec"),
+    );
     let mut diagnostics = Vec::from_iter(Annotations::of(&declared.object).err());
-    let is_judged = render.is_some_and(|it| number("index").is_some_and(|at| it.has_passed(at, &declared.object)));
+    let is_judged = render
+        .is_some_and(|it| number("index").is_some_and(|at| it.has_passed(at, &declared.object)));
     if !is_judged && !declared.is_inert && olds.root != declared.inputs.root {
         let objects = provider.cluster_if_reachable().await;
         let namespace = provider.default_namespace(objects.as_deref());
@@ -62,31 +82,53 @@ pub async fn check(provider: &Provider, request: CheckRequest) -> Answer<CheckRe
         diagnostics.retain(|diagnostic| diagnostic.is_error());
         return Ok(failed(format!("\n{}", declared.voice.words(&diagnostics))));
     }
-    Ok(CheckResponse { inputs: declared.inputs.encode(), failures: Vec::new() })
+    Ok(CheckResponse {
+        inputs: declared.inputs.encode(),
+        failures: Vec::new(),
+    })
 }
 
 fn failed(reason: String) -> CheckResponse {
-    CheckResponse { inputs: None, failures: vec![CheckFailure { reason }] }
+    CheckResponse {
+        inputs: None,
+        failures: vec![CheckFailure { reason }],
+    }
 }
 
 /// Names an object that has no name after its resource. It keeps that name until it is replaced.
 fn give_name(object: &mut Node, old: &Node, request: &CheckRequest) -> Result<(), String> {
     let is_given = |field: &str| {
         let keys = ["metadata", field];
-        object.is_unknown_at(&keys) || object.at(&keys).is_some_and(|it| !it.is_null() && it.as_str() != Some(""))
+        object.is_unknown_at(&keys)
+            || object
+                .at(&keys)
+                .is_some_and(|it| !it.is_null() && it.as_str() != Some(""))
     };
     let was_autonamed = old.str_at(&["metadata", "annotations", AUTONAMED]) == Some("true");
-    let name = match (old.str_at(&["metadata", "name"]).filter(|_| was_autonamed), &request.autonaming) {
+    let name = match (
+        old.str_at(&["metadata", "name"]).filter(|_| was_autonamed),
+        &request.autonaming,
+    ) {
         _ if is_given("name") => return Ok(()),
         (Some(name), _) => name.to_owned(),
         _ if is_given("generateName") => return Ok(()),
         (None, Some(autonaming)) if autonaming.mode() == AutonamingMode::Disable => {
-            return Err("it has no `metadata.name`, and the stack has turned auto-naming off".into());
+            return Err(
+                "it has no `metadata.name`, and the stack has turned auto-naming off".into(),
+            );
         }
         (None, Some(autonaming)) => autonaming.proposed_name.clone(),
         (None, None) => {
-            let seed = request.random_seed.first_chunk().copied().map(u32::from_be_bytes);
-            format!("{}-{:08x}", split_urn(&request.urn).1, seed.map_or_else(random, Ok)?)
+            let seed = request
+                .random_seed
+                .first_chunk()
+                .copied()
+                .map(u32::from_be_bytes);
+            format!(
+                "{}-{:08x}",
+                split_urn(&request.urn).1,
+                seed.map_or_else(random, Ok)?
+            )
         }
     };
     object.set_at(&["metadata", "name"], name);
@@ -105,12 +147,23 @@ pub fn with_generated_name(object: &Object, suffix: &str) -> Object {
     let mut named = object.clone();
     let keys = ["metadata", "generateName"];
     if object.name().is_empty() && !object.root.is_unknown_at(&["metadata", "name"]) {
-        match object.root.at(&keys).map(|start| (&start.value, start.span)) {
+        match object
+            .root
+            .at(&keys)
+            .map(|start| (&start.value, start.span))
+        {
             Some((Value::Str(start), span)) => {
-                let name = format!("{}{suffix}", &start[..start.floor_char_boundary(LONGEST_START)]);
-                named.root.set_at(&["metadata", "name"], Node::new(name, span));
+                let name = format!(
+                    "{}{suffix}",
+                    &start[..start.floor_char_boundary(LONGEST_START)]
+                );
+                named
+                    .root
+                    .set_at(&["metadata", "name"], Node::new(name, span));
             }
-            Some((Value::Unknown, _)) => _ = named.root.set_at(&["metadata", "name"], Value::Unknown),
+            Some((Value::Unknown, _)) => {
+                _ = named.root.set_at(&["metadata", "name"], Value::Unknown)
+            }
             _ => {}
         }
     }

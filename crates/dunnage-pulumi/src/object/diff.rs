@@ -23,8 +23,15 @@ enum Verdict {
 }
 
 pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffResponse> {
-    let (state, mut old) = (Props::decode(request.state.as_ref())?, Props::decode(request.old_inputs.as_ref())?);
-    let declared = Declared::new(provider, &request.urn, Props::decode(request.news.as_ref())?);
+    let (state, mut old) = (
+        Props::decode(request.state.as_ref())?,
+        Props::decode(request.old_inputs.as_ref())?,
+    );
+    let declared = Declared::new(
+        provider,
+        &request.urn,
+        Props::decode(request.news.as_ref())?,
+    );
     let address = Address::new(&request.urn, &request.id);
     if declared.is_inert {
         // It is no change that an object has become a hook: it stays as it is.
@@ -32,11 +39,17 @@ pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffRespo
     }
     let mut found = changes(&old, &declared.inputs);
     // A custom kind counts as namespaced until its CRD says otherwise.
-    found.retain(|(path, _)| !address.namespace.is_empty() || *path != FieldPath::of(&["metadata", "namespace"]));
+    found.retain(|(path, _)| {
+        !address.namespace.is_empty() || *path != FieldPath::of(&["metadata", "namespace"])
+    });
     let objects = provider.cluster_if_reachable().await;
     let objects = objects.as_deref();
     if is_elsewhere(&state, objects).await? || declared.has_moved(&address, &old, objects) {
-        found.extend(found.is_empty().then(|| (FieldPath::of(&["metadata"]), Change::Update)));
+        found.extend(
+            found
+                .is_empty()
+                .then(|| (FieldPath::of(&["metadata"]), Change::Update)),
+        );
         return Ok(response(&found, true));
     }
     let is_imported = provider.seen.borrow().imports.contains(&request.urn);
@@ -46,7 +59,15 @@ pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffRespo
         _ if declared.is_inert => Verdict::Update,
         _ if !is_new_to_us && declared.renews_its_data(&old) => Verdict::Replace,
         Some(objects) if !found.is_empty() || declared.annotations().replaces_unready => {
-            let asked = declared.ask(objects, &address, &old, is_foreign(&state), &request.ignore_changes).await;
+            let asked = declared
+                .ask(
+                    objects,
+                    &address,
+                    &old,
+                    is_foreign(&state),
+                    &request.ignore_changes,
+                )
+                .await;
             // What is wrong with the change is for the update to say, since `replace_on_changes` may avoid it.
             match asked.unwrap_or(Verdict::Update) {
                 Verdict::Same if !is_new_to_us => Verdict::Update,
@@ -58,17 +79,30 @@ pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffRespo
     };
     match verdict {
         Verdict::Same => found.clear(),
-        Verdict::Replace if found.is_empty() => found.push((FieldPath::of(&["metadata"]), Change::Update)),
+        Verdict::Replace if found.is_empty() => {
+            found.push((FieldPath::of(&["metadata"]), Change::Update))
+        }
         Verdict::Replace | Verdict::Update => {}
     }
     if found.is_empty() && !is_imported {
-        found.extend(exposed(&state, &declared.inputs).into_iter().map(|path| (path, Change::Update)));
+        found.extend(
+            exposed(&state, &declared.inputs)
+                .into_iter()
+                .map(|path| (path, Change::Update)),
+        );
     }
     let keeps_its_name = !declared.object.name().is_empty() && !declared.is_autonamed();
     if keeps_its_name && !found.is_empty() {
-        provider.seen.borrow_mut().replaced.insert(request.urn.clone());
+        provider
+            .seen
+            .borrow_mut()
+            .replaced
+            .insert(request.urn.clone());
     }
-    Ok(DiffResponse { delete_before_replace: keeps_its_name, ..response(&found, matches!(verdict, Verdict::Replace)) })
+    Ok(DiffResponse {
+        delete_before_replace: keeps_its_name,
+        ..response(&found, matches!(verdict, Verdict::Replace))
+    })
 }
 
 impl Declared<'_> {
@@ -81,13 +115,18 @@ impl Declared<'_> {
         let is_unknown = |field| self.object.root.is_unknown_at(&["metadata", field]);
         let is_renamed = match self.object.name() {
             _ if is_unknown("name") || is_unknown("generateName") => false,
-            "" => self.object.text(&["metadata", "generateName"]) != old.text(&["metadata", "generateName"]),
+            "" => {
+                self.object.text(&["metadata", "generateName"])
+                    != old.text(&["metadata", "generateName"])
+            }
             name => name != address.name,
         };
         let namespace = match (self.object.namespace(), &self.provider.config().namespace) {
             _ if address.namespace.is_empty() || is_unknown("namespace") => None,
             // Switching the kubeconfig's context to another namespace moves nothing.
-            ("", None) if objects.is_none() || old.text(&["metadata", "namespace"]).is_empty() => None,
+            ("", None) if objects.is_none() || old.text(&["metadata", "namespace"]).is_empty() => {
+                None
+            }
             ("", _) => Some(self.provider.default_namespace(objects)),
             (namespace, _) => Some(namespace.to_owned()),
         };
@@ -103,7 +142,8 @@ impl Declared<'_> {
             _ => return false,
         };
         let differs = |field: &&str| old.root.get(field) != self.object.root.get(field);
-        !is_mutable.unwrap_or(!self.is_autonamed()) && ["data", "binaryData", "stringData"].iter().any(differs)
+        !is_mutable.unwrap_or(!self.is_autonamed())
+            && ["data", "binaryData", "stringData"].iter().any(differs)
     }
 
     async fn ask(
@@ -123,16 +163,25 @@ impl Declared<'_> {
         fill(&mut manifest.object.root, &old.root, Node::is_unknown);
         manifest.adopts = adopts && manifest.is_new_to(&live);
         manifest.force_conflicts = true;
-        Some(match objects.preview(&manifest, Some(&live), &self.provider.catalogs).await.ok()? {
-            Preview::Accepted { after, .. } if is_known && is_same(&live, &after) => Verdict::Same,
-            // Only the user can say that data may go, and a custom object may stand for a database.
-            Preview::Immutable { .. }
-                if !piecemeal::holds_data(&live.id()) && !piecemeal::is_custom(live.api_version()) =>
+        Some(
+            match objects
+                .preview(&manifest, Some(&live), &self.provider.catalogs)
+                .await
+                .ok()?
             {
-                Verdict::Replace
-            }
-            _ => Verdict::Update,
-        })
+                Preview::Accepted { after, .. } if is_known && is_same(&live, &after) => {
+                    Verdict::Same
+                }
+                // Only the user can say that data may go, and a custom object may stand for a database.
+                Preview::Immutable { .. }
+                    if !piecemeal::holds_data(&live.id())
+                        && !piecemeal::is_custom(live.api_version()) =>
+                {
+                    Verdict::Replace
+                }
+                _ => Verdict::Update,
+            },
+        )
     }
 }
 
@@ -150,7 +199,12 @@ fn is_same(live: &Object, after: &Object) -> bool {
 /// Where two sets of inputs differ, in value or in what is secret. No path leads into a secret.
 pub fn changes(old: &Props, new: &Props) -> Vec<(FieldPath, Change)> {
     let mut found = Vec::new();
-    compare((&old.root, &old.secrecy), (&new.root, &new.secrecy), &mut Vec::new(), &mut found);
+    compare(
+        (&old.root, &old.secrecy),
+        (&new.root, &new.secrecy),
+        &mut Vec::new(),
+        &mut found,
+    );
     found
 }
 
@@ -160,8 +214,10 @@ fn compare(old: Side, new: Side, path: &mut Vec<Step>, found: &mut Vec<(FieldPat
     if old == new && !new.0.has_unknown() {
         return;
     }
-    let is_alike =
-        matches!((&old.0.value, &new.0.value), (Value::Map(_), Value::Map(_)) | (Value::List(_), Value::List(_)));
+    let is_alike = matches!(
+        (&old.0.value, &new.0.value),
+        (Value::Map(_), Value::Map(_)) | (Value::List(_), Value::List(_))
+    );
     if !is_alike || old.1.is_whole() || new.1.is_whole() {
         return found.push((FieldPath(path.clone()), Change::Update));
     }
@@ -171,7 +227,11 @@ fn compare(old: Side, new: Side, path: &mut Vec<Step>, found: &mut Vec<(FieldPat
         Step::Key(name) => lookups[side](name),
         Step::Index(index) => [old.0, new.0][side].items().get(*index),
     };
-    let removed = old.0.children().map(|(step, _)| step).filter(|step| child(1, step).is_none());
+    let removed = old
+        .0
+        .children()
+        .map(|(step, _)| step)
+        .filter(|step| child(1, step).is_none());
     for step in new.0.children().map(|(step, _)| step).chain(removed) {
         let sides = (child(0, &step), child(1, &step));
         let (old_secrecy, new_secrecy) = (old.1.of(&step), new.1.of(&step));
@@ -192,12 +252,23 @@ pub fn response(found: &[(FieldPath, Change)], replaces: bool) -> DiffResponse {
     });
     let diffs: Vec<String> = top_level.collect::<BTreeSet<_>>().into_iter().collect();
     let detail = |(path, change): &(FieldPath, Change)| {
-        (path.to_string(), PropertyDiff { kind: *change as i32 + i32::from(replaces), input_diff: true })
+        (
+            path.to_string(),
+            PropertyDiff {
+                kind: *change as i32 + i32::from(replaces),
+                input_diff: true,
+            },
+        )
     };
     DiffResponse {
         replaces: if replaces { diffs.clone() } else { Vec::new() },
         delete_before_replace: false,
-        changes: if found.is_empty() { Changes::None } else { Changes::Some }.into(),
+        changes: if found.is_empty() {
+            Changes::None
+        } else {
+            Changes::Some
+        }
+        .into(),
         diffs,
         detailed_diff: found.iter().map(detail).collect(),
         has_detailed_diff: true,
@@ -211,9 +282,16 @@ mod tests {
 
     #[test]
     fn changes_are_named_down_to_a_leaf_or_a_secret() {
-        let old = sample("{a: {x.y: 1, same: 1, gone: 1}, list: [1, 2], '!s': {k: 1}, plain: 1, later: 1}");
-        let new = sample("{a: {x.y: 2, same: 1, new: 1}, list: [1], '!s': {k: 2}, '!plain': 1, later: '?'}");
-        let found: Vec<_> = changes(&old, &new).iter().map(|(path, change)| format!("{change:?} {path}")).collect();
+        let old = sample(
+            "{a: {x.y: 1, same: 1, gone: 1}, list: [1, 2], '!s': {k: 1}, plain: 1, later: 1}",
+        );
+        let new = sample(
+            "{a: {x.y: 2, same: 1, new: 1}, list: [1], '!s': {k: 2}, '!plain': 1, later: '?'}",
+        );
+        let found: Vec<_> = changes(&old, &new)
+            .iter()
+            .map(|(path, change)| format!("{change:?} {path}"))
+            .collect();
         let expected = [
             r#"Update a["x.y"]"#,
             "Add a.new",

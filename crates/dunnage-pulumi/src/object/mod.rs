@@ -29,13 +29,23 @@ const INERT: &str = "__inert";
 
 /// The type of an object's resource.
 pub fn token(api_version: &str, kind: &str) -> String {
-    format!("dunnage:{}{api_version}:{kind}", if api_version.contains('/') { "" } else { "core/" })
+    format!(
+        "dunnage:{}{api_version}:{kind}",
+        if api_version.contains('/') {
+            ""
+        } else {
+            "core/"
+        }
+    )
 }
 
 /// The type and the name in `urn:pulumi:STACK::PROJECT::PARENT$TYPE::NAME`.
 pub fn split_urn(urn: &str) -> (&str, &str) {
     let mut parts = urn.splitn(4, "::").skip(2);
-    let (types, name) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+    let (types, name) = (
+        parts.next().unwrap_or_default(),
+        parts.next().unwrap_or_default(),
+    );
     (types.rsplit('$').next().unwrap_or(types), name)
 }
 
@@ -51,15 +61,33 @@ impl<'a> Address<'a> {
     /// An ID is `NAMESPACE/NAME` or `NAME`.
     fn new(urn: &'a str, id: &'a str) -> Address<'a> {
         let token = split_urn(urn).0;
-        let (api_version, kind) = token.split_once(':').and_then(|it| it.1.split_once(':')).unwrap_or_default();
+        let (api_version, kind) = token
+            .split_once(':')
+            .and_then(|it| it.1.split_once(':'))
+            .unwrap_or_default();
         let (namespace, name) = id.split_once('/').unwrap_or(("", id));
-        Address { api_version: api_version.strip_prefix("core/").unwrap_or(api_version), kind, namespace, name }
+        Address {
+            api_version: api_version.strip_prefix("core/").unwrap_or(api_version),
+            kind,
+            namespace,
+            name,
+        }
     }
 
-    async fn get(&self, provider: &Provider, objects: &Objects) -> Result<Option<Object>, Diagnostic> {
+    async fn get(
+        &self,
+        provider: &Provider,
+        objects: &Objects,
+    ) -> Result<Option<Object>, Diagnostic> {
         let default = provider.default_namespace(Some(objects));
-        let namespace = if self.namespace.is_empty() { &default } else { self.namespace };
-        objects.get(self.api_version, self.kind, namespace, self.name).await
+        let namespace = if self.namespace.is_empty() {
+            &default
+        } else {
+            self.namespace
+        };
+        objects
+            .get(self.api_version, self.kind, namespace, self.name)
+            .await
     }
 }
 
@@ -85,14 +113,31 @@ impl<'a> Declared<'a> {
     fn new(provider: &'a Provider, urn: &'a str, inputs: Props) -> Declared<'a> {
         let mut root = inputs.root.clone();
         let is_inert = root.remove_at(&[INERT]).is_some();
-        if let Some(rendered) = provider.seen.borrow().origins.get(urn).and_then(|origin| origin.rendered.as_ref()) {
+        if let Some(rendered) = provider
+            .seen
+            .borrow()
+            .origins
+            .get(urn)
+            .and_then(|origin| origin.rendered.as_ref())
+        {
             root = graft_spans(&root, &rendered.root);
         }
         let object = Object::new(root);
         let mut secrets = inputs.secret_texts();
-        let public = [object.api_version(), object.kind(), object.name(), object.namespace()];
+        let public = [
+            object.api_version(),
+            object.kind(),
+            object.name(),
+            object.namespace(),
+        ];
         secrets.retain(|text| !public.contains(&text.as_str()));
-        Declared { provider, voice: provider.voice(urn, secrets), inputs, object, is_inert }
+        Declared {
+            provider,
+            voice: provider.voice(urn, secrets),
+            inputs,
+            object,
+            is_inert,
+        }
     }
 
     fn annotations(&self) -> Annotations {
@@ -100,11 +145,22 @@ impl<'a> Declared<'a> {
     }
 
     /// The manifest for an object that does not exist yet, or that is at `address`.
-    fn manifest(&self, objects: &Objects, address: Option<&Address>, ignored: &[String]) -> Manifest {
-        let mut manifest = Manifest::new(self.object.clone(), &self.provider.default_namespace(Some(objects)));
+    fn manifest(
+        &self,
+        objects: &Objects,
+        address: Option<&Address>,
+        ignored: &[String],
+    ) -> Manifest {
+        let mut manifest = Manifest::new(
+            self.object.clone(),
+            &self.provider.default_namespace(Some(objects)),
+        );
         if let Some(address) = address {
             if self.object.name().is_empty() {
-                manifest.object.root.set_at(&["metadata", "name"], address.name);
+                manifest
+                    .object
+                    .root
+                    .set_at(&["metadata", "name"], address.name);
             }
             if !address.namespace.is_empty() {
                 manifest.default_namespace = address.namespace.into();
@@ -114,7 +170,10 @@ impl<'a> Declared<'a> {
         manifest.force_conflicts = annotations.forces || self.provider.config().force_conflicts;
         manifest.manager = annotations.manager.map_or(manifest.manager, Into::into);
         // Pulumi has put the old inputs back in these places. The live values must not be put back too.
-        manifest.ignored = ignored.iter().filter_map(|path| path.parse().ok()).collect();
+        manifest.ignored = ignored
+            .iter()
+            .filter_map(|path| path.parse().ok())
+            .collect();
         manifest
     }
 }

@@ -12,46 +12,95 @@ use crate::wire::messages::{Found, ReadRequest};
 
 pub async fn read(provider: &Provider, request: ReadRequest) -> Answer<Found> {
     let state = Props::decode(request.state.as_ref())?;
-    let declared = Declared::new(provider, &request.urn, Props::decode(request.inputs.as_ref())?);
+    let declared = Declared::new(
+        provider,
+        &request.urn,
+        Props::decode(request.inputs.as_ref())?,
+    );
     let (voice, address) = (&declared.voice, Address::new(&request.urn, &request.id));
-    let Some(objects) = provider.cluster_unless_lost(voice).await? else { return Ok(Found::default()) };
+    let Some(objects) = provider.cluster_unless_lost(voice).await? else {
+        return Ok(Found::default());
+    };
     if is_elsewhere(&state, Some(&objects)).await? {
-        voice.say("it is on another cluster than the provider's, so it counts as absent".into()).await;
+        voice
+            .say("it is on another cluster than the provider's, so it counts as absent".into())
+            .await;
         return Ok(Found::default());
     }
     if declared.is_inert {
-        return Ok(Found { id: request.id, state: request.state, inputs: request.inputs });
+        return Ok(Found {
+            id: request.id,
+            state: request.state,
+            inputs: request.inputs,
+        });
     }
-    let found = address.get(provider, &objects).await.map_err(|error| voice.words(&[error]))?;
-    let Some(live) = found else { return Ok(Found::default()) };
+    let found = address
+        .get(provider, &objects)
+        .await
+        .map_err(|error| voice.words(&[error]))?;
+    let Some(live) = found else {
+        return Ok(Found::default());
+    };
     let inputs = if declared.inputs.root.get("metadata").is_some() {
         let manifest = declared.manifest(&objects, Some(&address), &[]);
-        let mut root = objects.drift(&manifest, &live).await.map_err(|errors| voice.words(&errors))?;
+        let mut root = objects
+            .drift(&manifest, &live)
+            .await
+            .map_err(|errors| voice.words(&errors))?;
         if declared.object.name().is_empty() {
             root.remove_at(&["metadata", "name"]);
         }
         let has_drifted = root != declared.inputs.root;
-        let secrecy = if has_drifted { secrecy_of(&root, &declared.inputs) } else { declared.inputs.secrecy.clone() };
+        let secrecy = if has_drifted {
+            secrecy_of(&root, &declared.inputs)
+        } else {
+            declared.inputs.secrecy.clone()
+        };
         Some(Props { root, secrecy })
     } else if state.is_empty() {
-        provider.seen.borrow_mut().imports.insert(request.urn.clone());
+        provider
+            .seen
+            .borrow_mut()
+            .imports
+            .insert(request.urn.clone());
         let root = as_manifest(&live);
-        Some(Props { secrecy: secrecy_of(&root, &Props::default()), root })
+        Some(Props {
+            secrecy: secrecy_of(&root, &Props::default()),
+            root,
+        })
     } else {
         None
     };
     // Pulumi takes another ID than the one that it asked for as a change.
-    let id = if state.is_empty() { id_of(&live) } else { request.id.clone() };
-    let state = outputs(&live, &declared.inputs, Some(&objects)).await.encode();
-    Ok(Found { id, state, inputs: inputs.and_then(|inputs| inputs.encode()) })
+    let id = if state.is_empty() {
+        id_of(&live)
+    } else {
+        request.id.clone()
+    };
+    let state = outputs(&live, &declared.inputs, Some(&objects))
+        .await
+        .encode();
+    Ok(Found {
+        id,
+        state,
+        inputs: inputs.and_then(|inputs| inputs.encode()),
+    })
 }
 
 /// The inputs that would declare an object.
 fn as_manifest(live: &Object) -> Node {
     let mut root = live.root.clone();
     root.remove_at(&["status"]);
-    root.remove_at(&["metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"]);
-    root.remove_at(&["metadata", "annotations", "deployment.kubernetes.io/revision"]);
+    root.remove_at(&[
+        "metadata",
+        "annotations",
+        "kubectl.kubernetes.io/last-applied-configuration",
+    ]);
+    root.remove_at(&[
+        "metadata",
+        "annotations",
+        "deployment.kubernetes.io/revision",
+    ]);
     if let Some(metadata) = root.get_mut("metadata").and_then(Node::as_map_mut) {
         metadata.retain(|key, value| match &*key.name {
             "name" | "namespace" => true,

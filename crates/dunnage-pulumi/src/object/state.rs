@@ -13,8 +13,14 @@ const STAMP: &str = "__dunnage";
 const FORMAT: i64 = 1;
 
 /// Bookkeeping, which is large and may hold copies of secrets.
-const LEFT_OUT: [&[&str]; 2] =
-    [&["metadata", "managedFields"], &["metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"]];
+const LEFT_OUT: [&[&str]; 2] = [
+    &["metadata", "managedFields"],
+    &[
+        "metadata",
+        "annotations",
+        "kubectl.kubernetes.io/last-applied-configuration",
+    ],
+];
 
 /// Marks a state as ours, and as being on this cluster.
 pub async fn stamp(state: &mut Node, objects: Option<&Objects>) {
@@ -31,10 +37,22 @@ async fn identity(objects: Option<&Objects>) -> Option<&str> {
 
 /// Whether the resource is known to be on another cluster. Fails on a state that only a later version can read.
 pub async fn is_elsewhere(state: &Props, objects: Option<&Objects>) -> Answer<bool> {
-    if let Some(format) = state.root.at(&[STAMP, "format"]).and_then(Node::as_int).filter(|&format| format > FORMAT) {
-        return Err(format!("its state has format {format}, and this dunnage reads up to {FORMAT}: upgrade").into());
+    if let Some(format) = state
+        .root
+        .at(&[STAMP, "format"])
+        .and_then(Node::as_int)
+        .filter(|&format| format > FORMAT)
+    {
+        return Err(format!(
+            "its state has format {format}, and this dunnage reads up to {FORMAT}: upgrade"
+        )
+        .into());
     }
-    Ok(state.root.str_at(&[STAMP, "cluster"]).zip(identity(objects).await).is_some_and(|(there, here)| there != here))
+    Ok(state
+        .root
+        .str_at(&[STAMP, "cluster"])
+        .zip(identity(objects).await)
+        .is_some_and(|(there, here)| there != here))
 }
 
 /// Whether pulumi-kubernetes wrote it.
@@ -54,8 +72,13 @@ pub async fn outputs(live: &Object, inputs: &Props, objects: Option<&Objects>) -
     LEFT_OUT.iter().for_each(|keys| _ = root.remove_at(keys));
     if piecemeal::is_crd(&live.id()) {
         // Pulumi writes the whole state at every step, and these are often most of it. The inputs have them.
-        let versions = root.at_mut(&["spec", "versions"]).and_then(Node::as_list_mut);
-        versions.into_iter().flatten().for_each(|version| _ = version.remove_at(&["schema"]));
+        let versions = root
+            .at_mut(&["spec", "versions"])
+            .and_then(Node::as_list_mut);
+        versions
+            .into_iter()
+            .flatten()
+            .for_each(|version| _ = version.remove_at(&["schema"]));
     }
     let secrecy = secrecy_of(&root, inputs);
     stamp(&mut root, objects).await;
@@ -67,7 +90,10 @@ pub fn secrecy_of(live: &Node, inputs: &Props) -> Secrecy {
     let mut secrecy = inputs.secrecy.by_whole_lists();
     secrecy.mark_secret_data(live);
     // Controllers quote what they were given.
-    let names = [inputs.text(&["metadata", "name"]), inputs.text(&["metadata", "namespace"])];
+    let names = [
+        inputs.text(&["metadata", "name"]),
+        inputs.text(&["metadata", "namespace"]),
+    ];
     let mut texts = inputs.secret_texts();
     texts.retain(|text| !names.contains(&text.as_str()));
     for keys in [&["status"][..], &["metadata", "annotations"]] {
@@ -86,7 +112,9 @@ mod tests {
     #[test]
     fn secrets_stay_secret_wherever_the_server_puts_them() {
         let inputs = sample("spec: {env: [{'!value': hunter2}], size: 1}");
-        let live = sample("{spec: {env: [{value: added}, {value: hunter2}], size: 1}, status: {a: bad hunter2, b: x}}");
+        let live = sample(
+            "{spec: {env: [{value: added}, {value: hunter2}], size: 1}, status: {a: bad hunter2, b: x}}",
+        );
         let expected = sample("{spec: {'!env': []}, status: {'!a': ''}}").secrecy;
         assert_eq!(secrecy_of(&live.root, &inputs), expected);
     }

@@ -18,19 +18,36 @@ impl Log {
     pub fn to(address: &str) -> Log {
         let mut connector = HttpConnector::new();
         connector.set_nodelay(true);
-        let client = Client::builder(TokioExecutor::new()).http2_only(true).build(connector);
-        Log(format!("http://{address}").parse::<Uri>().ok().map(|origin| Grpc::with_origin(client, origin)))
+        let client = Client::builder(TokioExecutor::new())
+            .http2_only(true)
+            .build(connector);
+        Log(format!("http://{address}")
+            .parse::<Uri>()
+            .ok()
+            .map(|origin| Grpc::with_origin(client, origin)))
     }
 
     pub async fn warn(&self, urn: &str, message: String) {
         let severity = LogSeverity::Warning.into();
-        self.clone().send(LogRequest { severity, message, urn: urn.into(), ephemeral: false }).await;
+        self.clone()
+            .send(LogRequest {
+                severity,
+                message,
+                urn: urn.into(),
+                ephemeral: false,
+            })
+            .await;
     }
 
     /// Shown beside the resource until the next one comes.
     pub fn status(&self, urn: &str, message: String) {
         let severity = LogSeverity::Info.into();
-        tokio::spawn(self.clone().send(LogRequest { severity, message, urn: urn.into(), ephemeral: true }));
+        tokio::spawn(self.clone().send(LogRequest {
+            severity,
+            message,
+            urn: urn.into(),
+            ephemeral: true,
+        }));
     }
 
     /// An engine that does not listen has nobody to tell.
@@ -38,7 +55,13 @@ impl Log {
         let Some(mut engine) = self.0 else { return };
         if engine.ready().await.is_ok() {
             let path = PathAndQuery::from_static("/pulumirpc.Engine/Log");
-            _ = engine.unary(tonic::Request::new(request), path, ProstCodec::<LogRequest, ()>::default()).await;
+            _ = engine
+                .unary(
+                    tonic::Request::new(request),
+                    path,
+                    ProstCodec::<LogRequest, ()>::default(),
+                )
+                .await;
         }
     }
 }

@@ -28,7 +28,10 @@ pub type Answer<T> = Result<T, Failure>;
 
 impl From<String> for Failure {
     fn from(message: String) -> Failure {
-        Failure { message, partial: None }
+        Failure {
+            message,
+            partial: None,
+        }
     }
 }
 
@@ -45,14 +48,21 @@ pub async fn serve(engine: Option<&str>) -> io::Result<()> {
         };
         stream.set_nodelay(true)?;
         let provider = provider.clone();
-        spawn_local(dunnage_plugin::converse(stream, async move |request| route::answer(provider, request).await));
+        spawn_local(dunnage_plugin::converse(stream, async move |request| {
+            route::answer(provider, request).await
+        }));
     }
 }
 
 /// A Pulumi that was killed cancels nothing, and its update must not go on without it.
 async fn orphaned(engine: Option<&str>) {
-    let Some(address) = engine else { return std::future::pending().await };
-    while !TcpStream::connect(address).await.is_err_and(|error| error.kind() == io::ErrorKind::ConnectionRefused) {
+    let Some(address) = engine else {
+        return std::future::pending().await;
+    };
+    while !TcpStream::connect(address)
+        .await
+        .is_err_and(|error| error.kind() == io::ErrorKind::ConnectionRefused)
+    {
         tokio::time::sleep(LOOKS_FOR_THE_ENGINE_EVERY).await;
     }
 }

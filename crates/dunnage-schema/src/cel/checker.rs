@@ -16,7 +16,11 @@ pub(crate) struct Problem {
 type Checked<'a> = Result<Ty<'a>, Problem>;
 
 fn problem(cause: String) -> Problem {
-    Problem { cause, help: None, may_be_newer: false }
+    Problem {
+        cause,
+        help: None,
+        may_be_newer: false,
+    }
 }
 
 /// `wanted` names the type that the program must have.
@@ -28,8 +32,15 @@ pub(crate) fn check(
 ) -> Result<(), Problem> {
     let own = Ty::from_schema(subject)
         .ok_or_else(|| problem("it is on a schema with no type, which rules cannot read".into()))?;
-    let old = if has_optional_old { Ty::of("optional", own.clone()) } else { own.clone() };
-    Checker { variables: vec![("self", own), ("oldSelf", old)] }.expect(&program.root, wanted)
+    let old = if has_optional_old {
+        Ty::of("optional", own.clone())
+    } else {
+        own.clone()
+    };
+    Checker {
+        variables: vec![("self", own), ("oldSelf", old)],
+    }
+    .expect(&program.root, wanted)
 }
 
 struct Checker<'a> {
@@ -55,16 +66,26 @@ impl<'a> Checker<'a> {
                 None if ["google", "net", "kubernetes"].contains(&name.as_str()) => Ty::Dyn,
                 None => {
                     let help = Some("a rule reads its value as `self`".into());
-                    return Err(Problem { help, ..problem(format!("there is no variable `{name}`")) });
+                    return Err(Problem {
+                        help,
+                        ..problem(format!("there is no variable `{name}`"))
+                    });
                 }
             },
-            Expr::Select { of, field, is_optional } => {
-                through_optional(self.infer(of)?, *is_optional, |of| select(of, field))?
-            }
+            Expr::Select {
+                of,
+                field,
+                is_optional,
+            } => through_optional(self.infer(of)?, *is_optional, |of| select(of, field))?,
             Expr::Has { of, field } => {
-                through_optional(self.infer(of)?, false, |of| select(of, field)).map(|_| Ty::plain("bool"))?
+                through_optional(self.infer(of)?, false, |of| select(of, field))
+                    .map(|_| Ty::plain("bool"))?
             }
-            Expr::Index { of, index, is_optional } => {
+            Expr::Index {
+                of,
+                index,
+                is_optional,
+            } => {
                 let (of, index) = (self.infer(of)?, self.infer(index)?);
                 through_optional(of, *is_optional, |of| match of.parts() {
                     ("dyn", _) => Ok(Ty::Dyn),
@@ -74,25 +95,41 @@ impl<'a> Checker<'a> {
                 })?
             }
             Expr::Call { name, arguments } => self.call(name, arguments)?,
-            Expr::Logic { terms, .. } => {
-                terms.iter().try_for_each(|term| self.expect(term, "bool")).map(|()| Ty::plain("bool"))?
-            }
+            Expr::Logic { terms, .. } => terms
+                .iter()
+                .try_for_each(|term| self.expect(term, "bool"))
+                .map(|()| Ty::plain("bool"))?,
             Expr::Conditional(parts) => {
                 self.expect(&parts[0], "bool")?;
                 let (then, otherwise) = (self.infer(&parts[1])?, self.infer(&parts[2])?);
-                then.join(&otherwise)
-                    .ok_or_else(|| problem(format!("one side of `? :` is {then}, and the other {otherwise}")))?
+                then.join(&otherwise).ok_or_else(|| {
+                    problem(format!(
+                        "one side of `? :` is {then}, and the other {otherwise}"
+                    ))
+                })?
             }
-            Expr::List(items) => {
-                Ty::of("list", self.common(items.iter().map(|(is_optional, item)| (*is_optional, item)))?)
-            }
+            Expr::List(items) => Ty::of(
+                "list",
+                self.common(items.iter().map(|(is_optional, item)| (*is_optional, item)))?,
+            ),
             Expr::Map(entries) => {
                 let keys = self.common(entries.iter().map(|(_, key, _)| (false, key)))?;
                 // With maps as keys, a type could double in size at each step.
-                let keys = if keys.parts().1.is_empty() { keys } else { Ty::Dyn };
+                let keys = if keys.parts().1.is_empty() {
+                    keys
+                } else {
+                    Ty::Dyn
+                };
                 Ty::Named(
                     "map",
-                    vec![keys, self.common(entries.iter().map(|(is_optional, _, it)| (*is_optional, it)))?],
+                    vec![
+                        keys,
+                        self.common(
+                            entries
+                                .iter()
+                                .map(|(is_optional, _, it)| (*is_optional, it)),
+                        )?,
+                    ],
                 )
             }
             Expr::Loop(it) => self.comprehension(it)?,
@@ -104,17 +141,28 @@ impl<'a> Checker<'a> {
         for (is_optional, item) in items {
             let ty = self.infer(item)?;
             let ty = if is_optional { parameter(&ty, 0) } else { ty };
-            common = Some(common.map_or(Some(ty.clone()), |earlier| earlier.join(&ty)).unwrap_or(Ty::Dyn));
+            common = Some(
+                common
+                    .map_or(Some(ty.clone()), |earlier| earlier.join(&ty))
+                    .unwrap_or(Ty::Dyn),
+            );
         }
         Ok(common.unwrap_or(Ty::Dyn))
     }
 
     fn call(&mut self, name: &str, arguments: &'a [Expr]) -> Checked<'a> {
-        let types = arguments.iter().map(|argument| self.infer(argument)).collect::<Result<Vec<_>, _>>()?;
+        let types = arguments
+            .iter()
+            .map(|argument| self.infer(argument))
+            .collect::<Result<Vec<_>, _>>()?;
         let shown = name.trim_start_matches('.');
         if signatures::named(name).is_empty() {
             let help = hints::did_you_mean(name, signatures::names());
-            return Err(Problem { cause: format!("there is no function `{shown}`"), help, may_be_newer: true });
+            return Err(Problem {
+                cause: format!("there is no function `{shown}`"),
+                help,
+                may_be_newer: true,
+            });
         }
         if let ("matches" | "find" | "findAll", Some(Expr::Literal(Literal::String(pattern)))) =
             (shown, arguments.get(1))
@@ -142,14 +190,19 @@ impl<'a> Checker<'a> {
             _ => return Err(problem(format!("{range} has no items to go through"))),
         };
         let outer = self.variables.len();
-        self.variables.extend(it.variables.iter().map(String::as_str).zip(bound.clone()));
-        it.filter.iter().try_for_each(|filter| self.expect(filter, "bool"))?;
+        self.variables
+            .extend(it.variables.iter().map(String::as_str).zip(bound.clone()));
+        it.filter
+            .iter()
+            .try_for_each(|filter| self.expect(filter, "bool"))?;
         let [first, _] = bound;
         let result = match it.kind {
             LoopKind::All | LoopKind::Exists | LoopKind::ExistsOne => {
                 self.expect(&it.body, "bool").map(|()| Ty::plain("bool"))?
             }
-            LoopKind::Filter => self.expect(&it.body, "bool").map(|()| Ty::of("list", first))?,
+            LoopKind::Filter => self
+                .expect(&it.body, "bool")
+                .map(|()| Ty::of("list", first))?,
             LoopKind::SortBy => self.infer(&it.body).map(|_| range)?,
             LoopKind::Map => Ty::of("list", self.infer(&it.body)?),
             LoopKind::TransformMap => Ty::Named("map", vec![first, self.infer(&it.body)?]),
@@ -166,7 +219,11 @@ fn parameter<'a>(ty: &Ty<'a>, index: usize) -> Ty<'a> {
 }
 
 /// What is read from an optional value is optional too.
-fn through_optional<'a>(of: Ty<'a>, is_optional: bool, read: impl FnOnce(&Ty<'a>) -> Checked<'a>) -> Checked<'a> {
+fn through_optional<'a>(
+    of: Ty<'a>,
+    is_optional: bool,
+    read: impl FnOnce(&Ty<'a>) -> Checked<'a>,
+) -> Checked<'a> {
     match of.parts() {
         ("optional", [inner]) => Ok(Ty::of("optional", read(inner)?)),
         _ if is_optional => Ok(Ty::of("optional", read(&of)?)),
@@ -182,8 +239,12 @@ fn select<'a>(of: &Ty<'a>, field: &str) -> Checked<'a> {
         };
     };
     let Some((_, schema)) = subject.field(field) else {
-        let help = hints::did_you_mean(field, subject.schema.fields.iter().map(|(name, _)| &**name));
-        return Err(Problem { help, ..problem(format!("the schema has no field `{field}`")) });
+        let help =
+            hints::did_you_mean(field, subject.schema.fields.iter().map(|(name, _)| &**name));
+        return Err(Problem {
+            help,
+            ..problem(format!("the schema has no field `{field}`"))
+        });
     };
     Ty::from_schema(Subject::inner(schema))
         .ok_or_else(|| problem(format!("`{field}` has no type, so rules cannot read it")))

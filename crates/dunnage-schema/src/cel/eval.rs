@@ -21,12 +21,17 @@ impl<'a, 'p> Evaluator<'a, 'p> {
         subject: Subject<'a>,
         budget: &'p mut usize,
     ) -> Outcome<'a> {
-        let mut evaluator =
-            Evaluator { variables: vec![("oldSelf", Val::Optional(None))], budget, has_empty_sum: false };
+        let mut evaluator = Evaluator {
+            variables: vec![("oldSelf", Val::Optional(None))],
+            budget,
+            has_empty_sum: false,
+        };
         let own = evaluator.read(node, subject)?;
         evaluator.variables.push(("self", own));
         match evaluator.eval(&program.root) {
-            Err(Fault::Error(_)) if evaluator.has_empty_sum => Err(Fault::Unsupported("it sums an empty list".into())),
+            Err(Fault::Error(_)) if evaluator.has_empty_sum => {
+                Err(Fault::Unsupported("it sums an empty list".into()))
+            }
             outcome => outcome,
         }
     }
@@ -34,7 +39,9 @@ impl<'a, 'p> Evaluator<'a, 'p> {
     fn spend(&mut self, steps: usize) -> Result<(), Fault> {
         *self.budget = self.budget.saturating_sub(steps);
         if *self.budget == 0 {
-            Err(Fault::Unsupported("it is past the limit on the cost of an object's rules".into()))
+            Err(Fault::Unsupported(
+                "it is past the limit on the cost of an object's rules".into(),
+            ))
         } else {
             Ok(())
         }
@@ -54,24 +61,49 @@ impl<'a, 'p> Evaluator<'a, 'p> {
         match expr {
             Expr::Literal(literal) => Ok(literal.into()),
             Expr::Name(name) => {
-                let variable = self.variables.iter().rfind(|(it, _)| it == name).map(|(_, value)| value.clone());
+                let variable = self
+                    .variables
+                    .iter()
+                    .rfind(|(it, _)| it == name)
+                    .map(|(_, value)| value.clone());
                 let type_name = || {
-                    TYPE_NAMES
-                        .into_iter()
-                        .find(|it| it == name)
-                        .map(|it| Val::Type(if it == "optional_type" { "optional" } else { it }))
+                    TYPE_NAMES.into_iter().find(|it| it == name).map(|it| {
+                        Val::Type(if it == "optional_type" {
+                            "optional"
+                        } else {
+                            it
+                        })
+                    })
                 };
-                variable.or_else(type_name).ok_or_else(|| Fault::Unsupported(format!("it reads `{name}`")))
+                variable
+                    .or_else(type_name)
+                    .ok_or_else(|| Fault::Unsupported(format!("it reads `{name}`")))
             }
-            Expr::Select { of, field, is_optional } => {
+            Expr::Select {
+                of,
+                field,
+                is_optional,
+            } => {
                 let of = self.eval(of)?;
-                reach(of, *is_optional, |of| self.field(of, field), || format!("it reads `{field}`, which is absent"))
+                reach(
+                    of,
+                    *is_optional,
+                    |of| self.field(of, field),
+                    || format!("it reads `{field}`, which is absent"),
+                )
             }
             Expr::Has { of, field } => {
                 let of = self.eval(of)?;
-                Ok(Val::Bool(!matches!(reach(of, true, |of| self.field(of, field), String::new)?, Val::Optional(None))))
+                Ok(Val::Bool(!matches!(
+                    reach(of, true, |of| self.field(of, field), String::new)?,
+                    Val::Optional(None)
+                )))
             }
-            Expr::Index { of, index, is_optional } => {
+            Expr::Index {
+                of,
+                index,
+                is_optional,
+            } => {
                 let (of, index) = (self.eval(of)?, self.eval(index)?);
                 reach(
                     of,
@@ -81,13 +113,21 @@ impl<'a, 'p> Evaluator<'a, 'p> {
                 )
             }
             Expr::Call { name, arguments } => self.call(name, arguments),
-            Expr::Logic { decider, terms } => decide(*decider, terms.iter().map(|term| self.test(term))),
+            Expr::Logic { decider, terms } => {
+                decide(*decider, terms.iter().map(|term| self.test(term)))
+            }
             Expr::Conditional(parts) => {
-                let chosen = if self.test(&parts[0])? { &parts[1] } else { &parts[2] };
+                let chosen = if self.test(&parts[0])? {
+                    &parts[1]
+                } else {
+                    &parts[2]
+                };
                 self.eval(chosen)
             }
             Expr::List(items) => {
-                let items = items.iter().filter_map(|(is_optional, item)| self.member(*is_optional, item).transpose());
+                let items = items
+                    .iter()
+                    .filter_map(|(is_optional, item)| self.member(*is_optional, item).transpose());
                 let list = Val::list(items.collect::<Result<Vec<_>, _>>()?);
                 self.paid(list)
             }
@@ -103,7 +143,11 @@ impl<'a, 'p> Evaluator<'a, 'p> {
     }
 
     fn test(&mut self, expr: &'p Expr) -> Result<bool, Fault> {
-        if let Val::Bool(flag) = self.eval(expr)? { Ok(flag) } else { Err(error("a condition is not a boolean")) }
+        if let Val::Bool(flag) = self.eval(expr)? {
+            Ok(flag)
+        } else {
+            Err(error("a condition is not a boolean"))
+        }
     }
 
     fn member(&mut self, is_optional: bool, expr: &'p Expr) -> Result<Option<Val<'a>>, Fault> {
@@ -114,20 +158,32 @@ impl<'a, 'p> Evaluator<'a, 'p> {
     }
 
     fn field(&mut self, of: &Val<'a>, name: &str) -> Result<Option<Val<'a>>, Fault> {
-        let Val::Object(node, subject) = of else { return self.element(of, &Val::string(name)) };
-        let (key, schema) =
-            subject.field(name).ok_or_else(|| Fault::Unsupported(format!("the schema has no field `{name}`")))?;
+        let Val::Object(node, subject) = of else {
+            return self.element(of, &Val::string(name));
+        };
+        let (key, schema) = subject
+            .field(name)
+            .ok_or_else(|| Fault::Unsupported(format!("the schema has no field `{name}`")))?;
         self.spend(node.entries().len() / 8)?;
-        node.get(&key).filter(|it| !it.is_null()).map(|it| self.read(it, Subject::inner(schema))).transpose()
+        node.get(&key)
+            .filter(|it| !it.is_null())
+            .map(|it| self.read(it, Subject::inner(schema)))
+            .transpose()
     }
 
     fn element(&mut self, of: &Val<'a>, index: &Val<'a>) -> Result<Option<Val<'a>>, Fault> {
         match (of, index) {
-            (Val::List(items, _), Val::Int(index)) => {
-                Ok(usize::try_from(*index).ok().and_then(|it| items.get(it)).cloned())
-            }
-            (Val::Map(entries), _) => self.spend(entries.len()).map(|()| index.look_up(entries).cloned()),
-            _ => Err(Fault::Unsupported(format!("it reads a part of {}", of.ty()))),
+            (Val::List(items, _), Val::Int(index)) => Ok(usize::try_from(*index)
+                .ok()
+                .and_then(|it| items.get(it))
+                .cloned()),
+            (Val::Map(entries), _) => self
+                .spend(entries.len())
+                .map(|()| index.look_up(entries).cloned()),
+            _ => Err(Fault::Unsupported(format!(
+                "it reads a part of {}",
+                of.ty()
+            ))),
         }
     }
 
@@ -139,8 +195,12 @@ impl<'a, 'p> Evaluator<'a, 'p> {
                 other => Ok(other),
             };
         }
-        let values = arguments.iter().map(|argument| self.eval(argument)).collect::<Result<Vec<_>, _>>()?;
-        self.has_empty_sum |= matches!((name, &values[..]), (".sum", [Val::List(items, _)]) if items.is_empty());
+        let values = arguments
+            .iter()
+            .map(|argument| self.eval(argument))
+            .collect::<Result<Vec<_>, _>>()?;
+        self.has_empty_sum |=
+            matches!((name, &values[..]), (".sum", [Val::List(items, _)]) if items.is_empty());
         self.spend(library::cost(name, &values))?;
         self.paid(library::call(name, &values)?)
     }
@@ -148,24 +208,44 @@ impl<'a, 'p> Evaluator<'a, 'p> {
     fn comprehension(&mut self, it: &'p Loop) -> Outcome<'a> {
         let is_pair = it.variables.len() == 2;
         let rounds: Vec<[Val; 2]> = match self.eval(&it.range)? {
-            Val::List(items, _) if is_pair => {
-                (0..).zip(items.iter()).map(|(index, item)| [Val::Int(index), item.clone()]).collect()
-            }
+            Val::List(items, _) if is_pair => (0..)
+                .zip(items.iter())
+                .map(|(index, item)| [Val::Int(index), item.clone()])
+                .collect(),
             Val::List(items, _) => items.iter().map(|item| [item.clone(), Val::Null]).collect(),
-            Val::Map(entries) => entries.iter().map(|(key, value)| [key.clone(), value.clone()]).collect(),
-            Val::Optional(inner) => inner.iter().map(|value| [(**value).clone(), Val::Null]).collect(),
-            other => return Err(Fault::Unsupported(format!("it goes through {}", other.ty()))),
+            Val::Map(entries) => entries
+                .iter()
+                .map(|(key, value)| [key.clone(), value.clone()])
+                .collect(),
+            Val::Optional(inner) => inner
+                .iter()
+                .map(|value| [(**value).clone(), Val::Null])
+                .collect(),
+            other => {
+                return Err(Fault::Unsupported(format!(
+                    "it goes through {}",
+                    other.ty()
+                )));
+            }
         };
         self.spend(rounds.len())?;
         let outcomes = rounds.into_iter().filter_map(|bound| {
             let (outer, first) = (self.variables.len(), bound[0].clone());
-            self.variables.extend(it.variables.iter().map(String::as_str).zip(bound));
-            let is_kept = it.filter.as_ref().map_or(Ok(true), |filter| self.test(filter));
+            self.variables
+                .extend(it.variables.iter().map(String::as_str).zip(bound));
+            let is_kept = it
+                .filter
+                .as_ref()
+                .map_or(Ok(true), |filter| self.test(filter));
             let result = is_kept.and_then(|is_kept| {
-                is_kept.then(|| self.eval(&it.body).and_then(|value| self.paid(value))).transpose()
+                is_kept
+                    .then(|| self.eval(&it.body).and_then(|value| self.paid(value)))
+                    .transpose()
             });
             self.variables.truncate(outer);
-            result.transpose().map(|result| result.map(|value| (first, value)))
+            result
+                .transpose()
+                .map(|result| result.map(|value| (first, value)))
         });
         let is_true = |value: &Val| matches!(value, Val::Bool(true));
         if matches!(it.kind, LoopKind::All | LoopKind::Exists) {
@@ -179,12 +259,22 @@ impl<'a, 'p> Evaluator<'a, 'p> {
             LoopKind::All | LoopKind::Exists | LoopKind::ExistsOne => {
                 Val::Bool(results.iter().filter(|(_, it)| is_true(it)).count() == 1)
             }
-            LoopKind::Filter => Val::list(results.into_iter().filter(|(_, it)| is_true(it)).map(|(item, _)| item)),
+            LoopKind::Filter => Val::list(
+                results
+                    .into_iter()
+                    .filter(|(_, it)| is_true(it))
+                    .map(|(item, _)| item),
+            ),
             LoopKind::Map => Val::list(results.into_iter().map(|(_, value)| value)),
             LoopKind::TransformMap => Val::Map(results.into()),
             LoopKind::TransformMapEntry => {
-                let maps =
-                    results.iter().filter_map(|(_, it)| if let Val::Map(entries) = it { Some(entries) } else { None });
+                let maps = results.iter().filter_map(|(_, it)| {
+                    if let Val::Map(entries) = it {
+                        Some(entries)
+                    } else {
+                        None
+                    }
+                });
                 Val::Map(maps.flat_map(|entries| entries.iter().cloned()).collect())
             }
             LoopKind::SortBy => {
@@ -192,7 +282,9 @@ impl<'a, 'p> Evaluator<'a, 'p> {
                 Val::list(results.into_iter().map(|(item, _)| item))
             }
             LoopKind::OptMap => Val::optional(results.pop().map(|(_, value)| value)),
-            LoopKind::OptFlatMap => results.pop().map_or(Val::Optional(None), |(_, value)| value),
+            LoopKind::OptFlatMap => results
+                .pop()
+                .map_or(Val::Optional(None), |(_, value)| value),
         })
     }
 }

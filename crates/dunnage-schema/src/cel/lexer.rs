@@ -11,8 +11,8 @@ pub(super) enum Token<'a> {
 }
 
 const MARKS: [&str; 24] = [
-    "==", "!=", "<=", ">=", "&&", "||", "<", ">", "!", "+", "-", "*", "/", "%", "?", ":", ".", ",", "(", ")", "[", "]",
-    "{", "}",
+    "==", "!=", "<=", ">=", "&&", "||", "<", ">", "!", "+", "-", "*", "/", "%", "?", ":", ".", ",",
+    "(", ")", "[", "]", "{", "}",
 ];
 
 /// Each token with its offset. The last is [`Token::End`].
@@ -35,11 +35,18 @@ pub(super) fn tokens(text: &str) -> Result<Vec<(Token<'_>, usize)>, String> {
 }
 
 pub(super) fn located(cause: &str, text: &str, offset: usize) -> String {
-    format!("{cause} at character {}", text[..offset].chars().count() + 1)
+    format!(
+        "{cause} at character {}",
+        text[..offset].chars().count() + 1
+    )
 }
 
 fn token(text: &str) -> Result<(Token<'_>, &str), &'static str> {
-    if text.strip_prefix('.').unwrap_or(text).starts_with(|it: char| it.is_ascii_digit()) {
+    if text
+        .strip_prefix('.')
+        .unwrap_or(text)
+        .starts_with(|it: char| it.is_ascii_digit())
+    {
         return number(text).ok_or("a bad number");
     }
     let (word, rest) = split_while(text, |it| it.is_ascii_alphanumeric() || it == '_');
@@ -67,20 +74,36 @@ fn split_while(text: &str, belongs: impl Fn(char) -> bool) -> (&str, &str) {
 
 fn number(text: &str) -> Option<(Token<'_>, &str)> {
     fn after_digits(text: &str) -> Option<&str> {
-        Some(split_while(text, |it| it.is_ascii_digit())).filter(|(digits, _)| !digits.is_empty()).map(|(_, rest)| rest)
+        Some(split_while(text, |it| it.is_ascii_digit()))
+            .filter(|(digits, _)| !digits.is_empty())
+            .map(|(_, rest)| rest)
     }
-    let (radix, start) = text.strip_prefix("0x").map_or((10, text), |rest| (16, rest));
+    let (radix, start) = text
+        .strip_prefix("0x")
+        .map_or((10, text), |rest| (16, rest));
     let (digits, rest) = split_while(start, |it| it.is_digit(radix));
-    let fraction = rest.strip_prefix('.').and_then(after_digits).unwrap_or(rest);
-    let exponent = fraction.strip_prefix(['e', 'E']).map(|it| it.strip_prefix(['+', '-']).unwrap_or(it));
+    let fraction = rest
+        .strip_prefix('.')
+        .and_then(after_digits)
+        .unwrap_or(rest);
+    let exponent = fraction
+        .strip_prefix(['e', 'E'])
+        .map(|it| it.strip_prefix(['+', '-']).unwrap_or(it));
     let end = exponent.and_then(after_digits).unwrap_or(fraction);
     if radix == 10 && end.len() < rest.len() {
-        return Some((Token::Literal(Literal::Double(text[..text.len() - end.len()].parse().ok()?)), end));
+        return Some((
+            Token::Literal(Literal::Double(
+                text[..text.len() - end.len()].parse().ok()?,
+            )),
+            end,
+        ));
     }
     let number = u64::from_str_radix(digits, radix).ok()?;
     Some(
         rest.strip_prefix(['u', 'U'])
-            .map_or((Token::Integer(number), rest), |rest| (Token::Literal(Literal::Uint(number)), rest)),
+            .map_or((Token::Integer(number), rest), |rest| {
+                (Token::Literal(Literal::Uint(number)), rest)
+            }),
     )
 }
 
@@ -89,8 +112,11 @@ fn quoted(text: &str, is_raw: bool, is_bytes: bool) -> Result<(Token<'_>, &str),
     let (quote, mut rest) = text.split_at(if is_long { 3 } else { 1 });
     let mut bytes = Vec::new();
     while !rest.starts_with(quote) {
-        let next =
-            rest.chars().next().filter(|it| is_long || !matches!(it, '\n' | '\r')).ok_or("an unclosed string")?;
+        let next = rest
+            .chars()
+            .next()
+            .filter(|it| is_long || !matches!(it, '\n' | '\r'))
+            .ok_or("an unclosed string")?;
         rest = &rest[next.len_utf8()..];
         let (code, is_byte) = if next == '\\' && !is_raw {
             escape(&mut rest).ok_or("a string with a bad escape")?
@@ -103,8 +129,11 @@ fn quoted(text: &str, is_raw: bool, is_bytes: bool) -> Result<(Token<'_>, &str),
             bytes.extend(code.encode_utf8(&mut [0; 4]).bytes());
         }
     }
-    let literal =
-        if is_bytes { Literal::Bytes(bytes) } else { Literal::String(String::from_utf8_lossy(&bytes).into()) };
+    let literal = if is_bytes {
+        Literal::Bytes(bytes)
+    } else {
+        Literal::String(String::from_utf8_lossy(&bytes).into())
+    };
     Ok((Token::Literal(literal), &rest[quote.len()..]))
 }
 

@@ -36,12 +36,23 @@ impl Program {
 impl Expr {
     fn needs_release(&self) -> (u32, &str) {
         let own = match self {
-            Expr::Call { name, .. } => (signatures::first_release(name), name.trim_start_matches('.')),
-            Expr::Loop(it) if it.variables.len() == 2 => (signatures::FIRST_WITH_TWO_VARIABLES, &*it.name),
-            Expr::Loop(it) => (signatures::first_release(&format!(".{}", it.name)), &*it.name),
+            Expr::Call { name, .. } => (
+                signatures::first_release(name),
+                name.trim_start_matches('.'),
+            ),
+            Expr::Loop(it) if it.variables.len() == 2 => {
+                (signatures::FIRST_WITH_TWO_VARIABLES, &*it.name)
+            }
+            Expr::Loop(it) => (
+                signatures::first_release(&format!(".{}", it.name)),
+                &*it.name,
+            ),
             _ => (0, ""),
         };
-        self.children().into_iter().map(Expr::needs_release).fold(own, Ord::max)
+        self.children()
+            .into_iter()
+            .map(Expr::needs_release)
+            .fold(own, Ord::max)
     }
 }
 

@@ -110,17 +110,27 @@ static SIGNATURES: LazyLock<FxHashMap<&str, Vec<Signature>>> = LazyLock::new(|| 
     let mut signatures: FxHashMap<&str, Vec<Signature>> = FxHashMap::default();
     for line in TABLE.lines() {
         let (line, choices) = line.split_once(" for ").unwrap_or((line, "dyn"));
-        let Some((names, (parameters, result))) =
-            line.split_once(" :").and_then(|(a, b)| Some((a, b.split_once("-> ")?)))
+        let Some((names, (parameters, result))) = line
+            .split_once(" :")
+            .and_then(|(a, b)| Some((a, b.split_once("-> ")?)))
         else {
             continue;
         };
-        for (name, choice) in names.split(' ').flat_map(|name| choices.split(' ').map(move |choice| (name, choice))) {
+        for (name, choice) in names
+            .split(' ')
+            .flat_map(|name| choices.split(' ').map(move |choice| (name, choice)))
+        {
             let read = |text: &'static str| {
-                read(&mut text.split('/').flat_map(|it| if it == "T" { choice } else { it }.split('/')))
+                read(
+                    &mut text
+                        .split('/')
+                        .flat_map(|it| if it == "T" { choice } else { it }.split('/')),
+                )
             };
-            let signature =
-                Signature { parameters: parameters.split_whitespace().map(read).collect(), result: read(result) };
+            let signature = Signature {
+                parameters: parameters.split_whitespace().map(read).collect(),
+                result: read(result),
+            };
             signatures.entry(name).or_default().push(signature);
         }
     }
@@ -139,7 +149,9 @@ fn read(words: &mut dyn Iterator<Item = &'static str>) -> Ty<'static> {
 /// The minor release from which a new CRD may call a function. That is one after the release that added it.
 pub(super) fn first_release(name: &str) -> u32 {
     match name {
-        ".distinct" | ".flatten" | ".reverse" | ".slice" | ".sort" | ".sortBy" | "lists.range" => 35,
+        ".distinct" | ".flatten" | ".reverse" | ".slice" | ".sort" | ".sortBy" | "lists.range" => {
+            35
+        }
         "semver" | "isSemver" => 34,
         "ip" | "isIP" | "cidr" | "isCIDR" | "ip.isCanonical" => 31,
         _ if name.starts_with("format.") => 32,
@@ -160,10 +172,16 @@ pub(super) fn names() -> impl Iterator<Item = &'static str> {
 
 /// The type of a call, if the function takes such arguments.
 pub(super) fn result<'a>(name: &str, arguments: &[Ty<'a>]) -> Option<Ty<'a>> {
-    let candidates = named(name).iter().filter(|signature| signature.parameters.len() == arguments.len());
+    let candidates = named(name)
+        .iter()
+        .filter(|signature| signature.parameters.len() == arguments.len());
     let results = candidates.filter_map(|signature| {
         let mut bound = [None, None];
-        let fits = signature.parameters.iter().zip(arguments).all(|(wanted, given)| bind(wanted, given, &mut bound));
+        let fits = signature
+            .parameters
+            .iter()
+            .zip(arguments)
+            .all(|(wanted, given)| bind(wanted, given, &mut bound));
         fits.then(|| substitute(&signature.result, &bound))
     });
     results.reduce(|left, right| left.join(&right).unwrap_or(Ty::Dyn))
@@ -175,12 +193,16 @@ fn variable(ty: &Ty) -> Option<usize> {
 
 fn bind<'a>(wanted: &Ty<'a>, given: &Ty<'a>, bound: &mut [Option<Ty<'a>>; 2]) -> bool {
     if let Some(slot) = variable(wanted).map(|index| &mut bound[index]) {
-        *slot = slot.as_ref().map_or(Some(given.clone()), |earlier| earlier.join(given));
+        *slot = slot
+            .as_ref()
+            .map_or(Some(given.clone()), |earlier| earlier.join(given));
         return slot.is_some();
     }
     match (wanted.parts(), given.parts()) {
         ((_, inner), ("dyn", _)) => inner.iter().all(|wanted| bind(wanted, given, bound)),
-        ((left, ours), (right, theirs)) if left == right => ours.iter().zip(theirs).all(|(a, b)| bind(a, b, bound)),
+        ((left, ours), (right, theirs)) if left == right => {
+            ours.iter().zip(theirs).all(|(a, b)| bind(a, b, bound))
+        }
         _ => wanted.join(given).is_some(),
     }
 }
@@ -188,7 +210,9 @@ fn bind<'a>(wanted: &Ty<'a>, given: &Ty<'a>, bound: &mut [Option<Ty<'a>>; 2]) ->
 fn substitute<'a>(ty: &Ty<'a>, bound: &[Option<Ty<'a>>; 2]) -> Ty<'a> {
     match (variable(ty), ty) {
         (Some(index), _) => bound[index].clone().unwrap_or(Ty::Dyn),
-        (_, Ty::Named(name, inner)) => Ty::Named(name, inner.iter().map(|it| substitute(it, bound)).collect()),
+        (_, Ty::Named(name, inner)) => {
+            Ty::Named(name, inner.iter().map(|it| substitute(it, bound)).collect())
+        }
         _ => ty.clone(),
     }
 }

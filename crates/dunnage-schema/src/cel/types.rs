@@ -27,21 +27,32 @@ pub(crate) struct Subject<'a> {
 static RESOURCE: LazyLock<Schema> = LazyLock::new(|| {
     let text = r#"{"properties": {"apiVersion": {"type": "string"}, "kind": {"type": "string"}, "metadata":
         {"type": "object", "properties": {"name": {"type": "string"}, "generateName": {"type": "string"}}}}}"#;
-    Schema::decode(&json::parse(text, Span::NONE).unwrap_or_default(), &|_| None)
+    Schema::decode(&json::parse(text, Span::NONE).unwrap_or_default(), &|_| {
+        None
+    })
 });
 
 impl<'a> Subject<'a> {
     pub(crate) fn inner(schema: &'a Schema) -> Subject<'a> {
-        Subject { schema, is_root: false }
+        Subject {
+            schema,
+            is_root: false,
+        }
     }
 
     /// The key and the schema of the field that a rule spells so.
     pub(super) fn field<'n>(self, spelt: &'n str) -> Option<(Cow<'n, str>, &'a Schema)> {
         let name = unescape(spelt);
         let declared = self.schema.field(&name);
-        let implied = RESOURCE.field(&name).filter(|_| self.is_root || self.schema.is_resource);
+        let implied = RESOURCE
+            .field(&name)
+            .filter(|_| self.is_root || self.schema.is_resource);
         let is_richer = |it: &&Schema| {
-            !self.is_root && it.fields.iter().any(|(name, _)| !["name", "generateName"].contains(&&**name))
+            !self.is_root
+                && it
+                    .fields
+                    .iter()
+                    .any(|(name, _)| !["name", "generateName"].contains(&&**name))
         };
         Some((name, declared.filter(is_richer).or(implied).or(declared)?))
     }
@@ -110,17 +121,21 @@ impl<'a> Ty<'a> {
         match (self.parts(), other.parts()) {
             (("dyn", _), _) | (_, ("dyn", _)) => Some(Ty::Dyn),
             (("object", _), ("object", _)) => {
-                let is_same =
-                    matches!((self, other), (Ty::Object(a), Ty::Object(b)) if std::ptr::eq(a.schema, b.schema));
+                let is_same = matches!((self, other), (Ty::Object(a), Ty::Object(b)) if std::ptr::eq(a.schema, b.schema));
                 Some(if is_same { self.clone() } else { Ty::Dyn })
             }
-            ((left, ours), (right, theirs)) if left == right => {
-                Some(Ty::Named(left, ours.iter().zip(theirs).map(|(a, b)| a.join(b)).collect::<Option<_>>()?))
-            }
-            (("null_type", _), (name, _)) | ((name, _), ("null_type", _)) => {
-                (!["bool", "int", "uint", "double", "string", "bytes", "list", "map"].contains(&name))
-                    .then_some(Ty::Dyn)
-            }
+            ((left, ours), (right, theirs)) if left == right => Some(Ty::Named(
+                left,
+                ours.iter()
+                    .zip(theirs)
+                    .map(|(a, b)| a.join(b))
+                    .collect::<Option<_>>()?,
+            )),
+            (("null_type", _), (name, _)) | ((name, _), ("null_type", _)) => (![
+                "bool", "int", "uint", "double", "string", "bytes", "list", "map",
+            ]
+            .contains(&name))
+            .then_some(Ty::Dyn),
             _ => None,
         }
     }
@@ -131,7 +146,15 @@ impl fmt::Display for Ty<'_> {
         match self.parts() {
             (name, []) => out.write_str(name),
             (name, parameters) => {
-                write!(out, "{name}({})", parameters.iter().map(Ty::to_string).collect::<Vec<_>>().join(", "))
+                write!(
+                    out,
+                    "{name}({})",
+                    parameters
+                        .iter()
+                        .map(Ty::to_string)
+                        .collect::<Vec<_>>()
+                        .join(", ")
+                )
             }
         }
     }

@@ -14,8 +14,19 @@ use crate::text::names::Form;
 use crate::text::net::Cidr;
 use crate::text::{decode_base64, time};
 
-pub(super) const TYPE_NAMES: [&str; 11] =
-    ["bool", "bytes", "double", "int", "list", "map", "null_type", "optional_type", "string", "type", "uint"];
+pub(super) const TYPE_NAMES: [&str; 11] = [
+    "bool",
+    "bytes",
+    "double",
+    "int",
+    "list",
+    "map",
+    "null_type",
+    "optional_type",
+    "string",
+    "type",
+    "uint",
+];
 
 /// Sets and maps are compared in quadratic time, which an object's own weight does not pay for.
 const MAX_COMPARED_WEIGHT: usize = 1000;
@@ -67,37 +78,59 @@ pub(super) fn error(cause: impl Into<String>) -> Fault {
 impl<'a> Val<'a> {
     pub(super) fn read(node: &'a Node, subject: Subject<'a>) -> Outcome<'a> {
         let schema = subject.schema;
-        let unreadable = || Fault::Unsupported(format!("it reads a {} that could not be parsed", schema.format()));
-        Ok(match (&node.value, schema.items.as_deref(), schema.values()) {
-            (Value::Null, ..) => Val::Null,
-            (Value::Unknown, ..) => return Err(Fault::Unknown),
-            (Value::Bool(flag), ..) => Val::Bool(*flag),
-            (Value::Int(number), ..) if schema.shape == Shape::Number => Val::Double(*number as f64),
-            (Value::Int(number), ..) => Val::Int(*number),
-            (Value::Float(number), ..) if schema.shape == Shape::Number => Val::Double(*number),
-            (Value::Float(number), ..) => Val::Int(*number as i64),
-            (Value::Str(text), ..) => match schema.format() {
-                _ if schema.shape != Shape::String => Val::String(text.clone()),
-                "byte" => Val::Bytes(decode_base64(text).ok_or_else(unreadable)?.into()),
-                "duration" => Val::Duration(time::parse_duration(text).ok_or_else(unreadable)?),
-                "date" => Val::Timestamp(time::parse_timestamp(&format!("{text}T00:00:00Z")).ok_or_else(unreadable)?),
-                "date-time" => Val::Timestamp(time::parse_timestamp(text).ok_or_else(unreadable)?),
-                _ => Val::String(text.clone()),
+        let unreadable = || {
+            Fault::Unsupported(format!(
+                "it reads a {} that could not be parsed",
+                schema.format()
+            ))
+        };
+        Ok(
+            match (&node.value, schema.items.as_deref(), schema.values()) {
+                (Value::Null, ..) => Val::Null,
+                (Value::Unknown, ..) => return Err(Fault::Unknown),
+                (Value::Bool(flag), ..) => Val::Bool(*flag),
+                (Value::Int(number), ..) if schema.shape == Shape::Number => {
+                    Val::Double(*number as f64)
+                }
+                (Value::Int(number), ..) => Val::Int(*number),
+                (Value::Float(number), ..) if schema.shape == Shape::Number => Val::Double(*number),
+                (Value::Float(number), ..) => Val::Int(*number as i64),
+                (Value::Str(text), ..) => match schema.format() {
+                    _ if schema.shape != Shape::String => Val::String(text.clone()),
+                    "byte" => Val::Bytes(decode_base64(text).ok_or_else(unreadable)?.into()),
+                    "duration" => Val::Duration(time::parse_duration(text).ok_or_else(unreadable)?),
+                    "date" => Val::Timestamp(
+                        time::parse_timestamp(&format!("{text}T00:00:00Z"))
+                            .ok_or_else(unreadable)?,
+                    ),
+                    "date-time" => {
+                        Val::Timestamp(time::parse_timestamp(text).ok_or_else(unreadable)?)
+                    }
+                    _ => Val::String(text.clone()),
+                },
+                (Value::List(items), Some(item_schema), _) => {
+                    let items = items
+                        .iter()
+                        .map(|item| Val::read(item, Subject::inner(item_schema)));
+                    Val::List(items.collect::<Result<_, _>>()?, schema.list_type())
+                }
+                (Value::List(_), ..) => {
+                    return Err(Fault::Unsupported(
+                        "it reads a list that has no schema".into(),
+                    ));
+                }
+                (Value::Map(map), _, Some(values)) => {
+                    let entries = map.entries().iter().map(|(key, it)| {
+                        Ok((
+                            Val::String(key.name.clone()),
+                            Val::read(it, Subject::inner(values))?,
+                        ))
+                    });
+                    Val::Map(entries.collect::<Result<_, _>>()?)
+                }
+                (Value::Map(_), ..) => Val::Object(node, subject),
             },
-            (Value::List(items), Some(item_schema), _) => {
-                let items = items.iter().map(|item| Val::read(item, Subject::inner(item_schema)));
-                Val::List(items.collect::<Result<_, _>>()?, schema.list_type())
-            }
-            (Value::List(_), ..) => return Err(Fault::Unsupported("it reads a list that has no schema".into())),
-            (Value::Map(map), _, Some(values)) => {
-                let entries = map
-                    .entries()
-                    .iter()
-                    .map(|(key, it)| Ok((Val::String(key.name.clone()), Val::read(it, Subject::inner(values))?)));
-                Val::Map(entries.collect::<Result<_, _>>()?)
-            }
-            (Value::Map(_), ..) => Val::Object(node, subject),
-        })
+        )
     }
 
     pub(super) fn string(text: impl Into<Arc<str>>) -> Val<'a> {
@@ -143,7 +176,10 @@ impl<'a> Val<'a> {
             Val::String(text) | Val::Url(text) => text.len() / 8,
             Val::Bytes(bytes) => bytes.len() / 8,
             Val::List(items, _) => items.iter().map(Val::weight).sum(),
-            Val::Map(entries) => entries.iter().map(|(key, value)| key.weight() + value.weight()).sum(),
+            Val::Map(entries) => entries
+                .iter()
+                .map(|(key, value)| key.weight() + value.weight())
+                .sum(),
             Val::Object(node, _) => node.entries().len(),
             Val::Optional(Some(inner)) => inner.weight(),
             _ => 0,
@@ -156,14 +192,19 @@ impl<'a> Val<'a> {
             Val::Uint(number) => Some(i128::from(*number)),
             _ => None,
         };
-        let real = |it: &Val| if let Val::Double(number) = it { Some(*number) } else { whole(it).map(|it| it as f64) };
+        let real = |it: &Val| {
+            if let Val::Double(number) = it {
+                Some(*number)
+            } else {
+                whole(it).map(|it| it as f64)
+            }
+        };
         match (self, other) {
             (Val::Bool(left), Val::Bool(right)) => Some(left.cmp(right)),
             (Val::String(left), Val::String(right)) => Some(left.cmp(right)),
             (Val::Bytes(left), Val::Bytes(right)) => Some(left.cmp(right)),
-            (Val::Duration(left), Val::Duration(right)) | (Val::Timestamp(left), Val::Timestamp(right)) => {
-                Some(left.cmp(right))
-            }
+            (Val::Duration(left), Val::Duration(right))
+            | (Val::Timestamp(left), Val::Timestamp(right)) => Some(left.cmp(right)),
             (Val::Quantity(left), Val::Quantity(right)) => Some(left.cmp(right)),
             (Val::Semver(left), Val::Semver(right)) => Some(left.cmp(right)),
             (Val::Double(_), _) | (_, Val::Double(_)) => real(self)?.partial_cmp(&real(other)?),
@@ -175,26 +216,36 @@ impl<'a> Val<'a> {
         Ok(match (self, other) {
             (Val::Null, Val::Null) => true,
             (Val::List(left, "atomic"), Val::List(right, _)) => {
-                left.len() == right.len() && all(left.iter().zip(right.iter()), |(a, b)| a.equals(b))?
+                left.len() == right.len()
+                    && all(left.iter().zip(right.iter()), |(a, b)| a.equals(b))?
             }
             (Val::List(left, _), Val::List(right, _)) => {
                 left.len() == right.len() && all(right.iter(), |it| it.is_in(left))?
             }
             (Val::Map(left), Val::Map(right)) => {
                 left.len() == right.len()
-                    && all(left.iter(), |(key, it)| key.look_up(right).map_or(Ok(false), |other| it.equals(other)))?
+                    && all(left.iter(), |(key, it)| {
+                        key.look_up(right)
+                            .map_or(Ok(false), |other| it.equals(other))
+                    })?
             }
-            (Val::Object(left, _), Val::Object(right, _)) if left.has_unknown() || right.has_unknown() => {
+            (Val::Object(left, _), Val::Object(right, _))
+                if left.has_unknown() || right.has_unknown() =>
+            {
                 return Err(Fault::Unknown);
             }
-            (Val::Object(left, subject), Val::Object(right, _)) => left == right || are_alike(left, right, *subject)?,
+            (Val::Object(left, subject), Val::Object(right, _)) => {
+                left == right || are_alike(left, right, *subject)?
+            }
             (Val::Optional(Some(left)), Val::Optional(Some(right))) => left.equals(right)?,
             (Val::Optional(None), Val::Optional(None)) => true,
             (Val::Type(left), Val::Type(right)) => left == right,
             (Val::Url(left), Val::Url(right)) => left == right,
             (Val::Ip(left), Val::Ip(right)) => left == right,
             (Val::Cidr(left), Val::Cidr(right)) => left == right,
-            (Val::Format(_), Val::Format(_)) => return Err(Fault::Unsupported("it compares two formats".into())),
+            (Val::Format(_), Val::Format(_)) => {
+                return Err(Fault::Unsupported("it compares two formats".into()));
+            }
             _ => self.compare(other) == Some(Ordering::Equal),
         })
     }
@@ -204,13 +255,19 @@ impl<'a> Val<'a> {
     }
 
     pub(super) fn look_up<'m>(&self, entries: &'m [(Val<'a>, Val<'a>)]) -> Option<&'m Val<'a>> {
-        entries.iter().find(|(key, _)| key.compare(self) == Some(Ordering::Equal)).map(|(_, value)| value)
+        entries
+            .iter()
+            .find(|(key, _)| key.compare(self) == Some(Ordering::Equal))
+            .map(|(_, value)| value)
     }
 }
 
 /// Objects that are written differently may still be equal: a set has no order, and `60s` is `1m`.
 fn are_alike<'a>(left: &'a Node, right: &'a Node, subject: Subject<'a>) -> Result<bool, Fault> {
-    let is_alike = |(key, ours): &'a (Key, Node)| match (right.get(&key.name), subject.schema.field(&key.name)) {
+    let is_alike = |(key, ours): &'a (Key, Node)| match (
+        right.get(&key.name),
+        subject.schema.field(&key.name),
+    ) {
         (Some(theirs), Some(schema)) if theirs != ours && schema.shape != Shape::Any => {
             let read = |node| Val::read(node, Subject::inner(schema));
             let (ours, theirs) = (read(ours)?, read(theirs)?);
@@ -228,7 +285,11 @@ pub(super) fn all<T>(
     items: impl IntoIterator<Item = T>,
     holds: impl FnMut(T) -> Result<bool, Fault>,
 ) -> Result<bool, Fault> {
-    items.into_iter().map(holds).find(|outcome| *outcome != Ok(true)).unwrap_or(Ok(true))
+    items
+        .into_iter()
+        .map(holds)
+        .find(|outcome| *outcome != Ok(true))
+        .unwrap_or(Ok(true))
 }
 
 impl From<&Literal> for Val<'_> {

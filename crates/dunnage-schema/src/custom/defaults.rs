@@ -20,13 +20,20 @@ struct Defaults {
 
 impl Defaults {
     fn complete(&mut self, node: &mut Node, schema: &Schema, is_root: bool) -> Option<()> {
-        if let Some(default) = schema.keyword("default").filter(|_| node.is_null() && !schema.is_nullable()) {
+        if let Some(default) = schema
+            .keyword("default")
+            .filter(|_| node.is_null() && !schema.is_nullable())
+        {
             *node = self.copy(default)?;
         }
         if let (Some(item_schema), Some(items)) = (&schema.items, node.as_list_mut()) {
-            items.iter_mut().try_for_each(|item| self.complete(item, item_schema, false))?;
+            items
+                .iter_mut()
+                .try_for_each(|item| self.complete(item, item_schema, false))?;
         }
-        let Some(map) = node.as_map_mut() else { return Some(()) };
+        let Some(map) = node.as_map_mut() else {
+            return Some(());
+        };
         for (name, field) in &schema.fields {
             if let Some(default) = field.keyword("default").filter(|_| map.get(name).is_none()) {
                 map.insert(name.clone(), self.copy(default)?);
@@ -34,7 +41,11 @@ impl Defaults {
         }
         let mut outcome = Some(());
         map.retain(|key, value| match schema.entry(&key.name) {
-            _ if (is_root || schema.is_resource) && matches!(&*key.name, "apiVersion" | "kind" | "metadata") => true,
+            _ if (is_root || schema.is_resource)
+                && matches!(&*key.name, "apiVersion" | "kind" | "metadata") =>
+            {
+                true
+            }
             Some(entry) => {
                 outcome = outcome.and_then(|()| self.complete(value, entry, false));
                 true
@@ -48,13 +59,23 @@ impl Defaults {
     fn copy(&mut self, node: &Node) -> Option<Node> {
         self.room = self.room.checked_sub(1)?;
         let value = match &node.value {
-            Value::List(items) => items.iter().map(|item| self.copy(item)).collect::<Option<Vec<_>>>()?.into(),
+            Value::List(items) => items
+                .iter()
+                .map(|item| self.copy(item))
+                .collect::<Option<Vec<_>>>()?
+                .into(),
             Value::Map(map) => {
-                let entries = map.entries().iter().map(|(key, it)| Some((key.name.clone(), self.copy(it)?)));
+                let entries = map
+                    .entries()
+                    .iter()
+                    .map(|(key, it)| Some((key.name.clone(), self.copy(it)?)));
                 entries.collect::<Option<Map>>()?.into()
             }
             scalar => scalar.clone(),
         };
-        Some(Node { value, span: Span::NONE })
+        Some(Node {
+            value,
+            span: Span::NONE,
+        })
     }
 }

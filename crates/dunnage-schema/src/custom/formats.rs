@@ -5,7 +5,11 @@ use crate::text::net::{Cidr, Url, parse_lenient_ip};
 use crate::text::{decode_base64, names, time};
 
 pub(crate) fn fits(format: &str, text: &str) -> bool {
-    let matches = |pattern: &str| PATTERNS.get(pattern).map_or(true, |regex| regex.is_match(text));
+    let matches = |pattern: &str| {
+        PATTERNS
+            .get(pattern)
+            .map_or(true, |regex| regex.is_match(text))
+    };
     let uuid = |version: &str, variant: &str| {
         matches(&format!(
             "(?i)^[0-9a-f]{{8}}-?[0-9a-f]{{4}}-?{version}[0-9a-f]{{3}}-?{variant}[0-9a-f]{{3}}-?[0-9a-f]{{12}}$"
@@ -20,9 +24,13 @@ pub(crate) fn fits(format: &str, text: &str) -> bool {
         "ipv6" => text.parse::<std::net::Ipv6Addr>().is_ok(),
         "cidr" => Cidr::parse_lenient(text).is_some(),
         "uri" => Url::parse_request(text).is_some(),
-        "email" => text.rsplit_once('@').is_some_and(|(user, domain)| !user.is_empty() && !domain.is_empty()),
+        "email" => text
+            .rsplit_once('@')
+            .is_some_and(|(user, domain)| !user.is_empty() && !domain.is_empty()),
         "hostname" => is_hostname(text),
-        "mac" => matches("(?i)^([0-9a-f]{2}([:-][0-9a-f]{2}){5,19}|[0-9a-f]{4}(\\.[0-9a-f]{4}){2,9})$"),
+        "mac" => {
+            matches("(?i)^([0-9a-f]{2}([:-][0-9a-f]{2}){5,19}|[0-9a-f]{4}(\\.[0-9a-f]{4}){2,9})$")
+        }
         "uuid" => uuid("[0-9a-f]", "[0-9a-f]"),
         "uuid3" => uuid("3", "[0-9a-f]"),
         "uuid4" => uuid("4", "[89ab]"),
@@ -50,12 +58,16 @@ pub(super) fn example(format: &str) -> Option<&'static str> {
 /// A count and a unit anywhere in the text will do, as in `3 days`.
 fn has_worded_duration(text: &str) -> bool {
     let units = "(?i)[0-9]\\s*(nano|micro|milli|sec|min|hour|day|week|(ns|us|µs|ms|s|m|h|hr|d|w|wk)([^a-zµ]|$))";
-    PATTERNS.get(units).map_or(true, |regex| regex.is_match(text))
+    PATTERNS
+        .get(units)
+        .map_or(true, |regex| regex.is_match(text))
 }
 
 fn is_hostname(text: &str) -> bool {
-    let is_allowed = |it: char| !it.is_ascii() || it.is_ascii_alphanumeric() || "-$+<=>^`|~".contains(it);
-    let is_label =
-        |label: &str| (1..=63).contains(&label.len()) && label.chars().all(is_allowed) && !label.starts_with('-');
+    let is_allowed =
+        |it: char| !it.is_ascii() || it.is_ascii_alphanumeric() || "-$+<=>^`|~".contains(it);
+    let is_label = |label: &str| {
+        (1..=63).contains(&label.len()) && label.chars().all(is_allowed) && !label.starts_with('-')
+    };
     text.len() <= 255 && text.split('.').all(is_label)
 }

@@ -21,7 +21,13 @@ pub(crate) fn check<'a>(root: Field<'a>, kind: &Kind<'a>, runs_rules: bool) {
     meta::object(root.get("metadata"), subdomain);
     values::check(root, kind.root.schema());
     if runs_rules {
-        Validations::new(root.has_errors()).check(root, Subject { schema: kind.root.schema(), is_root: true });
+        Validations::new(root.has_errors()).check(
+            root,
+            Subject {
+                schema: kind.root.schema(),
+                is_root: true,
+            },
+        );
     }
 }
 
@@ -41,13 +47,29 @@ pub(crate) fn check_default(default: Field, subject: Subject) {
         Validations::new(value.has_errors()).check(value, subject);
     });
     for problem in found.iter().filter(|it| it.is_error()) {
-        let cause = problem.message.strip_prefix(&alone.subject().to_string()).unwrap_or(&problem.message);
-        let cause = cause.strip_prefix(": ").map_or_else(|| format!("it{cause}"), String::from);
-        default.invalid(format_args!("does not fit its own schema: {cause}")).maybe_help(problem.help.clone());
+        let cause = problem
+            .message
+            .strip_prefix(&alone.subject().to_string())
+            .unwrap_or(&problem.message);
+        let cause = cause
+            .strip_prefix(": ")
+            .map_or_else(|| format!("it{cause}"), String::from);
+        default
+            .invalid(format_args!("does not fit its own schema: {cause}"))
+            .maybe_help(problem.help.clone());
     }
 }
 
 fn lacks_a_key(pruned: &Node, written: &Node) -> bool {
-    let is_lost = |(key, value): &(Key, Node)| pruned.get(&key.name).is_none_or(|it| lacks_a_key(it, value));
-    written.entries().iter().any(is_lost) || pruned.items().iter().zip(written.items()).any(|(a, b)| lacks_a_key(a, b))
+    let is_lost = |(key, value): &(Key, Node)| {
+        pruned
+            .get(&key.name)
+            .is_none_or(|it| lacks_a_key(it, value))
+    };
+    written.entries().iter().any(is_lost)
+        || pruned
+            .items()
+            .iter()
+            .zip(written.items())
+            .any(|(a, b)| lacks_a_key(a, b))
 }

@@ -16,7 +16,10 @@ pub(super) struct Validations {
 
 impl Validations {
     pub(super) fn new(has_other_errors: bool) -> Validations {
-        Validations { budget: MAX_STEPS, has_other_errors }
+        Validations {
+            budget: MAX_STEPS,
+            has_other_errors,
+        }
     }
 
     pub(super) fn check<'a>(&mut self, field: Field<'a>, subject: Subject<'a>) {
@@ -30,19 +33,32 @@ impl Validations {
             }
         }
         for (name, entry) in field.entries() {
-            schema.entry(name).into_iter().for_each(|it| self.check(entry, Subject::inner(it)));
+            schema
+                .entry(name)
+                .into_iter()
+                .for_each(|it| self.check(entry, Subject::inner(it)));
         }
         if let Some(items) = &schema.items {
-            field.items().for_each(|item| self.check(item, Subject::inner(items)));
+            field
+                .items()
+                .for_each(|item| self.check(item, Subject::inner(items)));
         }
     }
 
     fn apply<'a>(&mut self, rule: &'a Node, field: Field<'a>, subject: Subject<'a>) {
-        let Some((text, place)) = rule.get("rule").and_then(|it| Some((it.as_str()?, it.span))) else { return };
+        let Some((text, place)) = rule
+            .get("rule")
+            .and_then(|it| Some((it.as_str()?, it.span)))
+        else {
+            return;
+        };
         let has_optional_old = rule.get("optionalOldSelf").and_then(Node::as_bool) == Some(true);
         let unchecked = |cause: &str| {
             field
-                .warning("unchecked-rule", format_args!("has a rule that was not checked: {cause}"))
+                .warning(
+                    "unchecked-rule",
+                    format_args!("has a rule that was not checked: {cause}"),
+                )
                 .related("the rule is here", place);
         };
         let program = match cel::parse(text) {
@@ -57,19 +73,27 @@ impl Validations {
         if matches!(outcome, Ok(Val::Bool(true)) | Err(Fault::Unknown)) {
             return;
         }
-        let finding = match (cel::check(&program, subject, has_optional_old, "bool"), outcome) {
+        let finding = match (
+            cel::check(&program, subject, has_optional_old, "bool"),
+            outcome,
+        ) {
             (Err(problem), _) => return unchecked(&problem.cause),
             (_, Err(Fault::Unsupported(cause))) => return unchecked(&cause),
             (_, Err(_)) if self.has_other_errors => return,
             (_, Err(Fault::Error(cause))) => {
-                let help = rule.str_at(&["message"]).map(|message| format!("the rule says: {}", message.trim()));
-                field.error("failed-rule", format_args!("makes a rule fail: {cause}")).maybe_help(help)
+                let help = rule
+                    .str_at(&["message"])
+                    .map(|message| format!("the rule says: {}", message.trim()));
+                field
+                    .error("failed-rule", format_args!("makes a rule fail: {cause}"))
+                    .maybe_help(help)
             }
             _ => {
                 let message = self
                     .message(rule, field, subject)
                     .unwrap_or_else(|| text.split_whitespace().collect::<Vec<_>>().join(" "));
-                let steps = field_path(rule.str_at(&["fieldPath"]).unwrap_or_default()).unwrap_or_default();
+                let steps =
+                    field_path(rule.str_at(&["fieldPath"]).unwrap_or_default()).unwrap_or_default();
                 let blamed = steps.into_iter().fold(field, Field::get);
                 if blamed.is_root() {
                     blamed.report(Diagnostic::error(
@@ -85,17 +109,28 @@ impl Validations {
     }
 
     /// An expression that fails, or that could repeat a secret, gives way to the fixed message.
-    fn message<'a>(&mut self, rule: &Node, field: Field<'a>, subject: Subject<'a>) -> Option<String> {
+    fn message<'a>(
+        &mut self,
+        rule: &Node,
+        field: Field<'a>,
+        subject: Subject<'a>,
+    ) -> Option<String> {
         let program = rule
             .str_at(&["messageExpression"])
             .filter(|_| !field.object().is_secret())
             .and_then(|it| cel::parse(it).ok());
-        let computed =
-            program.and_then(|program| match Evaluator::run(&program, field.node, subject, &mut self.budget) {
-                Ok(Val::String(text)) if text.len() <= 5120 && !text.trim().contains('\n') => Some(text),
+        let computed = program.and_then(|program| {
+            match Evaluator::run(&program, field.node, subject, &mut self.budget) {
+                Ok(Val::String(text)) if text.len() <= 5120 && !text.trim().contains('\n') => {
+                    Some(text)
+                }
                 _ => None,
-            });
-        let mut choices = [computed.as_deref(), rule.str_at(&["message"])].into_iter().flatten().map(str::trim);
+            }
+        });
+        let mut choices = [computed.as_deref(), rule.str_at(&["message"])]
+            .into_iter()
+            .flatten()
+            .map(str::trim);
         choices.find(|text| !text.is_empty()).map(String::from)
     }
 }

@@ -4,8 +4,8 @@ use super::meta;
 use crate::cel;
 use crate::field::Field;
 use crate::text::names::{
-    absolute_path, ensure, full_domain, identifier, lettered_label, lettered_label_in_any_case, path_segment,
-    qualified_name, subdomain,
+    absolute_path, ensure, full_domain, identifier, lettered_label, lettered_label_in_any_case,
+    path_segment, qualified_name, subdomain,
 };
 use crate::text::net::webhook_url;
 
@@ -14,7 +14,10 @@ pub(super) fn webhooks(root: Field) {
         webhook.get("name").form(full_domain);
         webhook.get("clientConfig").if_set(client_config);
         webhook.get("failurePolicy").not_empty();
-        webhook.get("reinvocationPolicy").not_empty().one_of(&["Never", "IfNeeded"]);
+        webhook
+            .get("reinvocationPolicy")
+            .not_empty()
+            .one_of(&["Never", "IfNeeded"]);
         webhook.get("timeoutSeconds").within(1..=30);
         if root.is_offline() {
             webhook.get("sideEffects").one_of(&["None", "NoneOnDryRun"]);
@@ -26,20 +29,37 @@ pub(super) fn webhooks(root: Field) {
 }
 
 pub(super) fn review_versions(versions: Field) {
-    let is_foreign = versions.distinct().each(lettered_label).items().all(|it| it.is_not("v1") && it.is_not("v1beta1"));
-    versions.refuse_if(versions.is_filled() && is_foreign, "must include `v1` or `v1beta1`");
+    let is_foreign = versions
+        .distinct()
+        .each(lettered_label)
+        .items()
+        .all(|it| it.is_not("v1") && it.is_not("v1beta1"));
+    versions.refuse_if(
+        versions.is_filled() && is_foreign,
+        "must include `v1` or `v1beta1`",
+    );
 }
 
 pub(super) fn client_config(config: Field) {
-    config.exactly_one(&["url", "service"]).get("url").not_empty().form(webhook_url);
+    config
+        .exactly_one(&["url", "service"])
+        .get("url")
+        .not_empty()
+        .form(webhook_url);
     config.get("service").if_set(|service| {
         service.get("name").need();
         service.get("namespace").need();
         service.get("port").port();
         service.get("path").form(absolute_path).form(|path| {
             let inner = path.strip_prefix('/').unwrap_or(path);
-            let mut parts = inner.strip_suffix('/').unwrap_or(inner).split('/').filter(|_| path != "/");
-            parts.try_for_each(subdomain).map_err(|cause| format!("has a bad part, which {cause}"))
+            let mut parts = inner
+                .strip_suffix('/')
+                .unwrap_or(inner)
+                .split('/')
+                .filter(|_| path != "/");
+            parts
+                .try_for_each(subdomain)
+                .map_err(|cause| format!("has a bad part, which {cause}"))
         });
     });
 }
@@ -50,27 +70,46 @@ fn matching<'a>(holder: Field<'a>, lists: &[&'a str]) {
     meta::selector(holder.get("objectSelector"));
     for rule in lists.iter().flat_map(|list| holder.get(list).items()) {
         for list in ["operations", "apiGroups", "apiVersions"].map(|name| rule.get(name).need()) {
-            let wildcard = list.items().find(|item| item.is("*") && list.node.items().len() > 1);
-            wildcard.into_iter().for_each(|item| _ = item.invalid("is `*`, so it must stand alone"));
+            let wildcard = list
+                .items()
+                .find(|item| item.is("*") && list.node.items().len() > 1);
+            wildcard
+                .into_iter()
+                .for_each(|item| _ = item.invalid("is `*`, so it must stand alone"));
         }
         for list in ["operations", "apiVersions", "resources"] {
             rule.get(list).items().for_each(|item| _ = item.need());
         }
         resources(rule.get("resources").need());
-        rule.get("scope").not_empty().one_of(&["Cluster", "Namespaced", "*"]);
-        rule.get("resourceNames").distinct().items().for_each(|name| _ = name.form(path_segment));
+        rule.get("scope")
+            .not_empty()
+            .one_of(&["Cluster", "Namespaced", "*"]);
+        rule.get("resourceNames")
+            .distinct()
+            .items()
+            .for_each(|name| _ = name.form(path_segment));
     }
 }
 
 /// The server notices an overlap with a wildcard only in some orders.
 fn resources(list: Field) {
-    let items: Vec<(Field, &str)> = list.items().take(1000).filter_map(|item| Some((item, item.word()?))).collect();
+    let items: Vec<(Field, &str)> = list
+        .items()
+        .take(1000)
+        .filter_map(|item| Some((item, item.word()?)))
+        .collect();
     for (position, (item, name)) in items.iter().enumerate() {
         let earlier = |wanted: &str| items[..position].iter().any(|(_, other)| *other == wanted);
-        let is_last_plain = || items[position + 1..].iter().all(|(_, other)| other.contains('/'));
+        let is_last_plain = || {
+            items[position + 1..]
+                .iter()
+                .all(|(_, other)| other.contains('/'))
+        };
         let is_covered = match name.split_once('/') {
             Some(("*", "*")) => items.len() > 1,
-            Some((resource, part)) => earlier(&format!("{resource}/*")) || earlier(&format!("*/{part}")),
+            Some((resource, part)) => {
+                earlier(&format!("{resource}/*")) || earlier(&format!("*/{part}"))
+            }
             None => *name != "*" && earlier("*") && is_last_plain() && !list.node.has_unknown(),
         };
         item.refuse_if(is_covered, "overlaps another entry through a `*`");
@@ -87,14 +126,20 @@ fn conditions(conditions: Field) {
 /// Only the syntax is judged: what the variables hold depends on the request.
 fn expression(field: Field) {
     field.form(|text| ensure(!text.trim().is_empty(), "must not be blank"));
-    if let Some(Err(cause)) = field.word().filter(|text| !text.trim().is_empty()).map(cel::parse) {
+    if let Some(Err(cause)) = field
+        .word()
+        .filter(|text| !text.trim().is_empty())
+        .map(cel::parse)
+    {
         field.error("invalid-rule", format_args!("is not valid CEL: {cause}"));
     }
 }
 
 pub(super) fn policy(root: Field) {
     root.get("spec").if_set(|spec| {
-        spec.at_least_one(&["validations", "auditAnnotations"]).get("failurePolicy").not_empty();
+        spec.at_least_one(&["validations", "auditAnnotations"])
+            .get("failurePolicy")
+            .not_empty();
         spec.get("paramKind").if_set(|kind| {
             kind.get("apiVersion").need();
             kind.get("kind").need().form(lettered_label_in_any_case);
@@ -126,20 +171,33 @@ pub(super) fn policy(root: Field) {
 }
 
 pub(super) fn one_line(text: &str) -> Result<(), String> {
-    ensure(!text.trim().is_empty() && !text.trim().contains(['\n', '\r']), "must be one line of text")
+    ensure(
+        !text.trim().is_empty() && !text.trim().contains(['\n', '\r']),
+        "must be one line of text",
+    )
 }
 
 pub(super) fn binding(root: Field) {
     root.get("spec").if_set(|spec| {
         spec.get("policyName").need().form(subdomain);
-        matching(spec.get("matchResources"), &["resourceRules", "excludeResourceRules"]);
+        matching(
+            spec.get("matchResources"),
+            &["resourceRules", "excludeResourceRules"],
+        );
         let actions = spec.get("validationActions").need();
         actions.items().for_each(|action| _ = action.need());
-        super::words::conflict(actions.items().filter(|action| action.is("Deny") || action.is("Warn")));
+        super::words::conflict(
+            actions
+                .items()
+                .filter(|action| action.is("Deny") || action.is("Warn")),
+        );
         spec.get("paramRef").if_set(|reference| {
             meta::selector(reference.exactly_one(&["name", "selector"]).get("selector"));
             reference.get("name").form(path_segment);
-            reference.get("parameterNotFoundAction").need().one_of(&["Allow", "Deny"]);
+            reference
+                .get("parameterNotFoundAction")
+                .need()
+                .one_of(&["Allow", "Deny"]);
         });
     });
 }

@@ -12,18 +12,23 @@ pub(super) fn controller<'a>(spec: Field<'a>, claims: &[Field<'a>]) {
 
 fn selector(spec: Field) {
     let selector = spec.get("selector");
-    if selector.is_set() && selector.get("matchLabels").is_bare() && selector.get("matchExpressions").is_blank() {
+    if selector.is_set()
+        && selector.get("matchLabels").is_bare()
+        && selector.get("matchExpressions").is_blank()
+    {
         selector.error("missing-field", "needs `matchLabels` or `matchExpressions`");
     }
     meta::selector(selector);
-    spec.get("template").if_set(|template| meta::selects(selector, template.get("metadata").get("labels")));
+    spec.get("template")
+        .if_set(|template| meta::selects(selector, template.get("metadata").get("labels")));
 }
 
 fn runs_for_ever(spec: Field) {
     spec.counts(&["replicas", "minReadySeconds"]);
     let pod = spec.get("template").get("spec");
     pod.get("restartPolicy").one_of(&["Always"]);
-    pod.get("activeDeadlineSeconds").forbid_if(true, "in Pods that are kept running");
+    pod.get("activeDeadlineSeconds")
+        .forbid_if(true, "in Pods that are kept running");
 }
 
 pub(super) fn replication_controller(root: Field) {
@@ -35,8 +40,15 @@ pub(super) fn replication_controller(root: Field) {
     if selector.is_bare() && labels.is_bare() {
         selector.missing();
     }
-    for (key, wanted) in selector.entries().take(100).filter(|_| !labels.node.has_unknown()) {
-        if wanted.text().is_some_and(|text| labels.node.get(key).is_none() || labels.get(key).is_not(text)) {
+    for (key, wanted) in selector
+        .entries()
+        .take(100)
+        .filter(|_| !labels.node.has_unknown())
+    {
+        if wanted
+            .text()
+            .is_some_and(|text| labels.node.get(key).is_none() || labels.get(key).is_not(text))
+        {
             meta::mismatch(wanted, labels.get(key));
         }
     }
@@ -46,13 +58,28 @@ pub(super) fn deployment(root: Field) {
     root.get("spec").if_set(|spec| {
         controller(spec.counts(&["revisionHistoryLimit"]), &[]);
         let strategy = spec.get("strategy");
-        let rolling =
-            strategy.get("rollingUpdate").forbid_if(strategy.get("type").is("Recreate"), "when `type` is `Recreate`");
+        let rolling = strategy.get("rollingUpdate").forbid_if(
+            strategy.get("type").is("Recreate"),
+            "when `type` is `Recreate`",
+        );
         let (unavailable, surge) = (rolling.get("maxUnavailable"), rolling.get("maxSurge"));
-        let amounts = (unavailable.count_or_percentage(true), surge.count_or_percentage(false));
-        unavailable.refuse_if(amounts == (Some(0), Some(0)), "must not be 0 when `maxSurge` is 0");
-        let (deadline, ready) = (spec.get("progressDeadlineSeconds"), spec.get("minReadySeconds"));
-        if deadline.int_or(600).zip(ready.int_or(0)).is_some_and(|(deadline, ready)| deadline <= ready) {
+        let amounts = (
+            unavailable.count_or_percentage(true),
+            surge.count_or_percentage(false),
+        );
+        unavailable.refuse_if(
+            amounts == (Some(0), Some(0)),
+            "must not be 0 when `maxSurge` is 0",
+        );
+        let (deadline, ready) = (
+            spec.get("progressDeadlineSeconds"),
+            spec.get("minReadySeconds"),
+        );
+        if deadline
+            .int_or(600)
+            .zip(ready.int_or(0))
+            .is_some_and(|(deadline, ready)| deadline <= ready)
+        {
             deadline.refuse_if(deadline.is_set(), "must be more than `minReadySeconds`");
             ready.refuse_if(
                 deadline.is_absent(),
@@ -69,9 +96,15 @@ pub(super) fn daemon_set(root: Field) {
         if strategy.get("type").word_or("RollingUpdate") != Some("RollingUpdate") {
             return;
         }
-        let (unavailable, surge) =
-            (strategy.get("rollingUpdate").get("maxUnavailable"), strategy.get("rollingUpdate").get("maxSurge"));
-        let amount = |field: Field, default| field.count_or_percentage(true).or(field.is_absent().then_some(default));
+        let (unavailable, surge) = (
+            strategy.get("rollingUpdate").get("maxUnavailable"),
+            strategy.get("rollingUpdate").get("maxSurge"),
+        );
+        let amount = |field: Field, default| {
+            field
+                .count_or_percentage(true)
+                .or(field.is_absent().then_some(default))
+        };
         match (amount(unavailable, 1), amount(surge, 0)) {
             (Some(0), Some(0)) => _ = unavailable.invalid("must not be 0 when `maxSurge` is 0"),
             (Some(1..), Some(1..)) => {
@@ -87,10 +120,14 @@ pub(super) fn stateful_set(root: Field) {
         let claims = spec.get("volumeClaimTemplates");
         // Earlier servers take any Pod spec, and fail when they come to make a Pod.
         if spec.since(34) && spec.is_offline() {
-            let names =
-                claims.items().chain(claims.is_unknown().then_some(claims)).map(|it| it.get("metadata").get("name"));
+            let names = claims
+                .items()
+                .chain(claims.is_unknown().then_some(claims))
+                .map(|it| it.get("metadata").get("name"));
             controller(spec, &names.collect::<Vec<_>>());
-            claims.items().for_each(|claim| storage::claim_spec(claim.get("spec").need()));
+            claims
+                .items()
+                .for_each(|claim| storage::claim_spec(claim.get("spec").need()));
         } else {
             selector(spec);
             pod::template_metadata(spec.get("template"));
@@ -101,12 +138,17 @@ pub(super) fn stateful_set(root: Field) {
         }
         spec.get("ordinals").counts(&["start"]);
         for when in ["whenDeleted", "whenScaled"] {
-            spec.get("persistentVolumeClaimRetentionPolicy").get(when).one_of(&["Retain", "Delete"]);
+            spec.get("persistentVolumeClaimRetentionPolicy")
+                .get(when)
+                .one_of(&["Retain", "Delete"]);
         }
         let strategy = spec.get("updateStrategy");
         strategy
             .get("rollingUpdate")
-            .forbid_if(strategy.get("type").is("OnDelete"), "when `type` is `OnDelete`")
+            .forbid_if(
+                strategy.get("type").is("OnDelete"),
+                "when `type` is `OnDelete`",
+            )
             .counts(&["partition"])
             .get("maxUnavailable")
             .gated(35);

@@ -2,7 +2,9 @@
 
 use super::words::conflict;
 use crate::field::Field;
-use crate::text::names::{Form, as_prefix, dns_label, label_value, qualified_name, qualified_name_in_any_case};
+use crate::text::names::{
+    Form, as_prefix, dns_label, label_value, qualified_name, qualified_name_in_any_case,
+};
 
 const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 
@@ -15,19 +17,34 @@ pub(crate) fn object(metadata: Field, name: Form) {
     metadata.get("namespace").form(dns_label);
     labels_and_annotations(metadata);
     metadata.get("finalizers").each(qualified_name);
-    conflict(metadata.get("finalizers").items().filter(|it| it.is("orphan") || it.is("foregroundDeletion")));
+    conflict(
+        metadata
+            .get("finalizers")
+            .items()
+            .filter(|it| it.is("orphan") || it.is("foregroundDeletion")),
+    );
     let owners = metadata.get("ownerReferences").items();
     for owner in owners.clone() {
-        ["apiVersion", "kind", "name", "uid"].into_iter().for_each(|name| _ = owner.get(name).need());
+        ["apiVersion", "kind", "name", "uid"]
+            .into_iter()
+            .for_each(|name| _ = owner.get(name).need());
     }
-    conflict(owners.map(|owner| owner.get("controller")).filter(|it| it.is_true()));
+    conflict(
+        owners
+            .map(|owner| owner.get("controller"))
+            .filter(|it| it.is_true()),
+    );
 }
 
 pub(super) fn finalizer_names(finalizers: Field) {
     for finalizer in finalizers.each(qualified_name).items() {
-        let is_bare =
-            |name: &str| !name.contains('/') && !["kubernetes", "orphan", "foregroundDeletion"].contains(&name);
-        finalizer.refuse_if(finalizer.word().is_some_and(is_bare), "needs a domain, such as `example.com/cleanup`");
+        let is_bare = |name: &str| {
+            !name.contains('/') && !["kubernetes", "orphan", "foregroundDeletion"].contains(&name)
+        };
+        finalizer.refuse_if(
+            finalizer.word().is_some_and(is_bare),
+            "needs a domain, such as `example.com/cleanup`",
+        );
     }
 }
 
@@ -36,26 +53,41 @@ pub(super) fn labels_and_annotations(metadata: Field) {
     let annotations = metadata.get("annotations").keys(qualified_name_in_any_case);
     let size = data_size(annotations, true);
     if size > MAX_ANNOTATION_BYTES {
-        annotations.invalid(format_args!("must hold at most {MAX_ANNOTATION_BYTES} bytes, not {size}"));
+        annotations.invalid(format_args!(
+            "must hold at most {MAX_ANNOTATION_BYTES} bytes, not {size}"
+        ));
     }
 }
 
 pub(super) fn data_size(map: Field, counts_keys: bool) -> usize {
     let entries = map.node.entries().iter();
-    entries.map(|(key, value)| value.as_str().map_or(0, str::len) + if counts_keys { key.name.len() } else { 0 }).sum()
+    entries
+        .map(|(key, value)| {
+            value.as_str().map_or(0, str::len) + if counts_keys { key.name.len() } else { 0 }
+        })
+        .sum()
 }
 
 pub(super) fn labels(labels: Field) {
-    labels.keys(qualified_name).entries().for_each(|(_, value)| _ = value.form(label_value));
+    labels
+        .keys(qualified_name)
+        .entries()
+        .for_each(|(_, value)| _ = value.form(label_value));
 }
 
 pub(super) fn selector(selector: Field) {
     labels(selector.get("matchLabels"));
     for expression in selector.get("matchExpressions").items() {
-        expression.get("operator").need().one_of(&["In", "NotIn", "Exists", "DoesNotExist"]);
+        expression
+            .get("operator")
+            .need()
+            .one_of(&["In", "NotIn", "Exists", "DoesNotExist"]);
         requirement(expression);
         if expression.is_offline() {
-            expression.get("values").items().for_each(|value| _ = value.form(label_value));
+            expression
+                .get("values")
+                .items()
+                .for_each(|value| _ = value.form(label_value));
         }
     }
 }
@@ -70,7 +102,9 @@ pub(super) fn operands(expression: Field) {
     let values = expression.get("values");
     match expression.get("operator").text() {
         Some("In" | "NotIn") => values.need_if(true, "with `In` and `NotIn`"),
-        Some("Exists" | "DoesNotExist") => values.forbid_if(true, "with `Exists` and `DoesNotExist`"),
+        Some("Exists" | "DoesNotExist") => {
+            values.forbid_if(true, "with `Exists` and `DoesNotExist`")
+        }
         Some("Gt" | "Lt") => values.need().at_most_items(1),
         _ => values,
     };
@@ -82,8 +116,12 @@ pub(super) fn selects<'a>(selector: Field<'a>, labels: Field<'a>) {
         return;
     }
     let label = labels.node.as_map().map(|map| map.lookup());
-    let value_of =
-        |key: &str| label.as_ref().and_then(|label| label(key)).map(|value| value.as_str().unwrap_or_default());
+    let value_of = |key: &str| {
+        label
+            .as_ref()
+            .and_then(|label| label(key))
+            .map(|value| value.as_str().unwrap_or_default())
+    };
     let mut unmet: Vec<(Field, &str)> = Vec::new();
     for (key, wanted) in selector.get("matchLabels").entries() {
         if value_of(key) != wanted.text() {
@@ -92,7 +130,12 @@ pub(super) fn selects<'a>(selector: Field<'a>, labels: Field<'a>) {
     }
     for expression in selector.get("matchExpressions").items() {
         let key = expression.get("key").text().unwrap_or_default();
-        let is_listed = || expression.get("values").items().any(|value| value.text() == value_of(key));
+        let is_listed = || {
+            expression
+                .get("values")
+                .items()
+                .any(|value| value.text() == value_of(key))
+        };
         let is_met = match expression.get("operator").text() {
             Some("In") => is_listed(),
             Some("NotIn") => !is_listed(),
@@ -110,9 +153,16 @@ pub(super) fn selects<'a>(selector: Field<'a>, labels: Field<'a>) {
 }
 
 pub(super) fn mismatch(wanted: Field, label: Field) {
-    let verb = if label.is_absent() { "is absent, but is required by" } else { "does not match" };
+    let verb = if label.is_absent() {
+        "is absent, but is required by"
+    } else {
+        "does not match"
+    };
     label
-        .error("selector-mismatch", format_args!("{verb} `{}`", wanted.path()))
+        .error(
+            "selector-mismatch",
+            format_args!("{verb} `{}`", wanted.path()),
+        )
         .related("the selector is here", wanted.span())
         .help("a workload's selector must select the Pods of its own template");
 }

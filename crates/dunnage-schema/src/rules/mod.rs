@@ -44,24 +44,35 @@ fn rules(group: &str, kind: &str) -> (Form, fn(Field)) {
         ("", "Namespace") => (dns_label, cluster::namespace),
         ("", "Node" | "ServiceAccount") => (subdomain, |_| {}),
         ("", "PersistentVolume") => (subdomain, storage::volume),
-        ("", "PersistentVolumeClaim") => (subdomain, |root| root.get("spec").if_set(storage::claim_spec)),
+        ("", "PersistentVolumeClaim") => (subdomain, |root| {
+            root.get("spec").if_set(storage::claim_spec)
+        }),
         ("", "Pod") => (subdomain, pod::pod),
-        ("", "PodTemplate") => (subdomain, |root| pod::template(root.get("template").need(), &[])),
+        ("", "PodTemplate") => (subdomain, |root| {
+            pod::template(root.get("template").need(), &[])
+        }),
         ("", "ReplicationController") => (subdomain, apps::replication_controller),
         ("", "ResourceQuota") => (subdomain, quota::resource_quota),
         ("", "Secret") => (subdomain, config::secret),
         ("", "Service") => (dns_label, service::service),
-        ("admissionregistration", "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration") => {
-            (subdomain, admission::webhooks)
-        }
+        (
+            "admissionregistration",
+            "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration",
+        ) => (subdomain, admission::webhooks),
         ("admissionregistration", "ValidatingAdmissionPolicy") => (subdomain, admission::policy),
-        ("admissionregistration", "ValidatingAdmissionPolicyBinding") => (subdomain, admission::binding),
+        ("admissionregistration", "ValidatingAdmissionPolicyBinding") => {
+            (subdomain, admission::binding)
+        }
         ("apiextensions", "CustomResourceDefinition") => (subdomain, crd::definition),
         ("apiregistration", "APIService") => (path_segment, cluster::api_service),
-        ("apps", "ControllerRevision") => (subdomain, |root| _ = root.counts(&["revision"]).get("data").need()),
+        ("apps", "ControllerRevision") => (subdomain, |root| {
+            _ = root.counts(&["revision"]).get("data").need()
+        }),
         ("apps", "DaemonSet") => (subdomain, apps::daemon_set),
         ("apps", "Deployment") => (subdomain, apps::deployment),
-        ("apps", "ReplicaSet") => (subdomain, |root| root.get("spec").if_set(|spec| apps::controller(spec, &[]))),
+        ("apps", "ReplicaSet") => (subdomain, |root| {
+            root.get("spec").if_set(|spec| apps::controller(spec, &[]))
+        }),
         ("apps", "StatefulSet") => (dns_label, apps::stateful_set),
         ("autoscaling", "HorizontalPodAutoscaler") => (subdomain, autoscaling::autoscaler),
         ("batch", "CronJob") => (subdomain, batch::cron_job),
@@ -69,15 +80,21 @@ fn rules(group: &str, kind: &str) -> (Form, fn(Field)) {
         ("coordination", "Lease") => (subdomain, cluster::lease),
         ("discovery", "EndpointSlice") => (subdomain, service::endpoint_slice),
         ("flowcontrol.apiserver", "FlowSchema") => (subdomain, cluster::flow_schema),
-        ("flowcontrol.apiserver", "PriorityLevelConfiguration") => (subdomain, cluster::priority_level),
+        ("flowcontrol.apiserver", "PriorityLevelConfiguration") => {
+            (subdomain, cluster::priority_level)
+        }
         ("networking", "Ingress") => (subdomain, networking::ingress),
         ("networking", "IngressClass") => (subdomain, networking::ingress_class),
         ("networking", "NetworkPolicy") => (subdomain, networking::network_policy),
         ("node", "RuntimeClass") => (subdomain, cluster::runtime_class),
         ("policy", "PodDisruptionBudget") => (path_segment, autoscaling::disruption_budget),
         ("rbac.authorization", "Role" | "ClusterRole") => (path_segment, rbac::role),
-        ("rbac.authorization", "RoleBinding" | "ClusterRoleBinding") => (path_segment, rbac::binding),
-        ("resource", "DeviceClass" | "ResourceClaim" | "ResourceClaimTemplate") => (subdomain, |_| {}),
+        ("rbac.authorization", "RoleBinding" | "ClusterRoleBinding") => {
+            (path_segment, rbac::binding)
+        }
+        ("resource", "DeviceClass" | "ResourceClaim" | "ResourceClaimTemplate") => {
+            (subdomain, |_| {})
+        }
         ("scheduling", "PriorityClass") => (subdomain, cluster::priority_class),
         ("storage", "CSIDriver") => (path_segment, storage::driver),
         ("storage", "StorageClass") => (subdomain, storage::class),

@@ -25,7 +25,8 @@ impl<'a> Field<'a> {
     }
 
     pub(super) fn word_or(self, default: &'a str) -> Option<&'a str> {
-        self.text().map(|text| if text.is_empty() { default } else { text })
+        self.text()
+            .map(|text| if text.is_empty() { default } else { text })
     }
 
     pub(super) fn int(self) -> Option<i64> {
@@ -65,7 +66,11 @@ impl<'a> Field<'a> {
 
     /// The field, unless it is the zero that a Go struct cannot tell from absence.
     pub(super) fn nonzero(self) -> Field<'a> {
-        if self.int() == Some(0) { self.key() } else { self }
+        if self.int() == Some(0) {
+            self.key()
+        } else {
+            self
+        }
     }
 
     pub(super) fn if_set(self, rule: impl FnOnce(Field<'a>)) {
@@ -86,8 +91,10 @@ impl<'a> Field<'a> {
             return self;
         }
         if self.is_offline() {
-            let complaint =
-                format!("is dropped by Kubernetes {}, unless its feature gate is on", self.target().version);
+            let complaint = format!(
+                "is dropped by Kubernetes {}, unless its feature gate is on",
+                self.target().version
+            );
             self.key().warning("dropped-field", complaint);
         }
         self.key()
@@ -125,7 +132,8 @@ impl<'a> Field<'a> {
 
     pub(super) fn forbid_if(self, condition: bool, reason: &str) -> Self {
         if condition && self.is_filled() {
-            self.key().error("forbidden-field", format_args!("is not allowed {reason}"));
+            self.key()
+                .error("forbidden-field", format_args!("is not allowed {reason}"));
         }
         self
     }
@@ -163,7 +171,9 @@ impl<'a> Field<'a> {
     pub(super) fn keys(self, form: Form) -> Self {
         for (key, entry) in self.entries() {
             if let Err(complaint) = form(key) {
-                entry.key().invalid(format_args!("has a bad key, which {complaint}"));
+                entry
+                    .key()
+                    .invalid(format_args!("has a bad key, which {complaint}"));
             }
         }
         self
@@ -178,7 +188,11 @@ impl<'a> Field<'a> {
 
     pub(super) fn within(self, range: RangeInclusive<i64>) -> Self {
         if self.int().is_some_and(|number| !range.contains(&number)) {
-            self.invalid(format_args!("must be from {} to {}", range.start(), range.end()));
+            self.invalid(format_args!(
+                "must be from {} to {}",
+                range.start(),
+                range.end()
+            ));
         }
         self
     }
@@ -192,13 +206,18 @@ impl<'a> Field<'a> {
 
     /// None of these fields may be below zero.
     pub(super) fn counts(self, fields: &[&'a str]) -> Self {
-        fields.iter().for_each(|name| _ = self.get(name).at_least(0));
+        fields
+            .iter()
+            .for_each(|name| _ = self.get(name).at_least(0));
         self
     }
 
     pub(super) fn at_most_items(self, limit: usize) -> Self {
         if self.node.items().len() > limit {
-            self.invalid(format_args!("must have at most {limit} items, not {}", self.node.items().len()));
+            self.invalid(format_args!(
+                "must have at most {limit} items, not {}",
+                self.node.items().len()
+            ));
         }
         self
     }
@@ -213,32 +232,54 @@ impl<'a> Field<'a> {
     }
 
     pub(super) fn not_negative(self) -> Self {
-        self.refuse_if(self.quantity().is_some_and(|amount| amount < Quantity::from(0)), "must not be negative")
+        self.refuse_if(
+            self.quantity()
+                .is_some_and(|amount| amount < Quantity::from(0)),
+            "must not be negative",
+        )
     }
 
     pub(super) fn positive(self) -> Self {
-        self.refuse_if(self.quantity().is_some_and(|amount| amount <= Quantity::from(0)), "must be more than 0")
+        self.refuse_if(
+            self.quantity()
+                .is_some_and(|amount| amount <= Quantity::from(0)),
+            "must be more than 0",
+        )
     }
 
     /// A count, or a percentage such as `25%`. Gives the number in it.
     pub(super) fn count_or_percentage(self, is_share: bool) -> Option<i64> {
-        let Some(text) = self.node.as_str() else { return self.at_least(0).int() };
-        let digits = text.strip_suffix('%').filter(|it| !it.is_empty() && it.bytes().all(|byte| byte.is_ascii_digit()));
+        let Some(text) = self.node.as_str() else {
+            return self.at_least(0).int();
+        };
+        let digits = text
+            .strip_suffix('%')
+            .filter(|it| !it.is_empty() && it.bytes().all(|byte| byte.is_ascii_digit()));
         let percent = digits.map(|digits| digits.parse().unwrap_or(i64::MAX));
-        self.refuse_if(percent.is_none(), "must be a number without quotes, or a percentage such as 25%");
+        self.refuse_if(
+            percent.is_none(),
+            "must be a number without quotes, or a percentage such as 25%",
+        );
         self.refuse_if(is_share && percent > Some(100), "must be at most 100%");
         percent
     }
 
     pub(super) fn at_most_one(self, fields: &[&'a str]) -> Self {
         let present = self.entries().filter(|(name, _)| fields.contains(name));
-        conflict(present.map(|(_, field)| field).filter(|field| field.is_filled()));
+        conflict(
+            present
+                .map(|(_, field)| field)
+                .filter(|field| field.is_filled()),
+        );
         self
     }
 
     pub(super) fn at_least_one(self, fields: &[&'a str]) -> Self {
         if fields.iter().all(|name| self.get(name).is_blank()) {
-            self.error("missing-field", format_args!("needs {}", listed(fields, "or")));
+            self.error(
+                "missing-field",
+                format_args!("needs {}", listed(fields, "or")),
+            );
         }
         self
     }
@@ -281,7 +322,9 @@ pub(super) fn distinct<'a>(fields: impl Iterator<Item = Field<'a>>) {
     }));
 }
 
-pub(super) fn distinct_by<'a, K: Eq + std::hash::Hash>(fields: impl Iterator<Item = (K, Field<'a>)>) {
+pub(super) fn distinct_by<'a, K: Eq + std::hash::Hash>(
+    fields: impl Iterator<Item = (K, Field<'a>)>,
+) {
     let mut seen = FxHashMap::default();
     for (key, field) in fields {
         match seen.entry(key) {

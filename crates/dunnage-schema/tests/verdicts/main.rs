@@ -12,7 +12,14 @@ use dunnage_syntax::{Diagnostic, Node, Span};
 
 #[track_caller]
 fn documents(text: &str) -> Vec<Node> {
-    let parsed = yaml::parse(text, Span { lo: 1, hi: 1 + text.len() as u32 }, Dialect::Kubectl);
+    let parsed = yaml::parse(
+        text,
+        Span {
+            lo: 1,
+            hi: 1 + text.len() as u32,
+        },
+        Dialect::Kubectl,
+    );
     assert_eq!(parsed.diagnostics, [], "{text}");
     parsed.documents
 }

@@ -28,12 +28,29 @@ struct Case {
 }
 
 fn parse(text: &'static str) -> Table {
-    let is_case = |line: &&str| ["in ", "ok ", "warn ", "bad ", "bad("].iter().any(|word| line.starts_with(word));
-    let mut crds = objects(&text.lines().take_while(|line| !is_case(line)).collect::<Vec<_>>().join("\n"));
+    let is_case = |line: &&str| {
+        ["in ", "ok ", "warn ", "bad ", "bad("]
+            .iter()
+            .any(|word| line.starts_with(word))
+    };
+    let mut crds = objects(
+        &text
+            .lines()
+            .take_while(|line| !is_case(line))
+            .collect::<Vec<_>>()
+            .join("\n"),
+    );
     let base = crds.pop().unwrap();
-    let mut cases = vec![Case { line: "ok as it is", object: base.clone(), blamed: None }];
+    let mut cases = vec![Case {
+        line: "ok as it is",
+        object: base.clone(),
+        blamed: None,
+    }];
     let mut start = "";
-    for line in text.lines().skip_while(|line| !is_case(line)).filter(|line| !line.is_empty() && !line.starts_with('#'))
+    for line in text
+        .lines()
+        .skip_while(|line| !is_case(line))
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
     {
         let (verdict, edits) = line.split_once(' ').unwrap();
         if verdict == "in" {
@@ -41,48 +58,81 @@ fn parse(text: &'static str) -> Table {
             continue;
         }
         let (mut object, mut last) = (base.clone(), String::new());
-        for (path, value) in edits.split(" & ").map(|edit| edit.split_once(": ").expect(line)) {
+        for (path, value) in edits
+            .split(" & ")
+            .map(|edit| edit.split_once(": ").expect(line))
+        {
             last = path
                 .strip_prefix('/')
                 .map_or_else(|| format!("{start}.{path}"), String::from)
                 .trim_start_matches('.')
                 .into();
-            let value =
-                (value != "DROP").then(|| documents(&format!("value: {value}"))[0].get("value").unwrap().clone());
-            edit(&mut object.root, &last.split('.').collect::<Vec<_>>(), value);
+            let value = (value != "DROP").then(|| {
+                documents(&format!("value: {value}"))[0]
+                    .get("value")
+                    .unwrap()
+                    .clone()
+            });
+            edit(
+                &mut object.root,
+                &last.split('.').collect::<Vec<_>>(),
+                value,
+            );
         }
-        let blamed = verdict
-            .strip_prefix("bad")
-            .map(|end| if end.is_empty() { last } else { end.trim_matches(['(', ')']).into() });
-        cases.push(Case { line, object, blamed });
+        let blamed = verdict.strip_prefix("bad").map(|end| {
+            if end.is_empty() {
+                last
+            } else {
+                end.trim_matches(['(', ')']).into()
+            }
+        });
+        cases.push(Case {
+            line,
+            object,
+            blamed,
+        });
     }
     Table { crds, cases }
 }
 
 fn edit(node: &mut Node, path: &[&str], value: Option<Node>) {
-    let Some((step, rest)) = path.split_first() else { return *node = value.unwrap() };
+    let Some((step, rest)) = path.split_first() else {
+        return *node = value.unwrap();
+    };
     let is_dropped = rest.is_empty() && value.is_none();
     if let Ok(index) = step.parse::<usize>() {
         *node = node.items().to_vec().into();
         let items = node.as_list_mut().unwrap();
         items.resize(items.len().max(index + 1), Node::NULL);
-        if is_dropped { _ = items.remove(index) } else { edit(&mut items[index], rest, value) }
+        if is_dropped {
+            _ = items.remove(index)
+        } else {
+            edit(&mut items[index], rest, value)
+        }
     } else {
         *node = node.as_map().cloned().unwrap_or_default().into();
         let map = node.as_map_mut().unwrap();
-        if is_dropped { _ = map.remove(step).unwrap() } else { edit(map.get_or_insert(*step), rest, value) }
+        if is_dropped {
+            _ = map.remove(step).unwrap()
+        } else {
+            edit(map.get_or_insert(*step), rest, value)
+        }
     }
 }
 
 fn run(text: &'static str, judge: fn(&Table) -> Vec<String>) {
-    let failures: Vec<String> = text.split("\n===\n").flat_map(|part| judge(&parse(part))).collect();
+    let failures: Vec<String> = text
+        .split("\n===\n")
+        .flat_map(|part| judge(&parse(part)))
+        .collect();
     assert!(failures.is_empty(), "\n{}", failures.join("\n"));
 }
 
 fn as_written(table: &Table) -> Vec<String> {
     let catalog = offline(None, &table.crds);
     let wrong = table.cases.iter().filter_map(|case| {
-        let mut found = dunnage_schema::check(&catalog, std::slice::from_ref(&case.object), "default");
+        let mut found =
+            dunnage_schema::check(&catalog, std::slice::from_ref(&case.object), "default");
         found.retain(|it| it.code != "deprecated-api");
         let is_right = match (&found[..], &case.blamed) {
             ([], None) => case.line.starts_with("ok"),
@@ -96,11 +146,21 @@ fn as_written(table: &Table) -> Vec<String> {
                     .replace('[', ".")
                     .replace([']', '"'], "");
                 only.is_error()
-                    && if case.line.starts_with("bad(") { path.ends_with(blamed) } else { path.starts_with(blamed) }
+                    && if case.line.starts_with("bad(") {
+                        path.ends_with(blamed)
+                    } else {
+                        path.starts_with(blamed)
+                    }
             }
             _ => false,
         };
-        (!is_right).then(|| format!("{}\n    {:?}", case.line, found.iter().map(|it| &it.message).collect::<Vec<_>>()))
+        (!is_right).then(|| {
+            format!(
+                "{}\n    {:?}",
+                case.line,
+                found.iter().map(|it| &it.message).collect::<Vec<_>>()
+            )
+        })
     });
     wrong.collect()
 }
@@ -116,7 +176,9 @@ fn as_the_server(table: &Table) -> Vec<String> {
             (Ok(()), Some(error), _) | (Ok(()), _, Some(error)) => {
                 Some(format!("{line}\n    the server takes it: {error}"))
             }
-            (Err(refusal), None, _) => Some(format!("{line}\n    the server refuses it: {refusal}")),
+            (Err(refusal), None, _) => {
+                Some(format!("{line}\n    the server refuses it: {refusal}"))
+            }
             _ => None,
         }
     });
@@ -127,14 +189,21 @@ fn as_the_server(table: &Table) -> Vec<String> {
 fn blurred(node: &Node) -> Vec<Node> {
     let mut copies = vec![Node::from(Value::Unknown)];
     for (index, item) in node.items().iter().enumerate() {
-        copies.extend(
-            blurred(item)
-                .into_iter()
-                .map(|it| [&node.items()[..index], &[it], &node.items()[index + 1..]].concat().into()),
-        );
+        copies.extend(blurred(item).into_iter().map(|it| {
+            [&node.items()[..index], &[it], &node.items()[index + 1..]]
+                .concat()
+                .into()
+        }));
     }
     for (key, value) in node.entries() {
-        let with = |it| node.entries().iter().cloned().chain([(key.clone(), it)]).collect::<Map>().into();
+        let with = |it| {
+            node.entries()
+                .iter()
+                .cloned()
+                .chain([(key.clone(), it)])
+                .collect::<Map>()
+                .into()
+        };
         copies.extend(blurred(value).into_iter().map(with));
     }
     copies
@@ -142,11 +211,16 @@ fn blurred(node: &Node) -> Vec<Node> {
 
 fn with_unknowns(table: &Table) -> Vec<String> {
     let catalog = offline(None, &table.crds);
-    let wrong = table.cases.iter().filter(|case| case.blamed.is_none()).filter_map(|case| {
-        let error =
-            blurred(&case.object.root).into_iter().find_map(|root| errors(&catalog, &Object::new(root)).pop())?;
-        Some(format!("{}\n    {}", case.line, error.message))
-    });
+    let wrong = table
+        .cases
+        .iter()
+        .filter(|case| case.blamed.is_none())
+        .filter_map(|case| {
+            let error = blurred(&case.object.root)
+                .into_iter()
+                .find_map(|root| errors(&catalog, &Object::new(root)).pop())?;
+            Some(format!("{}\n    {}", case.line, error.message))
+        });
     wrong.collect()
 }
 

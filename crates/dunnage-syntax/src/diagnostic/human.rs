@@ -19,7 +19,11 @@ pub enum Palette {
 
 impl Palette {
     pub fn paint(self, style: Style, text: impl Display) -> String {
-        if self == Palette::Colour { format!("{style}{text}{style:#}") } else { text.to_string() }
+        if self == Palette::Colour {
+            format!("{style}{text}{style:#}")
+        } else {
+            text.to_string()
+        }
     }
 }
 
@@ -31,15 +35,31 @@ impl Report<'_> {
             Severity::Error => ("error", AnsiColor::Red.on_default().bold()),
             Severity::Warning => ("warning", AnsiColor::Yellow.on_default().bold()),
         };
-        let places = self.place().into_iter().chain(self.related().map(|(_, place)| place));
-        let gutter = places.map(|place| place.line.to_string().len()).max().unwrap_or(1);
+        let places = self
+            .place()
+            .into_iter()
+            .chain(self.related().map(|(_, place)| place));
+        let gutter = places
+            .map(|place| place.line.to_string().len())
+            .max()
+            .unwrap_or(1);
         let title = palette.paint(style, format!("{label}[{}]", diagnostic.code));
-        let mut lines =
-            vec![format!("{title}: {}", palette.paint(Style::new().bold(), printable(&diagnostic.message)))];
-        lines.extend(self.primary.iter().map(|primary| primary.snippet(gutter, palette, style, "^")));
+        let mut lines = vec![format!(
+            "{title}: {}",
+            palette.paint(Style::new().bold(), printable(&diagnostic.message))
+        )];
+        lines.extend(
+            self.primary
+                .iter()
+                .map(|primary| primary.snippet(gutter, palette, style, "^")),
+        );
         if let Some(help) = &diagnostic.help {
             let help = printable(help).replace('\n', &format!("\n{:gutter$}         ", ""));
-            lines.push(format!("{:gutter$} {} help: {help}", "", palette.paint(FRAME, "=")));
+            lines.push(format!(
+                "{:gutter$} {} help: {help}",
+                "",
+                palette.paint(FRAME, "=")
+            ));
         }
         for (message, located) in &self.related {
             lines.push(format!(
@@ -56,13 +76,20 @@ impl Report<'_> {
 impl Located {
     fn snippet(&self, gutter: usize, palette: Palette, style: Style, mark: &str) -> String {
         let (line, marked) = self.place.excerpt();
-        let (line, marked) = if self.concealed { key_alone(line, marked) } else { window(line, marked) };
+        let (line, marked) = if self.concealed {
+            key_alone(line, marked)
+        } else {
+            window(line, marked)
+        };
         let frame = |number: &dyn Display| palette.paint(FRAME, format!("{number:>gutter$} |"));
         let indent = printable(&line[..marked.start]).width();
         let marks = palette.paint(style, mark.repeat(printable(&line[marked]).width().max(1)));
         let (file, arrow) = (printable(self.place.file()), palette.paint(FRAME, "-->"));
         [
-            format!("{:gutter$}{arrow} {file}:{}:{}", "", self.place.line, self.place.column),
+            format!(
+                "{:gutter$}{arrow} {file}:{}:{}",
+                "", self.place.line, self.place.column
+            ),
             frame(&""),
             format!("{} {}", frame(&self.place.line), printable(&line)),
             format!("{} {:indent$}{marks}", frame(&""), ""),
@@ -74,29 +101,46 @@ impl Located {
 fn window(line: &str, marked: Range<usize>) -> (Cow<'_, str>, Range<usize>) {
     let start = line.floor_char_boundary(marked.start.saturating_sub(MARGIN));
     let end = line.floor_char_boundary(marked.start + MARGIN);
-    (line[start..end].into(), marked.start - start..marked.end.min(end) - start)
+    (
+        line[start..end].into(),
+        marked.start - start..marked.end.min(end) - start,
+    )
 }
 
 /// The line with all but its indentation and leading `key:` hidden.
 fn key_alone(line: &str, marked: Range<usize>) -> (Cow<'_, str>, Range<usize>) {
-    let is_key = |key: &&str| key.len() <= 64 && key.chars().all(|c| c.is_alphanumeric() || "\"'._-/".contains(c));
+    let is_key = |key: &&str| {
+        key.len() <= 64
+            && key
+                .chars()
+                .all(|c| c.is_alphanumeric() || "\"'._-/".contains(c))
+    };
     let mut body = line.trim_start();
     while let Some(item) = body.strip_prefix("- ") {
         body = item.trim_start();
     }
-    let key = body.split_once(": ").map(|(key, _)| key).or(body.strip_suffix(':')).filter(is_key);
+    let key = body
+        .split_once(": ")
+        .map(|(key, _)| key)
+        .or(body.strip_suffix(':'))
+        .filter(is_key);
     let kept = line.len() - body.len() + key.map_or(0, |key| (key.len() + 2).min(body.len()));
     if kept == line.len() || kept > MARGIN {
         return window(&line[..kept], marked.start.min(kept)..marked.end.min(kept));
     }
     let shown = format!("{}***", &line[..kept]);
-    let end = if marked.end <= kept && marked.start < kept { marked.end } else { shown.len() };
+    let end = if marked.end <= kept && marked.start < kept {
+        marked.end
+    } else {
+        shown.len()
+    };
     (shown.into(), marked.start.min(kept)..end)
 }
 
 /// Users' text must not drive the terminal.
 pub fn printable(text: &str) -> String {
-    text.replace('\t', "    ").replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
+    text.replace('\t', "    ")
+        .replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
 }
 
 #[cfg(test)]
@@ -111,8 +155,9 @@ mod tests {
             sources.conceal(whole);
         }
         let start = text.find(marked).unwrap();
-        let diagnostic =
-            Diagnostic::error("code", "wrong").at(whole.slice(start..start + marked.len())).help("mend it");
+        let diagnostic = Diagnostic::error("code", "wrong")
+            .at(whole.slice(start..start + marked.len()))
+            .help("mend it");
         diagnostic.report(&sources).human(Palette::Plain)
     }
 
@@ -124,16 +169,32 @@ mod tests {
 
     #[test]
     fn concealed_lines_show_their_key_alone() {
-        for line in ["  password: hunter2", "- hunter2", "{a: 1, b: hunter2}", "a=hunter2", "-----hunter2 x: y"] {
+        for line in [
+            "  password: hunter2",
+            "- hunter2",
+            "{a: 1, b: hunter2}",
+            "a=hunter2",
+            "-----hunter2 x: y",
+        ] {
             let text = shown(line, "hunter2", true);
             assert!(!text.contains("hunter") && text.contains("***"), "{text}");
         }
-        assert!(shown("  password: hunter2", "password", true).contains("  password: ***\n  |   ^^^^^^^^\n"));
+        assert!(
+            shown("  password: hunter2", "password", true)
+                .contains("  password: ***\n  |   ^^^^^^^^\n")
+        );
     }
 
     #[test]
     fn long_lines_are_cut() {
-        let text = shown(&format!("{}here{}", "é".repeat(50_000), "y".repeat(50_000)), "here", false);
-        assert!(text.contains("a.yaml:1:50001") && text.contains("here") && text.len() < 1000, "{text}");
+        let text = shown(
+            &format!("{}here{}", "é".repeat(50_000), "y".repeat(50_000)),
+            "here",
+            false,
+        );
+        assert!(
+            text.contains("a.yaml:1:50001") && text.contains("here") && text.len() < 1000,
+            "{text}"
+        );
     }
 }

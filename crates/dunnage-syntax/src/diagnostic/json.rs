@@ -32,7 +32,11 @@ struct Position<'a> {
 
 impl<'a> From<&'a Place> for Position<'a> {
     fn from(place: &'a Place) -> Self {
-        Position { file: Some(place.file()), line: Some(place.line), column: Some(place.column) }
+        Position {
+            file: Some(place.file()),
+            line: Some(place.line),
+            column: Some(place.column),
+        }
     }
 }
 
@@ -47,7 +51,13 @@ impl Serialize for Report<'_> {
             object: diagnostic.object.as_ref(),
             path: diagnostic.path.as_ref().map(ToString::to_string),
             position: self.place().map(Position::from).unwrap_or_default(),
-            related: self.related().map(|(message, place)| RelatedEntry { message, position: place.into() }).collect(),
+            related: self
+                .related()
+                .map(|(message, place)| RelatedEntry {
+                    message,
+                    position: place.into(),
+                })
+                .collect(),
         }
         .serialize(serializer)
     }

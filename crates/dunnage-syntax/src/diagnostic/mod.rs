@@ -58,7 +58,16 @@ pub struct Related {
 impl Diagnostic {
     pub fn new(severity: Severity, code: &'static str, message: impl Into<String>) -> Self {
         let (message, span, related) = (message.into(), Span::NONE, Vec::new());
-        Self(Box::new(Details { severity, code, message, help: None, object: None, path: None, span, related }))
+        Self(Box::new(Details {
+            severity,
+            code,
+            message,
+            help: None,
+            object: None,
+            path: None,
+            span,
+            related,
+        }))
     }
 
     pub fn error(code: &'static str, message: impl Into<String>) -> Self {
@@ -70,7 +79,13 @@ impl Diagnostic {
     }
 
     pub fn source_too_large(name: &str) -> Self {
-        Self::error("limit", format!("{name} is past the source size limit of {} MiB", MAX_SOURCE_BYTES >> 20))
+        Self::error(
+            "limit",
+            format!(
+                "{name} is past the source size limit of {} MiB",
+                MAX_SOURCE_BYTES >> 20
+            ),
+        )
     }
 
     pub fn at(mut self, span: Span) -> Self {
@@ -94,7 +109,10 @@ impl Diagnostic {
     }
 
     pub fn related(mut self, message: impl Into<String>, span: Span) -> Self {
-        self.related.push(Related { message: message.into(), span });
+        self.related.push(Related {
+            message: message.into(),
+            span,
+        });
         self
     }
 
@@ -106,17 +124,27 @@ impl Diagnostic {
     pub fn report<'a>(&'a self, sources: &Sources) -> Report<'a> {
         let locate = |span: Span, secret: bool| {
             let place = sources.place(span)?;
-            let concealed = secret || sources.is_concealed(span) || sources.is_concealed(place.line_span());
+            let concealed =
+                secret || sources.is_concealed(span) || sources.is_concealed(place.line_span());
             Some(Located { place, concealed })
         };
         let secret = sources.is_concealed(self.span);
         let mut related: Vec<(String, Located)> = Vec::new();
-        for other in self.related.iter().cloned().chain(sources.trace(self.span).related) {
+        for other in self
+            .related
+            .iter()
+            .cloned()
+            .chain(sources.trace(self.span).related)
+        {
             if let Some(located) = locate(other.span, secret) {
                 related.push((other.message, located));
             }
         }
-        Report { diagnostic: self, primary: locate(self.span, secret), related }
+        Report {
+            diagnostic: self,
+            primary: locate(self.span, secret),
+            related,
+        }
     }
 }
 
@@ -142,7 +170,9 @@ impl Report<'_> {
     }
 
     pub fn related(&self) -> impl Iterator<Item = (&str, &Place)> {
-        self.related.iter().map(|(message, located)| (message.as_str(), &located.place))
+        self.related
+            .iter()
+            .map(|(message, located)| (message.as_str(), &located.place))
     }
 }
 
@@ -169,6 +199,10 @@ impl From<Diagnostic> for Vec<Diagnostic> {
 /// `ConfigMap "settings"`, as messages name an object.
 impl fmt::Display for Subject {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        if self.name.is_empty() { out.write_str(&self.kind) } else { write!(out, "{} {:?}", self.kind, self.name) }
+        if self.name.is_empty() {
+            out.write_str(&self.kind)
+        } else {
+            write!(out, "{} {:?}", self.kind, self.name)
+        }
     }
 }

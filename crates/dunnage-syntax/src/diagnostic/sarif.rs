@@ -8,11 +8,19 @@ use serde_json::{Value, json};
 use super::Report;
 use crate::Place;
 
-const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'/')
+    .remove(b'.')
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'~');
 
 /// A log of one run of the tool with this name and version. It holds no source text.
 pub fn sarif(tool: &str, version: &str, reports: &[Report]) -> Value {
-    let codes: BTreeSet<&str> = reports.iter().map(|report| report.diagnostic.code).collect();
+    let codes: BTreeSet<&str> = reports
+        .iter()
+        .map(|report| report.diagnostic.code)
+        .collect();
     let rules: Vec<Value> = codes.into_iter().map(|code| json!({"id": code})).collect();
     json!({
         "version": "2.1.0",
@@ -30,7 +38,9 @@ fn result(report: &Report) -> Value {
     let text = diagnostic
         .help
         .as_ref()
-        .map_or(diagnostic.message.clone(), |help| format!("{}\nhelp: {help}", diagnostic.message));
+        .map_or(diagnostic.message.clone(), |help| {
+            format!("{}\nhelp: {help}", diagnostic.message)
+        });
     let related = report.related().enumerate();
     let related = related
         .map(|(id, (text, place))| json!({"id": id, "message": message(text), "physicalLocation": location(place)}));
@@ -53,7 +63,10 @@ fn location(place: &Place) -> Value {
 }
 
 fn uri(file: &str) -> String {
-    if ["http://", "https://"].iter().any(|scheme| file.starts_with(scheme)) {
+    if ["http://", "https://"]
+        .iter()
+        .any(|scheme| file.starts_with(scheme))
+    {
         return file.into();
     }
     let path = file.replace(std::path::MAIN_SEPARATOR, "/");

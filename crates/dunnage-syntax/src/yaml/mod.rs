@@ -39,9 +39,17 @@ impl Parsed {
     /// warnings are dropped and an error ends the reading.
     pub fn append(&mut self, piece: Parsed) -> bool {
         let is_full = self.diagnostics.len() >= Self::MAX_DIAGNOSTICS;
-        let is_over = piece.diagnostics.iter().any(|it| it.code == "limit" || is_full && it.is_error());
+        let is_over = piece
+            .diagnostics
+            .iter()
+            .any(|it| it.code == "limit" || is_full && it.is_error());
         self.documents.extend(piece.documents);
-        self.diagnostics.extend(piece.diagnostics.into_iter().filter(|it| !is_full || it.is_error()));
+        self.diagnostics.extend(
+            piece
+                .diagnostics
+                .into_iter()
+                .filter(|it| !is_full || it.is_error()),
+        );
         !is_over
     }
 }

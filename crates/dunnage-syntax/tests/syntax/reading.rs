@@ -39,8 +39,11 @@ fn with_floats(node: &Node) -> Node {
         Value::Int(number) => (*number as f64).into(),
         Value::List(items) => items.iter().map(with_floats).collect::<Vec<_>>().into(),
         Value::Map(map) => {
-            let mut entries: Vec<_> =
-                map.entries().iter().map(|(key, node)| (key.clone(), with_floats(node))).collect();
+            let mut entries: Vec<_> = map
+                .entries()
+                .iter()
+                .map(|(key, node)| (key.clone(), with_floats(node)))
+                .collect();
             entries.sort_by(|a, b| a.0.name.cmp(&b.0.name));
             dunnage_syntax::Map::from_distinct(entries).into()
         }
@@ -53,36 +56,72 @@ fn compare_with_helm(texts: Vec<String>) -> usize {
     let shown = |node: &Node| json::to_string(&with_floats(node));
     let ours = |text: &str| {
         let sources = Sources::new();
-        let parsed = yaml::parse(text, sources.add("case", text).unwrap().span(), Dialect::Kubectl);
-        assert!(parsed.diagnostics.iter().all(|it| it.report(&sources).place().is_some()), "{text:?}");
-        (!has_errors(&parsed.diagnostics))
-            .then(|| parsed.documents.first().map_or(Some("{}".into()), |it| it.as_map().map(|_| shown(it))))?
+        let parsed = yaml::parse(
+            text,
+            sources.add("case", text).unwrap().span(),
+            Dialect::Kubectl,
+        );
+        assert!(
+            parsed
+                .diagnostics
+                .iter()
+                .all(|it| it.report(&sources).place().is_some()),
+            "{text:?}"
+        );
+        (!has_errors(&parsed.diagnostics)).then(|| {
+            parsed
+                .documents
+                .first()
+                .map_or(Some("{}".into()), |it| it.as_map().map(|_| shown(it)))
+        })?
     };
-    let theirs = helm("{{ fromYaml . | toJson }}", &texts).into_iter().map(|answer| {
-        let node = json::parse(&answer, Span::NONE).unwrap();
-        node.get("Error").is_none().then(|| if node.is_null() { "{}".into() } else { shown(&node) })
-    });
-    let cases: Vec<_> = texts.iter().zip(theirs).map(|(text, theirs)| (text.clone(), ours(text), theirs)).collect();
+    let theirs = helm("{{ fromYaml . | toJson }}", &texts)
+        .into_iter()
+        .map(|answer| {
+            let node = json::parse(&answer, Span::NONE).unwrap();
+            node.get("Error").is_none().then(|| {
+                if node.is_null() {
+                    "{}".into()
+                } else {
+                    shown(&node)
+                }
+            })
+        });
+    let cases: Vec<_> = texts
+        .iter()
+        .zip(theirs)
+        .map(|(text, theirs)| (text.clone(), ours(text), theirs))
+        .collect();
     let valid = cases.iter().filter(|case| case.2.is_some()).count();
     assert_agree(cases);
     valid
 }
 
 fn documents() -> Vec<String> {
-    SCALARS.iter().chain(VALUES).map(|value| format!("k: {value}\n")).collect()
+    SCALARS
+        .iter()
+        .chain(VALUES)
+        .map(|value| format!("k: {value}\n"))
+        .collect()
 }
 
 #[test]
 fn listed_values_and_keys_read_as_in_helm() {
     assert_eq!(compare_with_helm(documents()), SCALARS.len() + VALUES.len());
-    compare_with_helm(SCALARS.iter().flat_map(|it| [format!("{it}: v"), format!("k: [{it}, {{{it}: v}}]")]).collect());
+    compare_with_helm(
+        SCALARS
+            .iter()
+            .flat_map(|it| [format!("{it}: v"), format!("k: [{it}, {{{it}: v}}]")])
+            .collect(),
+    );
 }
 
 #[test]
 fn random_texts_read_as_in_helm() {
     let mut random = random();
-    let texts = (0..20_000)
-        .map(|index| ["k: ", "k:\n  ", "k: [", "k:\n- "][index % 4].to_owned() + &jumble(&mut random, PIECES, 10));
+    let texts = (0..20_000).map(|index| {
+        ["k: ", "k:\n  ", "k: [", "k:\n- "][index % 4].to_owned() + &jumble(&mut random, PIECES, 10)
+    });
     assert!(compare_with_helm(texts.collect()) > 4000);
 }
 
@@ -91,7 +130,10 @@ fn damaged_documents_read_as_in_helm() {
     let mut random = random();
     let texts = (0..20_000).map(|_| {
         let [first, second] = [(); 2].map(|()| VALUES[random.usize(..VALUES.len())]);
-        let mut text = format!("k: {first}\nl:\n  - m: {}\n", second.replace('\n', "\n    "));
+        let mut text = format!(
+            "k: {first}\nl:\n  - m: {}\n",
+            second.replace('\n', "\n    ")
+        );
         for _ in 0..random.usize(1..3) {
             let start = text.floor_char_boundary(random.usize(2..text.len()));
             let end = text.floor_char_boundary(start + random.usize(..3));
@@ -105,8 +147,16 @@ fn damaged_documents_read_as_in_helm() {
 #[test]
 fn random_numbers_read_as_in_helm() {
     let mut random = random();
-    let pieces = ["0", "0", "1", "7", "9", "12345678", "-", "+", ".", "_", "e", "E", "x", "b", "o", "f", ":"];
-    assert!(compare_with_helm((0..10_000).map(|_| format!("k: {}", jumble(&mut random, &pieces, 6))).collect()) > 8000);
+    let pieces = [
+        "0", "0", "1", "7", "9", "12345678", "-", "+", ".", "_", "e", "E", "x", "b", "o", "f", ":",
+    ];
+    assert!(
+        compare_with_helm(
+            (0..10_000)
+                .map(|_| format!("k: {}", jumble(&mut random, &pieces, 6)))
+                .collect()
+        ) > 8000
+    );
 }
 
 #[test]
@@ -114,15 +164,34 @@ fn listed_values_and_random_blocks_read_as_in_kustomize() {
     let mut random = random();
     let mut documents = documents();
     // On its way out kustomize turns a null with no text in brackets into "", and U+0085 into a space.
-    documents.retain(|text| !["{b:}", "{b}", "? b]", "\\N"].iter().any(|quirk| text.contains(quirk)));
-    let lines = ["  a\n", "  b c\n", "    d\n", "\n", "  e \n", "  😀\n", "  f\tg\n"];
+    documents.retain(|text| {
+        !["{b:}", "{b}", "? b]", "\\N"]
+            .iter()
+            .any(|quirk| text.contains(quirk))
+    });
+    let lines = [
+        "  a\n", "  b c\n", "    d\n", "\n", "  e \n", "  😀\n", "  f\tg\n",
+    ];
     documents.extend((0..300).map(|index| {
-        format!("k: {}\n{}l: end\n", [">2", ">2-", ">2+", "|2"][index % 4], jumble(&mut random, &lines, 5))
+        format!(
+            "k: {}\n{}l: end\n",
+            [">2", ">2-", ">2+", "|2"][index % 4],
+            jumble(&mut random, &lines, 5)
+        )
     }));
-    let heading = |index| format!("apiVersion: example.com/v1\nkind: Case\nmetadata: {{name: case-{index}}}\n");
-    let texts: Vec<String> = documents.into_iter().enumerate().map(|(index, text)| heading(index) + &text).collect();
+    let heading = |index| {
+        format!("apiVersion: example.com/v1\nkind: Case\nmetadata: {{name: case-{index}}}\n")
+    };
+    let texts: Vec<String> = documents
+        .into_iter()
+        .enumerate()
+        .map(|(index, text)| heading(index) + &text)
+        .collect();
     let root = folder(&[
-        ("kustomization.yaml", "resources: [cases.yaml]\nsortOptions: {order: fifo}"),
+        (
+            "kustomization.yaml",
+            "resources: [cases.yaml]\nsortOptions: {order: fifo}",
+        ),
         ("cases.yaml", &texts.join("---\n")),
     ]);
     let built = run(tool("kustomize").arg("build").arg(root.path()), "").unwrap();
@@ -139,17 +208,32 @@ fn listed_values_and_random_blocks_read_as_in_kustomize() {
 fn json_reads_as_in_helm() {
     let mut random = random();
     let pieces = [
-        "[", "]", "{\"a\":", "}", ",", "\"", "\"", "\\", "\\ud83d", "\\ude00", "\\u00e9", "\\/", "n", "0", "1", "-",
-        ".", "e", " ", "\t", "\n", "null", "true", "é",
+        "[", "]", "{\"a\":", "}", ",", "\"", "\"", "\\", "\\ud83d", "\\ude00", "\\u00e9", "\\/",
+        "n", "0", "1", "-", ".", "e", " ", "\t", "\n", "null", "true", "é",
     ];
     let wrappers = [("{\"k\":", "}"), ("{\"k\":\"", "\"}"), ("{\"k\":[", "]}")];
     let texts: Vec<String> = (0..10_000)
-        .map(|index| [wrappers[index % 3].0, &jumble(&mut random, &pieces, 5), wrappers[index % 3].1].concat())
+        .map(|index| {
+            [
+                wrappers[index % 3].0,
+                &jumble(&mut random, &pieces, 5),
+                wrappers[index % 3].1,
+            ]
+            .concat()
+        })
         .collect();
     let read = |text: &str| {
-        json::parse(text, Span::NONE).ok().filter(|it| it.get("Error").is_none()).map(|it| with_floats(&it))
+        json::parse(text, Span::NONE)
+            .ok()
+            .filter(|it| it.get("Error").is_none())
+            .map(|it| with_floats(&it))
     };
     let answers = helm("{{ fromJson . | toJson }}", &texts);
     assert!(answers.iter().filter_map(|answer| read(answer)).count() > 2000);
-    assert_agree(texts.iter().zip(answers).map(|(text, answer)| (text.clone(), read(text), read(&answer))));
+    assert_agree(
+        texts
+            .iter()
+            .zip(answers)
+            .map(|(text, answer)| (text.clone(), read(text), read(&answer))),
+    );
 }

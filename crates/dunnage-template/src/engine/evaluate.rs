@@ -30,7 +30,11 @@ struct Call<'c> {
 
 impl Call<'_> {
     fn bare(span: Span) -> Self {
-        Call { arguments: &[], piped: None, span }
+        Call {
+            arguments: &[],
+            piped: None,
+            span,
+        }
     }
 
     fn count(&self) -> usize {
@@ -39,17 +43,37 @@ impl Call<'_> {
 }
 
 impl Engine<'_> {
-    pub(super) fn pipeline(&mut self, pipeline: &Pipeline, frame: Frame, dot: &Value) -> Result<Value> {
+    pub(super) fn pipeline(
+        &mut self,
+        pipeline: &Pipeline,
+        frame: Frame,
+        dot: &Value,
+    ) -> Result<Value> {
         let mut piped = None;
-        for Command { head, arguments, span } in &pipeline.commands {
+        for Command {
+            head,
+            arguments,
+            span,
+        } in &pipeline.commands
+        {
             if matches!(head.term, Term::Nil) {
                 return Err(Error::new("`nil` can only be an argument").at(head.span));
             }
-            piped = Some(settled(self.operand(head, Call { arguments, piped, span: *span }, frame, dot)?));
+            piped = Some(settled(self.operand(
+                head,
+                Call {
+                    arguments,
+                    piped,
+                    span: *span,
+                },
+                frame,
+                dot,
+            )?));
         }
         let value = piped.unwrap_or_default();
         for &target in &pipeline.targets {
-            self.assign(target, value.clone(), frame).map_err(|error| error.at(pipeline.span))?;
+            self.assign(target, value.clone(), frame)
+                .map_err(|error| error.at(pipeline.span))?;
         }
         Ok(value)
     }
@@ -62,19 +86,33 @@ impl Engine<'_> {
     fn variable(&mut self, variable: Variable, frame: Frame) -> Result<&mut Value> {
         match variable {
             Variable::Slot(slot) => Ok(&mut self.variables[frame.first_variable + slot]),
-            Variable::Undefined => Err(Error::new("this variable is not defined here").help("declare it with `:=`")),
+            Variable::Undefined => {
+                Err(Error::new("this variable is not defined here").help("declare it with `:=`"))
+            }
         }
     }
 
     /// The call goes to the operand's last field, or to its term if it has no fields.
-    fn operand(&mut self, operand: &Operand, call: Call, frame: Frame, dot: &Value) -> Result<Value> {
+    fn operand(
+        &mut self,
+        operand: &Operand,
+        call: Call,
+        frame: Frame,
+        dot: &Value,
+    ) -> Result<Value> {
         self.budget.count(1 + operand.fields.len());
         let Some((last, path)) = operand.fields.split_last() else {
             return self.term(operand, call, frame, dot);
         };
         let mut value = self.term(operand, Call::bare(operand.span), frame, dot)?;
         for name in path {
-            value = self.field(value, &frame.text[name.clone()], Call::bare(operand.span), frame, dot)?;
+            value = self.field(
+                value,
+                &frame.text[name.clone()],
+                Call::bare(operand.span),
+                frame,
+                dot,
+            )?;
         }
         self.field(value, &frame.text[last.clone()], call, frame, dot)
     }
@@ -82,20 +120,37 @@ impl Engine<'_> {
     #[inline]
     fn term(&mut self, operand: &Operand, call: Call, frame: Frame, dot: &Value) -> Result<Value> {
         match &operand.term {
-            Term::Function(function, site) => self.invoke(function, site.as_ref(), None, call, frame, dot),
+            Term::Function(function, site) => {
+                self.invoke(function, site.as_ref(), None, call, frame, dot)
+            }
             _ if call.count() > 0 => {
                 Err(Error::new("this is not a function, so it takes no arguments").at(operand.span))
             }
             Term::Dot => Ok(dot.clone()),
             Term::Nil => Ok(Data::Missing.into()),
             Term::Constant(value) => Ok(value.clone()),
-            Term::Variable(variable) => self.variable(*variable, frame).cloned().map_err(|it| it.at(operand.span)),
-            Term::Group(inner) => self.deeper(|it| it.pipeline(inner, frame, dot)).map_err(|it| it.at(operand.span)),
+            Term::Variable(variable) => self
+                .variable(*variable, frame)
+                .cloned()
+                .map_err(|it| it.at(operand.span)),
+            Term::Group(inner) => self
+                .deeper(|it| it.pipeline(inner, frame, dot))
+                .map_err(|it| it.at(operand.span)),
         }
     }
 
-    fn field(&mut self, receiver: Value, name: &[u8], call: Call, frame: Frame, dot: &Value) -> Result<Value> {
-        if let Some(method) = functions::methods_of(&receiver).iter().find(|method| method.name.as_bytes() == name) {
+    fn field(
+        &mut self,
+        receiver: Value,
+        name: &[u8],
+        call: Call,
+        frame: Frame,
+        dot: &Value,
+    ) -> Result<Value> {
+        if let Some(method) = functions::methods_of(&receiver)
+            .iter()
+            .find(|method| method.name.as_bytes() == name)
+        {
             return self.invoke(method, None, Some(receiver), call, frame, dot);
         }
         let found = match &receiver.data {
@@ -106,7 +161,10 @@ impl Engine<'_> {
         };
         match found {
             Some(value) if call.count() == 0 => Ok(value),
-            Some(_) => Err(Error::new(format!("`{:.80}` is not a method, so it takes no arguments", name.as_bstr()))),
+            Some(_) => Err(Error::new(format!(
+                "`{:.80}` is not a method, so it takes no arguments",
+                name.as_bstr()
+            ))),
             None => Err(no_such_field(&receiver, name)),
         }
         .map_err(|error| error.at(call.span))
@@ -121,7 +179,9 @@ impl Engine<'_> {
         frame: Frame,
         dot: &Value,
     ) -> Result<Value> {
-        function.check_count(call.count()).map_err(|error| error.at(call.span))?;
+        function
+            .check_count(call.count())
+            .map_err(|error| error.at(call.span))?;
         if let Some(stops) = function.stops {
             return self.short_circuit(stops, call, frame, dot);
         }
@@ -130,18 +190,29 @@ impl Engine<'_> {
         for (index, argument) in call.arguments.iter().enumerate() {
             let mut value = self.operand(argument, Call::bare(argument.span), frame, dot)?;
             let is_constant = matches!(argument.term, Term::Constant(_));
-            function.admit(index, &mut value, is_constant).map_err(|error| error.at(argument.span))?;
+            function
+                .admit(index, &mut value, is_constant)
+                .map_err(|error| error.at(argument.span))?;
             values.push(value);
         }
         if let Some(mut value) = call.piped {
-            function.admit(call.arguments.len(), &mut value, false).map_err(|error| error.at(call.span))?;
+            function
+                .admit(call.arguments.len(), &mut value, false)
+                .map_err(|error| error.at(call.span))?;
             values.push(value);
         }
-        self.budget.count_reading(values.iter().filter_map(Value::as_text).map(|text| text.len()).sum());
+        self.budget.count_reading(
+            values
+                .iter()
+                .filter_map(Value::as_text)
+                .map(|text| text.len())
+                .sum(),
+        );
         if let Some(site) = site {
             self.draws.call = Some((function.name, site.clone()));
         }
-        let result = (function.call)(self, Args(&values)).and_then(|result| self.checked(result, &values, call.span));
+        let result = (function.call)(self, Args(&values))
+            .and_then(|result| self.checked(result, &values, call.span));
         result.map_err(|error| function.explain(error, &values).called_from(call.span))
     }
 
@@ -150,18 +221,29 @@ impl Engine<'_> {
     #[inline]
     fn checked(&self, mut result: Value, arguments: &[Value], call: Span) -> Result<Value> {
         self.budget.spend(1)?;
-        if result.as_text().is_some_and(|text| text.len() > MAX_TEXT_BYTES) {
+        if result
+            .as_text()
+            .is_some_and(|text| text.len() > MAX_TEXT_BYTES)
+        {
             return Err(text_too_large());
         }
         if result.origin.is_none() && !matches!(result.data, Data::List(_) | Data::Dict(_)) {
             let mut origins = arguments.iter().rev().map(|argument| argument.origin);
-            result.origin = origins.find(|&origin| !origin.is_none() && !origin.overlaps(call)).unwrap_or_default();
+            result.origin = origins
+                .find(|&origin| !origin.is_none() && !origin.overlaps(call))
+                .unwrap_or_default();
         }
         Ok(result)
     }
 
     /// `and` and `or` give the first argument that settles the matter, and do not run the rest.
-    fn short_circuit(&mut self, stops: Stops, call: Call, frame: Frame, dot: &Value) -> Result<Value> {
+    fn short_circuit(
+        &mut self,
+        stops: Stops,
+        call: Call,
+        frame: Frame,
+        dot: &Value,
+    ) -> Result<Value> {
         let mut value = Value::NIL;
         for argument in call.arguments {
             value = self.operand(argument, Call::bare(argument.span), frame, dot)?;
@@ -176,8 +258,11 @@ impl Engine<'_> {
 #[cold]
 fn no_such_field(receiver: &Value, name: &[u8]) -> Error {
     let name = name.as_bstr();
-    let error =
-        Error::new(format!("cannot read `.{name:.80}` of {}", receiver.described())).because_of(receiver.origin);
+    let error = Error::new(format!(
+        "cannot read `.{name:.80}` of {}",
+        receiver.described()
+    ))
+    .because_of(receiver.origin);
     if !receiver.is_nil() {
         return error;
     }

@@ -25,7 +25,13 @@ const NO_VALUE: &[u8] = b"<no value>";
 /// The cluster, as the `lookup` function sees it.
 pub trait Lookup: Sync {
     /// An empty `name` lists, and gives a List object. `None` means not found.
-    fn lookup(&self, api_version: &str, kind: &str, namespace: &str, name: &str) -> Result<Option<Node>, String>;
+    fn lookup(
+        &self,
+        api_version: &str,
+        kind: &str,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Option<Node>, String>;
 }
 
 /// Runs templates that share their definitions and their limits.
@@ -64,7 +70,11 @@ enum Flow {
 
 impl<'a> Engine<'a> {
     /// `generated` is what an earlier run drew; whatever it holds is not drawn again.
-    pub fn new(now: Timestamp, cluster: Option<&'a dyn Lookup>, generated: Generated) -> Engine<'a> {
+    pub fn new(
+        now: Timestamp,
+        cluster: Option<&'a dyn Lookup>,
+        generated: Generated,
+    ) -> Engine<'a> {
         Engine {
             budget: Budget::default(),
             map: SourceMap::default(),
@@ -87,7 +97,11 @@ impl<'a> Engine<'a> {
         self.map.templates.push(source.span());
         let parsed = syntax::parse(&Input::File(source.clone()), name, &self.budget)?;
         self.draws.sites.extend(parsed.sites);
-        for (name, template) in parsed.defined.into_iter().chain([(name.into(), parsed.main)]) {
+        for (name, template) in parsed
+            .defined
+            .into_iter()
+            .chain([(name.into(), parsed.main)])
+        {
             if !template.is_blank() || !self.templates.contains_key(&name) {
                 self.templates.insert(name, template);
             }
@@ -132,7 +146,10 @@ impl<'a> Engine<'a> {
 
     /// Runs a string as a template.
     pub(crate) fn expand(&mut self, text: &Text, origin: Span, dot: &Value) -> Result<Value> {
-        if [b"{{", NO_VALUE].iter().all(|needle| memchr::memmem::find(text, needle).is_none()) {
+        if [b"{{", NO_VALUE]
+            .iter()
+            .all(|needle| memchr::memmem::find(text, needle).is_none())
+        {
             return Ok(Value::from(text.clone()).with_origin(origin));
         }
         let parsed = self.parse_string(text, origin)?;
@@ -169,17 +186,28 @@ impl<'a> Engine<'a> {
 
     fn template(&self, name: &[u8]) -> Result<Rc<Template>> {
         self.budget.count(self.local_templates.len() / 16);
-        let local = self.local_templates.iter().rev().find(|(local, _)| **local == *name).map(|(_, it)| it);
+        let local = self
+            .local_templates
+            .iter()
+            .rev()
+            .find(|(local, _)| **local == *name)
+            .map(|(_, it)| it);
         match local.or_else(|| self.templates.get(name)) {
             Some(template) => Ok(template.clone()),
-            None => fail!("there is no template {:.120?}", String::from_utf8_lossy(&name[..name.len().min(120)])),
+            None => fail!(
+                "there is no template {:.120?}",
+                String::from_utf8_lossy(&name[..name.len().min(120)])
+            ),
         }
     }
 
     fn call(&mut self, name: &[u8], dot: &Value, output: &mut Output) -> Result<()> {
         let template = self.template(name)?;
         if self.calls >= MAX_CALL_DEPTH {
-            return Err(too_deep(&format!("the template {:?}", String::from_utf8_lossy(&name[..name.len().min(120)]))));
+            return Err(too_deep(&format!(
+                "the template {:?}",
+                String::from_utf8_lossy(&name[..name.len().min(120)])
+            )));
         }
         self.run(&template, dot, output)
     }
@@ -188,10 +216,16 @@ impl<'a> Engine<'a> {
         let dot = evaluate::settled(dot.clone());
         let first_variable = self.variables.len();
         self.budget.count(template.slots);
-        self.budget.room_for_items(first_variable + template.slots)?;
+        self.budget
+            .room_for_items(first_variable + template.slots)?;
         self.variables.push(dot.clone());
-        self.variables.resize(first_variable + template.slots, Value::NIL);
-        let frame = Frame { text: template.input.bytes(), span: template.input.span(), first_variable };
+        self.variables
+            .resize(first_variable + template.slots, Value::NIL);
+        let frame = Frame {
+            text: template.input.bytes(),
+            span: template.input.span(),
+            first_variable,
+        };
         self.calls += 1;
         let result = self.block(&template.body, frame, &dot, output);
         self.calls -= 1;
@@ -203,7 +237,9 @@ impl<'a> Engine<'a> {
     #[inline]
     fn deeper<T>(&mut self, run: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth >= MAX_DEPTH {
-            return Err(Error::limit(format!("blocks and calls nest past the depth limit of {MAX_DEPTH}")));
+            return Err(Error::limit(format!(
+                "blocks and calls nest past the depth limit of {MAX_DEPTH}"
+            )));
         }
         self.depth += 1;
         let result = run(self);
@@ -211,7 +247,13 @@ impl<'a> Engine<'a> {
         result
     }
 
-    fn block(&mut self, body: &[Statement], frame: Frame, dot: &Value, output: &mut Output) -> Result<Flow> {
+    fn block(
+        &mut self,
+        body: &[Statement],
+        frame: Frame,
+        dot: &Value,
+        output: &mut Output,
+    ) -> Result<Flow> {
         self.deeper(|engine| {
             for statement in body {
                 let flow = engine.statement(statement, frame, dot, output)?;
@@ -223,7 +265,13 @@ impl<'a> Engine<'a> {
         })
     }
 
-    fn statement(&mut self, statement: &Statement, frame: Frame, dot: &Value, output: &mut Output) -> Result<Flow> {
+    fn statement(
+        &mut self,
+        statement: &Statement,
+        frame: Frame,
+        dot: &Value,
+        output: &mut Output,
+    ) -> Result<Flow> {
         match statement {
             Statement::Text(range) => {
                 let span = frame.span.slice(range.clone());
@@ -235,25 +283,39 @@ impl<'a> Engine<'a> {
             Statement::Action(pipeline, span) => {
                 let value = self.pipeline(pipeline, frame, dot)?;
                 if pipeline.targets.is_empty() {
-                    self.print(&value, *span, output).map_err(|error| error.at(*span))?;
+                    self.print(&value, *span, output)
+                        .map_err(|error| error.at(*span))?;
                 }
             }
             Statement::Choice(branches, otherwise) => {
                 for branch in branches {
                     let value = self.pipeline(&branch.condition, frame, dot)?;
                     if value.is_true() {
-                        let flow = self.block(&branch.body, frame, if branch.sets_dot { &value } else { dot }, output);
+                        let flow = self.block(
+                            &branch.body,
+                            frame,
+                            if branch.sets_dot { &value } else { dot },
+                            output,
+                        );
                         return flow.map_err(|error| error.at(branch.condition.span));
                     }
                 }
                 return self.block(otherwise, frame, dot, output);
             }
             Statement::Range(repeat) => {
-                return self.range(repeat, frame, dot, output).map_err(|error| error.at(repeat.over.span));
+                return self
+                    .range(repeat, frame, dot, output)
+                    .map_err(|error| error.at(repeat.over.span));
             }
             Statement::Call(name, argument, span) => {
-                let argument = argument.as_ref().map(|it| self.pipeline(it, frame, dot)).transpose()?;
-                let called = self.budget.spend(1).and_then(|()| self.call(name, &argument.unwrap_or_default(), output));
+                let argument = argument
+                    .as_ref()
+                    .map(|it| self.pipeline(it, frame, dot))
+                    .transpose()?;
+                let called = self
+                    .budget
+                    .spend(1)
+                    .and_then(|()| self.call(name, &argument.unwrap_or_default(), output));
                 called.map_err(|error| error.called_from(*span))?;
             }
             Statement::Break => return Ok(Flow::Break),
@@ -263,17 +325,23 @@ impl<'a> Engine<'a> {
     }
 
     fn print(&mut self, value: &Value, action: Span, output: &mut Output) -> Result<()> {
-        let origin = value.as_text().map_or(value.origin, |text| self.map.aligned_lines(text, value.origin));
+        let origin = value.as_text().map_or(value.origin, |text| {
+            self.map.aligned_lines(text, value.origin)
+        });
         output.mark_value(action, origin);
         match &value.data {
             Data::Str(text) => output.bytes.extend_from_slice(text),
             Data::Nil | Data::Missing => output.bytes.extend_from_slice(NO_VALUE),
             Data::Struct(object) => match &object.shows {
-                Shows::Text(text) | Shows::TextWhenPrinted(text) => output.bytes.extend_from_slice(text),
+                Shows::Text(text) | Shows::TextWhenPrinted(text) => {
+                    output.bytes.extend_from_slice(text)
+                }
                 Shows::Refusal(error) => return Err(error()),
                 Shows::Fields => {
                     let text = format::to_text(value, &self.budget)?;
-                    output.bytes.extend_from_slice(text.strip_prefix(b"&").unwrap_or(&text));
+                    output
+                        .bytes
+                        .extend_from_slice(text.strip_prefix(b"&").unwrap_or(&text));
                 }
             },
             _ => format::write_plain(value, &mut output.bytes, &self.budget)?,
@@ -281,27 +349,49 @@ impl<'a> Engine<'a> {
         output.account()
     }
 
-    fn range(&mut self, repeat: &Loop, frame: Frame, dot: &Value, output: &mut Output) -> Result<Flow> {
+    fn range(
+        &mut self,
+        repeat: &Loop,
+        frame: Frame,
+        dot: &Value,
+        output: &mut Output,
+    ) -> Result<Flow> {
         let over = self.pipeline(&repeat.over, frame, dot)?;
         let targets = repeat.over.targets.as_slice();
         let position = |index: usize| Value::int(index as i64);
         let turns: Box<dyn Iterator<Item = (Value, Value)>> = match &over.data {
-            Data::List(list) => Box::new(list.iter().enumerate().map(|(index, item)| (position(index), item.clone()))),
+            Data::List(list) => Box::new(
+                list.iter()
+                    .enumerate()
+                    .map(|(index, item)| (position(index), item.clone())),
+            ),
             Data::Dict(dict) => {
                 self.budget.count(dict.len());
                 let entries = dict.snapshot().into_iter();
-                Box::new(entries.map(|(key, entry)| (Value::from(key).with_origin(entry.key_origin), entry.value)))
+                Box::new(entries.map(|(key, entry)| {
+                    (Value::from(key).with_origin(entry.key_origin), entry.value)
+                }))
             }
             Data::Bytes(bytes) => {
-                let byte = |(index, &byte): (_, &u8)| (position(index), Data::Int(byte.into(), IntType::Uint8).into());
+                let byte = |(index, &byte): (_, &u8)| {
+                    (
+                        position(index),
+                        Data::Int(byte.into(), IntType::Uint8).into(),
+                    )
+                };
                 Box::new(bytes.iter().enumerate().map(byte))
             }
-            Data::Int(..) if targets.len() > 1 => fail!("a `range` over an integer sets one variable, not two"),
-            Data::Int(count, ty) => Box::new((0..*count).map(|index| (Value::NIL, Data::Int(index, *ty).into()))),
+            Data::Int(..) if targets.len() > 1 => {
+                fail!("a `range` over an integer sets one variable, not two")
+            }
+            Data::Int(count, ty) => {
+                Box::new((0..*count).map(|index| (Value::NIL, Data::Int(index, *ty).into())))
+            }
             Data::Nil | Data::Missing => Box::new(std::iter::empty()),
             _ => {
                 return Err(
-                    Error::new(format!("`range` cannot go through {}", over.described())).because_of(over.origin)
+                    Error::new(format!("`range` cannot go through {}", over.described()))
+                        .because_of(over.origin),
                 );
             }
         };
@@ -309,7 +399,11 @@ impl<'a> Engine<'a> {
         if turns.peek().is_none() {
             // Go lets a `break` in the `else` end this loop, and not the one around it.
             let flow = self.block(&repeat.otherwise, frame, dot, output)?;
-            return Ok(if flow == Flow::Break { Flow::Next } else { flow });
+            return Ok(if flow == Flow::Break {
+                Flow::Next
+            } else {
+                flow
+            });
         }
         for (key, item) in turns {
             self.budget.spend(1)?;
@@ -328,6 +422,8 @@ impl<'a> Engine<'a> {
 }
 
 fn too_deep(what: &str) -> Error {
-    Error::limit(format!("calls of {what} nest past the template depth limit of {MAX_CALL_DEPTH}"))
-        .help("a template that calls itself needs a condition that ends it")
+    Error::limit(format!(
+        "calls of {what} nest past the template depth limit of {MAX_CALL_DEPTH}"
+    ))
+    .help("a template that calls itself needs a condition that ends it")
 }

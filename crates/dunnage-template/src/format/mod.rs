@@ -27,7 +27,10 @@ struct Spec {
 
 impl Spec {
     fn plain() -> Spec {
-        Spec { verb: 'v', ..Spec::default() }
+        Spec {
+            verb: 'v',
+            ..Spec::default()
+        }
     }
 
     fn is_go_syntax(self) -> bool {
@@ -35,7 +38,11 @@ impl Spec {
     }
 
     fn pad(self, text: &[u8], out: &mut Vec<u8>) {
-        let gap = if self.width == 0 { 0 } else { self.width.saturating_sub(text.chars().count()) };
+        let gap = if self.width == 0 {
+            0
+        } else {
+            self.width.saturating_sub(text.chars().count())
+        };
         let (before, after) = if self.left { (0, gap) } else { (gap, 0) };
         out.resize(out.len() + before, if self.zero { b'0' } else { b' ' });
         out.extend_from_slice(text);
@@ -74,10 +81,16 @@ impl Printer<'_> {
         }
         let fits = match &value.data {
             _ if spec.verb == 'T' => self.padded(value.type_name(), spec),
-            Data::Nil | Data::Missing if depth == 0 => spec.verb == 'v' && self.padded("<nil>", spec),
-            Data::Nil | Data::Missing if spec.is_go_syntax() => self.padded("interface {}(nil)", Spec::plain()),
+            Data::Nil | Data::Missing if depth == 0 => {
+                spec.verb == 'v' && self.padded("<nil>", spec)
+            }
+            Data::Nil | Data::Missing if spec.is_go_syntax() => {
+                self.padded("interface {}(nil)", Spec::plain())
+            }
             Data::Nil | Data::Missing => self.padded("<nil>", Spec::plain()),
-            Data::Bool(flag) => matches!(spec.verb, 'v' | 't') && self.padded(&flag.to_string(), spec),
+            Data::Bool(flag) => {
+                matches!(spec.verb, 'v' | 't') && self.padded(&flag.to_string(), spec)
+            }
             Data::Int(whole, _) => number::integer(*whole, spec, self.out),
             Data::Float(real) => number::float(*real, spec, self.out),
             Data::Str(text) => self.string(text, spec),
@@ -91,20 +104,37 @@ impl Printer<'_> {
                 return self.members((list.ty.name, "[", "]"), items, spec, depth);
             }
             Data::Dict(dict) => {
-                let entries = dict.snapshot().into_iter().map(|(key, entry)| (Some(key), entry.value));
+                let entries = dict
+                    .snapshot()
+                    .into_iter()
+                    .map(|(key, entry)| (Some(key), entry.value));
                 return self.members((dict.ty.name, "map[", "]"), entries, spec, depth);
             }
-            Data::Struct(object) if let Shows::Refusal(error) = &object.shows => return Err(error()),
+            Data::Struct(object) if let Shows::Refusal(error) = &object.shows => {
+                return Err(error());
+            }
             Data::Struct(object) => return self.fields(object, spec, depth),
             Data::Time(_) => false,
         };
-        if fits { Ok(()) } else { self.misfit(value, spec, depth) }
+        if fits {
+            Ok(())
+        } else {
+            self.misfit(value, spec, depth)
+        }
     }
 
     /// Go writes `%!d(string=a)` where a verb does not suit its value.
     fn misfit(&mut self, value: &Value, spec: Spec, depth: usize) -> Result<()> {
         self.out.push_str(format!("%!{}(", spec.verb));
-        self.typed(value, Spec { verb: 'v', alternate: false, ..spec }, depth)?;
+        self.typed(
+            value,
+            Spec {
+                verb: 'v',
+                alternate: false,
+                ..spec
+            },
+            depth,
+        )?;
         self.out.push(b')');
         Ok(())
     }
@@ -125,8 +155,11 @@ impl Printer<'_> {
         spec: Spec,
         depth: usize,
     ) -> Result<()> {
-        let (type_name, open, between, close) =
-            if spec.is_go_syntax() { (type_name, "{", ", ", "}") } else { ("", open, " ", close) };
+        let (type_name, open, between, close) = if spec.is_go_syntax() {
+            (type_name, "{", ", ", "}")
+        } else {
+            ("", open, " ", close)
+        };
         self.out.push_str(type_name);
         self.out.push_str(open);
         for (index, (key, value)) in members.enumerate() {
@@ -142,10 +175,22 @@ impl Printer<'_> {
     }
 
     fn fields(&mut self, object: &Struct, spec: Spec, depth: usize) -> Result<()> {
-        self.out.push_str(if object.ty.name.starts_with('*') { "&" } else { "" });
+        self.out.push_str(if object.ty.name.starts_with('*') {
+            "&"
+        } else {
+            ""
+        });
         let is_labelled = spec.verb == 'v' && spec.plus;
-        let fields = object.fields.iter().map(|field| (is_labelled.then(|| field.name.into()), field.value.clone()));
-        self.members((object.ty.name.trim_start_matches('*'), "{", "}"), fields, spec, depth)
+        let fields = object
+            .fields
+            .iter()
+            .map(|field| (is_labelled.then(|| field.name.into()), field.value.clone()));
+        self.members(
+            (object.ty.name.trim_start_matches('*'), "{", "}"),
+            fields,
+            spec,
+            depth,
+        )
     }
 
     fn padded(&mut self, text: &str, spec: Spec) -> bool {
@@ -155,18 +200,30 @@ impl Printer<'_> {
 
     /// Returns whether the verb suits a string.
     fn string(&mut self, text: &[u8], spec: Spec) -> bool {
-        let cut = spec.precision.and_then(|count| text.char_indices().nth(count));
+        let cut = spec
+            .precision
+            .and_then(|count| text.char_indices().nth(count));
         let shown = cut.map_or(text, |(start, ..)| &text[..start]);
         match spec.verb {
             'v' if spec.alternate => spec.pad(&quote(shown, '"', false), self.out),
             'v' | 's' => spec.pad(shown, self.out),
-            'q' if spec.alternate && quote::fits_backticks(shown) => spec.pad(&[b"`", shown, b"`"].concat(), self.out),
+            'q' if spec.alternate && quote::fits_backticks(shown) => {
+                spec.pad(&[b"`", shown, b"`"].concat(), self.out)
+            }
             'q' => spec.pad(&quote(shown, '"', spec.plus), self.out),
             'x' | 'X' => {
                 let mut digits = Vec::new();
-                for (index, byte) in text.iter().take(spec.precision.unwrap_or(usize::MAX)).enumerate() {
+                for (index, byte) in text
+                    .iter()
+                    .take(spec.precision.unwrap_or(usize::MAX))
+                    .enumerate()
+                {
                     let gap = if spec.space && index > 0 { " " } else { "" };
-                    let prefix = if spec.alternate && (spec.space || index == 0) { "0x" } else { "" };
+                    let prefix = if spec.alternate && (spec.space || index == 0) {
+                        "0x"
+                    } else {
+                        ""
+                    };
                     digits.push_str(format!("{gap}{prefix}{byte:02x}"));
                 }
                 if spec.verb == 'X' {

@@ -6,7 +6,13 @@ use super::{Spec, quote};
 /// Returns whether the verb suits an integer.
 pub(super) fn integer(number: i64, spec: Spec, out: &mut Vec<u8>) -> bool {
     let size = number.unsigned_abs();
-    let letter = || u32::try_from(number).ok().and_then(char::from_u32).unwrap_or('\u{fffd}').to_string();
+    let letter = || {
+        u32::try_from(number)
+            .ok()
+            .and_then(char::from_u32)
+            .unwrap_or('\u{fffd}')
+            .to_string()
+    };
     let (prefix, mut digits) = match spec.verb {
         'v' | 'd' => ("", size.to_string()),
         'b' => ("0b", format!("{size:b}")),
@@ -26,13 +32,25 @@ pub(super) fn integer(number: i64, spec: Spec, out: &mut Vec<u8>) -> bool {
         _ => return false,
     };
     let sign = sign(number < 0, spec);
-    let fill = if spec.zero && !spec.left { spec.width.saturating_sub(sign.len()) } else { 0 };
+    let fill = if spec.zero && !spec.left {
+        spec.width.saturating_sub(sign.len())
+    } else {
+        0
+    };
     if spec.precision == Some(0) && size == 0 {
         digits.clear();
     }
     let zeros = "0".repeat(spec.precision.unwrap_or(fill).saturating_sub(digits.len()));
-    let prefix = if spec.alternate || spec.verb == 'O' { prefix } else { "" };
-    Spec { zero: false, ..spec }.pad([sign, prefix, &zeros, &digits].concat().as_bytes(), out);
+    let prefix = if spec.alternate || spec.verb == 'O' {
+        prefix
+    } else {
+        ""
+    };
+    Spec {
+        zero: false,
+        ..spec
+    }
+    .pad([sign, prefix, &zeros, &digits].concat().as_bytes(), out);
     true
 }
 
@@ -53,12 +71,24 @@ pub(super) fn float(number: f64, spec: Spec, out: &mut Vec<u8>) -> bool {
     if spec.verb.is_ascii_uppercase() {
         digits = digits.replace('e', "E");
     }
-    let sign = if number == f64::INFINITY { "+" } else { sign(number.is_sign_negative() && !number.is_nan(), spec) };
+    let sign = if number == f64::INFINITY {
+        "+"
+    } else {
+        sign(number.is_sign_negative() && !number.is_nan(), spec)
+    };
     if spec.zero && !spec.left && number.is_finite() {
         out.push_str(sign);
-        Spec { width: spec.width.saturating_sub(sign.len()), ..spec }.pad(digits.as_bytes(), out);
+        Spec {
+            width: spec.width.saturating_sub(sign.len()),
+            ..spec
+        }
+        .pad(digits.as_bytes(), out);
     } else {
-        Spec { zero: false, ..spec }.pad([sign, &digits].concat().as_bytes(), out);
+        Spec {
+            zero: false,
+            ..spec
+        }
+        .pad([sign, &digits].concat().as_bytes(), out);
     }
     true
 }
@@ -66,7 +96,9 @@ pub(super) fn float(number: f64, spec: Spec, out: &mut Vec<u8>) -> bool {
 fn sign(is_negative: bool, spec: Spec) -> &'static str {
     match spec {
         _ if is_negative => "-",
-        Spec { plus: true, verb, .. } if verb != 'v' => "+",
+        Spec {
+            plus: true, verb, ..
+        } if verb != 'v' => "+",
         Spec { space: true, .. } => " ",
         _ => "",
     }

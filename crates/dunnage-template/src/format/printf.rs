@@ -10,8 +10,19 @@ use crate::{Budget, Data, Result, Value};
 const MAX_WIDTH: usize = 1_000_000;
 
 /// Go's `Sprintf`. A mistake in the format is no error: it shows in the text, as in `%!d(MISSING)`.
-pub(crate) fn printf(format: &[u8], origin: Span, arguments: &[Value], budget: &Budget) -> Result<Output> {
-    let mut reader = Reader { rest: format, arguments, next: 0, is_reordered: false, has_bad_index: false };
+pub(crate) fn printf(
+    format: &[u8],
+    origin: Span,
+    arguments: &[Value],
+    budget: &Budget,
+) -> Result<Output> {
+    let mut reader = Reader {
+        rest: format,
+        arguments,
+        next: 0,
+        is_reordered: false,
+        has_bad_index: false,
+    };
     let mut output = Output::default();
     loop {
         let length = memchr::memchr(b'%', reader.rest).unwrap_or(reader.rest.len());
@@ -24,11 +35,17 @@ pub(crate) fn printf(format: &[u8], origin: Span, arguments: &[Value], budget: &
         match reader.directive(&mut output.bytes) {
             None => output.bytes.push_str("%!(NOVERB)"),
             Some(Spec { verb: '%', .. }) => output.bytes.push(b'%'),
-            Some(Spec { verb, .. }) if reader.has_bad_index => output.bytes.push_str(format!("%!{verb}(BADINDEX)")),
+            Some(Spec { verb, .. }) if reader.has_bad_index => {
+                output.bytes.push_str(format!("%!{verb}(BADINDEX)"))
+            }
             Some(spec) => match reader.argument() {
                 Some(value) => {
                     output.mark_value(Span::NONE, value.origin);
-                    Printer { out: &mut output.bytes, budget }.value(value, spec, 0)?;
+                    Printer {
+                        out: &mut output.bytes,
+                        budget,
+                    }
+                    .value(value, spec, 0)?;
                 }
                 None => output.bytes.push_str(format!("%!{}(MISSING)", spec.verb)),
             },
@@ -36,8 +53,14 @@ pub(crate) fn printf(format: &[u8], origin: Span, arguments: &[Value], budget: &
     }
     if !reader.is_reordered && reader.next < arguments.len() {
         for (index, value) in arguments[reader.next..].iter().enumerate() {
-            output.bytes.push_str(if index == 0 { "%!(EXTRA " } else { ", " });
-            Printer { out: &mut output.bytes, budget }.typed(value, Spec::plain(), 0)?;
+            output
+                .bytes
+                .push_str(if index == 0 { "%!(EXTRA " } else { ", " });
+            Printer {
+                out: &mut output.bytes,
+                budget,
+            }
+            .typed(value, Spec::plain(), 0)?;
         }
         output.bytes.push(b')');
     }
@@ -72,12 +95,17 @@ impl<'a> Reader<'a> {
         spec.left |= width < 0;
         spec.width = width.unsigned_abs() as usize;
         if self.rest.len() > 1 && self.eat(b'.') {
-            spec.precision = self.amount("%!(BADPREC)", out).and_then(|amount| amount.try_into().ok());
+            spec.precision = self
+                .amount("%!(BADPREC)", out)
+                .and_then(|amount| amount.try_into().ok());
         }
         self.index();
         let (verb, length) = bstr::decode_utf8(self.rest);
         self.rest = &self.rest[length..];
-        (length > 0).then(|| Spec { verb: verb.unwrap_or('\u{fffd}'), ..spec })
+        (length > 0).then(|| Spec {
+            verb: verb.unwrap_or('\u{fffd}'),
+            ..spec
+        })
     }
 
     /// A width or a precision: digits, or a `*` that takes an argument.
@@ -87,7 +115,9 @@ impl<'a> Reader<'a> {
             return Some(self.digits() as i64);
         }
         match self.argument().map(|value| &value.data) {
-            Some(Data::Int(amount, _)) if amount.unsigned_abs() <= MAX_WIDTH as u64 => Some(*amount),
+            Some(Data::Int(amount, _)) if amount.unsigned_abs() <= MAX_WIDTH as u64 => {
+                Some(*amount)
+            }
             _ => {
                 out.push_str(complaint);
                 None
@@ -124,6 +154,9 @@ impl<'a> Reader<'a> {
     }
 
     fn eat(&mut self, byte: u8) -> bool {
-        self.rest.strip_prefix(&[byte]).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(&[byte])
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 }

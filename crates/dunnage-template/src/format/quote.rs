@@ -18,14 +18,19 @@ pub(crate) fn quote(text: &[u8], mark: char, only_ascii: bool) -> Vec<u8> {
                 _ => out.push_str(format!("\\U{code:08x}")),
             }
         }
-        chunk.invalid().iter().for_each(|byte| out.push_str(format!("\\x{byte:02x}")));
+        chunk
+            .invalid()
+            .iter()
+            .for_each(|byte| out.push_str(format!("\\x{byte:02x}")));
     }
     out.push_char(mark);
     out
 }
 
 pub(super) fn fits_backticks(text: &[u8]) -> bool {
-    let needs_escape = |letter: char| matches!(letter, '`' | '\u{feff}') || letter.is_ascii_control() && letter != '\t';
+    let needs_escape = |letter: char| {
+        matches!(letter, '`' | '\u{feff}') || letter.is_ascii_control() && letter != '\t'
+    };
     text.to_str().is_ok_and(|text| !text.contains(needs_escape))
 }
 
@@ -35,6 +40,12 @@ pub fn is_printable(letter: char) -> bool {
     letter == ' '
         || !matches!(
             get_general_category(letter),
-            Control | Format | PrivateUse | Unassigned | SpaceSeparator | LineSeparator | ParagraphSeparator
+            Control
+                | Format
+                | PrivateUse
+                | Unassigned
+                | SpaceSeparator
+                | LineSeparator
+                | ParagraphSeparator
         )
 }

@@ -24,17 +24,26 @@ pub(super) static FUNCTIONS: &[Function] = &[
         }
         Ok(false.into())
     }),
-    Function::new("ne", &[Any, Any], |engine, args| Ok((!equals(&args[0], &args[1], &engine.budget)?).into())),
+    Function::new("ne", &[Any, Any], |engine, args| {
+        Ok((!equals(&args[0], &args[1], &engine.budget)?).into())
+    }),
     Function::new("lt", &[Any, Any], |_, args| Ok(order(args)?.is_lt().into())),
     Function::new("le", &[Any, Any], |_, args| Ok(order(args)?.is_le().into())),
     Function::new("gt", &[Any, Any], |_, args| Ok(order(args)?.is_gt().into())),
     Function::new("ge", &[Any, Any], |_, args| Ok(order(args)?.is_ge().into())),
-    Function::new("len", &[Any], |_, args| length(&args[0]).map(|count| Value::int(count as i64))),
+    Function::new("len", &[Any], |_, args| {
+        length(&args[0]).map(|count| Value::int(count as i64))
+    }),
     Function::variadic("index", &[Any, Any], |_, args| match args[0].is_nil() {
         true => fail!("cannot look inside nil"),
-        false => args.after(0).iter().try_fold(args[0].clone(), |inside, key| index(&inside, key)),
+        false => args
+            .after(0)
+            .iter()
+            .try_fold(args[0].clone(), |inside, key| index(&inside, key)),
     }),
-    Function::variadic("call", &[Any, Any], |_, args| fail!("{} is not a function", args[0].described())),
+    Function::variadic("call", &[Any, Any], |_, args| {
+        fail!("{} is not a function", args[0].described())
+    }),
     Function::variadic("print", &[Any], print),
     Function::variadic("println", &[Any], |engine, args| {
         let mut output = concatenate(&args, |_, _| true, &engine.budget)?;
@@ -46,23 +55,45 @@ pub(super) static FUNCTIONS: &[Function] = &[
         Ok(engine.map.string(output))
     }),
     Function::variadic("default", &[Any, Any], |_, args| {
-        Ok(args.get(1).filter(|given| given.is_true()).unwrap_or(&args[0]).clone())
+        Ok(args
+            .get(1)
+            .filter(|given| given.is_true())
+            .unwrap_or(&args[0])
+            .clone())
     }),
     Function::variadic("coalesce", &[Any], |_, args| {
-        Ok(args.iter().find(|value| value.is_true()).cloned().unwrap_or_default())
+        Ok(args
+            .iter()
+            .find(|value| value.is_true())
+            .cloned()
+            .unwrap_or_default())
     }),
-    Function::variadic("all", &[Any], |_, args| Ok(args.iter().all(Value::is_true).into())),
-    Function::variadic("any", &[Any], |_, args| Ok(args.iter().any(Value::is_true).into())),
-    Function::new("ternary", &[Any, Any, Bool], |_, args| Ok(args[usize::from(!args[2].is_true())].clone())),
+    Function::variadic("all", &[Any], |_, args| {
+        Ok(args.iter().all(Value::is_true).into())
+    }),
+    Function::variadic("any", &[Any], |_, args| {
+        Ok(args.iter().any(Value::is_true).into())
+    }),
+    Function::new("ternary", &[Any, Any, Bool], |_, args| {
+        Ok(args[usize::from(!args[2].is_true())].clone())
+    }),
     Function::new("typeOf", &[Any], |_, args| Ok(args[0].type_name().into())),
-    Function::new("typeIs", &[Str, Any], |_, args| Ok((args.text(0) == args[1].type_name().as_bytes()).into())),
+    Function::new("typeIs", &[Str, Any], |_, args| {
+        Ok((args.text(0) == args[1].type_name().as_bytes()).into())
+    }),
     Function::new("typeIsLike", &[Str, Any], |_, args| {
         let name = args[1].type_name();
-        Ok([name, name.trim_start_matches('*')].contains(&&*args.string(0)).into())
+        Ok([name, name.trim_start_matches('*')]
+            .contains(&&*args.string(0))
+            .into())
     }),
     Function::new("kindOf", &[Any], |_, args| Ok(args[0].kind().into())),
-    Function::new("kindIs", &[Str, Any], |_, args| Ok((args.text(0) == args[1].kind().as_bytes()).into())),
-    Function::new("deepEqual", &[Any, Any], |engine, args| Ok(args[0].deep_equals(&args[1], &engine.budget)?.into())),
+    Function::new("kindIs", &[Str, Any], |_, args| {
+        Ok((args.text(0) == args[1].kind().as_bytes()).into())
+    }),
+    Function::new("deepEqual", &[Any, Any], |engine, args| {
+        Ok(args[0].deep_equals(&args[1], &engine.budget)?.into())
+    }),
     Function::new("deepCopy", &[Any], |engine, args| match args[0].is_nil() {
         true => fail!("cannot copy nil"),
         false => args[0].deep_copy(&engine.budget),
@@ -85,7 +116,9 @@ fn equals(ours: &Value, theirs: &Value, budget: &Budget) -> Result<bool> {
         (Data::Struct(a), Data::Struct(b)) if ours.kind() == "ptr" => Rc::ptr_eq(a, b),
         (Data::Struct(_), Data::Struct(_)) => ours.deep_equals(theirs, budget)?,
         _ if ours.is_nil() || theirs.is_nil() => is_nil(ours) && is_nil(theirs),
-        _ if ours.kind() == theirs.kind() && (is_nil(ours) || is_nil(theirs)) => is_nil(ours) && is_nil(theirs),
+        _ if ours.kind() == theirs.kind() && (is_nil(ours) || is_nil(theirs)) => {
+            is_nil(ours) && is_nil(theirs)
+        }
         _ => return Err(incomparable(ours, theirs)),
     })
 }
@@ -102,7 +135,11 @@ fn order(args: Args) -> Result<Ordering> {
 
 #[cold]
 fn incomparable(ours: &Value, theirs: &Value) -> crate::Error {
-    let error = crate::Error::new(format!("cannot compare {} with {}", ours.described(), theirs.described()));
+    let error = crate::Error::new(format!(
+        "cannot compare {} with {}",
+        ours.described(),
+        theirs.described()
+    ));
     match (&ours.data, &theirs.data) {
         (Data::Float(_), Data::Int(..)) | (Data::Int(..), Data::Float(_)) => {
             error.help("a number from a values file is a float64; convert it with `int`")
@@ -125,27 +162,48 @@ fn index(inside: &Value, key: &Value) -> Result<Value> {
     let found = match (&inside.data, &key.data) {
         (Data::Dict(dict), Data::Str(name)) => Some(dict.get_or_zero(name)),
         (Data::List(list), &Data::Int(index, _)) => list.get(position(index)).cloned(),
-        (Data::Str(text) | Data::Bytes(text), &Data::Int(index, _)) => {
-            text.get(position(index)).map(|&byte| Data::Int(byte.into(), IntType::Uint8).into())
-        }
-        _ => fail!("cannot look inside {} with {}", inside.described(), key.described()),
+        (Data::Str(text) | Data::Bytes(text), &Data::Int(index, _)) => text
+            .get(position(index))
+            .map(|&byte| Data::Int(byte.into(), IntType::Uint8).into()),
+        _ => fail!(
+            "cannot look inside {} with {}",
+            inside.described(),
+            key.described()
+        ),
     };
     match found {
         Some(value) => Ok(value),
-        None => fail!("the index is out of range for {} of length {}", inside.described(), length(inside)?),
+        None => fail!(
+            "the index is out of range for {} of length {}",
+            inside.described(),
+            length(inside)?
+        ),
     }
 }
 
 /// Go's `Sprint`, which puts a space between two values if neither is a string.
 pub(super) fn print(engine: &mut Engine, args: Args) -> Result<Value> {
-    if let [only @ Value { data: Data::Str(_), .. }] = &*args {
+    if let [
+        only @ Value {
+            data: Data::Str(_), ..
+        },
+    ] = &*args
+    {
         return Ok(only.clone());
     }
-    let output = concatenate(&args, |a, b| a.as_text().is_none() && b.as_text().is_none(), &engine.budget)?;
+    let output = concatenate(
+        &args,
+        |a, b| a.as_text().is_none() && b.as_text().is_none(),
+        &engine.budget,
+    )?;
     Ok(engine.map.string(output))
 }
 
-pub(super) fn concatenate(values: &[Value], spaced: fn(&Value, &Value) -> bool, budget: &Budget) -> Result<Output> {
+pub(super) fn concatenate(
+    values: &[Value],
+    spaced: fn(&Value, &Value) -> bool,
+    budget: &Budget,
+) -> Result<Output> {
     let mut output = Output::default();
     for (index, value) in values.iter().enumerate() {
         if index > 0 && spaced(&values[index - 1], value) {

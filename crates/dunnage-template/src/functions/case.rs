@@ -6,38 +6,67 @@ use super::Function;
 use super::Param::Str;
 
 pub(super) static FUNCTIONS: &[Function] = &[
-    Function::new("upper", &[Str], |_, args| Ok(args.string(0).chars().map(upper).collect::<String>().into())),
-    Function::new("lower", &[Str], |_, args| Ok(args.string(0).chars().map(lower).collect::<String>().into())),
+    Function::new("upper", &[Str], |_, args| {
+        Ok(args.string(0).chars().map(upper).collect::<String>().into())
+    }),
+    Function::new("lower", &[Str], |_, args| {
+        Ok(args.string(0).chars().map(lower).collect::<String>().into())
+    }),
     Function::new("title", &[Str], |_, args| {
-        let ends_word = |it: char| it.is_whitespace() || it.is_ascii() && !it.is_ascii_alphanumeric() && it != '_';
+        let ends_word = |it: char| {
+            it.is_whitespace() || it.is_ascii() && !it.is_ascii_alphanumeric() && it != '_'
+        };
         Ok(map_word_starts(&args.string(0), ends_word, upper).into())
     }),
-    Function::new("untitle", &[Str], |_, args| Ok(map_word_starts(&args.string(0), char::is_whitespace, lower).into())),
+    Function::new("untitle", &[Str], |_, args| {
+        Ok(map_word_starts(&args.string(0), char::is_whitespace, lower).into())
+    }),
     Function::new("swapcase", &[Str], |_, args| {
-        let swap = |letter: char| if letter.is_uppercase() { lower(letter) } else { upper(letter) };
+        let swap = |letter: char| {
+            if letter.is_uppercase() {
+                lower(letter)
+            } else {
+                upper(letter)
+            }
+        };
         Ok(args.string(0).chars().map(swap).collect::<String>().into())
     }),
     // These two take each byte for a Latin-1 character, as Sprig does.
     Function::new("initials", &[Str], |_, args| {
         let words = args.text(0).split(|&byte| char::from(byte).is_whitespace());
-        Ok(words.filter_map(|word| word.first().copied().map(char::from)).collect::<String>().into())
+        Ok(words
+            .filter_map(|word| word.first().copied().map(char::from))
+            .collect::<String>()
+            .into())
     }),
     Function::new("nospace", &[Str], |_, args| {
         let letters = args.text(0).iter().copied().map(char::from);
         if !letters.clone().any(char::is_whitespace) {
             return Ok(args[0].clone());
         }
-        Ok(letters.filter(|letter| !letter.is_whitespace()).collect::<String>().into())
+        Ok(letters
+            .filter(|letter| !letter.is_whitespace())
+            .collect::<String>()
+            .into())
     }),
-    Function::new("camelcase", &[Str], |_, args| Ok(pascal_case(&args.string(0)).into())),
-    Function::new("snakecase", &[Str], |_, args| Ok(separated(&args.string(0), '_').into())),
-    Function::new("kebabcase", &[Str], |_, args| Ok(separated(&args.string(0), '-').into())),
+    Function::new("camelcase", &[Str], |_, args| {
+        Ok(pascal_case(&args.string(0)).into())
+    }),
+    Function::new("snakecase", &[Str], |_, args| {
+        Ok(separated(&args.string(0), '_').into())
+    }),
+    Function::new("kebabcase", &[Str], |_, args| {
+        Ok(separated(&args.string(0), '-').into())
+    }),
 ];
 
 /// Go maps one letter to one letter, so `ß` stays as it is.
 fn upper(letter: char) -> char {
     let mut mapped = letter.to_uppercase();
-    mapped.next().filter(|_| mapped.len() == 0).unwrap_or(letter)
+    mapped
+        .next()
+        .filter(|_| mapped.len() == 0)
+        .unwrap_or(letter)
 }
 
 fn lower(letter: char) -> char {
@@ -46,7 +75,16 @@ fn lower(letter: char) -> char {
 
 fn map_word_starts(text: &str, ends_word: fn(char) -> bool, change: fn(char) -> char) -> String {
     let previous = std::iter::once(' ').chain(text.chars());
-    text.chars().zip(previous).map(|(letter, before)| if ends_word(before) { change(letter) } else { letter }).collect()
+    text.chars()
+        .zip(previous)
+        .map(|(letter, before)| {
+            if ends_word(before) {
+                change(letter)
+            } else {
+                letter
+            }
+        })
+        .collect()
 }
 
 fn is_connector(letter: char) -> bool {
@@ -64,7 +102,12 @@ fn pascal_case(text: &str) -> String {
     while let Some(letter) = letters.next() {
         if is_connector(letter) {
             starts_word = true;
-            out.extend(letters.peek().is_none_or(|&next| is_connector(next)).then_some(letter));
+            out.extend(
+                letters
+                    .peek()
+                    .is_none_or(|&next| is_connector(next))
+                    .then_some(letter),
+            );
         } else if starts_word {
             (starts_word, in_capitals) = (false, letter.is_uppercase());
             out.push(upper(letter));
@@ -105,9 +148,13 @@ fn runs(text: &str) -> Vec<(Run, String)> {
     let mut previous = Run::Other;
     while let Some(letter) = letters.next() {
         let run = run_of(letter);
-        let before_lower = letters.peek().is_some_and(|&next| run_of(next) == Run::Lower);
+        let before_lower = letters
+            .peek()
+            .is_some_and(|&next| run_of(next) == Run::Lower);
         let continues = match (found.last().map(|last| last.0), run) {
-            (Some(Run::Capitalised), Run::Capitalised) => previous == Run::Capitalised && !before_lower,
+            (Some(Run::Capitalised), Run::Capitalised) => {
+                previous == Run::Capitalised && !before_lower
+            }
             (Some(Run::Capitalised), Run::Lower) => true,
             (Some(Run::Punctuation), Run::Connectors) => !letter.is_whitespace(),
             (last, _) => last == Some(run),
@@ -135,7 +182,13 @@ fn separated(text: &str, connector: char) -> String {
         if is_word(previous) && is_word(*run) && !joins {
             out.push(connector);
         }
-        out.extend(word.chars().map(|letter| if *run == Run::Connectors { connector } else { lower(letter) }));
+        out.extend(word.chars().map(|letter| {
+            if *run == Run::Connectors {
+                connector
+            } else {
+                lower(letter)
+            }
+        }));
         after_digits = *run == Run::Digits || after_digits && *run == Run::Lower;
         previous = *run;
     }

@@ -2,8 +2,8 @@
 
 use aws_lc_rs::rsa::KeySize;
 use rcgen::{
-    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
-    KeyUsagePurpose, SanType, SigningKey,
+    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa,
+    Issuer, KeyPair, KeyUsagePurpose, SanType, SigningKey,
 };
 
 use super::Param::{Int, Object, Slice, Str};
@@ -20,20 +20,40 @@ const SECONDS_IN_A_DAY: i64 = 24 * 60 * 60;
 
 pub(super) static FUNCTIONS: &[Function] = &[
     Function::random("genPrivateKey", &[Str], private_key),
-    Function::random("genCA", &[Str, Int], |engine, args| issue(engine, args, Role::Authority)),
-    Function::random("genCAWithKey", &[Str, Int, Str], |engine, args| issue(engine, args, Role::Authority)),
-    Function::random("genSelfSignedCert", &[Str, Slice, Slice, Int], |it, args| issue(it, args, Role::SelfSigned)),
-    Function::random("genSelfSignedCertWithKey", &[Str, Slice, Slice, Int, Str], |engine, args| {
-        issue(engine, args, Role::SelfSigned)
+    Function::random("genCA", &[Str, Int], |engine, args| {
+        issue(engine, args, Role::Authority)
     }),
-    Function::random("genSignedCert", &[Str, Slice, Slice, Int, SIGNER], |it, args| issue(it, args, Role::Signed)),
-    Function::random("genSignedCertWithKey", &[Str, Slice, Slice, Int, SIGNER, Str], |engine, args| {
-        issue(engine, args, Role::Signed)
+    Function::random("genCAWithKey", &[Str, Int, Str], |engine, args| {
+        issue(engine, args, Role::Authority)
     }),
+    Function::random(
+        "genSelfSignedCert",
+        &[Str, Slice, Slice, Int],
+        |it, args| issue(it, args, Role::SelfSigned),
+    ),
+    Function::random(
+        "genSelfSignedCertWithKey",
+        &[Str, Slice, Slice, Int, Str],
+        |engine, args| issue(engine, args, Role::SelfSigned),
+    ),
+    Function::random(
+        "genSignedCert",
+        &[Str, Slice, Slice, Int, SIGNER],
+        |it, args| issue(it, args, Role::Signed),
+    ),
+    Function::random(
+        "genSignedCertWithKey",
+        &[Str, Slice, Slice, Int, SIGNER, Str],
+        |engine, args| issue(engine, args, Role::Signed),
+    ),
     Function::new("buildCustomCert", &[Str, Str], |engine, args| {
         engine.budget.spend(SLOW / 10)?;
-        let decoded = |index: usize| decode_base64(args.text(index)).and_then(|bytes| String::from_utf8(bytes).ok());
-        let (Some(certificate), Some(key)) = (decoded(0), decoded(1)) else { fail!("an argument is not base64") };
+        let decoded = |index: usize| {
+            decode_base64(args.text(index)).and_then(|bytes| String::from_utf8(bytes).ok())
+        };
+        let (Some(certificate), Some(key)) = (decoded(0), decoded(1)) else {
+            fail!("an argument is not base64")
+        };
         issuer(&certificate, &key)?;
         Ok(pair([certificate, key]))
     }),
@@ -48,7 +68,12 @@ enum Role {
 
 fn pair([certificate, key]: [String; 2]) -> Value {
     let fields = vec![Field::new("Cert", certificate), Field::new("Key", key)];
-    Struct { ty: &CERTIFICATE, fields, shows: Shows::Fields }.into()
+    Struct {
+        ty: &CERTIFICATE,
+        fields,
+        shows: Shows::Fields,
+    }
+    .into()
 }
 
 fn private_key(engine: &mut Engine, args: Args) -> Result<Value> {
@@ -78,7 +103,12 @@ fn issue(engine: &mut Engine, args: Args, role: Role) -> Result<Value> {
             None => keys::parse(&keys::new_rsa(KeySize::Rsa2048)?)?,
         };
         let signed = match role {
-            Role::Signed => sign_by(&params, &key, &text_of(&args[4], "Cert"), &text_of(&args[4], "Key"))?,
+            Role::Signed => sign_by(
+                &params,
+                &key,
+                &text_of(&args[4], "Cert"),
+                &text_of(&args[4], "Key"),
+            )?,
             _ => params.self_signed(&key).map_err(not_signed)?.der().to_vec(),
         };
         Ok([keys::to_pem("CERTIFICATE", &signed), key_text])
@@ -92,32 +122,52 @@ fn not_signed(error: impl std::fmt::Display) -> Error {
 
 /// rcgen spells the issuer's name anew and drops repeats such as `DC=corp,DC=example`, which would break the chain.
 /// So the authority's own bytes are put in, and signed again.
-fn sign_by(params: &CertificateParams, key: &KeyPair, authority: &str, authority_key: &str) -> Result<Vec<u8>> {
-    let members =
-        |der: &[u8]| yasna::parse_der(der, |it| it.collect_sequence_of(|it| it.read_der())).map_err(not_signed);
+fn sign_by(
+    params: &CertificateParams,
+    key: &KeyPair,
+    authority: &str,
+    authority_key: &str,
+) -> Result<Vec<u8>> {
+    let members = |der: &[u8]| {
+        yasna::parse_der(der, |it| it.collect_sequence_of(|it| it.read_der())).map_err(not_signed)
+    };
     let issuer = issuer(authority, authority_key)?;
     let ours = members(params.signed_by(key, &issuer).map_err(not_signed)?.der())?;
     let theirs = members(pem::parse(authority).map_err(not_signed)?.contents())?;
-    let ([body, algorithm, _], [their_body, ..]) = (&ours[..], &theirs[..]) else { return Err(not_signed("no body")) };
+    let ([body, algorithm, _], [their_body, ..]) = (&ours[..], &theirs[..]) else {
+        return Err(not_signed("no body"));
+    };
     let (mut fields, their_fields) = (members(body)?, members(their_body)?);
     // After the optional version come the serial number, the algorithm, the issuer, the validity and the subject.
-    let subject = their_fields.iter().filter(|field| field.first() != Some(&0xa0)).nth(4);
-    let (Some(name), Some(subject)) = (fields.get_mut(3), subject) else { return Err(not_signed("no subject")) };
+    let subject = their_fields
+        .iter()
+        .filter(|field| field.first() != Some(&0xa0))
+        .nth(4);
+    let (Some(name), Some(subject)) = (fields.get_mut(3), subject) else {
+        return Err(not_signed("no subject"));
+    };
     name.clone_from(subject);
-    let body =
-        yasna::construct_der(|it| it.write_sequence(|it| fields.iter().for_each(|der| it.next().write_der(der))));
+    let body = yasna::construct_der(|it| {
+        it.write_sequence(|it| fields.iter().for_each(|der| it.next().write_der(der)))
+    });
     let signature = issuer.key().sign(&body).map_err(not_signed)?;
     Ok(yasna::construct_der(|writer| {
         writer.write_sequence(|parts| {
             parts.next().write_der(&body);
             parts.next().write_der(algorithm);
-            parts.next().write_bitvec_bytes(&signature, signature.len() * 8);
+            parts
+                .next()
+                .write_bitvec_bytes(&signature, signature.len() * 8);
         });
     }))
 }
 
 fn text_of(signer: &Value, field: &str) -> String {
-    signer.field(field).and_then(Value::as_text).map(|text| text.lossy().into_owned()).unwrap_or_default()
+    signer
+        .field(field)
+        .and_then(Value::as_text)
+        .map(|text| text.lossy().into_owned())
+        .unwrap_or_default()
 }
 
 fn issuer(certificate: &str, key: &str) -> Result<Issuer<'static, KeyPair>> {
@@ -129,18 +179,32 @@ fn parameters(args: Args, role: Role, life: i64) -> Result<CertificateParams> {
     let mut params = CertificateParams::default();
     // The real clock, and not the release's: a certificate that is reissued must start now.
     let now = jiff::Timestamp::now().as_second();
-    let moment = |second: i64| time::OffsetDateTime::from_unix_timestamp(second).ok().filter(|it| it.year() >= 0);
-    let Some(validity) = moment(now).zip(moment(now.saturating_add(life))) else { fail!("the validity is too long") };
+    let moment = |second: i64| {
+        time::OffsetDateTime::from_unix_timestamp(second)
+            .ok()
+            .filter(|it| it.year() >= 0)
+    };
+    let Some(validity) = moment(now).zip(moment(now.saturating_add(life))) else {
+        fail!("the validity is too long")
+    };
     (params.not_before, params.not_after) = validity;
     let mut serial = random::bytes(16)?;
     serial[0] &= 0x7f;
     params.serial_number = Some(serial.into());
     params.distinguished_name = DistinguishedName::new();
     if !args.text(0).is_empty() {
-        params.distinguished_name.push(DnType::CommonName, &*args.string(0));
+        params
+            .distinguished_name
+            .push(DnType::CommonName, &*args.string(0));
     }
-    params.key_usages = vec![KeyUsagePurpose::DigitalSignature, KeyUsagePurpose::KeyEncipherment];
-    params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
+    params.key_usages = vec![
+        KeyUsagePurpose::DigitalSignature,
+        KeyUsagePurpose::KeyEncipherment,
+    ];
+    params.extended_key_usages = vec![
+        ExtendedKeyUsagePurpose::ServerAuth,
+        ExtendedKeyUsagePurpose::ClientAuth,
+    ];
     params.use_authority_key_identifier_extension = role == Role::Signed;
     if role == Role::Authority {
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
@@ -151,12 +215,17 @@ fn parameters(args: Args, role: Role, life: i64) -> Result<CertificateParams> {
     let mut add_names = |index: usize, what: &str, parse: fn(&str) -> Option<SanType>| {
         for item in args.list(index)?.iter() {
             let name = item.as_text().and_then(|text| parse(&text.lossy()));
-            let invalid = || Error::new(format!("an item of the list is not {what}")).because_of(item.origin);
+            let invalid =
+                || Error::new(format!("an item of the list is not {what}")).because_of(item.origin);
             params.subject_alt_names.push(name.ok_or_else(invalid)?);
         }
         Ok::<_, Error>(())
     };
-    add_names(2, "a DNS name", |name| name.try_into().ok().map(SanType::DnsName))?;
-    add_names(1, "an IP address", |address| address.parse().ok().map(SanType::IpAddress))?;
+    add_names(2, "a DNS name", |name| {
+        name.try_into().ok().map(SanType::DnsName)
+    })?;
+    add_names(1, "an IP address", |address| {
+        address.parse().ok().map(SanType::IpAddress)
+    })?;
     Ok(params)
 }

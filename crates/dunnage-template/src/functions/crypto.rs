@@ -1,6 +1,8 @@
 //! Password hashes, derived passwords and AES.
 
-use aws_lc_rs::cipher::{AES_256, DecryptingKey, DecryptionContext, PaddedBlockEncryptingKey, UnboundCipherKey};
+use aws_lc_rs::cipher::{
+    AES_256, DecryptingKey, DecryptionContext, PaddedBlockEncryptingKey, UnboundCipherKey,
+};
 use aws_lc_rs::error::Unspecified;
 use aws_lc_rs::hmac;
 use base64::Engine as _;
@@ -29,25 +31,38 @@ pub(super) static FUNCTIONS: &[Function] = &[
         engine.budget.spend(SLOW)?;
         engine.settle_text(args, || Ok(format!("{user}:{}", bcrypt(args.text(1))?)))
     }),
-    Function::new("derivePassword", &[IntOf(IntType::Uint64), Str, Str, Str, Str], derive_password),
-    Function::random("encryptAES", &[Str, Str], |engine, args| match args.text(1) {
-        [] => Ok("".into()),
-        text => engine.settle_text(args, || encrypt(args.text(0), text).map_err(|_| Error::new("cannot encrypt"))),
+    Function::new(
+        "derivePassword",
+        &[IntOf(IntType::Uint64), Str, Str, Str, Str],
+        derive_password,
+    ),
+    Function::random("encryptAES", &[Str, Str], |engine, args| {
+        match args.text(1) {
+            [] => Ok("".into()),
+            text => engine.settle_text(args, || {
+                encrypt(args.text(0), text).map_err(|_| Error::new("cannot encrypt"))
+            }),
+        }
     }),
     Function::new("decryptAES", &[Str, Str], |_, args| match args.text(1) {
         [] => Ok("".into()),
         text => match decode_base64(text).and_then(|bytes| decrypt(args.text(0), bytes)) {
             Some(plain) => Ok(plain.into()),
-            None => Err(Error::new("the text is not what `encryptAES` makes with this password")),
+            None => Err(Error::new(
+                "the text is not what `encryptAES` makes with this password",
+            )),
         },
     }),
 ];
 
 fn bcrypt(password: &[u8]) -> Result<String> {
     if password.len() > BCRYPT_LONGEST {
-        return Ok("failed to encrypt string with bcrypt: bcrypt: password length exceeds 72 bytes".into());
+        return Ok(
+            "failed to encrypt string with bcrypt: bcrypt: password length exceeds 72 bytes".into(),
+        );
     }
-    let hash = bcrypt::hash_with_result(password, BCRYPT_COST).map_err(|_| Error::new("cannot hash the password"))?;
+    let hash = bcrypt::hash_with_result(password, BCRYPT_COST)
+        .map_err(|_| Error::new("cannot hash the password"))?;
     Ok(hash.format_for_version(bcrypt::Version::TwoA))
 }
 
@@ -68,7 +83,9 @@ fn encrypt(password: &[u8], text: &[u8]) -> Result<String, Unspecified> {
 fn decrypt(password: &[u8], mut bytes: Vec<u8>) -> Option<Vec<u8>> {
     let (vector, sealed) = bytes.split_first_chunk_mut::<16>()?;
     let key = DecryptingKey::cbc(aes_key(password).ok()?).ok()?;
-    let padded = key.decrypt(sealed, DecryptionContext::Iv128((*vector).into())).ok()?;
+    let padded = key
+        .decrypt(sealed, DecryptionContext::Iv128((*vector).into()))
+        .ok()?;
     Some(padded[..padded.len().checked_sub(usize::from(*padded.last()?))?].to_vec())
 }
 
@@ -78,18 +95,32 @@ fn derive_password(engine: &mut Engine, args: Args) -> Result<Value> {
         return Ok(format!("cannot find password template {}", args.string(1)).into());
     };
     engine.budget.spend(5 * SLOW)?;
-    let scoped = |name: &[u8]| [b"com.lyndir.masterpassword", &(name.len() as u32).to_be_bytes()[..], name].concat();
+    let scoped = |name: &[u8]| {
+        [
+            b"com.lyndir.masterpassword",
+            &(name.len() as u32).to_be_bytes()[..],
+            name,
+        ]
+        .concat()
+    };
     let mut key = [0; 64];
-    let stretched = scrypt::Params::new(15, 8, 2)
-        .is_ok_and(|params| scrypt::scrypt(args.text(2), &scoped(args.text(3)), &params, &mut key).is_ok());
+    let stretched = scrypt::Params::new(15, 8, 2).is_ok_and(|params| {
+        scrypt::scrypt(args.text(2), &scoped(args.text(3)), &params, &mut key).is_ok()
+    });
     let counter = u32::try_from(args.int(0)).ok().filter(|_| stretched);
     let counter = counter.ok_or_else(|| Error::new("the counter is out of range"))?;
     let site = [scoped(args.text(4)), counter.to_be_bytes().to_vec()].concat();
     let seed = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), &site);
     let (choice, rest) = seed.as_ref().split_at(1);
     let patterns: Vec<&str> = patterns.split(' ').collect();
-    let letter = |(class, &byte): (u8, &u8)| letters_of(class)[usize::from(byte) % letters_of(class).len()];
-    Ok(patterns[usize::from(choice[0]) % patterns.len()].bytes().zip(rest).map(letter).collect::<Vec<u8>>().into())
+    let letter =
+        |(class, &byte): (u8, &u8)| letters_of(class)[usize::from(byte) % letters_of(class).len()];
+    Ok(patterns[usize::from(choice[0]) % patterns.len()]
+        .bytes()
+        .zip(rest)
+        .map(letter)
+        .collect::<Vec<u8>>()
+        .into())
 }
 
 fn patterns_of(kind: &[u8]) -> Option<&'static str> {

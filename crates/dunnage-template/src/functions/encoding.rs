@@ -11,32 +11,61 @@ use super::{Args, Function, builtin, url};
 use crate::{Engine, Result, Value, format};
 
 /// Go does not mind stray bits in the last character.
-pub(super) const BASE64: GeneralPurpose =
-    GeneralPurpose::new(&base64::alphabet::STANDARD, GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true));
+pub(super) const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &base64::alphabet::STANDARD,
+    GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
+);
 
 pub(super) static FUNCTIONS: &[Function] = &[
-    Function::new("b64enc", &[Str], |_, args| Ok(BASE64.encode(args.text(0)).into())),
+    Function::new("b64enc", &[Str], |_, args| {
+        Ok(BASE64.encode(args.text(0)).into())
+    }),
     // What cannot be decoded gives Go's complaint as its text.
     Function::new("b64dec", &[Str], |_, args| {
-        Ok(decode_base64(args.text(0)).map_or_else(|| illegal(64, base64_fault(args.text(0))), Value::from))
+        Ok(decode_base64(args.text(0))
+            .map_or_else(|| illegal(64, base64_fault(args.text(0))), Value::from))
     }),
-    Function::new("b32enc", &[Str], |_, args| Ok(BASE32.encode(args.text(0)).into())),
+    Function::new("b32enc", &[Str], |_, args| {
+        Ok(BASE32.encode(args.text(0)).into())
+    }),
     Function::new("b32dec", &[Str], |_, args| {
         let text = without_line_breaks(args.text(0));
-        let stray = text.iter().position(|byte| !matches!(byte, b'A'..=b'Z' | b'2'..=b'7' | b'='));
-        Ok(BASE32.decode(&text).map_or_else(|error| illegal(32, stray.unwrap_or(error.position)), Value::from))
+        let stray = text
+            .iter()
+            .position(|byte| !matches!(byte, b'A'..=b'Z' | b'2'..=b'7' | b'='));
+        Ok(BASE32.decode(&text).map_or_else(
+            |error| illegal(32, stray.unwrap_or(error.position)),
+            Value::from,
+        ))
     }),
-    Function::new("sha1sum", &[Str], |_, args| Ok(HEXLOWER.encode(&sha1::Sha1::digest(args.text(0))).into())),
-    Function::new("sha256sum", &[Str], |_, args| Ok(HEXLOWER.encode(&sha2::Sha256::digest(args.text(0))).into())),
-    Function::new("sha512sum", &[Str], |_, args| Ok(HEXLOWER.encode(&sha2::Sha512::digest(args.text(0))).into())),
-    Function::new("adler32sum", &[Str], |_, args| Ok(adler2::adler32_slice(args.text(0)).to_string().into())),
-    Function::variadic("html", &[Any], |engine, args| escape_with(engine, args, html)),
-    Function::variadic("js", &[Any], |engine, args| escape_with(engine, args, javascript)),
-    Function::variadic("urlquery", &[Any], |engine, args| escape_with(engine, args, url::escape_query)),
+    Function::new("sha1sum", &[Str], |_, args| {
+        Ok(HEXLOWER.encode(&sha1::Sha1::digest(args.text(0))).into())
+    }),
+    Function::new("sha256sum", &[Str], |_, args| {
+        Ok(HEXLOWER.encode(&sha2::Sha256::digest(args.text(0))).into())
+    }),
+    Function::new("sha512sum", &[Str], |_, args| {
+        Ok(HEXLOWER.encode(&sha2::Sha512::digest(args.text(0))).into())
+    }),
+    Function::new("adler32sum", &[Str], |_, args| {
+        Ok(adler2::adler32_slice(args.text(0)).to_string().into())
+    }),
+    Function::variadic("html", &[Any], |engine, args| {
+        escape_with(engine, args, html)
+    }),
+    Function::variadic("js", &[Any], |engine, args| {
+        escape_with(engine, args, javascript)
+    }),
+    Function::variadic("urlquery", &[Any], |engine, args| {
+        escape_with(engine, args, url::escape_query)
+    }),
 ];
 
 fn without_line_breaks(text: &[u8]) -> Vec<u8> {
-    text.iter().copied().filter(|byte| !matches!(byte, b'\r' | b'\n')).collect()
+    text.iter()
+        .copied()
+        .filter(|byte| !matches!(byte, b'\r' | b'\n'))
+        .collect()
 }
 
 pub(super) fn decode_base64(text: &[u8]) -> Option<Vec<u8>> {
@@ -49,7 +78,10 @@ fn illegal(base: u8, offset: usize) -> Value {
 
 /// Where Go gives up on text that is not base64.
 fn base64_fault(text: &[u8]) -> usize {
-    let mut letters = text.iter().enumerate().filter(|(_, byte)| !matches!(byte, b'\r' | b'\n'));
+    let mut letters = text
+        .iter()
+        .enumerate()
+        .filter(|(_, byte)| !matches!(byte, b'\r' | b'\n'));
     let mut in_group = 0;
     while let Some((at, &byte)) = letters.next() {
         match byte {
@@ -59,7 +91,9 @@ fn base64_fault(text: &[u8]) -> usize {
                 None => return text.len(),
             },
             b'=' if in_group == 3 => return letters.next().map_or(at, |(after, _)| after),
-            _ if byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/') => in_group = (in_group + 1) % 4,
+            _ if byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/') => {
+                in_group = (in_group + 1) % 4
+            }
             _ => return at,
         }
     }
@@ -67,7 +101,16 @@ fn base64_fault(text: &[u8]) -> usize {
 }
 
 fn escape_with(engine: &mut Engine, args: Args, escape: fn(&[u8]) -> Vec<u8>) -> Result<Value> {
-    let shown: Vec<Value> = args.iter().map(|it| if it.is_nil() { "<no value>".into() } else { it.clone() }).collect();
+    let shown: Vec<Value> = args
+        .iter()
+        .map(|it| {
+            if it.is_nil() {
+                "<no value>".into()
+            } else {
+                it.clone()
+            }
+        })
+        .collect();
     let printed = builtin::print(engine, Args(&shown))?;
     Ok(escape(&format::to_text(&printed, &engine.budget)?).into())
 }

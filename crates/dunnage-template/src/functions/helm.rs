@@ -7,7 +7,9 @@ use crate::{Dict, Engine, Error, Numbers, Result, Value};
 const LONGEST_MESSAGE: usize = 4000;
 
 pub(super) static FUNCTIONS: &[Function] = &[
-    Function::new("include", &[Str, Any], |engine, args| engine.include(args.text(0), &args[1])),
+    Function::new("include", &[Str, Any], |engine, args| {
+        engine.include(args.text(0), &args[1])
+    }),
     Function::new("tpl", &[Str, Any], |engine, args| match args[0].as_text() {
         Some(text) => engine.expand(text, args[0].origin, &args[1]),
         None => Ok("".into()),
@@ -28,12 +30,29 @@ fn refusal(args: Args) -> Error {
     let message = args.string(0);
     let message = message.trim();
     let shown = &message[..message.floor_char_boundary(LONGEST_MESSAGE)];
-    Error::coded("chart-refusal", if shown.is_empty() { "the chart refuses its values" } else { shown })
+    Error::coded(
+        "chart-refusal",
+        if shown.is_empty() {
+            "the chart refuses its values"
+        } else {
+            shown
+        },
+    )
 }
 
 fn lookup(engine: &mut Engine, args: Args) -> Result<Value> {
-    let Some(cluster) = engine.cluster else { return Ok(Dict::new().into()) };
+    let Some(cluster) = engine.cluster else {
+        return Ok(Dict::new().into());
+    };
     engine.budget.spend(5000)?;
-    let found = cluster.lookup(&args.string(0), &args.string(1), &args.string(2), &args.string(3));
-    Ok(found.map_err(Error::new)?.map_or_else(|| Dict::new().into(), |it| Value::from_node(&it, Numbers::KeepWhole)))
+    let found = cluster.lookup(
+        &args.string(0),
+        &args.string(1),
+        &args.string(2),
+        &args.string(3),
+    );
+    Ok(found.map_err(Error::new)?.map_or_else(
+        || Dict::new().into(),
+        |it| Value::from_node(&it, Numbers::KeepWhole),
+    ))
 }

@@ -3,17 +3,30 @@
 use dunnage_syntax::{Node, Value as Plain, json};
 
 use super::Param::{Any, Str};
-use super::serial::{charge_for_parsing, list_or_complaint, map_or_complaint, or_empty, write_string, write_tree};
+use super::serial::{
+    charge_for_parsing, list_or_complaint, map_or_complaint, or_empty, write_string, write_tree,
+};
 use super::{Args, Function};
 use crate::value::types::{NIL_DICT, NIL_LIST};
 use crate::{Dict, Engine, Error, List, Numbers, Result, Value};
 
 pub(super) static FUNCTIONS: &[Function] = &[
-    Function::new("toJson", &[Any], |engine, args| or_empty(write_tree(engine, &args[0], compact))),
-    Function::new("mustToJson", &[Any], |engine, args| write_tree(engine, &args[0], compact)),
-    Function::new("toPrettyJson", &[Any], |engine, args| or_empty(write_tree(engine, &args[0], indented))),
-    Function::new("mustToPrettyJson", &[Any], |engine, args| write_tree(engine, &args[0], indented)),
-    Function::new("toRawJson", &[Any], |engine, args| write_tree(engine, &args[0], raw)).also(&["mustToRawJson"]),
+    Function::new("toJson", &[Any], |engine, args| {
+        or_empty(write_tree(engine, &args[0], compact))
+    }),
+    Function::new("mustToJson", &[Any], |engine, args| {
+        write_tree(engine, &args[0], compact)
+    }),
+    Function::new("toPrettyJson", &[Any], |engine, args| {
+        or_empty(write_tree(engine, &args[0], indented))
+    }),
+    Function::new("mustToPrettyJson", &[Any], |engine, args| {
+        write_tree(engine, &args[0], indented)
+    }),
+    Function::new("toRawJson", &[Any], |engine, args| {
+        write_tree(engine, &args[0], raw)
+    })
+    .also(&["mustToRawJson"]),
     Function::new("fromJson", &[Str], |engine, args| {
         Ok(match read(engine, args)? {
             Ok(value) if value.is_nil() => Dict::typed(&NIL_DICT).into(),
@@ -74,7 +87,10 @@ struct Writer {
 
 impl Writer {
     fn document(node: &Node, style: Style) -> String {
-        let mut writer = Writer { out: String::new(), style };
+        let mut writer = Writer {
+            out: String::new(),
+            style,
+        };
         writer.node(node, 0);
         writer.out
     }
@@ -90,9 +106,17 @@ impl Writer {
             Plain::Float(number) if number.abs() < 1.0 => self.out.push_str(&format!("{number:e}")),
             Plain::Float(number) => self.out.push_str(&format!("{number:e}").replace('e', "e+")),
             Plain::Str(text) => self.string(text),
-            Plain::List(items) => self.members(['[', ']'], items.iter().map(|item| (None, item)), depth),
+            Plain::List(items) => {
+                self.members(['[', ']'], items.iter().map(|item| (None, item)), depth)
+            }
             Plain::Map(map) => {
-                self.members(['{', '}'], map.entries().iter().map(|(key, node)| (Some(&*key.name), node)), depth);
+                self.members(
+                    ['{', '}'],
+                    map.entries()
+                        .iter()
+                        .map(|(key, node)| (Some(&*key.name), node)),
+                    depth,
+                );
             }
         }
     }
@@ -111,7 +135,11 @@ impl Writer {
             self.start_line(depth + 1);
             if let Some(key) = key {
                 self.string(key);
-                self.out.push_str(if self.style == Style::Indented { ": " } else { ":" });
+                self.out.push_str(if self.style == Style::Indented {
+                    ": "
+                } else {
+                    ":"
+                });
             }
             self.node(node, depth + 1);
         }

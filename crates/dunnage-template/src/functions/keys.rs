@@ -14,21 +14,31 @@ fn not_generated<E>(_: E) -> Error {
 }
 
 pub(super) fn to_pem(label: &str, der: &[u8]) -> String {
-    pem::encode_config(&Pem::new(label, der), EncodeConfig::new().set_line_ending(LineEnding::LF))
+    pem::encode_config(
+        &Pem::new(label, der),
+        EncodeConfig::new().set_line_ending(LineEnding::LF),
+    )
 }
 
 pub(super) fn new_rsa(size: KeySize) -> Result<String> {
-    let wrapped = rsa::KeyPair::generate(size).and_then(|key| key.as_der()).map_err(not_generated)?;
+    let wrapped = rsa::KeyPair::generate(size)
+        .and_then(|key| key.as_der())
+        .map_err(not_generated)?;
     Ok(traditional(wrapped.as_ref()))
 }
 
 pub(super) fn new_ecdsa() -> Result<String> {
     let key = EcdsaKeyPair::generate(&ECDSA_P256_SHA256_ASN1_SIGNING).map_err(not_generated)?;
-    Ok(to_pem("EC PRIVATE KEY", key.private_key().as_der().map_err(not_generated)?.as_ref()))
+    Ok(to_pem(
+        "EC PRIVATE KEY",
+        key.private_key().as_der().map_err(not_generated)?.as_ref(),
+    ))
 }
 
 pub(super) fn new_ed25519() -> Result<String> {
-    let wrapped = Ed25519KeyPair::generate().and_then(|key| key.to_pkcs8v1()).map_err(not_generated)?;
+    let wrapped = Ed25519KeyPair::generate()
+        .and_then(|key| key.to_pkcs8v1())
+        .map_err(not_generated)?;
     Ok(to_pem("PRIVATE KEY", wrapped.as_ref()))
 }
 
@@ -42,7 +52,9 @@ pub(super) fn new_dsa() -> Result<String> {
     let der = yasna::construct_der(|writer| {
         writer.write_sequence(|fields| {
             for number in [BigUint::ZERO, modulus, order, generator, public, private] {
-                fields.next().write_bigint_bytes(&number.to_bytes_be(), true);
+                fields
+                    .next()
+                    .write_bigint_bytes(&number.to_bytes_be(), true);
             }
         });
     });
@@ -60,8 +72,11 @@ fn random_prime(bits: usize, factor: &BigUint) -> Result<BigUint> {
     loop {
         let multiple = random_bits(bits)? / factor * factor;
         let candidate = &multiple + 1u8;
-        let is_witness = |base: u8| BigUint::from(base).modpow(&multiple, &candidate) != BigUint::from(1u8);
-        let has_small_factor = (3..2000u32).step_by(2).any(|divisor| &candidate % divisor == BigUint::ZERO);
+        let is_witness =
+            |base: u8| BigUint::from(base).modpow(&multiple, &candidate) != BigUint::from(1u8);
+        let has_small_factor = (3..2000u32)
+            .step_by(2)
+            .any(|divisor| &candidate % divisor == BigUint::ZERO);
         if !has_small_factor && ![2, 3, 5, 7, 11].into_iter().any(is_witness) {
             return Ok(candidate);
         }
@@ -70,7 +85,11 @@ fn random_prime(bits: usize, factor: &BigUint) -> Result<BigUint> {
 
 /// A key that can sign, and its text as Sprig would write it again.
 pub(super) fn parse(text: &str) -> Result<(rcgen::KeyPair, String)> {
-    let invalid = || Error::new("the private key is not an RSA (2048 bits or more), ECDSA or Ed25519 key in PEM form");
+    let invalid = || {
+        Error::new(
+            "the private key is not an RSA (2048 bits or more), ECDSA or Ed25519 key in PEM form",
+        )
+    };
     let block = pem::parse(text).map_err(|_| invalid())?;
     let key = rcgen::KeyPair::try_from(block.contents()).map_err(|_| invalid())?;
     let text = match block.tag() {
@@ -90,7 +109,9 @@ fn traditional(pkcs8: &[u8]) -> String {
     let parts = yasna::parse_der(pkcs8, |reader| {
         reader.read_sequence(|fields| {
             fields.next().read_u8()?;
-            let algorithm = fields.next().read_sequence(|it| Ok((it.next().read_oid()?, it.next().read_null()?).0))?;
+            let algorithm = fields
+                .next()
+                .read_sequence(|it| Ok((it.next().read_oid()?, it.next().read_null()?).0))?;
             Ok((algorithm, fields.next().read_bytes()?))
         })
     });

@@ -14,42 +14,85 @@ const QUOTIENT_PLACES: i64 = 16;
 
 pub(super) static FUNCTIONS: &[Function] = &[
     Function::new("int", &[Any], |_, args| Ok(Value::int(to_int(&args[0])))),
-    Function::new("int64", &[Any], |_, args| Ok(Value::int64(to_int(&args[0])))),
+    Function::new("int64", &[Any], |_, args| {
+        Ok(Value::int64(to_int(&args[0])))
+    }),
     Function::new("float64", &[Any], |_, args| Ok(to_float(&args[0]).into())),
-    Function::new("atoi", &[Str], |_, args| Ok(Value::int(parse_saturating(&args.string(0))))),
+    Function::new("atoi", &[Str], |_, args| {
+        Ok(Value::int(parse_saturating(&args.string(0))))
+    }),
     Function::new("toDecimal", &[Any], |engine, args| {
-        Ok(Value::int64(i64::from_str_radix(&format::to_text(&args[0], &engine.budget)?.lossy(), 8).unwrap_or(0)))
+        Ok(Value::int64(
+            i64::from_str_radix(&format::to_text(&args[0], &engine.budget)?.lossy(), 8)
+                .unwrap_or(0),
+        ))
     }),
-    Function::new("add1", &[Any], |_, args| Ok(Value::int64(to_int(&args[0]).wrapping_add(1)))),
-    Function::variadic("add", &[Any], |_, args| Ok(fold_ints(args, i64::wrapping_add))),
-    Function::new("sub", &[Any, Any], |_, args| Ok(fold_ints(args, i64::wrapping_sub))),
-    Function::variadic("mul", &[Any, Any], |_, args| Ok(fold_ints(args, i64::wrapping_mul))),
-    Function::new("div", &[Any, Any], |_, args| divide(args, i64::wrapping_div)),
-    Function::new("mod", &[Any, Any], |_, args| divide(args, i64::wrapping_rem)),
-    Function::variadic("max", &[Any, Any], |_, args| Ok(fold_ints(args, i64::max))).also(&["biggest"]),
+    Function::new("add1", &[Any], |_, args| {
+        Ok(Value::int64(to_int(&args[0]).wrapping_add(1)))
+    }),
+    Function::variadic("add", &[Any], |_, args| {
+        Ok(fold_ints(args, i64::wrapping_add))
+    }),
+    Function::new("sub", &[Any, Any], |_, args| {
+        Ok(fold_ints(args, i64::wrapping_sub))
+    }),
+    Function::variadic("mul", &[Any, Any], |_, args| {
+        Ok(fold_ints(args, i64::wrapping_mul))
+    }),
+    Function::new("div", &[Any, Any], |_, args| {
+        divide(args, i64::wrapping_div)
+    }),
+    Function::new("mod", &[Any, Any], |_, args| {
+        divide(args, i64::wrapping_rem)
+    }),
+    Function::variadic("max", &[Any, Any], |_, args| Ok(fold_ints(args, i64::max)))
+        .also(&["biggest"]),
     Function::variadic("min", &[Any, Any], |_, args| Ok(fold_ints(args, i64::min))),
-    Function::variadic("maxf", &[Any, Any], |_, args| Ok(args.iter().map(to_float).fold(f64::NAN, f64::max).into())),
-    Function::variadic("minf", &[Any, Any], |_, args| Ok(args.iter().map(to_float).fold(f64::NAN, f64::min).into())),
-    Function::new("add1f", &[Any], |engine, args| {
-        fold_decimals(&[args[0].clone(), Value::int(1)], &engine.budget, |a, b| Some(a + b))
+    Function::variadic("maxf", &[Any, Any], |_, args| {
+        Ok(args.iter().map(to_float).fold(f64::NAN, f64::max).into())
     }),
-    Function::variadic("addf", &[Any], |engine, args| fold_decimals(&args, &engine.budget, |a, b| Some(a + b))),
-    Function::variadic("subf", &[Any, Any], |engine, args| fold_decimals(&args, &engine.budget, |a, b| Some(a - b))),
-    Function::variadic("mulf", &[Any, Any], |engine, args| fold_decimals(&args, &engine.budget, |a, b| Some(a * b))),
+    Function::variadic("minf", &[Any, Any], |_, args| {
+        Ok(args.iter().map(to_float).fold(f64::NAN, f64::min).into())
+    }),
+    Function::new("add1f", &[Any], |engine, args| {
+        fold_decimals(&[args[0].clone(), Value::int(1)], &engine.budget, |a, b| {
+            Some(a + b)
+        })
+    }),
+    Function::variadic("addf", &[Any], |engine, args| {
+        fold_decimals(&args, &engine.budget, |a, b| Some(a + b))
+    }),
+    Function::variadic("subf", &[Any, Any], |engine, args| {
+        fold_decimals(&args, &engine.budget, |a, b| Some(a - b))
+    }),
+    Function::variadic("mulf", &[Any, Any], |engine, args| {
+        fold_decimals(&args, &engine.budget, |a, b| Some(a * b))
+    }),
     Function::variadic("divf", &[Any, Any], |engine, args| {
         fold_decimals(&args, &engine.budget, |a, b| {
             (!b.is_zero()).then(|| (a / b).with_scale_round(QUOTIENT_PLACES, RoundingMode::HalfUp))
         })
     }),
-    Function::new("floor", &[Any], |_, args| Ok(to_float(&args[0]).floor().into())),
-    Function::new("ceil", &[Any], |_, args| Ok(to_float(&args[0]).ceil().into())),
+    Function::new("floor", &[Any], |_, args| {
+        Ok(to_float(&args[0]).floor().into())
+    }),
+    Function::new("ceil", &[Any], |_, args| {
+        Ok(to_float(&args[0]).ceil().into())
+    }),
     Function::variadic("round", &[Any, Int, Float], |_, args| {
         let scale = 10f64.powf(args.int(1) as f64);
         let scaled = to_float(&args[0]) * scale;
         let rounds_up = scaled.fract() >= args.get(2).map_or(0.5, to_float);
-        Ok((if rounds_up { scaled.ceil() } else { scaled.floor() } / scale).into())
+        Ok((if rounds_up {
+            scaled.ceil()
+        } else {
+            scaled.floor()
+        } / scale)
+            .into())
     }),
-    Function::new("until", &[Int], |engine, args| steps(0, args.int(0), args.int(0).signum(), &engine.budget)),
+    Function::new("until", &[Int], |engine, args| {
+        steps(0, args.int(0), args.int(0).signum(), &engine.budget)
+    }),
     Function::new("untilStep", &[Int, Int, Int], |engine, args| {
         steps(args.int(0), args.int(1), args.int(2), &engine.budget)
     }),
@@ -66,8 +109,13 @@ pub(super) fn to_int(value: &Value) -> i64 {
         Data::Bool(flag) => (*flag).into(),
         Data::Str(text) => {
             let text = text.lossy();
-            let is_zeros = |fraction: &str| !fraction.is_empty() && fraction.bytes().all(|digit| digit == b'0');
-            let whole = text.rsplit_once('.').filter(|(_, fraction)| is_zeros(fraction)).map_or(&*text, |it| it.0);
+            let is_zeros = |fraction: &str| {
+                !fraction.is_empty() && fraction.bytes().all(|digit| digit == b'0')
+            };
+            let whole = text
+                .rsplit_once('.')
+                .filter(|(_, fraction)| is_zeros(fraction))
+                .map_or(&*text, |it| it.0);
             parse_int(whole).unwrap_or(0)
         }
         _ => 0,
@@ -84,11 +132,12 @@ fn to_float(value: &Value) -> f64 {
 
 /// A decimal integer, or the nearest one that fits, or 0.
 pub(super) fn parse_saturating(text: &str) -> i64 {
-    text.parse().unwrap_or_else(|error: std::num::ParseIntError| match error.kind() {
-        std::num::IntErrorKind::PosOverflow => i64::MAX,
-        std::num::IntErrorKind::NegOverflow => i64::MIN,
-        _ => 0,
-    })
+    text.parse()
+        .unwrap_or_else(|error: std::num::ParseIntError| match error.kind() {
+            std::num::IntErrorKind::PosOverflow => i64::MAX,
+            std::num::IntErrorKind::NegOverflow => i64::MIN,
+            _ => 0,
+        })
 }
 
 fn fold_ints(args: Args, combine: fn(i64, i64) -> i64) -> Value {
@@ -110,25 +159,34 @@ fn fold_decimals(
 ) -> Result<Value> {
     let mut result: Option<BigDecimal> = None;
     for number in values.iter().map(to_float) {
-        let Ok(next) = format!("{number:e}").parse::<BigDecimal>() else { fail!("{number} is not a finite number") };
+        let Ok(next) = format!("{number:e}").parse::<BigDecimal>() else {
+            fail!("{number} is not a finite number")
+        };
         result = Some(match result {
             Some(so_far) => {
-                budget
-                    .spend(20 + so_far.digits() as usize + so_far.fractional_digit_count().unsigned_abs() as usize)?;
+                budget.spend(
+                    20 + so_far.digits() as usize
+                        + so_far.fractional_digit_count().unsigned_abs() as usize,
+                )?;
                 combine(so_far, next).ok_or_else(|| Error::new("division by zero"))?
             }
             None => next,
         });
     }
-    Ok(result.and_then(|it| it.to_scientific_notation().parse().ok()).unwrap_or(0.0).into())
+    Ok(result
+        .and_then(|it| it.to_scientific_notation().parse().ok())
+        .unwrap_or(0.0)
+        .into())
 }
 
 fn steps(start: i64, stop: i64, step: i64, budget: &Budget) -> Result<Value> {
     let distance = (i128::from(stop) - i128::from(start)) * i128::from(step.signum());
-    let count = u128::try_from(distance).map_or(0, |it| it.div_ceil(step.unsigned_abs().max(1).into()));
+    let count =
+        u128::try_from(distance).map_or(0, |it| it.div_ceil(step.unsigned_abs().max(1).into()));
     let count = usize::try_from(count).unwrap_or(usize::MAX);
     budget.room_for_items(count)?;
-    let numbers = (0..count as i64).map(|index| Value::int(start.wrapping_add(index.wrapping_mul(step))));
+    let numbers =
+        (0..count as i64).map(|index| Value::int(start.wrapping_add(index.wrapping_mul(step))));
     Ok(List::typed(&INTS, numbers.collect()).into())
 }
 
@@ -141,7 +199,12 @@ fn sequence(engine: &mut Engine, args: Args) -> Result<Value> {
         _ => return Ok("".into()),
     };
     let direction = if last < first { -1 } else { 1 };
-    let numbers = steps(first, last.saturating_add(direction), step.unwrap_or(direction), &engine.budget)?;
+    let numbers = steps(
+        first,
+        last.saturating_add(direction),
+        step.unwrap_or(direction),
+        &engine.budget,
+    )?;
     let printed = format::to_text(&numbers, &engine.budget)?;
     Ok(printed[1..printed.len() - 1].into())
 }

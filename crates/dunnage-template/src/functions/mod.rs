@@ -58,7 +58,13 @@ static TABLES: [&[Function]; 19] = [
 
 fn all() -> impl Iterator<Item = (&'static str, &'static Function)> {
     let functions = TABLES.iter().copied().flatten();
-    functions.flat_map(|function| function.aliases.iter().chain([&function.name]).map(move |&name| (name, function)))
+    functions.flat_map(|function| {
+        function
+            .aliases
+            .iter()
+            .chain([&function.name])
+            .map(move |&name| (name, function))
+    })
 }
 
 /// Every name that a template can call.
@@ -67,8 +73,11 @@ pub fn function_names() -> impl Iterator<Item = &'static str> {
 }
 
 pub(crate) fn find(name: &[u8]) -> Option<&'static Function> {
-    static BY_NAME: LazyLock<FxHashMap<&[u8], &Function>> =
-        LazyLock::new(|| all().map(|(name, function)| (name.as_bytes(), function)).collect());
+    static BY_NAME: LazyLock<FxHashMap<&[u8], &Function>> = LazyLock::new(|| {
+        all()
+            .map(|(name, function)| (name.as_bytes(), function))
+            .collect()
+    });
     BY_NAME.get(name).copied()
 }
 

@@ -7,20 +7,35 @@ pub(super) static FUNCTIONS: &[Function] = &[
     Function::new("base", &[Str], |_, args| {
         let path = args.string(0);
         let root = if path.is_empty() { "." } else { "/" };
-        Ok(path.rsplit('/').find(|part| !part.is_empty()).unwrap_or(root).into())
+        Ok(path
+            .rsplit('/')
+            .find(|part| !part.is_empty())
+            .unwrap_or(root)
+            .into())
     })
     .also(&["osBase"]),
     Function::new("dir", &[Str], |_, args| {
         Ok(clean_path(args.string(0).trim_end_matches(|letter| letter != '/')).into())
     })
     .also(&["osDir"]),
-    Function::new("clean", &[Str], |_, args| Ok(clean_path(&args.string(0)).into())).also(&["osClean"]),
+    Function::new("clean", &[Str], |_, args| {
+        Ok(clean_path(&args.string(0)).into())
+    })
+    .also(&["osClean"]),
     Function::new("ext", &[Str], |_, args| {
         let path = args.string(0);
-        Ok(path.rfind(['.', '/']).map(|at| &path[at..]).filter(|end| end.starts_with('.')).unwrap_or("").into())
+        Ok(path
+            .rfind(['.', '/'])
+            .map(|at| &path[at..])
+            .filter(|end| end.starts_with('.'))
+            .unwrap_or("")
+            .into())
     })
     .also(&["osExt"]),
-    Function::new("isAbs", &[Str], |_, args| Ok(args.text(0).starts_with(b"/").into())).also(&["osIsAbs"]),
+    Function::new("isAbs", &[Str], |_, args| {
+        Ok(args.text(0).starts_with(b"/").into())
+    })
+    .also(&["osIsAbs"]),
 ];
 
 /// Go's `path.Clean`: the shortest path that means the same, judging by its text alone.
@@ -30,9 +45,15 @@ pub fn clean_path(path: &str) -> String {
     for part in path.split('/') {
         match part {
             "" | "." => {}
-            ".." if !root.is_empty() || parts.last().is_some_and(|&last| last != "..") => drop(parts.pop()),
+            ".." if !root.is_empty() || parts.last().is_some_and(|&last| last != "..") => {
+                drop(parts.pop())
+            }
             _ => parts.push(part),
         }
     }
-    if parts.is_empty() && root.is_empty() { ".".into() } else { root.to_owned() + &parts.join("/") }
+    if parts.is_empty() && root.is_empty() {
+        ".".into()
+    } else {
+        root.to_owned() + &parts.join("/")
+    }
 }

@@ -9,10 +9,18 @@ use crate::error::fail;
 use crate::{Engine, Error, Result, Value};
 
 pub(super) static FUNCTIONS: &[Function] = &[
-    Function::random("randAlphaNum", &[Int], |engine, args| letters(engine, args, u8::is_ascii_alphanumeric)),
-    Function::random("randAlpha", &[Int], |engine, args| letters(engine, args, u8::is_ascii_alphabetic)),
-    Function::random("randNumeric", &[Int], |engine, args| letters(engine, args, u8::is_ascii_digit)),
-    Function::random("randAscii", &[Int], |engine, args| letters(engine, args, |byte| (b' '..=b'~').contains(byte))),
+    Function::random("randAlphaNum", &[Int], |engine, args| {
+        letters(engine, args, u8::is_ascii_alphanumeric)
+    }),
+    Function::random("randAlpha", &[Int], |engine, args| {
+        letters(engine, args, u8::is_ascii_alphabetic)
+    }),
+    Function::random("randNumeric", &[Int], |engine, args| {
+        letters(engine, args, u8::is_ascii_digit)
+    }),
+    Function::random("randAscii", &[Int], |engine, args| {
+        letters(engine, args, |byte| (b' '..=b'~').contains(byte))
+    }),
     Function::random("randBytes", &[Int], |engine, args| {
         let count = args.count(0)?;
         engine.budget.spend(count)?;
@@ -23,7 +31,11 @@ pub(super) static FUNCTIONS: &[Function] = &[
         if end <= least {
             fail!("the upper bound must be above the lower one");
         }
-        let draw = || Ok([least.wrapping_add_unsigned(below(end.abs_diff(least))?).to_string()]);
+        let draw = || {
+            Ok([least
+                .wrapping_add_unsigned(below(end.abs_diff(least))?)
+                .to_string()])
+        };
         let [digits] = engine.settle(args, None, draw)?;
         Ok(Value::int(digits.parse().unwrap_or(least)))
     }),
@@ -41,7 +53,9 @@ pub(super) static FUNCTIONS: &[Function] = &[
         engine.settle_text(args, || {
             let mut id = bytes(16)?;
             (id[6], id[8]) = (id[6] & 0x0f | 0x40, id[8] & 0x3f | 0x80);
-            Ok([0..4, 4..6, 6..8, 8..10, 10..16].map(|part| data_encoding::HEXLOWER.encode(&id[part])).join("-"))
+            Ok([0..4, 4..6, 6..8, 8..10, 10..16]
+                .map(|part| data_encoding::HEXLOWER.encode(&id[part]))
+                .join("-"))
         })
     }),
 ];
@@ -72,7 +86,10 @@ fn letters(engine: &mut Engine, args: Args, is_allowed: fn(&u8) -> bool) -> Resu
     engine.settle_text(args, || {
         let mut text = String::with_capacity(count);
         while text.len() < count {
-            let drawn = bytes(256)?.into_iter().map(|byte| byte & 0x7f).filter(is_allowed);
+            let drawn = bytes(256)?
+                .into_iter()
+                .map(|byte| byte & 0x7f)
+                .filter(is_allowed);
             text.extend(drawn.take(count - text.len()).map(char::from));
         }
         Ok(text)

@@ -8,7 +8,11 @@ use super::Args;
 use crate::{Dict, Engine, List, Result, Value};
 
 /// Writes a value with `writer`, whose output must read as YAML for the source map to find its way in it.
-pub(super) fn write_tree(engine: &mut Engine, value: &Value, writer: fn(&Node) -> String) -> Result<Value> {
+pub(super) fn write_tree(
+    engine: &mut Engine,
+    value: &Value,
+    writer: fn(&Node) -> String,
+) -> Result<Value> {
     let (tree, size) = value.to_node(&engine.budget)?;
     let text = writer(&tree);
     let text = text.strip_suffix('\n').unwrap_or(&text);
@@ -17,7 +21,13 @@ pub(super) fn write_tree(engine: &mut Engine, value: &Value, writer: fn(&Node) -
 
 /// Some functions give an empty string for a value that they cannot write. Any other error stands.
 pub(super) fn or_empty(written: Result<Value>) -> Result<Value> {
-    written.or_else(|error| if error.0.is_unwritable { Ok("".into()) } else { Err(error) })
+    written.or_else(|error| {
+        if error.0.is_unwritable {
+            Ok("".into())
+        } else {
+            Err(error)
+        }
+    })
 }
 
 /// What Helm's `from` functions give for a map: on failure, one with the reason under `Error`.
@@ -28,7 +38,10 @@ pub(super) fn map_or_complaint(read: Result<Value, String>, preface: &str) -> Va
         Ok(value) => mismatch(&value, preface, "map[string]interface {}"),
         Err(reason) => reason,
     };
-    [("Error", complaint.into())].into_iter().collect::<Dict>().into()
+    [("Error", complaint.into())]
+        .into_iter()
+        .collect::<Dict>()
+        .into()
 }
 
 /// What they give for a list: on failure, one that holds the reason.
@@ -39,7 +52,11 @@ pub(super) fn list_or_complaint(read: Result<Value, String>, preface: &str) -> V
         Ok(value) => Some(mismatch(&value, preface, "[]interface {}")),
         Err(reason) => Some(reason),
     };
-    complaint.into_iter().map(Value::from).collect::<List>().into()
+    complaint
+        .into_iter()
+        .map(Value::from)
+        .collect::<List>()
+        .into()
 }
 
 fn mismatch(found: &Value, preface: &str, wanted: &str) -> String {
@@ -71,7 +88,9 @@ pub(super) fn write_string(text: &str, out: &mut String, also_escapes: impl Fn(c
             '\n' => out.push_str("\\n"),
             '\x0c' => out.push_str("\\f"),
             '\r' => out.push_str("\\r"),
-            _ if letter < ' ' || also_escapes(letter) => _ = write!(out, "\\u{:04x}", u32::from(letter)),
+            _ if letter < ' ' || also_escapes(letter) => {
+                _ = write!(out, "\\u{:04x}", u32::from(letter))
+            }
             _ => out.push(letter),
         }
     }

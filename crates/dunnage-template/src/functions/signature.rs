@@ -50,21 +50,46 @@ pub(crate) enum Stops {
 
 impl Function {
     pub const fn new(name: &'static str, params: &'static [Param], call: Body) -> Function {
-        Function { name, aliases: &[], params, is_variadic: false, call, stops: None, draws: false }
+        Function {
+            name,
+            aliases: &[],
+            params,
+            is_variadic: false,
+            call,
+            stops: None,
+            draws: false,
+        }
     }
 
     /// Its last parameter stands for any number of arguments, or none.
-    pub(crate) const fn variadic(name: &'static str, params: &'static [Param], call: Body) -> Function {
-        Function { is_variadic: true, ..Function::new(name, params, call) }
+    pub(crate) const fn variadic(
+        name: &'static str,
+        params: &'static [Param],
+        call: Body,
+    ) -> Function {
+        Function {
+            is_variadic: true,
+            ..Function::new(name, params, call)
+        }
     }
 
-    pub(crate) const fn random(name: &'static str, params: &'static [Param], call: Body) -> Function {
-        Function { draws: true, ..Function::new(name, params, call) }
+    pub(crate) const fn random(
+        name: &'static str,
+        params: &'static [Param],
+        call: Body,
+    ) -> Function {
+        Function {
+            draws: true,
+            ..Function::new(name, params, call)
+        }
     }
 
     /// The evaluator runs it, since not all of its arguments are.
     pub(crate) const fn short_circuit(name: &'static str, stops: Stops) -> Function {
-        Function { stops: Some(stops), ..Function::variadic(name, &[Param::Any, Param::Any], |_, _| Ok(Value::NIL)) }
+        Function {
+            stops: Some(stops),
+            ..Function::variadic(name, &[Param::Any, Param::Any], |_, _| Ok(Value::NIL))
+        }
     }
 
     pub(crate) const fn also(self, aliases: &'static [&'static str]) -> Function {
@@ -77,26 +102,47 @@ impl Function {
         if count == least || self.is_variadic && count > least {
             return Ok(());
         }
-        let (bound, plural) = (if self.is_variadic { "at least " } else { "" }, if least == 1 { "" } else { "s" });
-        Err(Error::new(format!("`{}` takes {bound}{least} argument{plural}, and got {count}", self.name)))
+        let (bound, plural) = (
+            if self.is_variadic { "at least " } else { "" },
+            if least == 1 { "" } else { "s" },
+        );
+        Err(Error::new(format!(
+            "`{}` takes {bound}{least} argument{plural}, and got {count}",
+            self.name
+        )))
     }
 
     /// Checks an argument, and converts it where Go would.
     #[inline]
     pub(crate) fn admit(&self, index: usize, value: &mut Value, is_constant: bool) -> Result<()> {
-        let param = self.params.get(index).or(self.params.last()).copied().unwrap_or(Param::Any);
+        let param = self
+            .params
+            .get(index)
+            .or(self.params.last())
+            .copied()
+            .unwrap_or(Param::Any);
         value.data = match (param, &value.data) {
-            (Param::Any, _) | (Param::Str, Data::Str(_)) | (Param::Int, Data::Int(_, IntType::Int)) => return Ok(()),
-            (Param::Bool, Data::Bool(_)) | (Param::Float, Data::Float(_)) | (Param::Time, Data::Time(_)) => {
+            (Param::Any, _)
+            | (Param::Str, Data::Str(_))
+            | (Param::Int, Data::Int(_, IntType::Int)) => return Ok(()),
+            (Param::Bool, Data::Bool(_))
+            | (Param::Float, Data::Float(_))
+            | (Param::Time, Data::Time(_)) => {
                 return Ok(());
             }
             (Param::Slice, Data::List(list)) if list.ty.name == types::LIST.name => return Ok(()),
-            (Param::Object(ty), Data::Struct(object)) if std::ptr::eq(ty, object.ty) => return Ok(()),
+            (Param::Object(ty), Data::Struct(object)) if std::ptr::eq(ty, object.ty) => {
+                return Ok(());
+            }
             (Param::Map, Data::Dict(dict)) if dict.ty.name == types::DICT.name => return Ok(()),
-            (Param::Map, Data::Dict(dict)) if dict.ty.element == Element::Any => Data::Dict(dict.seen_as(&types::DICT)),
+            (Param::Map, Data::Dict(dict)) if dict.ty.element == Element::Any => {
+                Data::Dict(dict.seen_as(&types::DICT))
+            }
             (Param::Map, Data::Missing) => Data::Dict(Dict::typed(&types::NIL_DICT)),
             (Param::Slice, Data::Missing) => Data::List(List::typed(&types::NIL_LIST, Vec::new())),
-            (Param::IntOf(wanted), &Data::Int(number, ty)) if is_constant || ty == wanted => Data::Int(number, wanted),
+            (Param::IntOf(wanted), &Data::Int(number, ty)) if is_constant || ty == wanted => {
+                Data::Int(number, wanted)
+            }
             (Param::Int, &Data::Float(number)) if is_constant && number.fract() == 0.0 => {
                 Value::int(number as i64).data
             }
@@ -119,10 +165,16 @@ impl Function {
             Param::Time => ("a time".into(), "toDate"),
             Param::Object(ty) => (format!("a {}", ty.name), ""),
         };
-        let message = format!("`{}` takes {wanted} here, and got {}", self.name, value.described());
+        let message = format!(
+            "`{}` takes {wanted} here, and got {}",
+            self.name,
+            value.described()
+        );
         let error = Error::new(message).because_of(value.origin);
         match value.data {
-            Data::Nil | Data::Missing => error.help("the value is null or not set; set it, or give it a `default`"),
+            Data::Nil | Data::Missing => {
+                error.help("the value is null or not set; set it, or give it a `default`")
+            }
             Data::List(_) | Data::Dict(_) => error,
             _ if cure.is_empty() => error,
             _ => error.help(format!("convert it with `{cure}`")),
@@ -135,7 +187,10 @@ impl Function {
         if error.0.places.is_empty() && error.0.code == "template" {
             error.0.message = format!("`{}`: {}", self.name, error.0.message);
             if error.0.values.is_empty() {
-                error.0.values.extend(arguments.iter().map(|argument| argument.origin));
+                error
+                    .0
+                    .values
+                    .extend(arguments.iter().map(|argument| argument.origin));
             }
         }
         error
@@ -160,7 +215,11 @@ impl<'a> Args<'a> {
     }
 
     pub(crate) fn int(self, index: usize) -> i64 {
-        if let Data::Int(number, _) = self.0[index].data { number } else { 0 }
+        if let Data::Int(number, _) = self.0[index].data {
+            number
+        } else {
+            0
+        }
     }
 
     /// An integer that may not be negative.
@@ -172,7 +231,10 @@ impl<'a> Args<'a> {
     /// Sprig's list functions take any value, and check it themselves.
     pub fn list(self, index: usize) -> Result<&'a List> {
         let value = &self.0[index];
-        let refuse = || Error::new(format!("expected a list, and got {}", value.described())).because_of(value.origin);
+        let refuse = || {
+            Error::new(format!("expected a list, and got {}", value.described()))
+                .because_of(value.origin)
+        };
         value.as_list().ok_or_else(refuse)
     }
 
@@ -182,7 +244,11 @@ impl<'a> Args<'a> {
         if range.len() == text.len() {
             return whole.clone();
         }
-        Value::from(&text[range.clone()]).with_origin(origin_of_part(whole.origin, text.len(), range))
+        Value::from(&text[range.clone()]).with_origin(origin_of_part(
+            whole.origin,
+            text.len(),
+            range,
+        ))
     }
 
     pub(crate) fn after(self, index: usize) -> &'a [Value] {

@@ -11,12 +11,22 @@ use crate::{Dict, Engine, Error, List, Result, Value};
 
 pub(super) static FUNCTIONS: &[Function] = &[
     // What cannot be written gives the reason as its text.
-    Function::new("toToml", &[Any], |engine, args| Ok(write(engine, args)?.unwrap_or_else(String::from).into())),
-    Function::new("mustToToml", &[Any], |engine, args| Ok(write(engine, args)?.map_err(Error::new)?.into())),
+    Function::new("toToml", &[Any], |engine, args| {
+        Ok(write(engine, args)?.unwrap_or_else(String::from).into())
+    }),
+    Function::new("mustToToml", &[Any], |engine, args| {
+        Ok(write(engine, args)?.map_err(Error::new)?.into())
+    }),
     Function::new("fromToml", &[Str], |engine, args| {
         charge_for_parsing(engine, args)?;
-        let table = args.string(0).parse::<toml::Table>().map_err(|error| format!("toml: {}", error.message()));
-        Ok(map_or_complaint(table.map(|table| value_of(table.into())), ""))
+        let table = args
+            .string(0)
+            .parse::<toml::Table>()
+            .map_err(|error| format!("toml: {}", error.message()));
+        Ok(map_or_complaint(
+            table.map(|table| value_of(table.into())),
+            "",
+        ))
     }),
 ];
 
@@ -30,11 +40,17 @@ fn value_of(value: toml::Value) -> Value {
             let text = moment.to_string();
             time::from_iso(&text).map_or_else(|| text.into(), Value::from)
         }
-        toml::Value::Array(items) if !items.is_empty() && items.iter().all(toml::Value::is_table) => {
+        toml::Value::Array(items)
+            if !items.is_empty() && items.iter().all(toml::Value::is_table) =>
+        {
             List::typed(&DICTS, items.into_iter().map(value_of).collect()).into()
         }
         toml::Value::Array(items) => items.into_iter().map(value_of).collect::<List>().into(),
-        toml::Value::Table(table) => table.into_iter().map(|(key, it)| (key, value_of(it))).collect::<Dict>().into(),
+        toml::Value::Table(table) => table
+            .into_iter()
+            .map(|(key, it)| (key, value_of(it)))
+            .collect::<Dict>()
+            .into(),
     }
 }
 
@@ -45,7 +61,10 @@ fn write(engine: &mut Engine, args: Args) -> Result<Written<String>> {
         return Err(Error::new("TOML has no way to write nil"));
     }
     let (root, _) = args[0].to_node(&engine.budget)?;
-    let mut writer = Writer { out: String::new(), path: Vec::new() };
+    let mut writer = Writer {
+        out: String::new(),
+        path: Vec::new(),
+    };
     let written = match &root.value {
         Plain::Null => Ok(()),
         Plain::Map(_) => writer.table(&root),
@@ -62,7 +81,8 @@ fn is_table_list(node: &Node) -> bool {
 /// A map's entries but for nulls: first the plain values, then the tables.
 fn in_order(map: &Node) -> [Vec<&(Key, Node)>; 2] {
     let present = map.entries().iter().filter(|(_, node)| !node.is_null());
-    let (tables, plain) = present.partition(|(_, node)| node.as_map().is_some() || is_table_list(node));
+    let (tables, plain) =
+        present.partition(|(_, node)| node.as_map().is_some() || is_table_list(node));
     [plain, tables]
 }
 
@@ -93,7 +113,9 @@ impl Writer {
         for (key, node) in tables {
             self.path.push(key_text(key));
             match node.as_list() {
-                Some(items) => items.iter().try_for_each(|item| self.section(item, "[[", "]]"))?,
+                Some(items) => items
+                    .iter()
+                    .try_for_each(|item| self.section(item, "[[", "]]"))?,
                 None => self.section(node, "[", "]")?,
             }
             self.path.pop();
@@ -105,19 +127,36 @@ impl Writer {
         if self.out.len() > MAX_TEXT_BYTES {
             return Ok(());
         }
-        let gap = if !self.out.is_empty() && (open == "[[" || self.path.len() == 1) { "\n" } else { "" };
-        self.out += &format!("{gap}{}{open}{}{close}\n", "  ".repeat(self.path.len() - 1), self.path.join("."));
+        let gap = if !self.out.is_empty() && (open == "[[" || self.path.len() == 1) {
+            "\n"
+        } else {
+            ""
+        };
+        self.out += &format!(
+            "{gap}{}{open}{}{close}\n",
+            "  ".repeat(self.path.len() - 1),
+            self.path.join(".")
+        );
         self.table(map)
     }
 
     fn inline(&mut self, node: &Node) -> Written {
         match &node.value {
-            Plain::Null | Plain::Unknown => return Err("toml: cannot encode array with nil element"),
+            Plain::Null | Plain::Unknown => {
+                return Err("toml: cannot encode array with nil element");
+            }
             Plain::Bool(flag) => self.out += &flag.to_string(),
             Plain::Int(number) => self.out += &number.to_string(),
             Plain::Float(number) => {
                 let digits = shortest_float(*number);
-                self.out += &format!("{digits}{}", if digits.contains(['.', 'e']) { "" } else { ".0" });
+                self.out += &format!(
+                    "{digits}{}",
+                    if digits.contains(['.', 'e']) {
+                        ""
+                    } else {
+                        ".0"
+                    }
+                );
             }
             Plain::Str(text) => write_string(text, &mut self.out, |letter| letter == '\x7f'),
             Plain::List(items) => {
@@ -131,7 +170,8 @@ impl Writer {
             Plain::Map(_) => {
                 self.out.push('{');
                 for (index, (key, value)) in in_order(node).into_iter().flatten().enumerate() {
-                    self.out += &format!("{}{} = ", if index > 0 { ", " } else { "" }, key_text(key));
+                    self.out +=
+                        &format!("{}{} = ", if index > 0 { ", " } else { "" }, key_text(key));
                     self.inline(value)?;
                 }
                 self.out.push('}');

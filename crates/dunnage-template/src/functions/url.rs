@@ -13,15 +13,23 @@ const IN_HOST: &str = "!$&'()*+,;=:[]<>\"";
 const IN_PATH: &str = "$&+,/:;=@";
 const IN_FRAGMENT: &str = "$&+,/:;=?@!()*";
 
-pub(super) static FUNCTIONS: &[Function] =
-    &[Function::new("urlParse", &[Str], parse), Function::new("urlJoin", &[Map], join)];
+pub(super) static FUNCTIONS: &[Function] = &[
+    Function::new("urlParse", &[Str], parse),
+    Function::new("urlJoin", &[Map], join),
+];
 
 fn is_kept(byte: u8, allowed: &str) -> bool {
     byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) || allowed.as_bytes().contains(&byte)
 }
 
 fn escape(text: &[u8], allowed: &str) -> String {
-    let spell = |&byte: &u8| if is_kept(byte, allowed) { char::from(byte).into() } else { format!("%{byte:02X}") };
+    let spell = |&byte: &u8| {
+        if is_kept(byte, allowed) {
+            char::from(byte).into()
+        } else {
+            format!("%{byte:02X}")
+        }
+    };
     text.iter().map(spell).collect()
 }
 
@@ -41,14 +49,18 @@ fn user_info(text: &str) -> Result<String> {
     if !text.bytes().all(|byte| is_kept(byte, "!$&'()*+,;=:%@")) {
         fail!("the URL's user or password has a character that must be escaped");
     }
-    let parts = text.splitn(2, ':').map(|part| Ok(escape(&unescape(part)?, IN_USER)));
+    let parts = text
+        .splitn(2, ':')
+        .map(|part| Ok(escape(&unescape(part)?, IN_USER)));
     Ok(parts.collect::<Result<Vec<_>>>()?.join(":"))
 }
 
 fn host_name(host: &str) -> Result<&str> {
     let (name, port) = match host.strip_prefix('[') {
         Some(inside) => match inside.rsplit_once(']') {
-            Some((name, port)) if port.is_empty() || port.starts_with(':') => (name, port.trim_start_matches(':')),
+            Some((name, port)) if port.is_empty() || port.starts_with(':') => {
+                (name, port.trim_start_matches(':'))
+            }
             _ => fail!("the URL's host has a misplaced `[` or `]`"),
         },
         None => host.rsplit_once(':').unwrap_or((host, "")),
@@ -56,7 +68,10 @@ fn host_name(host: &str) -> Result<&str> {
     if !port.bytes().all(|byte| byte.is_ascii_digit()) {
         fail!("the URL's port is not a number");
     }
-    if !name.bytes().all(|byte| !byte.is_ascii() || byte == b'%' || is_kept(byte, IN_HOST)) {
+    if !name
+        .bytes()
+        .all(|byte| !byte.is_ascii() || byte == b'%' || is_kept(byte, IN_HOST))
+    {
         fail!("the URL's host has a character that no host has");
     }
     Ok(name)
@@ -70,9 +85,14 @@ fn parse(_: &mut Engine, args: Args) -> Result<Value> {
     }
     let is_scheme = |name: &str| {
         name.starts_with(|first: char| first.is_ascii_alphabetic())
-            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte))
+            && name
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte))
     };
-    let (scheme, rest) = text.split_once(':').filter(|(name, _)| is_scheme(name)).unwrap_or(("", text));
+    let (scheme, rest) = text
+        .split_once(':')
+        .filter(|(name, _)| is_scheme(name))
+        .unwrap_or(("", text));
     let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
     let (opaque, authority, path) = match rest.strip_prefix("//") {
         Some(after) if !scheme.is_empty() || !after.starts_with('/') => {
@@ -80,7 +100,13 @@ fn parse(_: &mut Engine, args: Args) -> Result<Value> {
             ("", authority, path)
         }
         _ if !scheme.is_empty() && !rest.starts_with('/') => (rest, "", ""),
-        _ if rest.split('/').next().is_some_and(|first| first.contains(':')) => fail!("the URL has no scheme"),
+        _ if rest
+            .split('/')
+            .next()
+            .is_some_and(|first| first.contains(':')) =>
+        {
+            fail!("the URL has no scheme")
+        }
         _ => ("", "", rest),
     };
     let (user, host) = authority.rsplit_once('@').unwrap_or(("", authority));
@@ -109,14 +135,26 @@ fn join(_: &mut Engine, args: Args) -> Result<Value> {
         "" => String::new(),
         _ => [before, text, after].concat(),
     };
-    let (scheme, user, host) = (part("scheme")?, user_info(&part("userinfo")?)?, part("host")?);
+    let (scheme, user, host) = (
+        part("scheme")?,
+        user_info(&part("userinfo")?)?,
+        part("host")?,
+    );
     let path = escape(part("path")?.as_bytes(), IN_PATH);
     let mut url = around("", &scheme, ":") + &part("opaque")?;
     if part("opaque")?.is_empty() {
         if !host.is_empty() || !user.is_empty() || !scheme.is_empty() && !path.is_empty() {
-            url += &format!("//{}{}", around("", &user, "@"), escape(host.as_bytes(), IN_HOST));
+            url += &format!(
+                "//{}{}",
+                around("", &user, "@"),
+                escape(host.as_bytes(), IN_HOST)
+            );
         }
-        let looks_like_scheme = url.is_empty() && path.split('/').next().is_some_and(|first| first.contains(':'));
+        let looks_like_scheme = url.is_empty()
+            && path
+                .split('/')
+                .next()
+                .is_some_and(|first| first.contains(':'));
         let needs_slash = !host.is_empty() && !path.starts_with('/');
         let lead = if looks_like_scheme { "./" } else { "" };
         url += &around(if needs_slash { "/" } else { lead }, &path, "");

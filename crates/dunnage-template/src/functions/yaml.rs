@@ -3,20 +3,30 @@
 use dunnage_syntax::yaml::{self, Dialect};
 
 use super::Param::{Any, Str};
-use super::serial::{charge_for_parsing, list_or_complaint, map_or_complaint, or_empty, write_tree};
+use super::serial::{
+    charge_for_parsing, list_or_complaint, map_or_complaint, or_empty, write_tree,
+};
 use super::{Args, Function};
 use crate::{Engine, Error, Numbers, Result, Value};
 
 const PREFACE: &str = "error unmarshaling JSON: while decoding JSON: ";
 
 pub(super) static FUNCTIONS: &[Function] = &[
-    Function::new("toYaml", &[Any], |engine, args| or_empty(to_yaml(engine, &args[0]))),
-    Function::new("mustToYaml", &[Any], |engine, args| to_yaml(engine, &args[0])),
+    Function::new("toYaml", &[Any], |engine, args| {
+        or_empty(to_yaml(engine, &args[0]))
+    }),
+    Function::new("mustToYaml", &[Any], |engine, args| {
+        to_yaml(engine, &args[0])
+    }),
     Function::new("toYamlPretty", &[Any], |engine, args| {
         or_empty(write_tree(engine, &args[0], yaml::to_go_pretty_string))
     }),
-    Function::new("fromYaml", &[Str], |engine, args| Ok(map_or_complaint(read(engine, args)?, PREFACE))),
-    Function::new("fromYamlArray", &[Str], |engine, args| Ok(list_or_complaint(read(engine, args)?, PREFACE))),
+    Function::new("fromYaml", &[Str], |engine, args| {
+        Ok(map_or_complaint(read(engine, args)?, PREFACE))
+    }),
+    Function::new("fromYamlArray", &[Str], |engine, args| {
+        Ok(list_or_complaint(read(engine, args)?, PREFACE))
+    }),
 ];
 
 /// Helm's `toYaml`.
@@ -29,10 +39,20 @@ fn read(engine: &mut Engine, args: Args) -> Result<Result<Value, String>> {
     let text = args.string(0);
     let origin = engine.map.aligned(text.as_bytes(), args[0].origin);
     let parsed = yaml::parse(first_document(&text), origin, Dialect::Kubectl);
-    match parsed.diagnostics.iter().find(|diagnostic| diagnostic.is_error()) {
+    match parsed
+        .diagnostics
+        .iter()
+        .find(|diagnostic| diagnostic.is_error())
+    {
         Some(error) if error.code == "limit" => Err(Error::limit(error.message.clone())),
-        Some(error) => Ok(Err(format!("error converting YAML to JSON: {}", error.message))),
-        None => Ok(Ok(parsed.documents.first().map_or(Value::NIL, |it| Value::from_node(it, Numbers::AllFloat)))),
+        Some(error) => Ok(Err(format!(
+            "error converting YAML to JSON: {}",
+            error.message
+        ))),
+        None => Ok(Ok(parsed
+            .documents
+            .first()
+            .map_or(Value::NIL, |it| Value::from_node(it, Numbers::AllFloat)))),
     }
 }
 
@@ -43,8 +63,9 @@ fn first_document(text: &str) -> &str {
     }
     let (mut end, mut has_begun) = (0, false);
     for line in text.split_inclusive('\n') {
-        let is_marker =
-            line.strip_prefix("---").is_some_and(|rest| rest.chars().next().is_none_or(char::is_whitespace));
+        let is_marker = line
+            .strip_prefix("---")
+            .is_some_and(|rest| rest.chars().next().is_none_or(char::is_whitespace));
         if is_marker && has_begun {
             break;
         }

@@ -82,24 +82,42 @@ impl Output {
     /// What is written next is this text of a template.
     #[inline]
     pub fn mark_literal(&mut self, text: Span) {
-        self.mark(Piece { start: self.bytes.len() as u32, is_literal: true, writer: text, value: Span::NONE });
+        self.mark(Piece {
+            start: self.bytes.len() as u32,
+            is_literal: true,
+            writer: text,
+            value: Span::NONE,
+        });
     }
 
     /// What is written next is a value with this origin, printed by an action, or by a function if there is none.
     #[inline]
     pub fn mark_value(&mut self, action: Span, origin: Span) {
-        self.mark(Piece { start: self.bytes.len() as u32, is_literal: false, writer: action, value: origin });
+        self.mark(Piece {
+            start: self.bytes.len() as u32,
+            is_literal: false,
+            writer: action,
+            value: origin,
+        });
     }
 
     #[inline]
     fn mark(&mut self, piece: Piece) {
-        if self.pieces.last().is_some_and(|last| last.start == piece.start) {
+        if self
+            .pieces
+            .last()
+            .is_some_and(|last| last.start == piece.start)
+        {
             self.pieces.pop();
         }
         if self.pieces.len() < MAX_PIECES {
             self.pieces.push(piece);
         } else if self.pieces.len() == MAX_PIECES {
-            self.pieces.push(Piece { writer: Span::NONE, value: Span::NONE, ..piece });
+            self.pieces.push(Piece {
+                writer: Span::NONE,
+                value: Span::NONE,
+                ..piece
+            });
         }
     }
 
@@ -108,7 +126,11 @@ impl Output {
     pub fn account(&mut self) -> Result<()> {
         let size = self.bytes.len() + size_of_val(self.pieces.as_slice());
         self.held.grow(size.saturating_sub(self.held.bytes()));
-        if self.bytes.len() > MAX_TEXT_BYTES { Err(text_too_large()) } else { Ok(()) }
+        if self.bytes.len() > MAX_TEXT_BYTES {
+            Err(text_too_large())
+        } else {
+            Ok(())
+        }
     }
 
     /// Takes out every `needle`, and keeps the pieces in step.
@@ -120,7 +142,9 @@ impl Output {
         for piece in &mut self.pieces {
             let start = piece.start as usize;
             let before = found.partition_point(|&at| at < start);
-            let overshoot = found[..before].last().map_or(0, |at| (at + needle.len()).saturating_sub(start));
+            let overshoot = found[..before]
+                .last()
+                .map_or(0, |at| (at + needle.len()).saturating_sub(start));
             piece.start -= (before * needle.len() - overshoot) as u32;
         }
         self.bytes = bstr::ByteSlice::replace(self.bytes.as_slice(), needle, "");
@@ -137,7 +161,11 @@ fn length(span: Span) -> usize {
 
 /// The origin of a part of a string that is `whole` bytes long.
 pub(crate) fn origin_of_part(origin: Span, whole: usize, part: Range<usize>) -> Span {
-    if length(origin) == whole { origin.slice(part) } else { origin }
+    if length(origin) == whole {
+        origin.slice(part)
+    } else {
+        origin
+    }
 }
 
 impl SourceMap {
@@ -153,24 +181,58 @@ impl SourceMap {
         let first = self.pieces.len();
         self.pieces.extend(&output.pieces);
         let has_lines = output.bytes.contains(&b'\n');
-        self.add(output.bytes.len(), Derivation::Written { pieces: first..self.pieces.len(), has_lines })
+        self.add(
+            output.bytes.len(),
+            Derivation::Written {
+                pieces: first..self.pieces.len(),
+                has_lines,
+            },
+        )
     }
 
-    pub(crate) fn indented(&mut self, text: &[u8], origin: Span, lead: usize, width: usize, length: usize) -> Span {
+    pub(crate) fn indented(
+        &mut self,
+        text: &[u8],
+        origin: Span,
+        lead: usize,
+        width: usize,
+        length: usize,
+    ) -> Span {
         let inner = self.aligned(text, origin);
         if inner.is_none() || self.is_full() {
             return Span::NONE;
         }
         let breaks = self.add_breaks(text);
-        self.add(length, Derivation::Indented { inner, lead, width, breaks })
+        self.add(
+            length,
+            Derivation::Indented {
+                inner,
+                lead,
+                width,
+                breaks,
+            },
+        )
     }
 
-    pub(crate) fn tree(&mut self, tree: Node, tree_bytes: usize, writer: fn(&Node) -> String, length: usize) -> Span {
+    pub(crate) fn tree(
+        &mut self,
+        tree: Node,
+        tree_bytes: usize,
+        writer: fn(&Node) -> String,
+        length: usize,
+    ) -> Span {
         if self.is_full() {
             return Span::NONE;
         }
         self.tree_bytes += tree_bytes;
-        self.add(length, Derivation::Tree(Box::new(WrittenTree { tree, writer, origins: OnceLock::new() })))
+        self.add(
+            length,
+            Derivation::Tree(Box::new(WrittenTree {
+                tree,
+                writer,
+                origins: OnceLock::new(),
+            })),
+        )
     }
 
     /// An origin that matches `text` byte for byte, so that any part of it can be traced.
@@ -188,7 +250,11 @@ impl SourceMap {
     /// As [`Self::aligned`], but records nothing for a single line, whose origin is close enough.
     #[inline]
     pub(crate) fn aligned_lines(&mut self, text: &[u8], origin: Span) -> Span {
-        if length(origin) != text.len() && text.contains(&b'\n') { self.aligned(text, origin) } else { origin }
+        if length(origin) != text.len() && text.contains(&b'\n') {
+            self.aligned(text, origin)
+        } else {
+            origin
+        }
     }
 
     pub(crate) fn is_in_a_file(origin: Span) -> bool {
@@ -197,13 +263,17 @@ impl SourceMap {
 
     fn add_breaks(&mut self, text: &[u8]) -> Range<usize> {
         let first = self.breaks.len();
-        self.breaks.extend(memchr::memchr_iter(b'\n', text).map(|at| at as u32));
+        self.breaks
+            .extend(memchr::memchr_iter(b'\n', text).map(|at| at as u32));
         first..self.breaks.len()
     }
 
     fn add(&mut self, length: usize, derivation: Derivation) -> Span {
         let lo = FIRST_DERIVED + self.offsets_used;
-        let Some(hi) = u32::try_from(lo as u64 + length as u64).ok().filter(|&hi| hi < u32::MAX) else {
+        let Some(hi) = u32::try_from(lo as u64 + length as u64)
+            .ok()
+            .filter(|&hi| hi < u32::MAX)
+        else {
             return Span::NONE;
         };
         self.offsets_used = hi + 1 - FIRST_DERIVED;
@@ -212,7 +282,8 @@ impl SourceMap {
     }
 
     fn is_full(&self) -> bool {
-        let tables = size_of_val(&*self.texts) + size_of_val(&*self.pieces) + size_of_val(&*self.breaks);
+        let tables =
+            size_of_val(&*self.texts) + size_of_val(&*self.pieces) + size_of_val(&*self.breaks);
         tables + self.tree_bytes > MAX_RECORD_BYTES
     }
 }

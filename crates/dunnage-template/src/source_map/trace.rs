@@ -45,26 +45,46 @@ impl SourceMap {
 
     /// Conceals the values at fault, since nothing says that they were not on their way to a Secret. Text that `tpl`
     /// was running is concealed only if the text of a template on the way `may_hold_secret`.
-    pub fn diagnose(&self, error: Error, sources: &Sources, may_hold_secret: fn(&str) -> bool) -> Diagnostic {
+    pub fn diagnose(
+        &self,
+        error: Error,
+        sources: &Sources,
+        may_hold_secret: fn(&str) -> bool,
+    ) -> Diagnostic {
         let mut failure = *error.0;
         let mut trail = Trail::default();
         for &place in failure.places.iter().take(MOST_HOPS / 8).rev() {
             self.note_writer(place, Role::Writer, &mut trail);
         }
         // In deep recursion the outermost place may be the only one in a template file.
-        if let Some(&outermost) = failure.places.last().filter(|&place| !trail.writers.contains(place)) {
-            trail.writers.splice(..0, self.is_template(outermost).then_some(outermost));
+        if let Some(&outermost) = failure
+            .places
+            .last()
+            .filter(|&place| !trail.writers.contains(place))
+        {
+            trail
+                .writers
+                .splice(..0, self.is_template(outermost).then_some(outermost));
         }
-        let mut files = trail.writers.iter().filter_map(|&writer| sources.source_of(writer));
+        let mut files = trail
+            .writers
+            .iter()
+            .filter_map(|&writer| sources.source_of(writer));
         let is_secret = !trail.values.is_empty() && files.any(|file| may_hold_secret(file.text()));
         if is_secret && failure.code == "template-syntax" {
-            (failure.message, failure.help) = ("the text given to `tpl` is not a valid template".into(), None);
+            (failure.message, failure.help) = (
+                "the text given to `tpl` is not a valid template".into(),
+                None,
+            );
         }
         let shown = if is_secret { 0 } else { trail.values.len() };
         for origin in failure.values {
             self.follow(origin, Role::Ignored, &mut trail);
         }
-        trail.values[shown..].iter().filter(|&&value| !self.is_template(value)).for_each(|&it| sources.conceal(it));
+        trail.values[shown..]
+            .iter()
+            .filter(|&&value| !self.is_template(value))
+            .for_each(|&it| sources.conceal(it));
         let mut diagnostic = Diagnostic::error(failure.code, failure.message);
         diagnostic.help = failure.help;
         if let Some(trace) = trail.into_trace() {
@@ -82,8 +102,15 @@ impl SourceMap {
             return trail.values.push(span);
         }
         let index = self.texts.partition_point(|(start, _)| *start <= span.lo);
-        let Some((start, derivation)) = self.texts[..index].last() else { return };
-        let length = self.texts.get(index).map_or(super::FIRST_DERIVED + self.offsets_used, |next| next.0) - 1 - start;
+        let Some((start, derivation)) = self.texts[..index].last() else {
+            return;
+        };
+        let length = self
+            .texts
+            .get(index)
+            .map_or(super::FIRST_DERIVED + self.offsets_used, |next| next.0)
+            - 1
+            - start;
         let range = (span.lo - start) as usize..(span.hi - start) as usize;
         match derivation {
             Derivation::Written { pieces, has_lines } => {
@@ -92,40 +119,96 @@ impl SourceMap {
                     Role::Undecided => Role::Fragment,
                     decided => decided,
                 };
-                self.follow_pieces(&self.pieces[pieces.clone()], length as usize, range, role, trail);
+                self.follow_pieces(
+                    &self.pieces[pieces.clone()],
+                    length as usize,
+                    range,
+                    role,
+                    trail,
+                );
             }
-            Derivation::Indented { inner, lead, width, breaks } => {
-                let before =
-                    |offset: usize| unindented(offset.saturating_sub(*lead), *width, &self.breaks[breaks.clone()]);
-                let role = if role == Role::Undecided { Role::Writer } else { role };
-                self.follow(inner.slice(before(range.start)..before(range.end)), role, trail);
+            Derivation::Indented {
+                inner,
+                lead,
+                width,
+                breaks,
+            } => {
+                let before = |offset: usize| {
+                    unindented(
+                        offset.saturating_sub(*lead),
+                        *width,
+                        &self.breaks[breaks.clone()],
+                    )
+                };
+                let role = if role == Role::Undecided {
+                    Role::Writer
+                } else {
+                    role
+                };
+                self.follow(
+                    inner.slice(before(range.start)..before(range.end)),
+                    role,
+                    trail,
+                );
             }
-            Derivation::Scalar { origin, breaks } if breaks.is_empty() => self.follow(*origin, role, trail),
+            Derivation::Scalar { origin, breaks } if breaks.is_empty() => {
+                self.follow(*origin, role, trail)
+            }
             // Lines cannot be matched up with those of a text that is gone.
             Derivation::Scalar { origin, .. } if is_derived(*origin) => {}
             Derivation::Scalar { origin, breaks } => {
-                let line = self.breaks[breaks.clone()].partition_point(|&at| (at as usize) < range.start);
-                trail.values.push(self.line_of_block(*origin, line).unwrap_or(*origin));
+                let line =
+                    self.breaks[breaks.clone()].partition_point(|&at| (at as usize) < range.start);
+                trail
+                    .values
+                    .push(self.line_of_block(*origin, line).unwrap_or(*origin));
             }
             Derivation::Tree(written) => {
-                let role = if role == Role::Writer { Role::Undecided } else { role };
+                let role = if role == Role::Writer {
+                    Role::Undecided
+                } else {
+                    role
+                };
                 self.follow(written.origin_at(range.start), role, trail);
             }
         }
     }
 
-    fn follow_pieces(&self, pieces: &[Piece], length: usize, range: Range<usize>, role: Role, trail: &mut Trail) {
+    fn follow_pieces(
+        &self,
+        pieces: &[Piece],
+        length: usize,
+        range: Range<usize>,
+        role: Role,
+        trail: &mut Trail,
+    ) {
         let offset = range.start.min(length.saturating_sub(1));
-        let first = pieces.partition_point(|piece| piece.start as usize <= offset).saturating_sub(1);
-        for (index, piece) in pieces.iter().enumerate().skip(first).take(2 * MOST_OF_A_KIND) {
-            let (start, end) = (piece.start as usize, pieces.get(index + 1).map_or(length, |next| next.start as usize));
+        let first = pieces
+            .partition_point(|piece| piece.start as usize <= offset)
+            .saturating_sub(1);
+        for (index, piece) in pieces
+            .iter()
+            .enumerate()
+            .skip(first)
+            .take(2 * MOST_OF_A_KIND)
+        {
+            let (start, end) = (
+                piece.start as usize,
+                pieces
+                    .get(index + 1)
+                    .map_or(length, |next| next.start as usize),
+            );
             if index > first && start >= range.end {
                 break;
             }
             let part = range.start.saturating_sub(start)..range.end.saturating_sub(start);
             if index == first {
                 self.note_writer(
-                    if piece.is_literal { piece.writer.slice(part.clone()) } else { piece.writer },
+                    if piece.is_literal {
+                        piece.writer.slice(part.clone())
+                    } else {
+                        piece.writer
+                    },
                     role,
                     trail,
                 );
@@ -135,7 +218,11 @@ impl SourceMap {
                 Role::Writer => Role::Undecided,
                 other => other,
             };
-            self.follow(origin_of_part(piece.value, end - start, part), inner_role, trail);
+            self.follow(
+                origin_of_part(piece.value, end - start, part),
+                inner_role,
+                trail,
+            );
         }
     }
 
@@ -150,14 +237,22 @@ impl SourceMap {
     }
 
     fn is_template(&self, span: Span) -> bool {
-        self.templates.iter().any(|template| template.lo <= span.lo && span.lo <= template.hi)
+        self.templates
+            .iter()
+            .any(|template| template.lo <= span.lo && span.lo <= template.hi)
     }
 
     /// One line of a literal block scalar in a values file.
     fn line_of_block(&self, scalar: Span, line: usize) -> Option<Span> {
-        let file = self.values_files.iter().find(|file| file.span().overlaps(scalar))?;
+        let file = self
+            .values_files
+            .iter()
+            .find(|file| file.span().overlaps(scalar))?;
         let start = scalar.lo.checked_sub(file.span().lo)? as usize;
-        let text = file.text().get(start..).filter(|text| text.starts_with('|'))?;
+        let text = file
+            .text()
+            .get(start..)
+            .filter(|text| text.starts_with('|'))?;
         let offset = start + text.match_indices('\n').nth(line)?.0 + 1;
         let content = file.text()[offset..].lines().next()?;
         let indent = content.len() - content.trim_start().len();
@@ -183,14 +278,26 @@ impl WrittenTree {
     fn origin_at(&self, offset: usize) -> Span {
         let origins = self.origins.get_or_init(|| {
             let text = (self.writer)(&self.tree);
-            let parsed = yaml::parse(&text, Span { lo: 1, hi: 1 + text.len() as u32 }, Dialect::Kubectl);
+            let parsed = yaml::parse(
+                &text,
+                Span {
+                    lo: 1,
+                    hi: 1 + text.len() as u32,
+                },
+                Dialect::Kubectl,
+            );
             let mut origins = vec![(0, self.tree.span)];
-            parsed.documents.iter().for_each(|read| pair_up(read, &self.tree, Span::NONE, &mut origins));
+            parsed
+                .documents
+                .iter()
+                .for_each(|read| pair_up(read, &self.tree, Span::NONE, &mut origins));
             origins.sort_by_key(|(start, _)| *start);
             origins
         });
         let after = origins.partition_point(|(start, _)| *start as usize <= offset + 1);
-        origins[..after].last().map_or(Span::NONE, |(_, origin)| *origin)
+        origins[..after]
+            .last()
+            .map_or(Span::NONE, |(_, origin)| *origin)
     }
 }
 
@@ -200,8 +307,11 @@ fn pair_up(read: &Node, original: &Node, parent: Span, origins: &mut Vec<(u32, S
     for (read, original) in read.items().iter().zip(original.items()) {
         pair_up(read, original, origin, origins);
     }
-    let originals: rustc_hash::FxHashMap<_, _> =
-        original.entries().iter().map(|entry| (&entry.0.name, entry)).collect();
+    let originals: rustc_hash::FxHashMap<_, _> = original
+        .entries()
+        .iter()
+        .map(|entry| (&entry.0.name, entry))
+        .collect();
     for (key, read) in read.entries() {
         if let Some((original_key, original)) = originals.get(&key.name) {
             let key_origin = original_key.span.or(original.span).or(origin);
@@ -220,14 +330,31 @@ impl Trail {
         self.writers.reverse();
         self.fragments.reverse();
         self.fragments.truncate(1);
-        let is_in_an_action = |value: &Span| self.writers.iter().chain(&self.fragments).any(|it| it.overlaps(*value));
-        let values: Vec<Span> = self.values.iter().copied().filter(|value| !is_in_an_action(value)).collect();
-        for (message, spans) in [(VALUE, values), (FRAGMENT, self.fragments), (CALLER, self.writers)] {
+        let is_in_an_action = |value: &Span| {
+            self.writers
+                .iter()
+                .chain(&self.fragments)
+                .any(|it| it.overlaps(*value))
+        };
+        let values: Vec<Span> = self
+            .values
+            .iter()
+            .copied()
+            .filter(|value| !is_in_an_action(value))
+            .collect();
+        for (message, spans) in [
+            (VALUE, values),
+            (FRAGMENT, self.fragments),
+            (CALLER, self.writers),
+        ] {
             let limit = related.len() + MOST_OF_A_KIND;
             for span in spans {
                 if related.len() < limit && !shown.iter().any(|earlier| earlier.overlaps(span)) {
                     shown.push(span);
-                    related.push(Related { message: message.into(), span });
+                    related.push(Related {
+                        message: message.into(),
+                        span,
+                    });
                 }
             }
         }

@@ -18,7 +18,12 @@ impl<'a> Parser<'a> {
         let start = self.at;
         let (names, declares) = self.targets(most_targets)?;
         let first_slot = self.scope.variables.len();
-        self.scope.variables.extend(names.iter().map(|&name| Declared { name, is_set: false }));
+        self.scope
+            .variables
+            .extend(names.iter().map(|&name| Declared {
+                name,
+                is_set: false,
+            }));
         self.scope.slots = self.scope.slots.max(self.scope.variables.len());
         let commands = self.commands()?;
         let mut targets = Vec::with_capacity(names.len());
@@ -26,7 +31,11 @@ impl<'a> Parser<'a> {
             self.scope.variables[slot].is_set = declares;
             targets.push(self.resolve(name).unwrap_or(Variable::Undefined));
         }
-        Ok(Pipeline { targets, commands, span: self.span(start..self.at) })
+        Ok(Pipeline {
+            targets,
+            commands,
+            span: self.span(start..self.at),
+        })
     }
 
     /// The variables before a `:=` or `=`, and whether it is the former.
@@ -38,7 +47,10 @@ impl<'a> Parser<'a> {
             if self.eat(",") {
                 names.push(name);
                 if names.len() >= most {
-                    return Err(self.error(start..self.at, "only `range` sets two variables, and nothing sets more"));
+                    return Err(self.error(
+                        start..self.at,
+                        "only `range` sets two variables, and nothing sets more",
+                    ));
                 }
                 self.skip_space();
                 continue;
@@ -71,7 +83,10 @@ impl<'a> Parser<'a> {
                 _ => false,
             };
             if is_constant && !commands.is_empty() {
-                return Err(Error::coded("template-syntax", "only a function can follow a `|`").at(command.head.span));
+                return Err(
+                    Error::coded("template-syntax", "only a function can follow a `|`")
+                        .at(command.head.span),
+                );
             }
             commands.push(command);
             if !self.eat("|") {
@@ -100,7 +115,11 @@ impl<'a> Parser<'a> {
             if !spaced {
                 let error = self.unexpected("a space, `|` or `}}`");
                 let hyphen = self.peek() == Some(b'-') && !head.fields.is_empty();
-                return Err(if hyphen { error.help("read such a key with `index .Values \"my-key\"`") } else { error });
+                return Err(if hyphen {
+                    error.help("read such a key with `index .Values \"my-key\"`")
+                } else {
+                    error
+                });
             }
             arguments.push(self.operand()?);
             end = self.at;
@@ -112,18 +131,28 @@ impl<'a> Parser<'a> {
                 *site = Some(self.site(start..end));
             }
         }
-        Ok(Command { head, arguments, span: self.span(start..end) })
+        Ok(Command {
+            head,
+            arguments,
+            span: self.span(start..end),
+        })
     }
 
     /// Names a random call by its template, the words of its line up to its end, and how many like it came before.
     /// So the key or variable that it is for is a part of the name, and its line number is not.
     fn site(&mut self, call: Range<usize>) -> Rc<str> {
-        let before = self.text[..call.start].iter().rev().take(200).take_while(|&&byte| byte != b'\n').count();
+        let before = self.text[..call.start]
+            .iter()
+            .rev()
+            .take(200)
+            .take_while(|&&byte| byte != b'\n')
+            .count();
         let mut words = self.text[call.start - before..call.end].to_vec();
         words.retain(u8::is_ascii_alphanumeric);
         let seen = self.scope.draws.entry(words.clone()).or_default();
         *seen += 1;
-        let site: Rc<str> = digest([&*self.scope.name, &words, seen.to_string().as_bytes()])[..12].into();
+        let site: Rc<str> =
+            digest([&*self.scope.name, &words, seen.to_string().as_bytes()])[..12].into();
         self.sites.push(site.clone());
         site
     }
@@ -136,7 +165,11 @@ impl<'a> Parser<'a> {
             [b'.', ..] => {
                 let fields = self.fields();
                 self.at += usize::from(fields.is_empty());
-                return Ok(Operand { term: Term::Dot, fields, span: self.span(start..self.at) });
+                return Ok(Operand {
+                    term: Term::Dot,
+                    fields,
+                    span: self.span(start..self.at),
+                });
             }
             [b'$', ..] => self.variable()?,
             [b'"' | b'`', ..] => {
@@ -147,8 +180,16 @@ impl<'a> Parser<'a> {
             [b'(', ..] => self.nested(Self::group)?,
             _ => self.identifier()?,
         };
-        let fields = if matches!(term, Term::Constant(_) | Term::Nil) { Vec::new() } else { self.fields() };
-        Ok(Operand { term, fields, span: self.span(start..self.at) })
+        let fields = if matches!(term, Term::Constant(_) | Term::Nil) {
+            Vec::new()
+        } else {
+            self.fields()
+        };
+        Ok(Operand {
+            term,
+            fields,
+            span: self.span(start..self.at),
+        })
     }
 
     fn fields(&mut self) -> Vec<Name> {
@@ -179,12 +220,17 @@ impl<'a> Parser<'a> {
         let word = self.word();
         Ok(match word {
             b"" => return Err(self.unexpected("a value")),
-            b"true" | b"false" => Term::Constant(Value::from(word == b"true").with_origin(self.span(start..self.at))),
+            b"true" | b"false" => {
+                Term::Constant(Value::from(word == b"true").with_origin(self.span(start..self.at)))
+            }
             b"nil" => Term::Nil,
             _ => match functions::find(word) {
                 Some(function) => Term::Function(function, None),
                 None => {
-                    let error = self.error(start..self.at, format!("there is no function `{:.80}`", word.as_bstr()));
+                    let error = self.error(
+                        start..self.at,
+                        format!("there is no function `{:.80}`", word.as_bstr()),
+                    );
                     return Err(match functions::advice(&word.to_str_lossy()) {
                         Some(advice) => error.help(advice),
                         None => error,
@@ -204,16 +250,27 @@ impl<'a> Parser<'a> {
     fn variable(&mut self) -> Result<Term> {
         let start = self.at;
         let name = self.variable_name();
-        let undefined = || self.error(start..self.at, format!("the variable `{:.80}` is not defined", name.as_bstr()));
+        let undefined = || {
+            self.error(
+                start..self.at,
+                format!("the variable `{:.80}` is not defined", name.as_bstr()),
+            )
+        };
         self.resolve(name).map(Term::Variable).ok_or_else(undefined)
     }
 
     fn resolve(&self, name: &[u8]) -> Option<Variable> {
         let variables = &self.scope.variables;
         self.budget.count(variables.len() / 16);
-        match variables.iter().rposition(|variable| variable.is_set && variable.name == name) {
+        match variables
+            .iter()
+            .rposition(|variable| variable.is_set && variable.name == name)
+        {
             Some(slot) => Some(Variable::Slot(slot)),
-            None => variables.iter().any(|variable| variable.name == name).then_some(Variable::Undefined),
+            None => variables
+                .iter()
+                .any(|variable| variable.name == name)
+                .then_some(Variable::Undefined),
         }
     }
 
@@ -221,7 +278,8 @@ impl<'a> Parser<'a> {
         let start = self.at;
         self.at += 1;
         while let Some(byte) = self.peek() {
-            let signs_exponent = matches!(byte, b'+' | b'-') && b"eEpP".contains(&self.text[self.at - 1]);
+            let signs_exponent =
+                matches!(byte, b'+' | b'-') && b"eEpP".contains(&self.text[self.at - 1]);
             if !(byte.is_ascii_alphanumeric() || b"._".contains(&byte) || signs_exponent) {
                 break;
             }
@@ -230,8 +288,15 @@ impl<'a> Parser<'a> {
         let text = self.text[start..self.at].to_str_lossy();
         let value = number(&text).ok_or_else(|| {
             let trims = text == "-" && self.peek().is_none_or(|next| !is_space(next));
-            let error = self.error(start..self.at, "this is not a number that a template can hold");
-            if trims { error.help("a `-` trims only as `{{- ` or ` -}}`, with the space") } else { error }
+            let error = self.error(
+                start..self.at,
+                "this is not a number that a template can hold",
+            );
+            if trims {
+                error.help("a `-` trims only as `{{- ` or ` -}}`, with the space")
+            } else {
+                error
+            }
         })?;
         Ok(Term::Constant(value.with_origin(self.span(start..self.at))))
     }
@@ -240,12 +305,19 @@ impl<'a> Parser<'a> {
         let start = self.at;
         let code = match &*self.string()? {
             [byte] => Some(i64::from(*byte)),
-            bytes => bytes.to_str().ok().and_then(|text| text.parse::<char>().ok()).map(|it| u32::from(it).into()),
+            bytes => bytes
+                .to_str()
+                .ok()
+                .and_then(|text| text.parse::<char>().ok())
+                .map(|it| u32::from(it).into()),
         };
         let code = code.ok_or_else(|| {
-            self.error(start..self.at, "single quotes hold one character").help("write a string in double quotes")
+            self.error(start..self.at, "single quotes hold one character")
+                .help("write a string in double quotes")
         })?;
-        Ok(Term::Constant(Value::int(code).with_origin(self.span(start..self.at))))
+        Ok(Term::Constant(
+            Value::int(code).with_origin(self.span(start..self.at)),
+        ))
     }
 
     /// Takes a literal in any of the three kinds of quotes.
@@ -269,7 +341,10 @@ impl<'a> Parser<'a> {
             return Ok(inside.into());
         }
         unescape(inside, quote).map(Text::from).ok_or_else(|| {
-            let error = self.error(start..self.at, "this string has a backslash that starts no known escape");
+            let error = self.error(
+                start..self.at,
+                "this string has a backslash that starts no known escape",
+            );
             error.help("double the backslash, or write the string in backticks")
         })
     }

@@ -57,8 +57,11 @@ pub(crate) struct Template {
 impl Template {
     /// A blank template does not replace an earlier one of its name.
     pub fn is_blank(&self) -> bool {
-        let is_space = |range: &Range<usize>| self.input.bytes()[range.clone()].trim_ascii().is_empty();
-        self.body.iter().all(|statement| matches!(statement, Statement::Text(range) if is_space(range)))
+        let is_space =
+            |range: &Range<usize>| self.input.bytes()[range.clone()].trim_ascii().is_empty();
+        self.body
+            .iter()
+            .all(|statement| matches!(statement, Statement::Text(range) if is_space(range)))
     }
 }
 

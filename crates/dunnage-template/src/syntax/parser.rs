@@ -31,10 +31,16 @@ pub(crate) fn parse(input: &Input, name: &str, budget: &Budget) -> Result<Parsed
     let (body, ending) = parser.statements()?;
     if ending != Ending::Input {
         let word = if ending == Ending::End { "end" } else { "else" };
-        return Err(parser.action_error(format!("this `{word}` belongs to no `if`, `with` or `range`")));
+        return Err(parser.action_error(format!(
+            "this `{word}` belongs to no `if`, `with` or `range`"
+        )));
     }
     let main = replace(&mut parser.scope, Scope::new("".into())).into_template(input, body);
-    Ok(Parsed { main, defined: parser.defined, sites: parser.sites })
+    Ok(Parsed {
+        main,
+        defined: parser.defined,
+        sites: parser.sites,
+    })
 }
 
 pub(super) struct Parser<'a> {
@@ -72,12 +78,27 @@ pub(super) struct Declared<'a> {
 
 impl Scope<'_> {
     fn new(name: Text) -> Self {
-        let variables = vec![Declared { name: b"$", is_set: true }];
-        Scope { name, variables, slots: 1, draws: FxHashMap::default(), held: Held::default(), loops: 0 }
+        let variables = vec![Declared {
+            name: b"$",
+            is_set: true,
+        }];
+        Scope {
+            name,
+            variables,
+            slots: 1,
+            draws: FxHashMap::default(),
+            held: Held::default(),
+            loops: 0,
+        }
     }
 
     fn into_template(self, input: &Input, body: Vec<Statement>) -> Rc<Template> {
-        Rc::new(Template { input: input.clone(), body, slots: self.slots, _held: self.held })
+        Rc::new(Template {
+            input: input.clone(),
+            body,
+            slots: self.slots,
+            _held: self.held,
+        })
     }
 }
 
@@ -135,7 +156,11 @@ impl<'a> Parser<'a> {
             self.at += 2;
             if matches!(self.rest(), [b'-', next, ..] if is_space(*next)) {
                 self.at += 2;
-                end -= self.text[start..end].iter().rev().take_while(|&&byte| is_space(byte)).count();
+                end -= self.text[start..end]
+                    .iter()
+                    .rev()
+                    .take_while(|&&byte| is_space(byte))
+                    .count();
             }
         }
         if start < end {
@@ -145,7 +170,8 @@ impl<'a> Parser<'a> {
     }
 
     fn comment(&mut self) -> Result<()> {
-        let length = memmem::find(self.rest(), b"*/").ok_or_else(|| self.action_error("this comment is not closed"))?;
+        let length = memmem::find(self.rest(), b"*/")
+            .ok_or_else(|| self.action_error("this comment is not closed"))?;
         self.at += length + 2;
         if !self.at_closing() {
             return Err(self.error_here("`}}` or ` -}}` must come straight after a comment's `*/`"));
@@ -160,7 +186,11 @@ impl<'a> Parser<'a> {
             let condition = self.pipeline(1)?;
             self.close()?;
             let (body, has_else) = self.branch(keyword, opened)?;
-            branches.push(Branch { condition, sets_dot: keyword == "with", body });
+            branches.push(Branch {
+                condition,
+                sets_dot: keyword == "with",
+                body,
+            });
             if !has_else {
                 break Vec::new();
             }
@@ -182,9 +212,17 @@ impl<'a> Parser<'a> {
         self.scope.loops += 1;
         let (body, has_else) = self.branch("range", opened)?;
         self.scope.loops -= 1;
-        let otherwise = if has_else { self.last_branch("range", opened)? } else { Vec::new() };
+        let otherwise = if has_else {
+            self.last_branch("range", opened)?
+        } else {
+            Vec::new()
+        };
         self.scope.variables.truncate(outer);
-        Ok(Statement::Range(Box::new(Loop { over, body, otherwise })))
+        Ok(Statement::Range(Box::new(Loop {
+            over,
+            body,
+            otherwise,
+        })))
     }
 
     /// A body, and whether an `else` ended it.
@@ -195,7 +233,9 @@ impl<'a> Parser<'a> {
             self.action_start = opened;
             return Err(self.action_error(format!("this `{keyword}` has no `{{{{ end }}}}`")));
         }
-        self.scope.variables[outer..].iter_mut().for_each(|variable| variable.is_set = false);
+        self.scope.variables[outer..]
+            .iter_mut()
+            .for_each(|variable| variable.is_set = false);
         Ok((body, ending == Ending::Else))
     }
 
@@ -207,7 +247,9 @@ impl<'a> Parser<'a> {
     fn body_to_end(&mut self, keyword: &str, opened: usize) -> Result<Vec<Statement>> {
         match self.branch(keyword, opened)? {
             (body, false) => Ok(body),
-            (_, true) => Err(self.action_error(format!("expected the `end` of a `{keyword}`, and found `else`"))),
+            (_, true) => Err(self.action_error(format!(
+                "expected the `end` of a `{keyword}`, and found `else`"
+            ))),
         }
     }
 
@@ -239,14 +281,20 @@ impl<'a> Parser<'a> {
         let outer = replace(&mut self.scope, Scope::new(name.clone()));
         let body = self.body_to_end(keyword, opened)?;
         let template = replace(&mut self.scope, outer).into_template(self.input, body);
-        let position = *self.positions.entry(name.clone()).or_insert(self.defined.len());
+        let position = *self
+            .positions
+            .entry(name.clone())
+            .or_insert(self.defined.len());
         match self.defined.get_mut(position) {
             None => self.defined.push((name, template)),
             Some((_, earlier)) if earlier.is_blank() => *earlier = template,
             Some(_) if template.is_blank() => {}
             Some(_) => {
                 self.action_start = opened;
-                return Err(self.action_error(format!("this file defines the template {:.80?} twice", name.lossy())));
+                return Err(self.action_error(format!(
+                    "this file defines the template {:.80?} twice",
+                    name.lossy()
+                )));
             }
         }
         Ok(())
@@ -255,7 +303,11 @@ impl<'a> Parser<'a> {
     fn template_call(&mut self) -> Result<Statement> {
         let name = self.template_name()?;
         self.skip_space();
-        let argument: Option<Pipeline> = if self.at_closing() { None } else { Some(self.pipeline(1)?) };
+        let argument: Option<Pipeline> = if self.at_closing() {
+            None
+        } else {
+            Some(self.pipeline(1)?)
+        };
         Ok(Statement::Call(name, argument, self.close()?))
     }
 
@@ -277,7 +329,11 @@ impl<'a> Parser<'a> {
         self.at += if trims { 4 } else { 2 };
         let span = self.span(self.action_start..self.at);
         if trims {
-            self.at += self.rest().iter().take_while(|&&byte| is_space(byte)).count();
+            self.at += self
+                .rest()
+                .iter()
+                .take_while(|&&byte| is_space(byte))
+                .count();
         }
         Ok(span)
     }
@@ -303,8 +359,16 @@ impl<'a> Parser<'a> {
     pub fn word(&mut self) -> &'a [u8] {
         let start = self.at;
         loop {
-            self.at += self.rest().iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'_').count();
-            match self.peek().filter(|byte| !byte.is_ascii()).map(|_| bstr::decode_utf8(self.rest())) {
+            self.at += self
+                .rest()
+                .iter()
+                .take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'_')
+                .count();
+            match self
+                .peek()
+                .filter(|byte| !byte.is_ascii())
+                .map(|_| bstr::decode_utf8(self.rest()))
+            {
                 Some((Some(letter), size)) if letter.is_alphanumeric() => self.at += size,
                 _ => return &self.text[start..self.at],
             }
@@ -325,7 +389,9 @@ impl<'a> Parser<'a> {
     /// Counts one more part of the tree against the limits.
     pub fn charge(&mut self) -> Result<()> {
         self.scope.held.grow(256);
-        self.budget.spend(1).map_err(|error| error.at(self.span(self.at..self.at + 1)))
+        self.budget
+            .spend(1)
+            .map_err(|error| error.at(self.span(self.at..self.at + 1)))
     }
 
     pub fn rest(&self) -> &'a [u8] {
@@ -357,15 +423,17 @@ impl<'a> Parser<'a> {
     pub fn unexpected(&self, expected: &str) -> Error {
         match self.rest() {
             [] | [b'{', b'{', ..] => self.action_error("this action has no closing `}}`"),
-            [byte, ..] if byte.is_ascii_punctuation() => {
-                self.error_here(format!("expected {expected}, and found `{}`", *byte as char))
-            }
+            [byte, ..] if byte.is_ascii_punctuation() => self.error_here(format!(
+                "expected {expected}, and found `{}`",
+                *byte as char
+            )),
             _ => self.error_here(format!("expected {expected}")),
         }
     }
 
     fn action_error(&self, message: impl Into<String>) -> Error {
-        let length = memmem::find(&self.text[self.action_start..], b"}}").map_or(2, |offset| offset + 2);
+        let length =
+            memmem::find(&self.text[self.action_start..], b"}}").map_or(2, |offset| offset + 2);
         self.error(self.action_start..self.action_start + length, message)
     }
 }

@@ -21,12 +21,18 @@ pub struct List {
     items: Rc<Items>,
 }
 
-struct Items(Vec<Value>, #[expect(dead_code, reason = "counts until it is dropped")] Held);
+struct Items(
+    Vec<Value>,
+    #[expect(dead_code, reason = "counts until it is dropped")] Held,
+);
 
 impl List {
     pub fn typed(ty: &'static Type, items: Vec<Value>) -> List {
         let held = Held::new(LIST_BYTES + size_of_val(items.as_slice()));
-        List { ty, items: Rc::new(Items(items, held)) }
+        List {
+            ty,
+            items: Rc::new(Items(items, held)),
+        }
     }
 }
 
@@ -69,15 +75,24 @@ impl Dict {
         Dict::from_entries(ty, [])
     }
 
-    pub fn from_entries(ty: &'static Type, entries: impl IntoIterator<Item = (Text, Entry)>) -> Dict {
+    pub fn from_entries(
+        ty: &'static Type,
+        entries: impl IntoIterator<Item = (Text, Entry)>,
+    ) -> Dict {
         let entries: BTreeMap<_, _> = entries.into_iter().collect();
         let held = Held::new(DICT_BYTES + entries.len() * ENTRY_BYTES);
-        Dict { ty, entries: Rc::new(RefCell::new(Entries(entries, held))) }
+        Dict {
+            ty,
+            entries: Rc::new(RefCell::new(Entries(entries, held))),
+        }
     }
 
     /// The same entries, seen as another type.
     pub fn seen_as(&self, ty: &'static Type) -> Dict {
-        Dict { ty, entries: self.entries.clone() }
+        Dict {
+            ty,
+            entries: self.entries.clone(),
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -89,7 +104,9 @@ impl Dict {
     }
 
     pub fn get(&self, key: impl AsRef<[u8]>) -> Option<Value> {
-        self.view().get(key.as_ref()).map(|entry| entry.value.clone())
+        self.view()
+            .get(key.as_ref())
+            .map(|entry| entry.value.clone())
     }
 
     /// The value under a key, or else the zero value of the element type.
@@ -102,7 +119,13 @@ impl Dict {
     }
 
     pub fn set(&self, key: impl Into<Text>, value: impl Into<Value>) {
-        self.insert(key.into(), Entry { key_origin: Span::NONE, value: value.into() });
+        self.insert(
+            key.into(),
+            Entry {
+                key_origin: Span::NONE,
+                value: value.into(),
+            },
+        );
     }
 
     pub fn insert(&self, key: Text, entry: Entry) {
@@ -110,7 +133,10 @@ impl Dict {
         match entries.entry(key) {
             btree_map::Entry::Occupied(mut old) => {
                 let key_origin = entry.key_origin.or(old.get().key_origin);
-                old.insert(Entry { key_origin, ..entry });
+                old.insert(Entry {
+                    key_origin,
+                    ..entry
+                });
             }
             btree_map::Entry::Vacant(place) => {
                 held.grow(ENTRY_BYTES);
@@ -140,7 +166,10 @@ impl Dict {
 
     /// A copy of the entries in key order, for a caller that may change the map on its way through.
     pub fn snapshot(&self) -> Vec<(Text, Entry)> {
-        self.view().iter().map(|(key, entry)| (key.clone(), entry.clone())).collect()
+        self.view()
+            .iter()
+            .map(|(key, entry)| (key.clone(), entry.clone()))
+            .collect()
     }
 
     /// Whether the two share their entries.
@@ -157,7 +186,15 @@ impl Default for Dict {
 
 impl<K: Into<Text>> FromIterator<(K, Value)> for Dict {
     fn from_iter<I: IntoIterator<Item = (K, Value)>>(entries: I) -> Dict {
-        let entry = |(key, value): (K, Value)| (key.into(), Entry { key_origin: Span::NONE, value });
+        let entry = |(key, value): (K, Value)| {
+            (
+                key.into(),
+                Entry {
+                    key_origin: Span::NONE,
+                    value,
+                },
+            )
+        };
         Dict::from_entries(&DICT, entries.into_iter().map(entry))
     }
 }
@@ -186,7 +223,12 @@ fn dismantle(values: impl Iterator<Item = Value>) {
         }
         Data::Dict(dict) => {
             if let Some(entries) = Rc::into_inner(dict.entries) {
-                pending.extend(take(&mut entries.into_inner().0).into_values().map(|it| it.value).filter(nests));
+                pending.extend(
+                    take(&mut entries.into_inner().0)
+                        .into_values()
+                        .map(|it| it.value)
+                        .filter(nests),
+                );
             }
         }
         _ => {}

@@ -70,19 +70,29 @@ pub enum Shows {
 
 impl Field {
     pub fn new(name: &'static str, value: impl Into<Value>) -> Field {
-        Field { name, json_name: name, value: value.into() }
+        Field {
+            name,
+            json_name: name,
+            value: value.into(),
+        }
     }
 }
 
 impl Struct {
     pub fn field(&self, name: &[u8]) -> Option<&Value> {
-        let field = self.fields.iter().find(|field| field.name.as_bytes() == name && !field.json_name.is_empty());
+        let field = self
+            .fields
+            .iter()
+            .find(|field| field.name.as_bytes() == name && !field.json_name.is_empty());
         field.map(|field| &field.value)
     }
 }
 
 impl Value {
-    pub const NIL: Value = Value { data: Data::Nil, origin: Span::NONE };
+    pub const NIL: Value = Value {
+        data: Data::Nil,
+        origin: Span::NONE,
+    };
 
     /// Go's `int`, the type of a whole number in a template's text. Sprig's arithmetic gives `int64`.
     pub fn int(number: i64) -> Value {
@@ -99,17 +109,28 @@ impl Value {
     }
 
     pub fn with_origin(self, origin: Span) -> Value {
-        Value { data: self.data, origin }
+        Value {
+            data: self.data,
+            origin,
+        }
     }
 
     /// A copy to put in a list or map, where nothing is merely missing.
     pub(crate) fn stored(&self) -> Value {
-        if self.is_nil() { Value::NIL.with_origin(self.origin) } else { self.clone() }
+        if self.is_nil() {
+            Value::NIL.with_origin(self.origin)
+        } else {
+            self.clone()
+        }
     }
 
     /// A struct's field.
     pub fn field(&self, name: &str) -> Option<&Value> {
-        if let Data::Struct(object) = &self.data { object.field(name.as_bytes()) } else { None }
+        if let Data::Struct(object) = &self.data {
+            object.field(name.as_bytes())
+        } else {
+            None
+        }
     }
 
     pub fn is_nil(&self) -> bool {
@@ -117,15 +138,27 @@ impl Value {
     }
 
     pub fn as_text(&self) -> Option<&Text> {
-        if let Data::Str(text) = &self.data { Some(text) } else { None }
+        if let Data::Str(text) = &self.data {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub fn as_list(&self) -> Option<&List> {
-        if let Data::List(list) = &self.data { Some(list) } else { None }
+        if let Data::List(list) = &self.data {
+            Some(list)
+        } else {
+            None
+        }
     }
 
     pub fn as_dict(&self) -> Option<&Dict> {
-        if let Data::Dict(dict) = &self.data { Some(dict) } else { None }
+        if let Data::Dict(dict) = &self.data {
+            Some(dict)
+        } else {
+            None
+        }
     }
 
     /// Go's truth, which is also the opposite of Sprig's `empty`.
@@ -201,7 +234,10 @@ value_from!(List => List, Dict => Dict, ZonedDateTime => Time, Struct => Struct)
 
 impl From<Data> for Value {
     fn from(data: Data) -> Value {
-        Value { data, origin: Span::NONE }
+        Value {
+            data,
+            origin: Span::NONE,
+        }
     }
 }
 

@@ -27,10 +27,18 @@ impl Value {
             Plain::Int(number) => Value::int64(*number).data,
             Plain::Float(number) => Data::Float(*number),
             Plain::Str(text) => Data::Str((**text).into()),
-            Plain::List(items) => Data::List(items.iter().map(|item| Value::from_node(item, numbers)).collect()),
+            Plain::List(items) => Data::List(
+                items
+                    .iter()
+                    .map(|item| Value::from_node(item, numbers))
+                    .collect(),
+            ),
             Plain::Map(map) => Data::Dict(Dict::from_map(map, numbers)),
         };
-        Value { data, origin: node.span }
+        Value {
+            data,
+            origin: node.span,
+        }
     }
 
     /// The tree that Go's JSON encoder would see, with origins for spans, and about how many bytes it takes.
@@ -42,7 +50,8 @@ impl Value {
     fn node_at(&self, depth: usize, budget: &Budget, size: &mut Held) -> Result<Node> {
         budget.descend(depth)?;
         // Any space or line break in a string may cost a line's indentation once the tree is written out.
-        let written = |text: &[u8]| text.len() + memchr::memchr2_iter(b' ', b'\n', text).count() * depth * 2;
+        let written =
+            |text: &[u8]| text.len() + memchr::memchr2_iter(b' ', b'\n', text).count() * depth * 2;
         size.grow(size_of::<(Key, Node)>() + depth * 2);
         if let Data::Str(text) | Data::Bytes(text) = &self.data {
             size.grow(written(text));
@@ -61,9 +70,11 @@ impl Value {
             Data::Str(text) => (*text.lossy()).into(),
             Data::Bytes(bytes) => BASE64_STANDARD.encode(&**bytes).into(),
             Data::Time(time) => rfc3339(time).into(),
-            Data::List(list) => {
-                list.iter().map(|item| item.node_at(depth + 1, budget, size)).collect::<Result<Vec<_>>>()?.into()
-            }
+            Data::List(list) => list
+                .iter()
+                .map(|item| item.node_at(depth + 1, budget, size))
+                .collect::<Result<Vec<_>>>()?
+                .into(),
             Data::Dict(dict) => {
                 let mut entries = Vec::with_capacity(dict.len());
                 for (key, entry) in dict.view().iter() {
@@ -77,8 +88,12 @@ impl Value {
                 Shows::Text(text) => (*text.lossy()).into(),
                 Shows::Refusal(error) => return Err(error()),
                 _ => {
-                    let fields = object.fields.iter().filter(|field| !field.json_name.is_empty());
-                    let entries = fields.map(|it| Ok((it.json_name, it.value.node_at(depth + 1, budget, size)?)));
+                    let fields = object
+                        .fields
+                        .iter()
+                        .filter(|field| !field.json_name.is_empty());
+                    let entries = fields
+                        .map(|it| Ok((it.json_name, it.value.node_at(depth + 1, budget, size)?)));
                     entries.collect::<Result<Map, Error>>()?.into()
                 }
             },
@@ -95,13 +110,19 @@ impl Value {
         let data = match &self.data {
             Data::List(list) => {
                 budget.descend(depth)?;
-                let items = list.iter().map(|item| item.copy_at(depth + 1, budget)).collect::<Result<_>>()?;
+                let items = list
+                    .iter()
+                    .map(|item| item.copy_at(depth + 1, budget))
+                    .collect::<Result<_>>()?;
                 Data::List(List::typed(list.ty, items))
             }
             Data::Dict(dict) => Data::Dict(dict.copy_at(depth, budget)?),
             other => other.clone(),
         };
-        Ok(Value { data, origin: self.origin })
+        Ok(Value {
+            data,
+            origin: self.origin,
+        })
     }
 
     /// Go's `reflect.DeepEqual`, to which `1` and `1.0` differ.
@@ -129,16 +150,25 @@ impl Value {
             }
             (Data::Time(a), Data::Time(b)) => a == b,
             (Data::List(a), Data::List(b)) => {
-                std::ptr::eq(a.ty, b.ty) && a.len() == b.len() && all_equal(&mut a.iter().zip(b.iter()))?
+                std::ptr::eq(a.ty, b.ty)
+                    && a.len() == b.len()
+                    && all_equal(&mut a.iter().zip(b.iter()))?
             }
             (Data::Dict(a), Data::Dict(b)) if std::ptr::eq(a.ty, b.ty) => {
                 let (ours, theirs) = (a.view(), b.view());
                 budget.count(ours.len().min(theirs.len()));
-                let mut pairs = ours.values().zip(theirs.values()).map(|(a, b)| (&a.value, &b.value));
+                let mut pairs = ours
+                    .values()
+                    .zip(theirs.values())
+                    .map(|(a, b)| (&a.value, &b.value));
                 a.is(b) || ours.keys().eq(theirs.keys()) && all_equal(&mut pairs)?
             }
             (Data::Struct(a), Data::Struct(b)) => {
-                let mut pairs = a.fields.iter().zip(&b.fields).map(|(a, b)| (&a.value, &b.value));
+                let mut pairs = a
+                    .fields
+                    .iter()
+                    .zip(&b.fields)
+                    .map(|(a, b)| (&a.value, &b.value));
                 std::ptr::eq(a.ty, b.ty) && all_equal(&mut pairs)?
             }
             _ => self.is_nil() && other.is_nil(),
@@ -154,7 +184,13 @@ impl Dict {
             if matches!(value.data, Data::Nil | Data::List(_) | Data::Dict(_)) {
                 value.origin = key.span.or(node.span);
             }
-            ((*key.name).into(), Entry { key_origin: key.span, value })
+            (
+                (*key.name).into(),
+                Entry {
+                    key_origin: key.span,
+                    value,
+                },
+            )
         };
         Dict::from_entries(&DICT, map.entries().iter().map(entry))
     }

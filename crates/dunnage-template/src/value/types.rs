@@ -22,11 +22,21 @@ pub enum Element {
 
 impl Type {
     pub const fn new(name: &'static str, element: Element, methods: &'static [Function]) -> Type {
-        Type { name, element, is_nil: false, methods }
+        Type {
+            name,
+            element,
+            is_nil: false,
+            methods,
+        }
     }
 
     const fn nil(name: &'static str, element: Element) -> Type {
-        Type { name, element, is_nil: true, methods: &[] }
+        Type {
+            name,
+            element,
+            is_nil: true,
+            methods: &[],
+        }
     }
 }
 

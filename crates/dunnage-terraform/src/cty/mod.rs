@@ -44,7 +44,12 @@ impl Value {
     pub const UNKNOWN: Value = Value::Unknown(Type::Dynamic);
 
     pub fn object<'a>(attributes: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
-        Value::Object(attributes.into_iter().map(|(name, value)| (name.to_owned(), value)).collect())
+        Value::Object(
+            attributes
+                .into_iter()
+                .map(|(name, value)| (name.to_owned(), value))
+                .collect(),
+        )
     }
 
     /// Lists become tuples and maps become objects, so that their members may differ in shape.
@@ -65,9 +70,12 @@ impl Value {
             syntax::Value::List(_) | syntax::Value::Map(_) if levels == 0 => Value::NULL,
             syntax::Value::List(items) => Value::Tuple(items.iter().map(child).collect()),
             // Terraform normalises the names in a type, and then would not find them in the value.
-            syntax::Value::Map(map) => {
-                Value::Object(map.entries().iter().map(|(key, node)| (key.name.nfc().collect(), child(node))).collect())
-            }
+            syntax::Value::Map(map) => Value::Object(
+                map.entries()
+                    .iter()
+                    .map(|(key, node)| (key.name.nfc().collect(), child(node)))
+                    .collect(),
+            ),
         }
     }
 
@@ -81,9 +89,13 @@ impl Value {
             Value::List(_, items) | Value::Set(_, items) | Value::Tuple(items) => {
                 items.iter().map(Value::to_node).collect::<Vec<_>>().into()
             }
-            Value::Map(_, entries) | Value::Object(entries) => {
-                Map::from_distinct(entries.iter().map(|(key, it)| (key.as_str().into(), it.to_node())).collect()).into()
-            }
+            Value::Map(_, entries) | Value::Object(entries) => Map::from_distinct(
+                entries
+                    .iter()
+                    .map(|(key, it)| (key.as_str().into(), it.to_node()))
+                    .collect(),
+            )
+            .into(),
         }
     }
 
@@ -97,9 +109,12 @@ impl Value {
             Value::Set(element, _) => Type::Set(Box::new(element.clone())),
             Value::Map(element, _) => Type::map(element.clone()),
             Value::Tuple(items) => Type::Tuple(items.iter().map(Value::type_of).collect()),
-            Value::Object(entries) => {
-                Type::Object(entries.iter().map(|(name, value)| (name.clone(), value.type_of())).collect())
-            }
+            Value::Object(entries) => Type::Object(
+                entries
+                    .iter()
+                    .map(|(name, value)| (name.clone(), value.type_of()))
+                    .collect(),
+            ),
         }
     }
 
@@ -108,21 +123,35 @@ impl Value {
     }
 
     pub fn as_str(&self) -> Option<&str> {
-        if let Value::String(text) = self { Some(text) } else { None }
+        if let Value::String(text) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub fn as_items(&self) -> Option<&[Value]> {
-        if let Value::List(_, items) | Value::Set(_, items) | Value::Tuple(items) = self { Some(items) } else { None }
+        if let Value::List(_, items) | Value::Set(_, items) | Value::Tuple(items) = self {
+            Some(items)
+        } else {
+            None
+        }
     }
 
     pub fn as_entries(&self) -> Option<&BTreeMap<String, Value>> {
-        if let Value::Map(_, entries) | Value::Object(entries) = self { Some(entries) } else { None }
+        if let Value::Map(_, entries) | Value::Object(entries) = self {
+            Some(entries)
+        } else {
+            None
+        }
     }
 
     /// Null where there is no such attribute.
     pub fn get(&self, name: &str) -> &Value {
         static ABSENT: Value = Value::NULL;
-        self.as_entries().and_then(|entries| entries.get(name)).unwrap_or(&ABSENT)
+        self.as_entries()
+            .and_then(|entries| entries.get(name))
+            .unwrap_or(&ABSENT)
     }
 
     /// This object, with one attribute set.
@@ -163,15 +192,24 @@ impl Number {
 }
 
 pub fn too_deep() -> Diagnostic {
-    Diagnostic::error("limit", format!("lists and maps are nested past the provider's nesting limit of {MAX_NESTING}"))
+    Diagnostic::error(
+        "limit",
+        format!("lists and maps are nested past the provider's nesting limit of {MAX_NESTING}"),
+    )
 }
 
 pub fn nests_within(node: &Node, levels: usize) -> bool {
-    let mut children = node.items().iter().chain(node.entries().iter().map(|(_, value)| value));
+    let mut children = node
+        .items()
+        .iter()
+        .chain(node.entries().iter().map(|(_, value)| value));
     (node.as_list().is_none() && node.as_map().is_none())
         || (levels > 0 && children.all(|child| nests_within(child, levels - 1)))
 }
 
 fn malformed(what: &str) -> Diagnostic {
-    Diagnostic::error("protocol", format!("Terraform sent {what} that does not fit the provider's schema"))
+    Diagnostic::error(
+        "protocol",
+        format!("Terraform sent {what} that does not fit the provider's schema"),
+    )
 }

@@ -20,14 +20,20 @@ impl Value {
     /// An attribute of `expected` that this value lacks goes as null.
     pub fn encode(&self, expected: &Type) -> Vec<u8> {
         let mut bytes = Vec::new();
-        rmpv::encode::write_value(&mut bytes, &pack(self, expected)).expect("writing to memory cannot fail");
+        rmpv::encode::write_value(&mut bytes, &pack(self, expected))
+            .expect("writing to memory cannot fail");
         bytes
     }
 }
 
 fn unpack(packed: Packed, expected: &Type) -> Result<Value, Diagnostic> {
     let text = |packed| String::try_from(packed).map_err(|_| malformed("a string"));
-    let all = |items: Vec<Packed>, kind| items.into_iter().map(|item| unpack(item, kind)).collect::<Result<_, _>>();
+    let all = |items: Vec<Packed>, kind| {
+        items
+            .into_iter()
+            .map(|item| unpack(item, kind))
+            .collect::<Result<_, _>>()
+    };
     Ok(match (packed, expected) {
         (Packed::Nil, _) => Value::Null(expected.clone()),
         // What an extension says of an unknown value's range may be ignored.
@@ -36,29 +42,53 @@ fn unpack(packed: Packed, expected: &Type) -> Result<Value, Diagnostic> {
             let Ok([Packed::Binary(spelling), value]) = <[Packed; 2]>::try_from(pair) else {
                 return Err(malformed("a value"));
             };
-            let spelling = json::parse(&String::from_utf8_lossy(&spelling), Span::NONE).map_err(|_| too_deep())?;
+            let spelling = json::parse(&String::from_utf8_lossy(&spelling), Span::NONE)
+                .map_err(|_| too_deep())?;
             unpack(value, &Type::from_spelling(&spelling)?)?
         }
         (Packed::Boolean(flag), Type::Bool) => Value::Bool(flag),
-        (Packed::Integer(whole), Type::Number) => Value::Number(Number::decimal(&whole.to_string())?),
-        (packed @ Packed::String(_), Type::Number) => Value::Number(Number::decimal(&text(packed)?)?),
-        (packed @ (Packed::F32(_) | Packed::F64(_)), Type::Number) => {
-            Value::Number(Number::Float(packed.as_f64().filter(|it| it.is_finite()).ok_or_else(Number::too_large)?))
+        (Packed::Integer(whole), Type::Number) => {
+            Value::Number(Number::decimal(&whole.to_string())?)
         }
+        (packed @ Packed::String(_), Type::Number) => {
+            Value::Number(Number::decimal(&text(packed)?)?)
+        }
+        (packed @ (Packed::F32(_) | Packed::F64(_)), Type::Number) => Value::Number(Number::Float(
+            packed
+                .as_f64()
+                .filter(|it| it.is_finite())
+                .ok_or_else(Number::too_large)?,
+        )),
         (packed, Type::String) => Value::String(text(packed)?),
-        (Packed::Array(items), Type::List(element)) => Value::List((**element).clone(), all(items, element)?),
-        (Packed::Array(items), Type::Set(element)) => Value::Set((**element).clone(), all(items, element)?),
-        (Packed::Array(items), Type::Tuple(kinds)) if items.len() == kinds.len() => {
-            Value::Tuple(items.into_iter().zip(kinds).map(|(item, kind)| unpack(item, kind)).collect::<Result<_, _>>()?)
+        (Packed::Array(items), Type::List(element)) => {
+            Value::List((**element).clone(), all(items, element)?)
         }
+        (Packed::Array(items), Type::Set(element)) => {
+            Value::Set((**element).clone(), all(items, element)?)
+        }
+        (Packed::Array(items), Type::Tuple(kinds)) if items.len() == kinds.len() => Value::Tuple(
+            items
+                .into_iter()
+                .zip(kinds)
+                .map(|(item, kind)| unpack(item, kind))
+                .collect::<Result<_, _>>()?,
+        ),
         (Packed::Map(entries), Type::Map(element)) => {
-            let entries = entries.into_iter().map(|(key, value)| Ok((text(key)?, unpack(value, element)?)));
-            Value::Map((**element).clone(), entries.collect::<Result<_, Diagnostic>>()?)
+            let entries = entries
+                .into_iter()
+                .map(|(key, value)| Ok((text(key)?, unpack(value, element)?)));
+            Value::Map(
+                (**element).clone(),
+                entries.collect::<Result<_, Diagnostic>>()?,
+            )
         }
         (Packed::Map(entries), Type::Object(kinds)) => {
             let entries = entries.into_iter().map(|(key, value)| {
                 let name = text(key)?;
-                let value = unpack(value, kinds.get(&name).ok_or_else(|| malformed("an attribute"))?)?;
+                let value = unpack(
+                    value,
+                    kinds.get(&name).ok_or_else(|| malformed("an attribute"))?,
+                )?;
                 Ok((name, value))
             });
             Value::Object(entries.collect::<Result<_, Diagnostic>>()?)
@@ -81,19 +111,33 @@ fn pack(value: &Value, expected: &Type) -> Packed {
         (Value::Number(Number::Int(whole)), _) => (*whole).into(),
         (Value::Number(Number::Float(number)), _) => (*number).into(),
         (Value::Number(Number::Decimal(text)) | Value::String(text), _) => text.as_str().into(),
-        (_, Type::List(element) | Type::Set(element)) => {
-            value.as_items().into_iter().flatten().map(|item| pack(item, element)).collect()
-        }
-        (_, Type::Tuple(kinds)) => {
-            value.as_items().into_iter().flatten().zip(kinds).map(|(item, kind)| pack(item, kind)).collect()
-        }
+        (_, Type::List(element) | Type::Set(element)) => value
+            .as_items()
+            .into_iter()
+            .flatten()
+            .map(|item| pack(item, element))
+            .collect(),
+        (_, Type::Tuple(kinds)) => value
+            .as_items()
+            .into_iter()
+            .flatten()
+            .zip(kinds)
+            .map(|(item, kind)| pack(item, kind))
+            .collect(),
         (_, Type::Map(element)) => {
             let entries = value.as_entries().into_iter().flatten();
-            Packed::Map(entries.map(|(key, value)| (key.as_str().into(), pack(value, element))).collect())
+            Packed::Map(
+                entries
+                    .map(|(key, value)| (key.as_str().into(), pack(value, element)))
+                    .collect(),
+            )
         }
-        (_, Type::Object(kinds)) => {
-            Packed::Map(kinds.iter().map(|(name, kind)| (name.as_str().into(), pack(value.get(name), kind))).collect())
-        }
+        (_, Type::Object(kinds)) => Packed::Map(
+            kinds
+                .iter()
+                .map(|(name, kind)| (name.as_str().into(), pack(value.get(name), kind)))
+                .collect(),
+        ),
         (_, Type::Bool | Type::Number | Type::String) => Packed::Nil,
     }
 }
@@ -105,20 +149,41 @@ mod tests {
     #[test]
     fn types_and_digits_survive_the_wire() {
         let value = Value::object([
-            ("digits", Value::Number(Number::Decimal("0.12345678901234567890123".into()))),
+            (
+                "digits",
+                Value::Number(Number::Decimal("0.12345678901234567890123".into())),
+            ),
             ("empty", Value::List(Type::map(Type::Bool), Vec::new())),
             ("late", Value::Unknown(Type::String)),
-            ("mixed", Value::Tuple(vec!["a".into(), Value::UNKNOWN, Value::NULL, Value::Null(Type::Number)])),
-            ("set", Value::Set(Type::Number, vec![Value::Number(Number::Int(i64::MIN))])),
+            (
+                "mixed",
+                Value::Tuple(vec![
+                    "a".into(),
+                    Value::UNKNOWN,
+                    Value::NULL,
+                    Value::Null(Type::Number),
+                ]),
+            ),
+            (
+                "set",
+                Value::Set(Type::Number, vec![Value::Number(Number::Int(i64::MIN))]),
+            ),
         ]);
-        assert_eq!(Value::decode(&value.encode(&Type::Dynamic), &Type::Dynamic), Ok(value));
+        assert_eq!(
+            Value::decode(&value.encode(&Type::Dynamic), &Type::Dynamic),
+            Ok(value)
+        );
     }
 
     #[test]
     fn damaged_bytes_are_refused() {
-        let bytes = Value::object([("a", Value::Tuple(vec!["text".into()]))]).encode(&Type::Dynamic);
+        let bytes =
+            Value::object([("a", Value::Tuple(vec!["text".into()]))]).encode(&Type::Dynamic);
         for length in 0..bytes.len() {
-            assert!(Value::decode(&bytes[..length], &Type::Dynamic).is_err(), "{length}");
+            assert!(
+                Value::decode(&bytes[..length], &Type::Dynamic).is_err(),
+                "{length}"
+            );
         }
         assert!(Value::decode(&[0xdd, 0xff, 0xff, 0xff, 0xff], &Type::list(Type::Bool)).is_err());
     }

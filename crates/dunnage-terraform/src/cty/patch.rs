@@ -17,7 +17,11 @@ impl Value {
         match self {
             Value::Map(element, entries) if after.as_map().is_some() => {
                 let entries = patch_entries(entries, before, after, false);
-                match entries.iter().map(|(key, value)| Some((key.clone(), value.conformed(element)?))).collect() {
+                match entries
+                    .iter()
+                    .map(|(key, value)| Some((key.clone(), value.conformed(element)?)))
+                    .collect()
+                {
                     Some(alike) => Value::Map(element.clone(), alike),
                     None => Value::Object(entries),
                 }
@@ -25,10 +29,14 @@ impl Value {
             Value::Object(entries) if after.as_map().is_some() => {
                 Value::Object(patch_entries(entries, before, after, true))
             }
-            Value::List(element, items) | Value::Set(element, items) if after.as_list().is_some() => {
+            Value::List(element, items) | Value::Set(element, items)
+                if after.as_list().is_some() =>
+            {
                 let items = patch_items(items, before.items(), after.items());
                 match items.iter().map(|item| item.conformed(element)).collect() {
-                    Some(alike) if matches!(self, Value::Set(..)) => Value::Set(element.clone(), alike),
+                    Some(alike) if matches!(self, Value::Set(..)) => {
+                        Value::Set(element.clone(), alike)
+                    }
                     Some(alike) => Value::List(element.clone(), alike),
                     None => Value::Tuple(items),
                 }
@@ -48,7 +56,9 @@ impl Value {
     fn conformed(&self, wanted: &Type) -> Option<Value> {
         match (self, wanted) {
             (Value::Null(_), _) => Some(Value::Null(wanted.clone())),
-            (Value::Number(_) | Value::Bool(_), Type::String) => Some(Value::String(json::to_string(&self.to_node()))),
+            (Value::Number(_) | Value::Bool(_), Type::String) => {
+                Some(Value::String(json::to_string(&self.to_node())))
+            }
             _ => (self.type_of() == *wanted).then(|| self.clone()),
         }
     }
@@ -62,14 +72,24 @@ fn patch_entries(
     keeps_keys: bool,
 ) -> BTreeMap<String, Value> {
     let mut patched = entries.clone();
-    let (Some(before), Some(after)) = (before.as_map(), after.as_map()) else { return patched };
+    let (Some(before), Some(after)) = (before.as_map(), after.as_map()) else {
+        return patched;
+    };
     let (in_before, in_after) = (before.lookup(), after.lookup());
-    for (key, _) in before.entries().iter().filter(|(key, _)| in_after(&key.name).is_none()) {
+    for (key, _) in before
+        .entries()
+        .iter()
+        .filter(|(key, _)| in_after(&key.name).is_none())
+    {
         if let Some(gone) = patched.remove(&*key.name).filter(|_| keeps_keys) {
             patched.insert(key.name.to_string(), Value::Null(gone.type_of()));
         }
     }
-    for (key, new) in after.entries().iter().filter(|(key, new)| in_before(&key.name) != Some(new)) {
+    for (key, new) in after
+        .entries()
+        .iter()
+        .filter(|(key, new)| in_before(&key.name) != Some(new))
+    {
         let value = match entries.get(&*key.name).zip(in_before(&key.name)) {
             Some((value, old)) => value.patched(old, new),
             None => Value::from_node(new),
@@ -85,7 +105,11 @@ fn patch_items(items: &[Value], before: &[Node], after: &[Node]) -> Vec<Value> {
     }
     let (has_lost_nulls, mut pairs) = (items.len() != before.len(), before.iter().zip(after));
     let patch = |item: &Value| {
-        let pair = if has_lost_nulls && item.is_null() { None } else { pairs.next() };
+        let pair = if has_lost_nulls && item.is_null() {
+            None
+        } else {
+            pairs.next()
+        };
         pair.map_or_else(|| item.clone(), |(old, new)| item.patched(old, new))
     };
     items.iter().map(patch).collect()
@@ -102,7 +126,13 @@ mod tests {
     }
 
     fn strings(entries: &[(&str, &str)]) -> Value {
-        Value::Map(Type::String, entries.iter().map(|(key, text)| (key.to_string(), (*text).into())).collect())
+        Value::Map(
+            Type::String,
+            entries
+                .iter()
+                .map(|(key, text)| (key.to_string(), (*text).into()))
+                .collect(),
+        )
     }
 
     #[test]
@@ -115,7 +145,10 @@ mod tests {
         ]);
         let before = tree(r#"{"data": {"a": "1", "gone": "x"}, "items": ["p"], "replicas": 3}"#);
         let after = tree(r#"{"data": {"a": 2}, "items": ["q"], "replicas": 5}"#);
-        let expected = written.clone().with("data", strings(&[("a", "2")])).with("replicas", "5");
+        let expected = written
+            .clone()
+            .with("data", strings(&[("a", "2")]))
+            .with("replicas", "5");
         assert_eq!(
             written.patched(&before, &after),
             expected.with("items", Value::Tuple(vec![Value::NULL, "q".into()]))
@@ -126,6 +159,9 @@ mod tests {
     fn a_map_whose_values_no_longer_agree_becomes_an_object() {
         let written = strings(&[("a", "1"), ("b", "2")]);
         let after = tree(r#"{"a": "1", "b": []}"#);
-        assert_eq!(written.patched(&written.to_node(), &after), Value::from_node(&after));
+        assert_eq!(
+            written.patched(&written.to_node(), &after),
+            Value::from_node(&after)
+        );
     }
 }

@@ -11,17 +11,32 @@ impl Value {
     /// any schema that has only gained or lost attributes since.
     pub fn from_stored(bytes: &[u8], expected: &Type) -> Result<Value, Diagnostic> {
         let text = str::from_utf8(bytes).map_err(|_| damaged())?;
-        let span = Span { lo: 1, hi: u32::try_from(text.len() + 1).map_err(|_| damaged())? };
-        read(&json::parse(text, span).map_err(|_| damaged())?, expected, text)
+        let span = Span {
+            lo: 1,
+            hi: u32::try_from(text.len() + 1).map_err(|_| damaged())?,
+        };
+        read(
+            &json::parse(text, span).map_err(|_| damaged())?,
+            expected,
+            text,
+        )
     }
 }
 
 fn read(node: &Node, expected: &Type, text: &str) -> Result<Value, Diagnostic> {
-    let all = |kind| node.items().iter().map(|item| read(item, kind, text)).collect::<Result<_, _>>();
+    let all = |kind| {
+        node.items()
+            .iter()
+            .map(|item| read(item, kind, text))
+            .collect::<Result<_, _>>()
+    };
     Ok(match (&node.value, expected) {
         (syntax::Value::Null, _) => Value::Null(expected.clone()),
         (_, Type::Dynamic) => {
-            let (value, spelling) = node.get("value").zip(node.get("type")).ok_or_else(damaged)?;
+            let (value, spelling) = node
+                .get("value")
+                .zip(node.get("type"))
+                .ok_or_else(damaged)?;
             read(value, &Type::from_spelling(spelling)?, text)?
         }
         (syntax::Value::Bool(flag), Type::Bool) => Value::Bool(*flag),
@@ -31,10 +46,20 @@ fn read(node: &Node, expected: &Type, text: &str) -> Result<Value, Diagnostic> {
             Value::Number(Number::decimal(digits.ok_or_else(damaged)?)?)
         }
         (syntax::Value::Str(string), Type::String) => (**string).into(),
-        (syntax::Value::List(_), Type::List(element)) => Value::List((**element).clone(), all(element)?),
-        (syntax::Value::List(_), Type::Set(element)) => Value::Set((**element).clone(), all(element)?),
+        (syntax::Value::List(_), Type::List(element)) => {
+            Value::List((**element).clone(), all(element)?)
+        }
+        (syntax::Value::List(_), Type::Set(element)) => {
+            Value::Set((**element).clone(), all(element)?)
+        }
         (syntax::Value::List(items), Type::Tuple(kinds)) if items.len() == kinds.len() => {
-            Value::Tuple(items.iter().zip(kinds).map(|(item, kind)| read(item, kind, text)).collect::<Result<_, _>>()?)
+            Value::Tuple(
+                items
+                    .iter()
+                    .zip(kinds)
+                    .map(|(item, kind)| read(item, kind, text))
+                    .collect::<Result<_, _>>()?,
+            )
         }
         (syntax::Value::Map(map), Type::Map(element)) => {
             let mut entries = BTreeMap::new();
@@ -46,7 +71,10 @@ fn read(node: &Node, expected: &Type, text: &str) -> Result<Value, Diagnostic> {
         (syntax::Value::Map(map), Type::Object(kinds)) => {
             let (mut entries, stored) = (BTreeMap::new(), map.lookup());
             for (name, kind) in kinds {
-                entries.insert(name.clone(), read(stored(name).unwrap_or(&Node::NULL), kind, text)?);
+                entries.insert(
+                    name.clone(),
+                    read(stored(name).unwrap_or(&Node::NULL), kind, text)?,
+                );
             }
             Value::Object(entries)
         }
@@ -55,7 +83,10 @@ fn read(node: &Node, expected: &Type, text: &str) -> Result<Value, Diagnostic> {
 }
 
 fn damaged() -> Diagnostic {
-    Diagnostic::error("state", "the stored state of this resource is damaged, or is of another kind of resource")
+    Diagnostic::error(
+        "state",
+        "the stored state of this resource is damaged, or is of another kind of resource",
+    )
 }
 
 #[cfg(test)]
@@ -70,7 +101,10 @@ mod tests {
         let schema = Type::object([("a", Type::Dynamic), ("new", Type::Bool)]);
         assert_eq!(
             Value::from_stored(text, &schema),
-            Ok(Value::object([("a", list), ("new", Value::Null(Type::Bool))]))
+            Ok(Value::object([
+                ("a", list),
+                ("new", Value::Null(Type::Bool))
+            ]))
         );
         assert_eq!(Value::from_stored(br#"{"a": 1}"#, &schema), Err(damaged()));
     }

@@ -28,7 +28,12 @@ impl Type {
     }
 
     pub fn object<'a>(attributes: impl IntoIterator<Item = (&'a str, Type)>) -> Type {
-        Type::Object(attributes.into_iter().map(|(name, kind)| (name.to_owned(), kind)).collect())
+        Type::Object(
+            attributes
+                .into_iter()
+                .map(|(name, kind)| (name.to_owned(), kind))
+                .collect(),
+        )
     }
 
     /// As the protocol spells it, such as `["list","string"]`.
@@ -45,9 +50,14 @@ impl Type {
             Type::List(element) => ("list", element.spelling()),
             Type::Set(element) => ("set", element.spelling()),
             Type::Map(element) => ("map", element.spelling()),
-            Type::Tuple(items) => ("tuple", items.iter().map(Type::spelling).collect::<Vec<_>>().into()),
+            Type::Tuple(items) => (
+                "tuple",
+                items.iter().map(Type::spelling).collect::<Vec<_>>().into(),
+            ),
             Type::Object(attributes) => {
-                let entries = attributes.iter().map(|(name, kind)| (name.as_str().into(), kind.spelling()));
+                let entries = attributes
+                    .iter()
+                    .map(|(name, kind)| (name.as_str().into(), kind.spelling()));
                 ("object", Map::from_distinct(entries.collect()).into())
             }
         };
@@ -74,9 +84,18 @@ impl Type {
             Some("list") => Type::list(read(argument)?),
             Some("set") => Type::Set(Box::new(read(argument)?)),
             Some("map") => Type::map(read(argument)?),
-            Some("tuple") => Type::Tuple(argument.items().iter().map(read).collect::<Result<_, _>>()?),
+            Some("tuple") => Type::Tuple(
+                argument
+                    .items()
+                    .iter()
+                    .map(read)
+                    .collect::<Result<_, _>>()?,
+            ),
             Some("object") => {
-                let attributes = argument.entries().iter().map(|(key, kind)| Ok((key.name.to_string(), read(kind)?)));
+                let attributes = argument
+                    .entries()
+                    .iter()
+                    .map(|(key, kind)| Ok((key.name.to_string(), read(kind)?)));
                 Type::Object(attributes.collect::<Result<_, Diagnostic>>()?)
             }
             _ => return Err(malformed("a type")),

@@ -27,8 +27,12 @@ pub const DATA_SOURCES: [(&str, DataSource); 5] = [
 
 impl DataSource {
     pub fn named(name: &str) -> Result<DataSource, Diagnostic> {
-        let found = DATA_SOURCES.iter().find(|(known, _)| *known == name).map(|(_, source)| *source);
-        found.ok_or_else(|| Diagnostic::error("usage", format!("dunnage has no data source {name}")))
+        let found = DATA_SOURCES
+            .iter()
+            .find(|(known, _)| *known == name)
+            .map(|(_, source)| *source);
+        found
+            .ok_or_else(|| Diagnostic::error("usage", format!("dunnage has no data source {name}")))
     }
 
     pub fn schema(self) -> Block {

@@ -16,13 +16,42 @@ use crate::sources::{self, Recipe};
 
 pub fn schema() -> Block {
     let attributes = [
-        optional("name", Type::String, "The release's name, as charts see it. `release-name` unless it is given."),
-        optional("namespace", Type::String, "The release's namespace, as charts see it. `default` unless it is given."),
-        optional("kube_version", Type::String, "The Kubernetes version that charts see, such as 1.34."),
-        optional("api_versions", Type::list(Type::String), "API versions that charts see, besides the built-in ones."),
-        computed("objects", Type::Dynamic, "All but Secrets and hooks, under keys such as Deployment.apps/web/api."),
-        computed("secrets", Type::Dynamic, "The Secrets, under keys such as Secret/web/login.").sensitive(),
-        computed("hooks", Type::Dynamic, "A list of the charts' hooks, but for those that are Secrets."),
+        optional(
+            "name",
+            Type::String,
+            "The release's name, as charts see it. `release-name` unless it is given.",
+        ),
+        optional(
+            "namespace",
+            Type::String,
+            "The release's namespace, as charts see it. `default` unless it is given.",
+        ),
+        optional(
+            "kube_version",
+            Type::String,
+            "The Kubernetes version that charts see, such as 1.34.",
+        ),
+        optional(
+            "api_versions",
+            Type::list(Type::String),
+            "API versions that charts see, besides the built-in ones.",
+        ),
+        computed(
+            "objects",
+            Type::Dynamic,
+            "All but Secrets and hooks, under keys such as Deployment.apps/web/api.",
+        ),
+        computed(
+            "secrets",
+            Type::Dynamic,
+            "The Secrets, under keys such as Secret/web/login.",
+        )
+        .sensitive(),
+        computed(
+            "hooks",
+            Type::Dynamic,
+            "A list of the charts' hooks, but for those that are Secrets.",
+        ),
     ];
     Block::new(
         "The objects that sources give, as `dunnage render` prints them.",
@@ -43,7 +72,10 @@ pub async fn read(call: &Call<'_>, config: &Value) -> Fallible<Value> {
         api_versions: ApiVersions::DefaultsAnd(arguments.get("api_versions").texts()),
         ..Release::new(name, arguments.get("namespace").text().unwrap_or("default"))
     };
-    let rendered = Recipe::read(&tree)?.open(call).render_offline(release).await?;
+    let rendered = Recipe::read(&tree)?
+        .open(call)
+        .render_offline(release)
+        .await?;
     if has_errors(&rendered.diagnostics) {
         return Err(rendered.diagnostics);
     }
@@ -59,22 +91,41 @@ pub async fn read(call: &Call<'_>, config: &Value) -> Fallible<Value> {
             hooks.push(value);
             continue;
         }
-        match if object.is_secret() { &mut secrets } else { &mut objects }.entry(key(object)) {
+        match if object.is_secret() {
+            &mut secrets
+        } else {
+            &mut objects
+        }
+        .entry(key(object))
+        {
             Entry::Vacant(place) => _ = place.insert(value),
             Entry::Occupied(earlier) if is_hook || *earlier.get() == value => {}
             Entry::Occupied(_) => {
                 let message = format!("{} is given twice, and the two differ", object.subject());
-                return Err(object.blame(Diagnostic::error("duplicate-object", message)).into());
+                return Err(object
+                    .blame(Diagnostic::error("duplicate-object", message))
+                    .into());
             }
         }
     }
-    let config = config.clone().with("objects", Value::Object(objects)).with("secrets", Value::Object(secrets));
+    let config = config
+        .clone()
+        .with("objects", Value::Object(objects))
+        .with("secrets", Value::Object(secrets));
     Ok(config.with("hooks", Value::Tuple(hooks)))
 }
 
 /// `KIND[.GROUP]/[NAMESPACE/]NAME`. It names instances in users' states, so it can never change.
 fn key(object: &Object) -> String {
     let kind = [object.kind(), object.group()].join(".");
-    let parts = [kind.trim_end_matches('.'), object.namespace(), object.name()];
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("/")
+    let parts = [
+        kind.trim_end_matches('.'),
+        object.namespace(),
+        object.name(),
+    ];
+    parts
+        .into_iter()
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join("/")
 }

@@ -18,43 +18,85 @@ const GRACE: Duration = Duration::from_secs(30);
 const LAST_WRITE: Duration = Duration::from_secs(3);
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
-pub async fn apply(call: &Call<'_>, prior: &Instance, planned: Value, config: &Value) -> Fallible<Instance> {
+pub async fn apply(
+    call: &Call<'_>,
+    prior: &Instance,
+    planned: Value,
+    config: &Value,
+) -> Fallible<Instance> {
     let memo = prior.memo::<Memo>().unwrap_or_default();
     let (cluster, live) = call
         .unless_stopped(async {
             let cluster = call.known_cluster().await?;
             cluster.identity().await?;
-            Ok((cluster, if prior.value.is_null() { None } else { find(call, cluster, &prior.value, &memo).await? }))
+            Ok((
+                cluster,
+                if prior.value.is_null() {
+                    None
+                } else {
+                    find(call, cluster, &prior.value, &memo).await?
+                },
+            ))
         })
         .await?;
     if planned.is_null() {
         let waiting = waiting(Arguments::read(&prior.value.to_node())?.timeouts.delete);
         if let Some(live) = live {
-            call.unless_stopped(cluster.delete(&live, Propagation::Background, Some(waiting))).await?;
+            call.unless_stopped(cluster.delete(&live, Propagation::Background, Some(waiting)))
+                .await?;
         }
         return Ok(Instance::ABSENT);
     }
-    let arguments = Arguments::read(&planned.clone().with("manifest_wo", config.get("manifest_wo").clone()).to_node())?;
+    let arguments = Arguments::read(
+        &planned
+            .clone()
+            .with("manifest_wo", config.get("manifest_wo").clone())
+            .to_node(),
+    )?;
     arguments.conceal_in(call);
-    let timeout = if prior.value.is_null() { arguments.timeouts.create } else { arguments.timeouts.update };
+    let timeout = if prior.value.is_null() {
+        arguments.timeouts.create
+    } else {
+        arguments.timeouts.update
+    };
     let began = Instant::now();
     let identity = cluster.identity().await?;
-    let write = Write { call, cluster, arguments: &arguments, deadline: began + timeout.min(GRACE) };
+    let write = Write {
+        call,
+        cluster,
+        arguments: &arguments,
+        deadline: began + timeout.min(GRACE),
+    };
     let late_stop = async {
         call.stopped().await;
         sleep(LAST_WRITE).await;
     };
-    let Written { object: mut live, warnings } = unless(late_stop, write.run(live, &prior.value, &memo)).await?;
+    let Written {
+        object: mut live,
+        warnings,
+    } = unless(late_stop, write.run(live, &prior.value, &memo)).await?;
 
     // From here on the object exists, so the state goes back whatever fails.
     call.report(warnings);
     let write_only = Outline::of(&arguments.written.root, &arguments.write_only);
-    let mut memo =
-        Memo { cluster: identity.map(Into::into), writer: Writer::Dunnage, write_only, is_unfinished: false };
+    let mut memo = Memo {
+        cluster: identity.map(Into::into),
+        writer: Writer::Dunnage,
+        write_only,
+        is_unfinished: false,
+    };
     if arguments.wait.is_needed() {
-        let left = Duration::from_secs(timeout.saturating_sub(began.elapsed()).as_secs_f64().round() as u64);
+        let left = Duration::from_secs(
+            timeout
+                .saturating_sub(began.elapsed())
+                .as_secs_f64()
+                .round() as u64,
+        );
         let test = |object: &Object| arguments.wait.test(object);
-        match call.unless_stopped(cluster.wait(&live, Some(&test), waiting(left))).await {
+        match call
+            .unless_stopped(cluster.wait(&live, Some(&test), waiting(left)))
+            .await
+        {
             Ok(ready) => live = ready,
             Err(errors) => {
                 call.report(errors);
@@ -64,13 +106,22 @@ pub async fn apply(call: &Call<'_>, prior: &Instance, planned: Value, config: &V
         }
     }
     let catalog = call.catalogs().of(&live, Some(cluster)).await.ok();
-    let shown = object::shown(&live, catalog.as_deref(), &arguments, &memo, prior.value.get("object"));
+    let shown = object::shown(
+        &live,
+        catalog.as_deref(),
+        &arguments,
+        &memo,
+        prior.value.get("object"),
+    );
     let object = object::completed(planned.get("object"), &shown);
     Ok(Instance::new(planned.with("object", object), &memo))
 }
 
 fn waiting(timeout: Duration) -> Waiting<'static> {
-    Waiting { timeout, observer: &|_: Event| {} }
+    Waiting {
+        timeout,
+        observer: &|_: Event| {},
+    }
 }
 
 struct Write<'a> {
@@ -84,26 +135,48 @@ impl Write<'_> {
     async fn run(&self, live: Option<Object>, prior: &Value, memo: &Memo) -> Fallible<Written> {
         let (cluster, named) = (self.cluster, self.arguments.named());
         // Nothing can be coerced until its kind is known.
-        while cluster.resource(named.api_version(), named.kind()).await?.is_none() && Instant::now() < self.deadline {
+        while cluster
+            .resource(named.api_version(), named.kind())
+            .await?
+            .is_none()
+            && Instant::now() < self.deadline
+        {
             sleep(RETRY_PAUSE).await;
         }
-        let (old, stored) = (Object::new(prior.get("manifest").to_node()), object::stored(prior));
-        let object = self
-            .arguments
-            .sent(&*self.call.catalogs().of(&named, Some(cluster)).await?, live.as_ref().map(|live| (&old, live)))?;
-        let manifest =
-            self.arguments.to_manifest(object, cluster, Some(stored.namespace()), memo.writer == Writer::Another);
+        let (old, stored) = (
+            Object::new(prior.get("manifest").to_node()),
+            object::stored(prior),
+        );
+        let object = self.arguments.sent(
+            &*self.call.catalogs().of(&named, Some(cluster)).await?,
+            live.as_ref().map(|live| (&old, live)),
+        )?;
+        let manifest = self.arguments.to_manifest(
+            object,
+            cluster,
+            Some(stored.namespace()),
+            memo.writer == Writer::Another,
+        );
         let grace = self.deadline.saturating_duration_since(Instant::now());
         if let Some(live) = &live {
             return cluster.update(&manifest, live, grace).await;
         }
-        cluster.create(&manifest, grace).await.map_err(|mut errors| {
-            let namespace = Some(named.namespace()).filter(|it| !it.is_empty()).unwrap_or(&manifest.default_namespace);
-            let (api_version, kind, name) = (named.api_version(), named.kind(), named.name());
-            let id = format!("apiVersion={api_version},kind={kind},namespace={namespace},name={name}");
-            let existing = errors.iter_mut().filter(|error| error.code == "exists");
-            existing.for_each(|error| error.help = Some(format!("to manage it here, import it with the id {id}")));
-            errors
-        })
+        cluster
+            .create(&manifest, grace)
+            .await
+            .map_err(|mut errors| {
+                let namespace = Some(named.namespace())
+                    .filter(|it| !it.is_empty())
+                    .unwrap_or(&manifest.default_namespace);
+                let (api_version, kind, name) = (named.api_version(), named.kind(), named.name());
+                let id = format!(
+                    "apiVersion={api_version},kind={kind},namespace={namespace},name={name}"
+                );
+                let existing = errors.iter_mut().filter(|error| error.code == "exists");
+                existing.for_each(|error| {
+                    error.help = Some(format!("to manage it here, import it with the id {id}"))
+                });
+                errors
+            })
     }
 }

@@ -17,7 +17,12 @@ use crate::provider::Call;
 /// That of hashicorp/kubernetes. Under any other, the fields that it applied would never be removed.
 const DEFAULT_MANAGER: &str = "Terraform";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
-const IDENTITY: [&[&str]; 4] = [&["apiVersion"], &["kind"], &["metadata", "name"], &["metadata", "namespace"]];
+const IDENTITY: [&[&str]; 4] = [
+    &["apiVersion"],
+    &["kind"],
+    &["metadata", "name"],
+    &["metadata", "namespace"],
+];
 
 pub struct Arguments {
     pub written: Object,
@@ -40,11 +45,21 @@ pub struct Timeouts {
 impl Arguments {
     pub fn read(values: &Node) -> Result<Arguments, Diagnostic> {
         let arguments = Argument::root(values);
-        let timeout = |name| arguments.block("timeouts").get(name).duration(DEFAULT_TIMEOUT);
+        let timeout = |name| {
+            arguments
+                .block("timeouts")
+                .get(name)
+                .duration(DEFAULT_TIMEOUT)
+        };
         let hideable = |text: &str| {
             let pattern: Pattern = text.parse()?;
-            match IDENTITY.iter().any(|keys| pattern.covers(&FieldPath::of(keys))) {
-                true => Err(format!("{text} says which object it is, and cannot be hidden")),
+            match IDENTITY
+                .iter()
+                .any(|keys| pattern.covers(&FieldPath::of(keys)))
+            {
+                true => Err(format!(
+                    "{text} says which object it is, and cannot be hidden"
+                )),
                 false => Ok(pattern),
             }
         };
@@ -55,9 +70,21 @@ impl Arguments {
             sensitive: arguments.get("sensitive_fields").all_parsed(hideable)?,
             allows_replacement: arguments.get("allow_replace").is_true(),
             wait: Wait::read(&arguments)?,
-            timeouts: Timeouts { create: timeout("create")?, update: timeout("update")?, delete: timeout("delete")? },
-            manager: arguments.block("field_manager").get("name").text().unwrap_or(DEFAULT_MANAGER).into(),
-            force_conflicts: arguments.block("field_manager").get("force_conflicts").is_true(),
+            timeouts: Timeouts {
+                create: timeout("create")?,
+                update: timeout("update")?,
+                delete: timeout("delete")?,
+            },
+            manager: arguments
+                .block("field_manager")
+                .get("name")
+                .text()
+                .unwrap_or(DEFAULT_MANAGER)
+                .into(),
+            force_conflicts: arguments
+                .block("field_manager")
+                .get("force_conflicts")
+                .is_true(),
         })
     }
 
@@ -66,38 +93,66 @@ impl Arguments {
         let mut values = Node::NULL;
         values.set_at(&["manifest"], self.named().root);
         values.set_at(&["manifest_wo"], self.write_only.clone());
-        let [manifest, extra] = ["manifest", "manifest_wo"].map(|name| Argument::root(&values).get(name));
-        for argument in [Some(&manifest), Some(&extra).filter(|it| !it.node.is_null())].into_iter().flatten() {
+        let [manifest, extra] =
+            ["manifest", "manifest_wo"].map(|name| Argument::root(&values).get(name));
+        for argument in [
+            Some(&manifest),
+            Some(&extra).filter(|it| !it.node.is_null()),
+        ]
+        .into_iter()
+        .flatten()
+        {
             if argument.node.as_map().is_none() && !argument.node.is_unknown() {
-                let error = argument.invalid(format!("is {}, and must be an object", argument.node.value.type_name()));
+                let error = argument.invalid(format!(
+                    "is {}, and must be an object",
+                    argument.node.value.type_name()
+                ));
                 return Err(
                     error.help("yamldecode() reads one YAML document; `for_each` or dunnage_release takes several")
                 );
             }
         }
-        if manifest.get("kind").text().is_some_and(|it| it.ends_with("List")) && manifest.node.get("items").is_some() {
+        if manifest
+            .get("kind")
+            .text()
+            .is_some_and(|it| it.ends_with("List"))
+            && manifest.node.get("items").is_some()
+        {
             return Err(manifest
                 .invalid("is a list of objects")
                 .help("use `for_each` over its items, or dunnage_release"));
         }
         for keys in IDENTITY {
-            let field =
-                keys.iter().fold(manifest.clone(), |it, key| if it.node.is_unknown() { it } else { it.get(key) });
+            let field = keys.iter().fold(manifest.clone(), |it, key| {
+                if it.node.is_unknown() {
+                    it
+                } else {
+                    it.get(key)
+                }
+            });
             let is_absent = field.node.is_null() || field.node.as_str() == Some("");
             if is_absent && keys.last() != Some(&"namespace") {
                 return Err(field.invalid("is not set"));
             } else if !is_absent && field.text().is_none() && !field.node.is_unknown() {
-                return Err(field.invalid(format!("is {}, and must be a string", field.node.value.type_name())));
-            } else if self.write_only.at(keys).is_some_and(|value| !value.is_null()) {
-                return Err(
-                    extra.invalid(format!("cannot set `{}`, which says which object it is", FieldPath::of(keys)))
-                );
+                return Err(field.invalid(format!(
+                    "is {}, and must be a string",
+                    field.node.value.type_name()
+                )));
+            } else if self
+                .write_only
+                .at(keys)
+                .is_some_and(|value| !value.is_null())
+            {
+                return Err(extra.invalid(format!(
+                    "cannot set `{}`, which says which object it is",
+                    FieldPath::of(keys)
+                )));
             }
         }
         match write_only::overlap(&self.written.root, &self.write_only, FieldPath::default()) {
-            Some(path) => {
-                Err(extra.invalid(format!("sets `{path}`, which `manifest` sets too")).help("set it in just one"))
-            }
+            Some(path) => Err(extra
+                .invalid(format!("sets `{path}`, which `manifest` sets too"))
+                .help("set it in just one")),
             None => Ok(()),
         }
     }
@@ -109,31 +164,48 @@ impl Arguments {
 
     /// The fields that `object` leaves out.
     pub fn hidden(&self, object: &Object) -> Vec<Pattern> {
-        let secret = ["data", "stringData"].into_iter().filter(|_| object.is_secret()).map(|it| Pattern::of(&[it]));
+        let secret = ["data", "stringData"]
+            .into_iter()
+            .filter(|_| object.is_secret())
+            .map(|it| Pattern::of(&[it]));
         self.sensitive.iter().cloned().chain(secret).collect()
     }
 
     pub fn conceal_in(&self, call: &Call) {
-        self.sensitive.iter().flat_map(|it| it.find(&self.written.root)).for_each(|value| call.conceal(value));
+        self.sensitive
+            .iter()
+            .flat_map(|it| it.find(&self.written.root))
+            .for_each(|value| call.conceal(value));
         call.conceal(&write_only::secrets(&self.write_only));
     }
 
     /// What is sent. For an update, `existing` is the stored manifest and the live object.
-    pub fn sent(&self, catalog: &Catalog, existing: Option<(&Object, &Object)>) -> Result<Object, Diagnostic> {
+    pub fn sent(
+        &self,
+        catalog: &Catalog,
+        existing: Option<(&Object, &Object)>,
+    ) -> Result<Object, Diagnostic> {
         let mut object = match existing {
             Some((old, live)) => {
                 let mut written = self.written.clone();
                 if !self.computed.is_empty() {
-                    defer(&mut written.root, &old.root, &self.computed, &FieldPath::default());
+                    defer(
+                        &mut written.root,
+                        &old.root,
+                        &self.computed,
+                        &FieldPath::default(),
+                    );
                 }
                 unmasked(&written, live)
             }
             None if has_mask(&self.written.root) => {
-                let message =
-                    format!("{} is not on the cluster, and its manifest has {MASK:?}", self.written.subject());
-                return Err(self
-                    .written
-                    .blame(Diagnostic::error("usage", message).help("write the value itself there")));
+                let message = format!(
+                    "{} is not on the cluster, and its manifest has {MASK:?}",
+                    self.written.subject()
+                );
+                return Err(self.written.blame(
+                    Diagnostic::error("usage", message).help("write the value itself there"),
+                ));
             }
             None => self.written.clone(),
         };
@@ -142,9 +214,22 @@ impl Arguments {
     }
 
     /// `home` is the namespace that the object is in already.
-    pub fn to_manifest(&self, object: Object, cluster: &Objects, home: Option<&str>, adopts: bool) -> Manifest {
-        let namespace = home.filter(|it| !it.is_empty()).unwrap_or(&cluster.client().destination().namespace);
+    pub fn to_manifest(
+        &self,
+        object: Object,
+        cluster: &Objects,
+        home: Option<&str>,
+        adopts: bool,
+    ) -> Manifest {
+        let namespace = home
+            .filter(|it| !it.is_empty())
+            .unwrap_or(&cluster.client().destination().namespace);
         let (manager, force_conflicts) = (self.manager.as_str().into(), self.force_conflicts);
-        Manifest { manager, force_conflicts, adopts, ..Manifest::new(object, namespace) }
+        Manifest {
+            manager,
+            force_conflicts,
+            adopts,
+            ..Manifest::new(object, namespace)
+        }
     }
 }

@@ -28,7 +28,10 @@ use self::write_only::Outline;
 use crate::cty::Value;
 use crate::provider::Wording;
 
-pub const WORDING: Wording = Wording { object_argument: Some("manifest"), advice: Some(advice) };
+pub const WORDING: Wording = Wording {
+    object_argument: Some("manifest"),
+    advice: Some(advice),
+};
 
 /// The private state. Stored memos must open in every later version.
 #[derive(Clone, Default, Serialize, Deserialize)]

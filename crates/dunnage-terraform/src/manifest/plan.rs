@@ -1,6 +1,8 @@
 //! Decides between nothing, an update and a replacement, and finds what the server would refuse.
 
-use dunnage_engine::{Catalogs, Checker, Fallible, Objects, Preview, diff, fill, is_replacement_likely};
+use dunnage_engine::{
+    Catalogs, Checker, Fallible, Objects, Preview, diff, fill, is_replacement_likely,
+};
 use dunnage_manifest::Object;
 use dunnage_render::Item;
 use dunnage_syntax::{Diagnostic, FieldPath, Node, has_errors};
@@ -12,18 +14,36 @@ use crate::provider::{Call, Instance, Planned};
 
 pub async fn plan(call: &Call<'_>, prior: &Instance, config: &Value) -> Fallible<Planned> {
     if config.is_null() {
-        return Ok(Planned { value: Value::NULL, replacement: None });
+        return Ok(Planned {
+            value: Value::NULL,
+            replacement: None,
+        });
     }
-    let (memo, earlier) = (prior.memo::<Memo>().unwrap_or_default(), prior.value.get("object"));
+    let (memo, earlier) = (
+        prior.memo::<Memo>().unwrap_or_default(),
+        prior.value.get("object"),
+    );
     let (old, new) = (prior.value.to_node(), config.to_node());
-    let is_same = |name: &str| ["object", "manifest_wo"].contains(&name) || old.get(name) == new.get(name);
-    if !prior.value.is_null() && !memo.is_unfinished && new.entries().iter().all(|(key, _)| is_same(&key.name)) {
-        return Ok(Planned { value: config.clone().with("object", earlier.clone()), replacement: None });
+    let is_same =
+        |name: &str| ["object", "manifest_wo"].contains(&name) || old.get(name) == new.get(name);
+    if !prior.value.is_null()
+        && !memo.is_unfinished
+        && new.entries().iter().all(|(key, _)| is_same(&key.name))
+    {
+        return Ok(Planned {
+            value: config.clone().with("object", earlier.clone()),
+            replacement: None,
+        });
     }
     let arguments = Arguments::read(&new)?;
     arguments.conceal_in(call);
     let cluster = call.cluster_if_up().await?;
-    let planner = Planner { call, cluster, arguments: &arguments, is_known: !new.has_unknown() };
+    let planner = Planner {
+        call,
+        cluster,
+        arguments: &arguments,
+        is_known: !new.has_unknown(),
+    };
     let replacement = if prior.value.is_null() {
         planner.create().await?;
         None
@@ -32,12 +52,28 @@ pub async fn plan(call: &Call<'_>, prior: &Instance, config: &Value) -> Fallible
         match planner.renamed(&object::stored(&prior.value), &old).await? {
             Some(path) => Some(path),
             // Terraform heeds only a path that changes, and `object` always does.
-            None if is_same("manifest") => planner.update(&prior.value, &old, &memo).await?.then_some(&["object"][..]),
-            None => planner.update(&prior.value, &old, &memo).await?.then_some(&["manifest"][..]),
+            None if is_same("manifest") => planner
+                .update(&prior.value, &old, &memo)
+                .await?
+                .then_some(&["object"][..]),
+            None => planner
+                .update(&prior.value, &old, &memo)
+                .await?
+                .then_some(&["manifest"][..]),
         }
     };
-    let object = object::planned(&arguments, if replacement.is_some() { &Value::NULL } else { earlier });
-    Ok(Planned { value: config.clone().with("object", object), replacement })
+    let object = object::planned(
+        &arguments,
+        if replacement.is_some() {
+            &Value::NULL
+        } else {
+            earlier
+        },
+    );
+    Ok(Planned {
+        value: config.clone().with("object", object),
+        replacement,
+    })
 }
 
 struct Planner<'a> {
@@ -50,11 +86,16 @@ struct Planner<'a> {
 
 impl Planner<'_> {
     async fn create(&self) -> Fallible<()> {
-        let Some(object) = self.checked(None).await? else { return Ok(()) };
-        let Some(cluster) = self.cluster.filter(|_| self.is_known) else { return Ok(()) };
+        let Some(object) = self.checked(None).await? else {
+            return Ok(());
+        };
+        let Some(cluster) = self.cluster.filter(|_| self.is_known) else {
+            return Ok(());
+        };
         let manifest = self.arguments.to_manifest(object, cluster, None, false);
-        if let Preview::Accepted { warnings, .. } | Preview::Untried(warnings) =
-            cluster.preview(&manifest, None, self.call.catalogs()).await?
+        if let Preview::Accepted { warnings, .. } | Preview::Untried(warnings) = cluster
+            .preview(&manifest, None, self.call.catalogs())
+            .await?
         {
             self.call.report(warnings);
         }
@@ -63,12 +104,20 @@ impl Planner<'_> {
 
     /// The field by which the manifest names another object than the stored one. An unknown name counts as another;
     /// but where all of the manifest or its metadata is unknown, nothing is destroyed on a guess.
-    async fn renamed(&self, stored: &Object, old: &Object) -> Fallible<Option<&'static [&'static str]>> {
+    async fn renamed(
+        &self,
+        stored: &Object,
+        old: &Object,
+    ) -> Fallible<Option<&'static [&'static str]>> {
         let new = self.arguments.named();
-        let differs = |keys: &[&str], was: &str| new.root.at(keys).is_some_and(|it| it.as_str() != Some(was));
+        let differs =
+            |keys: &[&str], was: &str| new.root.at(keys).is_some_and(|it| it.as_str() != Some(was));
         let is_omitted = |object: &Object| {
             let metadata = object.root.get("metadata").and_then(Node::as_map);
-            metadata.is_some_and(|it| it.get("namespace").is_none_or(|it| it.is_null() || it.as_str() == Some("")))
+            metadata.is_some_and(|it| {
+                it.get("namespace")
+                    .is_none_or(|it| it.is_null() || it.as_str() == Some(""))
+            })
         };
         let has_moved = match self.cluster {
             _ if stored.namespace().is_empty() => false,
@@ -79,9 +128,10 @@ impl Planner<'_> {
             None => stored.namespace() != "default",
         };
         let is_namespaced = async || match self.cluster {
-            Some(cluster) => {
-                cluster.resource(stored.api_version(), stored.kind()).await.map(|it| it.is_none_or(|it| it.namespaced))
-            }
+            Some(cluster) => cluster
+                .resource(stored.api_version(), stored.kind())
+                .await
+                .map(|it| it.is_none_or(|it| it.namespaced)),
             None => Ok(true),
         };
         Ok(if differs(&["kind"], stored.kind()) {
@@ -99,36 +149,51 @@ impl Planner<'_> {
 
     /// Says whether the object must be replaced.
     async fn update(&self, prior: &Value, old: &Object, memo: &Memo) -> Fallible<bool> {
-        let is_likely = is_replacement_likely(&Catalogs::built_in().coerced(old), &self.arguments.named());
+        let is_likely =
+            is_replacement_likely(&Catalogs::built_in().coerced(old), &self.arguments.named());
         let live = match self.cluster {
             Some(cluster) => find(self.call, cluster, prior, memo).await?,
             None => None,
         };
-        let Some(mut object) = self.checked(Some((old, live.as_ref().unwrap_or(old)))).await? else {
+        let Some(mut object) = self
+            .checked(Some((old, live.as_ref().unwrap_or(old))))
+            .await?
+        else {
             return Ok(is_likely);
         };
-        let Some((cluster, live)) = self.cluster.zip(live) else { return Ok(is_likely) };
+        let Some((cluster, live)) = self.cluster.zip(live) else {
+            return Ok(is_likely);
+        };
         if !self.is_known && is_likely {
             return Ok(true);
         }
         // What is known can still be tried, with the rest as it is now.
         fill(&mut object.root, &live.root, Node::is_unknown);
-        let manifest =
-            self.arguments.to_manifest(object, cluster, Some(live.namespace()), memo.writer == Writer::Another);
-        match cluster.preview(&manifest, Some(&live), self.call.catalogs()).await {
-            Ok(Preview::Immutable { is_disposable, .. }) if is_disposable || self.arguments.allows_replacement => {
+        let manifest = self.arguments.to_manifest(
+            object,
+            cluster,
+            Some(live.namespace()),
+            memo.writer == Writer::Another,
+        );
+        match cluster
+            .preview(&manifest, Some(&live), self.call.catalogs())
+            .await
+        {
+            Ok(Preview::Immutable { is_disposable, .. })
+                if is_disposable || self.arguments.allows_replacement =>
+            {
                 Ok(true)
             }
             _ if !self.is_known => Ok(false),
             Ok(Preview::Immutable { errors, .. }) => {
-                let help =
-                    "to delete the object, with any data that it holds, and create it anew, set `allow_replace = true`";
+                let help = "to delete the object, with any data that it holds, and create it anew, set `allow_replace = true`";
                 Err(errors.into_iter().map(|error| error.help(help)).collect())
             }
             Ok(Preview::Accepted { after, warnings }) => {
                 self.call.report(warnings);
                 if memo.writer != Writer::Dunnage {
-                    self.call.report(side_effects(&live, &after, old, &manifest.object));
+                    self.call
+                        .report(side_effects(&live, &after, old, &manifest.object));
                 }
                 Ok(false)
             }
@@ -143,14 +208,31 @@ impl Planner<'_> {
     /// What would be sent, once it has met its schema. `None` where too little is known of it.
     async fn checked(&self, existing: Option<(&Object, &Object)>) -> Fallible<Option<Object>> {
         let (named, catalogs) = (self.arguments.named(), self.call.catalogs());
-        if named.api_version().is_empty() || named.kind().is_empty() || self.arguments.write_only.is_unknown() {
+        if named.api_version().is_empty()
+            || named.kind().is_empty()
+            || self.arguments.write_only.is_unknown()
+        {
             return Ok(None);
         }
-        let object = self.arguments.sent(&*catalogs.of(&named, self.cluster).await?, existing)?;
-        let home = existing.map(|(_, live)| live.namespace()).filter(|it| !it.is_empty());
-        let contexts = self.cluster.map_or("default", |cluster| &cluster.client().destination().namespace);
-        let (default_namespace, manager) = (home.unwrap_or(contexts), Some(self.arguments.manager.as_str()));
-        let checker = Checker { catalogs, cluster: self.cluster, default_namespace, manager };
+        let object = self
+            .arguments
+            .sent(&*catalogs.of(&named, self.cluster).await?, existing)?;
+        let home = existing
+            .map(|(_, live)| live.namespace())
+            .filter(|it| !it.is_empty());
+        let contexts = self.cluster.map_or("default", |cluster| {
+            &cluster.client().destination().namespace
+        });
+        let (default_namespace, manager) = (
+            home.unwrap_or(contexts),
+            Some(self.arguments.manager.as_str()),
+        );
+        let checker = Checker {
+            catalogs,
+            cluster: self.cluster,
+            default_namespace,
+            manager,
+        };
         let diagnostics = checker.check(&[Item::Object(object.clone())]).await?;
         if has_errors(&diagnostics) {
             return Err(diagnostics);
@@ -166,15 +248,33 @@ impl Planner<'_> {
 /// The first apply gives up the fields that an earlier tool owned and the manifest never set. Terraform's own diff
 /// cannot show those.
 fn side_effects(live: &Object, after: &Object, old: &Object, new: &Object) -> Option<Diagnostic> {
-    let is_written = |path: &FieldPath| [old, new].iter().any(|manifest| path.find(&manifest.root).is_some());
-    let is_data = |path: &FieldPath| live.is_secret() && path.0.starts_with(&FieldPath::of(&["data"]).0);
-    let changes = diff(live, after, true).into_iter().filter(|it| it.before.is_some() && !is_written(&it.path));
+    let is_written = |path: &FieldPath| {
+        [old, new]
+            .iter()
+            .any(|manifest| path.find(&manifest.root).is_some())
+    };
+    let is_data =
+        |path: &FieldPath| live.is_secret() && path.0.starts_with(&FieldPath::of(&["data"]).0);
+    let changes = diff(live, after, true)
+        .into_iter()
+        .filter(|it| it.before.is_some() && !is_written(&it.path));
     let lines: Vec<String> = changes
         .filter(|it| !is_data(&it.path))
-        .map(|it| format!("  {} {}", if it.after.is_some() { "~" } else { "-" }, it.path))
+        .map(|it| {
+            format!(
+                "  {} {}",
+                if it.after.is_some() { "~" } else { "-" },
+                it.path
+            )
+        })
         .collect();
-    let message = format!("The update of {} also resets fields that `manifest` does not set", live.id());
-    let help =
-        format!("The tool that applied it before owned them. Set those that should stay.\n\n{}", lines.join("\n"));
+    let message = format!(
+        "The update of {} also resets fields that `manifest` does not set",
+        live.id()
+    );
+    let help = format!(
+        "The tool that applied it before owned them. Set those that should stay.\n\n{}",
+        lines.join("\n")
+    );
     (!lines.is_empty()).then(|| Diagnostic::warning("released-fields", message).help(help))
 }

@@ -21,34 +21,71 @@ pub fn upgrade(state: Value) -> Fallible<Value> {
 }
 
 pub async fn read(call: &Call<'_>, state: Instance) -> Fallible<Instance> {
-    let Some(cluster) = call.cluster().await? else { return Ok(state) };
+    let Some(cluster) = call.cluster().await? else {
+        return Ok(state);
+    };
     let mut memo: Memo = state.memo().unwrap_or_default();
-    let Some(live) = find(call, cluster, &state.value, &memo).await? else { return Ok(Instance::ABSENT) };
+    let Some(live) = find(call, cluster, &state.value, &memo).await? else {
+        return Ok(Instance::ABSENT);
+    };
     memo.cluster = cluster.identity().await?.map(Into::into).or(memo.cluster);
 
     let mut arguments = Arguments::read(&state.value.to_node())?;
     arguments.conceal_in(call);
     let catalog = call.catalogs().of(&live, Some(cluster)).await?;
-    let screen = Screen { hidden: &arguments.hidden(&live), ignored: &arguments.computed };
+    let screen = Screen {
+        hidden: &arguments.hidden(&live),
+        ignored: &arguments.computed,
+    };
     let manifest = if arguments.written.root.is_null() {
         memo.writer = Writer::Another;
         Value::from_node(&screen.pass(&Node::NULL, &applied_part(&live).root))
     } else {
         let (before, after) = drift(cluster, &arguments, &memo, &catalog, &live).await?;
-        state.value.get("manifest").patched(&before, &screen.pass(&before, &after))
+        state
+            .value
+            .get("manifest")
+            .patched(&before, &screen.pass(&before, &after))
     };
     arguments.written = Object::new(manifest.to_node());
-    let object = object::shown(&live, Some(&catalog), &arguments, &memo, state.value.get("object"));
-    Ok(Instance::new(state.value.with("manifest", manifest).with("object", object), &memo))
+    let object = object::shown(
+        &live,
+        Some(&catalog),
+        &arguments,
+        &memo,
+        state.value.get("object"),
+    );
+    Ok(Instance::new(
+        state
+            .value
+            .with("manifest", manifest)
+            .with("object", object),
+        &memo,
+    ))
 }
 
 /// The object that a state stands for.
-pub(super) async fn find(call: &Call<'_>, cluster: &Objects, state: &Value, memo: &Memo) -> Fallible<Option<Object>> {
+pub(super) async fn find(
+    call: &Call<'_>,
+    cluster: &Objects,
+    state: &Value,
+    memo: &Memo,
+) -> Fallible<Option<Object>> {
     let stored = object::stored(state);
-    if call.is_elsewhere(cluster, memo.cluster.as_deref(), &stored.id().to_string()).await? {
+    if call
+        .is_elsewhere(cluster, memo.cluster.as_deref(), &stored.id().to_string())
+        .await?
+    {
         return Ok(None);
     }
-    Ok(cluster.get(stored.api_version(), stored.kind(), stored.namespace(), stored.name()).await?)
+    Ok(cluster
+        .get(
+            stored.api_version(),
+            stored.kind(),
+            stored.namespace(),
+            stored.name(),
+        )
+        .await?)
 }
 
 /// The manifest as it was sent, and the same with its drifted values. Neither has a write-only value.
@@ -61,13 +98,23 @@ async fn drift(
 ) -> Fallible<(Node, Node)> {
     let mut sent = catalog.coerced(&unmasked(&arguments.written, live));
     // The write-only values are not at hand, so the live ones stand in for them.
-    memo.write_only.iter().for_each(|outline| write_only::merge(&mut sent.root, &outline.extract(&live.root)));
+    memo.write_only
+        .iter()
+        .for_each(|outline| write_only::merge(&mut sent.root, &outline.extract(&live.root)));
     let mut before = sent.root.clone();
     let manifest = arguments.to_manifest(sent, cluster, Some(live.namespace()), false);
     let mut after = cluster.drift(&manifest, live).await?;
     if after != before && memo.writer != Writer::Dunnage {
         // A migration or an import changes nothing, so what only the earlier tool set waits for the next update.
-        after = cluster.drift(&Manifest { manager: ONLOOKER.into(), ..manifest }, live).await?;
+        after = cluster
+            .drift(
+                &Manifest {
+                    manager: ONLOOKER.into(),
+                    ..manifest
+                },
+                live,
+            )
+            .await?;
     }
     if let Some(outline) = &memo.write_only {
         outline.remove(&mut before);

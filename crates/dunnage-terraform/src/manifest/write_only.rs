@@ -26,16 +26,23 @@ fn named<'a>(list: &'a Node, name: &str) -> Option<&'a Node> {
 }
 
 fn merges_by_name(base: &Node, extra: &Node) -> bool {
-    base.as_list().is_some() && extra.as_list().is_some_and(|items| items.iter().all(|it| name_of(it).is_some()))
+    base.as_list().is_some()
+        && extra
+            .as_list()
+            .is_some_and(|items| items.iter().all(|it| name_of(it).is_some()))
 }
 
 pub fn merge(base: &mut Node, extra: &Node) {
     if base.as_map().is_some() && extra.as_map().is_some() {
         for (key, value) in extra.entries().iter().filter(|(_, value)| !value.is_null()) {
-            base.as_map_mut().into_iter().for_each(|map| merge(map.get_or_insert(key.clone()), value));
+            base.as_map_mut()
+                .into_iter()
+                .for_each(|map| merge(map.get_or_insert(key.clone()), value));
         }
     } else if merges_by_name(base, extra) {
-        let Some(items) = base.as_list_mut() else { return };
+        let Some(items) = base.as_list_mut() else {
+            return;
+        };
         for item in extra.items() {
             match items.iter_mut().find(|it| name_of(it) == name_of(item)) {
                 Some(namesake) => merge(namesake, item),
@@ -53,11 +60,26 @@ pub fn overlap(base: &Node, extra: &Node, path: FieldPath) -> Option<FieldPath> 
     if base.is_null() || extra.is_null() || base.is_unknown() || extra.is_unknown() {
         None
     } else if base.as_map().is_some() && extra.as_map().is_some() {
-        let mut entries = extra.entries().iter().filter(|(key, _)| !(is_item && &*key.name == "name"));
-        entries.find_map(|(key, value)| overlap(base.get(&key.name)?, value, path.with(Step::Key(key.name.clone()))))
+        let mut entries = extra
+            .entries()
+            .iter()
+            .filter(|(key, _)| !(is_item && &*key.name == "name"));
+        entries.find_map(|(key, value)| {
+            overlap(
+                base.get(&key.name)?,
+                value,
+                path.with(Step::Key(key.name.clone())),
+            )
+        })
     } else if merges_by_name(base, extra) {
         let mut items = extra.items().iter().enumerate();
-        items.find_map(|(index, item)| overlap(named(base, name_of(item)?)?, item, path.with(Step::Index(index))))
+        items.find_map(|(index, item)| {
+            overlap(
+                named(base, name_of(item)?)?,
+                item,
+                path.with(Step::Index(index)),
+            )
+        })
     } else {
         // A name that is yet to be known may be missing only for now.
         (!extra.has_unknown()).then_some(path)
@@ -67,10 +89,14 @@ pub fn overlap(base: &Node, extra: &Node, path: FieldPath) -> Option<FieldPath> 
 impl Outline {
     /// In terms of the live object, where a Secret's `stringData` has become `data`.
     pub fn of(base: &Node, extra: &Node) -> Option<Outline> {
-        let Outline::Fields(mut fields) = Outline::within(base, extra) else { return None };
+        let Outline::Fields(mut fields) = Outline::within(base, extra) else {
+            return None;
+        };
         if base.str_at(&["kind"]) == Some("Secret")
             && let Some(Outline::Fields(keys)) = fields.remove("stringData")
-            && let Outline::Fields(data) = fields.entry("data".into()).or_insert(Outline::Fields(BTreeMap::new()))
+            && let Outline::Fields(data) = fields
+                .entry("data".into())
+                .or_insert(Outline::Fields(BTreeMap::new()))
         {
             data.extend(keys);
         }
@@ -80,12 +106,19 @@ impl Outline {
     fn within(base: &Node, extra: &Node) -> Outline {
         if extra.as_map().is_some() {
             let set = extra.entries().iter().filter(|(_, value)| !value.is_null());
-            let fields = set.map(|(key, value)| (key, base.get(&key.name).unwrap_or(&Node::NULL), value));
+            let fields =
+                set.map(|(key, value)| (key, base.get(&key.name).unwrap_or(&Node::NULL), value));
             // An item's name is in both.
             let added = fields.filter(|(_, base, value)| base.as_str().is_none() || base != value);
-            Outline::Fields(added.map(|(key, base, it)| (key.name.to_string(), Outline::within(base, it))).collect())
+            Outline::Fields(
+                added
+                    .map(|(key, base, it)| (key.name.to_string(), Outline::within(base, it)))
+                    .collect(),
+            )
         } else if merges_by_name(base, extra) {
-            let outline = |item, name| named(base, name).map_or(Outline::Whole, |base| Outline::within(base, item));
+            let outline = |item, name| {
+                named(base, name).map_or(Outline::Whole, |base| Outline::within(base, item))
+            };
             Outline::Items(
                 extra
                     .items()
@@ -121,7 +154,9 @@ impl Outline {
 
     pub fn remove(&self, node: &mut Node) {
         let keeps = |outline: Option<&Outline>, child: &mut Node| {
-            outline.into_iter().for_each(|outline| outline.remove(child));
+            outline
+                .into_iter()
+                .for_each(|outline| outline.remove(child));
             outline != Some(&Outline::Whole)
         };
         match self {
@@ -130,10 +165,9 @@ impl Outline {
                 .as_map_mut()
                 .into_iter()
                 .for_each(|map| map.retain(|key, value| keeps(fields.get(&*key.name), value))),
-            Outline::Items(items) => node
-                .as_list_mut()
-                .into_iter()
-                .for_each(|list| list.retain_mut(|item| keeps(name_of(item).and_then(|name| items.get(name)), item))),
+            Outline::Items(items) => node.as_list_mut().into_iter().for_each(|list| {
+                list.retain_mut(|item| keeps(name_of(item).and_then(|name| items.get(name)), item))
+            }),
         }
     }
 }
@@ -145,7 +179,11 @@ pub fn secrets(extra: &Node) -> Node {
         item.remove_at(&["name"]);
         *item = secrets(item);
     }
-    values.as_map_mut().into_iter().flat_map(Map::iter_mut).for_each(|(_, value)| *value = secrets(value));
+    values
+        .as_map_mut()
+        .into_iter()
+        .flat_map(Map::iter_mut)
+        .for_each(|(_, value)| *value = secrets(value));
     values
 }
 
@@ -156,17 +194,24 @@ mod tests {
     use super::*;
 
     fn tree(text: &str) -> Node {
-        yaml::parse(text, Span::NONE, yaml::Dialect::Kubectl).documents.remove(0)
+        yaml::parse(text, Span::NONE, yaml::Dialect::Kubectl)
+            .documents
+            .remove(0)
     }
 
     #[test]
     fn what_is_merged_in_can_be_taken_out_again() {
         let base = tree("{pods: [{name: web, env: [{name: A, value: a}, {name: B}]}]}");
-        let extra = tree("{pods: [{name: web, args: [x], env: [{name: B, value: b}, {name: C, value: c}]}]}");
+        let extra = tree(
+            "{pods: [{name: web, args: [x], env: [{name: B, value: b}, {name: C, value: c}]}]}",
+        );
         let mut merged = base.clone();
         merge(&mut merged, &extra);
         let env = "[{name: A, value: a}, {name: B, value: b}, {name: C, value: c}]";
-        assert_eq!(merged, tree(&format!("{{pods: [{{name: web, args: [x], env: {env}}}]}}")));
+        assert_eq!(
+            merged,
+            tree(&format!("{{pods: [{{name: web, args: [x], env: {env}}}]}}"))
+        );
         assert_eq!(overlap(&base, &extra, FieldPath::default()), None);
 
         let outline = Outline::of(&base, &extra).unwrap();
@@ -178,6 +223,11 @@ mod tests {
     #[test]
     fn a_field_that_both_set_is_found() {
         let both = tree("{env: [{name: A, value: a}]}");
-        assert_eq!(overlap(&both, &both, FieldPath::default()).unwrap().to_string(), "env[0].value");
+        assert_eq!(
+            overlap(&both, &both, FieldPath::default())
+                .unwrap()
+                .to_string(),
+            "env[0].value"
+        );
     }
 }

@@ -16,8 +16,10 @@ use service::Service;
 use socket::Socket;
 use tokio::task::spawn_local;
 
-const COOKIE: (&str, &str) =
-    ("TF_PLUGIN_MAGIC_COOKIE", "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2");
+const COOKIE: (&str, &str) = (
+    "TF_PLUGIN_MAGIC_COOKIE",
+    "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2",
+);
 const PROTOCOL: &str = "6";
 /// Long enough for the reply to a shutdown to leave.
 const LAST_WORDS: Duration = Duration::from_millis(2);
@@ -34,14 +36,25 @@ pub async fn serve() -> Result<(), Diagnostic> {
 }
 
 async fn listen() -> Result<(), Box<dyn Error>> {
-    if env::var("PLUGIN_PROTOCOL_VERSIONS").is_ok_and(|known| !known.split(',').any(|version| version == PROTOCOL)) {
-        return Err(format!("it needs plugin protocol {PROTOCOL}, which came with Terraform 1.0").into());
+    if env::var("PLUGIN_PROTOCOL_VERSIONS")
+        .is_ok_and(|known| !known.split(',').any(|version| version == PROTOCOL))
+    {
+        return Err(
+            format!("it needs plugin protocol {PROTOCOL}, which came with Terraform 1.0").into(),
+        );
     }
-    let client = env::var("PLUGIN_CLIENT_CERT").ok().filter(|pem| !pem.is_empty());
+    let client = env::var("PLUGIN_CLIENT_CERT")
+        .ok()
+        .filter(|pem| !pem.is_empty());
     let (acceptor, certificate) = client.as_deref().map(tls::acceptor).transpose()?.unzip();
     let (socket, service) = (Socket::open().await?, Rc::new(Service::default()));
     let mut ended = std::pin::pin!(end(&service));
-    writeln!(std::io::stdout(), "1|{PROTOCOL}|{}|grpc|{}", socket.address, certificate.unwrap_or_default())?;
+    writeln!(
+        std::io::stdout(),
+        "1|{PROTOCOL}|{}|grpc|{}",
+        socket.address,
+        certificate.unwrap_or_default()
+    )?;
     loop {
         let (stream, _) = tokio::select! {
             () = &mut ended => return Ok(()),

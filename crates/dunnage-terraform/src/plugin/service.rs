@@ -28,7 +28,10 @@ impl Service {
             self.shutdown.notify_one();
             return response;
         }
-        match path.strip_prefix("/tfplugin6.Provider/").unwrap_or_default() {
+        match path
+            .strip_prefix("/tfplugin6.Provider/")
+            .unwrap_or_default()
+        {
             "GetProviderSchema" => self.unary(request, rpc::schemas).await,
             "GetResourceIdentitySchemas" => self.unary(request, rpc::identity_schemas).await,
             "GetFunctions" => self.unary(request, rpc::functions).await,

@@ -21,7 +21,9 @@ impl Socket {
         use std::os::unix::fs::PermissionsExt;
 
         let mut builder = tempfile::Builder::new();
-        builder.prefix("dunnage").permissions(std::fs::Permissions::from_mode(0o700));
+        builder
+            .prefix("dunnage")
+            .permissions(std::fs::Permissions::from_mode(0o700));
         let open = |folder: tempfile::TempDir| {
             let path = folder.path().join("s");
             Ok(Socket {
@@ -31,12 +33,18 @@ impl Socket {
             })
         };
         // A socket's path is short, and TMPDIR may not be.
-        builder.tempdir().and_then(open).or_else(|_: io::Error| open(builder.tempdir_in("/tmp")?))
+        builder
+            .tempdir()
+            .and_then(open)
+            .or_else(|_: io::Error| open(builder.tempdir_in("/tmp")?))
     }
 
     #[cfg(not(unix))]
     pub async fn open() -> io::Result<Socket> {
         let listener = Listener::bind("127.0.0.1:0").await?;
-        Ok(Socket { address: format!("tcp|{}", listener.local_addr()?), listener })
+        Ok(Socket {
+            address: format!("tcp|{}", listener.local_addr()?),
+            listener,
+        })
     }
 }

@@ -6,11 +6,15 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 use rustls::client::danger::HandshakeSignatureValid;
-use rustls::crypto::{WebPkiSupportedAlgorithms, aws_lc_rs, verify_tls12_signature, verify_tls13_signature};
+use rustls::crypto::{
+    WebPkiSupportedAlgorithms, aws_lc_rs, verify_tls12_signature, verify_tls13_signature,
+};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, UnixTime};
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
-use rustls::{CertificateError, DigitallySignedStruct, DistinguishedName, ServerConfig, SignatureScheme};
+use rustls::{
+    CertificateError, DigitallySignedStruct, DistinguishedName, ServerConfig, SignatureScheme,
+};
 use tokio_rustls::TlsAcceptor;
 
 /// Also gives our certificate, as the handshake line spells it.
@@ -27,7 +31,10 @@ pub fn acceptor(client_pem: &str) -> Result<(TlsAcceptor, String), Box<dyn Error
         .with_client_cert_verifier(Arc::new(client))
         .with_single_cert(vec![ours.cert.der().clone()], key.into())?;
     config.alpn_protocols = vec![b"h2".to_vec()];
-    Ok((Arc::new(config).into(), BASE64_STANDARD_NO_PAD.encode(ours.cert.der())))
+    Ok((
+        Arc::new(config).into(),
+        BASE64_STANDARD_NO_PAD.encode(ours.cert.der()),
+    ))
 }
 
 /// Terraform's certificate is marked as an authority, which the usual verifier refuses from a client.
@@ -84,11 +91,23 @@ mod tests {
 
     #[test]
     fn only_the_pinned_certificate_is_let_in() {
-        let [pinned, other] = [(); 2].map(|()| rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap());
+        let [pinned, other] =
+            [(); 2].map(|()| rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap());
         let algorithms = aws_lc_rs::default_provider().signature_verification_algorithms;
-        let verifier = Pinned { certificate: pinned.cert.der().clone(), algorithms };
+        let verifier = Pinned {
+            certificate: pinned.cert.der().clone(),
+            algorithms,
+        };
         assert!(verifier.client_auth_mandatory());
-        assert!(verifier.verify_client_cert(pinned.cert.der(), &[], UnixTime::now()).is_ok());
-        assert!(verifier.verify_client_cert(other.cert.der(), &[], UnixTime::now()).is_err());
+        assert!(
+            verifier
+                .verify_client_cert(pinned.cert.der(), &[], UnixTime::now())
+                .is_ok()
+        );
+        assert!(
+            verifier
+                .verify_client_cert(other.cert.der(), &[], UnixTime::now())
+                .is_err()
+        );
     }
 }

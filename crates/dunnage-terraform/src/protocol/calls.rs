@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use prost::Message;
 
 use super::messages::{
-    AttributePath, Capabilities, Diagnostic, DynamicValue, Function, FunctionError, IdentityData, IdentitySchema,
-    RawState, Schema,
+    AttributePath, Capabilities, Diagnostic, DynamicValue, Function, FunctionError, IdentityData,
+    IdentitySchema, RawState, Schema,
 };
 
 #[derive(Clone, PartialEq, Message)]

@@ -26,21 +26,53 @@ pub enum Count {
 }
 
 pub fn required(name: &str, kind: Type, description: &str) -> Attribute {
-    Attribute::new(name, kind, description, messages::Attribute { required: true, ..Default::default() })
+    Attribute::new(
+        name,
+        kind,
+        description,
+        messages::Attribute {
+            required: true,
+            ..Default::default()
+        },
+    )
 }
 
 pub fn optional(name: &str, kind: Type, description: &str) -> Attribute {
-    Attribute::new(name, kind, description, messages::Attribute { optional: true, ..Default::default() })
+    Attribute::new(
+        name,
+        kind,
+        description,
+        messages::Attribute {
+            optional: true,
+            ..Default::default()
+        },
+    )
 }
 
 pub fn computed(name: &str, kind: Type, description: &str) -> Attribute {
-    Attribute::new(name, kind, description, messages::Attribute { computed: true, ..Default::default() })
+    Attribute::new(
+        name,
+        kind,
+        description,
+        messages::Attribute {
+            computed: true,
+            ..Default::default()
+        },
+    )
 }
 
 impl Attribute {
     fn new(name: &str, kind: Type, description: &str, flags: messages::Attribute) -> Attribute {
         let (name, description) = (name.into(), description.into());
-        Attribute { message: messages::Attribute { name, kind: kind.to_json(), description, ..flags }, kind }
+        Attribute {
+            message: messages::Attribute {
+                name,
+                kind: kind.to_json(),
+                description,
+                ..flags
+            },
+            kind,
+        }
     }
 
     pub fn or_computed(mut self) -> Attribute {
@@ -65,8 +97,15 @@ impl Attribute {
 }
 
 impl Block {
-    pub fn new(description: &'static str, attributes: impl IntoIterator<Item = Attribute>) -> Block {
-        Block { description, attributes: attributes.into_iter().collect(), blocks: Vec::new() }
+    pub fn new(
+        description: &'static str,
+        attributes: impl IntoIterator<Item = Attribute>,
+    ) -> Block {
+        Block {
+            description,
+            attributes: attributes.into_iter().collect(),
+            blocks: Vec::new(),
+        }
     }
 
     pub fn nest(mut self, name: &'static str, count: Count, block: Block) -> Block {
@@ -75,22 +114,38 @@ impl Block {
     }
 
     pub fn implied_type(&self) -> Type {
-        let attributes = self.attributes.iter().map(|it| (it.message.name.as_str(), it.kind.clone()));
-        let blocks = self.blocks.iter().map(|(name, _, block)| (*name, Type::list(block.implied_type())));
+        let attributes = self
+            .attributes
+            .iter()
+            .map(|it| (it.message.name.as_str(), it.kind.clone()));
+        let blocks = self
+            .blocks
+            .iter()
+            .map(|(name, _, block)| (*name, Type::list(block.implied_type())));
         Type::object(attributes.chain(blocks))
     }
 
     /// The value of a block in which nothing is written.
     pub fn blank(&self) -> Value {
-        let attributes = self.attributes.iter().map(|it| (it.message.name.as_str(), Value::Null(it.kind.clone())));
-        let blocks = self.blocks.iter().map(|(name, _, block)| (*name, Value::List(block.implied_type(), Vec::new())));
+        let attributes = self
+            .attributes
+            .iter()
+            .map(|it| (it.message.name.as_str(), Value::Null(it.kind.clone())));
+        let blocks = self
+            .blocks
+            .iter()
+            .map(|(name, _, block)| (*name, Value::List(block.implied_type(), Vec::new())));
         Value::object(attributes.chain(blocks))
     }
 
     pub fn decode(&self, message: Option<&DynamicValue>) -> Result<Value, Diagnostic> {
         match message {
-            Some(message) if !message.msgpack.is_empty() => Value::decode(&message.msgpack, &self.implied_type()),
-            Some(message) if !message.json.is_empty() => Value::from_stored(&message.json, &self.implied_type()),
+            Some(message) if !message.msgpack.is_empty() => {
+                Value::decode(&message.msgpack, &self.implied_type())
+            }
+            Some(message) if !message.json.is_empty() => {
+                Value::from_stored(&message.json, &self.implied_type())
+            }
             _ => Ok(Value::NULL),
         }
     }
@@ -99,15 +154,23 @@ impl Block {
     pub fn encode(&self, value: Value) -> DynamicValue {
         let write_only = self.attributes.iter().filter(|it| it.message.write_only);
         let value = write_only.fold(value, |value, it| value.with(&it.message.name, Value::NULL));
-        DynamicValue { msgpack: value.encode(&self.implied_type()), json: Vec::new() }
+        DynamicValue {
+            msgpack: value.encode(&self.implied_type()),
+            json: Vec::new(),
+        }
     }
 
     pub fn encode_identity(&self, value: Value) -> IdentityData {
-        IdentityData { data: Some(self.encode(value)) }
+        IdentityData {
+            data: Some(self.encode(value)),
+        }
     }
 
     pub fn to_schema(&self, version: i64) -> messages::Schema {
-        messages::Schema { version, block: Some(self.to_message()) }
+        messages::Schema {
+            version,
+            block: Some(self.to_message()),
+        }
     }
 
     pub fn to_identity_schema(&self, version: i64) -> messages::IdentitySchema {
@@ -117,7 +180,10 @@ impl Block {
             required_for_import: message.required,
             optional_for_import: message.optional,
         };
-        messages::IdentitySchema { version, attributes: self.attributes.iter().map(attribute).collect() }
+        messages::IdentitySchema {
+            version,
+            attributes: self.attributes.iter().map(attribute).collect(),
+        }
     }
 
     fn to_message(&self) -> messages::Block {
@@ -129,7 +195,11 @@ impl Block {
             max_items: (*count != Count::Any).into(),
         };
         messages::Block {
-            attributes: self.attributes.iter().map(|it| it.message.clone()).collect(),
+            attributes: self
+                .attributes
+                .iter()
+                .map(|it| it.message.clone())
+                .collect(),
             blocks: self.blocks.iter().map(nested).collect(),
             description: self.description.into(),
         }

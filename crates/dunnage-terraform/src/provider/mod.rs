@@ -35,7 +35,12 @@ pub struct Call<'a> {
 
 impl<'a> Call<'a> {
     fn new(provider: &'a Provider) -> Call<'a> {
-        Call { provider, sources: Arc::default(), diagnostics: RefCell::default(), secrets: RefCell::default() }
+        Call {
+            provider,
+            sources: Arc::default(),
+            diagnostics: RefCell::default(),
+            secrets: RefCell::default(),
+        }
     }
 
     /// `None` while a setting is unknown.
@@ -62,32 +67,54 @@ impl<'a> Call<'a> {
     pub async fn cluster_if_up(&self) -> Result<Option<&'a Objects>, Diagnostic> {
         let try_once = async || {
             let reach = async {
-                let Some(cluster) = self.cluster().await? else { return Ok(()) };
+                let Some(cluster) = self.cluster().await? else {
+                    return Ok(());
+                };
                 cluster.identity().await.map(drop)
             };
-            let is_absence =
-                |it: &Diagnostic| it.code == "unreachable" || (it.code == "kubeconfig" && self.lacks_kubeconfig());
+            let is_absence = |it: &Diagnostic| {
+                it.code == "unreachable" || (it.code == "kubeconfig" && self.lacks_kubeconfig())
+            };
             reach.await.err().filter(is_absence)
         };
-        let Some(absence) = self.provider.absence.get_or_init(try_once).await else { return self.cluster().await };
-        self.report([Diagnostic::warning("no-cluster", "Planned without the cluster").help(&absence.message)]);
+        let Some(absence) = self.provider.absence.get_or_init(try_once).await else {
+            return self.cluster().await;
+        };
+        self.report([
+            Diagnostic::warning("no-cluster", "Planned without the cluster").help(&absence.message),
+        ]);
         Ok(None)
     }
 
     fn lacks_kubeconfig(&self) -> bool {
-        let Some(Target::Known(connection)) = self.provider.target.get() else { return false };
+        let Some(Target::Known(connection)) = self.provider.target.get() else {
+            return false;
+        };
         matches!(&connection.kubeconfigs, dunnage_engine::Kubeconfigs::Files(paths) if paths.iter().any(|it| !it.exists()))
     }
 
     /// Whether `remembered` is the identity of another cluster, where `what` then counts as absent.
-    pub async fn is_elsewhere(&self, cluster: &Objects, remembered: Option<&str>, what: &str) -> Fallible<bool> {
-        let is_elsewhere = cluster.identity().await?.zip(remembered).is_some_and(|(here, there)| here != there);
+    pub async fn is_elsewhere(
+        &self,
+        cluster: &Objects,
+        remembered: Option<&str>,
+        what: &str,
+    ) -> Fallible<bool> {
+        let is_elsewhere = cluster
+            .identity()
+            .await?
+            .zip(remembered)
+            .is_some_and(|(here, there)| here != there);
         if is_elsewhere {
             let server = &cluster.client().destination().server;
             let help = format!(
                 "{what} was applied to another cluster than the one now at {server}, so it counts as absent. Nothing of it is changed or deleted on either."
             );
-            self.report([Diagnostic::warning("other-cluster", "The cluster is not the one in the state").help(help)]);
+            self.report([Diagnostic::warning(
+                "other-cluster",
+                "The cluster is not the one in the state",
+            )
+            .help(help)]);
         }
         Ok(is_elsewhere)
     }
@@ -103,9 +130,13 @@ impl<'a> Call<'a> {
 
     /// Keeps each string in this tree out of the reply's messages.
     pub fn conceal(&self, tree: &Node) {
-        self.secrets.borrow_mut().extend(tree.as_str().map(Into::into));
+        self.secrets
+            .borrow_mut()
+            .extend(tree.as_str().map(Into::into));
         tree.items().iter().for_each(|item| self.conceal(item));
-        tree.entries().iter().for_each(|(_, value)| self.conceal(value));
+        tree.entries()
+            .iter()
+            .for_each(|(_, value)| self.conceal(value));
     }
 
     /// Ends when Terraform asks the provider to stop.
@@ -118,7 +149,10 @@ impl<'a> Call<'a> {
     }
 }
 
-pub async fn unless<T>(stop: impl Future<Output = ()>, work: impl Future<Output = Fallible<T>>) -> Fallible<T> {
+pub async fn unless<T>(
+    stop: impl Future<Output = ()>,
+    work: impl Future<Output = Fallible<T>>,
+) -> Fallible<T> {
     tokio::select! {
         biased;
         () = stop => Err(Diagnostic::error("interrupted", "stopped on request").help("run the command again to finish").into()),

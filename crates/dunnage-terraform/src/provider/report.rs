@@ -39,25 +39,50 @@ impl Call<'_> {
         diagnostics.sort_by_key(|diagnostic| (!diagnostic.is_error(), diagnostic.code != PLAN));
         let unsaid = diagnostics.len().saturating_sub(MOST_DIAGNOSTICS);
         diagnostics.truncate(MOST_DIAGNOSTICS);
-        diagnostics.extend(
-            (unsaid > 0).then(|| Diagnostic::warning("limit", format!("{unsaid} more problems are not shown"))),
-        );
-        for source in self.sources.all().iter().filter(|source| is_inline(source.name())) {
+        diagnostics.extend((unsaid > 0).then(|| {
+            Diagnostic::warning("limit", format!("{unsaid} more problems are not shown"))
+        }));
+        for source in self
+            .sources
+            .all()
+            .iter()
+            .filter(|source| is_inline(source.name()))
+        {
             self.sources.conceal(source.span());
         }
-        (result, diagnostics.iter().map(|diagnostic| self.translate(diagnostic, wording, config)).collect())
+        (
+            result,
+            diagnostics
+                .iter()
+                .map(|diagnostic| self.translate(diagnostic, wording, config))
+                .collect(),
+        )
     }
 
-    fn translate(&self, diagnostic: &Diagnostic, wording: &Wording, config: &Value) -> messages::Diagnostic {
+    fn translate(
+        &self,
+        diagnostic: &Diagnostic,
+        wording: &Wording,
+        config: &Value,
+    ) -> messages::Diagnostic {
         let redactor = self.redactor(diagnostic);
         let mut shown = diagnostic.clone();
-        let reword = |text: &str| wording.advice.map_or_else(|| text.to_owned(), |advice| advice(text));
+        let reword = |text: &str| {
+            wording
+                .advice
+                .map_or_else(|| text.to_owned(), |advice| advice(text))
+        };
         if diagnostic.code != PLAN {
-            shown.help = diagnostic.help.as_deref().map(|help| redactor.text(&reword(help)));
+            shown.help = diagnostic
+                .help
+                .as_deref()
+                .map(|help| redactor.text(&reword(help)));
             shown.message = redactor.text(&diagnostic.message);
         }
         // OpenTofu shows no line inside an argument, so the message must name the value.
-        if let Some(quoted) = refused_text(diagnostic, wording, config).filter(|it| !diagnostic.message.contains(it)) {
+        if let Some(quoted) =
+            refused_text(diagnostic, wording, config).filter(|it| !diagnostic.message.contains(it))
+        {
             shown.message = redactor.text(&format!("{} (it is {quoted})", diagnostic.message));
         }
         if diagnostic.code == "usage" {
@@ -67,7 +92,12 @@ impl Call<'_> {
         let report = shown.report(&self.sources);
         let mut detail = match report.place() {
             // Terraform wraps every line that does not start with a space.
-            Some(_) => report.human(Palette::Plain).lines().skip(1).map(|line| format!(" {line}\n")).collect(),
+            Some(_) => report
+                .human(Palette::Plain)
+                .lines()
+                .skip(1)
+                .map(|line| format!(" {line}\n"))
+                .collect(),
             None => printable(shown.help.as_deref().unwrap_or_default()),
         };
         // Terraform folds warnings with one summary into one, and a first plan has many of these.
@@ -78,25 +108,46 @@ impl Call<'_> {
         let path = match (&diagnostic.object, wording.object_argument) {
             (None, _) => diagnostic.path.clone(),
             (Some(_), argument) => argument.map(|argument| {
-                let steps = diagnostic.path.iter().flat_map(|path| path.0.iter().cloned());
-                FieldPath([Step::Key(argument.into())].into_iter().chain(steps).collect())
+                let steps = diagnostic
+                    .path
+                    .iter()
+                    .flat_map(|path| path.0.iter().cloned());
+                FieldPath(
+                    [Step::Key(argument.into())]
+                        .into_iter()
+                        .chain(steps)
+                        .collect(),
+                )
             }),
         };
         messages::Diagnostic {
-            severity: if diagnostic.is_error() { messages::ERROR } else { messages::WARNING },
+            severity: if diagnostic.is_error() {
+                messages::ERROR
+            } else {
+                messages::WARNING
+            },
             summary,
             detail,
-            attribute: path.map(|path| nearest_attribute(&path, config, diagnostic.object.is_some())),
+            attribute: path
+                .map(|path| nearest_attribute(&path, config, diagnostic.object.is_some())),
         }
     }
 
     fn redactor(&self, diagnostic: &Diagnostic) -> Redactor {
-        let names = diagnostic.object.iter().flat_map(|it| [Some(&it.name), Some(&it.kind), it.namespace.as_ref()]);
+        let names = diagnostic
+            .object
+            .iter()
+            .flat_map(|it| [Some(&it.name), Some(&it.kind), it.namespace.as_ref()]);
         let public: Vec<&String> = names.flatten().collect();
         let secrets = self.secrets.borrow();
-        let spellings =
-            secrets.iter().filter(|secret| !secret.is_empty() && !public.contains(secret)).flat_map(|secret| {
-                [Some(format!("{secret:?}")), Some(secret.clone()).filter(|bare| bare.len() >= SHORTEST_BARE_SECRET)]
+        let spellings = secrets
+            .iter()
+            .filter(|secret| !secret.is_empty() && !public.contains(secret))
+            .flat_map(|secret| {
+                [
+                    Some(format!("{secret:?}")),
+                    Some(secret.clone()).filter(|bare| bare.len() >= SHORTEST_BARE_SECRET),
+                ]
             });
         Redactor::of(spellings.flatten().collect())
     }
@@ -104,10 +155,20 @@ impl Call<'_> {
 
 /// The short string that an error is about, in quotes, as the server's own refusal would give it.
 fn refused_text(diagnostic: &Diagnostic, wording: &Wording, config: &Value) -> Option<String> {
-    let is_about_value = diagnostic.is_error() && !["unknown-field", "conflict"].contains(&diagnostic.code);
-    diagnostic.object.as_ref().filter(|it| is_about_value && !it.kind.eq_ignore_ascii_case("Secret"))?;
-    let object = Catalogs::built_in().coerced(&Object::new(config.get(wording.object_argument?).to_node()));
-    let text = diagnostic.path.as_ref()?.find(&object.root)?.as_str().filter(|it| it.len() <= LONGEST_QUOTED)?;
+    let is_about_value =
+        diagnostic.is_error() && !["unknown-field", "conflict"].contains(&diagnostic.code);
+    diagnostic
+        .object
+        .as_ref()
+        .filter(|it| is_about_value && !it.kind.eq_ignore_ascii_case("Secret"))?;
+    let object =
+        Catalogs::built_in().coerced(&Object::new(config.get(wording.object_argument?).to_node()));
+    let text = diagnostic
+        .path
+        .as_ref()?
+        .find(&object.root)?
+        .as_str()
+        .filter(|it| it.len() <= LONGEST_QUOTED)?;
     Some(format!("{text:?}"))
 }
 
@@ -116,15 +177,31 @@ fn nearest_attribute(path: &FieldPath, config: &Value, skips_nulls: bool) -> Att
     let (mut value, mut steps) = (config, Vec::new());
     for step in &path.0 {
         let found = match (step, value) {
-            (Step::Key(name), Value::Object(entries)) => entries.get(&**name).map(|child| (attribute(name), child)),
-            (Step::Key(name), Value::Map(_, entries)) => entries
-                .get(&**name)
-                .map(|child| (PathStep { key: Some(name.to_string()), ..PathStep::default() }, child)),
+            (Step::Key(name), Value::Object(entries)) => {
+                entries.get(&**name).map(|child| (attribute(name), child))
+            }
+            (Step::Key(name), Value::Map(_, entries)) => entries.get(&**name).map(|child| {
+                (
+                    PathStep {
+                        key: Some(name.to_string()),
+                        ..PathStep::default()
+                    },
+                    child,
+                )
+            }),
             (Step::Index(wanted), Value::List(_, items) | Value::Tuple(items)) => {
-                let mut counted = (0..).zip(items).filter(|(_, item)| !(skips_nulls && item.is_null()));
-                counted
-                    .nth(*wanted)
-                    .map(|(index, child)| (PathStep { index: Some(index), ..PathStep::default() }, child))
+                let mut counted = (0..)
+                    .zip(items)
+                    .filter(|(_, item)| !(skips_nulls && item.is_null()));
+                counted.nth(*wanted).map(|(index, child)| {
+                    (
+                        PathStep {
+                            index: Some(index),
+                            ..PathStep::default()
+                        },
+                        child,
+                    )
+                })
             }
             _ => None,
         };
@@ -136,5 +213,8 @@ fn nearest_attribute(path: &FieldPath, config: &Value, skips_nulls: bool) -> Att
 }
 
 pub(super) fn attribute(name: &str) -> PathStep {
-    PathStep { attribute: Some(name.into()), ..PathStep::default() }
+    PathStep {
+        attribute: Some(name.into()),
+        ..PathStep::default()
+    }
 }

@@ -19,8 +19,11 @@ pub enum Kind {
     Release,
 }
 
-pub const KINDS: [(&str, Kind); 3] =
-    [("dunnage_manifest", Kind::Manifest), ("kubernetes_manifest", Kind::Manifest), ("dunnage_release", Kind::Release)];
+pub const KINDS: [(&str, Kind); 3] = [
+    ("dunnage_manifest", Kind::Manifest),
+    ("kubernetes_manifest", Kind::Manifest),
+    ("dunnage_release", Kind::Release),
+];
 
 /// A resource's state. The value is null where there is no such resource.
 #[derive(Clone)]
@@ -37,10 +40,16 @@ pub struct Planned {
 }
 
 impl Instance {
-    pub const ABSENT: Instance = Instance { value: Value::NULL, private: Vec::new() };
+    pub const ABSENT: Instance = Instance {
+        value: Value::NULL,
+        private: Vec::new(),
+    };
 
     pub fn new(value: Value, memo: &impl Serialize) -> Instance {
-        Instance { value, private: serde_json::to_vec(memo).expect("a memo has only string keys") }
+        Instance {
+            value,
+            private: serde_json::to_vec(memo).expect("a memo has only string keys"),
+        }
     }
 
     /// `None` where another provider wrote the state.
@@ -51,7 +60,10 @@ impl Instance {
 
 impl Kind {
     pub fn named(name: &str) -> Result<Kind, Diagnostic> {
-        let found = KINDS.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind);
+        let found = KINDS
+            .iter()
+            .find(|(known, _)| *known == name)
+            .map(|(_, kind)| *kind);
         found.ok_or_else(|| {
             Diagnostic::error("usage", format!("dunnage has no resource type {name}"))
                 .help("keep hashicorp/kubernetes for it, and name dunnage in the `provider` of each manifest")
@@ -97,8 +109,11 @@ impl Kind {
     /// Contacts nothing.
     pub fn open(self, version: i64, stored: &[u8]) -> Fallible<Value> {
         if version > SCHEMA_VERSION {
-            let message = format!("the state has schema version {version}, which a later provider wrote");
-            return Err(Diagnostic::error("state", message).help("install that provider again").into());
+            let message =
+                format!("the state has schema version {version}, which a later provider wrote");
+            return Err(Diagnostic::error("state", message)
+                .help("install that provider again")
+                .into());
         }
         let value = Value::from_stored(stored, &self.schema().implied_type())?;
         match self {
@@ -123,7 +138,12 @@ impl Kind {
     }
 
     /// `config` is null for a deletion.
-    pub async fn plan(self, call: &Call<'_>, prior: &Instance, config: &Value) -> Fallible<Planned> {
+    pub async fn plan(
+        self,
+        call: &Call<'_>,
+        prior: &Instance,
+        config: &Value,
+    ) -> Fallible<Planned> {
         match self {
             Kind::Manifest => manifest::plan(call, prior, config).await,
             Kind::Release => release::plan(call, prior, config).await,
@@ -131,7 +151,13 @@ impl Kind {
     }
 
     /// An error leaves the state as it was. `config` matters only for its write-only arguments.
-    pub async fn apply(self, call: &Call<'_>, prior: &Instance, planned: Value, config: &Value) -> Fallible<Instance> {
+    pub async fn apply(
+        self,
+        call: &Call<'_>,
+        prior: &Instance,
+        planned: Value,
+        config: &Value,
+    ) -> Fallible<Instance> {
         match self {
             Kind::Manifest => manifest::apply(call, prior, planned, config).await,
             Kind::Release => release::apply(call, prior, planned, config).await,

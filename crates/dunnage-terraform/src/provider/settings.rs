@@ -23,39 +23,89 @@ pub fn schema() -> Block {
     let text = |name, description| optional(name, Type::String, description);
     let texts = |name, description| optional(name, Type::list(Type::String), description);
     let exec = [
-        required("api_version", Type::String, "Such as client.authentication.k8s.io/v1."),
+        required(
+            "api_version",
+            Type::String,
+            "Such as client.authentication.k8s.io/v1.",
+        ),
         required("command", Type::String, "The program to run."),
         texts("args", "Its arguments."),
-        optional("env", Type::map(Type::String), "Further environment variables."),
+        optional(
+            "env",
+            Type::map(Type::String),
+            "Further environment variables.",
+        ),
     ];
     let settings = [
         text("host", "The API server's address. Also KUBE_HOST."),
         text("token", "A bearer token. Also KUBE_TOKEN.").sensitive(),
-        text("username", "For basic authentication. Also KUBE_USERNAME or KUBE_USER."),
+        text(
+            "username",
+            "For basic authentication. Also KUBE_USERNAME or KUBE_USER.",
+        ),
         text("password", "For basic authentication. Also KUBE_PASSWORD.").sensitive(),
-        optional("insecure", Type::Bool, "Trust any server certificate. Also KUBE_INSECURE."),
-        text("tls_server_name", "The name to expect in the server's certificate. Also KUBE_TLS_SERVER_NAME."),
-        text("proxy_url", "A proxy for every request to the cluster. Also KUBE_PROXY_URL."),
+        optional(
+            "insecure",
+            Type::Bool,
+            "Trust any server certificate. Also KUBE_INSECURE.",
+        ),
+        text(
+            "tls_server_name",
+            "The name to expect in the server's certificate. Also KUBE_TLS_SERVER_NAME.",
+        ),
+        text(
+            "proxy_url",
+            "A proxy for every request to the cluster. Also KUBE_PROXY_URL.",
+        ),
         text("client_certificate", "PEM. Also KUBE_CLIENT_CERT_DATA."),
         text("client_key", "PEM. Also KUBE_CLIENT_KEY_DATA.").sensitive(),
-        text("cluster_ca_certificate", "PEM. Also KUBE_CLUSTER_CA_CERT_DATA."),
+        text(
+            "cluster_ca_certificate",
+            "PEM. Also KUBE_CLUSTER_CA_CERT_DATA.",
+        ),
         text("config_path", "A kubeconfig file. Also KUBE_CONFIG_PATH."),
-        texts("config_paths", "Kubeconfig files to merge. Also KUBE_CONFIG_PATHS."),
+        texts(
+            "config_paths",
+            "Kubeconfig files to merge. Also KUBE_CONFIG_PATHS.",
+        ),
         text("config_context", "The kubeconfig's context. Also KUBE_CTX."),
-        text("config_context_cluster", "The kubeconfig's cluster, in place of the context's. Also KUBE_CTX_CLUSTER."),
-        text("config_context_auth_info", "The kubeconfig's user, in place of the context's. Also KUBE_CTX_AUTH_INFO."),
-        texts("ignore_annotations", "Has no effect: annotations that a manifest does not set are never drift."),
-        texts("ignore_labels", "Has no effect: labels that a manifest does not set are never drift."),
+        text(
+            "config_context_cluster",
+            "The kubeconfig's cluster, in place of the context's. Also KUBE_CTX_CLUSTER.",
+        ),
+        text(
+            "config_context_auth_info",
+            "The kubeconfig's user, in place of the context's. Also KUBE_CTX_AUTH_INFO.",
+        ),
+        texts(
+            "ignore_annotations",
+            "Has no effect: annotations that a manifest does not set are never drift.",
+        ),
+        texts(
+            "ignore_labels",
+            "Has no effect: labels that a manifest does not set are never drift.",
+        ),
     ];
     let experiments = [optional("manifest_resource", Type::Bool, "Has no effect.")];
     Block::new("Which cluster to reach, and as whom.", settings)
-        .nest("exec", Count::AtMostOne, Block::new("A credential plugin.", exec))
-        .nest("experiments", Count::AtMostOne, Block::new("Has no effect.", experiments))
+        .nest(
+            "exec",
+            Count::AtMostOne,
+            Block::new("A credential plugin.", exec),
+        )
+        .nest(
+            "experiments",
+            Count::AtMostOne,
+            Block::new("Has no effect.", experiments),
+        )
 }
 
 impl Target {
     /// `variable` reads the environment.
-    pub fn read(config: &Node, variable: impl Fn(&str) -> Option<String>) -> Result<Target, Diagnostic> {
+    pub fn read(
+        config: &Node,
+        variable: impl Fn(&str) -> Option<String>,
+    ) -> Result<Target, Diagnostic> {
         if config.has_unknown() {
             return Ok(Target::Unknown);
         }
@@ -73,12 +123,20 @@ impl Target {
                 .help("if it is in base64, give it to base64decode()")),
             text => Ok(text),
         };
-        let insecure = match (config.get("insecure").node.as_bool(), variable("KUBE_INSECURE")) {
+        let insecure = match (
+            config.get("insecure").node.as_bool(),
+            variable("KUBE_INSECURE"),
+        ) {
             (Some(flag), _) => flag,
             (None, text) => match text.map(|text| text.to_ascii_lowercase()).as_deref() {
                 Some("1" | "t" | "true") => true,
                 Some("0" | "f" | "false") | None => false,
-                Some(_) => return Err(Diagnostic::error("usage", "KUBE_INSECURE is neither true nor false")),
+                Some(_) => {
+                    return Err(Diagnostic::error(
+                        "usage",
+                        "KUBE_INSECURE is neither true nor false",
+                    ));
+                }
             },
         };
         let overrides = Overrides {
@@ -90,18 +148,25 @@ impl Target {
             tls_server_name: setting("tls_server_name", "KUBE_TLS_SERVER_NAME"),
             proxy_url: setting("proxy_url", "KUBE_PROXY_URL"),
             token: setting("token", "KUBE_TOKEN"),
-            username: setting("username", "KUBE_USERNAME").or_else(|| setting("username", "KUBE_USER")),
+            username: setting("username", "KUBE_USERNAME")
+                .or_else(|| setting("username", "KUBE_USER")),
             password: setting("password", "KUBE_PASSWORD"),
             client_certificate: pem("client_certificate", "KUBE_CLIENT_CERT_DATA")?,
             client_key: pem("client_key", "KUBE_CLIENT_KEY_DATA")?,
             exec: config.get("exec").items().next().map(exec),
         };
         let files = kubeconfigs(&config, variable);
-        if overrides.server.is_none() && (files.is_empty() || config.get("host").node.as_str() == Some("")) {
+        if overrides.server.is_none()
+            && (files.is_empty() || config.get("host").node.as_str() == Some(""))
+        {
             return Ok(Target::Unset);
         }
         let context = setting("config_context", "KUBE_CTX").filter(|_| !files.is_empty());
-        Ok(Target::Known(Box::new(Connection { kubeconfigs: Kubeconfigs::Files(files), context, overrides })))
+        Ok(Target::Known(Box::new(Connection {
+            kubeconfigs: Kubeconfigs::Files(files),
+            context,
+            overrides,
+        })))
     }
 }
 
@@ -111,7 +176,11 @@ fn exec(block: Argument) -> Exec {
         api_version: text(block.get("api_version")),
         command: text(block.get("command")),
         args: block.get("args").texts(),
-        env: block.get("env").entries().map(|(name, value)| (name.into(), text(value))).collect(),
+        env: block
+            .get("env")
+            .entries()
+            .map(|(name, value)| (name.into(), text(value)))
+            .collect(),
     }
 }
 
@@ -119,11 +188,20 @@ fn kubeconfigs(config: &Argument, variable: impl Fn(&str) -> Option<String>) -> 
     let (one, many) = (config.get("config_path"), config.get("config_paths"));
     let paths: Vec<PathBuf> = match (one.text(), variable("KUBE_CONFIG_PATH")) {
         (Some(path), _) => vec![path.into()],
-        _ if !one.node.is_null() || !many.node.is_null() => many.texts().into_iter().map(Into::into).collect(),
+        _ if !one.node.is_null() || !many.node.is_null() => {
+            many.texts().into_iter().map(Into::into).collect()
+        }
         (None, Some(path)) => vec![path.into()],
-        (None, None) => variable("KUBE_CONFIG_PATHS").iter().flat_map(env::split_paths).collect(),
+        (None, None) => variable("KUBE_CONFIG_PATHS")
+            .iter()
+            .flat_map(env::split_paths)
+            .collect(),
     };
-    paths.into_iter().filter(|path| !path.as_os_str().is_empty()).map(expand_home).collect()
+    paths
+        .into_iter()
+        .filter(|path| !path.as_os_str().is_empty())
+        .map(expand_home)
+        .collect()
 }
 
 #[cfg(test)]
@@ -133,31 +211,54 @@ mod tests {
     use super::*;
 
     fn target(config: &str, environment: &[(&str, &str)]) -> Target {
-        let variable = |name: &str| environment.iter().find(|(key, _)| *key == name).map(|(_, it)| it.to_string());
+        let variable = |name: &str| {
+            environment
+                .iter()
+                .find(|(key, _)| *key == name)
+                .map(|(_, it)| it.to_string())
+        };
         Target::read(&json::parse(config, Span::NONE).unwrap(), variable).unwrap()
     }
 
     #[test]
     fn the_block_wins_over_the_environment() {
-        let environment = [("KUBE_CONFIG_PATH", "theirs"), ("KUBE_TOKEN", "theirs"), ("KUBE_USER", "ann")];
-        let Target::Known(connection) = target(r#"{"config_paths": ["a", "~/b"], "token": "ours"}"#, &environment)
-        else {
+        let environment = [
+            ("KUBE_CONFIG_PATH", "theirs"),
+            ("KUBE_TOKEN", "theirs"),
+            ("KUBE_USER", "ann"),
+        ];
+        let Target::Known(connection) = target(
+            r#"{"config_paths": ["a", "~/b"], "token": "ours"}"#,
+            &environment,
+        ) else {
             panic!("no cluster is chosen");
         };
-        assert!(connection.kubeconfigs == Kubeconfigs::Files(vec!["a".into(), dirs::home_dir().unwrap().join("b")]));
+        assert!(
+            connection.kubeconfigs
+                == Kubeconfigs::Files(vec!["a".into(), dirs::home_dir().unwrap().join("b")])
+        );
         assert_eq!(connection.overrides.token.as_deref(), Some("ours"));
         assert_eq!(connection.overrides.username.as_deref(), Some("ann"));
     }
 
     #[test]
     fn nothing_falls_back_to_some_other_cluster() {
-        let ambient = [("KUBECONFIG", "ambient"), ("KUBERNETES_SERVICE_HOST", "pod")];
+        let ambient = [
+            ("KUBECONFIG", "ambient"),
+            ("KUBERNETES_SERVICE_HOST", "pod"),
+        ];
         assert!(matches!(target("{}", &ambient), Target::Unset));
         let chosen = [("KUBE_HOST", "other"), ("KUBE_CONFIG_PATH", "other")];
         assert!(matches!(target(r#"{"host": ""}"#, &chosen), Target::Unset));
-        assert!(matches!(target(r#"{"config_path": ""}"#, &chosen[1..]), Target::Unset));
+        assert!(matches!(
+            target(r#"{"config_path": ""}"#, &chosen[1..]),
+            Target::Unset
+        ));
         let mut late = Node::NULL;
         late.set_at(&["token"], Value::Unknown);
-        assert!(matches!(Target::read(&late, |_| Some("other".into())), Ok(Target::Unknown)));
+        assert!(matches!(
+            Target::read(&late, |_| Some("other".into())),
+            Ok(Target::Unknown)
+        ));
     }
 }

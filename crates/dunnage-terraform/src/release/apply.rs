@@ -11,14 +11,27 @@ use super::{Arguments, Memo, is_elsewhere, living, refuse_if_complete, release_o
 use crate::cty::Value;
 use crate::provider::{Call, Instance};
 
-pub async fn apply(call: &Call<'_>, prior: &Instance, planned: Value, config: &Value) -> Fallible<Instance> {
+pub async fn apply(
+    call: &Call<'_>,
+    prior: &Instance,
+    planned: Value,
+    config: &Value,
+) -> Fallible<Instance> {
     let cluster = call.known_cluster().await?;
-    let memo: Memo = prior.memo().filter(|_| !prior.value.is_null()).unwrap_or_default();
+    let memo: Memo = prior
+        .memo()
+        .filter(|_| !prior.value.is_null())
+        .unwrap_or_default();
     if planned.is_null() {
-        return destroy(call, cluster, &prior.value, &memo).await.map(|()| Instance::ABSENT);
+        return destroy(call, cluster, &prior.value, &memo)
+            .await
+            .map(|()| Instance::ABSENT);
     }
-    let values =
-        ["values_wo", "manifests_wo"].iter().fold(planned.clone(), |it, name| it.with(name, config.get(name).clone()));
+    let values = ["values_wo", "manifests_wo"]
+        .iter()
+        .fold(planned.clone(), |it, name| {
+            it.with(name, config.get(name).clone())
+        });
     let arguments = Arguments::for_update(&values.to_node(), &prior.value.to_node())?;
     let release = release_of(cluster, &planned)?;
     let identity = call
@@ -30,7 +43,10 @@ pub async fn apply(call: &Call<'_>, prior: &Instance, planned: Value, config: &V
         })
         .await?;
 
-    let (reading, undisclosed) = (arguments.recipe.open(call), Undisclosed::of(&arguments.recipe));
+    let (reading, undisclosed) = (
+        arguments.recipe.open(call),
+        Undisclosed::of(&arguments.recipe),
+    );
     let goal = Goal::Deploy(reading.input.clone(), arguments.options.clone());
     if let Err(errors) = reach(call, &release, &goal, arguments.patience).await {
         conceal_blamed(call, &arguments.recipe, &errors);
@@ -38,26 +54,46 @@ pub async fn apply(call: &Call<'_>, prior: &Instance, planned: Value, config: &V
         // After a failed creation there is no state, since Terraform would taint it and then destroy the release.
         return Ok(Instance::new(
             prior.value.clone(),
-            &Memo { undisclosed: undisclosed.and(&memo.undisclosed), ..memo },
+            &Memo {
+                undisclosed: undisclosed.and(&memo.undisclosed),
+                ..memo
+            },
         ));
     }
     // The release is complete, so nothing may fail now. The next refresh mends a revision that cannot be read.
-    let revision = release.summary().await.ok().flatten().as_ref().map_or(Value::NULL, revision);
+    let revision = release
+        .summary()
+        .await
+        .ok()
+        .flatten()
+        .as_ref()
+        .map_or(Value::NULL, revision);
     let learnt = [
         ("namespace", release.namespace().into()),
         ("revision", revision),
         ("files_digest", Value::String(reading.digest())),
     ];
-    let state = learnt.into_iter().fold(planned, |state, (name, value)| match state.get(name) {
-        Value::Unknown(_) => state.with(name, value),
-        _ => state,
-    });
-    Ok(Instance::new(state, &Memo { cluster: identity, undisclosed }))
+    let state = learnt
+        .into_iter()
+        .fold(planned, |state, (name, value)| match state.get(name) {
+            Value::Unknown(_) => state.with(name, value),
+            _ => state,
+        });
+    Ok(Instance::new(
+        state,
+        &Memo {
+            cluster: identity,
+            undisclosed,
+        },
+    ))
 }
 
 async fn destroy(call: &Call<'_>, cluster: &Objects, state: &Value, memo: &Memo) -> Fallible<()> {
     let (release, (options, patience)) = (release_of(cluster, state)?, conduct(&state.to_node())?);
-    if call.unless_stopped(is_elsewhere(call, cluster, &release, memo)).await? {
+    if call
+        .unless_stopped(is_elsewhere(call, cluster, &release, memo))
+        .await?
+    {
         return Ok(());
     }
     let plan = match reach(call, &release, &Goal::Destroy(options), patience).await {
@@ -66,7 +102,11 @@ async fn destroy(call: &Call<'_>, cluster: &Objects, state: &Value, memo: &Memo)
     };
     if !plan.retained.is_empty() {
         let (name, namespace) = (release.name(), release.namespace());
-        let lines: String = plan.retained.iter().map(|retained| format!("  = {}\n", retained.id)).collect();
+        let lines: String = plan
+            .retained
+            .iter()
+            .map(|retained| format!("  = {}\n", retained.id))
+            .collect();
         let help = format!(
             "{lines}\nTo delete those that only hold data, run:\n  dunnage destroy --name {name} -n {namespace} --delete-data"
         );
@@ -79,14 +119,28 @@ async fn destroy(call: &Call<'_>, cluster: &Objects, state: &Value, memo: &Memo)
     Ok(())
 }
 
-async fn reach(call: &Call<'_>, release: &Release, goal: &Goal, patience: Patience) -> Fallible<Plan> {
+async fn reach(
+    call: &Call<'_>,
+    release: &Release,
+    goal: &Goal,
+    patience: Patience,
+) -> Fallible<Plan> {
     let warnings = Mutex::new(Vec::new());
     let observer = |event: Event| {
         if let Event::Warning(warning) = event {
-            warnings.lock().unwrap_or_else(PoisonError::into_inner).push(warning);
+            warnings
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .push(warning);
         }
     };
-    let outcome = release.apply(goal, None, patience, &observer, call.stopped()).await;
-    call.report(warnings.into_inner().unwrap_or_else(PoisonError::into_inner));
+    let outcome = release
+        .apply(goal, None, patience, &observer, call.stopped())
+        .await;
+    call.report(
+        warnings
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner),
+    );
     outcome
 }

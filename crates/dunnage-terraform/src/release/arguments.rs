@@ -41,11 +41,20 @@ pub fn schema() -> Block {
             "Of the files that were planned. An apply that finds others is refused.",
         ),
     ];
-    Block::new("A named set of objects, planned and applied as one.", sources::arguments().chain(attributes))
+    Block::new(
+        "A named set of objects, planned and applied as one.",
+        sources::arguments().chain(attributes),
+    )
 }
 
 pub fn identity_schema() -> Block {
-    Block::new("", [required("name", Type::String, ""), optional("namespace", Type::String, "")])
+    Block::new(
+        "",
+        [
+            required("name", Type::String, ""),
+            optional("namespace", Type::String, ""),
+        ],
+    )
 }
 
 pub struct Arguments {
@@ -59,16 +68,23 @@ impl Arguments {
         let (options, patience) = conduct(values)?;
         let namespace = Argument::root(values).get("namespace");
         if namespace.node.as_str() == Some("") {
-            return Err(namespace.invalid("is empty").help("use null for the context's namespace"));
+            return Err(namespace
+                .invalid("is empty")
+                .help("use null for the context's namespace"));
         }
-        Ok(Arguments { recipe: Recipe::read(values)?, options, patience })
+        Ok(Arguments {
+            recipe: Recipe::read(values)?,
+            options,
+            patience,
+        })
     }
 
     /// `old` is the state. The first value of `regenerate` after an import is a change too.
     pub fn for_update(values: &Node, old: &Node) -> Result<Arguments, Diagnostic> {
         let mut arguments = Arguments::read(values)?;
         let wanted = values.str_at(&["regenerate"]);
-        arguments.options.regenerate = !old.is_null() && wanted.is_some() && wanted != old.str_at(&["regenerate"]);
+        arguments.options.regenerate =
+            !old.is_null() && wanted.is_some() && wanted != old.str_at(&["regenerate"]);
         Ok(arguments)
     }
 }
@@ -78,7 +94,11 @@ pub fn conduct(values: &Node) -> Result<(Options, Patience), Diagnostic> {
     let arguments = Argument::root(values);
     let one_object = |text: &str| {
         let selector: Selector = text.parse()?;
-        if selector.names_one_object() { Ok(selector) } else { Err(format!("name one object, as in {text}/web")) }
+        if selector.names_one_object() {
+            Ok(selector)
+        } else {
+            Err(format!("name one object, as in {text}/web"))
+        }
     };
     let options = Options {
         adopt: arguments.get("adopt").is_true(),
@@ -91,5 +111,11 @@ pub fn conduct(values: &Node) -> Result<(Options, Patience), Diagnostic> {
         ignore_fields: arguments.get("ignore_fields").all_parsed(str::parse)?,
     };
     let wait = arguments.get("wait").node.as_bool().unwrap_or(true);
-    Ok((options, Patience { wait, timeout: arguments.get("timeout").duration(DEFAULT_TIMEOUT)? }))
+    Ok((
+        options,
+        Patience {
+            wait,
+            timeout: arguments.get("timeout").duration(DEFAULT_TIMEOUT)?,
+        },
+    ))
 }

@@ -21,8 +21,15 @@ pub struct Undisclosed {
 
 impl Undisclosed {
     pub fn of(recipe: &Recipe) -> Undisclosed {
-        let objects = recipe.inline_objects().iter().map(|it| (it.kind().into(), it.name().into())).collect();
-        Undisclosed { has_values: recipe.has_values(), objects }
+        let objects = recipe
+            .inline_objects()
+            .iter()
+            .map(|it| (it.kind().into(), it.name().into()))
+            .collect();
+        Undisclosed {
+            has_values: recipe.has_values(),
+            objects,
+        }
     }
 
     pub fn and(mut self, other: &Undisclosed) -> Undisclosed {
@@ -33,7 +40,11 @@ impl Undisclosed {
 
     pub fn mask(&self, plan: &mut Plan) {
         for change in &mut plan.changes {
-            if self.has_values || self.objects.contains(&(change.id.kind.clone(), change.id.name.clone())) {
+            if self.has_values
+                || self
+                    .objects
+                    .contains(&(change.id.kind.clone(), change.id.name.clone()))
+            {
                 change.fields.iter_mut().for_each(|field| field.mask());
             }
         }
@@ -43,11 +54,17 @@ impl Undisclosed {
 /// Keeps messages from quoting the inline values that they are about.
 pub fn conceal_blamed(call: &Call, recipe: &Recipe, diagnostics: &[Diagnostic]) {
     let inline = recipe.inline_objects();
-    for (subject, path) in diagnostics.iter().filter_map(|it| it.object.as_ref().zip(it.path.as_ref())) {
-        let blamed = inline.iter().filter(|object| object.kind() == subject.kind && object.name() == subject.name);
+    for (subject, path) in diagnostics
+        .iter()
+        .filter_map(|it| it.object.as_ref().zip(it.path.as_ref()))
+    {
+        let blamed = inline
+            .iter()
+            .filter(|object| object.kind() == subject.kind && object.name() == subject.name);
         let is_identity = ["apiVersion", "kind"].contains(&path.to_string().as_str());
-        let values =
-            blamed.filter_map(|object| path.find(&object.root)).filter(|it| it.as_str().is_some() && !is_identity);
+        let values = blamed
+            .filter_map(|object| path.find(&object.root))
+            .filter(|it| it.as_str().is_some() && !is_identity);
         values.for_each(|value| call.conceal(value));
     }
 }

@@ -19,7 +19,10 @@ use self::disclosure::Undisclosed;
 use crate::cty::{Number, Value};
 use crate::provider::{Call, Instance, Wording};
 
-pub const WORDING: Wording = Wording { object_argument: None, advice: Some(advice) };
+pub const WORDING: Wording = Wording {
+    object_argument: None,
+    advice: Some(advice),
+};
 
 /// The command line's flags, and what stands for each here. A longer one comes before any that it starts with.
 const FLAGS: [(&str, &str); 15] = [
@@ -51,7 +54,11 @@ struct Memo {
 }
 
 fn advice(text: &str) -> String {
-    FLAGS.iter().fold(text.to_owned(), |text, (flag, argument)| text.replace(flag, argument))
+    FLAGS
+        .iter()
+        .fold(text.to_owned(), |text, (flag, argument)| {
+            text.replace(flag, argument)
+        })
 }
 
 pub fn validate(config: &Value) -> Fallible<()> {
@@ -66,40 +73,81 @@ pub fn identity(state: &Value) -> Option<Value> {
 pub async fn import(call: &Call<'_>, id: &str, identity: &Value) -> Fallible<Instance> {
     let (namespace, name) = match identity.get("name").as_str() {
         Some(name) => (identity.get("namespace").as_str(), name),
-        None => id.split_once('/').map_or((None, id), |(namespace, name)| (Some(namespace), name)),
+        None => id
+            .split_once('/')
+            .map_or((None, id), |(namespace, name)| (Some(namespace), name)),
     };
-    let release = Release::new(call.known_cluster().await?.client().clone(), name, namespace)?;
+    let release = Release::new(
+        call.known_cluster().await?.client().clone(),
+        name,
+        namespace,
+    )?;
     if living(&release).await?.is_none() {
-        let message = format!("there is no release {name:?} in namespace {:?}", release.namespace());
-        return Err(Diagnostic::error("no-release", message).help("the id is NAME or NAMESPACE/NAME").into());
+        let message = format!(
+            "there is no release {name:?} in namespace {:?}",
+            release.namespace()
+        );
+        return Err(Diagnostic::error("no-release", message)
+            .help("the id is NAME or NAMESPACE/NAME")
+            .into());
     }
-    Ok(Instance::new(schema().blank().with("name", name).with("namespace", release.namespace()), &Memo::default()))
+    Ok(Instance::new(
+        schema()
+            .blank()
+            .with("name", name)
+            .with("namespace", release.namespace()),
+        &Memo::default(),
+    ))
 }
 
 pub async fn read(call: &Call<'_>, state: Instance) -> Fallible<Instance> {
-    let Some(cluster) = call.cluster().await? else { return Ok(state) };
+    let Some(cluster) = call.cluster().await? else {
+        return Ok(state);
+    };
     let mut memo: Memo = state.memo().unwrap_or_default();
     let release = release_of(cluster, &state.value)?;
     if is_elsewhere(call, cluster, &release, &memo).await? {
         return Ok(Instance::ABSENT);
     }
-    let Some(summary) = living(&release).await? else { return Ok(Instance::ABSENT) };
+    let Some(summary) = living(&release).await? else {
+        return Ok(Instance::ABSENT);
+    };
     memo.cluster = cluster.identity().await?.map(Into::into).or(memo.cluster);
-    Ok(Instance::new(state.value.with("revision", revision(&summary)), &memo))
+    Ok(Instance::new(
+        state.value.with("revision", revision(&summary)),
+        &memo,
+    ))
 }
 
 fn release_of(cluster: &Objects, value: &Value) -> Result<Release, Diagnostic> {
     let namespace = value.get("namespace").as_str();
-    Release::new(cluster.client().clone(), value.get("name").as_str().unwrap_or_default(), namespace)
+    Release::new(
+        cluster.client().clone(),
+        value.get("name").as_str().unwrap_or_default(),
+        namespace,
+    )
 }
 
 /// A record that a destroy has left, for the sake of data that stays, is no release.
 async fn living(release: &Release) -> Result<Option<Summary>, Diagnostic> {
-    Ok(release.summary().await?.filter(|summary| summary.state != State::Destroyed))
+    Ok(release
+        .summary()
+        .await?
+        .filter(|summary| summary.state != State::Destroyed))
 }
 
-async fn is_elsewhere(call: &Call<'_>, cluster: &Objects, release: &Release, memo: &Memo) -> Fallible<bool> {
-    call.is_elsewhere(cluster, memo.cluster.as_deref(), &format!("Release {}", release.name())).await
+async fn is_elsewhere(
+    call: &Call<'_>,
+    cluster: &Objects,
+    release: &Release,
+    memo: &Memo,
+) -> Fallible<bool> {
+    call.is_elsewhere(
+        cluster,
+        memo.cluster.as_deref(),
+        &format!("Release {}", release.name()),
+    )
+    .await
 }
 
 fn revision(summary: &Summary) -> Value {
@@ -109,11 +157,21 @@ fn revision(summary: &Summary) -> Value {
 /// A creation takes up a release that was never completed, and no other.
 fn refuse_if_complete(found: Option<&Summary>, arguments: &Arguments) -> Result<(), Diagnostic> {
     // A release that is adopted from Helm starts at Helm's last revision.
-    let is_complete = |it: &&Summary| it.state == State::Applied || (it.revision > 1 && !arguments.options.adopt);
-    let Some(Summary { name, namespace, .. }) = found.filter(is_complete) else { return Ok(()) };
+    let is_complete =
+        |it: &&Summary| it.state == State::Applied || (it.revision > 1 && !arguments.options.adopt);
+    let Some(Summary {
+        name, namespace, ..
+    }) = found.filter(is_complete)
+    else {
+        return Ok(());
+    };
     let help = format!(
         "to manage it here, import it with the id {namespace}/{name}; if its resource was renamed or tainted, \
          add a `moved` block or untaint it"
     );
-    Err(Diagnostic::error("exists", format!("release {name:?} already exists in namespace {namespace:?}")).help(help))
+    Err(Diagnostic::error(
+        "exists",
+        format!("release {name:?} already exists in namespace {namespace:?}"),
+    )
+    .help(help))
 }

@@ -16,7 +16,15 @@ pub struct ClusterArgs {
 
 impl ClusterArgs {
     pub async fn connect(&self) -> Result<Client, Diagnostic> {
-        let kubeconfigs = self.kubeconfig.clone().map_or(Kubeconfigs::Ambient, |path| Kubeconfigs::Files(vec![path]));
-        Client::new(&Connection { kubeconfigs, context: self.context.clone(), ..Connection::default() }).await
+        let kubeconfigs = self
+            .kubeconfig
+            .clone()
+            .map_or(Kubeconfigs::Ambient, |path| Kubeconfigs::Files(vec![path]));
+        Client::new(&Connection {
+            kubeconfigs,
+            context: self.context.clone(),
+            ..Connection::default()
+        })
+        .await
     }
 }

@@ -10,17 +10,25 @@ pub fn add_tip(error: &mut Error, words: &[String]) {
     if let Some(tip) = tip(error, words) {
         error.remove(ContextKind::SuggestedSubcommand);
         error.remove(ContextKind::SuggestedArg);
-        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![StyledStr::from(tip)]));
+        error.insert(
+            ContextKind::Suggested,
+            ContextValue::StyledStrs(vec![StyledStr::from(tip)]),
+        );
     }
 }
 
 fn tip(error: &Error, words: &[String]) -> Option<String> {
     let culprit = |kind| error.get(kind).map(ToString::to_string);
     match error.kind() {
-        ErrorKind::InvalidSubcommand => for_command(&culprit(ContextKind::InvalidSubcommand)?).map(Into::into),
-        ErrorKind::UnknownArgument => for_argument(words.first()?, &culprit(ContextKind::InvalidArg)?),
+        ErrorKind::InvalidSubcommand => {
+            for_command(&culprit(ContextKind::InvalidSubcommand)?).map(Into::into)
+        }
+        ErrorKind::UnknownArgument => {
+            for_argument(words.first()?, &culprit(ContextKind::InvalidArg)?)
+        }
         ErrorKind::MissingRequiredArgument => {
-            let is_for_file = culprit(ContextKind::InvalidArg)?.contains("SOURCE") && words.contains(&"-f".into());
+            let is_for_file = culprit(ContextKind::InvalidArg)?.contains("SOURCE")
+                && words.contains(&"-f".into());
             is_for_file.then(|| format!("{SOURCES_TAKE_NO_FLAG}; `-f` is for a chart's values"))
         }
         _ => None,
@@ -47,14 +55,18 @@ fn for_argument(command: &str, argument: &str) -> Option<String> {
         ("destroy" | "status" | "forget", name) if !name.starts_with('-') => {
             format!("a release is named by a flag, as in `dunnage {command} --name {name}`")
         }
-        ("destroy", "-f" | "-k") => "a destroy needs no sources: the release knows its objects".into(),
+        ("destroy", "-f" | "-k") => {
+            "a destroy needs no sources: the release knows its objects".into()
+        }
         (_, "-k" | "--kustomize" | "--filename") => SOURCES_TAKE_NO_FLAG.into(),
         ("apply", "--dry-run") => "`dunnage plan` takes the same flags, and writes nothing".into(),
-        ("apply" | "destroy", "--auto-approve" | "-a") => "`--yes` goes ahead without asking".into(),
+        ("apply" | "destroy", "--auto-approve" | "-a") => {
+            "`--yes` goes ahead without asking".into()
+        }
         (
             _,
-            "-R" | "--recursive" | "--server-side" | "--prune" | "--wait" | "--install" | "--include-crds"
-            | "--enable-helm",
+            "-R" | "--recursive" | "--server-side" | "--prune" | "--wait" | "--install"
+            | "--include-crds" | "--enable-helm",
         ) => {
             format!("leave it out: dunnage always does what `{argument}` asks for")
         }

@@ -21,7 +21,11 @@ pub struct ReleaseArgs {
 
 impl ReleaseArgs {
     pub async fn connect(&self) -> Result<Release, Diagnostic> {
-        Release::new(self.cluster.connect().await?, &self.name, self.namespace.as_deref())
+        Release::new(
+            self.cluster.connect().await?,
+            &self.name,
+            self.namespace.as_deref(),
+        )
     }
 }
 
@@ -38,7 +42,11 @@ pub struct RemovalArgs {
 
 impl RemovalArgs {
     pub fn options(&self) -> Options {
-        Options { delete_data: self.delete_data, no_hooks: self.no_hooks, ..Options::default() }
+        Options {
+            delete_data: self.delete_data,
+            no_hooks: self.no_hooks,
+            ..Options::default()
+        }
     }
 }
 
@@ -72,8 +80,11 @@ pub struct DeployArgs {
 
 impl DeployArgs {
     pub fn goal(&self, sources: &Arc<Sources>) -> Goal {
-        let input =
-            Input { files: Box::new(Local::default()), sources: sources.clone(), request: self.sources.request() };
+        let input = Input {
+            files: Box::new(Local::default()),
+            sources: sources.clone(),
+            request: self.sources.request(),
+        };
         let options = Options {
             create_namespace: self.create_namespace,
             adopt: self.adopt,
@@ -89,7 +100,11 @@ impl DeployArgs {
 
 fn one_object(text: &str) -> Result<Selector, String> {
     let selector: Selector = text.parse()?;
-    if selector.names_one_object() { Ok(selector) } else { Err(format!("name one object, as in {text}/web")) }
+    if selector.names_one_object() {
+        Ok(selector)
+    } else {
+        Err(format!("name one object, as in {text}/web"))
+    }
 }
 
 #[derive(clap::Args)]
@@ -101,6 +116,9 @@ pub struct TimeoutArgs {
 
 impl TimeoutArgs {
     pub fn patience(&self, wait: bool) -> Patience {
-        Patience { wait, timeout: self.timeout }
+        Patience {
+            wait,
+            timeout: self.timeout,
+        }
     }
 }

@@ -19,7 +19,11 @@ pub struct SourceArgs {
 
 impl SourceArgs {
     pub fn request(&self) -> Request {
-        Request { sources: self.sources.clone(), chart: self.chart.options(), kustomize: self.kustomize.options() }
+        Request {
+            sources: self.sources.clone(),
+            chart: self.chart.options(),
+            kustomize: self.kustomize.options(),
+        }
     }
 }
 

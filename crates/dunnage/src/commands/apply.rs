@@ -41,28 +41,53 @@ struct RunArgs {
 
 pub async fn apply(args: &ApplyArgs, terminal: &Terminal) -> Fallible<()> {
     let goal = args.deploy.goal(terminal.sources());
-    let (plan, done) = reach(&goal, &args.run, args.run.timeout.patience(!args.no_wait), terminal).await?;
+    let (plan, done) = reach(
+        &goal,
+        &args.run,
+        args.run.timeout.patience(!args.no_wait),
+        terminal,
+    )
+    .await?;
     if !plan.has_changes() {
         return Ok(());
     }
     terminal.print(&format!("Applied: {done}.\n"))?;
-    plan.notes().iter().try_for_each(|note| terminal.print(&format!("\n{}\n", printable(note.trim_end()))))
+    plan.notes()
+        .iter()
+        .try_for_each(|note| terminal.print(&format!("\n{}\n", printable(note.trim_end()))))
 }
 
 pub async fn destroy(args: &DestroyArgs, terminal: &Terminal) -> Fallible<()> {
     let goal = Goal::Destroy(args.removal.options());
-    let (_, done) = reach(&goal, &args.run, args.run.timeout.patience(!args.no_wait), terminal).await?;
+    let (_, done) = reach(
+        &goal,
+        &args.run,
+        args.run.timeout.patience(!args.no_wait),
+        terminal,
+    )
+    .await?;
     terminal.print(&format!("Destroyed: {done}.\n"))
 }
 
 /// Gives the plan that was carried out, and a tally of what was done.
-async fn reach(goal: &Goal, args: &RunArgs, patience: Patience, terminal: &Terminal) -> Fallible<(Plan, String)> {
+async fn reach(
+    goal: &Goal,
+    args: &RunArgs,
+    patience: Patience,
+    terminal: &Terminal,
+) -> Fallible<(Plan, String)> {
     if !args.yes && !terminal.can_ask() {
         let message = "there is no terminal to ask for approval on";
-        return Err(Diagnostic::error("usage", message).help("give --yes to go ahead without it").into());
+        return Err(Diagnostic::error("usage", message)
+            .help("give --yes to go ahead without it")
+            .into());
     }
     let release = args.release.connect().await?;
-    let approved = if args.yes { None } else { Some(approve(&release, goal, terminal).await?) };
+    let approved = if args.yes {
+        None
+    } else {
+        Some(approve(&release, goal, terminal).await?)
+    };
     let progress = Progress::new(terminal);
     let observer = |event: Event| {
         if let Event::Started(plan) = &event {
@@ -74,12 +99,15 @@ async fn reach(goal: &Goal, args: &RunArgs, patience: Patience, terminal: &Termi
         }
         progress.show(event);
     };
-    let outcome = progress.during(release.apply(goal, approved.as_ref(), patience, &observer, interruption())).await;
+    let outcome = progress
+        .during(release.apply(goal, approved.as_ref(), patience, &observer, interruption()))
+        .await;
     let done = progress.tally();
     match outcome {
         Ok(plan) => Ok((plan, done.unwrap_or_default())),
         Err(errors) => {
-            done.into_iter().for_each(|done| terminal.note(&format!("Stopped with {done}.")));
+            done.into_iter()
+                .for_each(|done| terminal.note(&format!("Stopped with {done}.")));
             Err(errors)
         }
     }
@@ -89,7 +117,11 @@ async fn approve(release: &Release, goal: &Goal, terminal: &Terminal) -> Fallibl
     let plan = Progress::new(terminal).during(release.plan(goal)).await?;
     terminal.show_plan(release, &plan)?;
     if plan.has_changes() && !terminal.ask("Go ahead?") {
-        return Err(Diagnostic::error("declined", "the plan was not approved; nothing was written").into());
+        return Err(Diagnostic::error(
+            "declined",
+            "the plan was not approved; nothing was written",
+        )
+        .into());
     }
     Ok(plan)
 }
@@ -97,8 +129,12 @@ async fn approve(release: &Release, goal: &Goal, terminal: &Terminal) -> Fallibl
 /// Ends at Ctrl-C, or at the signal that a CI system sends to cancel a job.
 async fn interruption() {
     #[cfg(unix)]
-    let terminated =
-        async { tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()).ok()?.recv().await };
+    let terminated = async {
+        tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())
+            .ok()?
+            .recv()
+            .await
+    };
     #[cfg(not(unix))]
     let terminated = async { None };
     tokio::select! {

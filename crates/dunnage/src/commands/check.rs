@@ -52,19 +52,32 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, terminal: &Terminal) -> Fallible<ExitCode> {
-    let mut rendered = args.offline.render(terminal.sources(), &args.sources.request());
+    let mut rendered = args
+        .offline
+        .render(terminal.sources(), &args.sources.request());
     let mut diagnostics = std::mem::take(&mut rendered.diagnostics);
     let is_empty = |source| Diagnostic::warning("empty-source", format!("{source} has no objects"));
     diagnostics.extend(rendered.empty_sources.iter().map(is_empty));
     let (Ok(found) | Err(found)) = judge(args, &rendered, terminal);
     diagnostics.extend(found);
     // These are about the command line, so they are neither counted nor part of the output.
-    let unused = args.allow.iter().filter(|code| diagnostics.iter().all(|it| it.is_error() || it.code != *code));
-    terminal.report(&unused.filter_map(|code| unknown_code(code)).collect::<Vec<_>>());
+    let unused = args.allow.iter().filter(|code| {
+        diagnostics
+            .iter()
+            .all(|it| it.is_error() || it.code != *code)
+    });
+    terminal.report(
+        &unused
+            .filter_map(|code| unknown_code(code))
+            .collect::<Vec<_>>(),
+    );
     diagnostics.retain(|it| it.is_error() || !args.allow.iter().any(|code| code == it.code));
 
     let objects = rendered.items.len();
-    let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
+    let errors = diagnostics
+        .iter()
+        .filter(|diagnostic| diagnostic.is_error())
+        .count();
     let warnings = diagnostics.len() - errors;
     let summary = format!(
         "Checked {}: {}, {}.\n",
@@ -73,15 +86,20 @@ pub fn run(args: &Args, terminal: &Terminal) -> Fallible<ExitCode> {
         counted(warnings, "warning")
     );
     match args.output {
-        Format::Json => {
-            terminal.print_json(&json!({"objects": objects, "diagnostics": terminal.located(&diagnostics)}))?
-        }
-        Format::Sarif => {
-            terminal.print_json(&sarif("dunnage", env!("CARGO_PKG_VERSION"), &terminal.located(&diagnostics)))?
-        }
+        Format::Json => terminal.print_json(
+            &json!({"objects": objects, "diagnostics": terminal.located(&diagnostics)}),
+        )?,
+        Format::Sarif => terminal.print_json(&sarif(
+            "dunnage",
+            env!("CARGO_PKG_VERSION"),
+            &terminal.located(&diagnostics),
+        ))?,
         Format::Github => {
-            let annotations: String =
-                terminal.located(&diagnostics).iter().map(|report| report.github() + "\n").collect();
+            let annotations: String = terminal
+                .located(&diagnostics)
+                .iter()
+                .map(|report| report.github() + "\n")
+                .collect();
             terminal.print(&(annotations + &summary))?;
         }
         Format::Human => {
@@ -91,21 +109,49 @@ pub fn run(args: &Args, terminal: &Terminal) -> Fallible<ExitCode> {
     }
     // The process is about to end, and freeing a large tree takes a while.
     std::mem::forget(rendered);
-    Ok(if errors > 0 || (args.deny_warnings && warnings > 0) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(if errors > 0 || (args.deny_warnings && warnings > 0) {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    })
 }
 
 fn judge(args: &Args, rendered: &Rendered, terminal: &Terminal) -> Fallible<Vec<Diagnostic>> {
-    let crds = args.offline.render(terminal.sources(), &Request { sources: args.crds.clone(), ..Request::default() });
-    let mut diagnostics: Vec<Diagnostic> = crds.diagnostics.into_iter().filter(Diagnostic::is_error).collect();
+    let crds = args.offline.render(
+        terminal.sources(),
+        &Request {
+            sources: args.crds.clone(),
+            ..Request::default()
+        },
+    );
+    let mut diagnostics: Vec<Diagnostic> = crds
+        .diagnostics
+        .into_iter()
+        .filter(Diagnostic::is_error)
+        .collect();
     diagnostics.extend(if args.cluster {
         online(async {
             let client = args.connection.connect().await?;
-            let namespace = args.offline.namespace.as_deref().unwrap_or(&client.destination().namespace);
+            let namespace = args
+                .offline
+                .namespace
+                .as_deref()
+                .unwrap_or(&client.destination().namespace);
             Ok(check_on_cluster(&client, &rendered.items, &crds.items, namespace).await?)
         })?
     } else {
-        let version = args.offline.kube_version.as_deref().map(kube_version).transpose()?;
-        check_offline(version, &rendered.items, &crds.items, args.offline.namespace())
+        let version = args
+            .offline
+            .kube_version
+            .as_deref()
+            .map(kube_version)
+            .transpose()?;
+        check_offline(
+            version,
+            &rendered.items,
+            &crds.items,
+            args.offline.namespace(),
+        )
     });
     Ok(diagnostics)
 }
@@ -115,11 +161,19 @@ fn unknown_code(code: &str) -> Option<Diagnostic> {
     if code.is_empty() || known().any(|it| it == code) {
         return None;
     }
-    let mut warning = Diagnostic::warning("usage", format!("--allow {code:?} hides nothing: no warning has that code"));
+    let mut warning = Diagnostic::warning(
+        "usage",
+        format!("--allow {code:?} hides nothing: no warning has that code"),
+    );
     warning.help = spelling::nearest(code, known()).map(|meant| format!("did you mean `{meant}`?"));
     Some(warning)
 }
 
 fn kube_version(text: &str) -> Result<KubeVersion, Diagnostic> {
-    text.parse().map_err(|_| Diagnostic::error("usage", format!("--kube-version {text:?} is not a version, like 1.34")))
+    text.parse().map_err(|_| {
+        Diagnostic::error(
+            "usage",
+            format!("--kube-version {text:?} is not a version, like 1.34"),
+        )
+    })
 }

@@ -43,9 +43,14 @@ pub struct ForgetArgs {
 
 pub async fn list(args: &ListArgs, terminal: &Terminal) -> Fallible<()> {
     let client = args.cluster.connect().await?;
-    let namespace = args.namespace.as_deref().unwrap_or(&client.destination().namespace);
+    let namespace = args
+        .namespace
+        .as_deref()
+        .unwrap_or(&client.destination().namespace);
     let (mut releases, mut errors) = (Vec::new(), Vec::new());
-    for found in dunnage_engine::list(&client, if args.all_namespaces { "" } else { namespace }).await? {
+    for found in
+        dunnage_engine::list(&client, if args.all_namespaces { "" } else { namespace }).await?
+    {
         match found {
             Ok(summary) => releases.push(summary),
             Err(error) => errors.push(error),
@@ -53,34 +58,56 @@ pub async fn list(args: &ListArgs, terminal: &Terminal) -> Fallible<()> {
     }
     match args.output {
         Format::Json => terminal.print_json(&json!({"releases": releases}))?,
-        Format::Human if releases.is_empty() && args.all_namespaces => terminal.note("There are no releases."),
-        Format::Human if releases.is_empty() => {
-            terminal.note(&format!("There are no releases in namespace {namespace:?}."))
+        Format::Human if releases.is_empty() && args.all_namespaces => {
+            terminal.note("There are no releases.")
         }
+        Format::Human if releases.is_empty() => terminal.note(&format!(
+            "There are no releases in namespace {namespace:?}."
+        )),
         Format::Human => terminal.print(&summaries(&releases))?,
     }
-    if errors.is_empty() { Ok(()) } else { Err(errors) }
+    if errors.is_empty() {
+        Ok(())
+    } else {
+        Err(errors)
+    }
 }
 
 pub async fn status(args: &StatusArgs, terminal: &Terminal) -> Fallible<()> {
     let status = args.release.connect().await?.status().await?;
-    let members = status.members.iter().map(|member| (member, condition(member)));
+    let members = status
+        .members
+        .iter()
+        .map(|member| (member, condition(member)));
     if args.output == Format::Json {
         let objects =
             members.map(|(it, (status, reason))| json!({"object": it.object, "status": status, "reason": reason}));
-        return terminal.print_json(&json!({"release": status.summary, "objects": Value::from_iter(objects)}));
+        return terminal
+            .print_json(&json!({"release": status.summary, "objects": Value::from_iter(objects)}));
     }
-    let rows =
-        members.map(|(it, (status, reason))| [it.id.to_string(), status.into(), reason.unwrap_or_default().into()]);
+    let rows = members.map(|(it, (status, reason))| {
+        [
+            it.id.to_string(),
+            status.into(),
+            reason.unwrap_or_default().into(),
+        ]
+    });
     let objects = table(["OBJECT", "STATUS", "REASON"], rows);
-    terminal.print(&format!("{}\n{objects}", summaries(std::slice::from_ref(&status.summary))))
+    terminal.print(&format!(
+        "{}\n{objects}",
+        summaries(std::slice::from_ref(&status.summary))
+    ))
 }
 
 pub async fn forget(args: &ForgetArgs, terminal: &Terminal) -> Fallible<()> {
     let (release, progress) = (args.release.connect().await?, Progress::new(terminal));
-    release.forget(args.timeout.patience(true), &|event| progress.show(event)).await?;
-    terminal
-        .print(&format!("Forgot release {:?}. Its objects stay; `apply --adopt` takes them back.\n", release.name()))
+    release
+        .forget(args.timeout.patience(true), &|event| progress.show(event))
+        .await?;
+    terminal.print(&format!(
+        "Forgot release {:?}. Its objects stay; `apply --adopt` takes them back.\n",
+        release.name()
+    ))
 }
 
 fn summaries(releases: &[Summary]) -> String {
@@ -95,7 +122,17 @@ fn summaries(releases: &[Summary]) -> String {
             it.updated.clone(),
         ]
     };
-    table(["NAME", "NAMESPACE", "REVISION", "STATE", "OBJECTS", "UPDATED"], releases.iter().map(row))
+    table(
+        [
+            "NAME",
+            "NAMESPACE",
+            "REVISION",
+            "STATE",
+            "OBJECTS",
+            "UPDATED",
+        ],
+        releases.iter().map(row),
+    )
 }
 
 fn condition(member: &MemberStatus) -> (&'static str, Option<&str>) {

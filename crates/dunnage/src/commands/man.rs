@@ -18,6 +18,11 @@ pub fn run(args: &Args, terminal: &Terminal) -> Fallible<()> {
     let folder = args.dir.display().to_string();
     std::fs::create_dir_all(&args.dir)
         .and_then(|()| clap_mangen::generate_to(Cli::command(), &args.dir))
-        .map_err(|error| Diagnostic::error("usage", format!("cannot write man pages in {folder}: {error}")))?;
+        .map_err(|error| {
+            Diagnostic::error(
+                "usage",
+                format!("cannot write man pages in {folder}: {error}"),
+            )
+        })?;
     terminal.print(&format!("Wrote man pages in {}\n", printable(&folder)))
 }

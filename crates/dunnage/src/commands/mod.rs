@@ -34,15 +34,21 @@ pub fn run(command: Command, terminal: &Terminal) -> Fallible<ExitCode> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "dunnage", &mut script);
-            terminal.print(&String::from_utf8_lossy(&script)).map(succeed)
+            terminal
+                .print(&String::from_utf8_lossy(&script))
+                .map(succeed)
         }
     }
 }
 
 /// Only what reaches a cluster starts a runtime.
 pub fn online<T>(work: impl Future<Output = Fallible<T>>) -> Fallible<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(STACK_BYTES).build();
-    let runtime = runtime.map_err(|error| Diagnostic::error("internal", format!("cannot start: {error}")))?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .thread_stack_size(STACK_BYTES)
+        .build();
+    let runtime =
+        runtime.map_err(|error| Diagnostic::error("internal", format!("cannot start: {error}")))?;
     let outcome = runtime.block_on(work);
     // An interrupted render may still be reading a pipe.
     runtime.shutdown_background();

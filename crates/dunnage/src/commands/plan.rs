@@ -28,7 +28,10 @@ pub fn run(args: &Args, terminal: &Terminal) -> Fallible<ExitCode> {
     let planned = online(async {
         let release = args.release.connect().await?;
         let goal = args.deploy.goal(terminal.sources());
-        Ok((Progress::new(terminal).during(release.plan(&goal)).await?, release))
+        Ok((
+            Progress::new(terminal).during(release.plan(&goal)).await?,
+            release,
+        ))
     });
     match (&planned, args.output) {
         (Ok((plan, release)), Format::Human) => terminal.show_plan(release, plan)?,
@@ -36,16 +39,25 @@ pub fn run(args: &Args, terminal: &Terminal) -> Fallible<ExitCode> {
             terminal.print_json(&to_json(plan, Some(release), &plan.warnings, terminal))?
         }
         (Err(errors), Format::Human) => terminal.report(errors),
-        (Err(errors), Format::Json) => terminal.print_json(&to_json(&Plan::default(), None, errors, terminal))?,
+        (Err(errors), Format::Json) => {
+            terminal.print_json(&to_json(&Plan::default(), None, errors, terminal))?
+        }
     }
     Ok(match planned {
-        Ok((plan, _)) if args.detailed_exitcode && plan.has_changes() => ExitCode::from(HAS_CHANGES),
+        Ok((plan, _)) if args.detailed_exitcode && plan.has_changes() => {
+            ExitCode::from(HAS_CHANGES)
+        }
         Ok(_) => ExitCode::SUCCESS,
         Err(_) => ExitCode::FAILURE,
     })
 }
 
-fn to_json(plan: &Plan, release: Option<&Release>, diagnostics: &[Diagnostic], terminal: &Terminal) -> Value {
+fn to_json(
+    plan: &Plan,
+    release: Option<&Release>,
+    diagnostics: &[Diagnostic],
+    terminal: &Terminal,
+) -> Value {
     let changes = plan.changes.iter().map(|change| {
         let fields = change.fields.iter().map(|field| {
             json!({"path": field.path.to_string(), "before": field.before, "after": field.after, "masked": field.is_masked})
@@ -61,7 +73,10 @@ fn to_json(plan: &Plan, release: Option<&Release>, diagnostics: &[Diagnostic], t
         };
         json!({"object": retained.object, "reason": reason})
     });
-    let hooks = plan.hooks.iter().map(|hook| json!({"event": hook.event, "object": hook.object}));
+    let hooks = plan
+        .hooks
+        .iter()
+        .map(|hook| json!({"event": hook.event, "object": hook.object}));
     json!({
         "release": release.map(|release| {
             let cluster = release.client().destination();

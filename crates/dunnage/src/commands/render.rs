@@ -22,18 +22,27 @@ enum Format {
 }
 
 pub fn run(args: &Args, terminal: &Terminal) -> Fallible<()> {
-    let rendered = args.offline.render(terminal.sources(), &args.sources.request());
+    let rendered = args
+        .offline
+        .render(terminal.sources(), &args.sources.request());
     if has_errors(&rendered.diagnostics) {
         return Err(rendered.diagnostics);
     }
     terminal.report(&rendered.diagnostics);
     let roots = rendered.items.iter().map(|item| &item.object().root);
     let text = match args.output {
-        Format::Yaml => roots.flat_map(|root| ["---\n".to_owned(), yaml::to_string(root)]).collect(),
+        Format::Yaml => roots
+            .flat_map(|root| ["---\n".to_owned(), yaml::to_string(root)])
+            .collect(),
         Format::Json => {
             let items = Node::from(roots.cloned().collect::<Vec<_>>());
-            let list: Map =
-                [("apiVersion", "v1".into()), ("kind", "List".into()), ("items", items)].into_iter().collect();
+            let list: Map = [
+                ("apiVersion", "v1".into()),
+                ("kind", "List".into()),
+                ("items", items),
+            ]
+            .into_iter()
+            .collect();
             json::to_string_pretty(&list.into()) + "\n"
         }
     };

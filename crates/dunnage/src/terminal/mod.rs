@@ -17,7 +17,9 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn new() -> Terminal {
-        Terminal { sources: Arc::default() }
+        Terminal {
+            sources: Arc::default(),
+        }
     }
 
     /// The texts that diagnostics point into.
@@ -29,9 +31,11 @@ impl Terminal {
         let mut out = io::stdout().lock();
         match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
             // A reader such as `head` has seen all that it wants.
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-                Err(Diagnostic::error("output", format!("cannot write to standard output: {error}")).into())
-            }
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Diagnostic::error(
+                "output",
+                format!("cannot write to standard output: {error}"),
+            )
+            .into()),
             _ => Ok(()),
         }
     }
@@ -46,11 +50,16 @@ impl Terminal {
 
     pub fn report(&self, diagnostics: &[Diagnostic]) {
         let palette = palette(io::stderr());
-        self.located(diagnostics).iter().for_each(|report| self.note(&(report.human(palette) + "\n")));
+        self.located(diagnostics)
+            .iter()
+            .for_each(|report| self.note(&(report.human(palette) + "\n")));
     }
 
     pub fn located<'a>(&self, diagnostics: &'a [Diagnostic]) -> Vec<Report<'a>> {
-        diagnostics.iter().map(|diagnostic| diagnostic.report(&self.sources)).collect()
+        diagnostics
+            .iter()
+            .map(|diagnostic| diagnostic.report(&self.sources))
+            .collect()
     }
 
     pub fn show_plan(&self, release: &Release, plan: &Plan) -> Fallible<()> {
@@ -65,7 +74,8 @@ impl Terminal {
     pub fn ask(&self, question: &str) -> bool {
         _ = write!(io::stderr(), "\n{question} [y/N] ");
         let mut answer = String::new();
-        io::stdin().read_line(&mut answer).is_ok() && ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
+        io::stdin().read_line(&mut answer).is_ok()
+            && ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
     }
 }
 
@@ -82,13 +92,27 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-pub fn table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+pub fn table<const N: usize>(
+    headings: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> String {
     let cell = |text: String| printable(&text).replace('\n', " ");
-    let rows: Vec<[String; N]> = [headings.map(Into::into)].into_iter().chain(rows.map(|row| row.map(cell))).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let rows: Vec<[String; N]> = [headings.map(Into::into)]
+        .into_iter()
+        .chain(rows.map(|row| row.map(cell)))
+        .collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+    });
     let line = |row: &[String; N]| {
-        let cells: Vec<String> = row.iter().zip(widths).map(|(text, width)| format!("{text:width$}")).collect();
+        let cells: Vec<String> = row
+            .iter()
+            .zip(widths)
+            .map(|(text, width)| format!("{text:width$}"))
+            .collect();
         cells.join("   ").trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()

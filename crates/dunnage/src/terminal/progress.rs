@@ -38,7 +38,10 @@ struct State {
 
 impl Progress<'_> {
     pub fn new(terminal: &Terminal) -> Progress<'_> {
-        Progress { terminal, state: Mutex::default() }
+        Progress {
+            terminal,
+            state: Mutex::default(),
+        }
     }
 
     /// Does work that begins by planning. If that takes a while, a terminal shows a spinner.
@@ -59,22 +62,30 @@ impl Progress<'_> {
 
     /// Makes way for other output.
     pub fn clear(&self) {
-        self.state().bar.take().iter().for_each(ProgressBar::finish_and_clear);
+        self.state()
+            .bar
+            .take()
+            .iter()
+            .for_each(ProgressBar::finish_and_clear);
     }
 
     pub fn show(&self, event: Event) {
         let mut state = self.state();
         match event {
-            Event::WaitingForLock { holder } => {
-                self.log(&state, &format!("waiting for the release's lock, held by {holder}"))
-            }
+            Event::WaitingForLock { holder } => self.log(
+                &state,
+                &format!("waiting for the release's lock, held by {holder}"),
+            ),
             Event::Started(plan) => {
                 state.has_started = true;
                 state.bar = bar(plan.changes.len());
             }
             Event::Done { action, id } => {
                 state.done.push(action);
-                let deed = DEEDS.iter().find(|(it, _)| *it == action).map_or("", |(_, deed)| deed);
+                let deed = DEEDS
+                    .iter()
+                    .find(|(it, _)| *it == action)
+                    .map_or("", |(_, deed)| deed);
                 match &state.bar {
                     Some(bar) => {
                         bar.inc(1);
@@ -85,12 +96,27 @@ impl Progress<'_> {
             }
             Event::HookStarted { event, id } => {
                 state.hooks += 1;
-                self.log(&state, &format!("running the {} hook {id}", dunnage_engine::event_name(event)));
+                self.log(
+                    &state,
+                    &format!(
+                        "running the {} hook {id}",
+                        dunnage_engine::event_name(event)
+                    ),
+                );
             }
             Event::Waiting(waits) => {
-                let shown = waits.iter().take(MOST_WAITS_SHOWN).map(|(id, reason)| format!("\n  {id}: {reason}"));
-                let text = format!("waiting for {}{}", counted(waits.len(), "object"), shown.collect::<String>());
-                let due = *state.next_wait_log.get_or_insert(Instant::now() + FIRST_WAIT_LOGGED);
+                let shown = waits
+                    .iter()
+                    .take(MOST_WAITS_SHOWN)
+                    .map(|(id, reason)| format!("\n  {id}: {reason}"));
+                let text = format!(
+                    "waiting for {}{}",
+                    counted(waits.len(), "object"),
+                    shown.collect::<String>()
+                );
+                let due = *state
+                    .next_wait_log
+                    .get_or_insert(Instant::now() + FIRST_WAIT_LOGGED);
                 match &state.bar {
                     Some(bar) => bar.set_message(printable(&text)),
                     None if Instant::now() >= due => {
@@ -107,11 +133,21 @@ impl Progress<'_> {
     /// What was done, if anything was begun.
     pub fn tally(&self) -> Option<String> {
         let state = self.state();
-        let counts = DEEDS.iter().map(|(action, deed)| (state.done.iter().filter(|it| *it == action).count(), deed));
-        let mut parts: Vec<String> =
-            counts.filter(|(count, _)| *count > 0).map(|(count, deed)| format!("{count} {deed}")).collect();
+        let counts = DEEDS
+            .iter()
+            .map(|(action, deed)| (state.done.iter().filter(|it| *it == action).count(), deed));
+        let mut parts: Vec<String> = counts
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, deed)| format!("{count} {deed}"))
+            .collect();
         parts.extend((state.hooks > 0).then(|| format!("{} run", counted(state.hooks, "hook"))));
-        state.has_started.then(|| if parts.is_empty() { "no object changed".into() } else { parts.join(", ") })
+        state.has_started.then(|| {
+            if parts.is_empty() {
+                "no object changed".into()
+            } else {
+                parts.join(", ")
+            }
+        })
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -134,9 +170,15 @@ impl State {
 
 /// There is none without a terminal.
 fn bar(changes: usize) -> Option<ProgressBar> {
-    let template =
-        if changes == 0 { "{spinner} {elapsed} {msg}" } else { "{spinner} {elapsed} [{bar:24}] {pos}/{len} {msg}" };
-    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    let template = if changes == 0 {
+        "{spinner} {elapsed} {msg}"
+    } else {
+        "{spinner} {elapsed} [{bar:24}] {pos}/{len} {msg}"
+    };
+    let style =
+        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
     let bar = ProgressBar::new(changes as u64).with_style(style.progress_chars("=> "));
-    Some(bar).filter(|bar| !bar.is_hidden()).inspect(|bar| bar.enable_steady_tick(Duration::from_millis(120)))
+    Some(bar)
+        .filter(|bar| !bar.is_hidden())
+        .inspect(|bar| bar.enable_steady_tick(Duration::from_millis(120)))
 }

@@ -10,24 +10,38 @@ use crate::link::{Fate, Link};
 use crate::samples::*;
 use crate::support::{Ran, Sandbox};
 
-const ON_A_TERMINAL: &str = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
+const ON_A_TERMINAL: &str =
+    "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
 
 /// Starts an apply, and gives all that it shows up to its question.
 fn prompted(it: &Sandbox, variables: &[(&str, &str)]) -> (Child, String) {
     let apply = it.command(&["apply", "source"]);
     let mut python = tool("python3");
-    python.args(["-c", ON_A_TERMINAL]).arg(apply.get_program()).args(apply.get_args()).current_dir(&it.folder);
+    python
+        .args(["-c", ON_A_TERMINAL])
+        .arg(apply.get_program())
+        .args(apply.get_args())
+        .current_dir(&it.folder);
     python
         .env("KUBECONFIG", &it.kubeconfig)
         .env("TERM", "xterm")
         .env_remove("NO_COLOR")
         .envs(variables.iter().copied());
-    let mut child = python.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = python
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut shown = Vec::new();
     while !shown.ends_with(b"[y/N] ") {
         let mut byte = [0];
         let read = child.stdout.as_mut().unwrap().read_exact(&mut byte);
-        assert!(read.is_ok(), "there was no question: {}", String::from_utf8_lossy(&shown));
+        assert!(
+            read.is_ok(),
+            "there was no question: {}",
+            String::from_utf8_lossy(&shown)
+        );
         shown.extend(byte);
     }
     (child, String::from_utf8(shown).unwrap())
@@ -44,7 +58,10 @@ fn only_a_yes_goes_ahead() {
     let it = Sandbox::new("asked");
     let (child, shown) = prompted(it.objects(&[config_map("a", "")]), &[("NO_COLOR", "1")]);
     let plan = shown.split_once("Release asked").unwrap().1;
-    assert!(plan.contains("\n+ ConfigMap asked/a") && !plan.contains('\x1b'), "{shown}");
+    assert!(
+        plan.contains("\n+ ConfigMap asked/a") && !plan.contains('\x1b'),
+        "{shown}"
+    );
     answer(child, "").fails(&["not approved"]);
     assert!(!it.has_record());
 
@@ -62,7 +79,10 @@ fn no_lock_is_held_at_the_prompt_and_a_stale_plan_is_refused() {
     assert!(!it.has_record());
 
     let (child, _) = prompted(&it, &[]);
-    it.objects(&[config_map("b", "")]).apply(&[]).succeeds().never_says(&["lock"]);
+    it.objects(&[config_map("b", "")])
+        .apply(&[])
+        .succeeds()
+        .never_says(&["lock"]);
     it.objects(&[config_map("a", "x: changed")]);
     answer(child, "yes").fails(&["error[stale-plan]"]);
     assert_eq!(it.members(), ["b"]);
@@ -72,11 +92,20 @@ fn no_lock_is_held_at_the_prompt_and_a_stale_plan_is_refused() {
 fn a_slow_plan_shows_that_it_is_under_way() {
     let (link, mut it) = (Link::to(Cluster::get()), Sandbox::new("spinning"));
     let is_first = AtomicBool::new(true);
-    link.carry(&mut it, move |_| match is_first.swap(false, Ordering::SeqCst) {
-        true => Fate::Answer(429, "retry-after: 3\r\n"),
-        false => Fate::Pass,
+    link.carry(&mut it, move |_| {
+        match is_first.swap(false, Ordering::SeqCst) {
+            true => Fate::Answer(429, "retry-after: 3\r\n"),
+            false => Fate::Pass,
+        }
     });
     let (child, shown) = prompted(it.objects(&[config_map("a", "")]), &[]);
-    assert!(shown.split_once("Release spinning").unwrap().0.contains("planning"), "{shown}");
+    assert!(
+        shown
+            .split_once("Release spinning")
+            .unwrap()
+            .0
+            .contains("planning"),
+        "{shown}"
+    );
     answer(child, "y").succeeds();
 }

@@ -17,10 +17,15 @@ fn random_secret(name: &str) -> String {
 fn random_values_are_drawn_once_until_asked_for_anew() {
     let it = Sandbox::new("drawn");
     let data = || it.live("secret/login")["data"].clone();
-    it.files(&[CHART, ("templates/login.yaml", &random_secret("login"))]).settle(&[]);
+    it.files(&[CHART, ("templates/login.yaml", &random_secret("login"))])
+        .settle(&[]);
     let first = data();
     let shifted = format!("# a new line\n{}", random_secret("login"));
-    it.files(&[CHART, ("templates/a.yaml", &random_secret("earlier")), ("templates/login.yaml", &shifted)]);
+    it.files(&[
+        CHART,
+        ("templates/a.yaml", &random_secret("earlier")),
+        ("templates/login.yaml", &shifted),
+    ]);
     assert_eq!(it.changes(&[]), ["create earlier"]);
     it.kubectl(&["delete", "secret", "login"]);
     it.settle(&[]);
@@ -33,11 +38,22 @@ fn random_values_are_drawn_once_until_asked_for_anew() {
 #[test]
 fn the_revision_and_the_time_advance_only_with_another_change() {
     let it = Sandbox::new("revised");
-    let stamp = config_map("stamp", "revision: '{{ .Release.Revision }}', time: '{{ now | unixEpoch }}'");
-    let stamped = |field: &str| it.live("configmap/stamp")["data"][field].as_str().unwrap().parse::<u64>().unwrap();
+    let stamp = config_map(
+        "stamp",
+        "revision: '{{ .Release.Revision }}', time: '{{ now | unixEpoch }}'",
+    );
+    let stamped = |field: &str| {
+        it.live("configmap/stamp")["data"][field]
+            .as_str()
+            .unwrap()
+            .parse::<u64>()
+            .unwrap()
+    };
     it.chart(&[&stamp, &config_map("a", "x: one")]).settle(&[]);
     let installed = stamped("time");
-    eventually("the clock has moved", || std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() > installed);
+    eventually("the clock has moved", || {
+        std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() > installed
+    });
     it.settle(&[]).says(&["No changes"]);
     it.chart(&[&stamp, &config_map("a", "x: two")]).settle(&[]);
     assert!(stamped("revision") == 2 && stamped("time") > installed);
@@ -55,9 +71,17 @@ fn a_chart_sees_the_cluster_and_its_notes_are_shown() {
   kind: "{{ .Capabilities.APIVersions.Has "looking.example.com/v1/Hat" }}"
   version: {{ .Capabilities.KubeVersion.Version }}"#;
     let notes = ("templates/NOTES.txt", "Welcome to {{ .Release.Name }}.");
-    it.files(&[CHART, notes, ("templates/seen.yaml", &object("v1", "ConfigMap", "seen", seen))]);
+    it.files(&[
+        CHART,
+        notes,
+        (
+            "templates/seen.yaml",
+            &object("v1", "ConfigMap", "seen", seen),
+        ),
+    ]);
     eventually("the kind is discovered", || {
-        it.apply(&[]).succeeds().code == Some(0) && it.live("configmap/seen")["data"]["kind"] == "true"
+        it.apply(&[]).succeeds().code == Some(0)
+            && it.live("configmap/seen")["data"]["kind"] == "true"
     });
     let expected = json!({"one": "found", "none": "true", "listed": "true", "kind": "true", "version": "v1.34.3"});
     assert_eq!(it.live("configmap/seen")["data"], expected);
@@ -69,29 +93,52 @@ fn a_chart_sees_the_cluster_and_its_notes_are_shown() {
 fn a_charts_crds_may_be_shared() {
     let it = Sandbox::new("sharing");
     let hat = object("sharing.example.com/v1", "Hat", "{{ .Release.Name }}", "");
-    it.files(&[CHART, ("crds/hats.yaml", &hat_crd("sharing.example.com", &["v1"])), ("templates/hat.yaml", &hat)]);
+    it.files(&[
+        CHART,
+        ("crds/hats.yaml", &hat_crd("sharing.example.com", &["v1"])),
+        ("templates/hat.yaml", &hat),
+    ]);
     it.settle(&[]);
     it.settle(&["--name", "second"]).says(&["1 created"]);
-    it.destroy(&["--delete-data"]).succeeds().says(&["Hat sharing/second, of another release"]);
+    it.destroy(&["--delete-data"])
+        .succeeds()
+        .says(&["Hat sharing/second, of another release"]);
     it.settle(&["--name", "second"]).says(&["No changes"]);
 }
 
 #[test]
 fn a_release_that_helm_installed_is_adopted_in_place() {
-    for (name, way) in [("from-helm", "--server-side=true"), ("from-old-helm", "--server-side=false")] {
+    for (name, way) in [
+        ("from-helm", "--server-side=true"),
+        ("from-old-helm", "--server-side=false"),
+    ] {
         let it = Sandbox::new(name);
-        let install_hook =
-            annotated(job("setup", "run"), "helm.sh/hook: pre-install, helm.sh/hook-delete-policy: hook-succeeded");
+        let install_hook = annotated(
+            job("setup", "run"),
+            "helm.sh/hook: pre-install, helm.sh/hook-delete-policy: hook-succeeded",
+        );
         let by_revision = job("run-{{ .Release.Revision }}", "run");
-        it.chart(&[deployment("web", "web:1", ""), config_map("a", "x: one"), by_revision, install_hook]);
+        it.chart(&[
+            deployment("web", "web:1", ""),
+            config_map("a", "x: one"),
+            by_revision,
+            install_hook,
+        ]);
         for _ in 0..2 {
             let mut helm = tool("helm");
-            helm.current_dir(&it.folder).env("KUBECONFIG", &it.kubeconfig).env("KUBECACHEDIR", it.folder.path());
-            run(helm.args(["upgrade", "--install", name, "source", "-n", name, way]), "").unwrap();
+            helm.current_dir(&it.folder)
+                .env("KUBECONFIG", &it.kubeconfig)
+                .env("KUBECACHEDIR", it.folder.path());
+            run(
+                helm.args(["upgrade", "--install", name, "source", "-n", name, way]),
+                "",
+            )
+            .unwrap();
         }
         let uids = || ["deployment/web", "configmap/a", "job/run-2"].map(|what| it.uid(what));
         let before = uids();
-        it.plan(&[]).fails(&[&format!("belongs to the Helm release {name:?}")]);
+        it.plan(&[])
+            .fails(&[&format!("belongs to the Helm release {name:?}")]);
         it.settle(&["--adopt"])
             .says(&["Applied: 3 updated.", "`helm uninstall` would delete"])
             .never_says(&["pre-install"]);
@@ -104,6 +151,9 @@ fn a_release_that_helm_installed_is_adopted_in_place() {
             "-o",
             "jsonpath={..metadata}",
         ]);
-        assert!(!metadata.to_lowercase().replace(name, "").contains("helm"), "{metadata}");
+        assert!(
+            !metadata.to_lowercase().replace(name, "").contains("helm"),
+            "{metadata}"
+        );
     }
 }

@@ -22,18 +22,47 @@ const EDITS: [(&str, &[&str]); 13] = [
     ("", &["label", "--overwrite", "tier=edited"]),
     ("", &["label", "tier-"]),
     ("", &["annotate", "--overwrite", "stranger=edited"]),
-    ("ConfigMap", &["patch", "-p", r#"{"data": {"a": "edited", "stranger": "edited"}}"#]),
-    ("Secret", &["patch", "-p", r#"{"stringData": {"a": "edited"}}"#]),
-    ("Service", &["patch", "-p", r#"{"spec": {"selector": {"app": "edited"}}}"#]),
+    (
+        "ConfigMap",
+        &[
+            "patch",
+            "-p",
+            r#"{"data": {"a": "edited", "stranger": "edited"}}"#,
+        ],
+    ),
+    (
+        "Secret",
+        &["patch", "-p", r#"{"stringData": {"a": "edited"}}"#],
+    ),
+    (
+        "Service",
+        &[
+            "patch",
+            "-p",
+            r#"{"spec": {"selector": {"app": "edited"}}}"#,
+        ],
+    ),
     ("Deployment", &["scale", "--replicas=0"]),
     ("Deployment", &["rollout", "restart"]),
     (
         "StatefulSet",
-        &["patch", "-p", r#"{"spec": {"template": {"spec": {"containers": [{"name": "main", "image": "edited"}]}}}}"#],
+        &[
+            "patch",
+            "-p",
+            r#"{"spec": {"template": {"spec": {"containers": [{"name": "main", "image": "edited"}]}}}}"#,
+        ],
     ),
     ("DaemonSet", &["set", "env", "--env=A=edited"]),
     ("Role", &["patch", "-p", r#"{"rules": []}"#]),
-    ("Kite", &["patch", "--type=merge", "-p", r#"{"spec": {"size": 99, "tails": [{"name": "edited"}]}}"#]),
+    (
+        "Kite",
+        &[
+            "patch",
+            "--type=merge",
+            "-p",
+            r#"{"spec": {"size": 99, "tails": [{"name": "edited"}]}}"#,
+        ],
+    ),
 ];
 
 /// Makes each choice, the innermost first.
@@ -56,24 +85,51 @@ struct Slot {
 }
 
 fn members(it: &Sandbox) -> BTreeSet<(String, String)> {
-    let list = it.kubectl(&["get", KINDS, "-l", "applyset.kubernetes.io/part-of", "-o", "json"]);
+    let list = it.kubectl(&[
+        "get",
+        KINDS,
+        "-l",
+        "applyset.kubernetes.io/part-of",
+        "-o",
+        "json",
+    ]);
     let list: Value = serde_json::from_str(&list).unwrap();
-    let live = list["items"].as_array().unwrap().iter().filter(|item| item["metadata"]["deletionTimestamp"].is_null());
-    live.map(|item| [&item["kind"], &item["metadata"]["name"]].map(|text| text.as_str().unwrap().to_owned()).into())
-        .collect()
+    let live = list["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|item| item["metadata"]["deletionTimestamp"].is_null());
+    live.map(|item| {
+        [&item["kind"], &item["metadata"]["name"]]
+            .map(|text| text.as_str().unwrap().to_owned())
+            .into()
+    })
+    .collect()
 }
 
 #[test]
 fn random_releases_converge() {
     let (it, mut random) = (Sandbox::new("convergence"), random());
     let documents: Vec<&str> = TEMPLATES.split("---\n").collect();
-    let [pod, metadata, crd, templates @ ..] = &documents[..] else { panic!("too few templates") };
+    let [pod, metadata, crd, templates @ ..] = &documents[..] else {
+        panic!("too few templates")
+    };
     let mut slots = Vec::new();
     for template in templates {
-        let kind = template.lines().find_map(|line| line.strip_prefix("kind: ")).unwrap();
+        let kind = template
+            .lines()
+            .find_map(|line| line.strip_prefix("kind: "))
+            .unwrap();
         for name in (0..COPIES).map(|copy| format!("{}-{copy}", kind.to_lowercase())) {
-            let template = format!("{metadata}{template}").replace("POD", pod).replace("NAME", &name);
-            slots.push(Slot { kind: kind.into(), name, template, manifest: None });
+            let template = format!("{metadata}{template}")
+                .replace("POD", pod)
+                .replace("NAME", &name);
+            slots.push(Slot {
+                kind: kind.into(),
+                name,
+                template,
+                manifest: None,
+            });
         }
     }
 
@@ -85,21 +141,40 @@ fn random_releases_converge() {
                 _ => slot.manifest = Some(draw(&mut random, &slot.template)),
             }
         }
-        let present: Vec<&Slot> = slots.iter().filter(|slot| slot.manifest.is_some()).collect();
-        let mut manifests: Vec<&str> = present.iter().filter_map(|slot| slot.manifest.as_deref()).collect();
+        let present: Vec<&Slot> = slots
+            .iter()
+            .filter(|slot| slot.manifest.is_some())
+            .collect();
+        let mut manifests: Vec<&str> = present
+            .iter()
+            .filter_map(|slot| slot.manifest.as_deref())
+            .collect();
         let crd = draw(&mut random, crd);
         manifests.push(&crd);
         random.shuffle(&mut manifests);
         println!("# round {round}\n{}", manifests.join("---\n"));
         it.objects(&manifests).settle(&["--no-wait"]);
-        assert_eq!(members(&it), present.iter().map(|slot| (slot.kind.clone(), slot.name.clone())).collect());
+        assert_eq!(
+            members(&it),
+            present
+                .iter()
+                .map(|slot| (slot.kind.clone(), slot.name.clone()))
+                .collect()
+        );
 
         for slot in random.choose_multiple(present.iter(), 5) {
-            let mut edits: Vec<_> = EDITS.iter().filter(|(kind, _)| *kind == slot.kind).collect();
+            let mut edits: Vec<_> = EDITS
+                .iter()
+                .filter(|(kind, _)| *kind == slot.kind)
+                .collect();
             edits.push(&EDITS[random.usize(..4)]);
             let (_, edit) = edits[random.usize(..edits.len())];
             let object = format!("{}/{}", slot.kind, slot.name);
-            let verbs = if matches!(edit[0], "rollout" | "set") { 2 } else { 1 };
+            let verbs = if matches!(edit[0], "rollout" | "set") {
+                2
+            } else {
+                1
+            };
             let arguments = [&edit[..verbs], &[object.as_str()], &edit[verbs..]].concat();
             println!("# kubectl {}", arguments.join(" "));
             it.kubectl(&arguments);

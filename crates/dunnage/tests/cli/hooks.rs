@@ -12,7 +12,8 @@ fn hook(manifest: String, events: &str, more: &str) -> String {
 fn steps(ran: &Ran) -> Vec<String> {
     let step = |line: &str| {
         let words: Vec<&str> = line.trim_start_matches("running the ").split(' ').collect();
-        let is_step = line.starts_with("running the ") || ["created", "updated", "deleted"].contains(&words[0]);
+        let is_step = line.starts_with("running the ")
+            || ["created", "updated", "deleted"].contains(&words[0]);
         is_step.then(|| format!("{} {}", words[0], line.rsplit('/').next().unwrap()))
     };
     ran.stderr.lines().filter_map(step).collect()
@@ -25,7 +26,11 @@ fn each_event_runs_its_hooks_by_weight_and_then_by_name() {
         it.chart(&[
             hook(job("b", "run"), "pre-install,pre-upgrade", ""),
             hook(job("a", "run"), "pre-install", ""),
-            hook(config_map("z", ""), "pre-install", "helm.sh/hook-weight: '-1'"),
+            hook(
+                config_map("z", ""),
+                "pre-install",
+                "helm.sh/hook-weight: '-1'",
+            ),
             hook(job("after", "run"), "post-install,post-upgrade", ""),
             hook(job("leaving", "run"), "pre-delete", ""),
             hook(job("left", "run"), "post-delete", ""),
@@ -33,32 +38,62 @@ fn each_event_runs_its_hooks_by_weight_and_then_by_name() {
             config_map(member, ""),
         ])
     };
-    let installed = ["pre-install z", "pre-install a", "pre-install b", "created one", "post-install after"];
+    let installed = [
+        "pre-install z",
+        "pre-install a",
+        "pre-install b",
+        "created one",
+        "post-install after",
+    ];
     assert_eq!(steps(&chart("one").settle(&[])), installed);
     let first_run = it.uid("job/b");
     assert_eq!(steps(&it.settle(&[])), [""; 0]);
-    assert_eq!(steps(&chart("two").settle(&[])), ["pre-upgrade b", "created two", "post-upgrade after", "deleted one"]);
+    assert_eq!(
+        steps(&chart("two").settle(&[])),
+        [
+            "pre-upgrade b",
+            "created two",
+            "post-upgrade after",
+            "deleted one"
+        ]
+    );
     assert!(it.uid("job/b") != first_run && it.members() == ["two"] && !it.has("job/probe"));
-    assert_eq!(steps(&it.destroy(&[]).succeeds()), ["pre-delete leaving", "deleted two", "post-delete left"]);
+    assert_eq!(
+        steps(&it.destroy(&[]).succeeds()),
+        ["pre-delete leaving", "deleted two", "post-delete left"]
+    );
 }
 
 #[test]
 fn delete_policies_hold_and_a_release_is_an_install_until_it_succeeds() {
     let it = Sandbox::new("policies");
     let chart = |image, policy: &str| {
-        let helper = hook(config_map("helper", ""), "pre-install", "helm.sh/hook-delete-policy: hook-succeeded");
+        let helper = hook(
+            config_map("helper", ""),
+            "pre-install",
+            "helm.sh/hook-delete-policy: hook-succeeded",
+        );
         let policy = format!("helm.sh/hook-delete-policy: {policy}");
-        it.chart(&[helper, hook(job("migrate", image), "pre-install", &policy), config_map("member", "")])
+        it.chart(&[
+            helper,
+            hook(job("migrate", image), "pre-install", &policy),
+            config_map("member", ""),
+        ])
     };
-    chart("always-fails", "hook-failed")
-        .apply(&[])
-        .fails(&["Job policies/migrate is a hook, and failed", "templates/all.yaml:"]);
+    chart("always-fails", "hook-failed").apply(&[]).fails(&[
+        "Job policies/migrate is a hook, and failed",
+        "templates/all.yaml:",
+    ]);
     assert!(!it.has("job/migrate") && !it.has("configmap/helper") && it.members().is_empty());
     chart("always-fails", "hook-succeeded").apply(&[]).exits(1);
     assert!(it.has("job/migrate"));
     assert_eq!(
         steps(&chart("run", "hook-succeeded").settle(&[])),
-        ["pre-install helper", "pre-install migrate", "created member"]
+        [
+            "pre-install helper",
+            "pre-install migrate",
+            "created member"
+        ]
     );
     assert!(!it.has("job/migrate") && !it.has("configmap/helper"));
 }
@@ -66,8 +101,18 @@ fn delete_policies_hold_and_a_release_is_an_install_until_it_succeeds() {
 #[test]
 fn a_changed_hook_and_an_unfinished_apply_are_pending() {
     let it = Sandbox::new("pending");
-    let chart = |image| it.chart(&[hook(job("verify", image), "post-upgrade", ""), config_map("member", "")]);
-    let pending = || it.plan(&["-o", "json", "--detailed-exitcode"]).exits(2).json()["pending"].clone();
+    let chart = |image| {
+        it.chart(&[
+            hook(job("verify", image), "post-upgrade", ""),
+            config_map("member", ""),
+        ])
+    };
+    let pending = || {
+        it.plan(&["-o", "json", "--detailed-exitcode"])
+            .exits(2)
+            .json()["pending"]
+            .clone()
+    };
     chart("run").settle(&[]);
     chart("always-fails");
     assert_eq!(pending(), "changed-hooks");
@@ -79,8 +124,15 @@ fn a_changed_hook_and_an_unfinished_apply_are_pending() {
 #[test]
 fn a_flawed_hook_is_found_before_any_write() {
     let it = Sandbox::new("flawed");
-    let service = object("v1", "Service", "late", "spec: {clusterIP: 192.0.2.300, ports: [{port: 80}]}");
-    it.chart(&[hook(service, "post-install", ""), config_map("member", "")]).apply(&[]).fails(&["192.0.2.300"]);
+    let service = object(
+        "v1",
+        "Service",
+        "late",
+        "spec: {clusterIP: 192.0.2.300, ports: [{port: 80}]}",
+    );
+    it.chart(&[hook(service, "post-install", ""), config_map("member", "")])
+        .apply(&[])
+        .fails(&["192.0.2.300"]);
     assert!(!it.has_record());
 }
 
@@ -88,21 +140,33 @@ fn a_flawed_hook_is_found_before_any_write() {
 fn a_hook_may_be_nameless_or_share_a_members_name() {
     let it = Sandbox::new("namesakes");
     let chart = |value: &str| {
-        let nameless =
-            hook(job("run-", "run"), "pre-install,pre-upgrade", "").replace("  name: run-", "  generateName: run-");
+        let nameless = hook(job("run-", "run"), "pre-install,pre-upgrade", "")
+            .replace("  name: run-", "  generateName: run-");
         let early = hook(config_map("shared", ""), "pre-install,pre-upgrade", "");
-        it.chart(&[nameless, early, config_map("shared", "x: member"), config_map("other", value)])
+        it.chart(&[
+            nameless,
+            early,
+            config_map("shared", "x: member"),
+            config_map("other", value),
+        ])
     };
     chart("x: one").settle(&[]);
     chart("x: two").settle(&[]);
-    assert_eq!(it.kubectl(&["get", "jobs", "-o", "name"]).lines().count(), 2);
+    assert_eq!(
+        it.kubectl(&["get", "jobs", "-o", "name"]).lines().count(),
+        2
+    );
     assert_eq!(it.live("configmap/shared")["data"]["x"], "member");
 }
 
 #[test]
 fn a_failing_delete_hook_can_be_passed_over() {
     let it = Sandbox::new("clinging");
-    it.chart(&[hook(job("refuse", "always-fails"), "pre-delete", ""), config_map("member", "")]).settle(&[]);
+    it.chart(&[
+        hook(job("refuse", "always-fails"), "pre-delete", ""),
+        config_map("member", ""),
+    ])
+    .settle(&[]);
     it.destroy(&[]).fails(&["is a hook, and failed"]);
     assert_eq!(it.members(), ["member"]);
     it.destroy(&["--no-hooks"]).succeeds();

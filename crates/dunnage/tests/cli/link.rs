@@ -33,11 +33,22 @@ pub struct Link {
 impl Link {
     pub fn to(cluster: &Cluster) -> Link {
         let mut kubectl = tool("kubectl");
-        kubectl.env("KUBECONFIG", cluster.kubeconfig()).args(["proxy", "--port=0"]);
-        let mut proxy = kubectl.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        kubectl
+            .env("KUBECONFIG", cluster.kubeconfig())
+            .args(["proxy", "--port=0"]);
+        let mut proxy = kubectl
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         let mut greeting = String::new();
-        BufReader::new(proxy.stdout.as_mut().unwrap()).read_line(&mut greeting).unwrap();
-        Link { proxy, address: greeting.split_whitespace().last().unwrap().into() }
+        BufReader::new(proxy.stdout.as_mut().unwrap())
+            .read_line(&mut greeting)
+            .unwrap();
+        Link {
+            proxy,
+            address: greeting.split_whitespace().last().unwrap().into(),
+        }
     }
 
     /// From now on, `fate` is asked about the first line of each request that the sandbox's commands send.
@@ -49,7 +60,8 @@ impl Link {
         it.kubeconfig = it.folder.path().join("link");
         fs::write(
             &it.kubeconfig,
-            json!({"current-context": "link", "clusters": [cluster], "contexts": [context]}).to_string(),
+            json!({"current-context": "link", "clusters": [cluster], "contexts": [context]})
+                .to_string(),
         )
         .unwrap();
     }
@@ -69,21 +81,35 @@ pub fn is_write(line: &str) -> bool {
 fn relay(mut client: TcpStream, upstream: &str, fate: &impl Fn(&str) -> Fate) -> io::Result<()> {
     let mut reader = BufReader::new(client.try_clone()?);
     let mut head = read_head(&mut reader)?;
-    let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
+    let length = head.iter().find_map(|line| {
+        line.to_lowercase()
+            .strip_prefix("content-length: ")?
+            .parse()
+            .ok()
+    });
     let mut body = String::new();
     reader.take(length.unwrap_or(0)).read_to_string(&mut body)?;
-    let remark = if body.contains(r#""dryRun":["#) { " dryRun" } else { "" };
+    let remark = if body.contains(r#""dryRun":["#) {
+        " dryRun"
+    } else {
+        ""
+    };
     let fate = fate(&format!("{}{remark}", head[0]));
     match &fate {
         Fate::Answer(status, headers) => {
-            return write!(client, "HTTP/1.1 {status} X\r\n{headers}content-length: 0\r\nconnection: close\r\n\r\n");
+            return write!(
+                client,
+                "HTTP/1.1 {status} X\r\n{headers}content-length: 0\r\nconnection: close\r\n\r\n"
+            );
         }
         Fate::Drop => return Ok(()),
         Fate::Rewrite(line) => head[0] = line.clone(),
         Fate::Pass | Fate::LoseReply(_) => {}
     }
     let mut server = TcpStream::connect(upstream)?;
-    server.write_all(format!("{}\r\nconnection: close\r\n\r\n{body}", head.join("\r\n")).as_bytes())?;
+    server.write_all(
+        format!("{}\r\nconnection: close\r\n\r\n{body}", head.join("\r\n")).as_bytes(),
+    )?;
     let mut reply = Vec::new();
     server.read_to_end(&mut reply)?;
     match fate {
@@ -101,10 +127,16 @@ pub struct Tunnel {
 
 impl Tunnel {
     pub fn to(server: &str) -> Tunnel {
-        let (address, was_used) = (server.trim_start_matches("https://").to_owned(), Arc::new(AtomicBool::new(false)));
+        let (address, was_used) = (
+            server.trim_start_matches("https://").to_owned(),
+            Arc::new(AtomicBool::new(false)),
+        );
         let used = was_used.clone();
         let url = serve(move |mut client| {
-            assert!(read_head(&mut BufReader::new(&client))?[0].starts_with(&format!("CONNECT {address} ")));
+            assert!(
+                read_head(&mut BufReader::new(&client))?[0]
+                    .starts_with(&format!("CONNECT {address} "))
+            );
             used.store(true, Ordering::SeqCst);
             let server = TcpStream::connect(&address)?;
             client.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
@@ -138,6 +170,14 @@ fn serve(handle: impl Fn(TcpStream) -> io::Result<()> + Send + Sync + 'static) -
 }
 
 fn read_head(reader: &mut impl BufRead) -> io::Result<Vec<String>> {
-    let head: Vec<String> = reader.lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    if head.is_empty() { Err(io::ErrorKind::UnexpectedEof.into()) } else { Ok(head) }
+    let head: Vec<String> = reader
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
+    if head.is_empty() {
+        Err(io::ErrorKind::UnexpectedEof.into())
+    } else {
+        Ok(head)
+    }
 }

@@ -8,10 +8,17 @@ const FORMAT_1: &str = include_str!("../fixtures/record-1.yaml");
 #[test]
 fn a_record_of_format_1_opens_whole() {
     let it = Sandbox::new("stored");
-    it.kubectl_with(&["apply", "--server-side", "--field-manager=dunnage"], FORMAT_1);
+    it.kubectl_with(
+        &["apply", "--server-side", "--field-manager=dunnage"],
+        FORMAT_1,
+    );
     let chart = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/stored-chart");
-    it.run(&["plan", chart, "--detailed-exitcode"]).succeeds().says(&["No changes: 2 unchanged."]);
-    it.destroy(&[]).succeeds().says(&["pre-delete hook Job stored/farewell", "2 deleted"]);
+    it.run(&["plan", chart, "--detailed-exitcode"])
+        .succeeds()
+        .says(&["No changes: 2 unchanged."]);
+    it.destroy(&[])
+        .succeeds()
+        .says(&["pre-delete hook Job stored/farewell", "2 deleted"]);
     assert!(it.members().is_empty() && !it.has_record());
 }
 
@@ -21,8 +28,17 @@ fn a_record_that_cannot_be_read_is_refused_by_name_and_left_alone() {
     let patch = |patch: &str| it.kubectl(&["patch", "secret", "dunnage.unreadable", "-p", patch]);
     it.objects(&[config_map("a", "")]).settle(&[]);
     patch(r#"{"metadata": {"annotations": {"dunnage/format": "2"}}}"#);
-    for ran in [it.apply(&[]), it.destroy(&[]), it.run(&["status"]), it.run(&["list"])] {
-        ran.fails(&["Secret unreadable/dunnage.unreadable", "format 2", "upgrade"]);
+    for ran in [
+        it.apply(&[]),
+        it.destroy(&[]),
+        it.run(&["status"]),
+        it.run(&["list"]),
+    ] {
+        ran.fails(&[
+            "Secret unreadable/dunnage.unreadable",
+            "format 2",
+            "upgrade",
+        ]);
     }
     patch(r#"{"metadata": {"annotations": {"dunnage/format": "1"}}, "data": {"record": "AAAA"}}"#);
     it.apply(&[]).fails(&["damaged", "dunnage forget"]);
@@ -34,7 +50,9 @@ fn a_record_that_cannot_be_read_is_refused_by_name_and_left_alone() {
 fn a_secret_of_the_records_name_is_never_touched() {
     let it = Sandbox::new("squatted");
     it.kubectl(&["create", "secret", "generic", "dunnage.squatted"]);
-    it.objects(&[config_map("a", "")]).apply(&[]).fails(&["is not a release's record"]);
+    it.objects(&[config_map("a", "")])
+        .apply(&[])
+        .fails(&["is not a release's record"]);
     it.run(&["forget"]).fails(&["there is no release"]);
     assert!(it.has_record());
 }
@@ -42,11 +60,21 @@ fn a_secret_of_the_records_name_is_never_touched() {
 #[test]
 fn a_release_carries_the_marks_of_an_apply_set() {
     let it = Sandbox::new("marked");
-    it.objects(&[config_map("a", ""), in_namespace(deployment("marked", "web:1", ""), "default")])
-        .settle(&["--no-wait"]);
+    it.objects(&[
+        config_map("a", ""),
+        in_namespace(deployment("marked", "web:1", ""), "default"),
+    ])
+    .settle(&["--no-wait"]);
     let metadata = &it.live("secret/dunnage.marked")["metadata"];
-    let mark = |name: &str| metadata["annotations"][format!("applyset.kubernetes.io/{name}")].as_str().unwrap();
-    assert_eq!([mark("contains-group-kinds"), mark("additional-namespaces")], ["ConfigMap,Deployment.apps", "default"]);
+    let mark = |name: &str| {
+        metadata["annotations"][format!("applyset.kubernetes.io/{name}")]
+            .as_str()
+            .unwrap()
+    };
+    assert_eq!(
+        [mark("contains-group-kinds"), mark("additional-namespaces")],
+        ["ConfigMap,Deployment.apps", "default"]
+    );
     assert!(mark("tooling").starts_with("dunnage/v"));
     assert_eq!(
         metadata["labels"]["applyset.kubernetes.io/id"],

@@ -8,11 +8,19 @@ pub fn object(api_version: &str, kind: &str, name: &str, rest: &str) -> String {
 
 /// `entries` are those of a flow map.
 pub fn annotated(manifest: String, entries: &str) -> String {
-    manifest.replacen("metadata:\n", &format!("metadata:\n  annotations: {{ {entries} }}\n"), 1)
+    manifest.replacen(
+        "metadata:\n",
+        &format!("metadata:\n  annotations: {{ {entries} }}\n"),
+        1,
+    )
 }
 
 pub fn in_namespace(manifest: String, namespace: &str) -> String {
-    manifest.replacen("metadata:\n", &format!("metadata:\n  namespace: {namespace}\n"), 1)
+    manifest.replacen(
+        "metadata:\n",
+        &format!("metadata:\n  namespace: {namespace}\n"),
+        1,
+    )
 }
 
 pub fn config_map(name: &str, data: &str) -> String {
@@ -42,23 +50,45 @@ pub fn deployment(name: &str, image: &str, spec: &str) -> String {
 
 pub fn job(name: &str, image: &str) -> String {
     let pod = format!("restartPolicy: Never, containers: [{{name: main, image: '{image}'}}]");
-    object("batch/v1", "Job", name, &format!("spec:\n  backoffLimit: 0\n  template:\n    spec: {{{pod}}}"))
+    object(
+        "batch/v1",
+        "Job",
+        name,
+        &format!("spec:\n  backoffLimit: 0\n  template:\n    spec: {{{pod}}}"),
+    )
 }
 
 pub fn claim(name: &str, spec: &str) -> String {
-    let rest = format!("spec: {{accessModes: [ReadWriteOnce], resources: {{requests: {{storage: 1Gi}}}}, {spec}}}");
+    let rest = format!(
+        "spec: {{accessModes: [ReadWriteOnce], resources: {{requests: {{storage: 1Gi}}}}, {spec}}}"
+    );
     object("v1", "PersistentVolumeClaim", name, &rest)
 }
 
 /// The kind `Hat` of a group, with any fields.
 pub fn hat_crd(group: &str, versions: &[&str]) -> String {
     let schema = "{openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}";
-    let version = |(at, name)| format!("{{name: {name}, served: true, storage: {}, schema: {schema}}}", at == 0);
-    let versions = versions.iter().enumerate().map(version).collect::<Vec<_>>().join(", ");
+    let version = |(at, name)| {
+        format!(
+            "{{name: {name}, served: true, storage: {}, schema: {schema}}}",
+            at == 0
+        )
+    };
+    let versions = versions
+        .iter()
+        .enumerate()
+        .map(version)
+        .collect::<Vec<_>>()
+        .join(", ");
     let rest = format!(
         "spec: {{group: {group}, scope: Namespaced, names: {{kind: Hat, plural: hats}}, versions: [{versions}]}}"
     );
-    object("apiextensions.k8s.io/v1", "CustomResourceDefinition", &format!("hats.{group}"), &rest)
+    object(
+        "apiextensions.k8s.io/v1",
+        "CustomResourceDefinition",
+        &format!("hats.{group}"),
+        &rest,
+    )
 }
 
 /// A webhook with no server, which therefore refuses what `operations` do to the ConfigMaps of one namespace.
@@ -73,5 +103,10 @@ pub fn dead_webhook(namespace: &str, operations: &str, policy: &str) -> String {
     namespaceSelector: {{matchLabels: {{kubernetes.io/metadata.name: {namespace}}}}}
     rules: [{{apiGroups: [''], apiVersions: [v1], resources: [configmaps], operations: [{operations}]}}]"
     );
-    object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", namespace, &rest)
+    object(
+        "admissionregistration.k8s.io/v1",
+        "ValidatingWebhookConfiguration",
+        namespace,
+        &rest,
+    )
 }

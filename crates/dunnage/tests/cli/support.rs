@@ -19,9 +19,14 @@ pub struct Ran {
 impl Ran {
     pub fn of(child: Child) -> Ran {
         let output = child.wait_with_output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         assert!(!stderr.contains("panicked"), "{stderr}");
-        Ran { code: output.status.code(), stdout, stderr }
+        Ran {
+            code: output.status.code(),
+            stdout,
+            stderr,
+        }
     }
 
     pub fn all(&self) -> String {
@@ -36,13 +41,25 @@ impl Ran {
 
     #[track_caller]
     pub fn says(self, words: &[&str]) -> Ran {
-        words.iter().for_each(|word| assert!(self.all().contains(word), "{word:?} is not in:\n{}", self.all()));
+        words.iter().for_each(|word| {
+            assert!(
+                self.all().contains(word),
+                "{word:?} is not in:\n{}",
+                self.all()
+            )
+        });
         self
     }
 
     #[track_caller]
     pub fn never_says(self, words: &[&str]) -> Ran {
-        words.iter().for_each(|word| assert!(!self.all().contains(word), "{word:?} is in:\n{}", self.all()));
+        words.iter().for_each(|word| {
+            assert!(
+                !self.all().contains(word),
+                "{word:?} is in:\n{}",
+                self.all()
+            )
+        });
         self
     }
 
@@ -64,8 +81,13 @@ impl Ran {
 /// The binary, seeing no cluster.
 pub fn dunnage() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_dunnage"));
-    command.env("KUBECONFIG", "no-such-kubeconfig").env_remove("KUBERNETES_SERVICE_HOST");
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .env("KUBECONFIG", "no-such-kubeconfig")
+        .env_remove("KUBERNETES_SERVICE_HOST");
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     command
 }
 
@@ -106,13 +128,22 @@ impl Sandbox {
 
     pub fn on(cluster: &Cluster, name: &str) -> Sandbox {
         cluster.kubectl(&["create", "namespace", name]);
-        Sandbox { cluster: cluster.clone(), kubeconfig: cluster.kubeconfig().into(), ..Sandbox::homeless(name) }
+        Sandbox {
+            cluster: cluster.clone(),
+            kubeconfig: cluster.kubeconfig().into(),
+            ..Sandbox::homeless(name)
+        }
     }
 
     /// Its namespace does not exist.
     pub fn homeless(name: &str) -> Sandbox {
         let cluster = Cluster::get().clone();
-        Sandbox { name: name.into(), kubeconfig: cluster.kubeconfig().into(), cluster, folder: TempDir::new().unwrap() }
+        Sandbox {
+            name: name.into(),
+            kubeconfig: cluster.kubeconfig().into(),
+            cluster,
+            folder: TempDir::new().unwrap(),
+        }
     }
 
     /// Replaces all that the source holds.
@@ -140,7 +171,11 @@ impl Sandbox {
     /// Later flags replace the sandbox's `--name`.
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = dunnage();
-        command.current_dir(&self.folder).env("KUBECONFIG", &self.kubeconfig).args(args).args(["-n", &self.name]);
+        command
+            .current_dir(&self.folder)
+            .env("KUBECONFIG", &self.kubeconfig)
+            .args(args)
+            .args(["-n", &self.name]);
         if !args.contains(&"--name") && args[0] != "list" {
             command.args(["--name", &self.name]);
         }
@@ -167,18 +202,36 @@ impl Sandbox {
     #[track_caller]
     pub fn settle(&self, flags: &[&str]) -> Ran {
         let applied = self.apply(flags).succeeds();
-        let planned: Vec<&str> = flags.iter().copied().filter(|flag| *flag != "--no-wait").collect();
-        self.plan(&[&planned[..], &["--detailed-exitcode"]].concat()).succeeds();
+        let planned: Vec<&str> = flags
+            .iter()
+            .copied()
+            .filter(|flag| *flag != "--no-wait")
+            .collect();
+        self.plan(&[&planned[..], &["--detailed-exitcode"]].concat())
+            .succeeds();
         applied
     }
 
     /// Each planned change, as `create a`.
     #[track_caller]
     pub fn changes(&self, flags: &[&str]) -> Vec<String> {
-        let plan = self.plan(&[flags, &["-o", "json"]].concat()).succeeds().json();
-        let describe =
-            |it: &Value| format!("{} {}", it["action"].as_str().unwrap(), it["object"]["name"].as_str().unwrap());
-        plan["changes"].as_array().unwrap().iter().map(describe).collect()
+        let plan = self
+            .plan(&[flags, &["-o", "json"]].concat())
+            .succeeds()
+            .json();
+        let describe = |it: &Value| {
+            format!(
+                "{} {}",
+                it["action"].as_str().unwrap(),
+                it["object"]["name"].as_str().unwrap()
+            )
+        };
+        plan["changes"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(describe)
+            .collect()
     }
 
     #[track_caller]
@@ -188,13 +241,16 @@ impl Sandbox {
 
     #[track_caller]
     pub fn kubectl_with(&self, args: &[&str], manifest: &str) -> String {
-        self.cluster.try_kubectl(&[&["-n", &self.name, "-f", "-"], args].concat(), manifest).unwrap()
+        self.cluster
+            .try_kubectl(&[&["-n", &self.name, "-f", "-"], args].concat(), manifest)
+            .unwrap()
     }
 
     /// `what` is as `configmap/a`. Null if there is none.
     #[track_caller]
     pub fn live(&self, what: &str) -> Value {
-        serde_json::from_str(&self.kubectl(&["get", what, "--ignore-not-found", "-o", "json"])).unwrap_or_default()
+        serde_json::from_str(&self.kubectl(&["get", what, "--ignore-not-found", "-o", "json"]))
+            .unwrap_or_default()
     }
 
     #[track_caller]
@@ -213,11 +269,26 @@ impl Sandbox {
 
     /// The names of the ConfigMaps and Secrets that are in any release.
     pub fn members(&self) -> Vec<String> {
-        let names = self.kubectl(&["get", "configmaps,secrets", "-l", "applyset.kubernetes.io/part-of", "-o", "name"]);
-        names.lines().map(|line| line.split_once('/').unwrap().1.into()).collect()
+        let names = self.kubectl(&[
+            "get",
+            "configmaps,secrets",
+            "-l",
+            "applyset.kubernetes.io/part-of",
+            "-o",
+            "name",
+        ]);
+        names
+            .lines()
+            .map(|line| line.split_once('/').unwrap().1.into())
+            .collect()
     }
 }
 
 fn documents(objects: &[impl AsRef<str>]) -> String {
-    objects.iter().map(AsRef::as_ref).collect::<Vec<_>>().join("\n---\n") + "\n"
+    objects
+        .iter()
+        .map(AsRef::as_ref)
+        .collect::<Vec<_>>()
+        .join("\n---\n")
+        + "\n"
 }

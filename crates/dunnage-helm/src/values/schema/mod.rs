@@ -13,14 +13,31 @@ use crate::instance::Instance;
 const MOST_ERRORS: usize = 20;
 
 /// Judges each chart's values by its own schema.
-pub(crate) fn check(chart: &Instance, values: &Node, path: &FieldPath, sources: &Sources, out: &mut Vec<Diagnostic>) {
+pub(crate) fn check(
+    chart: &Instance,
+    values: &Node,
+    path: &FieldPath,
+    sources: &Sources,
+    out: &mut Vec<Diagnostic>,
+) {
     if let Some(file) = &chart.chart.schema {
-        let judge = Judge { file, values, path, sources };
+        let judge = Judge {
+            file,
+            values,
+            path,
+            sources,
+        };
         judge.run(out).unwrap_or_else(|error| out.push(error));
     }
     for child in &chart.children {
         if let Some(values) = values.get(&child.name) {
-            check(child, values, &path.with(Step::Key(child.name.as_str().into())), sources, out);
+            check(
+                child,
+                values,
+                &path.with(Step::Key(child.name.as_str().into())),
+                sources,
+                out,
+            );
         }
     }
 }
@@ -40,21 +57,39 @@ impl Judge<'_> {
         let options = dialect::adapt(&mut schema);
         let build = |schema: &Json| options.build(schema);
         let validator = build(&schema).or_else(|error| {
-            if !matches!(error.kind(), ValidationErrorKind::Referencing(_)) || !drop_outside_references(&mut schema) {
+            if !matches!(error.kind(), ValidationErrorKind::Referencing(_))
+                || !drop_outside_references(&mut schema)
+            {
                 return Err(error);
             }
-            let message = format!("{} refers to other schemas, which are not fetched or checked", self.file.name());
-            out.push(Diagnostic::warning("values-schema", message).at(self.file.span().slice(0..0)));
+            let message = format!(
+                "{} refers to other schemas, which are not fetched or checked",
+                self.file.name()
+            );
+            out.push(
+                Diagnostic::warning("values-schema", message).at(self.file.span().slice(0..0)),
+            );
             build(&schema)
         });
         let validator = validator.map_err(|error| {
-            let message = format!("this is not a valid JSON schema: {:.300}", error.masked().to_string());
-            Diagnostic::error("values-schema", message)
-                .at(path_in(&tree, error.instance_path().as_str()).span_in(&tree))
+            let message = format!(
+                "this is not a valid JSON schema: {:.300}",
+                error.masked().to_string()
+            );
+            Diagnostic::error("values-schema", message).at(path_in(
+                &tree,
+                error.instance_path().as_str(),
+            )
+            .span_in(&tree))
         })?;
         let instance = to_json(self.values);
         if !validator.is_valid(&instance) {
-            out.extend(validator.iter_errors(&instance).take(MOST_ERRORS).map(|error| self.explain(&error, &tree)));
+            out.extend(
+                validator
+                    .iter_errors(&instance)
+                    .take(MOST_ERRORS)
+                    .map(|error| self.explain(&error, &tree)),
+            );
         }
         Ok(())
     }
@@ -69,12 +104,26 @@ impl Judge<'_> {
         let place = key.map_or_else(|| inner.span_in(self.values), |(key, _)| key.span);
         self.sources.conceal(place);
         let whole = FieldPath([self.path.0.as_slice(), &inner.0].concat());
-        let subject = if whole.0.is_empty() { "the values do".into() } else { format!("the value `{whole}` does") };
+        let subject = if whole.0.is_empty() {
+            "the values do".into()
+        } else {
+            format!("the value `{whole}` does")
+        };
         let reason = error.masked_with("it").to_string();
-        let diagnostic =
-            Diagnostic::error("values-schema", format!("{subject} not fit the chart's schema: {reason:.500}"));
-        let rule = path_in(schema, &error.schema_path().as_str().replace(GO_PATTERN, "pattern")).span_in(schema);
-        if place.is_none() { diagnostic.at(rule) } else { diagnostic.at(place).related("the rule is here", rule) }
+        let diagnostic = Diagnostic::error(
+            "values-schema",
+            format!("{subject} not fit the chart's schema: {reason:.500}"),
+        );
+        let rule = path_in(
+            schema,
+            &error.schema_path().as_str().replace(GO_PATTERN, "pattern"),
+        )
+        .span_in(schema);
+        if place.is_none() {
+            diagnostic.at(rule)
+        } else {
+            diagnostic.at(place).related("the rule is here", rule)
+        }
     }
 }
 
@@ -84,13 +133,24 @@ fn to_json(node: &Node) -> Json {
 
 /// Reads a JSON pointer, in which only the tree can tell an index from a key.
 fn path_in(root: &Node, pointer: &str) -> FieldPath {
-    pointer.split('/').skip(1).fold(FieldPath::default(), |path, part| {
-        let (parent, name) = (path.find(root).unwrap_or(&Node::NULL), dialect::unescaped(part));
-        let is_pattern = path.0.last() == Some(&Step::Key("patternProperties".into()));
-        let pattern = parent.entries().iter().find(|(key, _)| is_pattern && translated(&key.name) == name);
-        path.with(match part.parse() {
-            Ok(index) if parent.as_list().is_some() => Step::Index(index),
-            _ => Step::Key(pattern.map_or_else(|| name.as_str().into(), |(key, _)| key.name.clone())),
+    pointer
+        .split('/')
+        .skip(1)
+        .fold(FieldPath::default(), |path, part| {
+            let (parent, name) = (
+                path.find(root).unwrap_or(&Node::NULL),
+                dialect::unescaped(part),
+            );
+            let is_pattern = path.0.last() == Some(&Step::Key("patternProperties".into()));
+            let pattern = parent
+                .entries()
+                .iter()
+                .find(|(key, _)| is_pattern && translated(&key.name) == name);
+            path.with(match part.parse() {
+                Ok(index) if parent.as_list().is_some() => Step::Index(index),
+                _ => Step::Key(
+                    pattern.map_or_else(|| name.as_str().into(), |(key, _)| key.name.clone()),
+                ),
+            })
         })
-    })
 }

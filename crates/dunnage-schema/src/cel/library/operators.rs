@@ -45,17 +45,22 @@ pub(super) fn call<'a>(name: &str, arguments: &[Val<'a>]) -> Answer<'a> {
         (".getMinutes", [Duration(span)]) => Int(span.as_mins()),
         (".getSeconds", [Duration(span)]) => Int(span.as_secs()),
         (".getMilliseconds", [Duration(span)]) => Int(span.as_millis() as i64),
-        (_, [Timestamp(time)]) if name.starts_with(".get") => return Ok(part(name, &zoned(*time, "+00:00")?)),
+        (_, [Timestamp(time)]) if name.starts_with(".get") => {
+            return Ok(part(name, &zoned(*time, "+00:00")?));
+        }
         (_, [Timestamp(time), String(zone)]) if name.starts_with(".get") => {
             return Ok(part(name, &zoned(*time, zone)?));
         }
         ("optional.none", []) => Optional(None),
         ("optional.of", [value]) => Val::optional(Some(value.clone())),
-        ("optional.ofNonZeroValue", [value]) => Val::optional(Some(value.clone()).filter(|value| !is_zero(value))),
-        (".hasValue", [Optional(inner)]) => Bool(inner.is_some()),
-        (".value", [Optional(inner)]) => {
-            inner.as_deref().cloned().ok_or_else(|| error("it takes the value of an empty optional"))?
+        ("optional.ofNonZeroValue", [value]) => {
+            Val::optional(Some(value.clone()).filter(|value| !is_zero(value)))
         }
+        (".hasValue", [Optional(inner)]) => Bool(inner.is_some()),
+        (".value", [Optional(inner)]) => inner
+            .as_deref()
+            .cloned()
+            .ok_or_else(|| error("it takes the value of an empty optional"))?,
         _ => return Ok(None),
     }))
 }
@@ -84,7 +89,9 @@ fn is_zero(value: &Val) -> bool {
 }
 
 fn zoned(since_1970: SignedDuration, zone: &str) -> Result<ZonedDateTime, Fault> {
-    let zone = time::parse_offset(zone).map(TimeZone::fixed).or_else(|| TimeZone::get(zone).ok());
+    let zone = time::parse_offset(zone)
+        .map(TimeZone::fixed)
+        .or_else(|| TimeZone::get(zone).ok());
     let found = Timestamp::from_duration(since_1970).ok().zip(zone);
     found
         .map(|(time, zone)| time.to_zoned_datetime(zone))
@@ -124,7 +131,9 @@ pub(super) fn convert<'a>(name: &str, arguments: &[Val<'a>]) -> Answer<'a> {
         ("int", Timestamp(time)) => Some(Int(time.as_secs())),
         ("int", Duration(span)) => span.as_nanos().try_into().ok().map(Int),
         ("uint", Int(number)) => u64::try_from(*number).ok().map(Uint),
-        ("uint", Double(number)) => (0.0..2_f64.powi(64)).contains(number).then_some(Uint(*number as u64)),
+        ("uint", Double(number)) => (0.0..2_f64.powi(64))
+            .contains(number)
+            .then_some(Uint(*number as u64)),
         ("uint", String(text)) => text.parse().ok().map(Uint),
         ("double", Int(number)) => Some(Double(*number as f64)),
         ("double", Uint(number)) => Some(Double(*number as f64)),
@@ -137,7 +146,9 @@ pub(super) fn convert<'a>(name: &str, arguments: &[Val<'a>]) -> Answer<'a> {
         ("string", _) => return Ok(to_text(value).map(Val::string)),
         _ => return Ok(None),
     };
-    converted.map(Some).ok_or_else(|| error(format!("a {} cannot be read as {name}", value.ty())))
+    converted
+        .map(Some)
+        .ok_or_else(|| error(format!("a {} cannot be read as {name}", value.ty())))
 }
 
 /// Nothing where Go's spelling is not certain.
@@ -146,7 +157,9 @@ pub(super) fn to_text(value: &Val) -> Option<String> {
         Val::Bool(flag) => flag.to_string(),
         Val::Int(number) => number.to_string(),
         Val::Uint(number) => number.to_string(),
-        Val::Double(number) if *number == 0.0 || (1e-4..1e6).contains(&number.abs()) => number.to_string(),
+        Val::Double(number) if *number == 0.0 || (1e-4..1e6).contains(&number.abs()) => {
+            number.to_string()
+        }
         Val::String(text) => text.to_string(),
         Val::Duration(span) => format!("{}s", span.as_secs_f64()),
         Val::Ip(address) => address.to_string(),

@@ -18,43 +18,80 @@ pub(super) struct Names<'a> {
 
 impl<'a> Names<'a> {
     pub(super) fn of(volumes: Field<'a>, claims: &[Field<'a>]) -> Names<'a> {
-        let names = volumes.items().map(|volume| volume.get("name")).chain(claims.iter().copied());
-        let is_claimed =
-            |volume: &Field| ["persistentVolumeClaim", "ephemeral"].iter().any(|it| !volume.get(it).is_absent());
-        let claimed = volumes.items().filter(is_claimed).map(|volume| volume.get("name")).chain(claims.iter().copied());
-        let all = names.map(Field::text).collect::<Option<_>>().filter(|_| !volumes.is_unknown());
-        Names { all, claimed: claimed.filter_map(Field::text).collect() }
+        let names = volumes
+            .items()
+            .map(|volume| volume.get("name"))
+            .chain(claims.iter().copied());
+        let is_claimed = |volume: &Field| {
+            ["persistentVolumeClaim", "ephemeral"]
+                .iter()
+                .any(|it| !volume.get(it).is_absent())
+        };
+        let claimed = volumes
+            .items()
+            .filter(is_claimed)
+            .map(|volume| volume.get("name"))
+            .chain(claims.iter().copied());
+        let all = names
+            .map(Field::text)
+            .collect::<Option<_>>()
+            .filter(|_| !volumes.is_unknown());
+        Names {
+            all,
+            claimed: claimed.filter_map(Field::text).collect(),
+        }
     }
 
     pub(super) fn check_mounts(&self, container: Field<'a>) {
-        let (mounts, devices) = (container.get("volumeMounts"), container.get("volumeDevices"));
+        let (mounts, devices) = (
+            container.get("volumeMounts"),
+            container.get("volumeDevices"),
+        );
         for mount in mounts.items() {
             self.check_name(mount.get("name"));
             mount.at_most_one(&["subPath", "subPathExpr"]);
             mount.get("subPath").form(relative_path);
             mount.get("subPathExpr").form(relative_path);
             let propagation = mount.get("mountPropagation").not_empty();
-            let is_confined =
-                propagation.is("Bidirectional") && container.get("securityContext").get("privileged").is_off();
-            propagation.refuse_if(is_confined, "may be `Bidirectional` only in a privileged container");
-            let recursive =
-                mount.get("recursiveReadOnly").gated(31).not_empty().one_of(&["Disabled", "IfPossible", "Enabled"]);
-            recursive
-                .forbid_if(recursive.is_not("Disabled") && mount.get("readOnly").is_off(), "unless `readOnly` is true");
+            let is_confined = propagation.is("Bidirectional")
+                && container.get("securityContext").get("privileged").is_off();
+            propagation.refuse_if(
+                is_confined,
+                "may be `Bidirectional` only in a privileged container",
+            );
+            let recursive = mount
+                .get("recursiveReadOnly")
+                .gated(31)
+                .not_empty()
+                .one_of(&["Disabled", "IfPossible", "Enabled"]);
+            recursive.forbid_if(
+                recursive.is_not("Disabled") && mount.get("readOnly").is_off(),
+                "unless `readOnly` is true",
+            );
         }
         for device in devices.distinct_in("name").items() {
             let name = device.get("name");
             self.check_name(name);
-            let is_unclaimed = self.all.is_some() && name.word().is_some_and(|name| !self.claimed.contains(name));
-            name.refuse_if(is_unclaimed, "must name a `persistentVolumeClaim` or `ephemeral` volume");
+            let is_unclaimed =
+                self.all.is_some() && name.word().is_some_and(|name| !self.claimed.contains(name));
+            name.refuse_if(
+                is_unclaimed,
+                "must name a `persistentVolumeClaim` or `ephemeral` volume",
+            );
             device.get("devicePath").form(no_backsteps);
         }
     }
 
     fn check_name(&self, field: Field) {
-        if let Some((name, all)) = field.word().zip(self.all.as_ref()).filter(|(name, all)| !all.contains(name)) {
+        if let Some((name, all)) = field
+            .word()
+            .zip(self.all.as_ref())
+            .filter(|(name, all)| !all.contains(name))
+        {
             let help = hints::did_you_mean(name, all.iter().copied().take(100));
-            field.error("unknown-volume", "names none of the Pod's `volumes`").maybe_help(help);
+            field
+                .error("unknown-volume", "names none of the Pod's `volumes`")
+                .maybe_help(help);
         }
     }
 }
@@ -65,7 +102,9 @@ pub(super) fn volume(volume: Field) {
         return;
     }
     volume.get("name").form(dns_label);
-    let sources = volume.entries().filter(|(name, source)| *name != "name" && source.is_set());
+    let sources = volume
+        .entries()
+        .filter(|(name, source)| *name != "name" && source.is_set());
     conflict(sources.clone().map(|(_, source)| source));
     for (kind, source) in sources {
         match kind {
@@ -74,8 +113,13 @@ pub(super) fn volume(volume: Field) {
             "configMap" => files(source, "name"),
             "downwardAPI" => downward_files(source),
             "projected" => projected(source),
-            "ephemeral" => source.get("volumeClaimTemplate").need().if_set(claim_template),
-            "csi" => source.get("nodePublishSecretRef").if_set(|it| _ = it.get("name").need().form(subdomain)),
+            "ephemeral" => source
+                .get("volumeClaimTemplate")
+                .need()
+                .if_set(claim_template),
+            "csi" => source
+                .get("nodePublishSecretRef")
+                .if_set(|it| _ = it.get("name").need().form(subdomain)),
             "gitRepo" => _ = source.get("directory").form(relative_path),
             _ => {}
         }
@@ -104,10 +148,14 @@ pub(in crate::rules) fn shared_source(kind: &str, source: Field) {
 
 fn mode(mode: Field) {
     if let Some(number) = mode.int().filter(|number| !(0..=0o777).contains(number)) {
-        let octal = i64::from_str_radix(&number.to_string(), 8).ok().filter(|it| (0..=0o777).contains(it));
-        let help =
-            octal.map(|decimal| format!("without a leading zero it is decimal: write 0{number}, or {decimal} in JSON"));
-        mode.invalid("must be a file mode from 0 to 0777").maybe_help(help);
+        let octal = i64::from_str_radix(&number.to_string(), 8)
+            .ok()
+            .filter(|it| (0..=0o777).contains(it));
+        let help = octal.map(|decimal| {
+            format!("without a leading zero it is decimal: write 0{number}, or {decimal} in JSON")
+        });
+        mode.invalid("must be a file mode from 0 to 0777")
+            .maybe_help(help);
     }
 }
 
@@ -156,8 +204,17 @@ fn projected(volume: Field) {
 fn claim_template(template: Field) {
     let metadata = template.get("metadata");
     meta::labels_and_annotations(metadata);
-    for name in ["name", "generateName", "namespace", "finalizers", "ownerReferences"] {
-        metadata.get(name).forbid_if(true, "here: a claim's template has only labels and annotations");
+    for name in [
+        "name",
+        "generateName",
+        "namespace",
+        "finalizers",
+        "ownerReferences",
+    ] {
+        metadata.get(name).forbid_if(
+            true,
+            "here: a claim's template has only labels and annotations",
+        );
     }
     template.get("spec").if_set(storage::claim_spec);
 }

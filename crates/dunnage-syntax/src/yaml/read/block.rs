@@ -18,14 +18,18 @@ impl<'a> Parser<'a> {
             let is_indicator = matches!(self.peek(), b'-' | b'?') && self.is_space_at(start + 1);
             let content = match self.peek() {
                 _ if is_indicator && !fresh => return Err(self.unexpected("a value")),
-                b'-' if is_indicator && (column > parent || in_map) => self.block_list(column == parent)?,
+                b'-' if is_indicator && (column > parent || in_map) => {
+                    self.block_list(column == parent)?
+                }
                 b'|' | b'>' => self.block_scalar(parent)?,
                 _ if column == parent && fresh => self.empty(),
                 b'?' if is_indicator => self.block_map(start, column, None)?,
                 _ => {
                     // Properties on the line of a map's first key are that key's, and earlier ones the map's.
                     let (line, own) = (self.line_start, self.properties_on_line()?);
-                    if !own.is_empty() && (self.line_start != line || matches!(self.peek(), 0 | b'|' | b'>')) {
+                    if !own.is_empty()
+                        && (self.line_start != line || matches!(self.peek(), 0 | b'|' | b'>'))
+                    {
                         properties = self.join(properties, own)?;
                         continue;
                     }
@@ -47,8 +51,11 @@ impl<'a> Parser<'a> {
     /// Reads what may be a key, and the space after it.
     #[inline]
     fn block_inline(&mut self, parent: isize, own: &Properties) -> Result<Content<'a>> {
-        let content =
-            if !own.is_empty() && self.at_indicator(b':') { self.empty() } else { self.inline(parent, false)? };
+        let content = if !own.is_empty() && self.at_indicator(b':') {
+            self.empty()
+        } else {
+            self.inline(parent, false)?
+        };
         self.skip_space();
         Ok(content)
     }
@@ -68,8 +75,11 @@ impl<'a> Parser<'a> {
                 if is_unindented {
                     break;
                 }
-                let error = self.unexpected("`- `, since this line is indented like the items of a list");
-                return Err(error.related("the list starts here", self.span.slice(start..start + 1)));
+                let error =
+                    self.unexpected("`- `, since this line is indented like the items of a list");
+                return Err(
+                    error.related("the list starts here", self.span.slice(start..start + 1))
+                );
             }
         }
         Ok(self.close_list(start, base))
@@ -154,6 +164,7 @@ impl<'a> Parser<'a> {
     /// A key without `?` must lie on one line with its `:`, at most 1,024 characters before it.
     #[inline]
     pub(super) fn is_short_key(&self, start: usize, line: usize) -> bool {
-        self.line_start == line && (self.at - start <= 1024 || self.text[start..self.at].chars().nth(1024).is_none())
+        self.line_start == line
+            && (self.at - start <= 1024 || self.text[start..self.at].chars().nth(1024).is_none())
     }
 }

@@ -13,12 +13,18 @@ use crate::yaml::Dialect;
 use crate::yaml::resolve::{Meaning, meaning, timestamp};
 use crate::{Key, MAX_NESTING, MAX_VALUES, Map, Node, Severity, Span, Value, tree};
 
-const BASE64: GeneralPurpose =
-    GeneralPurpose::new(&base64::alphabet::STANDARD, GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true));
+const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &base64::alphabet::STANDARD,
+    GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
+);
 
 /// A node before it is known to be a key or a value, and before its properties apply.
 pub(super) enum Content<'a> {
-    Scalar { text: Cow<'a, str>, is_plain: bool, span: Span },
+    Scalar {
+        text: Cow<'a, str>,
+        is_plain: bool,
+        span: Span,
+    },
     Alias(Node),
     Node(Node),
 }
@@ -38,18 +44,31 @@ pub(super) struct OpenMap {
 impl<'a> Parser<'a> {
     /// The nothing after the latest token.
     pub(super) fn empty(&self) -> Content<'a> {
-        Content::Scalar { text: "".into(), is_plain: true, span: self.span_from(self.token_end) }
+        Content::Scalar {
+            text: "".into(),
+            is_plain: true,
+            span: self.span_from(self.token_end),
+        }
     }
 
     #[inline]
     pub(super) fn node(&mut self, content: Content, properties: Properties) -> Result<Node> {
         let node = match content {
-            Content::Scalar { mut text, is_plain, span } => {
+            Content::Scalar {
+                mut text,
+                is_plain,
+                span,
+            } => {
                 let meaning = self.meaning(&mut text, is_plain, properties.tag, span)?;
-                Node { value: self.value(meaning, &text), span }
+                Node {
+                    value: self.value(meaning, &text),
+                    span,
+                }
             }
             Content::Alias(node) if !properties.is_empty() => {
-                return Err(self.error(self.at, "an alias may have no anchor or tag").at(node.span));
+                return Err(self
+                    .error(self.at, "an alias may have no anchor or tag")
+                    .at(node.span));
             }
             Content::Alias(node) | Content::Node(node) => node,
         };
@@ -60,7 +79,13 @@ impl<'a> Parser<'a> {
     }
 
     #[inline]
-    fn meaning(&self, text: &mut Cow<str>, is_plain: bool, tag: Option<Tag>, span: Span) -> Result<Meaning> {
+    fn meaning(
+        &self,
+        text: &mut Cow<str>,
+        is_plain: bool,
+        tag: Option<Tag>,
+        span: Span,
+    ) -> Result<Meaning> {
         let dialect = self.reader.dialect;
         match tag {
             None if !is_plain => Ok(Meaning::Text),
@@ -73,9 +98,13 @@ impl<'a> Parser<'a> {
                 }
                 Ok(meaning(text, dialect))
             }
-            Some(Tag::Bare) if dialect == Dialect::Kustomize => self.meaning(text, is_plain, None, span),
-            Some(tag) => tagged(text, tag, dialect)
-                .ok_or_else(|| self.error(self.at, "this value is not of the type that its tag names").at(span)),
+            Some(Tag::Bare) if dialect == Dialect::Kustomize => {
+                self.meaning(text, is_plain, None, span)
+            }
+            Some(tag) => tagged(text, tag, dialect).ok_or_else(|| {
+                self.error(self.at, "this value is not of the type that its tag names")
+                    .at(span)
+            }),
         }
     }
 
@@ -99,7 +128,12 @@ impl<'a> Parser<'a> {
             return Err(tree::too_many(node.span));
         }
         if matches!(node.value, Value::Float(number) if !number.is_finite()) {
-            let error = self.error(self.at, "JSON, and so Kubernetes, has no infinity and no NaN").at(node.span);
+            let error = self
+                .error(
+                    self.at,
+                    "JSON, and so Kubernetes, has no infinity and no NaN",
+                )
+                .at(node.span);
             return Err(error.help("if it is meant as a string, put it in quotes"));
         }
         Ok(node)
@@ -109,25 +143,54 @@ impl<'a> Parser<'a> {
     #[inline]
     pub(super) fn key(&mut self, content: Content, properties: Properties) -> Result<EntryKey> {
         let (meaning, span) = match content {
-            Content::Scalar { mut text, is_plain, span } => {
-                if text == "<<" && properties.tag.map_or(is_plain, |tag| matches!(tag, Tag::Merge | Tag::Bare)) {
+            Content::Scalar {
+                mut text,
+                is_plain,
+                span,
+            } => {
+                if text == "<<"
+                    && properties
+                        .tag
+                        .map_or(is_plain, |tag| matches!(tag, Tag::Merge | Tag::Bare))
+                {
                     return Ok(EntryKey::Merge);
                 }
                 let meaning = self.meaning(&mut text, is_plain, properties.tag, span)?;
                 if let Some(anchor) = properties.anchor {
-                    self.anchored[anchor as usize] = Some(Node { value: self.value(meaning, &text), span });
+                    self.anchored[anchor as usize] = Some(Node {
+                        value: self.value(meaning, &text),
+                        span,
+                    });
                 }
                 if meaning == Meaning::Text {
-                    return Ok(EntryKey::Named(Key { name: self.reader.strings.get(&text), span }));
+                    return Ok(EntryKey::Named(Key {
+                        name: self.reader.strings.get(&text),
+                        span,
+                    }));
                 }
                 (meaning, span)
             }
             other => match self.node(other, properties)? {
-                Node { value: Value::Str(name), span } => return Ok(EntryKey::Named(Key { name, span })),
-                Node { value: Value::Null, span } => (Meaning::Null, span),
-                Node { value: Value::Bool(flag), span } => (Meaning::Bool(flag), span),
-                Node { value: Value::Int(number), span } => (Meaning::Int(number), span),
-                Node { value: Value::Float(number), span } => (Meaning::Float(number), span),
+                Node {
+                    value: Value::Str(name),
+                    span,
+                } => return Ok(EntryKey::Named(Key { name, span })),
+                Node {
+                    value: Value::Null,
+                    span,
+                } => (Meaning::Null, span),
+                Node {
+                    value: Value::Bool(flag),
+                    span,
+                } => (Meaning::Bool(flag), span),
+                Node {
+                    value: Value::Int(number),
+                    span,
+                } => (Meaning::Int(number), span),
+                Node {
+                    value: Value::Float(number),
+                    span,
+                } => (Meaning::Float(number), span),
                 Node { value, span } => return Err(self.bad_key(value.type_name(), span)),
             },
         };
@@ -149,7 +212,11 @@ impl<'a> Parser<'a> {
     #[inline]
     pub(super) fn descend(&mut self, start: usize) -> Result<()> {
         self.depth += 1;
-        if self.depth > MAX_NESTING { Err(tree::too_deep(self.span.slice(start..start + 1))) } else { Ok(()) }
+        if self.depth > MAX_NESTING {
+            Err(tree::too_deep(self.span.slice(start..start + 1)))
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn close_list(&mut self, start: usize, base: usize) -> Content<'a> {
@@ -159,11 +226,19 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn open_map(&self) -> OpenMap {
-        OpenMap { base: self.reader.entries.len(), merges: Vec::new() }
+        OpenMap {
+            base: self.reader.entries.len(),
+            merges: Vec::new(),
+        }
     }
 
     #[inline]
-    pub(super) fn add_entry(&mut self, map: &mut OpenMap, key: EntryKey, value: Node) -> Result<()> {
+    pub(super) fn add_entry(
+        &mut self,
+        map: &mut OpenMap,
+        key: EntryKey,
+        value: Node,
+    ) -> Result<()> {
         let value = self.admit(value)?;
         match key {
             EntryKey::Named(key) => self.reader.entries.push((key, value)),
@@ -171,15 +246,24 @@ impl<'a> Parser<'a> {
                 let is_map = |node: &Node| node.as_map().is_some();
                 // go-yaml does not look into an alias of a list.
                 let is_alias = self.latest_alias == (self.token_end, self.depth);
-                let is_mergeable =
-                    is_map(&value) || !is_alias && value.as_list().is_some_and(|it| it.iter().all(is_map));
+                let is_mergeable = is_map(&value)
+                    || !is_alias && value.as_list().is_some_and(|it| it.iter().all(is_map));
                 if !is_mergeable {
-                    let error = self.error(self.at, "`<<` takes a map, an alias of a map, or a list of those");
+                    let error = self.error(
+                        self.at,
+                        "`<<` takes a map, an alias of a map, or a list of those",
+                    );
                     return Err(error.at(value.span));
                 }
                 // Merging copies entries, and each merge around this one copies them again.
-                self.reader.values += value.items().iter().chain([&value]).map(|it| it.entries().len()).sum::<usize>();
-                map.merges.push((self.reader.entries.len() - map.base, value));
+                self.reader.values += value
+                    .items()
+                    .iter()
+                    .chain([&value])
+                    .map(|it| it.entries().len())
+                    .sum::<usize>();
+                map.merges
+                    .push((self.reader.entries.len() - map.base, value));
             }
         }
         Ok(())
@@ -188,7 +272,11 @@ impl<'a> Parser<'a> {
     pub(super) fn close_map(&mut self, start: usize, map: OpenMap) -> Content<'a> {
         self.depth -= 1;
         let dialect = self.reader.dialect;
-        let severity = if dialect == Dialect::Kubectl { Severity::Warning } else { Severity::Error };
+        let severity = if dialect == Dialect::Kubectl {
+            Severity::Warning
+        } else {
+            Severity::Error
+        };
         let entries: Vec<_> = self.reader.entries.drain(map.base..).collect();
         let map = if map.merges.is_empty() {
             tree::map_of(entries, severity, &mut self.diagnostics)
@@ -202,14 +290,22 @@ impl<'a> Parser<'a> {
 
 /// In go-yaml v2 a merge overwrites the keys above it. In v3, as in the specification, a map's own keys always win.
 fn merged(own: &[(Key, Node)], merges: &[(usize, Node)], dialect: Dialect) -> Map {
-    let protected: FxHashSet<&str> =
-        own.iter().filter(|_| dialect == Dialect::Kustomize).map(|(key, _)| &*key.name).collect();
+    let protected: FxHashSet<&str> = own
+        .iter()
+        .filter(|_| dialect == Dialect::Kustomize)
+        .map(|(key, _)| &*key.name)
+        .collect();
     let (mut all, mut taken) = (Vec::new(), 0);
     for (position, value) in merges {
         all.extend(&own[taken..*position]);
         taken = *position;
         let maps = value.as_list().unwrap_or(std::slice::from_ref(value));
-        all.extend(maps.iter().rev().flat_map(Node::entries).filter(|(key, _)| !protected.contains(&*key.name)));
+        all.extend(
+            maps.iter()
+                .rev()
+                .flat_map(Node::entries)
+                .filter(|(key, _)| !protected.contains(&*key.name)),
+        );
     }
     tree::last_wins(all.into_iter().chain(&own[taken..]).cloned())
 }
@@ -221,7 +317,9 @@ fn tagged(text: &mut Cow<str>, tag: Tag, dialect: Dialect) -> Option<Meaning> {
         (Tag::Binary, _) => {
             let bytes = BASE64.decode(text.replace(['\n', '\r'], "")).ok()?;
             // Go's JSON encoder replaces each stray byte.
-            let pieces = bytes.utf8_chunks().map(|it| it.valid().to_owned() + &"\u{fffd}".repeat(it.invalid().len()));
+            let pieces = bytes
+                .utf8_chunks()
+                .map(|it| it.valid().to_owned() + &"\u{fffd}".repeat(it.invalid().len()));
             *text = pieces.collect::<String>().into();
         }
         (Tag::Float, Meaning::Int(number)) => return Some(Meaning::Float(number as f64)),

@@ -29,7 +29,10 @@ impl<'a> Parser<'a> {
 
     pub(super) fn take_while(&mut self, wanted: impl Fn(u8) -> bool) -> &'a str {
         let rest = &self.text[self.at..];
-        let length = rest.bytes().take_while(|&byte| byte.is_ascii() && wanted(byte)).count();
+        let length = rest
+            .bytes()
+            .take_while(|&byte| byte.is_ascii() && wanted(byte))
+            .count();
         self.take(length);
         &rest[..length]
     }
@@ -67,7 +70,9 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn at_marker(&self, marker: &str) -> bool {
-        self.column() == 0 && self.text[self.at..].starts_with(marker) && self.is_space_at(self.at + 3)
+        self.column() == 0
+            && self.text[self.at..].starts_with(marker)
+            && self.is_space_at(self.at + 3)
     }
 
     /// Whether the document's content is over.
@@ -83,9 +88,12 @@ impl<'a> Parser<'a> {
 
     pub(super) fn line_end(&self) -> usize {
         if self.has_unicode_breaks {
-            return (self.at..self.text.len()).find(|&at| self.break_at(at) > 0).unwrap_or(self.text.len());
+            return (self.at..self.text.len())
+                .find(|&at| self.break_at(at) > 0)
+                .unwrap_or(self.text.len());
         }
-        memchr::memchr2(b'\n', b'\r', &self.text.as_bytes()[self.at..]).map_or(self.text.len(), |it| self.at + it)
+        memchr::memchr2(b'\n', b'\r', &self.text.as_bytes()[self.at..])
+            .map_or(self.text.len(), |it| self.at + it)
     }
 
     /// Passes a line break if one is next, and gives it as a string would hold it.
@@ -97,14 +105,20 @@ impl<'a> Parser<'a> {
         }
         self.at += length;
         self.line_start = self.at;
-        Some(if length == 3 { &self.text[self.at - 3..self.at] } else { "\n" })
+        Some(if length == 3 {
+            &self.text[self.at - 3..self.at]
+        } else {
+            "\n"
+        })
     }
 
     #[inline]
     pub(super) fn skip_indent(&mut self) {
         let mut rest = &self.text.as_bytes()[self.at..];
         while let Some((word, after)) = rest.split_first_chunk::<8>() {
-            let spaces = (u64::from_le_bytes(*word) ^ u64::from_le_bytes([b' '; 8])).trailing_zeros() as usize / 8;
+            let spaces = (u64::from_le_bytes(*word) ^ u64::from_le_bytes([b' '; 8]))
+                .trailing_zeros() as usize
+                / 8;
             self.at += spaces;
             if spaces < 8 {
                 return;

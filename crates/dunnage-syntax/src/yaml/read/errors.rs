@@ -14,7 +14,8 @@ impl Parser<'_> {
     }
 
     pub(super) fn tab(&self) -> Diagnostic {
-        self.error(self.at, "a tab is used as indentation").help("indent with spaces")
+        self.error(self.at, "a tab is used as indentation")
+            .help("indent with spaces")
     }
 
     pub(super) fn control_character(&self, at: usize, character: char) -> Diagnostic {
@@ -22,7 +23,14 @@ impl Parser<'_> {
             '\0' => "the file may be binary, or UTF-16 without a byte order mark; save it as UTF-8",
             _ => "remove it, or write it as an escape in double quotes",
         };
-        self.error(at, &format!("the control character U+{:04X} is not allowed", character as u32)).help(help)
+        self.error(
+            at,
+            &format!(
+                "the control character U+{:04X} is not allowed",
+                character as u32
+            ),
+        )
+        .help(help)
     }
 
     pub(super) fn unexpected(&self, wanted: &str) -> Diagnostic {
@@ -32,7 +40,10 @@ impl Parser<'_> {
                 .error(self.at, "a list with `- ` cannot start here")
                 .help("start the list on a line of its own, or put the value in quotes"),
             b'%' | b'@' | b'`' | b',' | b'|' | b'>' | b'?' => self
-                .error(self.at, "a key or value without quotes cannot start with this character")
+                .error(
+                    self.at,
+                    "a key or value without quotes cannot start with this character",
+                )
                 .help("put it in quotes"),
             _ => self.error(self.at, &format!("expected {wanted}")),
         }
@@ -43,15 +54,21 @@ impl Parser<'_> {
         if self.line_start != line {
             let key = self.at - self.text[self.line_start..self.at].trim_start().len();
             return self
-                .error(key, "this key is indented as if it went on with the value above it")
+                .error(
+                    key,
+                    "this key is indented as if it went on with the value above it",
+                )
                 .help("check the indentation of both lines, and that the one above lacks no `:`")
                 .related("that value starts here", self.character_span(start));
         }
         if is_fresh {
             return self.not_a_key(start, line);
         }
-        self.error(self.at, "a value without quotes cannot hold `: ` or end with `:`")
-            .help("put the value in quotes, or start the nested map on a line of its own")
+        self.error(
+            self.at,
+            "a value without quotes cannot hold `: ` or end with `:`",
+        )
+        .help("put the value in quotes, or start the nested map on a line of its own")
     }
 
     pub(super) fn not_a_key(&self, start: usize, line: usize) -> Diagnostic {
@@ -76,9 +93,14 @@ impl Parser<'_> {
         }
         self.error(
             self.at,
-            &format!("the indentation of this line fits neither the {kind} it is in nor the line above"),
+            &format!(
+                "the indentation of this line fits neither the {kind} it is in nor the line above"
+            ),
         )
-        .related(format!("the {kind} starts here"), self.character_span(start))
+        .related(
+            format!("the {kind} starts here"),
+            self.character_span(start),
+        )
     }
 
     pub(super) fn unclosed_quote(&self, open: usize) -> Diagnostic {
@@ -92,10 +114,14 @@ impl Parser<'_> {
         }
         let expected = format!("expected `,` or `{closing}`");
         if open < self.line_start {
-            let error = self.error(self.at, &format!("{expected}, since a `{opening}` above is still open"));
+            let error = self.error(
+                self.at,
+                &format!("{expected}, since a `{opening}` above is still open"),
+            );
             return error.related("it opens here", self.character_span(open));
         }
-        self.error(self.at, &expected).help("inside brackets, put a value with any of `,:?[]{}` in quotes")
+        self.error(self.at, &expected)
+            .help("inside brackets, put a value with any of `,:?[]{}` in quotes")
     }
 
     /// Replaces an error that is only a symptom with its cause.
@@ -104,7 +130,9 @@ impl Parser<'_> {
             return error;
         }
         // Without spans, the cursor is the best that is known of the error's place.
-        let at = self.offset_of(error.span).unwrap_or(self.text.floor_char_boundary(self.at));
+        let at = self
+            .offset_of(error.span)
+            .unwrap_or(self.text.floor_char_boundary(self.at));
         let (line_start, line) = self.line_at(at);
         if let Some(braces) = line.find("{{")
             && !line[..braces].contains(['"', '\'', '#'])
@@ -114,20 +142,38 @@ impl Parser<'_> {
                 "if this file is part of a chart, name the chart's folder; if it is text, put the value in quotes",
             );
         }
-        if ["<<<<<<< ", ">>>>>>> "].iter().any(|marker| line.starts_with(marker)) {
-            return self.error(line_start, "this line marks a merge conflict that has not been resolved");
+        if ["<<<<<<< ", ">>>>>>> "]
+            .iter()
+            .any(|marker| line.starts_with(marker))
+        {
+            return self.error(
+                line_start,
+                "this line marks a merge conflict that has not been resolved",
+            );
         }
         if let Some(pasted) = [at]
             .into_iter()
-            .chain(error.related.iter().filter_map(|it| self.offset_of(it.span)))
+            .chain(
+                error
+                    .related
+                    .iter()
+                    .filter_map(|it| self.offset_of(it.span)),
+            )
             .find_map(|at| self.pasted_text(at))
         {
             return pasted;
         }
         match &self.long_quote {
-            Some(quote) if quote.end == self.token_end && !self.fresh || (line_start..=at).contains(&quote.end) => self
-                .error(quote.start, "this quote is not closed on its line")
-                .related("the string runs on to here", self.character_span(quote.end - 1)),
+            Some(quote)
+                if quote.end == self.token_end && !self.fresh
+                    || (line_start..=at).contains(&quote.end) =>
+            {
+                self.error(quote.start, "this quote is not closed on its line")
+                    .related(
+                        "the string runs on to here",
+                        self.character_span(quote.end - 1),
+                    )
+            }
             _ => error,
         }
     }
@@ -138,25 +184,49 @@ impl Parser<'_> {
         let body = line.trim_start_matches([' ', '\t']);
         let body_start = start + line.len() - body.len();
         if body.starts_with("```") {
-            return Some(self.error(body_start, "this line is a Markdown fence").help("remove it"));
+            return Some(
+                self.error(body_start, "this line is a Markdown fence")
+                    .help("remove it"),
+            );
         }
         if body.starts_with("//") || body.starts_with("/*") {
-            return Some(self.error(body_start, "a comment starts with `#`").help("JSON has no comments at all"));
+            return Some(
+                self.error(body_start, "a comment starts with `#`")
+                    .help("JSON has no comments at all"),
+            );
         }
         // Further on in a line, such a space is just text.
-        let marks = body.find([':', '\u{a0}']).map_or(0, |at| at + usize::from(body[at..].starts_with(':')));
-        let error = || self.error(body_start + marks, "this is a no-break space (U+00A0), not a space");
-        body[marks..].starts_with('\u{a0}').then(|| error().help("replace each one with an ordinary space"))
+        let marks = body
+            .find([':', '\u{a0}'])
+            .map_or(0, |at| at + usize::from(body[at..].starts_with(':')));
+        let error = || {
+            self.error(
+                body_start + marks,
+                "this is a no-break space (U+00A0), not a space",
+            )
+        };
+        body[marks..]
+            .starts_with('\u{a0}')
+            .then(|| error().help("replace each one with an ordinary space"))
     }
 
     fn offset_of(&self, span: Span) -> Option<usize> {
-        let offset = span.lo.checked_sub(self.span.lo).filter(|_| !self.span.is_none())?;
+        let offset = span
+            .lo
+            .checked_sub(self.span.lo)
+            .filter(|_| !self.span.is_none())?;
         Some(self.text.floor_char_boundary(offset as usize))
     }
 
     /// Where the line of an offset starts, and its text.
     fn line_at(&self, at: usize) -> (usize, &str) {
         let start = self.text[..at].rfind(['\n', '\r']).map_or(0, |end| end + 1);
-        (start, self.text[start..].split(['\n', '\r']).next().unwrap_or_default())
+        (
+            start,
+            self.text[start..]
+                .split(['\n', '\r'])
+                .next()
+                .unwrap_or_default(),
+        )
     }
 }

@@ -70,7 +70,11 @@ impl<'a> Parser<'a> {
         let (start, line) = (self.at, self.line_start);
         let (content, properties) = self.flow_content(parent, is_explicit)?;
         let is_key = is_explicit || self.peek() == b':' && self.is_short_key(start, line);
-        Ok(Head { content, properties, is_key })
+        Ok(Head {
+            content,
+            properties,
+            is_key,
+        })
     }
 
     fn flow_entry(&mut self, map: &mut OpenMap, head: Head<'a>, parent: isize) -> Result<()> {
@@ -81,12 +85,19 @@ impl<'a> Parser<'a> {
             let (content, properties) = self.flow_content(parent, true)?;
             self.node(content, properties)?
         } else {
-            Node { span: self.span_from(self.token_end), ..Node::NULL }
+            Node {
+                span: self.span_from(self.token_end),
+                ..Node::NULL
+            }
         };
         self.add_entry(map, key, value)
     }
 
-    fn flow_content(&mut self, parent: isize, may_be_empty: bool) -> Result<(Content<'a>, Properties)> {
+    fn flow_content(
+        &mut self,
+        parent: isize,
+        may_be_empty: bool,
+    ) -> Result<(Content<'a>, Properties)> {
         let mut properties = Properties::default();
         while matches!(self.peek(), b'&' | b'!') {
             properties = self.property(properties)?;
@@ -94,7 +105,11 @@ impl<'a> Parser<'a> {
         }
         let is_over = matches!(self.peek(), b',' | b':' | b']' | b'}') || self.at_end();
         let is_empty = is_over && (may_be_empty || !properties.is_empty());
-        let content = if is_empty { self.empty() } else { self.inline(parent, true)? };
+        let content = if is_empty {
+            self.empty()
+        } else {
+            self.inline(parent, true)?
+        };
         self.skip_flow_space();
         Ok((content, properties))
     }

@@ -68,7 +68,15 @@ impl Reader {
     /// `size` is about how many bytes will be read.
     pub fn new(dialect: Dialect, size: usize) -> Reader {
         let strings = Strings::for_text(size);
-        Reader { dialect, strings, values: 0, alias_nodes: 0, alias_bytes: 0, items: Vec::new(), entries: Vec::new() }
+        Reader {
+            dialect,
+            strings,
+            values: 0,
+            alias_nodes: 0,
+            alias_bytes: 0,
+            items: Vec::new(),
+            entries: Vec::new(),
+        }
     }
 
     /// As [`parse`](super::parse).
@@ -76,15 +84,30 @@ impl Reader {
         let mut parsed = Parsed::default();
         let mut tag_prefixes = FxHashMap::default();
         let mut start = 0;
-        for end in document_starts(text).filter(|&at| at > 0).chain([text.len()]) {
+        for end in document_starts(text)
+            .filter(|&at| at > 0)
+            .chain([text.len()])
+        {
             let mut parser = Parser::new(self, &text[..end], start, span, tag_prefixes);
-            let root = parser.document(end == text.len()).map_err(|error| parser.explain(error));
-            let Parser { mut diagnostics, tag_prefixes: for_next, .. } = parser;
+            let root = parser
+                .document(end == text.len())
+                .map_err(|error| parser.explain(error));
+            let Parser {
+                mut diagnostics,
+                tag_prefixes: for_next,
+                ..
+            } = parser;
             let root = root.map_err(|error| diagnostics.push(error)).ok();
-            let documents = root.filter(|root| !root.is_null() && !has_errors(&diagnostics)).into_iter().collect();
+            let documents = root
+                .filter(|root| !root.is_null() && !has_errors(&diagnostics))
+                .into_iter()
+                .collect();
             self.items.clear();
             self.entries.clear();
-            if !parsed.append(Parsed { documents, diagnostics }) {
+            if !parsed.append(Parsed {
+                documents,
+                diagnostics,
+            }) {
                 break;
             }
             (start, tag_prefixes) = (end, for_next);
@@ -97,7 +120,10 @@ impl Reader {
 fn document_starts(text: &str) -> impl Iterator<Item = usize> {
     memchr::memmem::find_iter(text.as_bytes(), "---").filter_map(|at| {
         let before = text[..at].strip_suffix(BOM).unwrap_or(&text[..at]);
-        let is_alone = matches!(text.as_bytes().get(at + 3), None | Some(b' ' | b'\t' | b'\n' | b'\r'));
+        let is_alone = matches!(
+            text.as_bytes().get(at + 3),
+            None | Some(b' ' | b'\t' | b'\n' | b'\r')
+        );
         (is_alone && before.ends_with(['\n', '\r'])).then_some(before.len())
     })
 }
@@ -138,7 +164,11 @@ impl<'a> Parser<'a> {
             self.fresh = false;
             let line_end = self.line_end();
             // Files that were joined keep their byte order marks.
-            if self.text[line_end..].trim_start_matches(['\r', '\n']).starts_with(BOM) && self.rest_is_comment() {
+            if self.text[line_end..]
+                .trim_start_matches(['\r', '\n'])
+                .starts_with(BOM)
+                && self.rest_is_comment()
+            {
                 self.at = line_end;
                 self.skip_space();
                 self.skip_bom();
@@ -161,7 +191,9 @@ impl<'a> Parser<'a> {
         }
         if self.at > directives && (is_last || self.at < self.text.len()) {
             let error = self.error(directives, "a `%` directive has no document after it");
-            return Err(error.help("kubectl cuts a file at each `---`, and so takes no directives; remove this line"));
+            return Err(error.help(
+                "kubectl cuts a file at each `---`, and so takes no directives; remove this line",
+            ));
         }
         if self.at < self.text.len() {
             self.pass_leftovers(root.is_null(), is_closed)?;
@@ -180,10 +212,13 @@ impl<'a> Parser<'a> {
             _ if is_indicator => {}
             _ => drop(self.scalar(-1, false)?),
         }
-        let warning =
-            Diagnostic::warning("ignored-text", "the document has ended, so the text from here on is ignored")
-                .help("indent it like the document's first line, or put a `---` line before it");
-        self.diagnostics.push(warning.at(self.span.slice(start..self.text.trim_end().len())));
+        let warning = Diagnostic::warning(
+            "ignored-text",
+            "the document has ended, so the text from here on is ignored",
+        )
+        .help("indent it like the document's first line, or put a `---` line before it");
+        self.diagnostics
+            .push(warning.at(self.span.slice(start..self.text.trim_end().len())));
         Ok(())
     }
 
@@ -195,20 +230,26 @@ impl<'a> Parser<'a> {
     }
 
     fn rest_is_comment(&self) -> bool {
-        self.text[self.at..].trim_start_matches([' ', '\t']).starts_with(['#', '\n', '\r'])
+        self.text[self.at..]
+            .trim_start_matches([' ', '\t'])
+            .starts_with(['#', '\n', '\r'])
     }
 
     /// Refuses control characters, after which a zero byte can stand for the end of the text.
     fn check_characters(&mut self) -> Result<()> {
         const STRIDE: usize = 64;
-        let is_usual = |byte: u8| (b' '..=b'~').contains(&byte) | (byte == b'\n') | (byte == b'\r') | (byte == b'\t');
+        let is_usual = |byte: u8| {
+            (b' '..=b'~').contains(&byte) | (byte == b'\n') | (byte == b'\r') | (byte == b'\t')
+        };
         for (index, chunk) in self.text.as_bytes()[self.at..].chunks(STRIDE).enumerate() {
             // Without an early exit the compiler checks many bytes at once.
             if chunk.iter().fold(true, |all, &byte| all & is_usual(byte)) {
                 continue;
             }
             let start = self.text.floor_char_boundary(self.at + index * STRIDE);
-            let end = self.text.floor_char_boundary(self.at + (index + 1) * STRIDE);
+            let end = self
+                .text
+                .floor_char_boundary(self.at + (index + 1) * STRIDE);
             for (offset, character) in self.text[start..end].char_indices() {
                 match character {
                     '\u{85}' | '\u{2028}' | '\u{2029}' => self.has_unicode_breaks = true,

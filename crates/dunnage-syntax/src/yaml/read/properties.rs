@@ -72,9 +72,15 @@ impl<'a> Parser<'a> {
     #[inline]
     pub(super) fn join(&self, first: Properties, second: Properties) -> Result<Properties> {
         if first.anchor.and(second.anchor).is_some() || first.tag.and(second.tag).is_some() {
-            return Err(self.error(self.token_end - 1, "a value may have only one anchor and one tag"));
+            return Err(self.error(
+                self.token_end - 1,
+                "a value may have only one anchor and one tag",
+            ));
         }
-        Ok(Properties { anchor: first.anchor.or(second.anchor), tag: first.tag.or(second.tag) })
+        Ok(Properties {
+            anchor: first.anchor.or(second.anchor),
+            tag: first.tag.or(second.tag),
+        })
     }
 
     fn anchor_name(&mut self) -> Result<&'a str> {
@@ -82,7 +88,10 @@ impl<'a> Parser<'a> {
         self.take(1);
         let name = self.take_while(is_name_byte);
         if name.is_empty() || !(self.is_space_at(self.at) || b"?:,]}%@`".contains(&self.peek())) {
-            let error = self.error(start, "the name of an anchor or alias may hold only letters, digits, `-` and `_`");
+            let error = self.error(
+                start,
+                "the name of an anchor or alias may hold only letters, digits, `-` and `_`",
+            );
             return Err(error.help("put a value that starts with `*` or `&` in quotes"));
         }
         Ok(name)
@@ -93,10 +102,19 @@ impl<'a> Parser<'a> {
         let name = self.anchor_name()?;
         let span = self.span_from(start);
         let node = match self.anchors.get(name).map(|&index| &self.anchored[index]) {
-            Some(Some(node)) => Node { value: node.value.clone(), span },
-            Some(None) => return Err(self.error(start, "this alias is inside the value that it stands for").at(span)),
+            Some(Some(node)) => Node {
+                value: node.value.clone(),
+                span,
+            },
+            Some(None) => {
+                return Err(self
+                    .error(start, "this alias is inside the value that it stands for")
+                    .at(span));
+            }
             None => {
-                let error = self.error(start, "this alias has no anchor before it in its document").at(span);
+                let error = self
+                    .error(start, "this alias has no anchor before it in its document")
+                    .at(span);
                 return Err(error.help("put a value that starts with `*` in quotes"));
             }
         };
@@ -109,7 +127,11 @@ impl<'a> Parser<'a> {
     fn charge(&mut self, node: &Node, depth: usize, alias: Span) -> Result<()> {
         self.reader.alias_nodes += 1;
         self.reader.alias_bytes += node.as_str().map_or(0, str::len);
-        self.reader.alias_bytes += node.entries().iter().map(|(key, _)| key.name.len()).sum::<usize>();
+        self.reader.alias_bytes += node
+            .entries()
+            .iter()
+            .map(|(key, _)| key.name.len())
+            .sum::<usize>();
         let limit = if self.reader.alias_nodes > MAX_ALIAS_NODES {
             format!("alias expansion limit of {MAX_ALIAS_NODES} values")
         } else if self.reader.alias_bytes > MAX_ALIAS_BYTES {
@@ -117,17 +139,28 @@ impl<'a> Parser<'a> {
         } else if depth >= MAX_NESTING && matches!(node.value, Value::List(_) | Value::Map(_)) {
             format!("nesting limit of {MAX_NESTING}")
         } else {
-            let mut children = node.items().iter().chain(node.entries().iter().map(|(_, child)| child));
+            let mut children = node
+                .items()
+                .iter()
+                .chain(node.entries().iter().map(|(_, child)| child));
             return children.try_for_each(|child| self.charge(child, depth + 1, alias));
         };
-        Err(Diagnostic::error("limit", format!("this alias takes the text past the {limit}")).at(alias))
+        Err(Diagnostic::error(
+            "limit",
+            format!("this alias takes the text past the {limit}"),
+        )
+        .at(alias))
     }
 
     fn tag(&mut self) -> Result<Tag> {
         let start = self.at;
-        let name = self.tag_name().filter(|_| self.is_space_at(self.at)).ok_or_else(|| {
-            self.error(start, "this is not a valid tag").help("put a value that starts with `!` in quotes")
-        })?;
+        let name = self
+            .tag_name()
+            .filter(|_| self.is_space_at(self.at))
+            .ok_or_else(|| {
+                self.error(start, "this is not a valid tag")
+                    .help("put a value that starts with `!` in quotes")
+            })?;
         Ok(match name.strip_prefix(STANDARD_PREFIX) {
             Some("null") => Tag::Null,
             Some("bool") => Tag::Bool,
@@ -149,8 +182,16 @@ impl<'a> Parser<'a> {
             return unescape(name);
         }
         let written = self.take_while(is_uri_byte);
-        let word_end = 1 + written.bytes().skip(1).take_while(|&byte| is_name_byte(byte)).count();
-        let (handle, suffix) = written.split_at(if written[word_end..].starts_with('!') { word_end + 1 } else { 1 });
+        let word_end = 1 + written
+            .bytes()
+            .skip(1)
+            .take_while(|&byte| is_name_byte(byte))
+            .count();
+        let (handle, suffix) = written.split_at(if written[word_end..].starts_with('!') {
+            word_end + 1
+        } else {
+            1
+        });
         let prefix = match (self.tag_prefixes.get(handle), handle) {
             _ if suffix.is_empty() => return (handle == "!").then(|| handle.into()),
             // Only short names mean anything, and a long prefix must not be copied for each use.
@@ -167,11 +208,18 @@ impl<'a> Parser<'a> {
         let line = self.text[start..end].split('#').next().unwrap_or_default();
         match line.split_ascii_whitespace().take(4).collect::<Vec<_>>()[..] {
             ["%YAML", "1.1"] => {}
-            ["%YAML", _] => return Err(self.error(start, "Kubernetes' tools read only version 1.1")),
+            ["%YAML", _] => {
+                return Err(self.error(start, "Kubernetes' tools read only version 1.1"));
+            }
             ["%TAG", handle, prefix] if handle.starts_with('!') && handle.ends_with('!') => {
                 self.tag_prefixes.insert(handle.into(), prefix.into());
             }
-            _ => return Err(self.error(start, "a line that starts with `%` must be a `%YAML` or `%TAG` directive")),
+            _ => {
+                return Err(self.error(
+                    start,
+                    "a line that starts with `%` must be a `%YAML` or `%TAG` directive",
+                ));
+            }
         }
         self.take(end - start);
         Ok(())
@@ -181,5 +229,10 @@ impl<'a> Parser<'a> {
 fn unescape(uri: &str) -> Option<String> {
     let is_escape = |after: &str| after.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2;
     uri.split('%').skip(1).all(is_escape).then_some(())?;
-    Some(percent_encoding::percent_decode_str(uri).decode_utf8().ok()?.into())
+    Some(
+        percent_encoding::percent_decode_str(uri)
+            .decode_utf8()
+            .ok()?
+            .into(),
+    )
 }

@@ -32,14 +32,32 @@ impl<'a> Parser<'a> {
         let start = self.at;
         let (text, is_plain) = match self.peek() {
             quote @ (b'"' | b'\'') => (self.quoted(quote)?, false),
-            b'-' | b'?' | b':' if self.is_space_at(start + 1) => return Err(self.unexpected("a value")),
+            b'-' | b'?' | b':' if self.is_space_at(start + 1) => {
+                return Err(self.unexpected("a value"));
+            }
             b'?' | b':' if in_flow => return Err(self.unexpected("a value")),
-            0..=b' ' | b',' | b'[' | b']' | b'{' | b'}' | b'&' | b'!' | b'|' | b'>' | b'%' | b'@' | b'`' => {
+            0..=b' '
+            | b','
+            | b'['
+            | b']'
+            | b'{'
+            | b'}'
+            | b'&'
+            | b'!'
+            | b'|'
+            | b'>'
+            | b'%'
+            | b'@'
+            | b'`' => {
                 return Err(self.unexpected("a value"));
             }
             _ => (self.plain(parent, in_flow)?, true),
         };
-        Ok(Content::Scalar { text, is_plain, span: self.span_from(start) })
+        Ok(Content::Scalar {
+            text,
+            is_plain,
+            span: self.span_from(start),
+        })
     }
 
     /// Also passes the white space after the scalar, since only what follows that shows where the scalar ends.
@@ -77,7 +95,11 @@ impl<'a> Parser<'a> {
     /// Reads as much of a plain scalar as is on this line, and passes the blanks after it.
     #[inline]
     fn plain_line(&mut self, in_flow: bool) -> &'a str {
-        let class = if in_flow { ENDS_FLOW_WORD } else { ENDS_BLOCK_WORD };
+        let class = if in_flow {
+            ENDS_FLOW_WORD
+        } else {
+            ENDS_BLOCK_WORD
+        };
         let (start, mut end, mut at) = (self.at, self.at, self.at);
         loop {
             let word = at;
@@ -115,11 +137,16 @@ impl<'a> Parser<'a> {
         self.fresh = false;
         loop {
             let start = self.at;
-            let is_special = |&byte: &u8| byte == quote || byte == escape || byte == b'\n' || byte == b'\r';
+            let is_special =
+                |&byte: &u8| byte == quote || byte == escape || byte == b'\n' || byte == b'\r';
             self.at = if self.has_unicode_breaks {
-                (start..self.text.len()).find(|&at| is_special(&self.byte_at(at)) || self.break_at(at) > 0)
+                (start..self.text.len())
+                    .find(|&at| is_special(&self.byte_at(at)) || self.break_at(at) > 0)
             } else {
-                self.text.as_bytes()[start..].iter().position(is_special).map(|length| start + length)
+                self.text.as_bytes()[start..]
+                    .iter()
+                    .position(is_special)
+                    .map(|length| start + length)
             }
             .ok_or_else(|| self.unclosed_quote(open))?;
             let run = &self.text[start..self.at];
@@ -133,7 +160,11 @@ impl<'a> Parser<'a> {
                     if self.line_start != line {
                         self.long_quote = Some(open..self.at);
                     }
-                    return Ok(if text.is_empty() { run.into() } else { (text + run).into() });
+                    return Ok(if text.is_empty() {
+                        run.into()
+                    } else {
+                        (text + run).into()
+                    });
                 }
                 b'\\' if self.break_at(self.at + 1) > 0 => {
                     self.at += 1;
@@ -158,7 +189,11 @@ impl<'a> Parser<'a> {
         while self.take_break().is_some() {
             self.skip_blanks();
         }
-        if self.at_marker("...") { Err(self.unclosed_quote(open)) } else { Ok(&self.text[start..self.at]) }
+        if self.at_marker("...") {
+            Err(self.unclosed_quote(open))
+        } else {
+            Ok(&self.text[start..self.at])
+        }
     }
 
     fn escape(&mut self) -> Result<char> {
@@ -209,7 +244,11 @@ impl<'a> Parser<'a> {
         while self.column() == indent && self.peek() != 0 {
             let is_indented = matches!(self.peek(), b' ' | b'\t');
             if may_fold && !is_indented && first_break == "\n" {
-                let joint = if text.len() == content_end + 1 { " " } else { "" };
+                let joint = if text.len() == content_end + 1 {
+                    " "
+                } else {
+                    ""
+                };
                 text.replace_range(content_end..=content_end, joint);
             }
             may_fold = is_folded && !is_indented;
@@ -230,7 +269,11 @@ impl<'a> Parser<'a> {
             text = refolded(&text);
         }
         self.fresh = true;
-        Ok(Content::Scalar { text: text.into(), is_plain: false, span: self.span_from(start) })
+        Ok(Content::Scalar {
+            text: text.into(),
+            is_plain: false,
+            span: self.span_from(start),
+        })
     }
 
     /// Reads the header's line, for its `+` or `-` and its digit.
@@ -249,7 +292,10 @@ impl<'a> Parser<'a> {
             self.at = self.line_end();
         }
         if self.take_break().is_none() && self.peek() != 0 {
-            let error = self.error(self.at, "the text of a `|` or `>` block must start on the next line");
+            let error = self.error(
+                self.at,
+                "the text of a `|` or `>` block must start on the next line",
+            );
             return Err(error.help("if the value starts with that character, put it in quotes"));
         }
         Ok((chomping, indent))
@@ -262,12 +308,16 @@ impl<'a> Parser<'a> {
             let before = self.at;
             self.skip_indent();
             match indent {
-                Some(indent) if self.column() >= indent => self.at = before.max(self.line_start + indent as usize),
+                Some(indent) if self.column() >= indent => {
+                    self.at = before.max(self.line_start + indent as usize)
+                }
                 _ if self.peek() == b'\t' => return Err(self.tab()),
                 _ => {}
             }
             deepest = deepest.max(self.column());
-            let Some(line_break) = self.take_break() else { return Ok(deepest) };
+            let Some(line_break) = self.take_break() else {
+                return Ok(deepest);
+            };
             breaks.push_str(line_break);
         }
     }
@@ -276,7 +326,10 @@ impl<'a> Parser<'a> {
 /// What a `>` block holds once kustomize has written it and read it back. go-yaml v3 should double a line break
 /// when the next line is not indented, but it looks at the block's first line instead.
 fn refolded(text: &str) -> String {
-    let is_flush = |rest: &str| rest.trim_start_matches('\n').starts_with(|first| first != ' ' && first != '\t');
+    let is_flush = |rest: &str| {
+        rest.trim_start_matches('\n')
+            .starts_with(|first| first != ' ' && first != '\t')
+    };
     let (doubles, mut out, mut rest) = (is_flush(text), String::new(), text);
     while let Some((line, after)) = rest.split_once('\n') {
         out.push_str(line);
@@ -293,12 +346,13 @@ fn refolded(text: &str) -> String {
 
 /// The line breaks in a stretch of white space, as a string would hold them.
 fn breaks_in(gap: &str) -> impl Iterator<Item = char> {
-    gap.char_indices().filter_map(|(at, character)| match character {
-        ' ' | '\t' => None,
-        '\r' if gap[at + 1..].starts_with('\n') => None,
-        '\r' | '\u{85}' => Some('\n'),
-        other => Some(other),
-    })
+    gap.char_indices()
+        .filter_map(|(at, character)| match character {
+            ' ' | '\t' => None,
+            '\r' if gap[at + 1..].starts_with('\n') => None,
+            '\r' | '\u{85}' => Some('\n'),
+            other => Some(other),
+        })
 }
 
 /// Joins two lines of a scalar: one line break is a space, and of several the first is dropped.

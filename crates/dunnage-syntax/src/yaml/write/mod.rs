@@ -47,7 +47,11 @@ struct Writer {
 
 impl Writer {
     fn document(node: &Node, manner: Manner) -> String {
-        let mut writer = Writer { out: String::with_capacity(512), manner, line_start: 0 };
+        let mut writer = Writer {
+            out: String::with_capacity(512),
+            manner,
+            line_start: 0,
+        };
         writer.node(node, 0, Lead::Nothing);
         writer.start_line(0);
         writer.out
@@ -73,7 +77,11 @@ impl Writer {
     }
 
     fn list(&mut self, items: &[Node], indent: usize, lead: Lead) {
-        let indent = if lead == Lead::Key && self.manner != Manner::GoV3 { indent - 2 } else { indent };
+        let indent = if lead == Lead::Key && self.manner != Manner::GoV3 {
+            indent - 2
+        } else {
+            indent
+        };
         for (index, item) in items.iter().enumerate() {
             self.start_member(index, indent, lead);
             self.out.push('-');
@@ -83,8 +91,11 @@ impl Writer {
 
     fn map(&mut self, entries: &[(Key, Node)], indent: usize, lead: Lead) {
         let manner = self.manner;
-        let sorted = (manner != Manner::Own)
-            .then(|| order::sorted(entries.iter().collect(), &|a, b| order::precedes(&a.0.name, &b.0.name, manner)));
+        let sorted = (manner != Manner::Own).then(|| {
+            order::sorted(entries.iter().collect(), &|a, b| {
+                order::precedes(&a.0.name, &b.0.name, manner)
+            })
+        });
         for (index, entry) in entries.iter().enumerate() {
             let (key, value) = sorted.as_ref().map_or(entry, |sorted| sorted[index]);
             self.start_member(index, indent, lead);
@@ -98,12 +109,20 @@ impl Writer {
                 self.start_line(indent);
             }
             self.out.push(':');
-            self.node(value, indent + 2, if is_short { Lead::Key } else { Lead::Indicator });
+            self.node(
+                value,
+                indent + 2,
+                if is_short { Lead::Key } else { Lead::Indicator },
+            );
         }
     }
 
     fn start_member(&mut self, index: usize, indent: usize, lead: Lead) {
-        if index == 0 && lead == Lead::Indicator { self.out.push(' ') } else { self.start_line(indent) }
+        if index == 0 && lead == Lead::Indicator {
+            self.out.push(' ')
+        } else {
+            self.start_line(indent)
+        }
     }
 
     /// Ends the line, unless it is empty, and indents the next.

@@ -39,20 +39,34 @@ fn is_printable(character: char, manner: Manner) -> bool {
 fn is_ambiguous(text: &str, manner: Manner) -> bool {
     let is_numeric = text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c));
     // Readers differ on numbers that overflow and dates that do not exist, so our own output takes no chances.
-    let is_date_like = || matches!(text.as_bytes(), [_, _, _, b'0'..=b'9', b'-', b'0'..=b'9', ..]);
+    let is_date_like = || {
+        matches!(
+            text.as_bytes(),
+            [_, _, _, b'0'..=b'9', b'-', b'0'..=b'9', ..]
+        )
+    };
     let is_number_like = || text.starts_with("0x") || text.replace('_', "").parse::<f64>().is_ok();
     meaning(text, Dialect::Kubectl) != Meaning::Text
         || is_numeric && (is_base_60(text) || timestamp(text).is_some())
-        || manner == Manner::Own && (text == "<<" || text == "=" || is_numeric && (is_date_like() || is_number_like()))
+        || manner == Manner::Own
+            && (text == "<<" || text == "=" || is_numeric && (is_date_like() || is_number_like()))
 }
 
 fn has_indicator(text: &str) -> bool {
     let leads = match text.as_bytes() {
-        [b'-' | b'?'] | [b'-' | b'?', b' ', ..] | [b'-', b'-', b'-', ..] | [b'.', b'.', b'.', ..] => true,
+        [b'-' | b'?']
+        | [b'-' | b'?', b' ', ..]
+        | [b'-', b'-', b'-', ..]
+        | [b'.', b'.', b'.', ..] => true,
         [first, ..] => b" #,[]{}&*!|>'\"%@`".contains(first),
         [] => false,
     };
-    leads || text.ends_with([' ', ':']) || text.as_bytes().windows(2).any(|pair| pair == b": " || pair == b" #")
+    leads
+        || text.ends_with([' ', ':'])
+        || text
+            .as_bytes()
+            .windows(2)
+            .any(|pair| pair == b": " || pair == b" #")
 }
 
 /// Whether the text is a name such as `app.kubernetes.io/name`, which is plain in every manner. Most strings are.
@@ -60,7 +74,8 @@ fn is_name(text: &str) -> bool {
     const IN_NAME: [bool; 256] = {
         let (mut table, mut byte) = ([false; 256], 0u8);
         while byte < 128 {
-            table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'/' | b'_');
+            table[byte as usize] =
+                byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'/' | b'_');
             byte += 1;
         }
         table
@@ -71,14 +86,17 @@ fn is_name(text: &str) -> bool {
 }
 
 fn style_of(text: &str, manner: Manner) -> Style {
-    let (mut has_newline, mut has_break, mut has_tab, mut has_space_after_break) = (false, false, false, false);
+    let (mut has_newline, mut has_break, mut has_tab, mut has_space_after_break) =
+        (false, false, false, false);
     let mut previous = '\0';
     for character in text.chars() {
         match character {
             ' ' => has_space_after_break |= is_break(previous),
             '!'..='~' => {}
             '\t' if manner != Manner::GoV2 => has_tab = true,
-            _ if !is_printable(character, manner) || is_break(character) && previous == ' ' => return Style::Double,
+            _ if !is_printable(character, manner) || is_break(character) && previous == ' ' => {
+                return Style::Double;
+            }
             _ => {
                 has_newline |= character == '\n';
                 has_break |= is_break(character);
@@ -89,7 +107,11 @@ fn style_of(text: &str, manner: Manner) -> Style {
     if has_newline {
         // go-yaml cannot read back a block that starts with a tab, though v3 writes one.
         let is_unsafe = manner == Manner::Own && text.starts_with(['\t', '\n']);
-        if text.ends_with(' ') || is_unsafe { Style::Double } else { Style::Literal }
+        if text.ends_with(' ') || is_unsafe {
+            Style::Double
+        } else {
+            Style::Literal
+        }
     } else if has_tab || has_space_after_break || is_ambiguous(text, manner) {
         Style::Double
     } else if has_break || has_indicator(text) {
@@ -133,7 +155,12 @@ impl Writer {
             let before = self.out.len();
             match character {
                 _ if escapes_all => self.escape(character),
-                ' ' if folds && column > WIDTH && at > 0 && at + 1 < text.len() && !text[..at].ends_with(' ') => {
+                ' ' if folds
+                    && column > WIDTH
+                    && at > 0
+                    && at + 1 < text.len()
+                    && !text[..at].ends_with(' ') =>
+                {
                     match (text[at + 1..].starts_with(' '), style) {
                         (false, _) => self.start_line(indent),
                         (true, Style::Double) => {
@@ -144,7 +171,9 @@ impl Writer {
                     }
                 }
                 '"' | '\\' if style == Style::Double => self.escape(character),
-                _ if style == Style::Double && (is_break(character) || !is_printable(character, self.manner)) => {
+                _ if style == Style::Double
+                    && (is_break(character) || !is_printable(character, self.manner)) =>
+                {
                     self.escape(character);
                 }
                 _ if is_break(character) => self.line_break(character),
@@ -166,7 +195,10 @@ impl Writer {
 
     fn escape(&mut self, character: char) {
         const NAMED: &str = "\0\x07\x08\t\n\x0b\x0c\r\x1b\"\\\u{85}\u{a0}\u{2028}\u{2029}";
-        let name = NAMED.chars().zip("0abtnvfre\"\\N_LP".chars()).find(|(named, _)| *named == character);
+        let name = NAMED
+            .chars()
+            .zip("0abtnvfre\"\\N_LP".chars())
+            .find(|(named, _)| *named == character);
         self.out.push_str(&match (name, character as u32) {
             (Some((_, name)), _) => format!("\\{name}"),
             (None, code @ ..0x100) => format!("\\x{code:02X}"),

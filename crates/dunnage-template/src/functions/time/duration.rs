@@ -28,7 +28,8 @@ pub(super) fn parse(text: &str) -> Option<i64> {
         number.parse::<f64>().ok()?;
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
         let fraction = &fraction[..fraction.len().min(18)];
-        let part = format!("0{fraction}").parse::<i128>().ok()? * i128::from(unit) / 10i128.pow(fraction.len() as u32);
+        let part = format!("0{fraction}").parse::<i128>().ok()? * i128::from(unit)
+            / 10i128.pow(fraction.len() as u32);
         let whole = format!("0{whole}").parse::<i64>().ok()?.checked_mul(unit)?;
         total = total.checked_add(whole)?.checked_add(part as i64)?;
         rest = after;
@@ -42,7 +43,10 @@ pub(super) fn to_string(duration: i64) -> String {
     let decimal = |amount: u64, places: usize, unit: &str| {
         let scale = 10u64.pow(places as u32);
         let digits = format!("{}.{:0places$}", amount / scale, amount % scale);
-        format!("{}{unit}", digits.trim_end_matches('0').trim_end_matches('.'))
+        format!(
+            "{}{unit}",
+            digits.trim_end_matches('0').trim_end_matches('.')
+        )
     };
     let (hours, minutes) = (size / HOUR as u64, size / MINUTE as u64 % 60);
     let seconds = decimal(size % MINUTE as u64, 9, "s");
@@ -59,7 +63,17 @@ pub(super) fn to_string(duration: i64) -> String {
 
 /// Only the largest unit that the duration is longer than.
 pub(super) fn roughly(duration: i64) -> String {
-    let units = [(365 * DAY, "y"), (30 * DAY, "mo"), (DAY, "d"), (HOUR, "h"), (MINUTE, "m"), (SECOND, "s")];
+    let units = [
+        (365 * DAY, "y"),
+        (30 * DAY, "mo"),
+        (DAY, "d"),
+        (HOUR, "h"),
+        (MINUTE, "m"),
+        (SECOND, "s"),
+    ];
     let size = duration.saturating_abs();
-    units.iter().find(|(unit, _)| size > *unit).map_or("0s".into(), |(unit, name)| format!("{}{name}", size / unit))
+    units
+        .iter()
+        .find(|(unit, _)| size > *unit)
+        .map_or("0s".into(), |(unit, name)| format!("{}{name}", size / unit))
 }

@@ -9,7 +9,15 @@ pub(super) const MONTHS: [&str; 12] = [
     "January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November",
     "December",
 ];
-pub(super) const WEEKDAYS: [&str; 7] = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
+pub(super) const WEEKDAYS: [&str; 7] = [
+    "Sunday",
+    "Monday",
+    "Tuesday",
+    "Wednesday",
+    "Thursday",
+    "Friday",
+    "Saturday",
+];
 
 /// Longer ones come before those that they start with.
 #[rustfmt::skip]
@@ -31,15 +39,23 @@ fn tokens(mut layout: &str) -> impl Iterator<Item = Token<'_>> {
     std::iter::from_fn(move || {
         let first = layout.chars().next()?;
         let stands_here = |element: &&str| {
-            layout.strip_prefix(element).is_some_and(|after| match *element {
-                "Jan" | "Mon" => !after.starts_with(|next: char| next.is_ascii_lowercase()),
-                "_2" => !after.starts_with("006"),
-                _ => true,
-            })
+            layout
+                .strip_prefix(element)
+                .is_some_and(|after| match *element {
+                    "Jan" | "Mon" => !after.starts_with(|next: char| next.is_ascii_lowercase()),
+                    "_2" => !after.starts_with("006"),
+                    _ => true,
+                })
         };
         let fraction = layout.strip_prefix(['.', ',']).and_then(|digits| {
-            let after = digits.trim_start_matches(digits.chars().next().filter(|digit| "09".contains(*digit))?);
-            (!after.starts_with(|next: char| next.is_ascii_digit())).then(|| &layout[..layout.len() - after.len()])
+            let after = digits.trim_start_matches(
+                digits
+                    .chars()
+                    .next()
+                    .filter(|digit| "09".contains(*digit))?,
+            );
+            (!after.starts_with(|next: char| next.is_ascii_digit()))
+                .then(|| &layout[..layout.len() - after.len()])
         });
         let (token, length) = match (ELEMENTS.into_iter().find(stands_here), fraction) {
             (Some(element), _) => (Token::Element(element), element.len()),
@@ -61,7 +77,11 @@ pub(super) fn format(time: &ZonedDateTime, layout: &str) -> String {
                 let all = format!("{}{:09}", &pattern[..1], time.subsec_nanosecond());
                 let digits = &all[..pattern.len().min(all.len())];
                 let needed = digits.trim_end_matches('0').trim_end_matches(['.', ',']);
-                out += if pattern.ends_with('9') { needed } else { digits };
+                out += if pattern.ends_with('9') {
+                    needed
+                } else {
+                    digits
+                };
             }
         }
     }
@@ -78,8 +98,16 @@ fn format_element(time: &ZonedDateTime, element: &str) -> String {
         "Mon" => return weekday[..3].into(),
         "PM" => return if time.hour() < 12 { "AM" } else { "PM" }.into(),
         "pm" => return if time.hour() < 12 { "am" } else { "pm" }.into(),
-        "MST" if time.time_zone().iana_name().is_none() && !time.offset().is_zero() => return offset(time, "-0700"),
-        "MST" => return time.time_zone().to_offset_info(time.timestamp()).abbreviation().into(),
+        "MST" if time.time_zone().iana_name().is_none() && !time.offset().is_zero() => {
+            return offset(time, "-0700");
+        }
+        "MST" => {
+            return time
+                .time_zone()
+                .to_offset_info(time.timestamp())
+                .abbreviation()
+                .into();
+        }
         "2006" => time.year(),
         "06" => time.year() % 100,
         "002" | "__2" => time.day_of_year(),
@@ -92,7 +120,11 @@ fn format_element(time: &ZonedDateTime, element: &str) -> String {
         zone => return offset(time, zone),
     };
     let width = element.len();
-    if element.starts_with('_') { format!("{number:width$}") } else { format!("{number:0width$}") }
+    if element.starts_with('_') {
+        format!("{number:width$}")
+    } else {
+        format!("{number:0width$}")
+    }
 }
 
 fn offset(time: &ZonedDateTime, element: &str) -> String {
@@ -100,9 +132,18 @@ fn offset(time: &ZonedDateTime, element: &str) -> String {
     if seconds == 0 && element.starts_with('Z') {
         return "Z".into();
     }
-    let parts = [seconds.abs() / 3600, seconds.abs() / 60 % 60, seconds.abs() % 60].map(|part| format!("{part:02}"));
+    let parts = [
+        seconds.abs() / 3600,
+        seconds.abs() / 60 % 60,
+        seconds.abs() % 60,
+    ]
+    .map(|part| format!("{part:02}"));
     let whole = parts.join(if element.contains(':') { ":" } else { "" });
-    format!("{}{}", if seconds < 0 { '-' } else { '+' }, &whole[..element.len() - 1])
+    format!(
+        "{}{}",
+        if seconds < 0 { '-' } else { '+' },
+        &whole[..element.len() - 1]
+    )
 }
 
 #[derive(Default)]
@@ -122,12 +163,18 @@ struct Reading<'a> {
 
 /// What the layout leaves out is zero, or 1 for a day or month. Without an offset the time is in UTC.
 pub(super) fn parse(layout: &str, text: &str) -> Option<ZonedDateTime> {
-    let mut read = Reading { rest: text, ..Reading::default() };
+    let mut read = Reading {
+        rest: text,
+        ..Reading::default()
+    };
     let mut tokens = tokens(layout).peekable();
     while let Some(token) = tokens.next() {
         match token {
             Token::Literal(' ') if read.rest.is_empty() || read.rest.starts_with(' ') => {
-                while tokens.next_if(|next| matches!(next, Token::Literal(' '))).is_some() {}
+                while tokens
+                    .next_if(|next| matches!(next, Token::Literal(' ')))
+                    .is_some()
+                {}
                 read.rest = read.rest.trim_start_matches(' ');
             }
             Token::Literal(letter) => read.rest = read.rest.strip_prefix(letter)?,
@@ -138,7 +185,9 @@ pub(super) fn parse(layout: &str, text: &str) -> Option<ZonedDateTime> {
             Token::Element(element) => {
                 read.element(element)?;
                 // Seconds may have a fraction that the layout does not mention.
-                if matches!(element, "05" | "5") && !matches!(tokens.peek(), Some(Token::Fraction(_))) {
+                if matches!(element, "05" | "5")
+                    && !matches!(tokens.peek(), Some(Token::Fraction(_)))
+                {
                     read.fraction();
                 }
             }
@@ -152,7 +201,11 @@ impl Reading<'_> {
         if element.starts_with('_') {
             self.rest = self.rest.trim_start_matches(' ');
         }
-        let least = if element.starts_with('0') { element.len() } else { 1 };
+        let least = if element.starts_with('0') {
+            element.len()
+        } else {
+            1
+        };
         match element {
             "January" => self.month = Some(self.name(MONTHS)? + 1),
             "Jan" => self.month = Some(self.name(MONTHS.map(|name| &name[..3]))? + 1),
@@ -160,11 +213,19 @@ impl Reading<'_> {
             "Mon" => _ = self.name(WEEKDAYS.map(|name| &name[..3]))?,
             "PM" | "pm" => self.is_afternoon = Some(self.name(["am", "pm"])? == 1),
             "MST" => {
-                let after = self.rest.trim_start_matches(|letter: char| letter.is_ascii_uppercase());
-                self.rest = (3..=5).contains(&(self.rest.len() - after.len())).then_some(after)?;
+                let after = self
+                    .rest
+                    .trim_start_matches(|letter: char| letter.is_ascii_uppercase());
+                self.rest = (3..=5)
+                    .contains(&(self.rest.len() - after.len()))
+                    .then_some(after)?;
             }
             "2006" => self.year = self.number(4, 4)?,
-            "06" => self.year = self.number(2, 2).map(|year| year + if year < 69 { 2000 } else { 1900 })?,
+            "06" => {
+                self.year = self
+                    .number(2, 2)
+                    .map(|year| year + if year < 69 { 2000 } else { 1900 })?
+            }
             "002" | "__2" => self.day_of_year = Some(self.number(least, 3)?),
             "01" | "1" => self.month = Some(self.number(least, 2)?),
             "02" | "_2" | "2" => self.day = Some(self.number(least, 2)?),
@@ -172,11 +233,21 @@ impl Reading<'_> {
             "03" | "3" => self.hour = self.number(least, 2).filter(|&hour| hour <= 12)?,
             "04" | "4" => self.minute = self.number(least, 2)?,
             "05" | "5" => self.second = self.number(least, 2)?,
-            zone if zone.starts_with('Z') && self.rest.starts_with('Z') => self.rest = &self.rest[1..],
+            zone if zone.starts_with('Z') && self.rest.starts_with('Z') => {
+                self.rest = &self.rest[1..]
+            }
             zone => {
                 let sign = 1 - 2 * self.name(["+", "-"])?;
-                for (index, unit) in [3600, 60, 1].into_iter().enumerate().take(zone.replace(':', "").len() / 2) {
-                    self.rest = self.rest.strip_prefix(if index > 0 && zone.contains(':') { ":" } else { "" })?;
+                for (index, unit) in [3600, 60, 1]
+                    .into_iter()
+                    .enumerate()
+                    .take(zone.replace(':', "").len() / 2)
+                {
+                    self.rest = self.rest.strip_prefix(if index > 0 && zone.contains(':') {
+                        ":"
+                    } else {
+                        ""
+                    })?;
                     self.offset += sign * unit * self.number(2, 2)?;
                 }
             }
@@ -185,14 +256,23 @@ impl Reading<'_> {
     }
 
     fn number(&mut self, least: usize, most: usize) -> Option<i32> {
-        let length = self.rest.bytes().take(most).take_while(u8::is_ascii_digit).count();
+        let length = self
+            .rest
+            .bytes()
+            .take(most)
+            .take_while(u8::is_ascii_digit)
+            .count();
         let (digits, rest) = self.rest.split_at(length);
         self.rest = rest;
         digits.parse().ok().filter(|_| length >= least)
     }
 
     fn name<const N: usize>(&mut self, names: [&str; N]) -> Option<i32> {
-        let is_next = |name: &&str| self.rest.get(..name.len()).is_some_and(|next| next.eq_ignore_ascii_case(name));
+        let is_next = |name: &&str| {
+            self.rest
+                .get(..name.len())
+                .is_some_and(|next| next.eq_ignore_ascii_case(name))
+        };
         let index = names.iter().position(is_next)?;
         self.rest = &self.rest[names[index].len()..];
         Some(index as i32)
@@ -210,16 +290,32 @@ impl Reading<'_> {
     }
 
     fn finish(self) -> Option<ZonedDateTime> {
-        let mut date = Date::new(self.year as i16, self.month.unwrap_or(1) as i8, self.day.unwrap_or(1) as i8).ok()?;
+        let mut date = Date::new(
+            self.year as i16,
+            self.month.unwrap_or(1) as i8,
+            self.day.unwrap_or(1) as i8,
+        )
+        .ok()?;
         if let Some(day) = self.day_of_year {
             date = date.with().day_of_year(day as i16).build().ok()?;
         }
         let hour = match self.is_afternoon {
-            Some(is_afternoon) if self.hour <= 12 => self.hour % 12 + if is_afternoon { 12 } else { 0 },
+            Some(is_afternoon) if self.hour <= 12 => {
+                self.hour % 12 + if is_afternoon { 12 } else { 0 }
+            }
             _ => self.hour,
         };
-        let time = jiff::civil::Time::new(hour as i8, self.minute as i8, self.second as i8, self.nanosecond).ok()?;
+        let time = jiff::civil::Time::new(
+            hour as i8,
+            self.minute as i8,
+            self.second as i8,
+            self.nanosecond,
+        )
+        .ok()?;
         let zone = TimeZone::fixed(Offset::from_seconds(self.offset).ok()?);
-        date.to_datetime(time).to_zoned_datetime(zone).ok().filter(|_| self.rest.is_empty())
+        date.to_datetime(time)
+            .to_zoned_datetime(zone)
+            .ok()
+            .filter(|_| self.rest.is_empty())
     }
 }

@@ -3,5 +3,8 @@ use dunnage_engine::Fallible;
 use crate::terminal::Terminal;
 
 pub fn run(terminal: &Terminal) -> Fallible<()> {
-    terminal.print(&format!("Installed {}\n", dunnage_pulumi::install()?.display()))
+    terminal.print(&format!(
+        "Installed {}\n",
+        dunnage_pulumi::install()?.display()
+    ))
 }

@@ -8,10 +8,22 @@ under_both!(data_sources_and_functions_give_what_is_there);
 fn data_sources_and_functions_give_what_is_there(program: &'static str) {
     let space = Workspace::new(program, "data");
     for name in ["a", "b", "c"] {
-        space.kubectl_with(&["create"], &config_map(name, "").replace("  name:", "  labels: {set: x}\n  name:"));
+        space.kubectl_with(
+            &["create"],
+            &config_map(name, "").replace("  name:", "  labels: {set: x}\n  name:"),
+        );
     }
-    let secret = object("v1", "Secret", "login", "stringData: {word: {{ .Values.word }} }");
-    space.chart(&[config_map("{{ .Release.Name }}", ""), secret, annotated(job("hook", "a"), "helm.sh/hook: test")]);
+    let secret = object(
+        "v1",
+        "Secret",
+        "login",
+        "stringData: {word: {{ .Values.word }} }",
+    );
+    space.chart(&[
+        config_map("{{ .Release.Name }}", ""),
+        secret,
+        annotated(job("hook", "a"), "helm.sh/hook: test"),
+    ]);
     let config = r#"
         data "dunnage_resource" "one" {
           api_version = "v1"
@@ -47,7 +59,10 @@ fn data_sources_and_functions_give_what_is_there(program: &'static str) {
             encoded = provider::dunnage::manifest_encode([for it in local.both : merge(it, { x = "on" })])
           }
         }"#;
-    space.write(&config.replace("NAMESPACE", &space.name)).apply().succeeds();
+    space
+        .write(&config.replace("NAMESPACE", &space.name))
+        .apply()
+        .succeeds();
     let expected = json!({
         "phase": "Active",
         "listed": [["b", null]],
@@ -58,6 +73,12 @@ fn data_sources_and_functions_give_what_is_there(program: &'static str) {
     });
     assert_eq!(space.output("all"), expected);
 
-    space.write(&config.replace("NAMESPACE", "absent")).plan().fails(&["Namespace absent does not exist"]);
-    space.write(&config.replace("metadata: {}", "metadata: {")).run(&["validate"]).fails(&["line 6, column 11"]);
+    space
+        .write(&config.replace("NAMESPACE", "absent"))
+        .plan()
+        .fails(&["Namespace absent does not exist"]);
+    space
+        .write(&config.replace("metadata: {}", "metadata: {"))
+        .run(&["validate"])
+        .fails(&["line 6, column 11"]);
 }

@@ -21,33 +21,62 @@ fn nothing_changes_in_a_migration(program: &'static str) {
             "image = \"web:1\"\nresources = { limits = { cpu = \"500m\" } }",
             spec,
             "timeouts { create = \"1m\" }",
-        ) + &manifest("v1/Secret", "login", "data = { word = base64encode(\"hush\") }", "");
-        let switched =
-            manifest("v1/ConfigMap", "settings", "data = tomap({ size = 1 })", "field_manager { name = \"team\" }");
-        (resources.replace("dunnage_manifest", kind) + &switched.replace("dunnage_manifest", "kubernetes_manifest"))
-            .replace("metadata = { name", &format!("metadata = {{ namespace = {:?}, name", space.name))
+        ) + &manifest(
+            "v1/Secret",
+            "login",
+            "data = { word = base64encode(\"hush\") }",
+            "",
+        );
+        let switched = manifest(
+            "v1/ConfigMap",
+            "settings",
+            "data = tomap({ size = 1 })",
+            "field_manager { name = \"team\" }",
+        );
+        (resources.replace("dunnage_manifest", kind)
+            + &switched.replace("dunnage_manifest", "kubernetes_manifest"))
+            .replace(
+                "metadata = { name",
+                &format!("metadata = {{ namespace = {:?}, name", space.name),
+            )
     };
-    space.providers(&[("kubernetes", PEER)]).write(&config("kubernetes_manifest", "replicas = \"2\""));
-    let registry = if program == "tofu" { "registry.opentofu.org" } else { "registry.terraform.io" };
+    space
+        .providers(&[("kubernetes", PEER)])
+        .write(&config("kubernetes_manifest", "replicas = \"2\""));
+    let registry = if program == "tofu" {
+        "registry.opentofu.org"
+    } else {
+        "registry.terraform.io"
+    };
     mirror_peer(&space, registry);
     space.run(&["init"]).succeeds();
     space.apply().succeeds();
     // The old provider goes on applying the value, though the manifest has dropped it.
-    space.write(&config("kubernetes_manifest", "")).apply().succeeds();
+    space
+        .write(&config("kubernetes_manifest", ""))
+        .apply()
+        .succeeds();
     let theirs = schemas(&space, &format!("{registry}/{PEER}"));
     let versions = || {
-        let [web, login, settings] = ["deployment/web", "secret/login", "configmap/settings"].map(|it| space.live(it));
+        let [web, login, settings] =
+            ["deployment/web", "secret/login", "configmap/settings"].map(|it| space.live(it));
         [&web["metadata"]["uid"], &web["spec"], &login, &settings].map(Value::clone)
     };
     let before = versions();
 
-    let moved = |name| format!("moved {{\nfrom = kubernetes_manifest.{name}\nto = dunnage_manifest.{name}\n}}\n");
+    let moved = |name| {
+        format!("moved {{\nfrom = kubernetes_manifest.{name}\nto = dunnage_manifest.{name}\n}}\n")
+    };
     space.providers(&[("kubernetes", OURS), ("dunnage", OURS)]);
     space.write(&(config("dunnage_manifest", "") + &moved("web") + &moved("login")));
     space.settle().says(&["0 added, 0 changed, 0 destroyed"]);
     assert_eq!(versions(), before);
     assert!(!space.state().contains(PEER));
-    assert_eq!(space.state().matches("aHVzaA==").count(), 1, "only `manifest` has the Secret's data");
+    assert_eq!(
+        space.state().matches("aHVzaA==").count(),
+        1,
+        "only `manifest` has the Secret's data"
+    );
     assert_covers(&schemas(&space, OURS), &theirs, "");
 
     let owned = space.kubectl(&[
@@ -56,15 +85,27 @@ fn nothing_changes_in_a_migration(program: &'static str) {
         "-o",
         "jsonpath={.metadata.managedFields[?(@.manager=='Terraform')]}",
     ]);
-    let updated = space.write(&config("dunnage_manifest", "minReadySeconds = 1")).settle();
-    assert_eq!(updated.all().contains("~ spec.replicas"), owned.contains("f:replicas") && before[1]["replicas"] == 2);
+    let updated = space
+        .write(&config("dunnage_manifest", "minReadySeconds = 1"))
+        .settle();
+    assert_eq!(
+        updated.all().contains("~ spec.replicas"),
+        owned.contains("f:replicas") && before[1]["replicas"] == 2
+    );
 }
 
 /// Offers the pinned hashicorp/kubernetes under the program's own registry.
 fn mirror_peer(space: &Workspace, registry: &str) {
-    let tools = Path::new(tool("terraform").get_program()).ancestors().nth(2).unwrap().to_owned();
-    let [from, to] = [tools.join("plugins/registry.terraform.io"), space.path(".plugins").join(registry)]
-        .map(|mirror| mirror.join(PEER).join("3.1.0"));
+    let tools = Path::new(tool("terraform").get_program())
+        .ancestors()
+        .nth(2)
+        .unwrap()
+        .to_owned();
+    let [from, to] = [
+        tools.join("plugins/registry.terraform.io"),
+        space.path(".plugins").join(registry),
+    ]
+    .map(|mirror| mirror.join(PEER).join("3.1.0"));
     fs::create_dir_all(&to).unwrap();
     for platform in fs::read_dir(from).unwrap().map(Result::unwrap) {
         std::os::unix::fs::symlink(platform.path(), to.join(platform.file_name())).unwrap();
@@ -73,7 +114,11 @@ fn mirror_peer(space: &Workspace, registry: &str) {
 
 /// The parts of a provider's schema that the two have in common.
 fn schemas(space: &Workspace, provider: &str) -> Value {
-    let all = space.run(&["providers", "schema", "-json"]).succeeds().json()["provider_schemas"][provider].take();
+    let all = space
+        .run(&["providers", "schema", "-json"])
+        .succeeds()
+        .json()["provider_schemas"][provider]
+        .take();
     let (resources, sources) = (&all["resource_schemas"], &all["data_source_schemas"]);
     [
         &all["provider"],
@@ -88,24 +133,38 @@ fn schemas(space: &Workspace, provider: &str) -> Value {
 }
 
 fn assert_covers(ours: &Value, theirs: &Value, path: &str) {
-    let is_compared = |key: &&String| !key.starts_with("description") && !key.starts_with("deprecat");
+    let is_compared =
+        |key: &&String| !key.starts_with("description") && !key.starts_with("deprecat");
     match theirs.as_object() {
         Some(entries) => entries
             .keys()
             .filter(is_compared)
             .for_each(|key| assert_covers(&ours[key], &theirs[key], &format!("{path}/{key}"))),
-        None if path.ends_with("/object/optional") || path.ends_with("/objects/optional") => assert!(ours.is_null()),
+        None if path.ends_with("/object/optional") || path.ends_with("/objects/optional") => {
+            assert!(ours.is_null())
+        }
         None => assert_eq!(ours, theirs, "{path}"),
     }
 }
 
 fn a_stored_state_opens_whole(program: &'static str) {
     let mut space = Workspace::new(program, "stored");
-    space.file("terraform.tfstate", include_str!("../../fixtures/terraform-1/terraform.tfstate"));
-    space.file("objects.yaml", include_str!("../../fixtures/terraform-1/objects.yaml"));
+    space.file(
+        "terraform.tfstate",
+        include_str!("../../fixtures/terraform-1/terraform.tfstate"),
+    );
+    space.file(
+        "objects.yaml",
+        include_str!("../../fixtures/terraform-1/objects.yaml"),
+    );
     space.write(include_str!("../../fixtures/terraform-1/main.tf"));
     // The private state names the cluster that the fixture was made on.
-    space.plan().exits(2).says(&["not the one in the state", "3 to add"]);
+    space
+        .plan()
+        .exits(2)
+        .says(&["not the one in the state", "3 to add"]);
     space.env[0].1 = "no-such-kubeconfig".into();
-    space.run(&["plan", "-refresh=false", "-detailed-exitcode"]).succeeds();
+    space
+        .run(&["plan", "-refresh=false", "-detailed-exitcode"])
+        .succeeds();
 }

@@ -9,26 +9,46 @@ under_both!(a_release_shows_edits_and_drift_and_refuses_a_stale_plan);
 
 /// It has the sandbox's name, so that the sandbox's commands reach it.
 fn release(space: &Workspace, arguments: &str) -> String {
-    resource("dunnage_release", "it", &format!("name = {:?}\nsources = [\"source\"]\n{arguments}", space.name))
+    resource(
+        "dunnage_release",
+        "it",
+        &format!(
+            "name = {:?}\nsources = [\"source\"]\n{arguments}",
+            space.name
+        ),
+    )
 }
 
 fn a_release_shows_edits_and_drift_and_refuses_a_stale_plan(program: &'static str) {
     let space = Workspace::new(program, "release");
-    space.objects(&[config_map("a", "mode: calm"), config_map("b", ""), config_map("c", "size: '1'")]);
-    space.write(&release(&space, "")).settle().says(&["+ ConfigMap", "3 to create"]);
+    space.objects(&[
+        config_map("a", "mode: calm"),
+        config_map("b", ""),
+        config_map("c", "size: '1'"),
+    ]);
+    space
+        .write(&release(&space, ""))
+        .settle()
+        .says(&["+ ConfigMap", "3 to create"]);
     space.sandbox.plan(&["--detailed-exitcode"]).succeeds();
 
     let edited = [config_map("a", "mode: brisk"), config_map("c", "size: '1'")];
     space.objects(&edited);
     space.kubectl(&["patch", "configmap/c", "-p", r#"{"data": {"size": "9"}}"#]);
-    let shown = [r#"data.mode: "calm" -> "brisk""#, r#"data.size: "9" -> "1""#, "- ConfigMap"];
+    let shown = [
+        r#"data.mode: "calm" -> "brisk""#,
+        r#"data.size: "9" -> "1""#,
+        "- ConfigMap",
+    ];
     space.run(&["plan", "-out=plan"]).succeeds().says(&shown);
     space.objects(&[config_map("a", "mode: unseen")]);
     space.run(&["apply", "plan"]).fails(&["files_digest"]);
     assert_eq!(space.live("configmap/a")["data"]["mode"], "calm");
 
     space.objects(&edited);
-    space.run(&["apply", "-auto-approve", "-replace=dunnage_release.it"]).succeeds();
+    space
+        .run(&["apply", "-auto-approve", "-replace=dunnage_release.it"])
+        .succeeds();
     assert!(space.live("configmap/a")["data"]["mode"] == "brisk" && !space.has("configmap/b"));
     space.destroy().says(&["will be destroyed", "2 to delete"]);
     assert!(!space.has("configmap/a"));
@@ -37,45 +57,110 @@ fn a_release_shows_edits_and_drift_and_refuses_a_stale_plan(program: &'static st
 #[test]
 fn what_the_configuration_gives_is_shown_by_its_path_alone() {
     let space = Workspace::new("terraform", "paths");
-    let inline = |word: &str| format!("manifests = [{:?}, null]", config_map("inline", &format!("word: {word}")));
+    let inline = |word: &str| {
+        format!(
+            "manifests = [{:?}, null]",
+            config_map("inline", &format!("word: {word}"))
+        )
+    };
     space.objects(&[config_map("file", "mode: calm")]);
-    space.write(&release(&space, &inline("one"))).apply().succeeds();
+    space
+        .write(&release(&space, &inline("one")))
+        .apply()
+        .succeeds();
     space.objects(&[config_map("file", "mode: brisk")]);
-    let config = release(&space, &inline("hush-two").replace("= [", "= sensitive([").replace("null]", "null])"));
-    space.write(&config).plan().exits(2).says(&["data.word: (sensitive)", "\"brisk\""]).never_says(&["hush-"]);
+    let config = release(
+        &space,
+        &inline("hush-two")
+            .replace("= [", "= sensitive([")
+            .replace("null]", "null])"),
+    );
+    space
+        .write(&config)
+        .plan()
+        .exits(2)
+        .says(&["data.word: (sensitive)", "\"brisk\""])
+        .never_says(&["hush-"]);
 
-    let secret = object("v1", "Secret", "login", "stringData: {drawn: {{ randAlphaNum 16 | quote }} }");
-    space.chart(&[config_map("file", "mode: {{ .Values.mode | b64enc }}, word: {{ .Values.word }}"), secret]);
+    let secret = object(
+        "v1",
+        "Secret",
+        "login",
+        "stringData: {drawn: {{ randAlphaNum 16 | quote }} }",
+    );
+    space.chart(&[
+        config_map(
+            "file",
+            "mode: {{ .Values.mode | b64enc }}, word: {{ .Values.word }}",
+        ),
+        secret,
+    ]);
     let values = |more: &str| {
         let locals = "locals {\nmode = sensitive(\"hush-mode\")\nword = \"word: hush-word\"\n}\n";
-        release(&space, &format!("values = [{{ mode = local.mode }}]\nvalues_wo = local.word\n{more}")) + locals
+        release(
+            &space,
+            &format!("values = [{{ mode = local.mode }}]\nvalues_wo = local.word\n{more}"),
+        ) + locals
     };
-    space.write(&values("")).settle().says(&["data.mode: (sensitive)"]).never_says(&["hush-", "aHVzaC"]);
-    assert_eq!(space.live("configmap/file")["data"], json!({"mode": "aHVzaC1tb2Rl", "word": "hush-word"}));
+    space
+        .write(&values(""))
+        .settle()
+        .says(&["data.mode: (sensitive)"])
+        .never_says(&["hush-", "aHVzaC"]);
+    assert_eq!(
+        space.live("configmap/file")["data"],
+        json!({"mode": "aHVzaC1tb2Rl", "word": "hush-word"})
+    );
     assert!(!space.state().contains("hush-word"));
 
     let drawn = space.live("secret/login")["data"].take();
     space.write(&values("regenerate = 1")).settle();
     assert_ne!(space.live("secret/login")["data"], drawn);
     space.chart(&["{{ fail .Values.word }}"]);
-    space.plan().fails(&["templates/all.yaml:1"]).never_says(&["hush-"]);
+    space
+        .plan()
+        .fails(&["templates/all.yaml:1"])
+        .never_says(&["hush-"]);
     space.objects(&[config_map("file", "mode: plain")]);
-    space.write(&release(&space, "")).plan().exits(2).says(&["data.word"]).never_says(&["hush-", "aHVzaC"]);
+    space
+        .write(&release(&space, ""))
+        .plan()
+        .exits(2)
+        .says(&["data.word"])
+        .never_says(&["hush-", "aHVzaC"]);
 }
 
 #[test]
 fn a_failed_creation_is_resumed_and_a_complete_release_is_imported() {
     let space = Workspace::new("terraform", "resume");
-    let objects = |image| [config_map("a", ""), claim("data", "storageClassName: ''"), deployment("web", image, "")];
+    let objects = |image| {
+        [
+            config_map("a", ""),
+            claim("data", "storageClassName: ''"),
+            deployment("web", image, ""),
+        ]
+    };
     space.objects(&objects("never-ready"));
-    space.write(&release(&space, "timeout = \"1s\"")).apply().fails(&["Deployment"]);
+    space
+        .write(&release(&space, "timeout = \"1s\""))
+        .apply()
+        .fails(&["Deployment"]);
     assert!(!space.state().contains("dunnage_release"));
     let uid = space.uid("configmap/a");
 
-    space.objects(&[config_map("stop", "")].into_iter().chain(objects("never-ready")).collect::<Vec<_>>());
+    space.objects(
+        &[config_map("stop", "")]
+            .into_iter()
+            .chain(objects("never-ready"))
+            .collect::<Vec<_>>(),
+    );
     let apply = space.write(&release(&space, "")).start_apply();
     eventually("the apply is under way", || space.has("configmap/stop"));
-    dunnage_testkit::run(dunnage_testkit::tool("kill").args(["-INT", &apply.id().to_string()]), "").unwrap();
+    dunnage_testkit::run(
+        dunnage_testkit::tool("kill").args(["-INT", &apply.id().to_string()]),
+        "",
+    )
+    .unwrap();
     Ran::of(apply).fails(&["stopped on request"]);
     assert!(!space.state().contains("dunnage_release"));
 
@@ -85,9 +170,13 @@ fn a_failed_creation_is_resumed_and_a_complete_release_is_imported() {
 
     std::fs::remove_file(space.path("terraform.tfstate")).unwrap();
     space.plan().fails(&["already exists", "import"]);
-    space.run(&["import", "dunnage_release.it", &space.name]).succeeds();
+    space
+        .run(&["import", "dunnage_release.it", &space.name])
+        .succeeds();
     space.settle().never_says(&["will change"]);
-    space.destroy().says(&["leaves objects behind", "PersistentVolumeClaim"]);
+    space
+        .destroy()
+        .says(&["leaves objects behind", "PersistentVolumeClaim"]);
     assert!(space.has("pvc/data") && !space.has("configmap/a"));
 }
 
@@ -107,11 +196,29 @@ fn a_release_may_need_what_the_same_run_brings() {
         late("1"),
         manifest("v1/Namespace", &home, "", ""),
         release(&space, ""),
-        resource("dunnage_release", "hats", &format!("{hats}\ndepends_on = [dunnage_release.it]")),
-        resource("dunnage_release", "late", &format!("name = \"late\"\nmanifests = {inline}")),
+        resource(
+            "dunnage_release",
+            "hats",
+            &format!("{hats}\ndepends_on = [dunnage_release.it]"),
+        ),
+        resource(
+            "dunnage_release",
+            "late",
+            &format!("name = \"late\"\nmanifests = {inline}"),
+        ),
     ];
-    space.write(&config.concat()).settle().says(&["/hats cannot be planned yet", "late cannot be planned yet"]);
-    assert_eq!(space.cluster.kubectl(&["get", "hats.needs.example.com", "-n", &home, "-o", "name"]).lines().count(), 1);
+    space
+        .write(&config.concat())
+        .settle()
+        .says(&["/hats cannot be planned yet", "late cannot be planned yet"]);
+    assert_eq!(
+        space
+            .cluster
+            .kubectl(&["get", "hats.needs.example.com", "-n", &home, "-o", "name"])
+            .lines()
+            .count(),
+        1
+    );
     assert_eq!(space.live("configmap/late")["data"]["a"], "1");
 
     space.objects(&[object("apps/v1", "Deploymnet", "typo", "")]);

@@ -22,14 +22,28 @@ impl Workspace {
     /// The provider is the built binary itself, which spares `init` and a checksum of it at every command.
     pub fn new(program: &'static str, name: &str) -> Workspace {
         let sandbox = Sandbox::new(&format!("{program}-{name}"));
-        let mut workspace = Workspace { sandbox, program, env: Vec::new() };
+        let mut workspace = Workspace {
+            sandbox,
+            program,
+            env: Vec::new(),
+        };
         let (plugins, kubeconfig) = (workspace.path(".plugins"), workspace.path(".kube/config"));
         fs::create_dir(&plugins).unwrap();
-        std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_dunnage"), plugins.join("terraform-provider-dunnage")).unwrap();
-        let overrides =
-            format!("dev_overrides {{\n\"{OURS}\" = {plugins:?}\n}}\nfilesystem_mirror {{ path = {plugins:?} }}");
-        workspace.file(".rc", &format!("provider_installation {{\n{overrides}\n}}\n"));
-        let config = workspace.cluster.kubectl(&["config", "view", "--flatten", "-o", "json"]);
+        std::os::unix::fs::symlink(
+            env!("CARGO_BIN_EXE_dunnage"),
+            plugins.join("terraform-provider-dunnage"),
+        )
+        .unwrap();
+        let overrides = format!(
+            "dev_overrides {{\n\"{OURS}\" = {plugins:?}\n}}\nfilesystem_mirror {{ path = {plugins:?} }}"
+        );
+        workspace.file(
+            ".rc",
+            &format!("provider_installation {{\n{overrides}\n}}\n"),
+        );
+        let config = workspace
+            .cluster
+            .kubectl(&["config", "view", "--flatten", "-o", "json"]);
         let mut config: Value = serde_json::from_str(&config).unwrap();
         for context in config["contexts"].as_array_mut().unwrap() {
             context["context"]["namespace"] = workspace.name.as_str().into();
@@ -37,7 +51,10 @@ impl Workspace {
         workspace.file(".kube/config", &config.to_string());
         workspace.env = vec![
             ("KUBE_CONFIG_PATH", kubeconfig.display().to_string()),
-            ("TF_CLI_CONFIG_FILE", workspace.path(".rc").display().to_string()),
+            (
+                "TF_CLI_CONFIG_FILE",
+                workspace.path(".rc").display().to_string(),
+            ),
         ];
         workspace.providers(&[("dunnage", OURS)]);
         workspace
@@ -54,9 +71,14 @@ impl Workspace {
     }
 
     pub fn providers(&self, sources: &[(&str, &str)]) -> &Workspace {
-        let lines: String =
-            sources.iter().map(|(name, source)| format!("{name} = {{ source = {source:?} }}\n")).collect();
-        self.file("provider.tf", &format!("terraform {{\nrequired_providers {{\n{lines}}}\n}}\n"))
+        let lines: String = sources
+            .iter()
+            .map(|(name, source)| format!("{name} = {{ source = {source:?} }}\n"))
+            .collect();
+        self.file(
+            "provider.tf",
+            &format!("terraform {{\nrequired_providers {{\n{lines}}}\n}}\n"),
+        )
     }
 
     pub fn write(&self, config: &str) -> &Workspace {
@@ -66,14 +88,23 @@ impl Workspace {
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = tool(self.program);
         // No setting of the developer's may name a cluster.
-        let inherited = ["PATH", "TMPDIR", "DUNNAGE_CACHE_DIR"].map(|name| Some((name, std::env::var_os(name)?)));
-        command.env_clear().envs(inherited.into_iter().flatten()).envs(self.env.iter().cloned());
+        let inherited = ["PATH", "TMPDIR", "DUNNAGE_CACHE_DIR"]
+            .map(|name| Some((name, std::env::var_os(name)?)));
+        command
+            .env_clear()
+            .envs(inherited.into_iter().flatten())
+            .envs(self.env.iter().cloned());
         command.env("HOME", self.folder.path()).envs([
             ("CHECKPOINT_DISABLE", "1"),
             ("TF_INPUT", "0"),
             ("TF_CLI_ARGS", "-no-color"),
         ]);
-        command.current_dir(&self.folder).args(args).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .current_dir(&self.folder)
+            .args(args)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -143,16 +174,24 @@ pub fn resource(kind: &str, name: &str, arguments: &str) -> String {
 /// `kind` is as `apps/v1/Deployment`. The object has the resource's name, and `fields` at its top.
 pub fn manifest(kind: &str, name: &str, fields: &str, arguments: &str) -> String {
     let (api_version, kind) = kind.rsplit_once('/').unwrap();
-    let head = format!("apiVersion = {api_version:?}\nkind = {kind:?}\nmetadata = {{ name = {name:?} }}");
-    resource("dunnage_manifest", name, &format!("manifest = {{\n{head}\n{fields}\n}}\n{arguments}"))
+    let head =
+        format!("apiVersion = {api_version:?}\nkind = {kind:?}\nmetadata = {{ name = {name:?} }}");
+    resource(
+        "dunnage_manifest",
+        name,
+        &format!("manifest = {{\n{head}\n{fields}\n}}\n{arguments}"),
+    )
 }
 
 /// `container` and `spec` are further attributes of each.
 pub fn deployment(name: &str, container: &str, spec: &str, arguments: &str) -> String {
     let labels = format!("{{ app = {name:?} }}");
-    let pod =
-        format!("metadata = {{ labels = {labels} }}\nspec = {{ containers = [{{\nname = \"main\"\n{container}\n}}] }}");
-    let fields = format!("spec = {{\nselector = {{ matchLabels = {labels} }}\ntemplate = {{\n{pod}\n}}\n{spec}\n}}");
+    let pod = format!(
+        "metadata = {{ labels = {labels} }}\nspec = {{ containers = [{{\nname = \"main\"\n{container}\n}}] }}"
+    );
+    let fields = format!(
+        "spec = {{\nselector = {{ matchLabels = {labels} }}\ntemplate = {{\n{pod}\n}}\n{spec}\n}}"
+    );
     manifest("apps/v1/Deployment", name, &fields, arguments)
 }
 
