@@ -3,7 +3,7 @@
 
 use dunnage_fuzz::{Memory, on_large_stack, report};
 use dunnage_helm::{Chart, Release, Values};
-use dunnage_syntax::Sources;
+use dunnage_syntax::{Code, Sources};
 use dunnage_template::{Dict, Engine, Generated, MAX_STEPS, Numbers};
 
 const VALUES: &str =
@@ -49,7 +49,7 @@ fn render(template: &str) {
         .and_then(|()| engine.render("it", &dot))
     {
         let diagnostic = engine.source_map().diagnose(error, &sources, |_| false);
-        if diagnostic.code == "limit" {
+        if diagnostic.code == Code::Limit {
             return report(&sources, &[diagnostic]);
         }
     }

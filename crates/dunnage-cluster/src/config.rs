@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic};
 use kube_client::Config;
 use kube_client::config::{
     Context, KubeConfigOptions, Kubeconfig, KubeconfigError, NamedAuthInfo, NamedCluster,
@@ -260,5 +260,5 @@ fn unusable(name: &str, error: &KubeconfigError) -> Diagnostic {
 }
 
 fn problem(message: String) -> Diagnostic {
-    Diagnostic::error("kubeconfig", message)
+    Diagnostic::error(Code::Kubeconfig, message)
 }

@@ -1,4 +1,4 @@
-use dunnage_syntax::{Diagnostic, Node};
+use dunnage_syntax::{Code, Diagnostic, Node};
 
 #[derive(Clone, Debug)]
 pub enum Error {
@@ -88,19 +88,20 @@ impl From<Error> for Diagnostic {
     fn from(error: Error) -> Diagnostic {
         match error {
             Error::Unreachable { server, cause } => Diagnostic::error(
-                "unreachable",
+                Code::Unreachable,
                 format!("cannot reach the cluster at {server}: {cause}"),
             ),
-            Error::Credentials(message) => Diagnostic::error("credentials", message),
+            Error::Credentials(message) => Diagnostic::error(Code::Credentials, message),
             Error::Unreadable { action } => Diagnostic::error(
-                "server",
+                Code::Server,
                 format!("the reply to `{action}` is not what a Kubernetes API server sends"),
             ),
-            Error::Refused(refusal) if refusal.lacks_permission() => {
-                Diagnostic::error("forbidden", format!("no permission: {}", refusal.message))
-            }
+            Error::Refused(refusal) if refusal.lacks_permission() => Diagnostic::error(
+                Code::Forbidden,
+                format!("no permission: {}", refusal.message),
+            ),
             Error::Refused(refusal) => Diagnostic::error(
-                "server",
+                Code::Server,
                 format!("cannot {}: {}", refusal.action, refusal.message),
             ),
         }

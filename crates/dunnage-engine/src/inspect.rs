@@ -2,7 +2,7 @@
 
 use dunnage_cluster::{Client, Discovery};
 use dunnage_manifest::ObjectId;
-use dunnage_syntax::{Diagnostic, Subject};
+use dunnage_syntax::{Code, Diagnostic, Subject};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -115,7 +115,7 @@ impl Release {
         observer: Observer<'_>,
     ) -> Result<(), Diagnostic> {
         match self.load_unlocked(patience.timeout, observer).await {
-            Err(error) if error.code != "record" => return Err(error),
+            Err(error) if error.code != Code::Record => return Err(error),
             _ => {}
         }
         self.delete_record(

@@ -2,7 +2,7 @@
 
 use dunnage_cluster::{Cause, Error, Refusal};
 use dunnage_manifest::Object;
-use dunnage_syntax::{Diagnostic, FieldPath, Node, Severity, Step, json};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Node, Severity, Step, json};
 
 use crate::redact::Redactor;
 
@@ -39,7 +39,7 @@ pub(crate) fn explain(error: Error, object: &Object, redactor: &Redactor) -> Vec
                 "the server refuses {subject}: {field}: {}",
                 redactor.text(&brief(&cause.message))
             );
-            object.blame_field(path, Diagnostic::error("refused", message))
+            object.blame_field(path, Diagnostic::error(Code::Refused, message))
         })
         .collect();
     diagnostics.dedup();
@@ -48,7 +48,7 @@ pub(crate) fn explain(error: Error, object: &Object, redactor: &Redactor) -> Vec
             "the server refuses {subject}: {}",
             redactor.text(&refusal.message)
         );
-        let diagnostic = Diagnostic::error("refused", message);
+        let diagnostic = Diagnostic::error(Code::Refused, message);
         diagnostics.push(if refusal.code == 404 && refusal.about == "namespaces" {
             let help = "create the namespace, or add it to the sources";
             object.blame_field(
@@ -80,7 +80,7 @@ pub(crate) fn server_warnings(
         point_at(
             mentioned_field(text, object),
             object,
-            Diagnostic::warning("server-warning", message),
+            Diagnostic::warning(Code::ServerWarning, message),
         )
     };
     warnings.iter().map(warn).collect()
@@ -89,7 +89,7 @@ pub(crate) fn server_warnings(
 /// Makes warnings of a refusal that `cure` may end.
 pub(crate) fn as_untried(mut refusals: Vec<Diagnostic>, cure: &str) -> Vec<Diagnostic> {
     for refusal in &mut refusals {
-        (refusal.severity, refusal.code) = (Severity::Warning, "untried");
+        (refusal.severity, refusal.code) = (Severity::Warning, Code::Untried);
         refusal.help = Some(format!(
             "{cure} may cure this, so it is tried again when its turn comes"
         ));

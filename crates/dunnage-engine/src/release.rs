@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use dunnage_cluster::Client;
 use dunnage_manifest::{Files, Object, ObjectId};
-use dunnage_syntax::{Diagnostic, Sources};
+use dunnage_syntax::{Code, Diagnostic, Sources};
 use sha2::{Digest, Sha256};
 
 use crate::{Options, kinds};
@@ -53,7 +53,7 @@ impl Release {
             let help = format!(
                 "use up to {limit} lower-case letters, digits and {marks}, with a letter or digit at each end"
             );
-            Diagnostic::error("usage", format!("{text:?} is not a valid {what}")).help(help)
+            Diagnostic::error(Code::Usage, format!("{text:?} is not a valid {what}")).help(help)
         };
         if name.len() > LONGEST_NAME || !name.split('.').all(is_label) {
             return Err(invalid("release name", name, LONGEST_NAME, "`-` or `.`"));
@@ -97,7 +97,7 @@ impl Release {
             "there is no release {:?} in namespace {:?}",
             self.name, self.namespace
         );
-        Diagnostic::error("no-release", message)
+        Diagnostic::error(Code::NoRelease, message)
             .help("`dunnage list -A` shows the releases in every namespace")
     }
 }

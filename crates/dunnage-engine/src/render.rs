@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use dunnage_cluster::{Client, Discovery};
 use dunnage_render::{ApiVersions, Generated, Lookup, Rendered};
-use dunnage_syntax::{Diagnostic, Map, Node, has_errors};
+use dunnage_syntax::{Code, Diagnostic, Map, Node, has_errors};
 use jiff::Timestamp;
 use tokio::runtime::Handle;
 
@@ -45,9 +45,9 @@ impl Release {
             };
             dunnage_render::render(&*input.files, &input.sources, &input.request, &release)
         });
-        let rendered = rendering
-            .await
-            .map_err(|error| Diagnostic::error("internal", format!("rendering failed: {error}")))?;
+        let rendered = rendering.await.map_err(|error| {
+            Diagnostic::error(Code::Internal, format!("rendering failed: {error}"))
+        })?;
         if rendered.items.is_empty() && has_errors(&rendered.diagnostics) {
             Err(rendered.diagnostics)
         } else {

@@ -7,7 +7,7 @@ use dunnage_fetch::{Cache, Digest, Shelf};
 use dunnage_manifest::Object;
 use dunnage_render::Item;
 use dunnage_schema::{Catalog, GroupSchemas, KubeVersion};
-use dunnage_syntax::{Diagnostic, Node, Severity};
+use dunnage_syntax::{Code, Diagnostic, Node, Severity};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::kinds;
@@ -122,7 +122,7 @@ pub(crate) async fn published(
     let version = discovery.server_version.parse::<KubeVersion>();
     let version = version.map_err(|_| {
         Diagnostic::error(
-            "server",
+            Code::Server,
             format!("{:?} is no Kubernetes version", discovery.server_version),
         )
     })?;
@@ -139,7 +139,7 @@ fn excuse_missing_schema(diagnostic: &mut Diagnostic, discovery: &Discovery) {
     let Some(subject) = diagnostic
         .object
         .clone()
-        .filter(|_| diagnostic.code == "unknown-kind")
+        .filter(|_| diagnostic.code == Code::UnknownKind)
     else {
         return;
     };

@@ -8,7 +8,7 @@ use base64::prelude::BASE64_STANDARD;
 use dunnage_cluster::{Discovery, Resource};
 use dunnage_manifest::{Object, ObjectId};
 use dunnage_schema::SERVER_SET;
-use dunnage_syntax::{Diagnostic, FieldPath, Map, Node};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Map, Node};
 
 use crate::fields::MANAGER;
 use crate::{IgnoreRule, kinds};
@@ -87,7 +87,7 @@ impl<'a> Resolver<'a> {
                 );
                 source.blame_field(
                     FieldPath::of(&["apiVersion"]),
-                    Diagnostic::error("unknown-kind", message),
+                    Diagnostic::error(Code::UnknownKind, message),
                 )
             })?;
         let mut object = source.clone();
@@ -185,8 +185,10 @@ fn annotated_rules(object: &Object) -> Result<Vec<IgnoreRule>, Diagnostic> {
         .map(str::parse)
         .collect::<Result<_, String>>()
         .map_err(|cause| {
-            let diagnostic =
-                Diagnostic::error("bad-annotation", format!("{}: {cause}", object.subject()));
+            let diagnostic = Diagnostic::error(
+                Code::BadAnnotation,
+                format!("{}: {cause}", object.subject()),
+            );
             object.blame_field(
                 FieldPath::of(&["metadata", "annotations", IGNORE_FIELDS]),
                 diagnostic,

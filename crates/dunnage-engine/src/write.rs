@@ -2,7 +2,7 @@
 
 use dunnage_cluster::{Client, Error, Mode, Propagation, Reply, Resource};
 use dunnage_manifest::Object;
-use dunnage_syntax::{Diagnostic, FieldPath, Node, Step};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Node, Step};
 
 use crate::fields::{self, Owner};
 use crate::redact::Redactor;
@@ -309,7 +309,7 @@ impl Failure {
             let help = format!(
                 "leave it to them with --ignore-field '{rule}', or take it with --force-conflicts"
             );
-            object.blame_field(path, Diagnostic::error("conflict", message).help(help))
+            object.blame_field(path, Diagnostic::error(Code::Conflict, message).help(help))
         };
         match self {
             Failure::Conflicts(conflicts) => conflicts.into_iter().map(conflict).collect(),

@@ -1,12 +1,12 @@
 //! From Helm's ways of naming a chart to its archive.
 
-use dunnage_syntax::Diagnostic;
 use dunnage_syntax::semver::{Constraint, Version};
 use dunnage_syntax::url::redacted;
+use dunnage_syntax::{Code, Diagnostic};
 
 use crate::address::Address;
 use crate::cache::{Digest, Shelf};
-use crate::http::{Client, Request, UNREACHABLE};
+use crate::http::{Client, Request};
 use crate::{Credentials, Fetcher, Result, SOURCE_SIZE, Tls, failure, oci, repositories};
 
 #[derive(Clone, Debug, Default)]
@@ -68,11 +68,11 @@ impl Fetcher {
                 );
                 Ok(Archive::fresh(bytes))
             }
-            Err(error) if error.code == UNREACHABLE => {
+            Err(error) if error.code == Code::Unreachable => {
                 let known = self.cache.read(Shelf::Versions, &key);
                 let digest = known.and_then(|hex| Digest::parse(str::from_utf8(&hex).ok()?));
                 let warning = Diagnostic::warning(
-                    UNREACHABLE,
+                    Code::Unreachable,
                     format!("{}; the cached chart is used", error.message),
                 );
                 let bytes = digest

@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::time::Duration;
 
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic};
 use flate2::read::MultiGzDecoder;
 use ureq::http::{self, StatusCode, header};
 use ureq::unversioned::resolver::DefaultResolver;
@@ -13,9 +13,6 @@ use ureq::unversioned::transport::{
 
 use crate::address::Address;
 use crate::{Result, Tls, failure, proxy};
-
-/// The code of an error that says nothing about what was asked for: no server answered, or it is out of order.
-pub(crate) const UNREACHABLE: &str = "unreachable";
 
 const MAX_REDIRECTS: usize = 10;
 const PAUSES_BEFORE_RETRIES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
@@ -214,7 +211,7 @@ fn unreachable(address: &Address, proxy: Option<&ureq::Proxy>, error: &ureq::Err
     let error = if is_tls {
         failure(message)
     } else {
-        Diagnostic::error(UNREACHABLE, message)
+        Diagnostic::error(Code::Unreachable, message)
     };
     if reason.contains("UnknownIssuer") {
         error.help(
@@ -254,7 +251,7 @@ impl Reply {
         let is_out_of_order =
             self.status().is_server_error() || self.status() == StatusCode::TOO_MANY_REQUESTS;
         if is_out_of_order {
-            Diagnostic::error(UNREACHABLE, message)
+            Diagnostic::error(Code::Unreachable, message)
         } else {
             failure(message)
         }
@@ -269,7 +266,7 @@ impl Reply {
         } = self;
         let too_large = || {
             Diagnostic::error(
-                "limit",
+                Code::Limit,
                 format!(
                     "{address} is past the {} limit of {} MiB",
                     limit.name,

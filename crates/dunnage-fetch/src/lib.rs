@@ -22,7 +22,7 @@ mod repositories;
 mod settings;
 mod tls;
 
-use dunnage_syntax::{Diagnostic, MAX_SOURCE_BYTES};
+use dunnage_syntax::{Code, Diagnostic, MAX_SOURCE_BYTES};
 
 pub use self::address::Credentials;
 pub use self::cache::{Cache, Digest, Shelf};
@@ -69,5 +69,5 @@ pub fn url(url: &str) -> Result<Vec<u8>> {
 }
 
 fn failure(message: impl Into<String>) -> Diagnostic {
-    Diagnostic::error("fetch", message)
+    Diagnostic::error(Code::Fetch, message)
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use dunnage_manifest::{Manifests, objects_of, text_may_hold_secret};
 use dunnage_syntax::yaml::{Dialect, Parsed, Reader};
-use dunnage_syntax::{Diagnostic, Node, Provenance, Source, Sources, Span, Trace};
+use dunnage_syntax::{Code, Diagnostic, Node, Provenance, Source, Sources, Span, Trace};
 use dunnage_template::SourceMap;
 
 use crate::chart::Content;
@@ -148,7 +148,7 @@ fn add_source(sources: &Sources, map: &Arc<SourceMap>, file: Written) -> Result<
         .span();
     sources.conceal(whole);
     let error = Diagnostic::error(
-        "encoding",
+        Code::Encoding,
         "this writes bytes that are not UTF-8, which YAML cannot hold",
     );
     Err(error
@@ -175,7 +175,7 @@ fn parse_file(
         }
         errors += parsed.diagnostics.iter().filter(|it| it.is_error()).count();
         let is_hopeless =
-            errors >= MOST_ERRORS || parsed.diagnostics.iter().any(|it| it.code == "limit");
+            errors >= MOST_ERRORS || parsed.diagnostics.iter().any(|it| it.code == Code::Limit);
         diagnostics.extend(parsed.diagnostics);
         // A piece that is only comments still has its place in Helm's order.
         let comments = (parsed.documents.is_empty() && !piece.is_empty()).then_some(Node::NULL);

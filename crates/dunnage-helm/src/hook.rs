@@ -1,5 +1,5 @@
 use dunnage_manifest::Object;
-use dunnage_syntax::{Diagnostic, Node, Value};
+use dunnage_syntax::{Code, Diagnostic, Node, Value};
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use serde::{Deserialize, Serialize};
 
@@ -57,7 +57,7 @@ impl Schedule {
         let hook = annotations.get("helm.sh/hook")?;
         let Some(events) = words(hook).collect() else {
             let warning = Diagnostic::warning(
-                "unknown-hook",
+                Code::UnknownHook,
                 "this hook has an unknown event, so it is left out",
             );
             let help =

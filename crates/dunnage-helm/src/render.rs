@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use dunnage_syntax::semver::Constraint;
-use dunnage_syntax::{Diagnostic, FieldPath, Source, Sources, has_errors};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Source, Sources, has_errors};
 use dunnage_template::{Dict, Engine, Error, Value};
 
 use crate::documents::{self, Written};
@@ -196,7 +196,7 @@ impl Run<'_> {
     /// Returns whether it is worth going on.
     fn report(&mut self, error: Error) -> bool {
         let diagnostic = self.diagnose(error);
-        let (known, is_limit) = (&mut self.out.diagnostics, diagnostic.code == "limit");
+        let (known, is_limit) = (&mut self.out.diagnostics, diagnostic.code == Code::Limit);
         if !known
             .iter()
             .any(|known| known.span == diagnostic.span && known.message == diagnostic.message)
@@ -216,14 +216,14 @@ fn is_partial(path: &str) -> bool {
 fn check_installable(chart: &Chart, kube_version: &KubeVersion) -> Result<()> {
     let metadata = &chart.metadata;
     if metadata.is_library() {
-        let error = Diagnostic::error("chart", "a library chart has no objects of its own");
+        let error = Diagnostic::error(Code::Chart, "a library chart has no objects of its own");
         return Err(error
             .at(metadata.span("Type"))
             .help("use it as a dependency of another chart"));
     }
     if let Some(missing) = chart.missing().next() {
         let error = Diagnostic::error(
-            "dependency",
+            Code::Dependency,
             format!("the dependency {:?} is not in charts/", missing.name),
         );
         return Err(error
@@ -243,6 +243,6 @@ fn check_installable(chart: &Chart, kube_version: &KubeVersion) -> Result<()> {
         "the chart's kubeVersion is {wanted:?}, which Kubernetes {} does not meet",
         kube_version.full
     );
-    let error = Diagnostic::error("kube-version", message).at(metadata.span("KubeVersion"));
+    let error = Diagnostic::error(Code::KubeVersion, message).at(metadata.span("KubeVersion"));
     Err(error.help("without a cluster, `--kube-version` says which version to assume"))
 }

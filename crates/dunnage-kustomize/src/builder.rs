@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use dunnage_manifest::EntryKind;
 use dunnage_syntax::url::redacted_if_url;
-use dunnage_syntax::{Node, Source};
+use dunnage_syntax::{Code, Node, Source};
 
 use crate::collection::Collection;
 use crate::config::Config;
@@ -141,7 +141,7 @@ impl Builder<'_> {
             if errors.len() == MAX_FAILED_ENTRIES
                 || errors
                     .last()
-                    .is_some_and(|it| matches!(it.code, "limit" | "cycle"))
+                    .is_some_and(|it| matches!(it.code, Code::Limit | Code::Cycle))
             {
                 break;
             }

@@ -1,6 +1,6 @@
 use std::hash::BuildHasher;
 
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::Result;
@@ -152,7 +152,7 @@ fn clash(resource: &Resource, other: &Resource) -> Diagnostic {
         .map(|namespace| format!(" in namespace {namespace:?}"))
         .unwrap_or_default();
     let mut error = Diagnostic::error(
-        "duplicate-object",
+        Code::DuplicateObject,
         format!("the kustomization has {subject}{place} twice"),
     );
     error = error.about(subject).at(resource.span());

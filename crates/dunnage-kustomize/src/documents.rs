@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use dunnage_syntax::yaml::{self, Dialect};
-use dunnage_syntax::{Diagnostic, Node, Source, Span};
+use dunnage_syntax::{Code, Diagnostic, Node, Source, Span};
 
 use crate::context::Context;
 use crate::resource::{NAME, Resource};
@@ -93,7 +93,7 @@ pub fn resources_of(context: &Context, documents: Vec<Node>) -> Result<Vec<Resou
                     resource.kind(),
                     items.value.type_name()
                 );
-                return Err(Diagnostic::error("invalid-object", message).at(items.span));
+                return Err(Diagnostic::error(Code::InvalidObject, message).at(items.span));
             }
             None => resources.push(resource),
         }
@@ -123,5 +123,5 @@ pub fn ensure_named(resource: &Resource) -> Result<()> {
     } else {
         dunnage_syntax::FieldPath::of(NAME).span_in(node)
     };
-    Err(Diagnostic::error("invalid-object", message).at(span))
+    Err(Diagnostic::error(Code::InvalidObject, message).at(span))
 }

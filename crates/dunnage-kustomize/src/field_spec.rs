@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use dunnage_syntax::{Diagnostic, Key, Map, Node, Span, Value};
+use dunnage_syntax::{Code, Diagnostic, Key, Map, Node, Span, Value};
 
 use crate::fields::{Fields, Quoted, invalid};
 use crate::resource::{Id, Resource};
@@ -148,7 +148,7 @@ impl FieldSpec {
                 Quoted(&self.path),
                 node.value.type_name()
             );
-            return Err(Diagnostic::error("wrong-type", message).at(node.span));
+            return Err(Diagnostic::error(Code::WrongType, message).at(node.span));
         }
         if name.is_empty() {
             return Err(invalid(
@@ -254,7 +254,7 @@ pub fn ensure_scalar(node: &Node, what: &str) -> Result<()> {
         return Ok(());
     }
     Err(Diagnostic::error(
-        "wrong-type",
+        Code::WrongType,
         format!("cannot set {what} in place of {}", node.value.type_name()),
     )
     .at(node.span))

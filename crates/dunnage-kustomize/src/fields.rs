@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use dunnage_syntax::spelling::nearest;
-use dunnage_syntax::{Diagnostic, Key, Node, Span, Value};
+use dunnage_syntax::{Code, Diagnostic, Key, Node, Span, Value};
 
 use crate::{Result, scalar};
 
@@ -75,7 +75,7 @@ pub struct Fields<'a> {
 static ABSENT: Node = Node::NULL;
 
 pub fn invalid(message: impl Into<String>, span: Span) -> Diagnostic {
-    Diagnostic::error("invalid-kustomization", message).at(span)
+    Diagnostic::error(Code::InvalidKustomization, message).at(span)
 }
 
 impl<'a> Fields<'a> {
@@ -106,7 +106,7 @@ impl<'a> Fields<'a> {
         {
             Some(key) if self.strictness != Strictness::Lenient => {
                 let message = format!("{what} has no field {}", Quoted(&key.name));
-                let error = Diagnostic::error("unknown-field", message).at(key.span);
+                let error = Diagnostic::error(Code::UnknownField, message).at(key.span);
                 Err(suggesting(error, &key.name, known.split_ascii_whitespace()))
             }
             _ => Ok(self),

@@ -1,6 +1,6 @@
 //! What happens once, after the outermost kustomization has run.
 
-use dunnage_syntax::{Diagnostic, Node, Span, Value, yaml};
+use dunnage_syntax::{Code, Diagnostic, Node, Span, Value, yaml};
 
 use crate::builder::Gathered;
 use crate::config::List;
@@ -90,7 +90,7 @@ pub fn finish(
             .is_none_or(str::is_empty)
         {
             let error = Diagnostic::error(
-                "invalid-object",
+                Code::InvalidObject,
                 "there is no `apiVersion`, which Kubernetes needs",
             );
             unversioned.push(resource.blame(error));

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use dunnage_manifest::EntryKind;
 use dunnage_syntax::url::redacted_if_url;
-use dunnage_syntax::{Diagnostic, Source, Span};
+use dunnage_syntax::{Code, Diagnostic, Source, Span};
 
 use crate::context::{Context, placed};
 use crate::fields::{Quoted, Text, suggesting};
@@ -124,7 +124,7 @@ impl<'a> Folder<'a> {
                 "{} leads out of the repository {url}",
                 Quoted(&repository.folder)
             );
-            return Err(Diagnostic::error("load-restriction", message).at(entry));
+            return Err(Diagnostic::error(Code::LoadRestriction, message).at(entry));
         }
         Ok(Folder {
             context,
@@ -149,7 +149,7 @@ impl<'a> Folder<'a> {
             .map(|folder| folder.name())
             .collect();
         let mut error = Diagnostic::error(
-            "cycle",
+            Code::Cycle,
             format!("kustomizations form a cycle: {}", names.join(" -> ")),
         );
         for (folder, name) in chain.iter().zip(&names).skip(1) {
@@ -195,7 +195,7 @@ impl<'a> Folder<'a> {
             (None, _) => "has no kustomization.yaml".to_owned(),
         };
         Err(Diagnostic::error(
-            "invalid-kustomization",
+            Code::InvalidKustomization,
             format!("{} {problem}", self.name()),
         )
         .at(self.entry))
@@ -363,16 +363,17 @@ fn tidy(path: &Path) -> PathBuf {
 }
 
 fn restricted(message: String, path: &Text) -> Diagnostic {
-    Diagnostic::error("load-restriction", message).at(path.span)
+    Diagnostic::error(Code::LoadRestriction, message).at(path.span)
 }
 
 fn unreadable(path: &str, error: &io::Error, span: Span) -> Diagnostic {
     match error.kind() {
         io::ErrorKind::FileTooLarge => Diagnostic::source_too_large(path),
-        io::ErrorKind::NotFound => {
-            Diagnostic::error("missing-file", format!("{} does not exist", Quoted(path)))
-        }
-        _ => Diagnostic::error("io", format!("cannot read {}: {error}", Quoted(path))),
+        io::ErrorKind::NotFound => Diagnostic::error(
+            Code::MissingFile,
+            format!("{} does not exist", Quoted(path)),
+        ),
+        _ => Diagnostic::error(Code::Io, format!("cannot read {}: {error}", Quoted(path))),
     }
     .at(span)
 }

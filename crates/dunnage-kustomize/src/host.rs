@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use dunnage_manifest::Files;
-use dunnage_syntax::{Diagnostic, Node, Sources};
+use dunnage_syntax::{Code, Diagnostic, Node, Sources};
 
 use crate::Repository;
 
@@ -83,7 +83,10 @@ pub struct ChartRequest {
 struct Offline;
 
 fn offline() -> Diagnostic {
-    Diagnostic::error("offline", "this build has no URLs, repositories or charts")
+    Diagnostic::error(
+        Code::Offline,
+        "this build has no URLs, repositories or charts",
+    )
 }
 
 impl Remote for Offline {

@@ -1,7 +1,7 @@
 //! RFC 6902, with the liberties that kustomize's library takes: `replace` adds a missing key, a negative index counts
 //! from the end, and a missing value is null.
 
-use dunnage_syntax::{Diagnostic, Key, Node, Span, Value};
+use dunnage_syntax::{Code, Diagnostic, Key, Node, Span, Value};
 
 use crate::Result;
 use crate::fields::{Quoted, Text, suggesting};
@@ -28,7 +28,7 @@ struct Pointer {
 }
 
 fn error(message: String, span: Span) -> Diagnostic {
-    Diagnostic::error("invalid-patch", message).at(span)
+    Diagnostic::error(Code::InvalidPatch, message).at(span)
 }
 
 impl Operation {

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use dunnage_syntax::{Diagnostic, MAX_NESTING, Node, Span, Value};
+use dunnage_syntax::{Code, Diagnostic, MAX_NESTING, Node, Span, Value};
 
 use crate::Result;
 
@@ -78,5 +78,5 @@ impl Budget {
 }
 
 pub fn limit(message: String, cause: Span) -> Diagnostic {
-    Diagnostic::error("limit", message).at(cause)
+    Diagnostic::error(Code::Limit, message).at(cause)
 }

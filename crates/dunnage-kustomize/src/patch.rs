@@ -1,7 +1,7 @@
 //! `patches`, `patchesStrategicMerge` and `patchesJson6902`: finding a patch's text, its form and its targets.
 
 use dunnage_syntax::yaml::Dialect;
-use dunnage_syntax::{Diagnostic, Node, Span, json};
+use dunnage_syntax::{Code, Diagnostic, Node, Span, json};
 
 use crate::collection::Collection;
 use crate::context::Context;
@@ -122,12 +122,13 @@ impl Patch {
         }
         let mut patches = documents::resources(context, text, span)?;
         if patches.is_empty() {
-            context
-                .report(Diagnostic::warning("ineffective-patch", "the patch is empty").at(entry));
+            context.report(
+                Diagnostic::warning(Code::IneffectivePatch, "the patch is empty").at(entry),
+            );
         }
         if patches.len() > 1 && self.target.is_some() {
             let error = Diagnostic::error(
-                "invalid-patch",
+                Code::InvalidPatch,
                 "a patch with a `target` must be a single document",
             );
             return Err(error.at(entry).related("the second one", patches[1].span()));
@@ -205,7 +206,7 @@ impl Patch {
             }
             Directive::Replace => {
                 let warning = Diagnostic::warning(
-                    "ineffective-patch",
+                    Code::IneffectivePatch,
                     "kustomize ignores a patch that replaces a whole object",
                 );
                 context.report(
@@ -276,7 +277,7 @@ fn operations(context: &Context, text: &str, span: Span) -> Result<Vec<Operation
     };
     if !list.is_null() && list.as_list().is_none() {
         return Err(Diagnostic::error(
-            "invalid-patch",
+            Code::InvalidPatch,
             "a JSON patch must be a list of operations",
         )
         .at(list.span));
@@ -286,7 +287,7 @@ fn operations(context: &Context, text: &str, span: Span) -> Result<Vec<Operation
     }) {
         context.report(
             Diagnostic::warning(
-                "ineffective-patch",
+                Code::IneffectivePatch,
                 "this operation has no `value`, so it sets a null",
             )
             .at(item.span),
@@ -299,7 +300,7 @@ fn targets(context: &Context, collection: &Collection, target: &Selector) -> Vec
     let slots = target.targets(context, collection);
     if slots.is_empty() {
         context.report(
-            Diagnostic::warning("unmatched-patch", "the patch's target matches no object")
+            Diagnostic::warning(Code::UnmatchedPatch, "the patch's target matches no object")
                 .at(target.span),
         );
     }
@@ -315,7 +316,7 @@ fn only_match(collection: &Collection, patch: &Resource) -> Result<usize> {
     }
     if !found.is_empty() {
         let error = Diagnostic::error(
-            "ambiguous-patch",
+            Code::AmbiguousPatch,
             format!("the patch for {subject} matches {} objects", found.len()),
         );
         let error = error
@@ -327,7 +328,7 @@ fn only_match(collection: &Collection, patch: &Resource) -> Result<usize> {
         return Err(found.iter().take(5).fold(error, list));
     }
     let error = Diagnostic::error(
-        "unmatched-patch",
+        Code::UnmatchedPatch,
         format!("the patch for {subject} matches no object"),
     )
     .at(patch.span());

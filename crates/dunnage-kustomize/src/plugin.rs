@@ -1,6 +1,6 @@
 //! The objects under `generators`, `transformers` and `validators`, which configure plugins.
 
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic};
 
 use crate::Result;
 use crate::field_spec::FieldSpec;
@@ -113,7 +113,7 @@ fn builtin(plugin: &Resource) -> Result<Fields<'_>> {
         Quoted(plugin.api_version())
     );
     let help = "let kustomize run it: `kustomize build | dunnage apply -`, with the flags that the plugin needs";
-    Err(Diagnostic::error("unsupported", message)
+    Err(Diagnostic::error(Code::Unsupported, message)
         .at(plugin.span())
         .help(help))
 }

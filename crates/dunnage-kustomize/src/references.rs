@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use dunnage_syntax::{Diagnostic, Key, Node, Value};
+use dunnage_syntax::{Code, Diagnostic, Key, Node, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::collection::Collection;
@@ -172,7 +172,7 @@ impl<'a> Referrer<'a> {
             Value::Null => return Ok(()),
             Value::Map(_) | Value::List(_) => field.get("name").ok_or_else(|| {
                 Diagnostic::error(
-                    "invalid-reference",
+                    Code::InvalidReference,
                     "a reference must be a name, or a map with a `name`",
                 )
                 .at(field.span)
@@ -194,7 +194,7 @@ impl<'a> Referrer<'a> {
         };
         if let Some(second) = found.iter().find(|other| differ(first, other)) {
             let error = Diagnostic::error(
-                "ambiguous-reference",
+                Code::AmbiguousReference,
                 format!("{} could name several objects", Quoted(&name)),
             );
             let list = |error: Diagnostic, it: &Candidate| {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use dunnage_manifest::split_api_version;
-use dunnage_syntax::{Diagnostic, Node, Span, Value};
+use dunnage_syntax::{Code, Diagnostic, Node, Span, Value};
 use rustc_hash::FxHashMap;
 
 use crate::collection::Collection;
@@ -95,7 +95,7 @@ impl Vars {
             })?,
             [(_, first), (_, second), ..] => {
                 let error = Diagnostic::error(
-                    "ambiguous-target",
+                    Code::AmbiguousTarget,
                     format!("the var {} matches several objects", Quoted(&var.name)),
                 );
                 return Err(error
@@ -159,7 +159,8 @@ impl Vars {
                                             Quoted(&spec.path),
                                             item.value.type_name()
                                         );
-                                        Err(Diagnostic::error("wrong-type", message).at(item.span))
+                                        Err(Diagnostic::error(Code::WrongType, message)
+                                            .at(item.span))
                                     }
                                 }
                             })
@@ -181,7 +182,7 @@ impl Vars {
             .collect();
         let mut values = FxHashMap::default();
         for (name, var) in &self.0 {
-            let unmatched = |message: String| Diagnostic::error("unmatched-target", message);
+            let unmatched = |message: String| Diagnostic::error(Code::UnmatchedTarget, message);
             let Some(owner) = owners.get(name) else {
                 let error = unmatched(format!("the var {} matches no object", Quoted(name)))
                     .at(var.object_span);

@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use std::ops::Range;
 
 use dunnage_syntax::yaml::{Dialect, Parsed, Reader};
-use dunnage_syntax::{Diagnostic, Source, Sources, Span, has_errors, json};
+use dunnage_syntax::{Code, Diagnostic, Source, Sources, Span, has_errors, json};
 
 use crate::secrets;
 
@@ -35,7 +35,7 @@ pub fn parse(sources: &Sources, source: &Source) -> Parsed {
         // After two values kubectl is sure that the file is JSON. Until then it tries YAML on the rest.
         if json_error
             .as_ref()
-            .is_none_or(|error| error.code == "limit")
+            .is_none_or(|error| error.code == Code::Limit)
             || parsed.documents.len() > 1
         {
             parsed.diagnostics.extend(json_error);
@@ -114,7 +114,7 @@ fn check_separator(line: &str, span: Span) -> Option<Diagnostic> {
     let rest = line.split_once("---")?.1.trim();
     (!rest.is_empty() && !rest.starts_with('#')).then(|| {
         Diagnostic::error(
-            "syntax",
+            Code::Syntax,
             "invalid YAML: kubectl takes nothing but a comment after the `---` that starts a line",
         )
         .at(span)

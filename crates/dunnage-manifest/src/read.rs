@@ -3,7 +3,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use dunnage_syntax::yaml::Parsed;
-use dunnage_syntax::{Diagnostic, FieldPath, Key, Node, Source, Sources, Span, Value};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Key, Node, Source, Sources, Span, Value};
 
 use crate::{Files, Object, documents, secrets};
 
@@ -30,7 +30,7 @@ pub fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
         io::ErrorKind::PermissionDenied => format!("cannot read {path}: permission denied"),
         _ => format!("cannot read {path}: {error}"),
     };
-    Diagnostic::error("io", message)
+    Diagnostic::error(Code::Io, message)
 }
 
 /// Reads YAML or JSON as kubectl does, flattens Lists and conceals the text of Secrets.
@@ -80,7 +80,7 @@ impl Manifests {
                 object.subject(),
                 items.value.type_name()
             );
-            let error = Diagnostic::error("not-an-object", message)
+            let error = Diagnostic::error(Code::NotAnObject, message)
                 .help("kubectl takes any object with `items` for a List");
             return self
                 .diagnostics
@@ -118,7 +118,7 @@ fn typed_like(list: &Object, mut item: Node) -> Node {
 }
 
 fn check_is_object(node: &Node, role: &str) -> Result<(), Diagnostic> {
-    let refuse = |message: String| Diagnostic::error("not-an-object", message).at(node.span);
+    let refuse = |message: String| Diagnostic::error(Code::NotAnObject, message).at(node.span);
     if node.as_map().is_none() {
         let help = match node.value {
             Value::List(_) => {

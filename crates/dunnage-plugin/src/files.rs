@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic};
 
 /// Copies the running program into `folder`, unless it is there already. Gives the copy's path.
 pub fn install(folder: &Path, name: &str) -> Result<PathBuf, Diagnostic> {
@@ -9,7 +9,7 @@ pub fn install(folder: &Path, name: &str) -> Result<PathBuf, Diagnostic> {
     match env::current_exe().and_then(|program| copy(&program, folder, &file)) {
         Ok(()) => Ok(file),
         Err(error) => Err(Diagnostic::error(
-            "setup",
+            Code::Setup,
             format!("cannot write {}: {error}", file.display()),
         )),
     }

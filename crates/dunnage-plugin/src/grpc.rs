@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::fmt::Display;
 
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic};
 use hyper::body::Incoming;
 use hyper::server::conn::http2;
 use hyper::service::service_fn;
@@ -23,8 +23,9 @@ pub async fn serve(life: impl Future<Output = Result<(), impl Display>>) -> Resu
     // Ctrl-C reaches the whole process group. It is for the host, which then asks the plugin to stop.
     tokio::spawn(async { while tokio::signal::ctrl_c().await.is_ok() {} });
     let outcome = LocalSet::new().run_until(life).await;
-    outcome
-        .map_err(|error| Diagnostic::error("plugin", format!("cannot serve the provider: {error}")))
+    outcome.map_err(|error| {
+        Diagnostic::error(Code::Plugin, format!("cannot serve the provider: {error}"))
+    })
 }
 
 /// Answers the calls on one connection, until it ends.

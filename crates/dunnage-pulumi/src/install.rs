@@ -3,7 +3,7 @@
 use std::env;
 use std::path::PathBuf;
 
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic};
 
 use crate::{PLUGIN_NAME, VERSION};
 
@@ -13,7 +13,7 @@ pub fn install() -> Result<PathBuf, Diagnostic> {
         .filter(|home| !home.is_empty())
         .map(PathBuf::from);
     let no_home = || {
-        Diagnostic::error("setup", "there is no home folder to install into")
+        Diagnostic::error(Code::Setup, "there is no home folder to install into")
             .help("set PULUMI_HOME")
     };
     let home = given

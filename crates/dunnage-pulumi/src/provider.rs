@@ -9,7 +9,7 @@ use std::time::Duration;
 use dunnage_engine::piecemeal::{self, Rollout};
 use dunnage_engine::{Catalogs, Client, Fallible, Objects};
 use dunnage_manifest::{Object, ObjectId};
-use dunnage_syntax::{Diagnostic, Sources};
+use dunnage_syntax::{Code, Diagnostic, Sources};
 use tokio::sync::watch;
 
 use crate::component::Render;
@@ -117,7 +117,7 @@ impl Provider {
         };
         tokio::select! {
             outcome = work => outcome,
-            () = cancelled => Err(Diagnostic::error("interrupted", "stopped on request").into()),
+            () = cancelled => Err(Diagnostic::error(Code::Interrupted, "stopped on request").into()),
         }
     }
 
@@ -178,7 +178,7 @@ impl Provider {
             let config = self
                 .config
                 .get()
-                .ok_or_else(|| Diagnostic::error("usage", "the cluster is not known yet"))?;
+                .ok_or_else(|| Diagnostic::error(Code::Usage, "the cluster is not known yet"))?;
             let objects = Objects::new(Client::new(&config.connection).await?);
             objects.identity().await?;
             Ok(Rc::new(objects))

@@ -3,7 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use dunnage_engine::{Event, Redactor, event_name};
-use dunnage_syntax::{Diagnostic, Palette};
+use dunnage_syntax::{Code, Diagnostic, Palette};
 
 use crate::provider::Provider;
 
@@ -120,17 +120,17 @@ impl Voice<'_> {
 }
 
 /// In place of the engine's help, where that names the command line's flags.
-fn advice(code: &str) -> Option<&'static str> {
+fn advice(code: Code) -> Option<&'static str> {
     Some(match code {
-        "conflict" => {
+        Code::Conflict => {
             "leave it to them with the option `ignore_changes`, or take it with the annotation \
              `pulumi.com/patchForce: \"true\"`"
         }
-        "exists" => {
+        Code::Exists => {
             "if its resource was renamed or moved, give that an alias; if it is being replaced, set \
              `delete_before_replace`; to adopt it, import it or set the provider's `upsert_existing_objects`"
         }
-        "locked" => "run the update again",
+        Code::Locked => "run the update again",
         _ => return None,
     })
 }

@@ -13,7 +13,7 @@ pub use dunnage_fetch::{Access, Credentials, Tls};
 pub use dunnage_helm::{ApiVersions, DeletePolicy, Generated, Hook, HookEvent, Lookup, Release};
 pub use dunnage_kustomize::LoadRestrictor;
 use dunnage_manifest::{Files, Object};
-use dunnage_syntax::{Diagnostic, Sources, has_errors};
+use dunnage_syntax::{Code, Diagnostic, Sources, has_errors};
 pub use kustomization::KustomizeOptions;
 pub use local::Local;
 
@@ -104,9 +104,9 @@ pub fn render(
         .filter(|_| !context.has_chart_source.get() && rendered.diagnostics.is_empty())
     {
         let message = format!("{flag} is for Helm charts, and no source is one");
-        rendered
-            .diagnostics
-            .push(Diagnostic::error("usage", message).help("a chart's folder holds a Chart.yaml"));
+        rendered.diagnostics.push(
+            Diagnostic::error(Code::Usage, message).help("a chart's folder holds a Chart.yaml"),
+        );
     }
     rendered
 }

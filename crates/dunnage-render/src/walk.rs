@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use dunnage_manifest::EntryKind;
 use dunnage_syntax::url::redacted_if_url;
-use dunnage_syntax::{Diagnostic, Source};
+use dunnage_syntax::{Code, Diagnostic, Source};
 
 use crate::{Context, Item, Rendered, chart, kustomization};
 
@@ -59,7 +59,7 @@ fn folder(context: &Context, path: &Path, visited: &mut HashSet<PathBuf>, out: &
             let message = format!("cannot read the folder {}: {error}", path.display());
             return out
                 .diagnostics
-                .push(Diagnostic::error("unreadable", message));
+                .push(Diagnostic::error(Code::Unreadable, message));
         }
     };
     // A chart may be a kustomization's base, but never the other way round.
@@ -103,7 +103,7 @@ fn folder(context: &Context, path: &Path, visited: &mut HashSet<PathBuf>, out: &
                 entry.path.display()
             );
             out.diagnostics
-                .push(Diagnostic::error("unreadable", message));
+                .push(Diagnostic::error(Code::Unreadable, message));
         }
     }
 }

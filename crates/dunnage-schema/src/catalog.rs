@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use dunnage_manifest::{Object, split_api_version};
-use dunnage_syntax::{Diagnostic, Node, Value};
+use dunnage_syntax::{Code, Diagnostic, Node, Value};
 use rustc_hash::FxHashMap;
 
 use crate::definitions::{Definitions, Type};
@@ -78,7 +78,7 @@ impl Catalog {
             let message = format!(
                 "there are no schemas for Kubernetes {wanted}, so those of {version} are used"
             );
-            Diagnostic::warning("unknown-kube-version", message).help(format!(
+            Diagnostic::warning(Code::UnknownKubeVersion, message).help(format!(
                 "{oldest} to {newest} are built in; `--cluster` uses a cluster's own"
             ))
         });

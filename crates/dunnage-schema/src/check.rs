@@ -3,7 +3,7 @@
 use std::collections::hash_map::Entry;
 
 use dunnage_manifest::Object;
-use dunnage_syntax::{Diagnostic, FieldPath, Node, Step, Value};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Node, Step, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::catalog::Kind;
@@ -73,13 +73,13 @@ pub fn is_forecast(error: &Diagnostic) -> bool {
         .iter()
         .any(|name| error.path == Some(FieldPath::of(&["metadata", name])));
     let codes = [
-        "failed-rule",
-        "forbidden-field",
-        "invalid-rule",
-        "invalid-value",
-        "missing-field",
-        "selector-mismatch",
-        "unknown-volume",
+        Code::FailedRule,
+        Code::ForbiddenField,
+        Code::InvalidRule,
+        Code::InvalidValue,
+        Code::MissingField,
+        Code::SelectorMismatch,
+        Code::UnknownVolume,
     ];
     codes.contains(&error.code) && !is_of_identity
 }
@@ -103,7 +103,7 @@ fn judge(catalog: &Catalog, object: &Object, kind: &Kind) -> Vec<Diagnostic> {
             "{}: `status` is not sent, since only the cluster sets it",
             object.subject()
         );
-        let warning = Diagnostic::warning("ignored-status", message).help("remove it");
+        let warning = Diagnostic::warning(Code::IgnoredStatus, message).help("remove it");
         found.push(object.blame_field(FieldPath::of(&["status"]), warning));
     }
 
@@ -127,7 +127,7 @@ fn judge(catalog: &Catalog, object: &Object, kind: &Kind) -> Vec<Diagnostic> {
             },
         ) {
             let message = format!("{} was not checked: {cause}", object.subject());
-            found.push(object.blame(Diagnostic::warning("unchecked-rule", message)));
+            found.push(object.blame(Diagnostic::warning(Code::UncheckedRule, message)));
             return found;
         }
         // It may have a default.
@@ -154,8 +154,9 @@ fn judge(catalog: &Catalog, object: &Object, kind: &Kind) -> Vec<Diagnostic> {
         .filter(|it| it.is_error())
         .map(|it| it.path.clone())
         .collect();
-    judged
-        .retain(|it| !it.is_error() || it.code == "failed-rule" || blamed.insert(it.path.clone()));
+    judged.retain(|it| {
+        !it.is_error() || it.code == Code::FailedRule || blamed.insert(it.path.clone())
+    });
     found.append(&mut judged);
     found
 }
@@ -207,12 +208,12 @@ fn duplicate(first: &Object, second: &Object) -> Diagnostic {
     };
     let diagnostic = if bare(first) == bare(second) {
         Diagnostic::warning(
-            "duplicate-object",
+            Code::DuplicateObject,
             format!("{} is given twice, the same both times", second.subject()),
         )
     } else {
         Diagnostic::error(
-            "duplicate-object",
+            Code::DuplicateObject,
             format!("{} is given twice, and the two differ", second.subject()),
         )
         .help("rename or remove one")

@@ -6,6 +6,7 @@ use crate::field::Field;
 use crate::hints;
 use crate::schema::Shape;
 use crate::text::listed;
+use dunnage_syntax::Code;
 
 pub(crate) fn check<'a>(field: Field<'a>, expected: Type<'a>) {
     match expected.shape {
@@ -49,7 +50,7 @@ pub(crate) fn one_of<'c>(field: Field, choices: impl Iterator<Item = &'c str> + 
         let complaint = format!("must be {}", listed(choices.clone(), "or"));
         match hints::did_you_mean(text, choices) {
             None if field.target().asked > *PROBED.end() => field.warning(
-                "unchecked-rule",
+                Code::UncheckedRule,
                 format_args!(
                     "{complaint} in Kubernetes {}, but may have more choices since",
                     PROBED.end()

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::fmt::Display;
 
 use dunnage_manifest::Object;
-use dunnage_syntax::{Diagnostic, FieldPath, Node, Severity, Span, Step, Value};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Node, Severity, Span, Step, Value};
 
 use crate::catalog::Target;
 
@@ -170,21 +170,21 @@ impl<'a> Field<'a> {
         }
     }
 
-    pub(crate) fn error(self, code: &'static str, complaint: impl Display) -> Finding<'a> {
+    pub(crate) fn error(self, code: Code, complaint: impl Display) -> Finding<'a> {
         self.complain(Severity::Error, code, complaint)
     }
 
-    pub(crate) fn warning(self, code: &'static str, complaint: impl Display) -> Finding<'a> {
+    pub(crate) fn warning(self, code: Code, complaint: impl Display) -> Finding<'a> {
         self.complain(Severity::Warning, code, complaint)
     }
 
     pub(crate) fn invalid(self, complaint: impl Display) -> Finding<'a> {
-        self.error("invalid-value", complaint)
+        self.error(Code::InvalidValue, complaint)
     }
 
     pub(crate) fn missing(self) -> Finding<'a> {
         self.error(
-            "missing-field",
+            Code::MissingField,
             if self.is_absent() {
                 "is required"
             } else {
@@ -194,17 +194,15 @@ impl<'a> Field<'a> {
     }
 
     pub(crate) fn repeats(self, first: Field) -> Finding<'a> {
-        self.error("duplicate-item", format_args!("repeats `{}`", first.path()))
-            .related("first here", first.span())
+        self.error(
+            Code::DuplicateItem,
+            format_args!("repeats `{}`", first.path()),
+        )
+        .related("first here", first.span())
     }
 
     /// `complaint` completes a sentence whose subject is the field.
-    fn complain(
-        self,
-        severity: Severity,
-        code: &'static str,
-        complaint: impl Display,
-    ) -> Finding<'a> {
+    fn complain(self, severity: Severity, code: Code, complaint: impl Display) -> Finding<'a> {
         let place = if self.is_root() {
             String::new()
         } else {

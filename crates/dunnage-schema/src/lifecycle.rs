@@ -1,7 +1,7 @@
 //! API versions that are gone, going, yet to come or unheard of.
 
 use dunnage_manifest::split_api_version;
-use dunnage_syntax::{Diagnostic, Node, Severity};
+use dunnage_syntax::{Code, Diagnostic, Node, Severity};
 
 use crate::catalog::{Basis, Kind, Origin};
 use crate::field::Field;
@@ -181,18 +181,18 @@ pub(crate) fn check_known(root: Field, kind: &Kind) {
             if version.get("deprecated").and_then(Node::as_bool) == Some(true) =>
         {
             let advice = version.str_at(&["deprecationWarning"]).map(String::from);
-            warn("deprecated-api", "which its CRD marks as deprecated").maybe_help(advice);
+            warn(Code::DeprecatedApi, "which its CRD marks as deprecated").maybe_help(advice);
         }
         (Origin::Compiled { .. }, Some((release, replacement))) => {
             warn(
-                "deprecated-api",
+                Code::DeprecatedApi,
                 &format!("which Kubernetes {release} removes"),
             )
             .help(format!("use {replacement}"));
         }
         (Origin::Compiled { is_optional: true }, _) => {
             warn(
-                "disabled-api",
+                Code::DisabledApi,
                 &format!("which Kubernetes {} serves only if told to", target.version),
             );
         }
@@ -202,7 +202,7 @@ pub(crate) fn check_known(root: Field, kind: &Kind) {
                 object.subject()
             );
             root.get("kind")
-                .report(Diagnostic::warning("deprecated-api", message))
+                .report(Diagnostic::warning(Code::DeprecatedApi, message))
                 .help("use EndpointSlice, in discovery.k8s.io/v1");
         }
         _ => {}
@@ -245,7 +245,7 @@ pub(crate) fn report_unknown(root: Field, catalog: &Catalog) {
         if target.basis != Basis::Cluster || severity == Severity::Error {
             let help = replacement.map(|replacement| format!("use {replacement}"));
             root.get("apiVersion")
-                .report(Diagnostic::new(severity, "removed-api", message))
+                .report(Diagnostic::new(severity, Code::RemovedApi, message))
                 .maybe_help(help);
             return;
         }
@@ -280,19 +280,19 @@ pub(crate) fn report_unknown(root: Field, catalog: &Catalog) {
             && (releases.is_empty() || target.basis == Basis::Named);
     let diagnostic = if target.basis == Basis::Cluster {
         Diagnostic::error(
-            "unknown-kind",
+            Code::UnknownKind,
             format!(
                 "{subject} cannot be applied: the cluster does not serve {kind} in {api_version}"
             ),
         )
     } else if is_sure {
         Diagnostic::error(
-            "unknown-kind",
+            Code::UnknownKind,
             format!("{subject} cannot be applied: there is no {kind} in {api_version}"),
         )
     } else {
         Diagnostic::warning(
-            "unknown-kind",
+            Code::UnknownKind,
             format!("{subject} is not checked: there is no schema for {kind} in {api_version}"),
         )
         .help("give its CRD with `--crds`, or use a cluster's schemas with `--cluster`")

@@ -2,7 +2,7 @@
 
 use std::collections::hash_map::Entry;
 
-use dunnage_syntax::{Diagnostic, FieldPath, Node, Step, Value, json};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Node, Step, Value, json};
 use rustc_hash::FxHashMap;
 
 use crate::catalog::Kind;
@@ -57,7 +57,10 @@ impl<'a> Walk<'a> {
                 expected.shape,
                 Shape::SchemaOrSchemas | Shape::SchemaOrNames
             ) {
-                field.warning("dropped-field", "is not a schema, so the server drops it");
+                field.warning(
+                    Code::DroppedField,
+                    "is not a schema, so the server drops it",
+                );
                 return;
             }
             let complaint = format!(
@@ -66,7 +69,7 @@ impl<'a> Walk<'a> {
                 expected.shape.describe()
             );
             field
-                .error("wrong-type", complaint)
+                .error(Code::WrongType, complaint)
                 .maybe_help(hints::for_type(field, expected.shape));
             return self.doubtful.push(field.path());
         }
@@ -139,12 +142,12 @@ impl<'a> Walk<'a> {
         );
         if is_dropped {
             let warning =
-                Diagnostic::warning("dropped-field", message + ", so the server drops it");
+                Diagnostic::warning(Code::DroppedField, message + ", so the server drops it");
             entry.key().report(warning).maybe_help(help);
         } else {
             entry
                 .key()
-                .report(Diagnostic::error("unknown-field", message))
+                .report(Diagnostic::error(Code::UnknownField, message))
                 .maybe_help(help);
             self.doubtful
                 .extend(meant.into_iter().chain([entry.path()]));
@@ -171,7 +174,7 @@ impl<'a> Walk<'a> {
         for item in field.items() {
             if item.is_absent() {
                 item.error(
-                    "wrong-type",
+                    Code::WrongType,
                     format_args!("is null, not {}", item_type.shape.describe()),
                 );
                 self.doubtful.push(item.path());
@@ -277,7 +280,7 @@ fn decodes(field: Field, expected: Type) -> bool {
             if i32::try_from(*number).is_err() && expected.format() == "int32" =>
         {
             field.warning(
-                "wrapped-integer",
+                Code::WrappedInteger,
                 format_args!(
                     "does not fit in 32 bits, so the server reads it as {}",
                     *number as i32

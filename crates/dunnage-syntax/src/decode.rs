@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
 
-use crate::{Diagnostic, MAX_SOURCE_BYTES, Source, Sources};
+use crate::{Code, Diagnostic, MAX_SOURCE_BYTES, Source, Sources};
 
 impl Sources {
     /// Adds a file's bytes: UTF-8, or UTF-16 with a byte order mark. The mark is dropped.
@@ -38,7 +38,7 @@ impl Sources {
         let whole = self.add(name, text)?.span();
         // Nothing is known of a text that cannot be read, so it may be a Secret.
         self.conceal(whole);
-        Err(Diagnostic::error("encoding", message)
+        Err(Diagnostic::error(Code::Encoding, message)
             .at(whole.slice(at..at + 3))
             .help("save the file as UTF-8"))
     }

@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 
 use crate::number::through_json;
 use crate::tree::{self, Strings};
-use crate::{Diagnostic, Key, MAX_NESTING, MAX_VALUES, Node, Severity, Span, Value};
+use crate::{Code, Diagnostic, Key, MAX_NESTING, MAX_VALUES, Node, Severity, Span, Value};
 
 /// Reads a text that holds one value. `span` is where `text` lies. Of a repeated key the last value counts.
 pub fn parse(text: &str, span: Span) -> Result<Node, Diagnostic> {
@@ -264,7 +264,7 @@ impl<'a> Stream<'a> {
             .map(Value::Int)
             .or_else(float)
             .ok_or_else(|| {
-                Diagnostic::error("limit", "this number is too large for 64 bits")
+                Diagnostic::error(Code::Limit, "this number is too large for 64 bits")
                     .at(self.span.slice(start..self.at))
             })
     }
@@ -315,7 +315,7 @@ impl<'a> Stream<'a> {
 
     #[cold]
     fn error(&self, at: usize, message: &str) -> Diagnostic {
-        Diagnostic::error("syntax", format!("invalid JSON: {message}"))
+        Diagnostic::error(Code::Syntax, format!("invalid JSON: {message}"))
             .at(self.span.slice(at..at + 1))
     }
 }

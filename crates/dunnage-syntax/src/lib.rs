@@ -17,7 +17,8 @@ mod value;
 pub mod yaml;
 
 pub use diagnostic::{
-    Details, Diagnostic, Palette, Related, Report, Severity, Subject, has_errors, printable, sarif,
+    Code, Details, Diagnostic, Fallible, Palette, Related, Remedy, Report, Severity, Subject,
+    has_errors, printable, sarif,
 };
 pub use number::shortest_float;
 pub use path::{FieldPath, Step};

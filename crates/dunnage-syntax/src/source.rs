@@ -1,7 +1,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use crate::{Diagnostic, Related, Span};
+use crate::{Code, Diagnostic, Related, Span};
 
 pub const MAX_SOURCE_BYTES: usize = 64 << 20;
 
@@ -215,7 +215,7 @@ impl Sources {
         let start = table.sources.last().map_or(1, |last| last.span().hi + 1);
         if start.checked_add(text.len() as u32 + 2).is_none() {
             return Err(Diagnostic::error(
-                "limit",
+                Code::Limit,
                 format!("{name} takes all sources together past the limit of 4 GiB"),
             ));
         }

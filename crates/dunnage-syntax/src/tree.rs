@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use crate::{Diagnostic, Key, MAX_NESTING, Map, Node, Severity, Span};
+use crate::{Code, Diagnostic, Key, MAX_NESTING, Map, Node, Severity, Span};
 
 /// How many values one source may hold. The size limit alone would let `[a,a,…]` take gigabytes.
 pub const MAX_VALUES: usize = 10_000_000;
@@ -37,7 +37,7 @@ impl Strings {
 
 pub(crate) fn too_deep(span: Span) -> Diagnostic {
     Diagnostic::error(
-        "limit",
+        Code::Limit,
         format!("lists and maps are nested past the nesting limit of {MAX_NESTING}"),
     )
     .at(span)
@@ -45,7 +45,7 @@ pub(crate) fn too_deep(span: Span) -> Diagnostic {
 
 pub(crate) fn too_many(span: Span) -> Diagnostic {
     Diagnostic::error(
-        "limit",
+        Code::Limit,
         format!("the text is past the limit of {MAX_VALUES} values"),
     )
     .at(span)
@@ -102,7 +102,7 @@ pub(crate) fn report_repeats(
             };
             let repeat = Diagnostic::new(
                 severity,
-                "duplicate-key",
+                Code::DuplicateKey,
                 format!("the key `{name}` is repeated{outcome}"),
             );
             diagnostics.push(repeat.at(key.span).related("it is first set here", earlier));

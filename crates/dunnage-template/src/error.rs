@@ -1,4 +1,4 @@
-use dunnage_syntax::Span;
+use dunnage_syntax::{Code, Span};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -8,7 +8,7 @@ pub struct Error(pub(crate) Box<Failure>);
 
 #[derive(Debug)]
 pub(crate) struct Failure {
-    pub code: &'static str,
+    pub code: Code,
     pub message: String,
     pub help: Option<String>,
     /// The failing expression, then each call that led to it. Empty until the evaluator has seen the error.
@@ -21,10 +21,10 @@ pub(crate) struct Failure {
 
 impl Error {
     pub fn new(message: impl Into<String>) -> Error {
-        Error::coded("template", message)
+        Error::coded(Code::Template, message)
     }
 
-    pub fn coded(code: &'static str, message: impl Into<String>) -> Error {
+    pub fn coded(code: Code, message: impl Into<String>) -> Error {
         let (message, places, values) = (message.into(), Vec::new(), Vec::new());
         Error(Box::new(Failure {
             code,
@@ -43,7 +43,7 @@ impl Error {
     }
 
     pub(crate) fn limit(message: impl Into<String>) -> Error {
-        Error::coded("limit", message)
+        Error::coded(Code::Limit, message)
     }
 
     /// Places the error, unless it has a place already.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dunnage_syntax::{Diagnostic, FieldPath, Node, Step};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Node, Step};
 
 /// A value in a configuration, and the way to it.
 #[derive(Clone)]
@@ -105,8 +105,11 @@ impl<'a> Argument<'a> {
 
     /// `complaint` follows the argument's name.
     pub fn invalid(&self, complaint: impl AsRef<str>) -> Diagnostic {
-        Diagnostic::error("usage", format!("`{}` {}", self.path, complaint.as_ref()))
-            .field(self.path.clone())
+        Diagnostic::error(
+            Code::Usage,
+            format!("`{}` {}", self.path, complaint.as_ref()),
+        )
+        .field(self.path.clone())
     }
 
     pub fn path(&self) -> &FieldPath {

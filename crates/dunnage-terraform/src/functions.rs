@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dunnage_syntax::{Diagnostic, Node, Sources, yaml};
+use dunnage_syntax::{Code, Diagnostic, Node, Sources, yaml};
 
 use crate::cty::{self, MAX_NESTING, Type, Value};
 use crate::protocol::messages::{self, DynamicValue, FunctionResult, Parameter};
@@ -121,7 +121,7 @@ fn decode(text: &Node) -> Result<Vec<Node>, String> {
         .filter(|it| !it.is_null() && it.as_map().is_none_or(|map| !map.is_empty()));
     let checked = documents.map(|document| match flaw(&document) {
         Some(flaw) => Err(explain(
-            &Diagnostic::error("usage", format!("the document {flaw}")).at(document.span),
+            &Diagnostic::error(Code::Usage, format!("the document {flaw}")).at(document.span),
         )),
         None if !cty::nests_within(&document, MAX_NESTING - 1) => {
             Err(explain(&cty::too_deep().at(document.span)))

@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic};
 
 /// What `required_providers` names.
 pub const SOURCE: &str = "terraform.local/dunnage/dunnage";
@@ -12,8 +12,9 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// Copies the running program into a filesystem mirror: the given one, or else the one that both programs search
 /// unasked. Gives the copy's path.
 pub fn install(mirror: Option<&Path>) -> Result<PathBuf, Diagnostic> {
-    let no_home =
-        || Diagnostic::error("setup", "there is no home folder to install into").help("give --dir");
+    let no_home = || {
+        Diagnostic::error(Code::Setup, "there is no home folder to install into").help("give --dir")
+    };
     let mirror = mirror
         .map(Path::to_owned)
         .or_else(default_mirror)

@@ -10,7 +10,7 @@ use dunnage_manifest::{Entry, EntryKind, Files, Object};
 use dunnage_render::{
     ChartOptions, KustomizeOptions, LoadRestrictor, Local, Release, Rendered, Request,
 };
-use dunnage_syntax::{Diagnostic, Node, Sources, yaml};
+use dunnage_syntax::{Code, Diagnostic, Node, Sources, yaml};
 use sha2::{Digest, Sha256};
 
 use crate::arguments::Argument;
@@ -236,8 +236,9 @@ impl Reading {
         let render =
             move || dunnage_render::render(&*input.files, &input.sources, &input.request, &release);
         let rendered = tokio::task::spawn_blocking(render).await;
-        rendered
-            .map_err(|error| Diagnostic::error("internal", format!("rendering failed: {error}")))
+        rendered.map_err(|error| {
+            Diagnostic::error(Code::Internal, format!("rendering failed: {error}"))
+        })
     }
 
     /// Of every file that was read, and of what was downloaded: a chart counts by its Chart.yaml. The configuration

@@ -2,7 +2,7 @@
 
 use std::pin::pin;
 
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic};
 
 use super::Run;
 use crate::record::Record;
@@ -24,7 +24,7 @@ impl Release {
     ) -> Fallible<Plan> {
         let mut stop = pin!(async {
             stop.await;
-            Diagnostic::error("interrupted", "stopped on request")
+            Diagnostic::error(Code::Interrupted, "stopped on request")
                 .help("run the command again to finish")
         });
         loop {
@@ -110,11 +110,11 @@ impl Release {
                 }
                 Ok(_) => {
                     let message = "the sources or the cluster changed after the plan was approved; nothing was written";
-                    return Err(Diagnostic::error("stale-plan", message)
+                    return Err(Diagnostic::error(Code::StalePlan, message)
                         .help("run the command again")
                         .into());
                 }
-                Err(errors) if errors.iter().any(|error| error.code == "unreachable") => {
+                Err(errors) if errors.iter().any(|error| error.code == Code::Unreachable) => {
                     return Err(errors);
                 }
                 // What another apply has half done may look like an error.

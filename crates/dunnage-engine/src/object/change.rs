@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use dunnage_cluster::{Mode, Propagation, Refusal, Resource};
 use dunnage_manifest::Object;
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic};
 use tokio::time::{Instant, sleep};
 
 use super::{Manifest, Objects};
@@ -44,7 +44,7 @@ impl Objects {
                 return Err(manifest
                     .object
                     .blame(Diagnostic::error(
-                        "exists",
+                        Code::Exists,
                         format!("{} {state}", wanted.id),
                     ))
                     .into());
@@ -106,7 +106,7 @@ impl Objects {
     ) -> Fallible<Object> {
         let gone = || {
             Diagnostic::error(
-                "failed",
+                Code::Failed,
                 format!("the kind of {} is no longer served", live.id()),
             )
         };
@@ -147,7 +147,7 @@ impl Objects {
     async fn resolve_by(&self, manifest: &Manifest, deadline: Instant) -> Fallible<Wanted> {
         loop {
             match self.resolve(manifest).await? {
-                Err(error) if error.code == "unknown-kind" && Instant::now() < deadline => {
+                Err(error) if error.code == Code::UnknownKind && Instant::now() < deadline => {
                     sleep(RETRY_PAUSE).await
                 }
                 resolved => return Ok(resolved?),

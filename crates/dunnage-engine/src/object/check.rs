@@ -7,7 +7,7 @@ use dunnage_cluster::CONCURRENCY;
 use dunnage_manifest::Object;
 use dunnage_render::Item;
 use dunnage_schema::is_forecast;
-use dunnage_syntax::{Diagnostic, Node, Subject};
+use dunnage_syntax::{Code, Diagnostic, Node, Subject};
 use futures::{StreamExt, stream};
 
 use super::{Catalogs, Manifest, Objects, Preview, fill};
@@ -41,7 +41,7 @@ impl Checker<'_> {
             .collect();
         let mut found = self.by_schemas(items, &crds).await?;
         found.retain(|it| {
-            it.code != "unknown-kind"
+            it.code != Code::UnknownKind
                 || !it
                     .object
                     .as_ref()

@@ -18,7 +18,7 @@ pub use check::Checker;
 pub use condition::unmet_condition;
 use dunnage_cluster::{Client, Discovery, Resource};
 use dunnage_manifest::Object;
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic};
 pub use fill::fill;
 pub use frozen::is_replacement_likely;
 pub use preview::Preview;
@@ -127,7 +127,7 @@ impl Objects {
         if discovery.is_down(api_version) {
             // Taking it for absent would make its objects look deleted.
             return Err(Diagnostic::error(
-                "server",
+                Code::Server,
                 format!("the cluster is not answering for {api_version}"),
             ));
         }

@@ -1,5 +1,5 @@
 use dunnage_manifest::Object;
-use dunnage_syntax::{Diagnostic, Severity};
+use dunnage_syntax::{Code, Diagnostic, Severity};
 
 use super::{Catalogs, Manifest, Objects};
 use crate::write::Failure;
@@ -37,13 +37,13 @@ impl Objects {
         let awaits_crd = catalogs.has_changing_crd(&manifest.object);
         match self.dry_run(manifest, live).await {
             Ok(Preview::Untried(_)) if awaits_crd => Ok(Preview::Untried(Vec::new())),
-            Err(errors) if awaits_crd && errors.iter().all(|it| it.code == "refused") => {
+            Err(errors) if awaits_crd && errors.iter().all(|it| it.code == Code::Refused) => {
                 Ok(Preview::Untried(Vec::new()))
             }
             // A preview is often made with credentials that only read.
-            Err(mut errors) if errors.iter().all(|error| error.code == "forbidden") => {
+            Err(mut errors) if errors.iter().all(|error| error.code == Code::Forbidden) => {
                 errors.iter_mut().for_each(|error| {
-                    (error.severity, error.code) = (Severity::Warning, "untried")
+                    (error.severity, error.code) = (Severity::Warning, Code::Untried)
                 });
                 Ok(Preview::Untried(errors))
             }
@@ -57,7 +57,7 @@ impl Objects {
         live: Option<&Object>,
     ) -> Fallible<Preview> {
         let wanted = match self.resolve(manifest).await? {
-            Err(error) if error.code == "unknown-kind" => {
+            Err(error) if error.code == Code::UnknownKind => {
                 return Ok(Preview::Untried(refusal::as_untried(vec![error], CURE)));
             }
             resolved => resolved?,

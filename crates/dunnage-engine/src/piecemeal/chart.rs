@@ -5,7 +5,7 @@ use base64::prelude::BASE64_STANDARD_NO_PAD;
 use dunnage_cluster::{Client, Discovery};
 use dunnage_manifest::Object;
 use dunnage_render::{ApiVersions, Generated, Item, Lookup, Rendered};
-use dunnage_syntax::{Diagnostic, has_errors, json};
+use dunnage_syntax::{Code, Diagnostic, has_errors, json};
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
@@ -161,7 +161,7 @@ pub(super) fn keeper(client: &Client, name: &str, namespace: &str) -> Result<Rel
 /// A chart with no hooks and no generated values can do without its record, so its user need not read Secrets.
 pub(super) async fn load(keeper: &Release) -> Result<Option<Stored>, Diagnostic> {
     keeper.load().await.or_else(|error| {
-        if error.code == "forbidden" {
+        if error.code == Code::Forbidden {
             Ok(None)
         } else {
             Err(error)

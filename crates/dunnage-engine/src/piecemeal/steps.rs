@@ -5,7 +5,7 @@ use std::time::Duration;
 use dunnage_cluster::{CONCURRENCY, Client, Discovery};
 use dunnage_manifest::{Object, ObjectId};
 use dunnage_render::{Hook, HookEvent};
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic};
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::time::{Instant, sleep};
 
@@ -92,7 +92,7 @@ impl Rollout {
                 let (name, namespace) = (&self.release.name, &self.release.namespace);
                 let message =
                     format!("a chart is already installed as {name:?} in namespace {namespace:?}");
-                return Err(Diagnostic::error("exists", message).into());
+                return Err(Diagnostic::error(Code::Exists, message).into());
             }
             let mut intent = Record {
                 installed,
@@ -204,7 +204,8 @@ impl Rollout {
     fn excuse(&self, outcome: Fallible<()>) -> Fallible<()> {
         match outcome {
             Err(errors)
-                if !self.needs_record() && errors.iter().all(|error| error.code == "forbidden") =>
+                if !self.needs_record()
+                    && errors.iter().all(|error| error.code == Code::Forbidden) =>
             {
                 Ok(())
             }
@@ -222,11 +223,11 @@ impl Rollout {
                 Ok(_) if Instant::now() < deadline => sleep(RETRY_PAUSE).await,
                 Ok(_) => {
                     let message = format!("the chart's namespace {name:?} does not exist");
-                    return Err(Diagnostic::error("no-namespace", message)
+                    return Err(Diagnostic::error(Code::NoNamespace, message)
                         .help("declare it as a resource")
                         .into());
                 }
-                Err(error) if error.code == "forbidden" => return Ok(true),
+                Err(error) if error.code == Code::Forbidden => return Ok(true),
                 Err(error) => return Err(error.into()),
             }
         }
@@ -366,7 +367,7 @@ async fn step(
                 "the chart's record is past the limit of {} MiB",
                 MAX_PACKED_BYTES >> 20
             );
-            return Err(Diagnostic::error("limit", message).into());
+            return Err(Diagnostic::error(Code::Limit, message).into());
         }
         let Some(lock) = keeper.lock(version.as_deref(), &step.intent).await? else {
             continue;
@@ -413,7 +414,7 @@ async fn resolve(
             &[],
         );
         match hooks::for_event(&chosen, event, &resolver) {
-            Err(error) if error.code == "unknown-kind" && Instant::now() < deadline => {
+            Err(error) if error.code == Code::UnknownKind && Instant::now() < deadline => {
                 sleep(RETRY_PAUSE).await
             }
             steps => return Ok(steps?),

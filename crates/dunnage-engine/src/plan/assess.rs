@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use dunnage_cluster::{CONCURRENCY, Discovery, Error};
 use dunnage_manifest::ObjectId;
 use dunnage_render::{Hook, HookEvent, Item};
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic};
 use futures::{StreamExt, stream};
 
 use super::draft::{Assessment, Draft};
@@ -172,7 +172,7 @@ impl Assessor<'_> {
         for item in items.iter().filter(|item| item.as_hook().is_none()) {
             let refuse = |why: &str| {
                 item.object().blame(Diagnostic::error(
-                    "bad-name",
+                    Code::BadName,
                     format!("{} {why}", item.object().subject()),
                 ))
             };
@@ -205,7 +205,7 @@ impl Assessor<'_> {
                 selectors.filter(|selector| !members.iter().any(|it| selector.matches(&it.id)))
             {
                 let message = format!("--replace {unmatched} matches no object in the sources");
-                errors.push(Diagnostic::error("usage", message));
+                errors.push(Diagnostic::error(Code::Usage, message));
             }
         }
         if errors.is_empty() {
@@ -223,7 +223,7 @@ impl Assessor<'_> {
             None if self.goal.options().create_namespace => Ok(Home::Plain),
             None => {
                 let message = format!("the release's namespace {:?} does not exist", id.name);
-                Err(Diagnostic::error("no-namespace", message)
+                Err(Diagnostic::error(Code::NoNamespace, message)
                     .help("give --create-namespace, or another --namespace"))
             }
         }
@@ -243,7 +243,7 @@ impl Release {
                     "the release's namespace {:?} is being deleted",
                     self.namespace()
                 );
-                Err(Diagnostic::error("no-namespace", message).help("wait until it is gone"))
+                Err(Diagnostic::error(Code::NoNamespace, message).help("wait until it is gone"))
             }
             Ok(found) => Ok(found.is_some()),
             Err(Error::Refused(refusal)) if refusal.lacks_permission() => Ok(true),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use dunnage_manifest::{Object, ObjectId};
-use dunnage_syntax::{Diagnostic, has_errors};
+use dunnage_syntax::{Code, Diagnostic, has_errors};
 
 use super::judge::{Doubt, Verdict};
 use super::prune::Pruning;
@@ -196,7 +196,7 @@ impl Draft {
                 lines.collect::<String>()
             );
             self.diagnostics
-                .push(Diagnostic::warning("untried", message));
+                .push(Diagnostic::warning(Code::Untried, message));
         }
         cures
     }

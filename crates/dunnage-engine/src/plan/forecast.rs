@@ -3,7 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use dunnage_syntax::{Diagnostic, Span};
+use dunnage_syntax::{Code, Diagnostic, Span};
 
 use super::Step;
 
@@ -50,7 +50,7 @@ impl Forecast {
         let by_place: HashMap<Span, &Diagnostic> = self.0.iter().map(|it| (it.span, it)).collect();
         for error in errors
             .iter_mut()
-            .filter(|it| it.code == "refused" && it.help.is_none())
+            .filter(|it| it.code == Code::Refused && it.help.is_none())
         {
             error.help = by_place
                 .get(&error.span)

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 use dunnage_manifest::Object;
 use dunnage_render::{DeletePolicy, Hook, HookEvent};
-use dunnage_syntax::{Diagnostic, Span, json};
+use dunnage_syntax::{Code, Diagnostic, Span, json};
 use sha2::{Digest, Sha256};
 
 use crate::record::StoredHook;
@@ -84,7 +84,7 @@ pub(crate) fn to_store(hooks: &[&Hook]) -> Vec<StoredHook> {
 
 pub(crate) fn from_stored(stored: &StoredHook) -> Result<Hook, Diagnostic> {
     let damaged = |_| {
-        Diagnostic::error("record", "a hook in the release's record is damaged")
+        Diagnostic::error(Code::Record, "a hook in the release's record is damaged")
             .help("give --no-hooks")
     };
     Ok(Hook {

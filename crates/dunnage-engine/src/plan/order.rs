@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use dunnage_manifest::{Object, ObjectId};
-use dunnage_syntax::{Diagnostic, FieldPath, Severity};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Severity};
 
 use super::Step;
 use crate::kinds;
@@ -121,7 +121,7 @@ pub(crate) fn declared(
 
 fn about_annotation(object: &Object, severity: Severity, message: String) -> Diagnostic {
     let path = FieldPath::of(&["metadata", "annotations", DEPENDS_ON]);
-    object.blame_field(path, Diagnostic::new(severity, "depends-on", message))
+    object.blame_field(path, Diagnostic::new(severity, Code::DependsOn, message))
 }
 
 /// Each node's wave is its stage, or one past the last of the nodes that go `earlier`. The error is a cycle.

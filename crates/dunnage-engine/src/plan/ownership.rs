@@ -1,7 +1,7 @@
 //! Whether a live object is the release's to change.
 
 use dunnage_manifest::Object;
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic};
 
 use crate::record::find_release;
 use crate::release::PART_OF;
@@ -42,7 +42,7 @@ impl Release {
         };
         let message = format!("{} already exists, and {whose}", wanted.subject());
         wanted.blame(
-            Diagnostic::error("not-ours", message)
+            Diagnostic::error(Code::NotOurs, message)
                 .help("take it over with --adopt, or give it another name"),
         )
     }

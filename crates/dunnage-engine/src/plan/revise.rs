@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use dunnage_cluster::Discovery;
 use dunnage_render::{Generated, Hook, HookEvent, Item, Rendered};
-use dunnage_syntax::{Diagnostic, has_errors};
+use dunnage_syntax::{Code, Diagnostic, has_errors};
 use futures::try_join;
 use jiff::Timestamp;
 
@@ -63,7 +63,7 @@ impl Release {
                 "the release's record is past the limit of {} MiB",
                 MAX_PACKED_BYTES >> 20
             );
-            return Err(Diagnostic::error("limit", message)
+            return Err(Diagnostic::error(Code::Limit, message)
                 .help("split the release in two")
                 .into());
         }
@@ -222,7 +222,7 @@ impl Assessor<'_> {
         diagnostics.extend(rendered.empty_sources.iter().map(|source| {
             let help =
                 "applying nothing would delete the objects that it gave before; `dunnage destroy` removes a release";
-            Diagnostic::error("empty-source", format!("{source} has no objects")).help(help)
+            Diagnostic::error(Code::EmptySource, format!("{source} has no objects")).help(help)
         }));
         diagnostics.extend(
             schemas::check_served(client, &mut self.discovery, &rendered.items, &[], namespace)
@@ -287,7 +287,7 @@ impl Assessor<'_> {
             "after this apply, drop Helm's history with: kubectl delete secret -n {namespace} -l {selector}"
         );
         Some((
-            Diagnostic::warning("helm-release", message).help(help),
+            Diagnostic::warning(Code::HelmRelease, message).help(help),
             revision.unwrap_or(1),
         ))
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use dunnage_cluster::Mode;
 use dunnage_manifest::Object;
-use dunnage_syntax::{Diagnostic, Node};
+use dunnage_syntax::{Code, Diagnostic, Node};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
@@ -58,7 +58,7 @@ impl Release {
             }
             if began.elapsed() > patience.max(LAPSES_AFTER * 2) {
                 let message = format!("release {:?} is still locked by {holder}", self.name());
-                return Err(Diagnostic::error("locked", message)
+                return Err(Diagnostic::error(Code::Locked, message)
                     .help("wait for it to finish, or raise --timeout"));
             }
             last_renewal = Some((mark, since));
@@ -73,7 +73,7 @@ impl Release {
         intent: &Record,
     ) -> Result<Option<Lock<'_>>, Diagnostic> {
         let token = getrandom::u64()
-            .map_err(|error| Diagnostic::error("locked", format!("no randomness: {error}")))?;
+            .map_err(|error| Diagnostic::error(Code::Locked, format!("no randomness: {error}")))?;
         let mut lock = Lock {
             release: self,
             token: format!("{token:016x}"),
@@ -118,7 +118,7 @@ impl Lock<'_> {
                     let began = Instant::now();
                     match self.write(Node::NULL, self.mark().into()).await {
                         Ok(()) => return Ok(began),
-                        Err(lost) if lost.code == "locked" => return Err(lost),
+                        Err(lost) if lost.code == Code::Locked => return Err(lost),
                         Err(_) => sleep(LOOKS_EVERY).await,
                     }
                 }
@@ -232,6 +232,6 @@ impl Lock<'_> {
             "lost the lock on release {:?}, and stopped writing: {cause}",
             self.release.name()
         );
-        Diagnostic::error("locked", message).help("run the command again to finish")
+        Diagnostic::error(Code::Locked, message).help("run the command again to finish")
     }
 }

@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use dunnage_cluster::{Client, Mode, Propagation};
 use dunnage_manifest::Object;
-use dunnage_syntax::{Diagnostic, Node};
+use dunnage_syntax::{Code, Diagnostic, Node};
 use jiff::Timestamp;
 
 use super::{FORMAT, Record};
@@ -34,7 +34,8 @@ pub(crate) struct Stored {
 
 impl Stored {
     fn open(secret: &Object, now: Option<Timestamp>) -> Result<Stored, Diagnostic> {
-        let problem = |text: &str| Diagnostic::error("record", format!("{} {text}", secret.id()));
+        let problem =
+            |text: &str| Diagnostic::error(Code::Record, format!("{} {text}", secret.id()));
         if secret.text(&["type"]) != TYPE {
             return Err(problem("is in the way: it is not a release's record")
                 .help("choose another --name"));

@@ -2,7 +2,7 @@
 
 use dunnage_cluster::Resource;
 use dunnage_manifest::Object;
-use dunnage_syntax::{Diagnostic, Node};
+use dunnage_syntax::{Code, Diagnostic, Node};
 use futures::future::join_all;
 
 use super::{Awaited, Until, Waiter};
@@ -26,17 +26,17 @@ impl Waiter<'_> {
         let explain = |(item, clues): (&Awaited, Vec<String>)| {
             let (code, what) = match (&item.state, item.until) {
                 (Readiness::Failed(_), Until::Finished) => {
-                    ("failed", "is a hook, and failed".into())
+                    (Code::Failed, "is a hook, and failed".into())
                 }
-                (Readiness::Failed(_), _) => ("failed", "failed".into()),
+                (Readiness::Failed(_), _) => (Code::Failed, "failed".into()),
                 (_, Until::Ready | Until::Passes(_)) => {
-                    ("timeout", format!("is not ready after {timeout}"))
+                    (Code::Timeout, format!("is not ready after {timeout}"))
                 }
                 (_, Until::Finished) => (
-                    "timeout",
+                    Code::Timeout,
                     format!("is a hook, and has not finished after {timeout}"),
                 ),
-                (_, Until::Gone) => ("timeout", format!("is not gone after {timeout}")),
+                (_, Until::Gone) => (Code::Timeout, format!("is not gone after {timeout}")),
             };
             let reason = item.state.reason();
             let lines = [format!("{} {what}: {reason}", item.id)].into_iter();

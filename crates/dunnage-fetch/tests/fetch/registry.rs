@@ -139,7 +139,7 @@ fn a_chart_that_is_tagged_with_its_version_outlasts_its_registry() {
     drop(registry);
     let cached = home.fetcher().chart(&plain(&tagged, "")).unwrap();
     assert_eq!(
-        (cached.bytes, cached.warning.unwrap().code),
+        (cached.bytes, cached.warning.unwrap().code.name()),
         (archive, "unreachable")
     );
     assert_fails(home.chart(&plain(&web, "")), "unreachable");

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic};
 use dunnage_template::clean_path;
 use flate2::bufread::MultiGzDecoder;
 
@@ -12,7 +12,7 @@ use crate::Result;
 pub(super) fn read(loader: &mut Loader, name: &str, bytes: &[u8]) -> Result<Vec<File>> {
     if !bytes.starts_with(&[0x1f, 0x8b]) {
         return Err(Diagnostic::error(
-            "chart",
+            Code::Chart,
             format!("{name} is not a chart archive: it is not gzipped"),
         ));
     }
@@ -39,7 +39,7 @@ pub(super) fn read(loader: &mut Loader, name: &str, bytes: &[u8]) -> Result<Vec<
 
 fn damaged(name: &str, error: &io::Error) -> Diagnostic {
     Diagnostic::error(
-        "chart",
+        Code::Chart,
         format!("the archive {name} is damaged: {:.200}", error.to_string()),
     )
 }
@@ -60,7 +60,7 @@ fn entries(
         }
         let refuse = |fault: &str| {
             Diagnostic::error(
-                "chart",
+                Code::Chart,
                 format!("the archive {name} holds `{stored:.200}`, {fault}"),
             )
         };

@@ -1,7 +1,7 @@
 //! The dependencies that a chart lists, and that its `charts/` folder lacks.
 
 use dunnage_manifest::Files;
-use dunnage_syntax::{Diagnostic, Sources};
+use dunnage_syntax::{Code, Diagnostic, Sources};
 
 use super::{Chart, Dependency, Loader, MAX_CHART_DEPTH, too_deep};
 use crate::Result;
@@ -74,7 +74,7 @@ impl Chart {
                 let message = format!(
                     "the dependency asks for {wanted}, and its repository gave {name} {version}"
                 );
-                return Err(Diagnostic::error("dependency", message).at(dependency.span));
+                return Err(Diagnostic::error(Code::Dependency, message).at(dependency.span));
             }
             self.subcharts.push(chart);
         }
@@ -103,7 +103,7 @@ impl Chart {
         };
         let Some(folder) = &self.folder else {
             return Err(Diagnostic::error(
-                "dependency",
+                Code::Dependency,
                 "a packed chart cannot take a dependency from the disk",
             ));
         };
@@ -135,7 +135,7 @@ impl Chart {
             .map(|locked| locked.version)
             .ok_or_else(|| {
                 Diagnostic::error(
-                    "dependency",
+                    Code::Dependency,
                     format!("{} has no entry that fits this dependency", lock.name()),
                 )
                 .help("bring it up to date with `helm dependency update`")

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use dunnage_manifest::{EntryKind, Files, unreadable};
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic};
 
 use super::ignore::Ignore;
 use super::{File, Loader};
@@ -48,9 +48,8 @@ impl Walk<'_, '_> {
             .map_err(|error| unreadable(path, &error))?;
         if self.open.contains(&real) {
             let message = format!("{} is a link to a folder that holds it", path.display());
-            return Err(
-                Diagnostic::error("chart", message).help("remove it, or list it in .helmignore")
-            );
+            return Err(Diagnostic::error(Code::Chart, message)
+                .help("remove it, or list it in .helmignore"));
         }
         let entries = self
             .files
@@ -82,7 +81,7 @@ impl Walk<'_, '_> {
                 EntryKind::Other => {
                     let message =
                         format!("cannot read {shown}: it is a broken link or not a regular file");
-                    return Err(Diagnostic::error("chart", message)
+                    return Err(Diagnostic::error(Code::Chart, message)
                         .help("remove it, or list it in .helmignore"));
                 }
             }

@@ -1,6 +1,6 @@
 //! `.helmignore`. Only the top chart's counts, and it covers the subcharts' folders too.
 
-use dunnage_syntax::{Diagnostic, Source};
+use dunnage_syntax::{Code, Diagnostic, Source};
 
 use crate::Result;
 use crate::glob::{Dialect, Glob};
@@ -29,7 +29,7 @@ impl Ignore {
             if text.is_empty() || text.starts_with('#') {
                 continue;
             }
-            let refuse = |message: &str| Diagnostic::error("chart", message).at(span);
+            let refuse = |message: &str| Diagnostic::error(Code::Chart, message).at(span);
             if text.contains("**") {
                 return Err(refuse("Helm takes no `**` in .helmignore")
                     .help("a pattern with no `/` holds at any depth"));

@@ -2,7 +2,7 @@
 
 use dunnage_syntax::semver::{Constraint, Version};
 use dunnage_syntax::yaml::{self, Dialect};
-use dunnage_syntax::{Diagnostic, Node, Source, Span, Value as Plain};
+use dunnage_syntax::{Code, Diagnostic, Node, Source, Span, Value as Plain};
 use dunnage_template::types::{NIL_STRING_DICT, STRING_DICT};
 use dunnage_template::{Dict, Entry, List, Numbers, Value, is_printable};
 
@@ -97,7 +97,7 @@ impl Metadata {
 
     fn validate(&self, file: Span) -> Result<()> {
         let refuse = |name: &str, message: &str| {
-            Err(Diagnostic::error("chart", message).at(self.span(name).or(file)))
+            Err(Diagnostic::error(Code::Chart, message).at(self.span(name).or(file)))
         };
         match self.text("APIVersion").as_str() {
             "" => self.fields.set("APIVersion", "v1"),
@@ -126,7 +126,7 @@ impl Metadata {
         let mut seen = std::collections::HashSet::new();
         for dependency in self.dependencies.iter().flatten() {
             let refuse =
-                |message: String| Err(Diagnostic::error("chart", message).at(dependency.span));
+                |message: String| Err(Diagnostic::error(Code::Chart, message).at(dependency.span));
             if !dependency
                 .alias
                 .bytes()
@@ -219,7 +219,7 @@ fn document(file: &Source) -> Result<Node> {
 
 fn mistyped(node: &Node, what: &str, wanted: &str) -> Diagnostic {
     Diagnostic::error(
-        "chart",
+        Code::Chart,
         format!("{what} is {}, not {wanted}", node.value.type_name()),
     )
     .at(node.span)

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use dunnage_manifest::{EntryKind, Files, unreadable};
-use dunnage_syntax::{Diagnostic, Node, Source, Sources};
+use dunnage_syntax::{Code, Diagnostic, Node, Source, Sources};
 use dunnage_template::{Budget, Dict, Value};
 
 pub use self::dependencies::Download;
@@ -158,7 +158,7 @@ impl Loader<'_> {
             .ok_or_else(|| too_large(name))?;
         self.files_left = self.files_left.checked_sub(1).ok_or_else(|| {
             Diagnostic::error(
-                "limit",
+                Code::Limit,
                 format!("{name} takes the chart past the limit of {MAX_CHART_FILES} files"),
             )
         })?;
@@ -173,7 +173,7 @@ impl Loader<'_> {
         let named = |wanted: &str| found.iter().find(|file| file.name == wanted).map(copy);
         let Some(description) = named("Chart.yaml").transpose()? else {
             return Err(Diagnostic::error(
-                "chart",
+                Code::Chart,
                 format!("{name} is not a chart: it has no Chart.yaml"),
             ));
         };
@@ -249,14 +249,14 @@ impl Loader<'_> {
 fn too_large(name: &str) -> Diagnostic {
     let limit = MAX_CHART_BYTES >> 20;
     Diagnostic::error(
-        "limit",
+        Code::Limit,
         format!("{name} takes the chart past the unpacked size limit of {limit} MiB"),
     )
 }
 
 fn too_deep() -> Diagnostic {
     Diagnostic::error(
-        "limit",
+        Code::Limit,
         format!("subcharts nest past the limit of {MAX_CHART_DEPTH}"),
     )
 }

@@ -1,6 +1,6 @@
 //! `.Capabilities`.
 
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic};
 use dunnage_template::Param::Str;
 use dunnage_template::types::{Element, Type};
 use dunnage_template::{Data, Field, Function, List, Shows, Struct, Value};
@@ -85,7 +85,7 @@ impl KubeVersion {
             .collect();
         if parts.len() < 2 {
             return Err(Diagnostic::error(
-                "usage",
+                Code::Usage,
                 format!("{text:?} is not a Kubernetes version such as 1.34"),
             ));
         }

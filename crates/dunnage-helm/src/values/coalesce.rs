@@ -3,6 +3,7 @@
 use dunnage_template::{Budget, Dict, Entry, Error, Result, Value};
 
 use crate::instance::Instance;
+use dunnage_syntax::Code;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Nulls {
@@ -54,7 +55,7 @@ fn complete(chart: &Instance, values: &Dict, nulls: Nulls, budget: &Budget) -> R
                 child.name,
                 own.described()
             );
-            return Err(Error::coded("values", message).because_of(own.origin));
+            return Err(Error::coded(Code::Values, message).because_of(own.origin));
         };
         hand_down_globals(values, table);
         complete(child, table, nulls, budget)?;

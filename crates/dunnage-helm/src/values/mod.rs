@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use dunnage_syntax::yaml::{self, Dialect};
-use dunnage_syntax::{Diagnostic, Node, Source, Sources};
+use dunnage_syntax::{Code, Diagnostic, Node, Source, Sources};
 use dunnage_template::{Dict, Numbers};
 
 pub use self::set::SetKind;
@@ -73,7 +73,7 @@ pub(crate) fn read_into(
                 "a values file holds a map, and this is {}",
                 document.value.type_name()
             );
-            Diagnostic::error("values", message).at(document.span)
+            Diagnostic::error(Code::Values, message).at(document.span)
         });
     if let Some(error) = parsed
         .diagnostics

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use dunnage_syntax::{Diagnostic, Sources, Span, json};
+use dunnage_syntax::{Code, Diagnostic, Sources, Span, json};
 use dunnage_template::{Dict, Entry, List, Numbers, Value};
 
 use super::{Values, conceal_likely_secrets, sounds_secret};
@@ -57,7 +57,7 @@ impl Values {
             // Nothing is quoted: what looks like a key may be the end of a password that holds a comma.
             let refuse = |fault: &str| {
                 Diagnostic::error(
-                    "values",
+                    Code::Values,
                     format!("assignment {number} of {} {fault}", kind.flag()),
                 )
             };

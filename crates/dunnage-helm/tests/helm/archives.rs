@@ -217,5 +217,5 @@ fn dependencies_on_the_disk() {
     ]);
     assert_eq!(with_dependencies(&case).unwrap(), (vec![], 1));
     case.write("../far/Chart.yaml", needs("far", "near"));
-    assert_eq!(with_dependencies(&case).unwrap_err().code, "limit");
+    assert_eq!(with_dependencies(&case).unwrap_err().code.name(), "limit");
 }

@@ -198,7 +198,7 @@ fn order_of_objects_hooks_and_crds() {
         rendered
             .diagnostics
             .iter()
-            .map(|it| it.code)
+            .map(|it| it.code.name())
             .collect::<Vec<_>>(),
         ["unknown-hook"]
     );

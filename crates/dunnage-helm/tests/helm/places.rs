@@ -1,6 +1,6 @@
 //! Where diagnostics point.
 
-use dunnage_syntax::{Diagnostic, FieldPath};
+use dunnage_syntax::{Code, Diagnostic, FieldPath};
 
 use crate::support::Case;
 
@@ -30,7 +30,7 @@ fn blame(case: &Case, keys: &[&str]) -> Diagnostic {
         "{:?}",
         rendered.objects[0]
     );
-    rendered.objects[0].blame_field(path, Diagnostic::error("test", "wrong"))
+    rendered.objects[0].blame_field(path, Diagnostic::error(Code::Syntax, "wrong"))
 }
 
 fn failure(case: &Case) -> Vec<String> {
@@ -242,7 +242,7 @@ fn secrets_stay_out_of_snippets() {
             };
             case.shown(&objects[0].blame_field(
                 FieldPath::of(&[holder, "x"]),
-                Diagnostic::error("test", "wrong"),
+                Diagnostic::error(Code::Syntax, "wrong"),
             ))
         });
         assert!(

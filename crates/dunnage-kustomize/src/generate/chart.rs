@@ -1,7 +1,7 @@
 //! `helmCharts` and `helmGlobals`: where a chart is, and what values it gets.
 
 use dunnage_manifest::EntryKind;
-use dunnage_syntax::{Diagnostic, Node};
+use dunnage_syntax::{Code, Diagnostic, Node};
 
 use crate::context::placed;
 use crate::fields::{Fields, Quoted, Text, invalid};
@@ -45,8 +45,9 @@ impl Chart {
             ));
         }
         if template.contains("{{") {
-            let error = Diagnostic::error("unsupported", "a `nameTemplate` must be a plain name")
-                .at(template.span);
+            let error =
+                Diagnostic::error(Code::Unsupported, "a `nameTemplate` must be a plain name")
+                    .at(template.span);
             return Err(
                 error.help("give a `releaseName`, so that each build names the objects alike")
             );
@@ -180,7 +181,7 @@ impl Chart {
                 "there is no chart at {}, and no `repo` to fetch it from",
                 Quoted(&path)
             );
-            return Err(Diagnostic::error("missing-file", message).at(path.span));
+            return Err(Diagnostic::error(Code::MissingFile, message).at(path.span));
         };
         let (name, version) = (self.name.to_string(), self.version.non_empty());
         Ok(ChartLocation::Repository {

@@ -1,6 +1,6 @@
 //! The suffix that makes a generated object's name change with its content.
 
-use dunnage_syntax::{Diagnostic, Map, Node};
+use dunnage_syntax::{Code, Diagnostic, Map, Node};
 use sha2::{Digest, Sha256};
 
 use crate::collection::Collection;
@@ -52,7 +52,7 @@ fn suffix(resource: &Resource) -> Result<String> {
         }
         _ => {
             let error = Diagnostic::error(
-                "unsupported",
+                Code::Unsupported,
                 "only a ConfigMap or a Secret can have a hash added to its name",
             );
             return Err(error.help(

@@ -4,7 +4,7 @@ pub mod chart;
 pub mod data;
 pub mod hash;
 
-use dunnage_syntax::{Diagnostic, Map, Node};
+use dunnage_syntax::{Code, Diagnostic, Map, Node};
 
 use crate::Result;
 use crate::collection::Collection;
@@ -79,7 +79,7 @@ impl Generator {
         let (slot, old) = match collection.known_as(new.id())[..] {
             [] if changes => {
                 let error = refuse(
-                    "unmatched-target",
+                    Code::UnmatchedTarget,
                     &format!("has `behavior: {behavior}`, and there is none to {behavior}"),
                 );
                 let near = collection
@@ -96,7 +96,7 @@ impl Generator {
             [] => return collection.push(new),
             [(slot, old)] if changes => (slot, old),
             [(_, old)] => {
-                let error = refuse("duplicate-object", "is generated, and exists already")
+                let error = refuse(Code::DuplicateObject, "is generated, and exists already")
                     .related("the other one", old.span());
                 return Err(match self {
                     Generator::Data(_) => {
@@ -107,7 +107,7 @@ impl Generator {
             }
             [(_, first), (_, second), ..] => {
                 let error = refuse(
-                    "ambiguous-target",
+                    Code::AmbiguousTarget,
                     "is generated, and several objects have had that name",
                 );
                 return Err(error

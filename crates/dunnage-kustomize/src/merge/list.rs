@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use dunnage_syntax::{Diagnostic, Node, Span};
+use dunnage_syntax::{Code, Diagnostic, Node, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Change, DIRECTIVE, Directive, Merger, directive};
@@ -245,7 +245,7 @@ impl Merger<'_> {
 
     fn warn(&self, message: String, span: Span) {
         self.context
-            .report(Diagnostic::warning("ineffective-patch", message).at(span));
+            .report(Diagnostic::warning(Code::IneffectivePatch, message).at(span));
     }
 }
 
@@ -266,7 +266,7 @@ fn merge_scalars(ours: Vec<Node>, theirs: Vec<Node>) -> Result<Vec<Node>> {
                 "this list merges as a set of scalars, and cannot hold {}",
                 item.value.type_name()
             );
-            Err(Diagnostic::error("invalid-patch", message).at(item.span))
+            Err(Diagnostic::error(Code::InvalidPatch, message).at(item.span))
         }
         None => Ok(items
             .into_iter()

@@ -5,7 +5,7 @@
 
 mod list;
 
-use dunnage_syntax::{Diagnostic, Map, Node, Value};
+use dunnage_syntax::{Code, Diagnostic, Map, Node, Value};
 use rustc_hash::FxHashMap;
 
 use crate::Result;
@@ -52,7 +52,7 @@ pub fn directive(map: &Node) -> Result<Directive> {
                 "`$patch` must be `merge`, `replace` or `delete`, not {}",
                 Quoted(other)
             );
-            Err(Diagnostic::error("invalid-patch", message).at(node.span))
+            Err(Diagnostic::error(Code::InvalidPatch, message).at(node.span))
         }
     }
 }
@@ -83,7 +83,7 @@ impl Merger<'_> {
                     patch.value.type_name(),
                     node.value.type_name()
                 );
-                Err(Diagnostic::error("invalid-patch", message)
+                Err(Diagnostic::error(Code::InvalidPatch, message)
                     .at(patch.span)
                     .related("the object's value", node.span))
             }

@@ -5,7 +5,7 @@ pub mod path;
 
 use std::sync::Arc;
 
-use dunnage_syntax::{Diagnostic, Node, Related, Span, Trace, Value};
+use dunnage_syntax::{Code, Diagnostic, Node, Related, Span, Trace, Value};
 
 use self::path::{Path, Step};
 use crate::collection::Collection;
@@ -238,7 +238,7 @@ impl Source {
         let resource = match found[..] {
             [] => {
                 return Err(Diagnostic::error(
-                    "unmatched-target",
+                    Code::UnmatchedTarget,
                     "the replacement's source matches no object",
                 )
                 .at(span));
@@ -246,7 +246,7 @@ impl Source {
             [(_, resource)] => resource,
             [(_, first), (_, second), ..] => {
                 let error = Diagnostic::error(
-                    "ambiguous-target",
+                    Code::AmbiguousTarget,
                     "the replacement's source matches several objects",
                 )
                 .at(span);
@@ -360,8 +360,9 @@ impl Target {
                     } else {
                         let message =
                             "kustomize changes nothing inside a text that it reaches by a pattern";
-                        context
-                            .report(Diagnostic::warning("ineffective-patch", message).at(blamed));
+                        context.report(
+                            Diagnostic::warning(Code::IneffectivePatch, message).at(blamed),
+                        );
                     }
                 } else if !scalar::is_scalar(field) || (is_new && !scalar::is_scalar(&value.node)) {
                     if !self.options.delimiter.is_empty() {
@@ -449,5 +450,5 @@ fn retyped(field: &Node, text: &Arc<str>) -> Option<Value> {
 }
 
 fn refusal(message: String, span: Span) -> Diagnostic {
-    Diagnostic::error("invalid-replacement", message).at(span)
+    Diagnostic::error(Code::InvalidReplacement, message).at(span)
 }

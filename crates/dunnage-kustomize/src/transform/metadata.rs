@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use dunnage_syntax::{Diagnostic, Key, Map, Node};
+use dunnage_syntax::{Code, Diagnostic, Key, Map, Node};
 
 use crate::Result;
 use crate::collection::Collection;
@@ -45,7 +45,7 @@ impl Entries {
             let (type_name, span) = (field.value.type_name(), field.span);
             let Some(map) = field.as_map_mut() else {
                 let error = Diagnostic::error(
-                    "wrong-type",
+                    Code::WrongType,
                     format!("cannot add {} to {type_name}", Quoted(&first.name)),
                 );
                 return Err(error.at(span).related("it is added here", first.span));

@@ -1,4 +1,4 @@
-use dunnage_syntax::{Diagnostic, Node};
+use dunnage_syntax::{Code, Diagnostic, Node};
 
 use crate::Result;
 use crate::collection::Collection;
@@ -48,7 +48,7 @@ impl Replicas {
                 "`replicas` names {}, and no workload has that name",
                 Quoted(&self.name)
             );
-            let error = Diagnostic::error("unmatched-target", message)
+            let error = Diagnostic::error(Code::UnmatchedTarget, message)
                 .at(self.name.span.or(self.count.span));
             let ids = collection.iter().flat_map(|(_, resource)| resource.ids());
             let names = ids

@@ -27,7 +27,7 @@ fn is_as_marked(case: &Case, build: &Build) -> Result<(), String> {
             .iter()
             .filter(|(_, report)| report.place().is_some_and(|it| build.line(it) == line));
         if !here.any(|(it, _)| {
-            it.code == code && format!("{} {:?}", it.message, it.help).contains(words)
+            it.code.name() == code && format!("{} {:?}", it.message, it.help).contains(words)
         }) {
             return fail(format!("no `{mark}` at {line}"));
         }

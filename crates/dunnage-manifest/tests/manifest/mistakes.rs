@@ -1,4 +1,4 @@
-use dunnage_syntax::{Diagnostic, MAX_SOURCE_BYTES, Palette, Sources};
+use dunnage_syntax::{Code, Diagnostic, MAX_SOURCE_BYTES, Palette, Sources};
 
 /// All that is shown for a file, and for an error at each value of each object in it.
 fn shown(bytes: impl AsRef<[u8]>) -> String {
@@ -17,7 +17,7 @@ fn shown(bytes: impl AsRef<[u8]>) -> String {
         );
         manifests
             .diagnostics
-            .push(Diagnostic::error("probe", "here").at(node.span));
+            .push(Diagnostic::error(Code::Syntax, "here").at(node.span));
     }
     manifests
         .diagnostics

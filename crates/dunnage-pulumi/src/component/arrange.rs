@@ -7,7 +7,7 @@ use dunnage_engine::piecemeal::{self, Rollout};
 use dunnage_engine::{Checker, Objects, event_name};
 use dunnage_manifest::Object;
 use dunnage_render::{Hook, HookEvent, Item};
-use dunnage_syntax::{Diagnostic, FieldPath, Node, Step, has_errors};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Node, Step, has_errors};
 use serde_json::{Value, json};
 
 use super::is_set;
@@ -250,7 +250,7 @@ fn defer(diagnostics: &mut Vec<Diagnostic>, members: &[Entry], defers_all: bool)
             .filter(|it| it.0 == diagnostic.object)
             .map(|it| it.1)
             .collect();
-        let is_kept = blamed.is_empty() || diagnostic.code == "duplicate-object";
+        let is_kept = blamed.is_empty() || diagnostic.code == Code::DuplicateObject;
         deferred.extend(blamed);
         is_kept
     });

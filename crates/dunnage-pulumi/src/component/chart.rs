@@ -10,7 +10,7 @@ use dunnage_manifest::Object;
 use dunnage_render::{
     Access, ChartOptions, Credentials, Item, Local, Release, Rendered, Request, Tls,
 };
-use dunnage_syntax::{Diagnostic, Node, Sources, has_errors, yaml};
+use dunnage_syntax::{Code, Diagnostic, Node, Sources, has_errors, yaml};
 
 use super::is_set;
 use super::render::{Piece, Render, TYPE_FIELDS, off_thread, parts};
@@ -45,7 +45,7 @@ pub async fn render(
         job.is_offline = objects.is_none();
         off_thread(move || job.run(release))
             .await
-            .map_err(|message| Diagnostic::error("internal", message))
+            .map_err(|message| Diagnostic::error(Code::Internal, message))
     };
     let lacks_chart = ["chart", "valueFiles"]
         .iter()
@@ -177,7 +177,8 @@ impl Job {
         };
         if let Some(error) = rendered.diagnostics.iter().find(|it| it.is_error()) {
             // Neither a stand-in nor an assumed cluster need be what the chart asks for.
-            if !is_known || (self.is_offline && ["template", "kube-version"].contains(&error.code))
+            if !is_known
+                || (self.is_offline && [Code::Template, Code::KubeVersion].contains(&error.code))
             {
                 let missing = if is_known {
                     "its cluster"
@@ -256,14 +257,14 @@ impl Job {
             && !rendered
                 .diagnostics
                 .iter()
-                .any(|it| ["io", "fetch"].contains(&it.code))
+                .any(|it| [Code::Io, Code::Fetch].contains(&it.code))
         {
             let source = request
                 .sources
                 .first()
                 .map(|path| path.display().to_string())
                 .unwrap_or_default();
-            let error = Diagnostic::error("chart", format!("{source:?} is not a Helm chart"));
+            let error = Diagnostic::error(Code::Chart, format!("{source:?} is not a Helm chart"));
             rendered.diagnostics = vec![error.help("a chart's folder holds a Chart.yaml")];
         }
         if !self.post_renderer.is_empty() && !has_errors(&rendered.diagnostics) {
@@ -324,7 +325,7 @@ fn parse_values(sources: &Sources, text: &str, secrecy: &Secrecy) -> Result<Vec<
         .find(|document| document.as_map().is_none())
         .map(|document| {
             Diagnostic::error(
-                "values",
+                Code::Values,
                 format!("these values are {}, not a map", document.value.type_name()),
             )
             .at(document.span)
@@ -343,7 +344,7 @@ fn pipe(words: &[String], input: &str) -> Result<Vec<u8>, Diagnostic> {
     };
     let failed = |why: String| {
         Diagnostic::error(
-            "post-renderer",
+            Code::PostRenderer,
             format!("the post-renderer {program:?} {why}"),
         )
     };

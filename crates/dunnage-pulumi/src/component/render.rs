@@ -9,7 +9,7 @@ use std::sync::Arc;
 use dunnage_engine::piecemeal::ChartRelease;
 use dunnage_manifest::{Manifests, Object};
 use dunnage_render::{LoadRestrictor, Local, Release, Request};
-use dunnage_syntax::{Diagnostic, FieldPath, Node, Sources, has_errors};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Node, Sources, has_errors};
 use serde_json::{Value, json};
 
 use super::variation::beyond_identity;
@@ -162,8 +162,8 @@ fn manifests(sources: &Sources, inputs: &Props) -> Render {
             &Release::new("release", "default"),
         );
         if rendered.has_chart {
-            let error =
-                Diagnostic::error("usage", "a source is a Helm chart").help("use `helm.v4.Chart`");
+            let error = Diagnostic::error(Code::Usage, "a source is a Helm chart")
+                .help("use `helm.v4.Chart`");
             render.diagnostics.push(error);
         }
         let objects = rendered
@@ -232,7 +232,7 @@ fn check_is_kustomization(path: &Path) -> Option<Diagnostic> {
     let is_plain = path.is_dir() && !names.iter().any(|name| path.join(name).exists());
     is_plain.then(|| {
         Diagnostic::error(
-            "usage",
+            Code::Usage,
             format!("{} has no kustomization.yaml", path.display()),
         )
     })

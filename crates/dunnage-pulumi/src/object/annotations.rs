@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use dunnage_engine::Propagation;
 use dunnage_manifest::Object;
-use dunnage_syntax::{Diagnostic, FieldPath};
+use dunnage_syntax::{Code, Diagnostic, FieldPath};
 
 use super::ready::Condition;
 
@@ -49,7 +49,7 @@ fn read<T>(
         .transpose()
         .map_err(|cause| {
             let diagnostic = Diagnostic::error(
-                "bad-annotation",
+                Code::BadAnnotation,
                 format!("{}: `{key}`: {cause}", object.subject()),
             );
             object.blame_field(

@@ -6,7 +6,7 @@ use dunnage_engine::{
     Fallible, Objects, Readiness, Waiting, piecemeal, readiness, unmet_condition,
 };
 use dunnage_manifest::Object;
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic};
 use jsonpath_rust::JsonPath;
 use serde_json::Value;
 use tokio::time::Instant;
@@ -240,7 +240,7 @@ impl Declared<'_> {
             self.voice
                 .warn(&[self
                     .object
-                    .blame(Diagnostic::warning("no-address", message).help(help))])
+                    .blame(Diagnostic::warning(Code::NoAddress, message).help(help))])
                 .await;
         }
         Ok(live)

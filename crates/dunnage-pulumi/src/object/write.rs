@@ -6,7 +6,7 @@ use dunnage_engine::{
     Fallible, Manifest, Objects, Preview, Propagation, Waiting, Written, piecemeal,
 };
 use dunnage_manifest::Object;
-use dunnage_syntax::{Diagnostic, Node, Value};
+use dunnage_syntax::{Code, Diagnostic, Node, Value};
 
 use super::annotations::Annotations;
 use super::check::{random, with_generated_name};
@@ -183,7 +183,7 @@ impl Declared<'_> {
         let errors = match objects.create(&manifest, GRACE.min(timeout)).await {
             Err(errors)
                 if self.provider.config().upserts
-                    && errors.iter().all(|it| it.code == "exists") =>
+                    && errors.iter().all(|it| it.code == Code::Exists) =>
             {
                 errors
             }
@@ -286,7 +286,9 @@ impl Declared<'_> {
                     after.id()
                 );
                 self.voice
-                    .warn(&[self.object.blame(Diagnostic::warning("exists", message))])
+                    .warn(&[self
+                        .object
+                        .blame(Diagnostic::warning(Code::Exists, message))])
                     .await;
             }
         }

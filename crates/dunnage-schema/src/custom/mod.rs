@@ -6,7 +6,7 @@ mod validations;
 mod values;
 
 use dunnage_manifest::Object;
-use dunnage_syntax::{Key, Node};
+use dunnage_syntax::{Code, Key, Node};
 
 pub(crate) use self::defaults::complete;
 use self::validations::Validations;
@@ -35,7 +35,10 @@ pub(crate) fn check<'a>(root: Field<'a>, kind: &Kind<'a>, runs_rules: bool) {
 pub(crate) fn check_default(default: Field, subject: Subject) {
     let mut pruned = default.node.clone();
     if let Err(cause) = complete(&mut pruned, subject) {
-        default.warning("unchecked-rule", format_args!("was not checked: {cause}"));
+        default.warning(
+            Code::UncheckedRule,
+            format_args!("was not checked: {cause}"),
+        );
         return;
     }
     if lacks_a_key(&pruned, default.node) {

@@ -1,6 +1,6 @@
 //! The rules in `x-kubernetes-validations`.
 
-use dunnage_syntax::{Diagnostic, Node};
+use dunnage_syntax::{Code, Diagnostic, Node};
 
 use crate::cel::{self, Evaluator, Fault, Subject, Val};
 use crate::field::Field;
@@ -56,7 +56,7 @@ impl Validations {
         let unchecked = |cause: &str| {
             field
                 .warning(
-                    "unchecked-rule",
+                    Code::UncheckedRule,
                     format_args!("has a rule that was not checked: {cause}"),
                 )
                 .related("the rule is here", place);
@@ -85,7 +85,7 @@ impl Validations {
                     .str_at(&["message"])
                     .map(|message| format!("the rule says: {}", message.trim()));
                 field
-                    .error("failed-rule", format_args!("makes a rule fail: {cause}"))
+                    .error(Code::FailedRule, format_args!("makes a rule fail: {cause}"))
                     .maybe_help(help)
             }
             _ => {
@@ -97,11 +97,11 @@ impl Validations {
                 let blamed = steps.into_iter().fold(field, Field::get);
                 if blamed.is_root() {
                     blamed.report(Diagnostic::error(
-                        "failed-rule",
+                        Code::FailedRule,
                         format!("{} breaks a rule: {message}", field.object().subject()),
                     ))
                 } else {
-                    blamed.error("failed-rule", format_args!("breaks a rule: {message}"))
+                    blamed.error(Code::FailedRule, format_args!("breaks a rule: {message}"))
                 }
             }
         };

@@ -1,6 +1,6 @@
 //! OpenAPI's constraints on values.
 
-use dunnage_syntax::{Node, Value, json};
+use dunnage_syntax::{Code, Node, Value, json};
 
 use super::formats;
 use crate::field::{Field, Finding};
@@ -14,7 +14,7 @@ pub(crate) fn check<'a>(field: Field<'a>, schema: &'a Schema) {
     if field.is_absent() && !schema.is_nullable() && schema.shape != Shape::Any {
         field
             .error(
-                "wrong-type",
+                Code::WrongType,
                 format_args!("is null, not {}", schema.shape.describe()),
             )
             .help("give it a value, or remove it");
@@ -27,7 +27,7 @@ pub(crate) fn check<'a>(field: Field<'a>, schema: &'a Schema) {
     }
     if !schema.shape.fits(&field.node.value) {
         field.error(
-            "wrong-type",
+            Code::WrongType,
             format_args!(
                 "is {}, not {}",
                 field.node.value.type_name(),
@@ -99,7 +99,7 @@ fn constrain<'a>(
                 .then(|| format!("must match `{}`", bound.as_str().unwrap_or_default()))?,
             Err(cause) => {
                 return Some(field.warning(
-                    "unchecked-rule",
+                    Code::UncheckedRule,
                     format_args!("has a pattern that was not checked: {cause}"),
                 ));
             }

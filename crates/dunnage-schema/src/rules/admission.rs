@@ -8,6 +8,7 @@ use crate::text::names::{
     path_segment, qualified_name, subdomain,
 };
 use crate::text::net::webhook_url;
+use dunnage_syntax::Code;
 
 pub(super) fn webhooks(root: Field) {
     for webhook in root.get("webhooks").items() {
@@ -131,7 +132,7 @@ fn expression(field: Field) {
         .filter(|text| !text.trim().is_empty())
         .map(cel::parse)
     {
-        field.error("invalid-rule", format_args!("is not valid CEL: {cause}"));
+        field.error(Code::InvalidRule, format_args!("is not valid CEL: {cause}"));
     }
 }
 
@@ -186,7 +187,7 @@ pub(super) fn binding(root: Field) {
         );
         let actions = spec.get("validationActions").need();
         actions.items().for_each(|action| _ = action.need());
-        super::words::conflict(
+        super::combinators::conflict(
             actions
                 .items()
                 .filter(|action| action.is("Deny") || action.is("Warn")),

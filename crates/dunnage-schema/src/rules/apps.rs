@@ -3,6 +3,7 @@
 use super::{meta, pod, storage};
 use crate::field::Field;
 use crate::text::names::dns_label;
+use dunnage_syntax::Code;
 
 pub(super) fn controller<'a>(spec: Field<'a>, claims: &[Field<'a>]) {
     selector(spec);
@@ -16,7 +17,10 @@ fn selector(spec: Field) {
         && selector.get("matchLabels").is_bare()
         && selector.get("matchExpressions").is_blank()
     {
-        selector.error("missing-field", "needs `matchLabels` or `matchExpressions`");
+        selector.error(
+            Code::MissingField,
+            "needs `matchLabels` or `matchExpressions`",
+        );
     }
     meta::selector(selector);
     spec.get("template")

@@ -3,8 +3,8 @@
 use dunnage_syntax::{Span, json};
 use rustc_hash::FxHashMap;
 
+use super::combinators::distinct_by;
 use super::meta::data_size;
-use super::words::distinct_by;
 use crate::field::Field;
 use crate::text::decode_base64;
 use crate::text::names::data_key;

@@ -1,10 +1,11 @@
 //! Names, labels, annotations and selectors.
 
-use super::words::conflict;
+use super::combinators::conflict;
 use crate::field::Field;
 use crate::text::names::{
     Form, as_prefix, dns_label, label_value, qualified_name, qualified_name_in_any_case,
 };
+use dunnage_syntax::Code;
 
 const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 
@@ -160,7 +161,7 @@ pub(super) fn mismatch(wanted: Field, label: Field) {
     };
     label
         .error(
-            "selector-mismatch",
+            Code::SelectorMismatch,
             format_args!("{verb} `{}`", wanted.path()),
         )
         .related("the selector is here", wanted.span())

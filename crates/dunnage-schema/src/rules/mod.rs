@@ -6,6 +6,7 @@ mod apps;
 mod autoscaling;
 mod batch;
 mod cluster;
+mod combinators;
 mod config;
 mod crd;
 pub(crate) mod meta;
@@ -15,7 +16,6 @@ mod quota;
 mod rbac;
 mod service;
 mod storage;
-mod words;
 
 use crate::field::Field;
 use crate::text::names::{Form, dns_label, path_segment, subdomain};

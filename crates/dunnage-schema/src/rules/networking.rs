@@ -5,6 +5,7 @@ use crate::text::names::{
     port_name, subdomain, wildcard_host,
 };
 use crate::text::net::{Cidr, cidr, parse_lenient_ip};
+use dunnage_syntax::Code;
 
 pub(super) fn ingress(root: Field) {
     let spec = root.get("spec");
@@ -72,7 +73,7 @@ fn backend(backend: Field) {
             port.get("number").nonzero().port(),
         );
         if name.is_blank() && number.is_absent() {
-            port.error("missing-field", "needs `name` or `number`");
+            port.error(Code::MissingField, "needs `name` or `number`");
         }
         number.forbid_if(name.is_filled(), "beside `name`");
     });

@@ -5,6 +5,7 @@ use super::pod::resources::{amount, container_resource, is_extended};
 use crate::field::Field;
 use crate::hints;
 use crate::text::names::qualified_name;
+use dunnage_syntax::Code;
 
 const COMPUTE: [&str; 6] = [
     "cpu",
@@ -88,7 +89,7 @@ pub(super) fn resource_quota(root: Field) {
         let present = opposites
             .into_iter()
             .filter_map(|scope| spec.get("scopes").items().find(|it| it.is(scope)));
-        super::words::conflict(present);
+        super::combinators::conflict(present);
     }
     for expression in spec.get("scopeSelector").get("matchExpressions").items() {
         let (scope, operator) = (
@@ -119,7 +120,7 @@ pub(super) fn limit_range(root: Field) {
                 .iter()
                 .all(|it| limit.get(it).get("storage").is_absent())
         {
-            limit.error("missing-field", "needs `min.storage` or `max.storage`");
+            limit.error(Code::MissingField, "needs `min.storage` or `max.storage`");
         }
         let ascending = ["min", "defaultRequest", "default", "max"].map(|name| limit.get(name));
         if kind.is("Container") || kind.is("Pod") {

@@ -1,7 +1,7 @@
 //! Services and their endpoints.
 
+use super::combinators::distinct_by;
 use super::meta;
-use super::words::distinct_by;
 use crate::field::Field;
 use crate::text::names::{Form, dns_label, ensure, lettered_label, qualified_name, subdomain};
 use crate::text::net::{cidr, ip, parse_lenient_ip, routable_ip};

@@ -1,10 +1,11 @@
+use super::combinators::conflict;
 use super::meta;
 use super::pod::{scheduling, volumes};
-use super::words::conflict;
 use crate::field::Field;
 use crate::text::names::{
     driver_name, ensure, qualified_name, qualified_name_in_any_case, subdomain,
 };
+use dunnage_syntax::Code;
 
 /// The fields of a PersistentVolume's spec that are maps, but name no source.
 const NOT_SOURCES: [&str; 3] = ["capacity", "claimRef", "nodeAffinity"];
@@ -64,7 +65,7 @@ pub(super) fn volume(root: Field) {
             .filter(|(name, it)| it.node.as_map().is_some() && !NOT_SOURCES.contains(name));
         if sources.clone().next().is_none() && !spec.entries().any(|(_, it)| it.is_unknown()) {
             spec.error(
-                "missing-field",
+                Code::MissingField,
                 "needs a source, such as `csi`, `nfs` or `hostPath`",
             );
         }

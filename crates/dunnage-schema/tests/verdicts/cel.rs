@@ -2,7 +2,7 @@
 
 use dunnage_manifest::Object;
 use dunnage_schema::check;
-use dunnage_syntax::{Map, Node};
+use dunnage_syntax::{Code, Map, Node};
 
 use crate::server::SERVER;
 use crate::{errors, objects, offline};
@@ -190,7 +190,7 @@ fn a_rule_that_cannot_be_evaluated_is_a_warning() {
         let [crd, object] = with_rules([rule]);
         let found = check(&offline(None, &[crd]), &[object], "default");
         assert!(
-            matches!(&found[..], [only] if only.code == "unchecked-rule" && !only.is_error()),
+            matches!(&found[..], [only] if only.code == Code::UncheckedRule && !only.is_error()),
             "{rule}: {found:?}"
         );
     }
@@ -235,7 +235,7 @@ fn refuse_deep_and_broken_rules() {
         let [crd, _] = with_rules([rule]);
         let found = errors(&offline(None, &[]), &crd);
         assert!(
-            matches!(&found[..], [only] if only.code == "invalid-rule"),
+            matches!(&found[..], [only] if only.code == Code::InvalidRule),
             "{rule:.20}: {found:?}"
         );
     }

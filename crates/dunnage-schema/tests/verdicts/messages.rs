@@ -217,7 +217,7 @@ fn a_cluster_is_left_to_judge_what_its_settings_could_allow() {
     let codes = |text: &str| {
         check(&catalog, &objects(text), "default")
             .iter()
-            .map(|it| it.code)
+            .map(|it| it.code.name())
             .collect::<Vec<_>>()
     };
     let gated = "{apiVersion: v1, kind: Service, metadata: {name: 3d}, spec: {clusterIP: None}}";
@@ -256,7 +256,7 @@ fn two_objects_with_one_identity_are_both_checked() {
     let all = found(None, &twice(&second("default", "{a: 1}")));
     assert_eq!(
         all.iter()
-            .map(|it| (it.code, it.is_error()))
+            .map(|it| (it.code.name(), it.is_error()))
             .collect::<Vec<_>>(),
         [("wrong-type", true), ("duplicate-object", true)]
     );

@@ -10,7 +10,7 @@
 //! ```
 
 use dunnage_manifest::Object;
-use dunnage_syntax::{Map, Node, Value};
+use dunnage_syntax::{Code, Map, Node, Value};
 
 use crate::server::SERVER;
 use crate::{documents, errors, objects, offline};
@@ -133,7 +133,7 @@ fn as_written(table: &Table) -> Vec<String> {
     let wrong = table.cases.iter().filter_map(|case| {
         let mut found =
             dunnage_schema::check(&catalog, std::slice::from_ref(&case.object), "default");
-        found.retain(|it| it.code != "deprecated-api");
+        found.retain(|it| it.code != Code::DeprecatedApi);
         let is_right = match (&found[..], &case.blamed) {
             ([], None) => case.line.starts_with("ok"),
             ([only], None) => !only.is_error() && case.line.starts_with("warn"),

@@ -146,6 +146,7 @@ pub fn printable(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Code;
     use crate::{Diagnostic, Sources};
 
     fn shown(text: &str, marked: &str, concealed: bool) -> String {
@@ -155,7 +156,7 @@ mod tests {
             sources.conceal(whole);
         }
         let start = text.find(marked).unwrap();
-        let diagnostic = Diagnostic::error("code", "wrong")
+        let diagnostic = Diagnostic::error(Code::Syntax, "wrong")
             .at(whole.slice(start..start + marked.len()))
             .help("mend it");
         diagnostic.report(&sources).human(Palette::Plain)
@@ -163,7 +164,7 @@ mod tests {
 
     #[test]
     fn reads_like_rustc() {
-        let expected = "error[code]: wrong\n --> a.yaml:2:6\n  |\n2 | ünï: Opaque\n  |      ^^^^^^\n  = help: mend it";
+        let expected = "error[syntax]: wrong\n --> a.yaml:2:6\n  |\n2 | ünï: Opaque\n  |      ^^^^^^\n  = help: mend it";
         assert_eq!(shown("a: 1\r\nünï: Opaque\r\n", "Opaque", false), expected);
     }
 

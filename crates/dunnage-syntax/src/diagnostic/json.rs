@@ -6,7 +6,7 @@ use crate::Place;
 #[derive(Serialize)]
 struct Entry<'a> {
     severity: Severity,
-    code: &'a str,
+    code: crate::Code,
     message: &'a str,
     help: Option<&'a str>,
     object: Option<&'a Subject>,

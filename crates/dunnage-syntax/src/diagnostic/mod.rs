@@ -1,8 +1,10 @@
 //! The one diagnostic type, and a file for each format that it is written in.
 
+mod code;
 mod github;
 mod human;
 mod json;
+mod remedy;
 mod sarif;
 
 use std::fmt;
@@ -10,7 +12,9 @@ use std::ops::{Deref, DerefMut};
 
 use serde::Serialize;
 
+pub use self::code::Code;
 pub use self::human::{Palette, printable};
+pub use self::remedy::Remedy;
 pub use self::sarif::sarif;
 use crate::{FieldPath, MAX_SOURCE_BYTES, Place, Sources, Span};
 
@@ -25,14 +29,18 @@ pub enum Severity {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Diagnostic(Box<Details>);
 
+/// Work that fails reports all that it found wrong.
+pub type Fallible<T> = Result<T, Vec<Diagnostic>>;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Details {
     pub severity: Severity,
-    /// A stable name for the kind of problem, such as `unknown-field`.
-    pub code: &'static str,
+    pub code: Code,
     /// Stands alone: it names the object and the field where there is one. It never quotes a secret.
     pub message: String,
     pub help: Option<String>,
+    /// The remedy that `help` describes, for a front end that spells it in its own terms.
+    pub remedy: Option<Remedy>,
     pub object: Option<Subject>,
     pub path: Option<FieldPath>,
     pub span: Span,
@@ -56,13 +64,14 @@ pub struct Related {
 }
 
 impl Diagnostic {
-    pub fn new(severity: Severity, code: &'static str, message: impl Into<String>) -> Self {
+    pub fn new(severity: Severity, code: Code, message: impl Into<String>) -> Self {
         let (message, span, related) = (message.into(), Span::NONE, Vec::new());
         Self(Box::new(Details {
             severity,
             code,
             message,
             help: None,
+            remedy: None,
             object: None,
             path: None,
             span,
@@ -70,17 +79,17 @@ impl Diagnostic {
         }))
     }
 
-    pub fn error(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn error(code: Code, message: impl Into<String>) -> Self {
         Self::new(Severity::Error, code, message)
     }
 
-    pub fn warning(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn warning(code: Code, message: impl Into<String>) -> Self {
         Self::new(Severity::Warning, code, message)
     }
 
     pub fn source_too_large(name: &str) -> Self {
         Self::error(
-            "limit",
+            Code::Limit,
             format!(
                 "{name} is past the source size limit of {} MiB",
                 MAX_SOURCE_BYTES >> 20
@@ -95,6 +104,14 @@ impl Diagnostic {
 
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
+        self.remedy = None;
+        self
+    }
+
+    /// Sets the help to the remedy, in the command line's terms.
+    pub fn remedy(mut self, remedy: Remedy) -> Self {
+        self.help = Some(remedy.to_string());
+        self.remedy = Some(remedy);
         self
     }
 

@@ -19,7 +19,7 @@ const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
 pub fn sarif(tool: &str, version: &str, reports: &[Report]) -> Value {
     let codes: BTreeSet<&str> = reports
         .iter()
-        .map(|report| report.diagnostic.code)
+        .map(|report| report.diagnostic.code.name())
         .collect();
     let rules: Vec<Value> = codes.into_iter().map(|code| json!({"id": code})).collect();
     json!({

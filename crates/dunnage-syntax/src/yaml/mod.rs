@@ -13,7 +13,7 @@ mod write;
 
 pub use self::read::Reader;
 pub use self::write::{to_go_pretty_string, to_go_string, to_string};
-use crate::{Diagnostic, Node, Span};
+use crate::{Code, Diagnostic, Node, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
@@ -42,7 +42,7 @@ impl Parsed {
         let is_over = piece
             .diagnostics
             .iter()
-            .any(|it| it.code == "limit" || is_full && it.is_error());
+            .any(|it| it.code == Code::Limit || is_full && it.is_error());
         self.documents.extend(piece.documents);
         self.diagnostics.extend(
             piece

@@ -155,7 +155,10 @@ fn nesting_is_limited() {
     );
     assert!(json::parse(&flow(MAX_NESTING), Span::NONE).is_ok());
     assert_eq!(
-        json::parse(&flow(100_000), Span::NONE).unwrap_err().code,
+        json::parse(&flow(100_000), Span::NONE)
+            .unwrap_err()
+            .code
+            .name(),
         "limit"
     );
 }

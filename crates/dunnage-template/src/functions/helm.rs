@@ -3,6 +3,7 @@
 use super::Param::{Any, Str};
 use super::{Args, Function};
 use crate::{Dict, Engine, Error, Numbers, Result, Value};
+use dunnage_syntax::Code;
 
 const LONGEST_MESSAGE: usize = 4000;
 
@@ -31,7 +32,7 @@ fn refusal(args: Args) -> Error {
     let message = message.trim();
     let shown = &message[..message.floor_char_boundary(LONGEST_MESSAGE)];
     Error::coded(
-        "chart-refusal",
+        Code::ChartRefusal,
         if shown.is_empty() {
             "the chart refuses its values"
         } else {

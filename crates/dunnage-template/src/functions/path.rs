@@ -46,7 +46,7 @@ pub fn clean_path(path: &str) -> String {
         match part {
             "" | "." => {}
             ".." if !root.is_empty() || parts.last().is_some_and(|&last| last != "..") => {
-                drop(parts.pop())
+                parts.pop();
             }
             _ => parts.push(part),
         }

@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 use crate::source_map::origin_of_part;
 use crate::value::types::{self, Element, IntType, Type};
 use crate::{Data, Dict, Engine, Error, List, Result, Value};
+use dunnage_syntax::Code;
 
 type Body = fn(&mut Engine, Args) -> Result<Value>;
 
@@ -184,7 +185,7 @@ impl Function {
     /// Names this function in an error of its own, as opposed to one from a template that it ran.
     #[cold]
     pub(crate) fn explain(&self, mut error: Error, arguments: &[Value]) -> Error {
-        if error.0.places.is_empty() && error.0.code == "template" {
+        if error.0.places.is_empty() && error.0.code == Code::Template {
             error.0.message = format!("`{}`: {}", self.name, error.0.message);
             if error.0.values.is_empty() {
                 error

@@ -1,5 +1,6 @@
 //! YAML. What is written or read here keeps its origins, key by key.
 
+use dunnage_syntax::Code;
 use dunnage_syntax::yaml::{self, Dialect};
 
 use super::Param::{Any, Str};
@@ -44,7 +45,7 @@ fn read(engine: &mut Engine, args: Args) -> Result<Result<Value, String>> {
         .iter()
         .find(|diagnostic| diagnostic.is_error())
     {
-        Some(error) if error.code == "limit" => Err(Error::limit(error.message.clone())),
+        Some(error) if error.code == Code::Limit => Err(Error::limit(error.message.clone())),
         Some(error) => Ok(Err(format!(
             "error converting YAML to JSON: {}",
             error.message

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use dunnage_syntax::yaml::{self, Dialect};
-use dunnage_syntax::{Diagnostic, Node, Related, Sources, Span, Trace};
+use dunnage_syntax::{Code, Diagnostic, Node, Related, Sources, Span, Trace};
 
 use super::{Derivation, Piece, SourceMap, WrittenTree, is_derived, origin_of_part};
 use crate::Error;
@@ -71,7 +71,7 @@ impl SourceMap {
             .iter()
             .filter_map(|&writer| sources.source_of(writer));
         let is_secret = !trail.values.is_empty() && files.any(|file| may_hold_secret(file.text()));
-        if is_secret && failure.code == "template-syntax" {
+        if is_secret && failure.code == Code::TemplateSyntax {
             (failure.message, failure.help) = (
                 "the text given to `tpl` is not a valid template".into(),
                 None,

@@ -10,6 +10,7 @@ use super::parser::{Declared, Parser, is_space};
 use super::{Command, Name, Operand, Pipeline, Term, Variable};
 use crate::generated::digest;
 use crate::{Error, Result, Text, Value, functions};
+use dunnage_syntax::Code;
 
 impl<'a> Parser<'a> {
     /// Stops before the `}}` or `)` that ends it.
@@ -84,7 +85,7 @@ impl<'a> Parser<'a> {
             };
             if is_constant && !commands.is_empty() {
                 return Err(
-                    Error::coded("template-syntax", "only a function can follow a `|`")
+                    Error::coded(Code::TemplateSyntax, "only a function can follow a `|`")
                         .at(command.head.span),
                 );
             }

@@ -4,7 +4,7 @@ use std::mem::replace;
 use std::ops::Range;
 use std::rc::Rc;
 
-use dunnage_syntax::{MAX_NESTING, Span};
+use dunnage_syntax::{Code, MAX_NESTING, Span};
 use memchr::memmem;
 use rustc_hash::FxHashMap;
 
@@ -413,7 +413,7 @@ impl<'a> Parser<'a> {
     }
 
     pub fn error(&self, range: Range<usize>, message: impl Into<String>) -> Error {
-        Error::coded("template-syntax", message).at(self.span(range))
+        Error::coded(Code::TemplateSyntax, message).at(self.span(range))
     }
 
     pub fn error_here(&self, message: impl Into<String>) -> Error {

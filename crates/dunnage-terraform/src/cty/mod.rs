@@ -8,7 +8,7 @@ mod types;
 
 use std::collections::BTreeMap;
 
-use dunnage_syntax::{self as syntax, Diagnostic, Map, Node};
+use dunnage_syntax::{self as syntax, Code, Diagnostic, Map, Node};
 pub use types::Type;
 use unicode_normalization::UnicodeNormalization;
 
@@ -179,7 +179,7 @@ impl Number {
     }
 
     fn too_large() -> Diagnostic {
-        Diagnostic::error("limit", "a number is too large for 64 bits")
+        Diagnostic::error(Code::Limit, "a number is too large for 64 bits")
     }
 
     fn to_node(&self) -> Node {
@@ -193,7 +193,7 @@ impl Number {
 
 pub fn too_deep() -> Diagnostic {
     Diagnostic::error(
-        "limit",
+        Code::Limit,
         format!("lists and maps are nested past the provider's nesting limit of {MAX_NESTING}"),
     )
 }
@@ -209,7 +209,7 @@ pub fn nests_within(node: &Node, levels: usize) -> bool {
 
 fn malformed(what: &str) -> Diagnostic {
     Diagnostic::error(
-        "protocol",
+        Code::Protocol,
         format!("Terraform sent {what} that does not fit the provider's schema"),
     )
 }

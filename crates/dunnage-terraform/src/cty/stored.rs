@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dunnage_syntax::{self as syntax, Diagnostic, Node, Span, json};
+use dunnage_syntax::{self as syntax, Code, Diagnostic, Node, Span, json};
 
 use super::{Number, Type, Value};
 
@@ -84,7 +84,7 @@ fn read(node: &Node, expected: &Type, text: &str) -> Result<Value, Diagnostic> {
 
 fn damaged() -> Diagnostic {
     Diagnostic::error(
-        "state",
+        Code::State,
         "the stored state of this resource is damaged, or is of another kind of resource",
     )
 }

@@ -2,7 +2,7 @@
 
 use dunnage_engine::{Fallible, Filter, Objects, Resource};
 use dunnage_manifest::Object;
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic};
 
 use crate::arguments::Argument;
 use crate::cty::{Type, Value};
@@ -81,7 +81,7 @@ pub async fn read_one(call: &Call<'_>, config: &Value) -> Fallible<Value> {
         name,
     );
     let missing = || {
-        Diagnostic::error("not-found", format!("{id} does not exist"))
+        Diagnostic::error(Code::NotFound, format!("{id} does not exist"))
             .field(metadata.get("name").path().clone())
     };
     let object = cluster
@@ -134,7 +134,7 @@ async fn served(cluster: &Objects, arguments: &Argument<'_>) -> Result<Resource,
         .filter(|it| it.api_version == api_version);
     let message = format!("the cluster does not serve {kind} in {api_version}");
     resource.ok_or_else(|| {
-        Diagnostic::error("unknown-kind", message).field(arguments.get("kind").path().clone())
+        Diagnostic::error(Code::UnknownKind, message).field(arguments.get("kind").path().clone())
     })
 }
 

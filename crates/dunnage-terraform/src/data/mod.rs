@@ -4,7 +4,7 @@ mod live;
 mod render;
 
 use dunnage_engine::Fallible;
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic};
 
 use crate::cty::Value;
 use crate::protocol::schema::Block;
@@ -31,8 +31,9 @@ impl DataSource {
             .iter()
             .find(|(known, _)| *known == name)
             .map(|(_, source)| *source);
-        found
-            .ok_or_else(|| Diagnostic::error("usage", format!("dunnage has no data source {name}")))
+        found.ok_or_else(|| {
+            Diagnostic::error(Code::Usage, format!("dunnage has no data source {name}"))
+        })
     }
 
     pub fn schema(self) -> Block {

@@ -6,7 +6,7 @@ use std::collections::btree_map::Entry;
 use dunnage_engine::Fallible;
 use dunnage_manifest::Object;
 use dunnage_render::{ApiVersions, Release};
-use dunnage_syntax::{Diagnostic, has_errors};
+use dunnage_syntax::{Code, Diagnostic, has_errors};
 
 use crate::arguments::Argument;
 use crate::cty::{self, MAX_NESTING, Type, Value};
@@ -103,7 +103,7 @@ pub async fn read(call: &Call<'_>, config: &Value) -> Fallible<Value> {
             Entry::Occupied(_) => {
                 let message = format!("{} is given twice, and the two differ", object.subject());
                 return Err(object
-                    .blame(Diagnostic::error("duplicate-object", message))
+                    .blame(Diagnostic::error(Code::DuplicateObject, message))
                     .into());
             }
         }

@@ -11,6 +11,7 @@ use super::write_only::Outline;
 use super::{Arguments, Memo, Writer, object};
 use crate::cty::Value;
 use crate::provider::{Call, Instance, unless};
+use dunnage_syntax::Code;
 
 /// How long a write waits for a namespace, a CRD or a webhook that another resource may be creating.
 const GRACE: Duration = Duration::from_secs(30);
@@ -172,7 +173,7 @@ impl Write<'_> {
                 let id = format!(
                     "apiVersion={api_version},kind={kind},namespace={namespace},name={name}"
                 );
-                let existing = errors.iter_mut().filter(|error| error.code == "exists");
+                let existing = errors.iter_mut().filter(|error| error.code == Code::Exists);
                 existing.for_each(|error| {
                     error.help = Some(format!("to manage it here, import it with the id {id}"))
                 });

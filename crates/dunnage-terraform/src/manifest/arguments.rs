@@ -5,7 +5,7 @@ use std::time::Duration;
 use dunnage_engine::{Catalogs, Manifest, Objects};
 use dunnage_manifest::Object;
 use dunnage_schema::Catalog;
-use dunnage_syntax::{Diagnostic, FieldPath, Node};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Node};
 
 use super::masking::{MASK, defer, has_mask, unmasked};
 use super::pattern::Pattern;
@@ -204,7 +204,7 @@ impl Arguments {
                     self.written.subject()
                 );
                 return Err(self.written.blame(
-                    Diagnostic::error("usage", message).help("write the value itself there"),
+                    Diagnostic::error(Code::Usage, message).help("write the value itself there"),
                 ));
             }
             None => self.written.clone(),

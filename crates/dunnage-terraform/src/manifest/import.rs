@@ -1,7 +1,7 @@
 //! Finds an object by its import id or its identity.
 
 use dunnage_engine::Fallible;
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic};
 
 use super::{Arguments, Memo, Writer, object, schema};
 use crate::cty::Value;
@@ -54,7 +54,7 @@ pub async fn import(call: &Call<'_>, id: &str, identity: &Value) -> Fallible<Ins
     let cluster = call.known_cluster().await?;
     let unserved = || {
         Diagnostic::error(
-            "unknown-kind",
+            Code::UnknownKind,
             format!("the cluster does not serve {kind} in {api_version}"),
         )
     };
@@ -65,7 +65,7 @@ pub async fn import(call: &Call<'_>, id: &str, identity: &Value) -> Fallible<Ins
     let id = resource.id(namespace, name);
     let missing = || {
         Diagnostic::error(
-            "not-found",
+            Code::NotFound,
             format!("{id} does not exist, so it cannot be imported"),
         )
     };
@@ -107,7 +107,7 @@ fn parse(id: &str) -> Result<Value, Diagnostic> {
 
 fn malformed(id: &str) -> Diagnostic {
     Diagnostic::error(
-        "usage",
+        Code::Usage,
         format!("the import id {id:?} does not name an object"),
     )
     .help("write it as apiVersion=v1,kind=ConfigMap,namespace=default,name=settings")

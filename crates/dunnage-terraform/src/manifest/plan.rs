@@ -5,7 +5,7 @@ use dunnage_engine::{
 };
 use dunnage_manifest::Object;
 use dunnage_render::Item;
-use dunnage_syntax::{Diagnostic, FieldPath, Node, has_errors};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Node, has_errors};
 
 use super::read::find;
 use super::{Arguments, Memo, Writer, object};
@@ -276,5 +276,5 @@ fn side_effects(live: &Object, after: &Object, old: &Object, new: &Object) -> Op
         "The tool that applied it before owned them. Set those that should stay.\n\n{}",
         lines.join("\n")
     );
-    (!lines.is_empty()).then(|| Diagnostic::warning("released-fields", message).help(help))
+    (!lines.is_empty()).then(|| Diagnostic::warning(Code::ReleasedFields, message).help(help))
 }

@@ -9,8 +9,8 @@ use std::cell::RefCell;
 use std::sync::{Arc, OnceLock};
 
 use dunnage_engine::{Catalogs, Client, Fallible, Objects};
-use dunnage_syntax::{Diagnostic, Node, Sources};
-pub use report::{PLAN, Wording};
+use dunnage_syntax::{Code, Diagnostic, Node, Sources};
+pub use report::Wording;
 pub use resource::{Instance, Planned};
 use settings::Target;
 use tokio::sync::{OnceCell, SetOnce};
@@ -51,14 +51,14 @@ impl<'a> Call<'a> {
                 let connect = async || Client::new(connection).await.map(Objects::new);
                 self.provider.cluster.get_or_try_init(connect).await.map(Some)
             }
-            Some(Target::Unset) | None => Err(Diagnostic::error("usage", "the provider's settings name no cluster")
+            Some(Target::Unset) | None => Err(Diagnostic::error(Code::Usage, "the provider's settings name no cluster")
                 .help("set `config_path` or `host`, or else KUBE_CONFIG_PATH or KUBE_HOST; KUBECONFIG is not read")),
         }
     }
 
     pub async fn known_cluster(&self) -> Result<&'a Objects, Diagnostic> {
         self.cluster().await?.ok_or_else(|| {
-            Diagnostic::error("usage", "the cluster cannot be read, since the provider's settings are not known yet")
+            Diagnostic::error(Code::Usage, "the cluster cannot be read, since the provider's settings are not known yet")
                 .help("apply what they come from first; a data source waits for that if its `depends_on` names it")
         })
     }
@@ -73,7 +73,8 @@ impl<'a> Call<'a> {
                 cluster.identity().await.map(drop)
             };
             let is_absence = |it: &Diagnostic| {
-                it.code == "unreachable" || (it.code == "kubeconfig" && self.lacks_kubeconfig())
+                it.code == Code::Unreachable
+                    || (it.code == Code::Kubeconfig && self.lacks_kubeconfig())
             };
             reach.await.err().filter(is_absence)
         };
@@ -81,7 +82,8 @@ impl<'a> Call<'a> {
             return self.cluster().await;
         };
         self.report([
-            Diagnostic::warning("no-cluster", "Planned without the cluster").help(&absence.message),
+            Diagnostic::warning(Code::NoCluster, "Planned without the cluster")
+                .help(&absence.message),
         ]);
         Ok(None)
     }
@@ -111,7 +113,7 @@ impl<'a> Call<'a> {
                 "{what} was applied to another cluster than the one now at {server}, so it counts as absent. Nothing of it is changed or deleted on either."
             );
             self.report([Diagnostic::warning(
-                "other-cluster",
+                Code::OtherCluster,
                 "The cluster is not the one in the state",
             )
             .help(help)]);
@@ -155,7 +157,7 @@ pub async fn unless<T>(
 ) -> Fallible<T> {
     tokio::select! {
         biased;
-        () = stop => Err(Diagnostic::error("interrupted", "stopped on request").help("run the command again to finish").into()),
+        () = stop => Err(Diagnostic::error(Code::Interrupted, "stopped on request").help("run the command again to finish").into()),
         outcome = work => outcome,
     }
 }

@@ -2,15 +2,13 @@
 
 use dunnage_engine::{Catalogs, Fallible, Redactor};
 use dunnage_manifest::Object;
-use dunnage_syntax::{Diagnostic, FieldPath, Palette, Step, printable};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Palette, Step, printable};
 
 use super::Call;
 use crate::cty::Value;
 use crate::protocol::messages::{self, AttributePath, PathStep};
 use crate::sources::is_inline;
 
-/// The code of the warning that shows a plan. Its text is masked already.
-pub const PLAN: &str = "plan";
 /// Shorter secrets are mostly ordinary words, so they are hidden only between quotes.
 const SHORTEST_BARE_SECRET: usize = 6;
 const LONGEST_QUOTED: usize = 80;
@@ -36,11 +34,12 @@ impl Call<'_> {
     ) -> (Option<T>, Vec<messages::Diagnostic>) {
         let result = outcome.map_err(|errors| self.report(errors)).ok();
         let mut diagnostics = self.diagnostics.take();
-        diagnostics.sort_by_key(|diagnostic| (!diagnostic.is_error(), diagnostic.code != PLAN));
+        diagnostics
+            .sort_by_key(|diagnostic| (!diagnostic.is_error(), diagnostic.code != Code::Plan));
         let unsaid = diagnostics.len().saturating_sub(MOST_DIAGNOSTICS);
         diagnostics.truncate(MOST_DIAGNOSTICS);
         diagnostics.extend((unsaid > 0).then(|| {
-            Diagnostic::warning("limit", format!("{unsaid} more problems are not shown"))
+            Diagnostic::warning(Code::Limit, format!("{unsaid} more problems are not shown"))
         }));
         for source in self
             .sources
@@ -72,7 +71,7 @@ impl Call<'_> {
                 .advice
                 .map_or_else(|| text.to_owned(), |advice| advice(text))
         };
-        if diagnostic.code != PLAN {
+        if diagnostic.code != Code::Plan {
             shown.help = diagnostic
                 .help
                 .as_deref()
@@ -85,7 +84,7 @@ impl Call<'_> {
         {
             shown.message = redactor.text(&format!("{} (it is {quoted})", diagnostic.message));
         }
-        if diagnostic.code == "usage" {
+        if diagnostic.code == Code::Usage {
             shown.message = reword(&shown.message);
         }
         let mut summary = printable(&std::mem::take(&mut shown.message));
@@ -101,7 +100,7 @@ impl Call<'_> {
             None => printable(shown.help.as_deref().unwrap_or_default()),
         };
         // Terraform folds warnings with one summary into one, and a first plan has many of these.
-        if diagnostic.code == "untried" {
+        if diagnostic.code == Code::Untried {
             detail = format!("{summary}\n\n{detail}");
             summary = "The server cannot try an object yet".into();
         }
@@ -156,7 +155,7 @@ impl Call<'_> {
 /// The short string that an error is about, in quotes, as the server's own refusal would give it.
 fn refused_text(diagnostic: &Diagnostic, wording: &Wording, config: &Value) -> Option<String> {
     let is_about_value =
-        diagnostic.is_error() && !["unknown-field", "conflict"].contains(&diagnostic.code);
+        diagnostic.is_error() && ![Code::UnknownField, Code::Conflict].contains(&diagnostic.code);
     diagnostic
         .object
         .as_ref()

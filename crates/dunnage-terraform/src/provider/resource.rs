@@ -1,7 +1,7 @@
 //! The kinds of resource, and what they have in common.
 
 use dunnage_engine::Fallible;
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -65,7 +65,7 @@ impl Kind {
             .find(|(known, _)| *known == name)
             .map(|(_, kind)| *kind);
         found.ok_or_else(|| {
-            Diagnostic::error("usage", format!("dunnage has no resource type {name}"))
+            Diagnostic::error(Code::Usage, format!("dunnage has no resource type {name}"))
                 .help("keep hashicorp/kubernetes for it, and name dunnage in the `provider` of each manifest")
         })
     }
@@ -111,7 +111,7 @@ impl Kind {
         if version > SCHEMA_VERSION {
             let message =
                 format!("the state has schema version {version}, which a later provider wrote");
-            return Err(Diagnostic::error("state", message)
+            return Err(Diagnostic::error(Code::State, message)
                 .help("install that provider again")
                 .into());
         }

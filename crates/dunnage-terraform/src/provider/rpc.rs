@@ -1,7 +1,7 @@
 //! One function for each call of the protocol. They unpack, delegate and pack.
 
 use dunnage_engine::Fallible;
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic};
 
 use super::report::attribute;
 use super::resource::{KINDS, Kind, SCHEMA_VERSION};
@@ -83,7 +83,7 @@ pub async fn configure(provider: &Provider, request: ConfigureRequest) -> Diagno
         Ok(provider
             .target
             .set(target)
-            .map_err(|_| Diagnostic::error("protocol", "the provider is configured twice"))?)
+            .map_err(|_| Diagnostic::error(Code::Protocol, "the provider is configured twice"))?)
     })
     .await;
     DiagnosticsResponse { diagnostics }
@@ -138,8 +138,10 @@ pub async fn move_state(provider: &Provider, request: MoveRequest) -> MoveRespon
     let (source, target) = (&request.source_type_name, &request.target_type_name);
     let (moved, diagnostics) = about(provider, target, &None, async |_, kind, _| {
         if Kind::named(source).ok() != Some(kind) {
-            let error =
-                Diagnostic::error("usage", format!("a {source} cannot be moved to a {target}"));
+            let error = Diagnostic::error(
+                Code::Usage,
+                format!("a {source} cannot be moved to a {target}"),
+            );
             return Err(error
                 .help("forget it with a `removed` block, and import or adopt its objects")
                 .into());

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use dunnage_engine::{Connection, Exec, Kubeconfigs, Overrides};
 use dunnage_plugin::expand_home;
-use dunnage_syntax::{Diagnostic, Node};
+use dunnage_syntax::{Code, Diagnostic, Node};
 
 use crate::arguments::Argument;
 use crate::cty::Type;
@@ -133,7 +133,7 @@ impl Target {
                 Some("0" | "f" | "false") | None => false,
                 Some(_) => {
                     return Err(Diagnostic::error(
-                        "usage",
+                        Code::Usage,
                         "KUBE_INSECURE is neither true nor false",
                     ));
                 }

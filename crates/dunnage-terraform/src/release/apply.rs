@@ -3,7 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use dunnage_engine::{Event, Fallible, Goal, Objects, Patience, Plan, Release};
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic};
 
 use super::arguments::conduct;
 use super::disclosure::{Undisclosed, conceal_blamed};
@@ -97,7 +97,7 @@ async fn destroy(call: &Call<'_>, cluster: &Objects, state: &Value, memo: &Memo)
         return Ok(());
     }
     let plan = match reach(call, &release, &Goal::Destroy(options), patience).await {
-        Err(errors) if errors.iter().all(|error| error.code == "no-release") => return Ok(()),
+        Err(errors) if errors.iter().all(|error| error.code == Code::NoRelease) => return Ok(()),
         outcome => outcome?,
     };
     if !plan.retained.is_empty() {
@@ -111,7 +111,7 @@ async fn destroy(call: &Call<'_>, cluster: &Objects, state: &Value, memo: &Memo)
             "{lines}\nTo delete those that only hold data, run:\n  dunnage destroy --name {name} -n {namespace} --delete-data"
         );
         call.report([Diagnostic::warning(
-            crate::provider::PLAN,
+            Code::Plan,
             format!("Release {namespace}/{name} leaves objects behind"),
         )
         .help(help)]);

@@ -10,7 +10,7 @@ mod plan;
 pub use apply::apply;
 pub use arguments::{identity_schema, schema};
 use dunnage_engine::{Fallible, Objects, Release, State, Summary};
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic};
 pub use plan::plan;
 use serde::{Deserialize, Serialize};
 
@@ -87,7 +87,7 @@ pub async fn import(call: &Call<'_>, id: &str, identity: &Value) -> Fallible<Ins
             "there is no release {name:?} in namespace {:?}",
             release.namespace()
         );
-        return Err(Diagnostic::error("no-release", message)
+        return Err(Diagnostic::error(Code::NoRelease, message)
             .help("the id is NAME or NAMESPACE/NAME")
             .into());
     }
@@ -170,7 +170,7 @@ fn refuse_if_complete(found: Option<&Summary>, arguments: &Arguments) -> Result<
          add a `moved` block or untaint it"
     );
     Err(Diagnostic::error(
-        "exists",
+        Code::Exists,
         format!("release {name:?} already exists in namespace {namespace:?}"),
     )
     .help(help))

@@ -3,13 +3,13 @@
 
 use dunnage_engine::piecemeal::is_custom;
 use dunnage_engine::{Fallible, Goal, Objects, Plan, Release, State, check_offline, describe_plan};
-use dunnage_syntax::{Diagnostic, Node, Palette, Severity, has_errors};
+use dunnage_syntax::{Code, Diagnostic, Node, Palette, Severity, has_errors};
 
 use super::arguments::conduct;
 use super::disclosure::{Undisclosed, conceal_blamed};
 use super::{Arguments, Memo, advice, is_elsewhere, living, refuse_if_complete, release_of};
 use crate::cty::{Type, Value};
-use crate::provider::{Call, Instance, PLAN, Planned};
+use crate::provider::{Call, Instance, Planned};
 use crate::sources::Reading;
 
 const COMPUTED: [&str; 2] = ["revision", "files_digest"];
@@ -168,7 +168,7 @@ impl Planner<'_> {
             return Err(diagnostics);
         }
         for error in diagnostics.iter_mut().filter(|it| it.is_error()) {
-            (error.severity, error.code) = (Severity::Warning, "untried");
+            (error.severity, error.code) = (Severity::Warning, Code::Untried);
         }
         self.call.report(diagnostics);
         let why = "It needs a namespace, a CRD or a webhook that the cluster does not have yet. \
@@ -251,12 +251,12 @@ fn may_be_cured(error: &Diagnostic) -> bool {
         .as_ref()
         .is_some_and(|path| path.to_string() == "metadata.namespace");
     match error.code {
-        "no-namespace" => true,
-        "unknown-kind" => error
+        Code::NoNamespace => true,
+        Code::UnknownKind => error
             .object
             .as_ref()
             .is_some_and(|object| is_custom(&object.api_version)),
-        "refused" => {
+        Code::Refused => {
             (is_about_namespace && error.message.contains("not found"))
                 || error.message.contains("failed calling webhook")
         }
@@ -294,7 +294,7 @@ fn announce(call: &Call, values: &Node, what: &str, text: &str) {
         .filter_map(|part| values.str_at(&[part]))
         .collect::<Vec<_>>()
         .join("/");
-    call.report([Diagnostic::warning(PLAN, format!("Release {name} {what}")).help(text)]);
+    call.report([Diagnostic::warning(Code::Plan, format!("Release {name} {what}")).help(text)]);
 }
 
 /// Terraform wraps every line that does not start with a space.

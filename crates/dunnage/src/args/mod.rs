@@ -2,14 +2,14 @@
 
 mod chart;
 mod cluster;
-mod habits;
 mod kustomize;
+mod migration_hints;
 mod release;
 mod sources;
 
 use clap::{Parser, Subcommand, ValueEnum};
 pub use cluster::ClusterArgs;
-pub use habits::add_tip;
+pub use migration_hints::add_tip;
 pub use release::{DeployArgs, ReleaseArgs, RemovalArgs, TimeoutArgs};
 pub use sources::{OfflineArgs, SourceArgs};
 

@@ -1,7 +1,7 @@
 //! `apply` and `destroy`, which differ only in their goal.
 
 use dunnage_engine::{Event, Fallible, Goal, Patience, Plan, Release};
-use dunnage_syntax::{Diagnostic, printable};
+use dunnage_syntax::{Code, Diagnostic, printable};
 
 use crate::args::{DeployArgs, ReleaseArgs, RemovalArgs, TimeoutArgs};
 use crate::terminal::{Progress, Terminal};
@@ -78,7 +78,7 @@ async fn reach(
 ) -> Fallible<(Plan, String)> {
     if !args.yes && !terminal.can_ask() {
         let message = "there is no terminal to ask for approval on";
-        return Err(Diagnostic::error("usage", message)
+        return Err(Diagnostic::error(Code::Usage, message)
             .help("give --yes to go ahead without it")
             .into());
     }
@@ -118,7 +118,7 @@ async fn approve(release: &Release, goal: &Goal, terminal: &Terminal) -> Fallibl
     terminal.show_plan(release, &plan)?;
     if plan.has_changes() && !terminal.ask("Go ahead?") {
         return Err(Diagnostic::error(
-            "declined",
+            Code::Declined,
             "the plan was not approved; nothing was written",
         )
         .into());

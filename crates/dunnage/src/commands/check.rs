@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use dunnage_engine::{Fallible, check_offline, check_on_cluster};
 use dunnage_render::{Rendered, Request};
 use dunnage_schema::KubeVersion;
-use dunnage_syntax::{Diagnostic, sarif, spelling};
+use dunnage_syntax::{Code, Diagnostic, sarif, spelling};
 use serde_json::json;
 
 use super::online;
@@ -56,7 +56,8 @@ pub fn run(args: &Args, terminal: &Terminal) -> Fallible<ExitCode> {
         .offline
         .render(terminal.sources(), &args.sources.request());
     let mut diagnostics = std::mem::take(&mut rendered.diagnostics);
-    let is_empty = |source| Diagnostic::warning("empty-source", format!("{source} has no objects"));
+    let is_empty =
+        |source| Diagnostic::warning(Code::EmptySource, format!("{source} has no objects"));
     diagnostics.extend(rendered.empty_sources.iter().map(is_empty));
     let (Ok(found) | Err(found)) = judge(args, &rendered, terminal);
     diagnostics.extend(found);
@@ -64,14 +65,14 @@ pub fn run(args: &Args, terminal: &Terminal) -> Fallible<ExitCode> {
     let unused = args.allow.iter().filter(|code| {
         diagnostics
             .iter()
-            .all(|it| it.is_error() || it.code != *code)
+            .all(|it| it.is_error() || it.code.name() != *code)
     });
     terminal.report(
         &unused
             .filter_map(|code| unknown_code(code))
             .collect::<Vec<_>>(),
     );
-    diagnostics.retain(|it| it.is_error() || !args.allow.iter().any(|code| code == it.code));
+    diagnostics.retain(|it| it.is_error() || !args.allow.iter().any(|code| code == it.code.name()));
 
     let objects = rendered.items.len();
     let errors = diagnostics
@@ -162,7 +163,7 @@ fn unknown_code(code: &str) -> Option<Diagnostic> {
         return None;
     }
     let mut warning = Diagnostic::warning(
-        "usage",
+        Code::Usage,
         format!("--allow {code:?} hides nothing: no warning has that code"),
     );
     warning.help = spelling::nearest(code, known()).map(|meant| format!("did you mean `{meant}`?"));
@@ -172,7 +173,7 @@ fn unknown_code(code: &str) -> Option<Diagnostic> {
 fn kube_version(text: &str) -> Result<KubeVersion, Diagnostic> {
     text.parse().map_err(|_| {
         Diagnostic::error(
-            "usage",
+            Code::Usage,
             format!("--kube-version {text:?} is not a version, like 1.34"),
         )
     })

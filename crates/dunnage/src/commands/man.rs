@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use clap::CommandFactory;
 use dunnage_engine::Fallible;
-use dunnage_syntax::{Diagnostic, printable};
+use dunnage_syntax::{Code, Diagnostic, printable};
 
 use crate::args::Cli;
 use crate::terminal::Terminal;
@@ -20,7 +20,7 @@ pub fn run(args: &Args, terminal: &Terminal) -> Fallible<()> {
         .and_then(|()| clap_mangen::generate_to(Cli::command(), &args.dir))
         .map_err(|error| {
             Diagnostic::error(
-                "usage",
+                Code::Usage,
                 format!("cannot write man pages in {folder}: {error}"),
             )
         })?;

@@ -12,7 +12,7 @@ use std::process::ExitCode;
 
 use clap::CommandFactory;
 use dunnage_engine::Fallible;
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic};
 
 use crate::STACK_BYTES;
 use crate::args::{Cli, Command};
@@ -47,8 +47,8 @@ pub fn online<T>(work: impl Future<Output = Fallible<T>>) -> Fallible<T> {
         .enable_all()
         .thread_stack_size(STACK_BYTES)
         .build();
-    let runtime =
-        runtime.map_err(|error| Diagnostic::error("internal", format!("cannot start: {error}")))?;
+    let runtime = runtime
+        .map_err(|error| Diagnostic::error(Code::Internal, format!("cannot start: {error}")))?;
     let outcome = runtime.block_on(work);
     // An interrupted render may still be reading a pipe.
     runtime.shutdown_background();

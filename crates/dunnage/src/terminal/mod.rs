@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anstream::stream::RawStream;
 use anstream::{AutoStream, ColorChoice};
 use dunnage_engine::{Fallible, Plan, Release, describe_plan};
-use dunnage_syntax::{Diagnostic, Palette, Report, Sources, printable};
+use dunnage_syntax::{Code, Diagnostic, Palette, Report, Sources, printable};
 pub use progress::Progress;
 
 pub struct Terminal {
@@ -32,7 +32,7 @@ impl Terminal {
         match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
             // A reader such as `head` has seen all that it wants.
             Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Diagnostic::error(
-                "output",
+                Code::Output,
                 format!("cannot write to standard output: {error}"),
             )
             .into()),

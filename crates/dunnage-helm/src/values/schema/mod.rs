@@ -2,7 +2,7 @@
 
 mod dialect;
 
-use dunnage_syntax::{Diagnostic, FieldPath, Node, Source, Sources, Step, json};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Node, Source, Sources, Step, json};
 use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind;
 use serde_json::Value as Json;
@@ -67,7 +67,7 @@ impl Judge<'_> {
                 self.file.name()
             );
             out.push(
-                Diagnostic::warning("values-schema", message).at(self.file.span().slice(0..0)),
+                Diagnostic::warning(Code::ValuesSchema, message).at(self.file.span().slice(0..0)),
             );
             build(&schema)
         });
@@ -76,7 +76,7 @@ impl Judge<'_> {
                 "this is not a valid JSON schema: {:.300}",
                 error.masked().to_string()
             );
-            Diagnostic::error("values-schema", message).at(path_in(
+            Diagnostic::error(Code::ValuesSchema, message).at(path_in(
                 &tree,
                 error.instance_path().as_str(),
             )
@@ -111,7 +111,7 @@ impl Judge<'_> {
         };
         let reason = error.masked_with("it").to_string();
         let diagnostic = Diagnostic::error(
-            "values-schema",
+            Code::ValuesSchema,
             format!("{subject} not fit the chart's schema: {reason:.500}"),
         );
         let rule = path_in(

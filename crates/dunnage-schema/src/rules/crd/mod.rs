@@ -84,7 +84,7 @@ fn versions(versions: Field) {
         versions.is_filled() && stored.clone().all(Field::is_off),
         "needs one version with `storage: true`",
     );
-    super::words::conflict(stored.filter(|flag| flag.is_true()));
+    super::combinators::conflict(stored.filter(|flag| flag.is_true()));
     for version in versions.items() {
         version.get("name").form(lettered_label);
         let warning = version.get("deprecationWarning").not_empty();

@@ -7,6 +7,7 @@ use crate::custom;
 use crate::field::Field;
 use crate::memo::PATTERNS;
 use crate::schema::Schema;
+use dunnage_syntax::Code;
 
 const EMBEDDED: &str = "x-kubernetes-embedded-resource";
 const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
@@ -190,7 +191,7 @@ fn extensions(field: Field, schema: &Schema) {
             .forbid_if(true, "in an embedded resource");
         if field.get("properties").is_bare() && field.get(PRESERVE).is_off() {
             field.error(
-                "missing-field",
+                Code::MissingField,
                 format_args!("needs `properties` or `{PRESERVE}`"),
             );
         }

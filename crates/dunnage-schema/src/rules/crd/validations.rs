@@ -5,6 +5,7 @@ use crate::custom::field_path;
 use crate::embedded::PROBED;
 use crate::field::Field;
 use crate::rules::admission::one_line;
+use dunnage_syntax::Code;
 
 /// What the schemas around a rule mean for it.
 #[derive(Clone, Copy)]
@@ -63,7 +64,7 @@ pub(super) fn check(schema: Field, subject: Subject, context: Context) {
         );
         if program.reads_old_self && !context.is_correlated {
             rule.error(
-                "invalid-rule",
+                Code::InvalidRule,
                 "reads `oldSelf` inside a list whose items cannot be told apart",
             )
             .help("give the list `x-kubernetes-list-type: map` and its keys");
@@ -83,7 +84,7 @@ fn afford(field: Field, cost: f64) {
         "give `maxItems`, `maxProperties` and `maxLength` to what it reads, and to the lists and maps around it"
     };
     field
-        .error("invalid-rule", "may cost more than the server allows")
+        .error(Code::InvalidRule, "may cost more than the server allows")
         .help(help);
 }
 
@@ -94,13 +95,13 @@ fn compile(
     wanted: &'static str,
 ) -> Option<std::sync::Arc<Program>> {
     let program = cel::parse(field.word()?)
-        .map_err(|cause| field.error("invalid-rule", format_args!("is not valid CEL: {cause}")))
+        .map_err(|cause| field.error(Code::InvalidRule, format_args!("is not valid CEL: {cause}")))
         .ok()?;
     if let Some((minor, function)) =
         Some(program.needs_release()).filter(|(minor, _)| !field.since(*minor))
     {
         field.error(
-            "invalid-rule",
+            Code::InvalidRule,
             format_args!("calls `{function}`, which a CRD may use from Kubernetes 1.{minor}"),
         );
         return None;
@@ -110,12 +111,12 @@ fn compile(
     };
     let finding = if problem.may_be_newer && field.target().asked > *PROBED.end() {
         field.warning(
-            "unchecked-rule",
+            Code::UncheckedRule,
             format_args!("was not checked: {}", problem.cause),
         )
     } else {
         field.error(
-            "invalid-rule",
+            Code::InvalidRule,
             format_args!("does not compile: {}", problem.cause),
         )
     };

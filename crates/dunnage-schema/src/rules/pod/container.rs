@@ -1,7 +1,7 @@
 use super::volumes::Names;
 use super::{env, resources, security};
 use crate::field::Field;
-use crate::rules::words::{distinct, distinct_by};
+use crate::rules::combinators::{distinct, distinct_by};
 use crate::text::names::{dns_label, header_name, port_name};
 
 const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];

@@ -1,7 +1,7 @@
 //! Environment variables, and the downward API.
 
 use crate::field::Field;
-use crate::rules::words::conflict;
+use crate::rules::combinators::conflict;
 use crate::text::names::{
     Form, as_prefix, data_key, env_name, qualified_name, qualified_name_in_any_case,
     strict_env_name, subdomain,

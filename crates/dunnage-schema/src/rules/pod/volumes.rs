@@ -3,11 +3,12 @@ use rustc_hash::FxHashSet;
 use super::env;
 use crate::field::Field;
 use crate::hints;
-use crate::rules::words::{conflict, distinct};
+use crate::rules::combinators::{conflict, distinct};
 use crate::rules::{meta, storage};
 use crate::text::names::{
     absolute_path, dns_label, driver_name, no_backsteps, projected_path, relative_path, subdomain,
 };
+use dunnage_syntax::Code;
 
 /// The volumes that a Pod's containers may mount.
 pub(super) struct Names<'a> {
@@ -90,7 +91,7 @@ impl<'a> Names<'a> {
         {
             let help = hints::did_you_mean(name, all.iter().copied().take(100));
             field
-                .error("unknown-volume", "names none of the Pod's `volumes`")
+                .error(Code::UnknownVolume, "names none of the Pod's `volumes`")
                 .maybe_help(help);
         }
     }

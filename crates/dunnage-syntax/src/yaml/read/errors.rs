@@ -1,12 +1,13 @@
 //! Syntax errors, each with its likeliest cause. None quotes a value, which might be a secret.
 
 use super::Parser;
-use crate::{Diagnostic, Span};
+use crate::{Code, Diagnostic, Span};
 
 impl Parser<'_> {
     #[cold]
     pub(super) fn error(&self, at: usize, message: &str) -> Diagnostic {
-        Diagnostic::error("syntax", format!("invalid YAML: {message}")).at(self.character_span(at))
+        Diagnostic::error(Code::Syntax, format!("invalid YAML: {message}"))
+            .at(self.character_span(at))
     }
 
     fn character_span(&self, at: usize) -> Span {
@@ -126,7 +127,7 @@ impl Parser<'_> {
 
     /// Replaces an error that is only a symptom with its cause.
     pub(super) fn explain(&self, error: Diagnostic) -> Diagnostic {
-        if error.code == "limit" {
+        if error.code == Code::Limit {
             return error;
         }
         // Without spans, the cursor is the best that is known of the error's place.

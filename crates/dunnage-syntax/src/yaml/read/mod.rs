@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Dialect, Parsed};
 use crate::tree::Strings;
-use crate::{Diagnostic, Key, Node, Span, has_errors};
+use crate::{Code, Diagnostic, Key, Node, Span, has_errors};
 
 /// How many values the aliases of one source may stand for, all together.
 const MAX_ALIAS_NODES: usize = 2_000_000;
@@ -213,7 +213,7 @@ impl<'a> Parser<'a> {
             _ => drop(self.scalar(-1, false)?),
         }
         let warning = Diagnostic::warning(
-            "ignored-text",
+            Code::IgnoredText,
             "the document has ended, so the text from here on is ignored",
         )
         .help("indent it like the document's first line, or put a `---` line before it");

@@ -2,7 +2,7 @@
 
 use super::build::Content;
 use super::{MAX_ALIAS_BYTES, MAX_ALIAS_NODES, Parser, Result};
-use crate::{Diagnostic, MAX_NESTING, Node, Span, Value};
+use crate::{Code, Diagnostic, MAX_NESTING, Node, Span, Value};
 
 const STANDARD_PREFIX: &str = "tag:yaml.org,2002:";
 
@@ -146,7 +146,7 @@ impl<'a> Parser<'a> {
             return children.try_for_each(|child| self.charge(child, depth + 1, alias));
         };
         Err(Diagnostic::error(
-            "limit",
+            Code::Limit,
             format!("this alias takes the text past the {limit}"),
         )
         .at(alias))

@@ -4,7 +4,7 @@
 use std::collections::hash_map::Entry;
 use std::ops::RangeInclusive;
 
-use dunnage_syntax::Value;
+use dunnage_syntax::{Code, Value};
 use rustc_hash::FxHashMap;
 
 use crate::catalog::Basis;
@@ -95,7 +95,7 @@ impl<'a> Field<'a> {
                 "is dropped by Kubernetes {}, unless its feature gate is on",
                 self.target().version
             );
-            self.key().warning("dropped-field", complaint);
+            self.key().warning(Code::DroppedField, complaint);
         }
         self.key()
     }
@@ -120,7 +120,7 @@ impl<'a> Field<'a> {
 
     pub(super) fn need_if(self, condition: bool, reason: &str) -> Self {
         if condition && self.is_blank() {
-            self.error("missing-field", format_args!("is required {reason}"));
+            self.error(Code::MissingField, format_args!("is required {reason}"));
         }
         self
     }
@@ -132,8 +132,10 @@ impl<'a> Field<'a> {
 
     pub(super) fn forbid_if(self, condition: bool, reason: &str) -> Self {
         if condition && self.is_filled() {
-            self.key()
-                .error("forbidden-field", format_args!("is not allowed {reason}"));
+            self.key().error(
+                Code::ForbiddenField,
+                format_args!("is not allowed {reason}"),
+            );
         }
         self
     }
@@ -277,7 +279,7 @@ impl<'a> Field<'a> {
     pub(super) fn at_least_one(self, fields: &[&'a str]) -> Self {
         if fields.iter().all(|name| self.get(name).is_blank()) {
             self.error(
-                "missing-field",
+                Code::MissingField,
                 format_args!("needs {}", listed(fields, "or")),
             );
         }
@@ -308,7 +310,7 @@ pub(super) fn conflict<'a>(mut fields: impl Iterator<Item = Field<'a>>) {
         let complaint = format!("cannot be set together with `{}`", first.path());
         other
             .key()
-            .error("forbidden-field", complaint)
+            .error(Code::ForbiddenField, complaint)
             .related("the other is here", first.key().span())
             .help("keep one");
     }
