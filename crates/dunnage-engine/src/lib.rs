@@ -41,7 +41,7 @@ pub use readiness::{Readiness, readiness};
 pub use record::State;
 pub use redact::Redactor;
 pub use release::{Goal, Input, Release};
-pub use schemas::{check_offline, check_on_cluster};
+pub use schemas::check_on_cluster;
 
 /// Work that failed says all that it found wrong.
 pub type Fallible<T> = Result<T, Vec<dunnage_syntax::Diagnostic>>;

@@ -4,29 +4,13 @@ use std::collections::BTreeSet;
 
 use dunnage_cluster::{CONCURRENCY, Client, Discovery, Error, Request};
 use dunnage_fetch::{Cache, Digest, Shelf};
-use dunnage_manifest::Object;
 use dunnage_render::Item;
+use dunnage_render::check::{add_crds, check_items};
 use dunnage_schema::{Catalog, GroupSchemas, KubeVersion};
-use dunnage_syntax::{Code, Diagnostic, Node, Severity};
+use dunnage_syntax::{Code, Diagnostic, Severity};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::kinds;
-use crate::plan::is_runnable;
-
-/// `crds` describe further kinds, and are not checked themselves.
-pub fn check_offline(
-    version: Option<KubeVersion>,
-    items: &[Item],
-    crds: &[Item],
-    namespace: &str,
-) -> Vec<Diagnostic> {
-    let (mut catalog, notice) = Catalog::embedded(version);
-    add_crds(&mut catalog, crds.iter().chain(items));
-    notice
-        .into_iter()
-        .chain(check(&catalog, items, namespace))
-        .collect()
-}
 
 pub async fn check_on_cluster(
     client: &Client,
@@ -85,7 +69,7 @@ async fn check_with(
         .filter(|it| !discovery.is_down(it));
     let mut catalog = adapt(published(client, discovery, answering.collect()).await?);
     add_crds(&mut catalog, crds.iter().chain(items));
-    let mut diagnostics = check(&catalog, items, namespace);
+    let mut diagnostics = check_items(&catalog, items, namespace);
 
     // The published schemas trail a new or changed CRD, so the CRD itself has the last word on an error.
     let blamed = diagnostics
@@ -105,7 +89,7 @@ async fn check_with(
     }
     if !doubted.is_empty() {
         add_crds(&mut catalog, crds.iter().chain(items));
-        diagnostics = check(&catalog, items, namespace);
+        diagnostics = check_items(&catalog, items, namespace);
     }
     for diagnostic in &mut diagnostics {
         excuse_missing_schema(diagnostic, discovery);
@@ -155,47 +139,6 @@ fn excuse_missing_schema(diagnostic: &mut Diagnostic, discovery: &Discovery) {
         );
         diagnostic.help = None;
     }
-}
-
-fn add_crds<'a>(catalog: &mut Catalog, items: impl Iterator<Item = &'a Item>) {
-    let is_crd = |object: &&Object| {
-        object.kind() == "CustomResourceDefinition" && kinds::is_crd(&object.id())
-    };
-    items
-        .map(Item::object)
-        .filter(is_crd)
-        .for_each(|crd| catalog.add_crd(crd));
-}
-
-fn check(catalog: &Catalog, items: &[Item], namespace: &str) -> Vec<Diagnostic> {
-    let members = items
-        .iter()
-        .filter(|item| !matches!(item, Item::Hook(_)))
-        .map(|item| item.object().clone());
-    let mut diagnostics = dunnage_schema::check(catalog, &members.collect::<Vec<_>>(), namespace);
-    // Hooks come and go, so they may share a name with a member or with each other.
-    for item in items {
-        let Item::Hook(hook) = item else { continue };
-        let mut object = hook.object.clone();
-        // A hook is created, not applied, so the server may choose its name.
-        if let ("", Some(prefix)) = (
-            hook.object.name(),
-            hook.object.root.at(&["metadata", "generateName"]),
-        ) {
-            let name = format!("{:.58}xxxxx", prefix.as_str().unwrap_or_default());
-            object
-                .root
-                .set_at(&["metadata", "name"], Node::new(name, prefix.span));
-        }
-        let mut found = dunnage_schema::check(catalog, &[object], namespace);
-        if !is_runnable(hook) {
-            found
-                .iter_mut()
-                .for_each(|diagnostic| diagnostic.severity = Severity::Warning);
-        }
-        diagnostics.extend(found);
-    }
-    diagnostics
 }
 
 /// The schemas of each group version that has any. They are cached by the hash that the server gives them.

@@ -36,10 +36,36 @@ pub enum DeletePolicy {
     HookFailed,
 }
 
+/// Helm 3 dropped this event, but older manifests still carry it.
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Helm2Event {
+    TestFailure,
+}
+
 impl Hook {
     /// The object as a hook, if its annotations make it one.
     pub fn of(object: &Object) -> Option<Hook> {
         Some(Schedule::of(&object.root)?.ok()?.hook(object.clone()))
+    }
+
+    /// Whether an install, an upgrade or a delete runs this hook.
+    pub fn is_runnable(&self) -> bool {
+        use HookEvent::{PostRollback, PreRollback, Test};
+        let is_run = |event| !matches!(event, PreRollback | PostRollback | Test);
+        self.events.iter().copied().any(is_run)
+    }
+
+    /// Whether the object's annotation names a delete, a rollback or a test, and no install or upgrade.
+    pub fn is_dormant(object: &Object) -> bool {
+        use HookEvent::{PostInstall, PostUpgrade, PreInstall, PreUpgrade};
+        let Some(list) = object.root.at(&["metadata", "annotations", "helm.sh/hook"]) else {
+            return false;
+        };
+        let events: Vec<HookEvent> = words(list).flatten().collect();
+        let deploys = |event| matches!(event, PreInstall | PostInstall | PreUpgrade | PostUpgrade);
+        let is_old_test = words::<Helm2Event>(list).any(|event| event.is_some());
+        (is_old_test || !events.is_empty()) && !events.into_iter().any(deploys)
     }
 }
 

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use dunnage_cluster::CONCURRENCY;
 use dunnage_manifest::Object;
 use dunnage_render::Item;
+use dunnage_render::check::check_offline;
 use dunnage_schema::is_forecast;
 use dunnage_syntax::{Code, Diagnostic, Node, Subject};
 use futures::{StreamExt, stream};
@@ -13,7 +14,7 @@ use futures::{StreamExt, stream};
 use super::{Catalogs, Manifest, Objects, Preview, fill};
 use crate::fields::MANAGER;
 use crate::piecemeal::is_custom;
-use crate::schemas::{check_offline, check_served};
+use crate::schemas::check_served;
 
 /// How objects are to be applied, as far as that bears on whether they are valid.
 #[derive(Clone, Copy)]

@@ -2,7 +2,8 @@
 //! again before it applies, and the two plans must agree. `files_digest` turns that rule to use.
 
 use dunnage_engine::piecemeal::is_custom;
-use dunnage_engine::{Fallible, Goal, Objects, Plan, Release, State, check_offline, describe_plan};
+use dunnage_engine::{Fallible, Goal, Objects, Plan, Release, State, describe_plan};
+use dunnage_render::check::check_offline;
 use dunnage_syntax::{Code, Diagnostic, Node, Palette, Severity, has_errors};
 
 use super::arguments::conduct;

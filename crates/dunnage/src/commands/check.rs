@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use dunnage_engine::{Fallible, check_offline, check_on_cluster};
+use dunnage_engine::{Fallible, check_on_cluster};
+use dunnage_render::check::check_offline;
 use dunnage_render::{Rendered, Request};
 use dunnage_schema::KubeVersion;
 use dunnage_syntax::{Code, Diagnostic, sarif, spelling};
