@@ -2,7 +2,7 @@
 #![no_main]
 
 use dunnage_fuzz::{Memory, on_large_stack, report};
-use dunnage_helm::{Chart, Release, Values};
+use dunnage_helm::{Chart, ReleaseContext, Values};
 use dunnage_syntax::{Code, Sources};
 use dunnage_template::{Dict, Engine, Generated, MAX_STEPS, Numbers};
 
@@ -36,7 +36,7 @@ fn render(template: &str) {
     );
     files.add("chart/values.yaml", VALUES);
     files.add("chart/templates/it.yaml", template);
-    let (sources, release) = (Sources::new(), Release::new("it", "default"));
+    let (sources, release) = (Sources::new(), ReleaseContext::new("it", "default"));
     let chart = Chart::load(&files, &sources, "/chart".as_ref()).unwrap();
 
     let mut engine = Engine::new(release.now, None, Generated::default());

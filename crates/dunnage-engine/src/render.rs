@@ -32,7 +32,7 @@ impl Release {
         let cluster = ClusterView::new(&self.client, discovery.clone());
         let (input, revision, release) = (input.clone(), revision.clone(), self.clone());
         let rendering = tokio::task::spawn_blocking(move || {
-            let release = dunnage_render::Release {
+            let release = dunnage_render::ReleaseContext {
                 name: release.name().into(),
                 namespace: release.namespace().into(),
                 revision: revision.number,

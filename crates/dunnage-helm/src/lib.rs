@@ -1,13 +1,13 @@
 //! Helm charts, rendered as Helm 4.2 renders them. Reads through [`dunnage_manifest::Files`], and knows no network.
 //!
 //! ```no_run
-//! use dunnage_helm::{Chart, Release, SetKind, Values};
+//! use dunnage_helm::{Chart, ReleaseContext, SetKind, Values};
 //! # fn main() -> Result<(), dunnage_syntax::Diagnostic> {
 //! let sources = dunnage_syntax::Sources::new();
 //! let chart = Chart::load(&dunnage_manifest::Disk, &sources, "charts/web".as_ref())?;
 //! let mut values = Values::default();
 //! values.set(&sources, SetKind::Typed, "replicas=3")?;
-//! let rendered = dunnage_helm::render(&sources, &chart, &values, &Release::new("web", "default"));
+//! let rendered = dunnage_helm::render(&sources, &chart, &values, &ReleaseContext::new("web", "default"));
 //! # Ok(())
 //! # }
 //! ```
@@ -25,7 +25,7 @@ mod values;
 pub use chart::{Chart, Download};
 pub use dunnage_template::{Generated, Lookup};
 pub use hook::{DeletePolicy, Hook, HookEvent};
-pub use release::{ApiVersions, Release, Rendered};
+pub use release::{ApiVersions, ReleaseContext, Rendered};
 pub use render::render;
 pub use values::{SetKind, Values};
 

@@ -20,7 +20,7 @@ impl Default for ApiVersions {
 
 /// All that a render depends on, besides the chart and its values.
 #[derive(Clone)]
-pub struct Release<'a> {
+pub struct ReleaseContext<'a> {
     pub name: String,
     pub namespace: String,
     pub revision: u64,
@@ -36,10 +36,10 @@ pub struct Release<'a> {
     pub generated: Generated,
 }
 
-impl Release<'_> {
+impl ReleaseContext<'_> {
     /// A first install with no cluster, as `helm template` assumes.
     pub fn new(name: impl Into<String>, namespace: impl Into<String>) -> Self {
-        Release {
+        ReleaseContext {
             name: name.into(),
             namespace: namespace.into(),
             revision: 1,

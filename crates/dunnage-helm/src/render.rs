@@ -12,13 +12,18 @@ use crate::instance::Instance;
 use crate::objects::{self, KubeVersion, VALUES};
 use crate::values::coalesce::{Nulls, completed};
 use crate::values::schema;
-use crate::{Chart, Release, Rendered, Result, Values};
+use crate::{Chart, ReleaseContext, Rendered, Result, Values};
 
 /// One mistake in the values can fail every template.
 const MOST_ERRORS: usize = 10;
 
 /// What `helm template --include-crds` gives. A template that fails does not hide the others.
-pub fn render(sources: &Sources, chart: &Chart, values: &Values, release: &Release) -> Rendered {
+pub fn render(
+    sources: &Sources,
+    chart: &Chart,
+    values: &Values,
+    release: &ReleaseContext,
+) -> Rendered {
     let engine = Engine::new(release.now, release.cluster, release.generated.clone());
     let mut run = Run {
         sources,
@@ -54,7 +59,12 @@ struct Job {
 }
 
 impl Run<'_> {
-    fn chart(&mut self, chart: &Chart, given: &Values, release: &Release) -> Result<Vec<Written>> {
+    fn chart(
+        &mut self,
+        chart: &Chart,
+        given: &Values,
+        release: &ReleaseContext,
+    ) -> Result<Vec<Written>> {
         let kube_version = KubeVersion::parse(release.kube_version.as_deref())?;
         check_installable(chart, &kube_version)?;
         let budget = &self.engine.budget;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use dunnage_fetch::{ChartQuery, Fetcher, GitQuery, Settings};
-use dunnage_helm::{ApiVersions, Chart, Hook, HookEvent, Release, Values};
+use dunnage_helm::{ApiVersions, Chart, Hook, HookEvent, ReleaseContext, Values};
 use dunnage_kustomize::{
     ChartLocation, ChartRequest, Charts, Host, LoadRestrictor, Remote, Repository, Root,
 };
@@ -123,9 +123,9 @@ impl Means<'_> {
     }
 
     /// What the entry leaves open is as for any other chart of this run.
-    fn release(&self, request: &ChartRequest) -> Release<'_> {
+    fn release(&self, request: &ChartRequest) -> ReleaseContext<'_> {
         let outer = self.context.release;
-        Release {
+        ReleaseContext {
             name: request
                 .release_name
                 .clone()

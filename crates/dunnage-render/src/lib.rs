@@ -11,7 +11,9 @@ use std::path::PathBuf;
 
 pub use chart::ChartOptions;
 pub use dunnage_fetch::{Access, Credentials, Tls};
-pub use dunnage_helm::{ApiVersions, DeletePolicy, Generated, Hook, HookEvent, Lookup, Release};
+pub use dunnage_helm::{
+    ApiVersions, DeletePolicy, Generated, Hook, HookEvent, Lookup, ReleaseContext,
+};
 pub use dunnage_kustomize::LoadRestrictor;
 use dunnage_manifest::{Files, Object};
 use dunnage_syntax::{Code, Diagnostic, Sources, has_errors};
@@ -81,7 +83,7 @@ struct Context<'a> {
     files: &'a dyn Files,
     sources: &'a Sources,
     request: &'a Request,
-    release: &'a Release<'a>,
+    release: &'a ReleaseContext<'a>,
     /// Only a chart that is itself a source takes the chart options.
     has_chart_source: Cell<bool>,
 }
@@ -90,7 +92,7 @@ pub fn render(
     files: &dyn Files,
     sources: &Sources,
     request: &Request,
-    release: &Release,
+    release: &ReleaseContext,
 ) -> Rendered {
     let context = Context {
         files,

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use dunnage_engine::{Catalogs, Input};
 use dunnage_manifest::{Entry, EntryKind, Files, Object};
 use dunnage_render::{
-    ChartOptions, KustomizeOptions, LoadRestrictor, Local, Release, Rendered, Request,
+    ChartOptions, KustomizeOptions, LoadRestrictor, Local, ReleaseContext, Rendered, Request,
 };
 use dunnage_syntax::{Code, Diagnostic, Node, Sources, yaml};
 use sha2::{Digest, Sha256};
@@ -231,7 +231,10 @@ fn as_manifest(manifest: &Node) -> Node {
 }
 
 impl Reading {
-    pub async fn render_offline(&self, release: Release<'static>) -> Result<Rendered, Diagnostic> {
+    pub async fn render_offline(
+        &self,
+        release: ReleaseContext<'static>,
+    ) -> Result<Rendered, Diagnostic> {
         let input = self.input.clone();
         let render =
             move || dunnage_render::render(&*input.files, &input.sources, &input.request, &release);

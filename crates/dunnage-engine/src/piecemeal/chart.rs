@@ -94,7 +94,7 @@ impl ChartRelease {
     pub fn settle(
         &mut self,
         capabilities: &Capabilities,
-        render: impl Fn(&dunnage_render::Release) -> Rendered,
+        render: impl Fn(&dunnage_render::ReleaseContext) -> Rendered,
     ) -> Rendered {
         let mut rendered = render(&self.outlook(capabilities));
         let installed = self
@@ -116,7 +116,7 @@ impl ChartRelease {
     }
 
     /// What the chart sees.
-    pub fn outlook(&self, capabilities: &Capabilities) -> dunnage_render::Release<'_> {
+    pub fn outlook(&self, capabilities: &Capabilities) -> dunnage_render::ReleaseContext<'_> {
         let Revision {
             number,
             is_install,
@@ -124,7 +124,7 @@ impl ChartRelease {
             generated,
         } = self.revision.clone();
         let more = capabilities.more_api_versions.clone();
-        dunnage_render::Release {
+        dunnage_render::ReleaseContext {
             name: self.name.clone(),
             namespace: self.namespace.clone(),
             revision: number,

@@ -8,7 +8,7 @@ use dunnage_template::types::{DICT, Element, STRING_DICT, Type};
 use dunnage_template::{Budget, Dict, Error, Function, List, Result, Value, to_yaml};
 
 pub(crate) use self::capabilities::{KubeVersion, capabilities};
-use crate::Release;
+use crate::ReleaseContext;
 use crate::chart::Dependency;
 use crate::instance::Instance;
 use crate::values::coalesce::at_path;
@@ -42,7 +42,7 @@ static VALUES_METHODS: [Function; 4] = [
     }),
 ];
 
-pub(crate) fn release(release: &Release) -> Value {
+pub(crate) fn release(release: &ReleaseContext) -> Value {
     Dict::from_iter([
         ("Name", release.name.as_str().into()),
         ("Namespace", release.namespace.as_str().into()),

@@ -74,7 +74,7 @@ impl Values {
             let source = sources.add(kind.flag(), &rest[..reader.at])?;
             if steps
                 .iter()
-                .any(|step| matches!(step, Step::Key(key, _) if sounds_secret(key)))
+                .any(|step| matches!(step, KeyPart::Key(key, _) if sounds_secret(key)))
             {
                 sources.conceal(source.span());
             }
@@ -97,7 +97,7 @@ impl Values {
     }
 }
 
-enum Step {
+enum KeyPart {
     Key(String, Range<usize>),
     Index(usize),
 }
@@ -117,7 +117,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     /// Stops before the comma that ends it.
-    fn assignment(&mut self) -> Result<(Vec<Step>, Given), &'static str> {
+    fn assignment(&mut self) -> Result<(Vec<KeyPart>, Given), &'static str> {
         let stops = if matches!(self.kind, SetKind::Literal) {
             "=[."
         } else {
@@ -126,11 +126,11 @@ impl Reader<'_> {
         let mut steps = Vec::new();
         loop {
             let (key, range) = self.word(stops);
-            steps.push(Step::Key(key, range));
+            steps.push(KeyPart::Key(key, range));
             while self.eat('[') {
                 let index = self.word("]").0.parse().ok().filter(|_| self.eat(']'));
                 let index = index.ok_or("has an index that is not a whole number in brackets")?;
-                steps.push(Step::Index(
+                steps.push(KeyPart::Index(
                     Some(index)
                         .filter(|&it| it <= MAX_INDEX)
                         .ok_or("has an index past 65536")?,
@@ -138,7 +138,7 @@ impl Reader<'_> {
             }
             if steps
                 .iter()
-                .filter(|step| matches!(step, Step::Key(..)))
+                .filter(|step| matches!(step, KeyPart::Key(..)))
                 .count()
                 > MAX_STEPS
                 || steps.len() > 4 * MAX_STEPS
@@ -270,7 +270,7 @@ fn typed(word: String) -> Value {
 /// What `present` becomes with `value` put at `steps` below it.
 fn assign(
     present: Option<Value>,
-    steps: &[Step],
+    steps: &[KeyPart],
     value: Value,
     whole: Span,
 ) -> Result<Value, String> {
@@ -282,7 +282,7 @@ fn assign(
     };
     match steps.split_first() {
         None => Ok(value),
-        Some((Step::Key(key, range), rest)) => {
+        Some((KeyPart::Key(key, range), rest)) => {
             let present = present.unwrap_or_else(|| Value::from(Dict::new()).with_origin(whole));
             let dict = present
                 .as_dict()
@@ -302,7 +302,7 @@ fn assign(
             }
             Ok(present)
         }
-        Some((&Step::Index(index), rest)) => {
+        Some((&KeyPart::Index(index), rest)) => {
             let mut items = match &present {
                 Some(found) => found
                     .as_list()
@@ -313,7 +313,7 @@ fn assign(
             items.resize(items.len().max(index + 1), Value::NIL);
             // In a list, a map simply replaces what is not one.
             let is_kept = |item: &Value| match rest.first() {
-                Some(Step::Key(..)) => item.as_dict().is_some(),
+                Some(KeyPart::Key(..)) => item.as_dict().is_some(),
                 _ => !item.is_nil(),
             };
             items[index] = assign(

@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::{self, Read, Write};
 
-use dunnage_helm::{Chart, Release, Values};
+use dunnage_helm::{Chart, ReleaseContext, Values};
 use dunnage_manifest::Disk;
 use dunnage_syntax::Diagnostic;
 use dunnage_testkit::{run, tool};
@@ -158,7 +158,7 @@ fn with_dependencies(case: &Case) -> Result<(Vec<String>, usize), Diagnostic> {
         &case.sources,
         &chart,
         &Values::default(),
-        &Release::new("rel", "ns"),
+        &ReleaseContext::new("rel", "ns"),
     );
     assert_eq!(rendered.diagnostics, []);
     Ok((asked, rendered.objects.len()))

@@ -1,6 +1,6 @@
 //! The parts of a chart, each compared with real helm.
 
-use dunnage_helm::{DeletePolicy, HookEvent, Lookup, Release};
+use dunnage_helm::{DeletePolicy, HookEvent, Lookup, ReleaseContext};
 use dunnage_syntax::{Node, Span, json};
 
 use crate::support::{CHART, Case, HEAD, SHOW};
@@ -367,9 +367,9 @@ fn lookup_sees_the_cluster() {
         }
     }
     let render = |data: &str| {
-        Case::of(data, "").render_as(Release {
+        Case::of(data, "").render_as(ReleaseContext {
             cluster: Some(&OneSecret),
-            ..Release::new("rel", "ns")
+            ..ReleaseContext::new("rel", "ns")
         })
     };
     let found = render(

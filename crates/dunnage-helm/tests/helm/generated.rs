@@ -1,15 +1,15 @@
 //! Random values stay put from one render of a release to the next.
 
-use dunnage_helm::{Generated, Release};
+use dunnage_helm::{Generated, ReleaseContext};
 use dunnage_syntax::Node;
 
 use crate::support::Case;
 
 /// The data that the template gives, and the store as it is after a trip through the record.
 fn render(data: &str, earlier: &Generated) -> (Node, Generated) {
-    let rendered = Case::of(data, "").render_as(Release {
+    let rendered = Case::of(data, "").render_as(ReleaseContext {
         generated: earlier.clone(),
-        ..Release::new("rel", "ns")
+        ..ReleaseContext::new("rel", "ns")
     });
     assert_eq!(rendered.diagnostics, []);
     let stored = serde_json::to_string(&rendered.generated).unwrap();

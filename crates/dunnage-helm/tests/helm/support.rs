@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use dunnage_helm::{Chart, Release, Rendered, SetKind, Values};
+use dunnage_helm::{Chart, ReleaseContext, Rendered, SetKind, Values};
 use dunnage_manifest::Disk;
 use dunnage_syntax::{Diagnostic, Node, Palette, Sources, has_errors, json};
 use dunnage_testkit::{TempDir, folder, run, tool};
@@ -68,10 +68,10 @@ impl Case {
     }
 
     pub fn render(&self) -> Rendered {
-        self.render_as(Release::new("rel", "ns"))
+        self.render_as(ReleaseContext::new("rel", "ns"))
     }
 
-    pub fn render_as(&self, release: Release) -> Rendered {
+    pub fn render_as(&self, release: ReleaseContext) -> Rendered {
         let failed = |error| Rendered {
             diagnostics: vec![error],
             ..Rendered::default()
@@ -86,7 +86,7 @@ impl Case {
         })
     }
 
-    fn try_render(&self, mut release: Release) -> Result<Rendered, Diagnostic> {
+    fn try_render(&self, mut release: ReleaseContext) -> Result<Rendered, Diagnostic> {
         let (sources, mut values) = (&self.sources, Values::default());
         let read = |path: &str| Ok((path.to_owned(), fs::read(path).unwrap()));
         for (flag, argument) in &self.flags {

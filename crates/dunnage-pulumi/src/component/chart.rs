@@ -8,7 +8,7 @@ use dunnage_engine::Objects;
 use dunnage_engine::piecemeal::{Capabilities, ChartRelease};
 use dunnage_manifest::Object;
 use dunnage_render::{
-    Access, ChartOptions, Credentials, Item, Local, Release, Rendered, Request, Tls,
+    Access, ChartOptions, Credentials, Item, Local, ReleaseContext, Rendered, Request, Tls,
 };
 use dunnage_syntax::{Code, Diagnostic, Node, Sources, has_errors, yaml};
 
@@ -248,7 +248,7 @@ impl Job {
         }
     }
 
-    fn render(&self, outlook: &Release, values: impl Fn(&Props) -> Node) -> Rendered {
+    fn render(&self, outlook: &ReleaseContext, values: impl Fn(&Props) -> Node) -> Rendered {
         let mut request = self.request.clone();
         request.chart.value_trees = self.values.iter().map(values).collect();
         let mut rendered =

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use dunnage_engine::piecemeal::ChartRelease;
 use dunnage_manifest::{Manifests, Object};
-use dunnage_render::{LoadRestrictor, Local, Release, Request};
+use dunnage_render::{LoadRestrictor, Local, ReleaseContext, Request};
 use dunnage_syntax::{Code, Diagnostic, FieldPath, Node, Sources, has_errors};
 use serde_json::{Value, json};
 
@@ -159,7 +159,7 @@ fn manifests(sources: &Sources, inputs: &Props) -> Render {
             &Local::default(),
             sources,
             &request,
-            &Release::new("release", "default"),
+            &ReleaseContext::new("release", "default"),
         );
         if rendered.has_chart {
             let error = Diagnostic::error(Code::Usage, "a source is a Helm chart")

@@ -69,25 +69,25 @@ enum Style {
 }
 
 fn compact(node: &Node) -> String {
-    Writer::document(node, Style::Compact)
+    JsonWriter::document(node, Style::Compact)
 }
 
 fn indented(node: &Node) -> String {
-    Writer::document(node, Style::Indented)
+    JsonWriter::document(node, Style::Indented)
 }
 
 fn raw(node: &Node) -> String {
-    Writer::document(node, Style::Raw)
+    JsonWriter::document(node, Style::Raw)
 }
 
-struct Writer {
+struct JsonWriter {
     out: String,
     style: Style,
 }
 
-impl Writer {
+impl JsonWriter {
     fn document(node: &Node, style: Style) -> String {
-        let mut writer = Writer {
+        let mut writer = JsonWriter {
             out: String::new(),
             style,
         };

@@ -61,7 +61,7 @@ fn write(engine: &mut Engine, args: Args) -> Result<Written<String>> {
         return Err(Error::new("TOML has no way to write nil"));
     }
     let (root, _) = args[0].to_node(&engine.budget)?;
-    let mut writer = Writer {
+    let mut writer = TomlWriter {
         out: String::new(),
         path: Vec::new(),
     };
@@ -96,13 +96,13 @@ fn key_text(key: &Key) -> String {
     text
 }
 
-struct Writer {
+struct TomlWriter {
     out: String,
     /// The keys of the table that is being written.
     path: Vec<String>,
 }
 
-impl Writer {
+impl TomlWriter {
     fn table(&mut self, map: &Node) -> Written {
         let [plain, tables] = in_order(map);
         for (key, node) in plain {

@@ -5,7 +5,7 @@ use std::collections::btree_map::Entry;
 
 use dunnage_engine::Fallible;
 use dunnage_manifest::Object;
-use dunnage_render::{ApiVersions, Release};
+use dunnage_render::{ApiVersions, ReleaseContext};
 use dunnage_syntax::{Code, Diagnostic, has_errors};
 
 use crate::arguments::Argument;
@@ -67,10 +67,10 @@ pub async fn read(call: &Call<'_>, config: &Value) -> Fallible<Value> {
     let tree = config.to_node();
     let arguments = Argument::root(&tree);
     let name = arguments.get("name").text().unwrap_or("release-name");
-    let release = Release {
+    let release = ReleaseContext {
         kube_version: arguments.get("kube_version").text().map(Into::into),
         api_versions: ApiVersions::DefaultsAnd(arguments.get("api_versions").texts()),
-        ..Release::new(name, arguments.get("namespace").text().unwrap_or("default"))
+        ..ReleaseContext::new(name, arguments.get("namespace").text().unwrap_or("default"))
     };
     let rendered = Recipe::read(&tree)?
         .open(call)

@@ -187,8 +187,10 @@ impl Planner<'_> {
             self.planned.get("namespace").as_str(),
         );
         let reading = self.arguments.recipe.open(self.call);
-        let release =
-            dunnage_render::Release::new(name.unwrap_or_default(), namespace.unwrap_or("default"));
+        let release = dunnage_render::ReleaseContext::new(
+            name.unwrap_or_default(),
+            namespace.unwrap_or("default"),
+        );
         let mut rendered = reading.render_offline(release).await?;
         let is_whole = !has_errors(&rendered.diagnostics);
         let checked = check_offline(None, &rendered.items, &[], namespace.unwrap_or("default"));

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use dunnage_render::{ApiVersions, Local, Release, Rendered, Request};
+use dunnage_render::{ApiVersions, Local, ReleaseContext, Rendered, Request};
 use dunnage_syntax::Sources;
 
 use super::chart::ChartArgs;
@@ -50,10 +50,10 @@ impl OfflineArgs {
     }
 
     pub fn render(&self, sources: &Sources, request: &Request) -> Rendered {
-        let release = Release {
+        let release = ReleaseContext {
             kube_version: self.kube_version.clone(),
             api_versions: ApiVersions::DefaultsAnd(self.api_versions.clone()),
-            ..Release::new(&self.name, self.namespace())
+            ..ReleaseContext::new(&self.name, self.namespace())
         };
         dunnage_render::render(&Local::default(), sources, request, &release)
     }
