@@ -15,7 +15,9 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::error::with_causes;
+use crate::request::Delivery;
 use crate::retry::{Retries, Tries};
+use crate::watch::{WatchEvent, parse_events};
 use crate::{Connection, Destination, Error, Refusal, Request, Resource, credentials};
 
 /// A little longer than the server's own limit on a request.
@@ -36,6 +38,8 @@ struct Shared {
 #[derive(Clone)]
 struct Transport {
     client: kube_client::Client,
+    /// The configuration, with a credential in the place of its plugin.
+    settled: Arc<Config>,
     made: Instant,
     expires: Option<Timestamp>,
 }
@@ -68,7 +72,7 @@ impl Client {
         &self.0.destination
     }
 
-    /// Any request may be sent more than once, so a write must be safe to repeat.
+    /// A request may be sent more than once, so a write must be safe to repeat or be marked [`Request::once`].
     pub async fn send(&self, request: &Request) -> Result<Reply, Error> {
         let (head, bytes) = self.exchange(request).await?.into_parts();
         let body = parse(&bytes).ok_or_else(|| Error::Unreadable {
@@ -139,6 +143,11 @@ impl Client {
         Ok(items.into_iter().map(Object::new).collect())
     }
 
+    /// Reads the whole of a short watch, such as [`Resource::watch`] asks for.
+    pub async fn watch_events(&self, request: &Request) -> Result<Vec<WatchEvent>, Error> {
+        parse_events(self.exchange(request).await?.body(), &request.action)
+    }
+
     async fn exchange(&self, request: &Request) -> Result<Response<Bytes>, Error> {
         let Shared {
             config,
@@ -150,7 +159,9 @@ impl Client {
         } = &*self.0;
         let (mut tries, mut rejected) = (Tries::new(), None);
         loop {
-            retries.check_outage()?;
+            if !matches!(request.delivery, Delivery::Urgent { .. }) {
+                retries.check_outage()?;
+            }
             let transport = self.transport(rejected).await?;
             let (error, asked) = match transport.attempt(request).await {
                 Ok(response) if response.status().is_success() => {
@@ -193,6 +204,11 @@ impl Client {
                     None,
                 ),
             };
+            match request.delivery {
+                Delivery::Repeatable => {}
+                Delivery::Once if error.has_code(429) => {}
+                Delivery::Once | Delivery::Urgent { .. } => return Err(error),
+            }
             sleep(retries.pause_after(error, asked, &mut tries)?).await;
         }
     }
@@ -222,7 +238,7 @@ impl Transport {
             .map_err(|error| error.to_string())
             .flatten()
             .map_err(Error::Credentials)?;
-        let client = kube_client::Client::try_from(config).map_err(|error| {
+        let client = kube_client::Client::try_from(config.clone()).map_err(|error| {
             Error::Credentials(format!(
                 "cannot use the kubeconfig's connection settings: {}",
                 with_causes(&error)
@@ -230,6 +246,7 @@ impl Transport {
         })?;
         Ok(Transport {
             client,
+            settled: Arc::new(config),
             made: Instant::now(),
             expires,
         })
@@ -244,16 +261,23 @@ impl Transport {
             .header(USER_AGENT, concat!("dunnage/", env!("CARGO_PKG_VERSION")))
             .body(request.body.clone().into())
             .map_err(|error| error.to_string())?;
+        let (client, patience) = match request.delivery {
+            Delivery::Urgent { patience } => {
+                let fresh = kube_client::Client::try_from(Config::clone(&self.settled));
+                (fresh.map_err(|error| root_cause(&error))?, patience)
+            }
+            _ => (self.client.clone(), REQUEST_TIMEOUT),
+        };
         let exchange = async {
-            let (head, body) = self.client.send(message).await?.into_parts();
+            let (head, body) = client.send(message).await?.into_parts();
             Ok::<_, kube_client::Error>(Response::from_parts(
                 head,
                 body.collect().await?.to_bytes(),
             ))
         };
-        match timeout(REQUEST_TIMEOUT, exchange).await {
+        match timeout(patience, exchange).await {
             Ok(outcome) => outcome.map_err(|error| root_cause(&error)),
-            Err(_) => Err(format!("no answer in {} s", REQUEST_TIMEOUT.as_secs())),
+            Err(_) => Err(format!("no answer in {} s", patience.as_secs())),
         }
     }
 }

@@ -91,10 +91,8 @@ impl Discovery {
         for (api_version, reply) in replies {
             match reply {
                 Ok(reply) => self.add_version(api_version, reply.body.items_at(&["resources"])),
-                Err(Error::Refused(refusal)) if refusal.code >= 500 => {
-                    _ = self.down.insert(api_version.into())
-                }
-                Err(Error::Refused(_)) => {}
+                Err(error) if error.has_code(404) => _ = self.down.remove(api_version),
+                Err(Error::Refused(_)) => _ = self.down.insert(api_version.into()),
                 Err(error) => return Err(error),
             }
         }
@@ -132,6 +130,11 @@ impl Discovery {
 
     pub fn is_down(&self, api_version: &str) -> bool {
         self.down.contains(api_version)
+    }
+
+    /// The group versions whose kinds are not known, because they are down, forbidden or throttled.
+    pub fn unreadable(&self) -> impl Iterator<Item = &str> {
+        self.down.iter().map(String::as_str)
     }
 
     fn add_group(&mut self, group: &Node) {

@@ -14,15 +14,16 @@ pub struct Refusal {
     pub code: u16,
     pub reason: String,
     pub message: String,
-    pub causes: Vec<Cause>,
+    pub causes: Vec<StatusCause>,
     /// The kind of thing that the refusal is about, as a plural, where the server says.
     pub about: String,
     /// What was asked, in RBAC's words.
     pub action: String,
 }
 
+/// One entry of a Status's `details.causes`.
 #[derive(Clone, Debug)]
-pub struct Cause {
+pub struct StatusCause {
     pub reason: String,
     pub field: String,
     pub message: String,
@@ -47,7 +48,7 @@ impl Refusal {
     pub(crate) fn new(code: u16, status: Option<&Node>, text: &str, action: &str) -> Refusal {
         let status = status.unwrap_or(&Node::NULL);
         let field = |node: &Node, keys: &[&str]| node.str_at(keys).unwrap_or_default().to_owned();
-        let cause = |node: &Node| Cause {
+        let cause = |node: &Node| StatusCause {
             reason: field(node, &["reason"]),
             field: field(node, &["field"]),
             message: field(node, &["message"]),

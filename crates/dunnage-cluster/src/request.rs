@@ -1,5 +1,7 @@
 //! Requests as plain data. Building one sends nothing.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use dunnage_manifest::{ObjectId, split_api_version};
 use dunnage_syntax::{Node, json};
@@ -37,6 +39,14 @@ pub enum Propagation {
     Orphan,
 }
 
+/// How a request is sent, and whether it may be sent again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Delivery {
+    Repeatable,
+    Once,
+    Urgent { patience: Duration },
+}
+
 #[derive(Clone)]
 pub struct Request {
     pub(crate) method: Method,
@@ -47,6 +57,7 @@ pub struct Request {
     /// What is asked, in RBAC's words: `list secrets in namespace "web"`.
     pub(crate) action: String,
     pub(crate) resource: Option<Resource>,
+    pub(crate) delivery: Delivery,
 }
 
 impl Resource {
@@ -81,6 +92,18 @@ impl Resource {
     /// An empty namespace means all of them.
     pub fn list(&self, namespace: &str) -> Request {
         self.request("list", Method::GET, namespace, None)
+    }
+
+    /// Asks what has happened to one object since a resource version. The server ends the stream after a second.
+    pub fn watch(&self, id: &ObjectId, since_resource_version: &str) -> Request {
+        // A field selector gives these three characters a meaning.
+        let name = id.name.replace('\\', r"\\");
+        let name = name.replace(',', r"\,").replace('=', r"\=");
+        self.request("watch", Method::GET, &id.namespace, None)
+            .with("watch", "true")
+            .with("fieldSelector", &format!("metadata.name={name}"))
+            .with("resourceVersion", since_resource_version)
+            .with("timeoutSeconds", "1")
     }
 
     pub fn create(&self, namespace: &str, object: &Node, manager: &str, mode: Mode) -> Request {
@@ -175,6 +198,7 @@ impl Request {
             accept: JSON,
             action,
             resource: None,
+            delivery: Delivery::Repeatable,
         }
     }
 
@@ -192,6 +216,24 @@ impl Request {
     pub fn metadata_only(self) -> Request {
         Request {
             accept: METADATA_LIST,
+            ..self
+        }
+    }
+
+    /// Marks a request that is not safe to repeat. It is not sent again after a lost reply, a timeout or a 5xx, which
+    /// leave its outcome unknown.
+    pub fn once(self) -> Request {
+        Request {
+            delivery: Delivery::Once,
+            ..self
+        }
+    }
+
+    /// Marks a request that must not wait, such as a lock's renewal. It goes ahead of all others over a new connection,
+    /// and is tried once. Giving up after `patience` does not count toward an outage.
+    pub fn urgent(self, patience: Duration) -> Request {
+        Request {
+            delivery: Delivery::Urgent { patience },
             ..self
         }
     }

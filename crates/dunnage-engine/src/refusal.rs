@@ -1,6 +1,6 @@
 //! Turns the server's refusals into diagnostics that point at the manifest.
 
-use dunnage_cluster::{Cause, Error, Refusal};
+use dunnage_cluster::{Error, Refusal, StatusCause};
 use dunnage_manifest::Object;
 use dunnage_syntax::{Code, Diagnostic, FieldPath, Node, Severity, Step, json};
 
@@ -110,7 +110,7 @@ pub(crate) fn is_flaw(refusal: &Refusal) -> bool {
         || field_causes(refusal).next().is_some()
 }
 
-fn field_causes(refusal: &Refusal) -> impl Iterator<Item = &Cause> {
+fn field_causes(refusal: &Refusal) -> impl Iterator<Item = &StatusCause> {
     refusal
         .causes
         .iter()
