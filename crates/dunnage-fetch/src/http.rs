@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::time::Duration;
 
-use dunnage_syntax::{Code, Diagnostic};
+use dunnage_syntax::{Code, Diagnostic, Remedy};
 use flate2::read::MultiGzDecoder;
 use ureq::http::{self, StatusCode, header};
 use ureq::unversioned::resolver::DefaultResolver;
@@ -214,12 +214,9 @@ fn unreachable(address: &Address, proxy: Option<&ureq::Proxy>, error: &ureq::Err
         Diagnostic::error(Code::Unreachable, message)
     };
     if reason.contains("UnknownIssuer") {
-        error.help(
-            "name its authority's certificate with SSL_CERT_FILE or, for a chart, with `--ca-file`",
-        )
+        error.remedy(Remedy::TrustAuthority)
     } else if reason.contains("InvalidContentType") {
-        error
-            .help("the server does not speak TLS: use `http://` or, for a registry, `--plain-http`")
+        error.remedy(Remedy::UsePlainHttp)
     } else {
         error
     }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
-use dunnage_syntax::{Diagnostic, Node, spelling};
+use dunnage_syntax::{Diagnostic, Node, Remedy, spelling};
 use ureq::http::StatusCode;
 
 use crate::address::Address;
@@ -126,9 +126,9 @@ impl Fetcher {
         match (reply.status(), stored) {
             (StatusCode::NOT_MODIFIED, Some((_, bytes))) => Ok(bytes.to_vec()),
             (StatusCode::NOT_FOUND, _) => Err(reply.refusal().help(NOT_A_REPOSITORY)),
-            (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, _) => Err(reply
-                .refusal()
-                .help("check `--username` and `--password`, or what `helm repo add` was given")),
+            (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, _) => {
+                Err(reply.refusal().remedy(Remedy::CheckLogin))
+            }
             _ => {
                 let tag = reply.header("etag").map(str::to_owned);
                 let bytes = reply.success()?.bytes(INDEX_SIZE)?;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use dunnage_syntax::Node;
+use dunnage_syntax::{Node, Remedy};
 
 use crate::address::Address;
 use crate::document::{self, text};
@@ -75,7 +75,7 @@ pub(crate) fn named(settings: &Settings, name: &str) -> Result<Entry> {
                 "there is no chart repository named {name:?}{}",
                 file.unwrap_or_default()
             ))
-            .help("add it with `helm repo add`, or give its URL with `--repo`")
+            .remedy(Remedy::NameRepository)
         })
 }
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use dunnage_syntax::semver::Constraint;
-use dunnage_syntax::{Code, Diagnostic, FieldPath, Source, Sources, has_errors};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Remedy, Source, Sources, has_errors};
 use dunnage_template::{Dict, Engine, Error, Value};
 
 use crate::documents::{self, Written};
@@ -254,5 +254,5 @@ fn check_installable(chart: &Chart, kube_version: &KubeVersion) -> Result<()> {
         kube_version.full
     );
     let error = Diagnostic::error(Code::KubeVersion, message).at(metadata.span("KubeVersion"));
-    Err(error.help("without a cluster, `--kube-version` says which version to assume"))
+    Err(error.remedy(Remedy::AssumeKubeVersion))
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use dunnage_manifest::EntryKind;
 use dunnage_syntax::url::redacted_if_url;
-use dunnage_syntax::{Code, Diagnostic, Source, Span};
+use dunnage_syntax::{Code, Diagnostic, Remedy, Source, Span};
 
 use crate::context::{Context, placed};
 use crate::fields::{Quoted, Text, suggesting};
@@ -307,8 +307,7 @@ impl<'a> Folder<'a> {
         );
         Err(match self.checkout {
             Some(_) => restricted(message, path),
-            None => restricted(message, path)
-                .help("move it there, or pass `--load-restrictor LoadRestrictionsNone`"),
+            None => restricted(message, path).remedy(Remedy::LiftLoadRestriction),
         })
     }
 

@@ -16,7 +16,7 @@ pub use dunnage_helm::{
 };
 pub use dunnage_kustomize::LoadRestrictor;
 use dunnage_manifest::{Files, Object};
-use dunnage_syntax::{Code, Diagnostic, Sources, has_errors};
+use dunnage_syntax::{Code, Diagnostic, Remedy, Sources, has_errors};
 pub use kustomization::KustomizeOptions;
 pub use local::Local;
 
@@ -114,9 +114,10 @@ pub fn render(
         .flag_in_use()
         .filter(|_| !context.has_chart_source.get() && rendered.diagnostics.is_empty())
     {
-        let message = format!("{flag} is for Helm charts, and no source is one");
+        let message = "an option for charts is given, and no source is a Helm chart";
+        let option = flag.trim_start_matches('-');
         rendered.diagnostics.push(
-            Diagnostic::error(Code::Usage, message).help("a chart's folder holds a Chart.yaml"),
+            Diagnostic::error(Code::Usage, message).remedy(Remedy::DropChartOption { option }),
         );
     }
     rendered

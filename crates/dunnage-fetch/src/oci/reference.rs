@@ -31,7 +31,7 @@ impl Reference {
         let (registry, path) = parts.ok_or_else(|| refuse("write `oci://host/path/chart`"))?;
         if !is_of(registry, ".-_:[]") {
             return Err(refuse(
-                "only a host and a port may follow `oci://`; give a login with `--username`",
+                "only a host and a port may follow `oci://`; give the login apart from the address",
             ));
         }
         let (path, digest) = match path.split_once('@') {
@@ -57,7 +57,7 @@ impl Reference {
         }
         if tag.as_ref().is_some_and(|tag| !is_of(tag, "._-")) {
             return Err(refuse(
-                "a tag may hold only letters, digits, `.`, `_` and `-`; give a range with `--version`",
+                "a tag may hold only letters, digits, `.`, `_` and `-`; give a range as the chart's version",
             ));
         }
         Ok(Reference {

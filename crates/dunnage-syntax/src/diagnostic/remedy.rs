@@ -28,6 +28,22 @@ pub enum Remedy {
     /// Drop a damaged record, and adopt the objects again.
     ForgetRecord,
     RunAgain,
+    /// Leave out an option that only charts take. `option` is its flag without the dashes.
+    DropChartOption {
+        option: &'static str,
+    },
+    /// Let a kustomization read a file outside its folder.
+    LiftLoadRestriction,
+    /// Say where a chart repository is.
+    NameRepository,
+    /// Correct the login for a chart repository.
+    CheckLogin,
+    /// Trust the authority that signed a server's certificate.
+    TrustAuthority,
+    /// Fetch from a server that has no TLS.
+    UsePlainHttp,
+    /// Say which Kubernetes version a chart sees when there is no cluster.
+    AssumeKubeVersion,
 }
 
 impl fmt::Display for Remedy {
@@ -55,6 +71,25 @@ impl fmt::Display for Remedy {
             Remedy::ChooseAnotherName => "choose another --name",
             Remedy::ForgetRecord => "`dunnage forget` drops it; then apply with --adopt",
             Remedy::RunAgain => "run the command again to finish",
+            Remedy::DropChartOption { option } => {
+                &format!("--{option} is for Helm charts; a chart's folder holds a Chart.yaml")
+            }
+            Remedy::LiftLoadRestriction => {
+                "move it there, or pass `--load-restrictor LoadRestrictionsNone`"
+            }
+            Remedy::NameRepository => "add it with `helm repo add`, or give its URL with `--repo`",
+            Remedy::CheckLogin => {
+                "check `--username` and `--password`, or what `helm repo add` was given"
+            }
+            Remedy::TrustAuthority => {
+                "name its authority's certificate with SSL_CERT_FILE or, for a chart, with `--ca-file`"
+            }
+            Remedy::UsePlainHttp => {
+                "the server does not speak TLS: use `http://` or, for a registry, `--plain-http`"
+            }
+            Remedy::AssumeKubeVersion => {
+                "without a cluster, `--kube-version` says which version to assume"
+            }
         };
         out.write_str(text)
     }
