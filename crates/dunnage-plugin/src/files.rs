@@ -17,7 +17,8 @@ pub fn install(folder: &Path, name: &str) -> Result<PathBuf, Diagnostic> {
 
 /// A link would not do: writing a new version over the program would change the plugin of the old one.
 fn copy(program: &Path, folder: &Path, file: &Path) -> io::Result<()> {
-    let stamp = |path: &Path| fs::metadata(path).and_then(|it| Ok((it.len(), it.modified()?)));
+    let stamp =
+        |path: &Path| fs::metadata(path).and_then(|file| Ok((file.len(), file.modified()?)));
     let (length, modified) = stamp(program)?;
     if stamp(file).is_ok_and(|installed| installed == (length, modified)) {
         return Ok(());

@@ -61,9 +61,10 @@ pub fn declarations() -> BTreeMap<String, messages::Function> {
 }
 
 pub fn call(name: &str, arguments: &[DynamicValue]) -> Result<DynamicValue, String> {
-    let (Some(function), [argument]) =
-        (FUNCTIONS.into_iter().find(|it| it.name == name), arguments)
-    else {
+    let (Some(function), [argument]) = (
+        FUNCTIONS.into_iter().find(|function| function.name == name),
+        arguments,
+    ) else {
         return Err(format!(
             "dunnage has no function {name} of {} arguments",
             arguments.len()
@@ -106,7 +107,7 @@ fn decode(text: &Node) -> Result<Vec<Node>, String> {
     };
     let source = sources
         .add_bytes("the text", text.as_str().unwrap_or_default().into())
-        .map_err(|it| explain(&it))?;
+        .map_err(|error| explain(&error))?;
     let parsed = dunnage_manifest::parse_documents(&sources, &source);
     if let Some(error) = parsed
         .diagnostics
@@ -115,10 +116,9 @@ fn decode(text: &Node) -> Result<Vec<Node>, String> {
     {
         return Err(explain(error));
     }
-    let documents = parsed
-        .documents
-        .into_iter()
-        .filter(|it| !it.is_null() && it.as_map().is_none_or(|map| !map.is_empty()));
+    let documents = parsed.documents.into_iter().filter(|document| {
+        !document.is_null() && document.as_map().is_none_or(|map| !map.is_empty())
+    });
     let checked = documents.map(|document| match flaw(&document) {
         Some(flaw) => Err(explain(
             &Diagnostic::error(Code::Usage, format!("the document {flaw}")).at(document.span),
@@ -140,7 +140,7 @@ fn encode(value: &Node) -> Result<Node, String> {
         Some(items) => items
             .iter()
             .enumerate()
-            .map(|(at, it)| write("---\n", &format!("element {at}"), it))
+            .map(|(at, item)| write("---\n", &format!("element {at}"), item))
             .collect(),
         None => write("", "the value", value),
     };
@@ -167,7 +167,7 @@ mod tests {
             let manifests = decode(&text.into()).unwrap();
             manifests
                 .iter()
-                .map(|it| it.str_at(&["word"]).unwrap().to_owned())
+                .map(|manifest| manifest.str_at(&["word"]).unwrap().to_owned())
                 .collect::<Vec<_>>()
         };
         let json = r#"{"apiVersion": "v1", "kind": "A", "metadata": {}, "word": "\ud83d\ude00"}"#;

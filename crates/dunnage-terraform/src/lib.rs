@@ -9,7 +9,12 @@ mod manifest;
 mod plugin;
 mod protocol;
 mod provider;
+mod registry;
 mod release;
+mod remedy;
+mod report;
+mod resource;
+mod rpc;
 mod sources;
 
 pub use install::{SOURCE, install};

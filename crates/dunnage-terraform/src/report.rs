@@ -2,11 +2,12 @@
 
 use dunnage_engine::{Catalogs, Fallible, Redactor};
 use dunnage_manifest::Object;
-use dunnage_syntax::{Code, Diagnostic, FieldPath, Palette, Step, printable};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Palette, Sources, Step, printable};
 
-use super::Call;
 use crate::cty::Value;
 use crate::protocol::messages::{self, AttributePath, PathStep};
+use crate::provider::Call;
+use crate::resource::Wording;
 use crate::sources::is_inline;
 
 /// Shorter secrets are mostly ordinary words, so they are hidden only between quotes.
@@ -15,80 +16,73 @@ const LONGEST_QUOTED: usize = 80;
 /// Terraform takes long to print each, and nobody reads so many.
 const MOST_DIAGNOSTICS: usize = 100;
 
-/// How one kind of resource speaks of itself.
-#[derive(Default)]
-pub struct Wording {
-    /// The argument that holds the object whose fields diagnostics name.
-    pub object_argument: Option<&'static str>,
-    /// Puts the engine's advice, which names the command line's flags, in terms of arguments.
-    pub advice: Option<fn(&str) -> String>,
+/// Gives a call's result, and all that there is to say. Places are found in `config`.
+pub fn finish<T>(
+    call: Call,
+    outcome: Fallible<T>,
+    wording: &Wording,
+    config: &Value,
+) -> (Option<T>, Vec<messages::Diagnostic>) {
+    let result = outcome.map_err(|errors| call.report(errors)).ok();
+    let sources = call.sources.clone();
+    let (mut diagnostics, secrets) = call.into_findings();
+    diagnostics.sort_by_key(|diagnostic| (!diagnostic.is_error(), diagnostic.code != Code::Plan));
+    let unsaid = diagnostics.len().saturating_sub(MOST_DIAGNOSTICS);
+    diagnostics.truncate(MOST_DIAGNOSTICS);
+    if unsaid > 0 {
+        diagnostics.push(Diagnostic::warning(
+            Code::Limit,
+            format!("{unsaid} more problems are not shown"),
+        ));
+    }
+    for source in sources
+        .all()
+        .iter()
+        .filter(|source| is_inline(source.name()))
+    {
+        sources.conceal(source.span());
+    }
+    let reporter = Reporter {
+        sources: &sources,
+        secrets,
+        wording,
+        config,
+    };
+    let translated = diagnostics
+        .iter()
+        .map(|diagnostic| reporter.translate(diagnostic));
+    (result, translated.collect())
 }
 
-impl Call<'_> {
-    /// Gives the result, and all that there is to say. Places are found in `config`.
-    pub(super) fn finish<T>(
-        self,
-        outcome: Fallible<T>,
-        wording: &Wording,
-        config: &Value,
-    ) -> (Option<T>, Vec<messages::Diagnostic>) {
-        let result = outcome.map_err(|errors| self.report(errors)).ok();
-        let mut diagnostics = self.diagnostics.take();
-        diagnostics
-            .sort_by_key(|diagnostic| (!diagnostic.is_error(), diagnostic.code != Code::Plan));
-        let unsaid = diagnostics.len().saturating_sub(MOST_DIAGNOSTICS);
-        diagnostics.truncate(MOST_DIAGNOSTICS);
-        diagnostics.extend((unsaid > 0).then(|| {
-            Diagnostic::warning(Code::Limit, format!("{unsaid} more problems are not shown"))
-        }));
-        for source in self
-            .sources
-            .all()
-            .iter()
-            .filter(|source| is_inline(source.name()))
-        {
-            self.sources.conceal(source.span());
-        }
-        (
-            result,
-            diagnostics
-                .iter()
-                .map(|diagnostic| self.translate(diagnostic, wording, config))
-                .collect(),
-        )
-    }
+struct Reporter<'a> {
+    sources: &'a Sources,
+    secrets: Vec<String>,
+    wording: &'a Wording,
+    config: &'a Value,
+}
 
-    fn translate(
-        &self,
-        diagnostic: &Diagnostic,
-        wording: &Wording,
-        config: &Value,
-    ) -> messages::Diagnostic {
+impl Reporter<'_> {
+    fn translate(&self, diagnostic: &Diagnostic) -> messages::Diagnostic {
+        let (wording, config) = (self.wording, self.config);
         let redactor = self.redactor(diagnostic);
         let mut shown = diagnostic.clone();
-        let reword = |text: &str| {
-            wording
-                .advice
-                .map_or_else(|| text.to_owned(), |advice| advice(text))
-        };
         if diagnostic.code != Code::Plan {
-            shown.help = diagnostic
-                .help
-                .as_deref()
-                .map(|help| redactor.text(&reword(help)));
+            let help = diagnostic
+                .remedy
+                .as_ref()
+                .map(wording.spell)
+                .or(shown.help.take());
+            shown.help = help.map(|help| redactor.text(&help));
             shown.message = redactor.text(&diagnostic.message);
         }
         // OpenTofu shows no line inside an argument, so the message must name the value.
-        if let Some(quoted) =
-            refused_text(diagnostic, wording, config).filter(|it| !diagnostic.message.contains(it))
+        if let Some(quoted) = refused_text(diagnostic, wording, config)
+            .filter(|quoted| !diagnostic.message.contains(quoted))
         {
             shown.message = redactor.text(&format!("{} (it is {quoted})", diagnostic.message));
         }
-        if diagnostic.code == Code::Usage {
-            shown.message = reword(&shown.message);
-        }
         let mut summary = printable(&std::mem::take(&mut shown.message));
-        let report = shown.report(&self.sources);
+        let report = shown.report(self.sources);
         let mut detail = match report.place() {
             // Terraform wraps every line that does not start with a space.
             Some(_) => report
@@ -133,13 +127,16 @@ impl Call<'_> {
     }
 
     fn redactor(&self, diagnostic: &Diagnostic) -> Redactor {
-        let names = diagnostic
-            .object
-            .iter()
-            .flat_map(|it| [Some(&it.name), Some(&it.kind), it.namespace.as_ref()]);
+        let names = diagnostic.object.iter().flat_map(|subject| {
+            [
+                Some(&subject.name),
+                Some(&subject.kind),
+                subject.namespace.as_ref(),
+            ]
+        });
         let public: Vec<&String> = names.flatten().collect();
-        let secrets = self.secrets.borrow();
-        let spellings = secrets
+        let spellings = self
+            .secrets
             .iter()
             .filter(|secret| !secret.is_empty() && !public.contains(secret))
             .flat_map(|secret| {
@@ -159,7 +156,7 @@ fn refused_text(diagnostic: &Diagnostic, wording: &Wording, config: &Value) -> O
     diagnostic
         .object
         .as_ref()
-        .filter(|it| is_about_value && !it.kind.eq_ignore_ascii_case("Secret"))?;
+        .filter(|subject| is_about_value && !subject.kind.eq_ignore_ascii_case("Secret"))?;
     let object =
         Catalogs::built_in().coerced(&Object::new(config.get(wording.object_argument?).to_node()));
     let text = diagnostic
@@ -167,7 +164,7 @@ fn refused_text(diagnostic: &Diagnostic, wording: &Wording, config: &Value) -> O
         .as_ref()?
         .find(&object.root)?
         .as_str()
-        .filter(|it| it.len() <= LONGEST_QUOTED)?;
+        .filter(|text| text.len() <= LONGEST_QUOTED)?;
     Some(format!("{text:?}"))
 }
 
@@ -211,7 +208,7 @@ fn nearest_attribute(path: &FieldPath, config: &Value, skips_nulls: bool) -> Att
     AttributePath { steps }
 }
 
-pub(super) fn attribute(name: &str) -> PathStep {
+pub fn attribute(name: &str) -> PathStep {
     PathStep {
         attribute: Some(name.into()),
         ..PathStep::default()

@@ -1,29 +1,88 @@
-//! The kinds of resource, and what they have in common.
+//! What the protocol asks of a resource type and of a data source.
 
-use dunnage_engine::Fallible;
-use dunnage_syntax::{Code, Diagnostic};
+use std::pin::Pin;
+
+use dunnage_syntax::{Fallible, Remedy};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Call, Wording};
 use crate::cty::Value;
 use crate::protocol::schema::Block;
-use crate::{manifest, release};
+use crate::provider::Call;
+use crate::remedy;
 
-/// Of every resource's state and identity. `kubernetes_manifest` is at 1, and its states must open here.
-pub const SCHEMA_VERSION: i64 = 1;
+/// Work that may reach the cluster. It is boxed so that the traits can be used as objects.
+pub type Task<'a, T> = Pin<Box<dyn Future<Output = Fallible<T>> + 'a>>;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    Manifest,
-    Release,
+pub trait ResourceType {
+    /// The names that it is served under. A `moved` block may go from any of them to any other.
+    fn names(&self) -> &'static [&'static str];
+
+    fn schema(&self) -> Block;
+
+    fn identity_schema(&self) -> Block;
+
+    /// Gives `None` until all of the identity is known.
+    fn identity(&self, state: &Value) -> Option<Value>;
+
+    fn wording(&self) -> Wording {
+        Wording::default()
+    }
+
+    fn validate(&self, config: &Value) -> Fallible<()>;
+
+    /// Gives a stored state today's form. It contacts nothing.
+    fn upgrade(&self, state: Value) -> Fallible<Value> {
+        Ok(state)
+    }
+
+    /// Finds a resource by `identity`, or by `id` if that is null. It gives just enough for a read to fill in.
+    fn import<'a>(&self, call: &'a Call, id: &'a str, identity: &'a Value) -> Task<'a, Instance>;
+
+    fn read<'a>(&self, call: &'a Call, state: Instance) -> Task<'a, Instance>;
+
+    /// `config` is null for a deletion.
+    fn plan<'a>(&self, call: &'a Call, prior: &'a Instance, config: &'a Value)
+    -> Task<'a, Planned>;
+
+    /// An error leaves the state as it was. `config` matters only for its write-only arguments.
+    fn apply<'a>(
+        &self,
+        call: &'a Call,
+        prior: &'a Instance,
+        planned: Value,
+        config: &'a Value,
+    ) -> Task<'a, Instance>;
 }
 
-pub const KINDS: [(&str, Kind); 3] = [
-    ("dunnage_manifest", Kind::Manifest),
-    ("kubernetes_manifest", Kind::Manifest),
-    ("dunnage_release", Kind::Release),
-];
+pub trait DataSource {
+    /// The names that it is served under.
+    fn names(&self) -> &'static [&'static str];
+
+    fn schema(&self) -> Block;
+
+    fn validate(&self, _config: &Value) -> Fallible<()> {
+        Ok(())
+    }
+
+    fn read<'a>(&self, call: &'a Call, config: &'a Value) -> Task<'a, Value>;
+}
+
+/// How a resource type's diagnostics refer to its arguments.
+pub struct Wording {
+    /// The argument that holds the object whose fields diagnostics name.
+    pub object_argument: Option<&'static str>,
+    pub spell: fn(&Remedy) -> String,
+}
+
+impl Default for Wording {
+    fn default() -> Wording {
+        Wording {
+            object_argument: None,
+            spell: remedy::for_sources,
+        }
+    }
+}
 
 /// A resource's state. The value is null where there is no such resource.
 #[derive(Clone)]
@@ -52,115 +111,8 @@ impl Instance {
         }
     }
 
-    /// `None` where another provider wrote the state.
+    /// Gives `None` where another provider wrote the state.
     pub fn memo<T: DeserializeOwned>(&self) -> Option<T> {
         serde_json::from_slice(&self.private).ok()
-    }
-}
-
-impl Kind {
-    pub fn named(name: &str) -> Result<Kind, Diagnostic> {
-        let found = KINDS
-            .iter()
-            .find(|(known, _)| *known == name)
-            .map(|(_, kind)| *kind);
-        found.ok_or_else(|| {
-            Diagnostic::error(Code::Usage, format!("dunnage has no resource type {name}"))
-                .help("keep hashicorp/kubernetes for it, and name dunnage in the `provider` of each manifest")
-        })
-    }
-
-    pub fn schema(self) -> Block {
-        match self {
-            Kind::Manifest => manifest::schema(),
-            Kind::Release => release::schema(),
-        }
-    }
-
-    pub fn identity_schema(self) -> Block {
-        match self {
-            Kind::Manifest => manifest::identity_schema(),
-            Kind::Release => release::identity_schema(),
-        }
-    }
-
-    /// `None` until all of it is known.
-    pub fn identity(self, state: &Value) -> Option<Value> {
-        match self {
-            Kind::Manifest => manifest::identity(state),
-            Kind::Release => release::identity(state),
-        }
-    }
-
-    pub fn wording(self) -> Wording {
-        match self {
-            Kind::Manifest => manifest::WORDING,
-            Kind::Release => release::WORDING,
-        }
-    }
-
-    pub fn validate(self, config: &Value) -> Fallible<()> {
-        match self {
-            Kind::Manifest => manifest::validate(config),
-            Kind::Release => release::validate(config),
-        }
-    }
-
-    /// Contacts nothing.
-    pub fn open(self, version: i64, stored: &[u8]) -> Fallible<Value> {
-        if version > SCHEMA_VERSION {
-            let message =
-                format!("the state has schema version {version}, which a later provider wrote");
-            return Err(Diagnostic::error(Code::State, message)
-                .help("install that provider again")
-                .into());
-        }
-        let value = Value::from_stored(stored, &self.schema().implied_type())?;
-        match self {
-            Kind::Manifest => manifest::upgrade(value),
-            Kind::Release => Ok(value),
-        }
-    }
-
-    /// By `identity` unless that is null. Gives just enough for a read to fill in.
-    pub async fn import(self, call: &Call<'_>, id: &str, identity: &Value) -> Fallible<Instance> {
-        match self {
-            Kind::Manifest => manifest::import(call, id, identity).await,
-            Kind::Release => release::import(call, id, identity).await,
-        }
-    }
-
-    pub async fn read(self, call: &Call<'_>, state: Instance) -> Fallible<Instance> {
-        match self {
-            Kind::Manifest => manifest::read(call, state).await,
-            Kind::Release => release::read(call, state).await,
-        }
-    }
-
-    /// `config` is null for a deletion.
-    pub async fn plan(
-        self,
-        call: &Call<'_>,
-        prior: &Instance,
-        config: &Value,
-    ) -> Fallible<Planned> {
-        match self {
-            Kind::Manifest => manifest::plan(call, prior, config).await,
-            Kind::Release => release::plan(call, prior, config).await,
-        }
-    }
-
-    /// An error leaves the state as it was. `config` matters only for its write-only arguments.
-    pub async fn apply(
-        self,
-        call: &Call<'_>,
-        prior: &Instance,
-        planned: Value,
-        config: &Value,
-    ) -> Fallible<Instance> {
-        match self {
-            Kind::Manifest => manifest::apply(call, prior, planned, config).await,
-            Kind::Release => release::apply(call, prior, planned, config).await,
-        }
     }
 }

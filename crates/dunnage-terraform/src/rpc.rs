@@ -1,33 +1,37 @@
 //! One function for each call of the protocol. They unpack, delegate and pack.
 
 use dunnage_engine::Fallible;
-use dunnage_syntax::{Code, Diagnostic};
+use dunnage_syntax::{Code, Diagnostic, FieldPath};
 
-use super::report::attribute;
-use super::resource::{KINDS, Kind, SCHEMA_VERSION};
-use super::settings::{self, Target};
-use super::{Call, Instance, Provider, Wording};
 use crate::cty::Value;
-use crate::data::{DATA_SOURCES, DataSource};
 use crate::functions;
 use crate::protocol::calls::*;
 use crate::protocol::messages::{
     self, AttributePath, Capabilities, DynamicValue, Empty, IdentityData, RawState,
 };
+use crate::provider::settings::{self, Target};
+use crate::provider::{Call, Provider};
+use crate::registry::{self, DATA_SOURCES, RESOURCE_TYPES};
+use crate::report::{self, attribute};
+use crate::resource::{DataSource, Instance, ResourceType, Wording};
+
+/// The version of every state and identity. `kubernetes_manifest` is at 1, and its states must open here.
+const SCHEMA_VERSION: i64 = 1;
 
 type Diagnostics = Vec<messages::Diagnostic>;
+type Kind = &'static dyn ResourceType;
 
 pub async fn schemas(_: &Provider, _: Empty) -> SchemaResponse {
-    let sources = DATA_SOURCES
+    let resources = RESOURCE_TYPES
         .iter()
-        .map(|(name, source)| (name.to_string(), source.schema().to_schema(SCHEMA_VERSION)));
+        .flat_map(|kind| under_each(kind.names(), kind.schema().to_schema(SCHEMA_VERSION)));
+    let data_sources = DATA_SOURCES
+        .iter()
+        .flat_map(|source| under_each(source.names(), source.schema().to_schema(SCHEMA_VERSION)));
     SchemaResponse {
         provider: Some(settings::schema().to_schema(0)),
-        resources: KINDS
-            .iter()
-            .map(|(name, kind)| (name.to_string(), kind.schema().to_schema(SCHEMA_VERSION)))
-            .collect(),
-        data_sources: sources.collect(),
+        resources: resources.collect(),
+        data_sources: data_sources.collect(),
         capabilities: Some(Capabilities {
             plan_destroy: true,
             get_provider_schema_optional: true,
@@ -38,15 +42,21 @@ pub async fn schemas(_: &Provider, _: Empty) -> SchemaResponse {
 }
 
 pub async fn identity_schemas(_: &Provider, _: Empty) -> IdentitySchemasResponse {
-    let declare = |(name, kind): &(&str, Kind)| {
-        (
-            name.to_string(),
+    let schemas = RESOURCE_TYPES.iter().flat_map(|kind| {
+        under_each(
+            kind.names(),
             kind.identity_schema().to_identity_schema(SCHEMA_VERSION),
         )
-    };
+    });
     IdentitySchemasResponse {
-        schemas: KINDS.iter().map(declare).collect(),
+        schemas: schemas.collect(),
     }
+}
+
+fn under_each<T: Clone>(names: &[&str], schema: T) -> impl Iterator<Item = (String, T)> {
+    names
+        .iter()
+        .map(move |name| (name.to_string(), schema.clone()))
 }
 
 pub async fn functions(_: &Provider, _: Empty) -> FunctionsResponse {
@@ -80,22 +90,30 @@ pub async fn configure(provider: &Provider, request: ConfigureRequest) -> Diagno
     let config = settings::schema().decode(request.config.as_ref());
     let (_, diagnostics) = answer(provider, &Wording::default(), config, async |_, config| {
         let target = Target::read(&config.to_node(), |name| std::env::var(name).ok())?;
-        Ok(provider
-            .target
-            .set(target)
-            .map_err(|_| Diagnostic::error(Code::Protocol, "the provider is configured twice"))?)
+        Ok(provider.configure(target)?)
     })
     .await;
     DiagnosticsResponse { diagnostics }
 }
 
 pub async fn stop(provider: &Provider, _: Empty) -> Empty {
-    _ = provider.stop.set(());
+    provider.stop();
     Empty {}
 }
 
-pub async fn validate_resource(provider: &Provider, request: ConfigRequest) -> DiagnosticsResponse {
-    let validate = async |_: &Call, kind: Kind, config: &Value| kind.validate(config);
+pub async fn validate_resource(
+    provider: &Provider,
+    request: ValidateRequest,
+) -> DiagnosticsResponse {
+    let allows_write_only = request
+        .capabilities
+        .is_some_and(|client| client.write_only_attributes_allowed);
+    let validate = async |_: &Call, kind: Kind, config: &Value| {
+        if !allows_write_only {
+            refuse_write_only(kind, config)?;
+        }
+        kind.validate(config)
+    };
     DiagnosticsResponse {
         diagnostics: about(provider, &request.type_name, &request.config, validate)
             .await
@@ -103,11 +121,34 @@ pub async fn validate_resource(provider: &Provider, request: ConfigRequest) -> D
     }
 }
 
+/// A client that does not know write-only arguments would print them, and store them in its plan. An unknown one may
+/// still turn out null, and is validated again once it is known.
+fn refuse_write_only(kind: Kind, config: &Value) -> Fallible<()> {
+    let refusal = |name: &str| {
+        let message =
+            format!("`{name}` is write-only, which needs Terraform or OpenTofu 1.11 or later");
+        Diagnostic::error(Code::Unsupported, message)
+            .field(FieldPath::of(&[name]))
+            .help("upgrade: this version would show the value in its plan")
+    };
+    let schema = kind.schema();
+    let errors: Vec<Diagnostic> = schema
+        .write_only()
+        .filter(|name| !matches!(config.get(name), Value::Null(_) | Value::Unknown(_)))
+        .map(refusal)
+        .collect();
+    if errors.is_empty() {
+        Ok(())
+    } else {
+        Err(errors)
+    }
+}
+
 pub async fn upgrade_state(provider: &Provider, request: UpgradeRequest) -> StateResponse {
     let (state, diagnostics) = about(provider, &request.type_name, &None, async |_, kind, _| {
         Ok(kind
             .schema()
-            .encode(kind.open(request.version, json_of(&request.stored))?))
+            .encode(open(kind, request.version, json_of(&request.stored))?))
     })
     .await;
     StateResponse { state, diagnostics }
@@ -137,7 +178,7 @@ pub async fn upgrade_identity(
 pub async fn move_state(provider: &Provider, request: MoveRequest) -> MoveResponse {
     let (source, target) = (&request.source_type_name, &request.target_type_name);
     let (moved, diagnostics) = about(provider, target, &None, async |_, kind, _| {
-        if Kind::named(source).ok() != Some(kind) {
+        if !kind.names().contains(&source.as_str()) {
             let error = Diagnostic::error(
                 Code::Usage,
                 format!("a {source} cannot be moved to a {target}"),
@@ -148,7 +189,7 @@ pub async fn move_state(provider: &Provider, request: MoveRequest) -> MoveRespon
         }
         Ok(packed(
             kind,
-            kind.open(request.source_version, json_of(&request.source_state))?,
+            open(kind, request.source_version, json_of(&request.source_state))?,
         ))
     })
     .await;
@@ -167,9 +208,12 @@ pub async fn import(provider: &Provider, request: ImportRequest) -> ImportRespon
         &request.type_name,
         &None,
         async |call, kind, _| {
-            let identity = kind
-                .identity_schema()
-                .decode(request.identity.as_ref().and_then(|it| it.data.as_ref()))?;
+            let identity = kind.identity_schema().decode(
+                request
+                    .identity
+                    .as_ref()
+                    .and_then(|identity| identity.data.as_ref()),
+            )?;
             let Instance { value, private } = call
                 .unless_stopped(kind.import(call, &request.id, &identity))
                 .await?;
@@ -270,7 +314,8 @@ pub async fn validate_data_source(
     provider: &Provider,
     request: ConfigRequest,
 ) -> DiagnosticsResponse {
-    let validate = async |_: &Call, source: DataSource, config: &Value| source.validate(config);
+    let validate =
+        async |_: &Call, source: &dyn DataSource, config: &Value| source.validate(config);
     DiagnosticsResponse {
         diagnostics: about_data(provider, &request, validate).await.1,
     }
@@ -292,7 +337,7 @@ async fn about<T>(
     config: &Option<DynamicValue>,
     work: impl AsyncFnOnce(&Call, Kind, &Value) -> Fallible<T>,
 ) -> (Option<T>, Diagnostics) {
-    let kind = Kind::named(type_name);
+    let kind = registry::resource_type(type_name);
     let wording = kind.as_ref().map(|kind| kind.wording()).unwrap_or_default();
     let config = kind
         .clone()
@@ -306,15 +351,15 @@ async fn about<T>(
 async fn about_data<T>(
     provider: &Provider,
     request: &ConfigRequest,
-    work: impl AsyncFnOnce(&Call, DataSource, &Value) -> Fallible<T>,
+    work: impl AsyncFnOnce(&Call, &dyn DataSource, &Value) -> Fallible<T>,
 ) -> (Option<T>, Diagnostics) {
-    let source = DataSource::named(&request.type_name);
+    let source = registry::data_source(&request.type_name);
     let config = source
         .clone()
         .and_then(|source| source.schema().decode(request.config.as_ref()));
     answer(
         provider,
-        &crate::release::WORDING,
+        &Wording::default(),
         config,
         async |call, config| work(call, source?, config).await,
     )
@@ -331,10 +376,21 @@ async fn answer<T>(
     match config {
         Ok(config) => {
             let outcome = work(&call, &config).await;
-            call.finish(outcome, wording, &config)
+            report::finish(call, outcome, wording, &config)
         }
-        Err(error) => call.finish(Err(error.into()), wording, &Value::NULL),
+        Err(error) => report::finish(call, Err(error.into()), wording, &Value::NULL),
     }
+}
+
+fn open(kind: Kind, version: i64, stored: &[u8]) -> Fallible<Value> {
+    if version > SCHEMA_VERSION {
+        let message =
+            format!("the state has schema version {version}, which a later provider wrote");
+        return Err(Diagnostic::error(Code::State, message)
+            .help("install that provider again")
+            .into());
+    }
+    kind.upgrade(Value::from_stored(stored, &kind.schema().implied_type())?)
 }
 
 fn prior(kind: Kind, request: &ChangeRequest) -> Result<Instance, Diagnostic> {
@@ -353,4 +409,63 @@ fn packed(kind: Kind, state: Value) -> (Option<DynamicValue>, Option<IdentityDat
 
 fn json_of(stored: &Option<RawState>) -> &[u8] {
     stored.as_ref().map_or(&[], |stored| &stored.json)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    async fn complaints(
+        type_name: &str,
+        config: Value,
+        capabilities: Option<ClientCapabilities>,
+    ) -> Vec<String> {
+        let schema = registry::resource_type(type_name).unwrap().schema();
+        let config = config
+            .as_entries()
+            .unwrap()
+            .iter()
+            .fold(schema.blank(), |whole, (name, value)| {
+                whole.with(name, value.clone())
+            });
+        let request = ValidateRequest {
+            type_name: type_name.into(),
+            config: Some(DynamicValue {
+                msgpack: config.encode(&schema.implied_type()),
+                json: Vec::new(),
+            }),
+            capabilities,
+        };
+        let response = validate_resource(&Provider::default(), request).await;
+        response
+            .diagnostics
+            .into_iter()
+            .map(|diagnostic| diagnostic.summary + &diagnostic.detail)
+            .collect()
+    }
+
+    #[tokio::test]
+    async fn a_client_that_would_print_a_write_only_argument_is_refused() {
+        let able = Some(ClientCapabilities {
+            write_only_attributes_allowed: true,
+        });
+        let manifest = Value::object([("manifest", Value::UNKNOWN)]);
+        let release = Value::object([("name", "web".into()), ("manifests", Value::UNKNOWN)]);
+        for (type_name, config, argument) in [
+            ("dunnage_manifest", &manifest, "manifest_wo"),
+            ("dunnage_release", &release, "values_wo"),
+            ("dunnage_release", &release, "manifests_wo"),
+        ] {
+            let secret = config
+                .clone()
+                .with(argument, Value::object([("word", "hunter2".into())]));
+            for client in [None, Some(ClientCapabilities::default())] {
+                let said = complaints(type_name, secret.clone(), client).await.concat();
+                assert!(said.contains(argument) && said.contains("1.11"), "{said}");
+                assert!(!said.contains("hunter2"), "{said}");
+            }
+            assert!(complaints(type_name, secret, able.clone()).await.is_empty());
+            assert!(complaints(type_name, config.clone(), None).await.is_empty());
+        }
+    }
 }

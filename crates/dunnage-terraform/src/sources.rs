@@ -68,7 +68,7 @@ pub fn is_inline(name: &str) -> bool {
         MANIFESTS
             .iter()
             .chain(&VALUES)
-            .any(|it| rest.starts_with(it))
+            .any(|argument| rest.starts_with(argument))
     })
 }
 
@@ -89,7 +89,7 @@ pub struct Reading {
 type Seen = Arc<Mutex<BTreeSet<(String, [u8; 32])>>>;
 
 impl Recipe {
-    /// What is unknown is left out.
+    /// Leaves out what is unknown.
     pub fn read(config: &Node) -> Result<Recipe, Diagnostic> {
         let arguments = Argument::root(config);
         let mut inline = BTreeMap::new();
@@ -110,7 +110,7 @@ impl Recipe {
             && ["sources"]
                 .iter()
                 .chain(&MANIFESTS)
-                .all(|it| !arguments.get(it).node.has_unknown())
+                .all(|name| !arguments.get(name).node.has_unknown())
         {
             return Err(arguments
                 .get("sources")
@@ -244,7 +244,7 @@ impl Reading {
         })
     }
 
-    /// Of every file that was read, and of what was downloaded: a chart counts by its Chart.yaml. The configuration
+    /// Hashes every file that was read, and what was downloaded: a chart counts by its Chart.yaml. The configuration
     /// has no part in it, so that write-only values leave no trace.
     pub fn digest(&self) -> String {
         let mut seen = self

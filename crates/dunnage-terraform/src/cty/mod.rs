@@ -1,6 +1,7 @@
 //! Terraform's values. Unlike a manifest's tree they have types, and a configured value must go back to Terraform
 //! with just the type that it came with.
 
+mod limits;
 mod msgpack;
 mod patch;
 mod stored;
@@ -9,11 +10,9 @@ mod types;
 use std::collections::BTreeMap;
 
 use dunnage_syntax::{self as syntax, Code, Diagnostic, Map, Node};
+pub use limits::{MAX_NESTING, nests_within, too_deep};
 pub use types::Type;
 use unicode_normalization::UnicodeNormalization;
-
-/// A state spells a value's type with two levels of JSON for each of the value's, and must stay readable.
-pub const MAX_NESTING: usize = syntax::MAX_NESTING / 2 - 6;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
@@ -92,7 +91,7 @@ impl Value {
             Value::Map(_, entries) | Value::Object(entries) => Map::from_distinct(
                 entries
                     .iter()
-                    .map(|(key, it)| (key.as_str().into(), it.to_node()))
+                    .map(|(key, value)| (key.as_str().into(), value.to_node()))
                     .collect(),
             )
             .into(),
@@ -189,27 +188,4 @@ impl Number {
             Number::Decimal(text) => text.parse::<f64>().unwrap_or_default().into(),
         }
     }
-}
-
-pub fn too_deep() -> Diagnostic {
-    Diagnostic::error(
-        Code::Limit,
-        format!("lists and maps are nested past the provider's nesting limit of {MAX_NESTING}"),
-    )
-}
-
-pub fn nests_within(node: &Node, levels: usize) -> bool {
-    let mut children = node
-        .items()
-        .iter()
-        .chain(node.entries().iter().map(|(_, value)| value));
-    (node.as_list().is_none() && node.as_map().is_none())
-        || (levels > 0 && children.all(|child| nests_within(child, levels - 1)))
-}
-
-fn malformed(what: &str) -> Diagnostic {
-    Diagnostic::error(
-        Code::Protocol,
-        format!("Terraform sent {what} that does not fit the provider's schema"),
-    )
 }

@@ -3,7 +3,8 @@
 use dunnage_syntax::{Diagnostic, Span, json};
 use rmpv::Value as Packed;
 
-use super::{MAX_NESTING, Number, Type, Value, malformed, too_deep};
+use super::limits::{MAX_NESTING, malformed, too_deep};
+use super::{Number, Type, Value};
 
 /// The reader counts twice for each level, and a schema's own blocks add a few.
 const MAX_PACKED_DEPTH: usize = 2 * MAX_NESTING + 32;
@@ -56,7 +57,7 @@ fn unpack(packed: Packed, expected: &Type) -> Result<Value, Diagnostic> {
         (packed @ (Packed::F32(_) | Packed::F64(_)), Type::Number) => Value::Number(Number::Float(
             packed
                 .as_f64()
-                .filter(|it| it.is_finite())
+                .filter(|number| number.is_finite())
                 .ok_or_else(Number::too_large)?,
         )),
         (packed, Type::String) => Value::String(text(packed)?),

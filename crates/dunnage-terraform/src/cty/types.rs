@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use dunnage_syntax::{Diagnostic, Map, Node};
 
-use super::{MAX_NESTING, malformed, too_deep};
+use super::limits::{MAX_NESTING, malformed, too_deep};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Type {

@@ -8,9 +8,42 @@ use crate::arguments::Argument;
 use crate::cty::{Type, Value};
 use crate::protocol::schema::{Attribute, Block, Count, computed, optional, required};
 use crate::provider::Call;
+use crate::resource::{DataSource, Task};
 
-/// Whatever the kubeconfig's context says, as in hashicorp/kubernetes.
+/// It holds whatever the kubeconfig's context says, as in hashicorp/kubernetes.
 const DEFAULT_NAMESPACE: &str = "default";
+
+pub struct LiveObject;
+
+impl DataSource for LiveObject {
+    fn names(&self) -> &'static [&'static str] {
+        &["dunnage_resource", "kubernetes_resource"]
+    }
+
+    fn schema(&self) -> Block {
+        one_schema()
+    }
+
+    fn read<'a>(&self, call: &'a Call, config: &'a Value) -> Task<'a, Value> {
+        Box::pin(read_one(call, config))
+    }
+}
+
+pub struct LiveObjects;
+
+impl DataSource for LiveObjects {
+    fn names(&self) -> &'static [&'static str] {
+        &["dunnage_resources", "kubernetes_resources"]
+    }
+
+    fn schema(&self) -> Block {
+        many_schema()
+    }
+
+    fn read<'a>(&self, call: &'a Call, config: &'a Value) -> Task<'a, Value> {
+        Box::pin(read_many(call, config))
+    }
+}
 
 fn kind_arguments() -> [Attribute; 2] {
     [
@@ -23,7 +56,7 @@ fn namespace_argument() -> Attribute {
     optional("namespace", Type::String, "`default` unless it is given.")
 }
 
-pub fn one_schema() -> Block {
+fn one_schema() -> Block {
     let object = computed("object", Type::Dynamic, "The whole object.");
     let metadata = [
         required("name", Type::String, "The object's name."),
@@ -40,7 +73,7 @@ pub fn one_schema() -> Block {
     )
 }
 
-pub fn many_schema() -> Block {
+fn many_schema() -> Block {
     let arguments = [
         namespace_argument(),
         optional(
@@ -62,7 +95,7 @@ pub fn many_schema() -> Block {
     )
 }
 
-pub async fn read_one(call: &Call<'_>, config: &Value) -> Fallible<Value> {
+async fn read_one(call: &Call<'_>, config: &Value) -> Fallible<Value> {
     let (cluster, tree) = (call.known_cluster().await?, config.to_node());
     let arguments = Argument::root(&tree);
     let (resource, metadata) = (
@@ -94,7 +127,7 @@ pub async fn read_one(call: &Call<'_>, config: &Value) -> Fallible<Value> {
         .with("object", padded(call, cluster, &object).await?))
 }
 
-pub async fn read_many(call: &Call<'_>, config: &Value) -> Fallible<Value> {
+async fn read_many(call: &Call<'_>, config: &Value) -> Fallible<Value> {
     let (cluster, tree) = (call.known_cluster().await?, config.to_node());
     let arguments = Argument::root(&tree);
     let limit = match arguments.get("limit") {
@@ -102,7 +135,7 @@ pub async fn read_many(call: &Call<'_>, config: &Value) -> Fallible<Value> {
         limit => limit
             .node
             .as_int()
-            .and_then(|it| it.try_into().ok())
+            .and_then(|count| count.try_into().ok())
             .ok_or_else(|| limit.invalid("is not a count"))?,
     };
     let filter = Filter {
@@ -131,7 +164,7 @@ async fn served(cluster: &Objects, arguments: &Argument<'_>) -> Result<Resource,
     let resource = cluster
         .resource(api_version, kind)
         .await?
-        .filter(|it| it.api_version == api_version);
+        .filter(|resource| resource.api_version == api_version);
     let message = format!("the cluster does not serve {kind} in {api_version}");
     resource.ok_or_else(|| {
         Diagnostic::error(Code::UnknownKind, message).field(arguments.get("kind").path().clone())

@@ -12,9 +12,30 @@ use crate::arguments::Argument;
 use crate::cty::{self, MAX_NESTING, Type, Value};
 use crate::protocol::schema::{Block, computed, optional};
 use crate::provider::Call;
+use crate::resource::{DataSource, Task};
 use crate::sources::{self, Recipe};
 
-pub fn schema() -> Block {
+pub struct Render;
+
+impl DataSource for Render {
+    fn names(&self) -> &'static [&'static str] {
+        &["dunnage_render"]
+    }
+
+    fn schema(&self) -> Block {
+        schema()
+    }
+
+    fn validate(&self, config: &Value) -> Fallible<()> {
+        Ok(Recipe::read(&config.to_node()).map(drop)?)
+    }
+
+    fn read<'a>(&self, call: &'a Call, config: &'a Value) -> Task<'a, Value> {
+        Box::pin(read(call, config))
+    }
+}
+
+fn schema() -> Block {
     let attributes = [
         optional(
             "name",
@@ -59,11 +80,7 @@ pub fn schema() -> Block {
     )
 }
 
-pub fn validate(config: &Value) -> Fallible<()> {
-    Ok(Recipe::read(&config.to_node()).map(drop)?)
-}
-
-pub async fn read(call: &Call<'_>, config: &Value) -> Fallible<Value> {
+async fn read(call: &Call<'_>, config: &Value) -> Fallible<Value> {
     let tree = config.to_node();
     let arguments = Argument::root(&tree);
     let name = arguments.get("name").text().unwrap_or("release-name");

@@ -4,14 +4,17 @@ use std::time::Duration;
 
 use dunnage_engine::{Event, Fallible, Objects, Propagation, Waiting, Written};
 use dunnage_manifest::Object;
+use dunnage_syntax::Code;
 use tokio::time::{Instant, sleep};
 
+use super::arguments::Arguments;
+use super::memo::{LastApplier, Memo};
+use super::object;
 use super::read::find;
 use super::write_only::Outline;
-use super::{Arguments, Memo, Writer, object};
 use crate::cty::Value;
-use crate::provider::{Call, Instance, unless};
-use dunnage_syntax::Code;
+use crate::provider::{Call, unless};
+use crate::resource::Instance;
 
 /// How long a write waits for a namespace, a CRD or a webhook that another resource may be creating.
 const GRACE: Duration = Duration::from_secs(30);
@@ -82,7 +85,7 @@ pub async fn apply(
     let write_only = Outline::of(&arguments.written.root, &arguments.write_only);
     let mut memo = Memo {
         cluster: identity.map(Into::into),
-        writer: Writer::Dunnage,
+        last_applier: LastApplier::Dunnage,
         write_only,
         is_unfinished: false,
     };
@@ -156,7 +159,7 @@ impl Write<'_> {
             object,
             cluster,
             Some(stored.namespace()),
-            memo.writer == Writer::Another,
+            memo.last_applier == LastApplier::Another,
         );
         let grace = self.deadline.saturating_duration_since(Instant::now());
         if let Some(live) = &live {
@@ -167,7 +170,7 @@ impl Write<'_> {
             .await
             .map_err(|mut errors| {
                 let namespace = Some(named.namespace())
-                    .filter(|it| !it.is_empty())
+                    .filter(|namespace| !namespace.is_empty())
                     .unwrap_or(&manifest.default_namespace);
                 let (api_version, kind, name) = (named.api_version(), named.kind(), named.name());
                 let id = format!(

@@ -14,7 +14,7 @@ use super::write_only;
 use crate::arguments::Argument;
 use crate::provider::Call;
 
-/// That of hashicorp/kubernetes. Under any other, the fields that it applied would never be removed.
+/// The field manager of hashicorp/kubernetes. Under any other, the fields that it applied would never be removed.
 const DEFAULT_MANAGER: &str = "Terraform";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 const IDENTITY: [&[&str]; 4] = [
@@ -97,7 +97,7 @@ impl Arguments {
             ["manifest", "manifest_wo"].map(|name| Argument::root(&values).get(name));
         for argument in [
             Some(&manifest),
-            Some(&extra).filter(|it| !it.node.is_null()),
+            Some(&extra).filter(|extra| !extra.node.is_null()),
         ]
         .into_iter()
         .flatten()
@@ -115,7 +115,7 @@ impl Arguments {
         if manifest
             .get("kind")
             .text()
-            .is_some_and(|it| it.ends_with("List"))
+            .is_some_and(|kind| kind.ends_with("List"))
             && manifest.node.get("items").is_some()
         {
             return Err(manifest
@@ -123,11 +123,11 @@ impl Arguments {
                 .help("use `for_each` over its items, or dunnage_release"));
         }
         for keys in IDENTITY {
-            let field = keys.iter().fold(manifest.clone(), |it, key| {
-                if it.node.is_unknown() {
-                    it
+            let field = keys.iter().fold(manifest.clone(), |parent, key| {
+                if parent.node.is_unknown() {
+                    parent
                 } else {
-                    it.get(key)
+                    parent.get(key)
                 }
             });
             let is_absent = field.node.is_null() || field.node.as_str() == Some("");
@@ -167,14 +167,14 @@ impl Arguments {
         let secret = ["data", "stringData"]
             .into_iter()
             .filter(|_| object.is_secret())
-            .map(|it| Pattern::of(&[it]));
+            .map(|field| Pattern::of(&[field]));
         self.sensitive.iter().cloned().chain(secret).collect()
     }
 
     pub fn conceal_in(&self, call: &Call) {
         self.sensitive
             .iter()
-            .flat_map(|it| it.find(&self.written.root))
+            .flat_map(|pattern| pattern.find(&self.written.root))
             .for_each(|value| call.conceal(value));
         call.conceal(&write_only::secrets(&self.write_only));
     }
@@ -222,7 +222,7 @@ impl Arguments {
         adopts: bool,
     ) -> Manifest {
         let namespace = home
-            .filter(|it| !it.is_empty())
+            .filter(|namespace| !namespace.is_empty())
             .unwrap_or(&cluster.client().destination().namespace);
         let (manager, force_conflicts) = (self.manager.as_str().into(), self.force_conflicts);
         Manifest {

@@ -3,9 +3,12 @@
 use dunnage_engine::Fallible;
 use dunnage_syntax::{Code, Diagnostic};
 
-use super::{Arguments, Memo, Writer, object, schema};
+use super::arguments::Arguments;
+use super::memo::{LastApplier, Memo};
+use super::{object, schema};
 use crate::cty::Value;
-use crate::provider::{Call, Instance};
+use crate::provider::Call;
+use crate::resource::Instance;
 
 /// Each part's name in an id, and in an identity.
 const PARTS: [(&str, &str); 4] = [
@@ -75,9 +78,9 @@ pub async fn import(call: &Call<'_>, id: &str, identity: &Value) -> Fallible<Ins
         .await?
         .ok_or_else(missing)?;
     let (state, memo) = (
-        schema().blank(),
+        schema::schema().blank(),
         Memo {
-            writer: Writer::Another,
+            last_applier: LastApplier::Another,
             ..Memo::default()
         },
     );

@@ -94,7 +94,7 @@ pub fn defer(node: &mut Node, old: &Node, computed: &[Pattern], path: &FieldPath
     if node.as_map().is_none()
         && !node.is_null()
         && node == old
-        && computed.iter().any(|it| it.covers(path))
+        && computed.iter().any(|pattern| pattern.covers(path))
     {
         return *node = MASK.into();
     }

@@ -7,6 +7,7 @@ mod apply;
 mod arguments;
 mod import;
 mod masking;
+mod memo;
 mod object;
 mod pattern;
 mod plan;
@@ -15,57 +16,73 @@ mod schema;
 mod wait;
 mod write_only;
 
-pub use apply::apply;
-use dunnage_engine::Fallible;
-pub use import::{identity, import};
-pub use plan::plan;
-pub use read::{read, upgrade};
-pub use schema::{identity_schema, schema};
-use serde::{Deserialize, Serialize};
+use dunnage_syntax::Fallible;
 
 use self::arguments::Arguments;
-use self::write_only::Outline;
 use crate::cty::Value;
-use crate::provider::Wording;
+use crate::protocol::schema::Block;
+use crate::provider::Call;
+use crate::remedy;
+use crate::resource::{Instance, Planned, ResourceType, Task, Wording};
 
-pub const WORDING: Wording = Wording {
-    object_argument: Some("manifest"),
-    advice: Some(advice),
-};
+pub struct ManifestResource;
 
-/// The private state. Stored memos must open in every later version.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Memo {
-    /// The identity of the object's cluster.
-    cluster: Option<String>,
-    writer: Writer,
-    /// Where `manifest_wo` has put values.
-    write_only: Option<Outline>,
-    /// Whether the last update was written, and its wait failed.
-    is_unfinished: bool,
-}
-
-/// Who last applied the object.
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-enum Writer {
-    /// hashicorp/kubernetes, whose field manager is ours, and may own fields that the manifest never set.
-    #[default]
-    Predecessor,
-    /// It was imported, and the next update takes its fields over.
-    Another,
-    Dunnage,
-}
-
-pub fn validate(config: &Value) -> Fallible<()> {
-    Ok(Arguments::read(&config.to_node())?.validate()?)
-}
-
-fn advice(help: &str) -> String {
-    if help.contains("--force-conflicts") {
-        return "leave it out of `manifest`, or take it with `force_conflicts = true` in a `field_manager` block"
-            .into();
+impl ResourceType for ManifestResource {
+    fn names(&self) -> &'static [&'static str] {
+        &["dunnage_manifest", "kubernetes_manifest"]
     }
-    help.replace("or add it to the sources", "and name it in `depends_on`")
+
+    fn schema(&self) -> Block {
+        schema::schema()
+    }
+
+    fn identity_schema(&self) -> Block {
+        schema::identity_schema()
+    }
+
+    fn identity(&self, state: &Value) -> Option<Value> {
+        import::identity(state)
+    }
+
+    fn wording(&self) -> Wording {
+        Wording {
+            object_argument: Some("manifest"),
+            spell: remedy::for_manifest,
+        }
+    }
+
+    fn validate(&self, config: &Value) -> Fallible<()> {
+        Ok(Arguments::read(&config.to_node())?.validate()?)
+    }
+
+    fn upgrade(&self, state: Value) -> Fallible<Value> {
+        read::upgrade(state)
+    }
+
+    fn import<'a>(&self, call: &'a Call, id: &'a str, identity: &'a Value) -> Task<'a, Instance> {
+        Box::pin(import::import(call, id, identity))
+    }
+
+    fn read<'a>(&self, call: &'a Call, state: Instance) -> Task<'a, Instance> {
+        Box::pin(read::read(call, state))
+    }
+
+    fn plan<'a>(
+        &self,
+        call: &'a Call,
+        prior: &'a Instance,
+        config: &'a Value,
+    ) -> Task<'a, Planned> {
+        Box::pin(plan::plan(call, prior, config))
+    }
+
+    fn apply<'a>(
+        &self,
+        call: &'a Call,
+        prior: &'a Instance,
+        planned: Value,
+        config: &'a Value,
+    ) -> Task<'a, Instance> {
+        Box::pin(apply::apply(call, prior, planned, config))
+    }
 }

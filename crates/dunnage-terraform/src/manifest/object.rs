@@ -10,7 +10,9 @@ use dunnage_manifest::Object;
 use dunnage_schema::Catalog;
 use dunnage_syntax::Node;
 
-use super::{Arguments, Memo};
+use super::arguments::Arguments;
+use super::memo::Memo;
+
 use crate::cty::Value;
 
 /// These never change while the object lives.
@@ -24,7 +26,7 @@ const CHANGING_METADATA: [&str; 7] = [
     "labels",
     "ownerReferences",
 ];
-/// Always null, since they would change at every write by anybody.
+/// These are always null, since they would change at every write by anybody.
 const BLANK_METADATA: [&str; 4] = ["generation", "managedFields", "resourceVersion", "selfLink"];
 /// It repeats the whole object, secrets and all.
 const LAST_APPLIED: [&str; 3] = [
@@ -52,7 +54,7 @@ pub fn shown(
     if root.remove_at(&LAST_APPLIED).is_some()
         && root
             .at(&LAST_APPLIED[..2])
-            .is_some_and(|it| it.entries().is_empty())
+            .is_some_and(|annotations| annotations.entries().is_empty())
     {
         root.remove_at(&LAST_APPLIED[..2]);
     }
@@ -117,7 +119,7 @@ pub fn completed(planned: &Value, actual: &Value) -> Value {
         Value::Object(entries) => Value::object(
             entries
                 .iter()
-                .map(|(key, it)| (key.as_str(), completed(it, actual.get(key)))),
+                .map(|(key, value)| (key.as_str(), completed(value, actual.get(key)))),
         ),
         _ => planned.clone(),
     }

@@ -40,7 +40,7 @@ fn parts(mut rest: &str) -> Option<Vec<Part>> {
         } else if let Some(bracketed) = rest.strip_prefix('[') {
             (word, rest) = bracketed
                 .split_once(']')
-                .filter(|(it, _)| *it == "*" || it.parse::<usize>().is_ok())?;
+                .filter(|(inside, _)| *inside == "*" || inside.parse::<usize>().is_ok())?;
         } else {
             let bare = if parts.is_empty() {
                 rest
@@ -93,7 +93,7 @@ impl Pattern {
                 .into_iter()
                 .flat_map(Node::children)
                 .filter(|(step, _)| part.takes(step))
-                .map(|(_, it)| it)
+                .map(|(_, child)| child)
                 .collect()
         })
     }

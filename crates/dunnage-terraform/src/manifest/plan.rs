@@ -7,10 +7,13 @@ use dunnage_manifest::Object;
 use dunnage_render::Item;
 use dunnage_syntax::{Code, Diagnostic, FieldPath, Node, has_errors};
 
+use super::arguments::Arguments;
+use super::memo::{LastApplier, Memo};
+use super::object;
 use super::read::find;
-use super::{Arguments, Memo, Writer, object};
 use crate::cty::Value;
-use crate::provider::{Call, Instance, Planned};
+use crate::provider::Call;
+use crate::resource::{Instance, Planned};
 
 pub async fn plan(call: &Call<'_>, prior: &Instance, config: &Value) -> Fallible<Planned> {
     if config.is_null() {
@@ -80,7 +83,7 @@ struct Planner<'a> {
     call: &'a Call<'a>,
     cluster: Option<&'a Objects>,
     arguments: &'a Arguments,
-    /// Whether every argument is.
+    /// Whether every argument is known.
     is_known: bool,
 }
 
@@ -110,13 +113,17 @@ impl Planner<'_> {
         old: &Object,
     ) -> Fallible<Option<&'static [&'static str]>> {
         let new = self.arguments.named();
-        let differs =
-            |keys: &[&str], was: &str| new.root.at(keys).is_some_and(|it| it.as_str() != Some(was));
+        let differs = |keys: &[&str], was: &str| {
+            new.root
+                .at(keys)
+                .is_some_and(|field| field.as_str() != Some(was))
+        };
         let is_omitted = |object: &Object| {
             let metadata = object.root.get("metadata").and_then(Node::as_map);
-            metadata.is_some_and(|it| {
-                it.get("namespace")
-                    .is_none_or(|it| it.is_null() || it.as_str() == Some(""))
+            metadata.is_some_and(|metadata| {
+                metadata
+                    .get("namespace")
+                    .is_none_or(|namespace| namespace.is_null() || namespace.as_str() == Some(""))
             })
         };
         let has_moved = match self.cluster {
@@ -131,7 +138,7 @@ impl Planner<'_> {
             Some(cluster) => cluster
                 .resource(stored.api_version(), stored.kind())
                 .await
-                .map(|it| it.is_none_or(|it| it.namespaced)),
+                .map(|found| found.is_none_or(|resource| resource.namespaced)),
             None => Ok(true),
         };
         Ok(if differs(&["kind"], stored.kind()) {
@@ -173,7 +180,7 @@ impl Planner<'_> {
             object,
             cluster,
             Some(live.namespace()),
-            memo.writer == Writer::Another,
+            memo.last_applier == LastApplier::Another,
         );
         match cluster
             .preview(&manifest, Some(&live), self.call.catalogs())
@@ -191,7 +198,7 @@ impl Planner<'_> {
             }
             Ok(Preview::Accepted { after, warnings }) => {
                 self.call.report(warnings);
-                if memo.writer != Writer::Dunnage {
+                if memo.last_applier != LastApplier::Dunnage {
                     self.call
                         .report(side_effects(&live, &after, old, &manifest.object));
                 }
@@ -219,7 +226,7 @@ impl Planner<'_> {
             .sent(&*catalogs.of(&named, self.cluster).await?, existing)?;
         let home = existing
             .map(|(_, live)| live.namespace())
-            .filter(|it| !it.is_empty());
+            .filter(|namespace| !namespace.is_empty());
         let contexts = self.cluster.map_or("default", |cluster| {
             &cluster.client().destination().namespace
         });
@@ -257,14 +264,14 @@ fn side_effects(live: &Object, after: &Object, old: &Object, new: &Object) -> Op
         |path: &FieldPath| live.is_secret() && path.0.starts_with(&FieldPath::of(&["data"]).0);
     let changes = diff(live, after, true)
         .into_iter()
-        .filter(|it| it.before.is_some() && !is_written(&it.path));
+        .filter(|change| change.before.is_some() && !is_written(&change.path));
     let lines: Vec<String> = changes
-        .filter(|it| !is_data(&it.path))
-        .map(|it| {
+        .filter(|change| !is_data(&change.path))
+        .map(|change| {
             format!(
                 "  {} {}",
-                if it.after.is_some() { "~" } else { "-" },
-                it.path
+                if change.after.is_some() { "~" } else { "-" },
+                change.path
             )
         })
         .collect();

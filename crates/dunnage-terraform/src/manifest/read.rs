@@ -5,12 +5,15 @@ use dunnage_manifest::Object;
 use dunnage_schema::Catalog;
 use dunnage_syntax::Node;
 
+use super::arguments::Arguments;
 use super::masking::{Screen, unmasked};
-use super::{Arguments, Memo, Writer, object, write_only};
+use super::memo::{LastApplier, Memo};
+use super::{object, write_only};
 use crate::cty::Value;
-use crate::provider::{Call, Instance};
+use crate::provider::Call;
+use crate::resource::Instance;
 
-/// Owns nothing, so an apply in its name would remove nothing.
+/// This manager owns nothing, so an apply in its name would remove nothing.
 const ONLOOKER: &str = "dunnage-dry-run";
 
 /// Gives `object` this provider's form, which hashicorp/kubernetes' states lack: theirs has a Secret's data, too.
@@ -38,7 +41,7 @@ pub async fn read(call: &Call<'_>, state: Instance) -> Fallible<Instance> {
         ignored: &arguments.computed,
     };
     let manifest = if arguments.written.root.is_null() {
-        memo.writer = Writer::Another;
+        memo.last_applier = LastApplier::Another;
         Value::from_node(&screen.pass(&Node::NULL, &applied_part(&live).root))
     } else {
         let (before, after) = drift(cluster, &arguments, &memo, &catalog, &live).await?;
@@ -104,7 +107,7 @@ async fn drift(
     let mut before = sent.root.clone();
     let manifest = arguments.to_manifest(sent, cluster, Some(live.namespace()), false);
     let mut after = cluster.drift(&manifest, live).await?;
-    if after != before && memo.writer != Writer::Dunnage {
+    if after != before && memo.last_applier != LastApplier::Dunnage {
         // A migration or an import changes nothing, so what only the earlier tool set waits for the next update.
         after = cluster
             .drift(

@@ -1,3 +1,5 @@
+//! The resource's arguments and attributes.
+
 use crate::cty::Type;
 use crate::protocol::schema::{Block, Count, computed, optional, required};
 

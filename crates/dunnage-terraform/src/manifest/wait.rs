@@ -8,7 +8,7 @@ use regex::Regex;
 use super::pattern::Pattern;
 use crate::arguments::Argument;
 
-/// All of it must hold.
+/// What to wait for. All of it must hold.
 pub struct Wait {
     rollout: bool,
     fields: Vec<Field>,
@@ -35,7 +35,7 @@ impl Wait {
                 .parse()
                 .map_err(|cause: String| value.invalid(format!("has a wrong key: {cause}")))?;
             let expected = value.parsed(|text| {
-                compile(if text == "*" { "" } else { text }).map_err(|it| it.to_string())
+                compile(if text == "*" { "" } else { text }).map_err(|error| error.to_string())
             })?;
             fields.extend(expected.map(|expected| Field {
                 written: written.into(),
@@ -89,7 +89,10 @@ impl Field {
             .into_iter()
             .filter(|node| !node.is_null());
         let texts: Vec<String> = found
-            .map(|it| it.as_str().map_or_else(|| json::to_string(it), Into::into))
+            .map(|node| {
+                node.as_str()
+                    .map_or_else(|| json::to_string(node), Into::into)
+            })
             .collect();
         let (path, expected) = (&self.written, self.expected.as_str());
         match texts.iter().find(|text| !self.expected.is_match(text)) {

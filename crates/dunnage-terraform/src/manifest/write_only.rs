@@ -29,7 +29,7 @@ fn merges_by_name(base: &Node, extra: &Node) -> bool {
     base.as_list().is_some()
         && extra
             .as_list()
-            .is_some_and(|items| items.iter().all(|it| name_of(it).is_some()))
+            .is_some_and(|items| items.iter().all(|item| name_of(item).is_some()))
 }
 
 pub fn merge(base: &mut Node, extra: &Node) {
@@ -44,7 +44,10 @@ pub fn merge(base: &mut Node, extra: &Node) {
             return;
         };
         for item in extra.items() {
-            match items.iter_mut().find(|it| name_of(it) == name_of(item)) {
+            match items
+                .iter_mut()
+                .find(|other| name_of(other) == name_of(item))
+            {
                 Some(namesake) => merge(namesake, item),
                 None => items.push(item.clone()),
             }
@@ -112,7 +115,7 @@ impl Outline {
             let added = fields.filter(|(_, base, value)| base.as_str().is_none() || base != value);
             Outline::Fields(
                 added
-                    .map(|(key, base, it)| (key.name.to_string(), Outline::within(base, it)))
+                    .map(|(key, base, value)| (key.name.to_string(), Outline::within(base, value)))
                     .collect(),
             )
         } else if merges_by_name(base, extra) {
@@ -123,7 +126,7 @@ impl Outline {
                 extra
                     .items()
                     .iter()
-                    .filter_map(|it| name_of(it).map(|name| (name.into(), outline(it, name))))
+                    .filter_map(|item| name_of(item).map(|name| (name.into(), outline(item, name))))
                     .collect(),
             )
         } else {
@@ -137,7 +140,7 @@ impl Outline {
             Outline::Whole => live.clone(),
             Outline::Fields(fields) => fields
                 .iter()
-                .filter_map(|(key, it)| Some((key.as_str(), it.extract(live.get(key)?))))
+                .filter_map(|(key, outline)| Some((key.as_str(), outline.extract(live.get(key)?))))
                 .collect::<Map>()
                 .into(),
             Outline::Items(items) => {

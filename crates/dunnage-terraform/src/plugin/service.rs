@@ -9,7 +9,8 @@ use tokio::sync::Notify;
 use tonic::Status;
 
 use crate::protocol::messages::Empty;
-use crate::provider::{Provider, rpc};
+use crate::provider::Provider;
+use crate::rpc;
 
 /// Terraform's own limit.
 const MAX_MESSAGE_BYTES: usize = 256 << 20;

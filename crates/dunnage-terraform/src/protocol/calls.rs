@@ -41,7 +41,23 @@ pub struct ConfigureRequest {
     pub config: Option<DynamicValue>,
 }
 
-/// Validates a resource or a data source, or reads a data source.
+#[derive(Clone, PartialEq, Message)]
+pub struct ValidateRequest {
+    #[prost(string, tag = 1)]
+    pub type_name: String,
+    #[prost(message, optional, tag = 2)]
+    pub config: Option<DynamicValue>,
+    #[prost(message, optional, tag = 3)]
+    pub capabilities: Option<ClientCapabilities>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct ClientCapabilities {
+    #[prost(bool, tag = 2)]
+    pub write_only_attributes_allowed: bool,
+}
+
+/// Validates or reads a data source.
 #[derive(Clone, PartialEq, Message)]
 pub struct ConfigRequest {
     #[prost(string, tag = 1)]

@@ -117,7 +117,7 @@ impl Block {
         let attributes = self
             .attributes
             .iter()
-            .map(|it| (it.message.name.as_str(), it.kind.clone()));
+            .map(|attribute| (attribute.message.name.as_str(), attribute.kind.clone()));
         let blocks = self
             .blocks
             .iter()
@@ -127,10 +127,12 @@ impl Block {
 
     /// The value of a block in which nothing is written.
     pub fn blank(&self) -> Value {
-        let attributes = self
-            .attributes
-            .iter()
-            .map(|it| (it.message.name.as_str(), Value::Null(it.kind.clone())));
+        let attributes = self.attributes.iter().map(|attribute| {
+            (
+                attribute.message.name.as_str(),
+                Value::Null(attribute.kind.clone()),
+            )
+        });
         let blocks = self
             .blocks
             .iter()
@@ -150,10 +152,19 @@ impl Block {
         }
     }
 
+    /// The names of the write-only attributes.
+    pub fn write_only(&self) -> impl Iterator<Item = &str> {
+        self.attributes
+            .iter()
+            .filter(|attribute| attribute.message.write_only)
+            .map(|attribute| attribute.message.name.as_str())
+    }
+
     /// Write-only attributes never go back.
     pub fn encode(&self, value: Value) -> DynamicValue {
-        let write_only = self.attributes.iter().filter(|it| it.message.write_only);
-        let value = write_only.fold(value, |value, it| value.with(&it.message.name, Value::NULL));
+        let value = self
+            .write_only()
+            .fold(value, |value, name| value.with(name, Value::NULL));
         DynamicValue {
             msgpack: value.encode(&self.implied_type()),
             json: Vec::new(),
@@ -198,7 +209,7 @@ impl Block {
             attributes: self
                 .attributes
                 .iter()
-                .map(|it| it.message.clone())
+                .map(|attribute| attribute.message.clone())
                 .collect(),
             blocks: self.blocks.iter().map(nested).collect(),
             description: self.description.into(),

@@ -1,19 +1,14 @@
 //! What lasts from one call to the next, and what each call has to work with.
 
-mod report;
-mod resource;
-pub mod rpc;
-mod settings;
-
 use std::cell::RefCell;
 use std::sync::{Arc, OnceLock};
 
 use dunnage_engine::{Catalogs, Client, Fallible, Objects};
-use dunnage_syntax::{Code, Diagnostic, Node, Sources};
-pub use report::Wording;
-pub use resource::{Instance, Planned};
-use settings::Target;
+use dunnage_syntax::{Code, Diagnostic, Node, Remedy, Sources};
+
 use tokio::sync::{OnceCell, SetOnce};
+
+use super::settings::Target;
 
 #[derive(Default)]
 pub struct Provider {
@@ -25,6 +20,19 @@ pub struct Provider {
     stop: SetOnce<()>,
 }
 
+impl Provider {
+    pub fn configure(&self, target: Target) -> Result<(), Diagnostic> {
+        self.target
+            .set(target)
+            .map_err(|_| Diagnostic::error(Code::Protocol, "the provider is configured twice"))
+    }
+
+    /// Asks every call that is under way to end.
+    pub fn stop(&self) {
+        _ = self.stop.set(());
+    }
+}
+
 /// One call from Terraform. It gathers what the reply will say besides its result.
 pub struct Call<'a> {
     provider: &'a Provider,
@@ -34,7 +42,7 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    fn new(provider: &'a Provider) -> Call<'a> {
+    pub fn new(provider: &'a Provider) -> Call<'a> {
         Call {
             provider,
             sources: Arc::default(),
@@ -43,7 +51,7 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// `None` while a setting is unknown.
+    /// Gives `None` while a setting is unknown.
     pub async fn cluster(&self) -> Result<Option<&'a Objects>, Diagnostic> {
         match self.provider.target.get() {
             Some(Target::Unknown) => Ok(None),
@@ -72,9 +80,9 @@ impl<'a> Call<'a> {
                 };
                 cluster.identity().await.map(drop)
             };
-            let is_absence = |it: &Diagnostic| {
-                it.code == Code::Unreachable
-                    || (it.code == Code::Kubeconfig && self.lacks_kubeconfig())
+            let is_absence = |error: &Diagnostic| {
+                error.code == Code::Unreachable
+                    || (error.code == Code::Kubeconfig && self.lacks_kubeconfig())
             };
             reach.await.err().filter(is_absence)
         };
@@ -92,7 +100,7 @@ impl<'a> Call<'a> {
         let Some(Target::Known(connection)) = self.provider.target.get() else {
             return false;
         };
-        matches!(&connection.kubeconfigs, dunnage_engine::Kubeconfigs::Files(paths) if paths.iter().any(|it| !it.exists()))
+        matches!(&connection.kubeconfigs, dunnage_engine::Kubeconfigs::Files(paths) if paths.iter().any(|path| !path.exists()))
     }
 
     /// Whether `remembered` is the identity of another cluster, where `what` then counts as absent.
@@ -125,7 +133,7 @@ impl<'a> Call<'a> {
         &self.provider.catalogs
     }
 
-    /// Errors too, where a result must go back along with them.
+    /// Adds to the reply. It takes errors too, since a result may have to go back along with them.
     pub fn report(&self, diagnostics: impl IntoIterator<Item = Diagnostic>) {
         self.diagnostics.borrow_mut().extend(diagnostics);
     }
@@ -139,6 +147,11 @@ impl<'a> Call<'a> {
         tree.entries()
             .iter()
             .for_each(|(_, value)| self.conceal(value));
+    }
+
+    /// Gives what was reported, and the texts that no message may quote.
+    pub fn into_findings(self) -> (Vec<Diagnostic>, Vec<String>) {
+        (self.diagnostics.into_inner(), self.secrets.into_inner())
     }
 
     /// Ends when Terraform asks the provider to stop.
@@ -157,7 +170,7 @@ pub async fn unless<T>(
 ) -> Fallible<T> {
     tokio::select! {
         biased;
-        () = stop => Err(Diagnostic::error(Code::Interrupted, "stopped on request").help("run the command again to finish").into()),
+        () = stop => Err(Diagnostic::error(Code::Interrupted, "stopped on request").remedy(Remedy::RunAgain).into()),
         outcome = work => outcome,
     }
 }

@@ -215,7 +215,7 @@ mod tests {
             environment
                 .iter()
                 .find(|(key, _)| *key == name)
-                .map(|(_, it)| it.to_string())
+                .map(|(_, value)| value.to_string())
         };
         Target::read(&json::parse(config, Span::NONE).unwrap(), variable).unwrap()
     }

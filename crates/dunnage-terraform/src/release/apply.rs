@@ -5,11 +5,12 @@ use std::sync::{Mutex, PoisonError};
 use dunnage_engine::{Event, Fallible, Goal, Objects, Patience, Plan, Release};
 use dunnage_syntax::{Code, Diagnostic};
 
-use super::arguments::conduct;
+use super::arguments::{Arguments, apply_options};
 use super::disclosure::{Undisclosed, conceal_blamed};
-use super::{Arguments, Memo, is_elsewhere, living, refuse_if_complete, release_of, revision};
+use super::state::{Memo, is_elsewhere, living, refuse_if_complete, release_of, revision};
 use crate::cty::Value;
-use crate::provider::{Call, Instance};
+use crate::provider::Call;
+use crate::resource::Instance;
 
 pub async fn apply(
     call: &Call<'_>,
@@ -29,8 +30,8 @@ pub async fn apply(
     }
     let values = ["values_wo", "manifests_wo"]
         .iter()
-        .fold(planned.clone(), |it, name| {
-            it.with(name, config.get(name).clone())
+        .fold(planned.clone(), |values, name| {
+            values.with(name, config.get(name).clone())
         });
     let arguments = Arguments::for_update(&values.to_node(), &prior.value.to_node())?;
     let release = release_of(cluster, &planned)?;
@@ -48,7 +49,7 @@ pub async fn apply(
         Undisclosed::of(&arguments.recipe),
     );
     let goal = Goal::Deploy(reading.input.clone(), arguments.options.clone());
-    if let Err(errors) = reach(call, &release, &goal, arguments.patience).await {
+    if let Err(errors) = run_apply(call, &release, &goal, arguments.patience).await {
         conceal_blamed(call, &arguments.recipe, &errors);
         call.report(errors);
         // After a failed creation there is no state, since Terraform would taint it and then destroy the release.
@@ -89,14 +90,17 @@ pub async fn apply(
 }
 
 async fn destroy(call: &Call<'_>, cluster: &Objects, state: &Value, memo: &Memo) -> Fallible<()> {
-    let (release, (options, patience)) = (release_of(cluster, state)?, conduct(&state.to_node())?);
+    let (release, (options, patience)) = (
+        release_of(cluster, state)?,
+        apply_options(&state.to_node())?,
+    );
     if call
         .unless_stopped(is_elsewhere(call, cluster, &release, memo))
         .await?
     {
         return Ok(());
     }
-    let plan = match reach(call, &release, &Goal::Destroy(options), patience).await {
+    let plan = match run_apply(call, &release, &Goal::Destroy(options), patience).await {
         Err(errors) if errors.iter().all(|error| error.code == Code::NoRelease) => return Ok(()),
         outcome => outcome?,
     };
@@ -119,7 +123,7 @@ async fn destroy(call: &Call<'_>, cluster: &Objects, state: &Value, memo: &Memo)
     Ok(())
 }
 
-async fn reach(
+async fn run_apply(
     call: &Call<'_>,
     release: &Release,
     goal: &Goal,

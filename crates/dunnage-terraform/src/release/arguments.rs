@@ -1,3 +1,5 @@
+//! The resource's arguments: their schema, and what they ask of the engine.
+
 use std::time::Duration;
 
 use dunnage_engine::{Options, Patience, Selector};
@@ -65,7 +67,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn read(values: &Node) -> Result<Arguments, Diagnostic> {
-        let (options, patience) = conduct(values)?;
+        let (options, patience) = apply_options(values)?;
         let namespace = Argument::root(values).get("namespace");
         if namespace.node.as_str() == Some("") {
             return Err(namespace
@@ -89,8 +91,8 @@ impl Arguments {
     }
 }
 
-/// All that a destroy needs. An imported state has no sources.
-pub fn conduct(values: &Node) -> Result<(Options, Patience), Diagnostic> {
+/// Reads all that a destroy needs. An imported state has no sources.
+pub fn apply_options(values: &Node) -> Result<(Options, Patience), Diagnostic> {
     let arguments = Argument::root(values);
     let one_object = |text: &str| {
         let selector: Selector = text.parse()?;

@@ -24,7 +24,7 @@ impl Undisclosed {
         let objects = recipe
             .inline_objects()
             .iter()
-            .map(|it| (it.kind().into(), it.name().into()))
+            .map(|object| (object.kind().into(), object.name().into()))
             .collect();
         Undisclosed {
             has_values: recipe.has_values(),
@@ -56,7 +56,7 @@ pub fn conceal_blamed(call: &Call, recipe: &Recipe, diagnostics: &[Diagnostic]) 
     let inline = recipe.inline_objects();
     for (subject, path) in diagnostics
         .iter()
-        .filter_map(|it| it.object.as_ref().zip(it.path.as_ref()))
+        .filter_map(|diagnostic| diagnostic.object.as_ref().zip(diagnostic.path.as_ref()))
     {
         let blamed = inline
             .iter()
@@ -64,7 +64,7 @@ pub fn conceal_blamed(call: &Call, recipe: &Recipe, diagnostics: &[Diagnostic]) 
         let is_identity = ["apiVersion", "kind"].contains(&path.to_string().as_str());
         let values = blamed
             .filter_map(|object| path.find(&object.root))
-            .filter(|it| it.as_str().is_some() && !is_identity);
+            .filter(|value| value.as_str().is_some() && !is_identity);
         values.for_each(|value| call.conceal(value));
     }
 }

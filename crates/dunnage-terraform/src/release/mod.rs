@@ -6,172 +6,63 @@ mod apply;
 mod arguments;
 mod disclosure;
 mod plan;
+mod state;
 
-pub use apply::apply;
-pub use arguments::{identity_schema, schema};
-use dunnage_engine::{Fallible, Objects, Release, State, Summary};
-use dunnage_syntax::{Code, Diagnostic};
-pub use plan::plan;
-use serde::{Deserialize, Serialize};
+use dunnage_syntax::Fallible;
 
 use self::arguments::Arguments;
-use self::disclosure::Undisclosed;
-use crate::cty::{Number, Value};
-use crate::provider::{Call, Instance, Wording};
+use crate::cty::Value;
+use crate::protocol::schema::Block;
+use crate::provider::Call;
+use crate::resource::{Instance, Planned, ResourceType, Task};
 
-pub const WORDING: Wording = Wording {
-    object_argument: None,
-    advice: Some(advice),
-};
+pub struct ReleaseResource;
 
-/// The command line's flags, and what stands for each here. A longer one comes before any that it starts with.
-const FLAGS: [(&str, &str); 15] = [
-    ("give --", "set --"),
-    ("--adopt", "`adopt = true`"),
-    ("--create-namespace", "`create_namespace = true`"),
-    ("--delete-data", "`delete_data = true`"),
-    ("--force-conflicts", "`force_conflicts = true`"),
-    ("--no-hooks", "`no_hooks = true`"),
-    ("--ignore-field", "`ignore_fields`"),
-    ("--replace", "`replace`"),
-    ("--namespace", "`namespace`"),
-    ("--name", "`name`"),
-    ("--timeout", "`timeout`"),
-    ("--values", "`values`"),
-    ("--repo ", "`repo` "),
-    ("--version", "`version`"),
-    ("--load-restrictor", "`load_restrictor`"),
-];
-
-/// The private state. Stored memos must open in every later version.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Memo {
-    /// The identity of the release's cluster.
-    cluster: Option<String>,
-    /// What the configuration has put on the cluster, which the next plan meets as old values.
-    undisclosed: Undisclosed,
-}
-
-fn advice(text: &str) -> String {
-    FLAGS
-        .iter()
-        .fold(text.to_owned(), |text, (flag, argument)| {
-            text.replace(flag, argument)
-        })
-}
-
-pub fn validate(config: &Value) -> Fallible<()> {
-    Ok(Arguments::read(&config.to_node()).map(drop)?)
-}
-
-pub fn identity(state: &Value) -> Option<Value> {
-    let part = |name| state.get(name).as_str().map(|text| (name, text.into()));
-    Some(Value::object([part("name")?, part("namespace")?]))
-}
-
-pub async fn import(call: &Call<'_>, id: &str, identity: &Value) -> Fallible<Instance> {
-    let (namespace, name) = match identity.get("name").as_str() {
-        Some(name) => (identity.get("namespace").as_str(), name),
-        None => id
-            .split_once('/')
-            .map_or((None, id), |(namespace, name)| (Some(namespace), name)),
-    };
-    let release = Release::new(
-        call.known_cluster().await?.client().clone(),
-        name,
-        namespace,
-    )?;
-    if living(&release).await?.is_none() {
-        let message = format!(
-            "there is no release {name:?} in namespace {:?}",
-            release.namespace()
-        );
-        return Err(Diagnostic::error(Code::NoRelease, message)
-            .help("the id is NAME or NAMESPACE/NAME")
-            .into());
+impl ResourceType for ReleaseResource {
+    fn names(&self) -> &'static [&'static str] {
+        &["dunnage_release"]
     }
-    Ok(Instance::new(
-        schema()
-            .blank()
-            .with("name", name)
-            .with("namespace", release.namespace()),
-        &Memo::default(),
-    ))
-}
 
-pub async fn read(call: &Call<'_>, state: Instance) -> Fallible<Instance> {
-    let Some(cluster) = call.cluster().await? else {
-        return Ok(state);
-    };
-    let mut memo: Memo = state.memo().unwrap_or_default();
-    let release = release_of(cluster, &state.value)?;
-    if is_elsewhere(call, cluster, &release, &memo).await? {
-        return Ok(Instance::ABSENT);
+    fn schema(&self) -> Block {
+        arguments::schema()
     }
-    let Some(summary) = living(&release).await? else {
-        return Ok(Instance::ABSENT);
-    };
-    memo.cluster = cluster.identity().await?.map(Into::into).or(memo.cluster);
-    Ok(Instance::new(
-        state.value.with("revision", revision(&summary)),
-        &memo,
-    ))
-}
 
-fn release_of(cluster: &Objects, value: &Value) -> Result<Release, Diagnostic> {
-    let namespace = value.get("namespace").as_str();
-    Release::new(
-        cluster.client().clone(),
-        value.get("name").as_str().unwrap_or_default(),
-        namespace,
-    )
-}
+    fn identity_schema(&self) -> Block {
+        arguments::identity_schema()
+    }
 
-/// A record that a destroy has left, for the sake of data that stays, is no release.
-async fn living(release: &Release) -> Result<Option<Summary>, Diagnostic> {
-    Ok(release
-        .summary()
-        .await?
-        .filter(|summary| summary.state != State::Destroyed))
-}
+    fn identity(&self, state: &Value) -> Option<Value> {
+        state::identity(state)
+    }
 
-async fn is_elsewhere(
-    call: &Call<'_>,
-    cluster: &Objects,
-    release: &Release,
-    memo: &Memo,
-) -> Fallible<bool> {
-    call.is_elsewhere(
-        cluster,
-        memo.cluster.as_deref(),
-        &format!("Release {}", release.name()),
-    )
-    .await
-}
+    fn validate(&self, config: &Value) -> Fallible<()> {
+        Ok(Arguments::read(&config.to_node()).map(drop)?)
+    }
 
-fn revision(summary: &Summary) -> Value {
-    Value::Number(Number::Int(summary.revision.try_into().unwrap_or(i64::MAX)))
-}
+    fn import<'a>(&self, call: &'a Call, id: &'a str, identity: &'a Value) -> Task<'a, Instance> {
+        Box::pin(state::import(call, id, identity))
+    }
 
-/// A creation takes up a release that was never completed, and no other.
-fn refuse_if_complete(found: Option<&Summary>, arguments: &Arguments) -> Result<(), Diagnostic> {
-    // A release that is adopted from Helm starts at Helm's last revision.
-    let is_complete =
-        |it: &&Summary| it.state == State::Applied || (it.revision > 1 && !arguments.options.adopt);
-    let Some(Summary {
-        name, namespace, ..
-    }) = found.filter(is_complete)
-    else {
-        return Ok(());
-    };
-    let help = format!(
-        "to manage it here, import it with the id {namespace}/{name}; if its resource was renamed or tainted, \
-         add a `moved` block or untaint it"
-    );
-    Err(Diagnostic::error(
-        Code::Exists,
-        format!("release {name:?} already exists in namespace {namespace:?}"),
-    )
-    .help(help))
+    fn read<'a>(&self, call: &'a Call, state: Instance) -> Task<'a, Instance> {
+        Box::pin(state::read(call, state))
+    }
+
+    fn plan<'a>(
+        &self,
+        call: &'a Call,
+        prior: &'a Instance,
+        config: &'a Value,
+    ) -> Task<'a, Planned> {
+        Box::pin(plan::plan(call, prior, config))
+    }
+
+    fn apply<'a>(
+        &self,
+        call: &'a Call,
+        prior: &'a Instance,
+        planned: Value,
+        config: &'a Value,
+    ) -> Task<'a, Instance> {
+        Box::pin(apply::apply(call, prior, planned, config))
+    }
 }

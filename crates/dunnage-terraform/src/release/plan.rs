@@ -6,11 +6,12 @@ use dunnage_engine::{Fallible, Goal, Objects, Plan, Release, State, describe_pla
 use dunnage_render::check::check_offline;
 use dunnage_syntax::{Code, Diagnostic, Node, Palette, Severity, has_errors};
 
-use super::arguments::conduct;
+use super::arguments::{Arguments, apply_options};
 use super::disclosure::{Undisclosed, conceal_blamed};
-use super::{Arguments, Memo, advice, is_elsewhere, living, refuse_if_complete, release_of};
+use super::state::{Memo, is_elsewhere, living, refuse_if_complete, release_of};
 use crate::cty::{Type, Value};
-use crate::provider::{Call, Instance, Planned};
+use crate::provider::Call;
+use crate::resource::{Instance, Planned};
 use crate::sources::Reading;
 
 const COMPUTED: [&str; 2] = ["revision", "files_digest"];
@@ -19,7 +20,7 @@ const STALE_PLANS: &str = "If its files have changed by the time of the apply, t
 
 /// What is known of the changes to come.
 struct Outlook {
-    /// `None` if there was no way to find out.
+    /// It is `None` if there was no way to find out.
     has_changes: Option<bool>,
     digest: Option<String>,
 }
@@ -163,12 +164,15 @@ impl Planner<'_> {
     fn postponed(&self, mut diagnostics: Vec<Diagnostic>, reading: &Reading) -> Fallible<Outlook> {
         if !diagnostics
             .iter()
-            .filter(|it| it.is_error())
+            .filter(|diagnostic| diagnostic.is_error())
             .all(may_be_cured)
         {
             return Err(diagnostics);
         }
-        for error in diagnostics.iter_mut().filter(|it| it.is_error()) {
+        for error in diagnostics
+            .iter_mut()
+            .filter(|diagnostic| diagnostic.is_error())
+        {
             (error.severity, error.code) = (Severity::Warning, Code::Untried);
         }
         self.call.report(diagnostics);
@@ -197,7 +201,7 @@ impl Planner<'_> {
         rendered.diagnostics.extend(
             checked
                 .into_iter()
-                .filter(|it| is_whole && !may_be_cured(it)),
+                .filter(|diagnostic| is_whole && !may_be_cured(diagnostic)),
         );
         conceal_blamed(self.call, &self.arguments.recipe, &rendered.diagnostics);
         // A chart may come out otherwise once it sees the cluster.
@@ -267,7 +271,7 @@ fn may_be_cured(error: &Diagnostic) -> bool {
     }
 }
 
-/// Only a courtesy: whatever goes wrong here is for the apply to report.
+/// This is only a courtesy: whatever goes wrong here is for the apply to report.
 async fn show_destruction(call: &Call<'_>, prior: &Instance) -> Option<()> {
     let (cluster, state) = (call.cluster().await.ok()??, prior.value.to_node());
     let release = release_of(cluster, &prior.value).ok()?;
@@ -278,7 +282,7 @@ async fn show_destruction(call: &Call<'_>, prior: &Instance) -> Option<()> {
         return None;
     }
     let plan = release
-        .plan(&Goal::Destroy(conduct(&state).ok()?.0))
+        .plan(&Goal::Destroy(apply_options(&state).ok()?.0))
         .await
         .ok()?;
     announce(
@@ -308,7 +312,7 @@ fn indented(release: &Release, plan: &Plan) -> String {
             format!(
                 "  {}\n",
                 if line.starts_with('=') {
-                    advice(line)
+                    line.replace("--delete-data", "`delete_data = true`")
                 } else {
                     line.into()
                 }

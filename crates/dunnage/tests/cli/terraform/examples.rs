@@ -82,7 +82,7 @@ fn every_configuration_in_the_docs_is_an_example() {
     assert!(!blocks.is_empty());
     blocks.iter().for_each(|block| {
         assert!(
-            examples.iter().any(|it| it == block),
+            examples.iter().any(|example| example == block),
             "no example is:\n{block}"
         )
     });

@@ -297,7 +297,7 @@ fn only_what_may_be_replaced_is() {
             "configmap/whole",
             "configmap/named",
         ]
-        .map(|it| space.uid(it))
+        .map(|name| space.uid(name))
     };
     let before = uids();
     space

@@ -59,7 +59,7 @@ fn nothing_changes_in_a_migration(program: &'static str) {
     let theirs = schemas(&space, &format!("{registry}/{PEER}"));
     let versions = || {
         let [web, login, settings] =
-            ["deployment/web", "secret/login", "configmap/settings"].map(|it| space.live(it));
+            ["deployment/web", "secret/login", "configmap/settings"].map(|name| space.live(name));
         [&web["metadata"]["uid"], &web["spec"], &login, &settings].map(Value::clone)
     };
     let before = versions();

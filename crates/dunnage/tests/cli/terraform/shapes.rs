@@ -61,13 +61,13 @@ fn list(items: Vec<Shape>) -> Shape {
         "[{}]",
         items
             .iter()
-            .map(|it| it.hcl.as_str())
+            .map(|item| item.hcl.as_str())
             .collect::<Vec<_>>()
             .join(", ")
     );
     Shape {
         hcl,
-        json: items.into_iter().map(|it| it.json).collect(),
+        json: items.into_iter().map(|item| item.json).collect(),
     }
 }
 
@@ -105,9 +105,9 @@ fn shape(random: &mut Rng, depth: usize) -> Shape {
         },
         2 => random
             .choice(NUMBERS)
-            .map(|it| Shape {
-                hcl: it.into(),
-                json: it.parse().unwrap(),
+            .map(|number| Shape {
+                hcl: number.into(),
+                json: number.parse().unwrap(),
             })
             .unwrap(),
         3 | 4 => text(random),

@@ -1,0 +1,136 @@
+//! Finds the release that a state stands for.
+
+use dunnage_engine::{Fallible, Objects, Release, State, Summary};
+use dunnage_syntax::{Code, Diagnostic};
+use serde::{Deserialize, Serialize};
+
+use super::arguments::{Arguments, schema};
+use super::disclosure::Undisclosed;
+use crate::cty::{Number, Value};
+use crate::provider::Call;
+use crate::resource::Instance;
+
+/// The private state. Stored memos must open in every later version.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Memo {
+    /// The identity of the release's cluster.
+    pub cluster: Option<String>,
+    /// What the configuration has put on the cluster, which the next plan meets as old values.
+    pub undisclosed: Undisclosed,
+}
+
+pub fn identity(state: &Value) -> Option<Value> {
+    let part = |name| state.get(name).as_str().map(|text| (name, text.into()));
+    Some(Value::object([part("name")?, part("namespace")?]))
+}
+
+pub async fn import(call: &Call<'_>, id: &str, identity: &Value) -> Fallible<Instance> {
+    let (namespace, name) = match identity.get("name").as_str() {
+        Some(name) => (identity.get("namespace").as_str(), name),
+        None => id
+            .split_once('/')
+            .map_or((None, id), |(namespace, name)| (Some(namespace), name)),
+    };
+    let release = Release::new(
+        call.known_cluster().await?.client().clone(),
+        name,
+        namespace,
+    )?;
+    if living(&release).await?.is_none() {
+        let message = format!(
+            "there is no release {name:?} in namespace {:?}",
+            release.namespace()
+        );
+        return Err(Diagnostic::error(Code::NoRelease, message)
+            .help("the id is NAME or NAMESPACE/NAME")
+            .into());
+    }
+    Ok(Instance::new(
+        schema()
+            .blank()
+            .with("name", name)
+            .with("namespace", release.namespace()),
+        &Memo::default(),
+    ))
+}
+
+pub async fn read(call: &Call<'_>, state: Instance) -> Fallible<Instance> {
+    let Some(cluster) = call.cluster().await? else {
+        return Ok(state);
+    };
+    let mut memo: Memo = state.memo().unwrap_or_default();
+    let release = release_of(cluster, &state.value)?;
+    if is_elsewhere(call, cluster, &release, &memo).await? {
+        return Ok(Instance::ABSENT);
+    }
+    let Some(summary) = living(&release).await? else {
+        return Ok(Instance::ABSENT);
+    };
+    memo.cluster = cluster.identity().await?.map(Into::into).or(memo.cluster);
+    Ok(Instance::new(
+        state.value.with("revision", revision(&summary)),
+        &memo,
+    ))
+}
+
+pub fn release_of(cluster: &Objects, value: &Value) -> Result<Release, Diagnostic> {
+    let namespace = value.get("namespace").as_str();
+    Release::new(
+        cluster.client().clone(),
+        value.get("name").as_str().unwrap_or_default(),
+        namespace,
+    )
+}
+
+/// A record that a destroy has left, for the sake of data that stays, is no release.
+pub async fn living(release: &Release) -> Result<Option<Summary>, Diagnostic> {
+    Ok(release
+        .summary()
+        .await?
+        .filter(|summary| summary.state != State::Destroyed))
+}
+
+pub async fn is_elsewhere(
+    call: &Call<'_>,
+    cluster: &Objects,
+    release: &Release,
+    memo: &Memo,
+) -> Fallible<bool> {
+    call.is_elsewhere(
+        cluster,
+        memo.cluster.as_deref(),
+        &format!("Release {}", release.name()),
+    )
+    .await
+}
+
+pub fn revision(summary: &Summary) -> Value {
+    Value::Number(Number::Int(summary.revision.try_into().unwrap_or(i64::MAX)))
+}
+
+/// A creation takes up a release that was never completed, and no other.
+pub fn refuse_if_complete(
+    found: Option<&Summary>,
+    arguments: &Arguments,
+) -> Result<(), Diagnostic> {
+    // A release that is adopted from Helm starts at Helm's last revision.
+    let is_complete = |summary: &&Summary| {
+        summary.state == State::Applied || (summary.revision > 1 && !arguments.options.adopt)
+    };
+    let Some(Summary {
+        name, namespace, ..
+    }) = found.filter(is_complete)
+    else {
+        return Ok(());
+    };
+    let help = format!(
+        "to manage it here, import it with the id {namespace}/{name}; if its resource was renamed or tainted, \
+         add a `moved` block or untaint it"
+    );
+    Err(Diagnostic::error(
+        Code::Exists,
+        format!("release {name:?} already exists in namespace {namespace:?}"),
+    )
+    .help(help))
+}
