@@ -148,8 +148,8 @@ impl Config {
                 .and_then(|flag| env::var(flag.1).ok());
             let given = settings.get(name).filter(|node| !node.is_null()).cloned();
             given
-                .or(variable.filter(|it| !it.is_empty()).map(Node::from))
-                .map_or(Ok(None), |it| as_flag(name, &it))
+                .or(variable.filter(|text| !text.is_empty()).map(Node::from))
+                .map_or(Ok(None), |value| as_flag(name, &value))
         };
         if flag("enableServerSideApply")? == Some(false) {
             return Err(refusal(
@@ -186,11 +186,12 @@ impl Config {
 }
 
 fn check_is_supported(name: &str, value: &Node) -> Result<(), String> {
-    let is_known = TEXTS.iter().any(|it| it.0 == name) || FLAGS.iter().any(|it| it.0 == name);
+    let is_known = TEXTS.iter().any(|setting| setting.0 == name)
+        || FLAGS.iter().any(|setting| setting.0 == name);
     let is_off = value.is_null()
         || value.as_bool() == Some(false)
         || matches!(value.as_str(), Some("" | "false"));
-    match LEFT_OUT.iter().find(|it| it.0 == name) {
+    match LEFT_OUT.iter().find(|setting| setting.0 == name) {
         Some(_) if is_off => Ok(()),
         Some((_, instead)) => Err(refusal(name, instead)),
         None if is_known || PULUMIS.contains(&name) || name.starts_with("__") => Ok(()),
@@ -232,7 +233,7 @@ fn kubeconfigs(given: String) -> Kubeconfigs {
     }
     Kubeconfigs::Files(
         env::split_paths(given.trim())
-            .filter(|it| !it.as_os_str().is_empty())
+            .filter(|path| !path.as_os_str().is_empty())
             .map(expand_home)
             .collect(),
     )

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use dunnage_syntax::{Code, Diagnostic};
 
-use crate::{PLUGIN_NAME, VERSION};
+use crate::package::{PLUGIN_NAME, VERSION};
 
 /// Installs the running program under `$PULUMI_HOME`, unless it is there already. Gives the copy's path.
 pub fn install() -> Result<PathBuf, Diagnostic> {

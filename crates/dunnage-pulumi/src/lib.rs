@@ -6,13 +6,19 @@ mod component;
 mod config;
 mod install;
 mod object;
+mod package;
 mod props;
 mod provider;
+mod remedy;
+mod rendered;
+mod reporter;
+mod route;
 mod schema;
 mod sdk;
 mod secrecy;
+mod server;
+mod taint;
 mod tree;
-mod voice;
 mod wire;
 
 use std::path::Path;
@@ -20,15 +26,14 @@ use std::path::Path;
 use dunnage_syntax::Diagnostic;
 pub use install::install;
 
-const VERSION: &str = env!("CARGO_PKG_VERSION");
-const PLUGIN_NAME: &str = "pulumi-resource-dunnage";
+use crate::package::PLUGIN_NAME;
 
 /// Whether this process was started under the plugin's name.
 pub fn is_plugin_launch() -> bool {
     std::env::args_os().next().is_some_and(|name| {
         Path::new(&name)
             .file_stem()
-            .is_some_and(|it| it == PLUGIN_NAME)
+            .is_some_and(|stem| stem == PLUGIN_NAME)
     })
 }
 
@@ -43,8 +48,10 @@ pub async fn serve() -> Result<(), Diagnostic> {
     match last.as_deref() {
         Some("--sdk") => dunnage_plugin::serve(sdk::serve()).await,
         address => {
-            dunnage_plugin::serve(wire::serve(address.filter(|address| address.contains(':'))))
-                .await
+            dunnage_plugin::serve(server::serve(
+                address.filter(|address| address.contains(':')),
+            ))
+            .await
         }
     }
 }

@@ -12,10 +12,10 @@ use dunnage_manifest::{Object, ObjectId};
 use dunnage_syntax::{Code, Diagnostic, Sources};
 use tokio::sync::watch;
 
-use crate::component::Render;
 use crate::config::Config;
 use crate::props::Props;
-use crate::voice::Voice;
+use crate::rendered::Render;
+use crate::reporter::Reporter;
 use crate::wire::messages::{ConfigureRequest, ConfigureResponse};
 use crate::wire::{Answer, Log};
 
@@ -37,7 +37,7 @@ pub struct Provider {
 #[derive(Default)]
 pub struct Seen {
     pub renders: Vec<Rc<Render>>,
-    /// By URN.
+    /// The origin of each resource, by URN.
     pub origins: HashMap<String, Origin>,
     /// The charts that are in the program, by namespace and name.
     pub rollouts: HashMap<(String, String), Rc<Rollout>>,
@@ -121,12 +121,12 @@ impl Provider {
         }
     }
 
-    /// For work that cannot do without the cluster.
+    /// Connects for work that cannot do without the cluster.
     pub async fn cluster(&self) -> Result<Rc<Objects>, Diagnostic> {
         self.connect(true).await
     }
 
-    /// For checks and previews, since the cluster may be one that the update has yet to make.
+    /// Checks and previews can do without the cluster, since it may be one that the update has yet to make.
     pub async fn cluster_if_reachable(&self) -> Option<Rc<Objects>> {
         let error = match self.connect(false).await {
             Ok(objects) => return Some(objects),
@@ -146,12 +146,12 @@ impl Provider {
         None
     }
 
-    /// `None` for a cluster whose objects are to be forgotten.
-    pub async fn cluster_unless_lost(&self, voice: &Voice<'_>) -> Answer<Option<Rc<Objects>>> {
+    /// Gives `None` for a cluster whose objects are to be forgotten.
+    pub async fn cluster_unless_lost(&self, reporter: &Reporter) -> Answer<Option<Rc<Objects>>> {
         match self.connect(false).await {
             Ok(objects) => Ok(Some(objects)),
             Err(error) if self.config().forgets_unreachable => {
-                voice
+                reporter
                     .say(format!(
                         "dropped from the stack, as `deleteUnreachable` asks: {}",
                         error.message
@@ -161,7 +161,7 @@ impl Provider {
             }
             Err(error) => {
                 let help = "if the cluster is gone for good, PULUMI_K8S_DELETE_UNREACHABLE=true forgets its objects";
-                Err(voice.words(&[error.help(help)]).into())
+                Err(reporter.describe(&[error.help(help)]).into())
             }
         }
     }
@@ -212,13 +212,25 @@ impl Provider {
         )
     }
 
+    /// Gives the reporter for one resource. None of its messages shows one of `secrets`.
+    pub fn reporter(&self, urn: &str, secrets: Vec<String>) -> Reporter {
+        let seen = self.seen.borrow();
+        let place = seen
+            .origins
+            .get(urn)
+            .and_then(|origin| origin.place.clone());
+        Reporter::new(self.log.clone(), self.sources.clone(), urn, secrets)
+            .at(place)
+            .hiding_deprecations(self.config().hides_deprecations)
+    }
+
     pub fn secrets_of_charts(&self) -> Vec<String> {
         self.seen
             .borrow()
             .renders
             .iter()
-            .filter(|it| it.is_chart)
-            .flat_map(|it| it.secrets.clone())
+            .filter(|render| render.is_chart)
+            .flat_map(|render| render.secrets.clone())
             .collect()
     }
 }
@@ -227,7 +239,16 @@ impl Provider {
 pub fn timeout(custom: f64, annotated: Option<Duration>) -> Duration {
     Duration::try_from_secs_f64(custom)
         .ok()
-        .filter(|it| !it.is_zero())
+        .filter(|timeout| !timeout.is_zero())
         .or(annotated)
         .unwrap_or(DEFAULT_TIMEOUT)
+}
+
+/// Rendering blocks, and this thread must go on answering, a chart's lookups among others.
+pub async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, String> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|error| format!("rendering failed: {error}"))
 }

@@ -1,63 +1,67 @@
 //! What the user is told, with places and without secrets.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use dunnage_engine::{Event, Redactor, event_name};
-use dunnage_syntax::{Code, Diagnostic, Palette};
+use dunnage_syntax::{Code, Diagnostic, Palette, Sources};
 
-use crate::provider::Provider;
+use crate::remedy;
+use crate::wire::Log;
 
 /// Shorter secrets are mostly ordinary words.
 const SHORTEST_HIDDEN: usize = 4;
 
 /// Puts diagnostics into words for one resource.
-pub struct Voice<'a> {
-    provider: &'a Provider,
-    urn: &'a str,
+pub struct Reporter {
+    log: Log,
+    sources: Arc<Sources>,
+    urn: String,
+    /// The program's file and line.
     place: Option<String>,
     redactor: Redactor,
+    hides_deprecations: bool,
 }
 
-impl Provider {
-    /// No message shows one of `secrets`.
-    pub fn voice<'a>(&'a self, urn: &'a str, mut secrets: Vec<String>) -> Voice<'a> {
-        let place = self
-            .seen
-            .borrow()
-            .origins
-            .get(urn)
-            .and_then(|origin| origin.place.clone());
+impl Reporter {
+    pub fn new(log: Log, sources: Arc<Sources>, urn: &str, mut secrets: Vec<String>) -> Reporter {
         secrets.retain(|text| text.len() >= SHORTEST_HIDDEN);
         let quoted: Vec<String> = secrets
             .iter()
             .map(|text| text.escape_debug().to_string())
             .collect();
-        Voice {
-            provider: self,
-            urn,
-            place,
+        Reporter {
+            log,
+            sources,
+            urn: urn.into(),
+            place: None,
             redactor: Redactor::of([secrets, quoted].concat()),
+            hides_deprecations: false,
         }
     }
-}
 
-impl Voice<'_> {
     pub fn at(self, place: Option<String>) -> Self {
-        Voice { place, ..self }
+        Reporter { place, ..self }
     }
 
-    pub fn words(&self, diagnostics: &[Diagnostic]) -> String {
+    pub fn hiding_deprecations(self, hides_deprecations: bool) -> Self {
+        Reporter {
+            hides_deprecations,
+            ..self
+        }
+    }
+
+    pub fn describe(&self, diagnostics: &[Diagnostic]) -> String {
         let one = |diagnostic: &Diagnostic| {
             let mut diagnostic = diagnostic.clone();
-            if let Some(help) = advice(diagnostic.code) {
-                diagnostic.help = Some(help.into());
+            if let Some(remedy) = &diagnostic.remedy {
+                diagnostic.help = Some(remedy::spell(remedy));
             }
             diagnostic.message = self.redactor.text(&diagnostic.message);
             diagnostic.help = diagnostic
                 .help
                 .as_deref()
                 .map(|help| self.redactor.text(help));
-            let report = diagnostic.report(&self.provider.sources);
+            let report = diagnostic.report(&self.sources);
             match self.place.as_ref().filter(|_| report.place().is_none()) {
                 Some(place) => format!("{}\n  = declared at {place}", report.human(Palette::Plain)),
                 None => report.human(Palette::Plain),
@@ -66,17 +70,16 @@ impl Voice<'_> {
         diagnostics.iter().map(one).collect::<Vec<_>>().join("\n\n")
     }
 
-    /// `None` if there is nothing to say.
+    /// Gives `None` if there is nothing to say.
     pub fn warnings(&self, diagnostics: &[Diagnostic]) -> Option<String> {
-        let is_hidden = |it: &Diagnostic| {
-            self.provider.config().hides_deprecations && it.message.contains("deprecated")
-        };
+        let is_hidden =
+            |warning: &Diagnostic| self.hides_deprecations && warning.code == Code::DeprecatedApi;
         let shown: Vec<_> = diagnostics
             .iter()
-            .filter(|it| !it.is_error() && !is_hidden(it))
+            .filter(|diagnostic| !diagnostic.is_error() && !is_hidden(diagnostic))
             .cloned()
             .collect();
-        (!shown.is_empty()).then(|| self.words(&shown))
+        (!shown.is_empty()).then(|| self.describe(&shown))
     }
 
     pub async fn warn(&self, diagnostics: &[Diagnostic]) {
@@ -86,16 +89,12 @@ impl Voice<'_> {
     }
 
     pub async fn say(&self, warning: String) {
-        self.provider.log.warn(self.urn, warning).await;
+        self.log.warn(&self.urn, warning).await;
     }
 
     /// Shows the engine's progress beside the resource.
     pub fn observer(&self) -> impl Fn(Event) + Sync + use<> {
-        let (log, urn, redactor) = (
-            self.provider.log.clone(),
-            self.urn.to_owned(),
-            self.redactor.clone(),
-        );
+        let (log, urn, redactor) = (self.log.clone(), self.urn.clone(), self.redactor.clone());
         let last = Mutex::new(String::new());
         move |event| {
             let status = match event {
@@ -117,20 +116,4 @@ impl Voice<'_> {
             }
         }
     }
-}
-
-/// In place of the engine's help, where that names the command line's flags.
-fn advice(code: Code) -> Option<&'static str> {
-    Some(match code {
-        Code::Conflict => {
-            "leave it to them with the option `ignore_changes`, or take it with the annotation \
-             `pulumi.com/patchForce: \"true\"`"
-        }
-        Code::Exists => {
-            "if its resource was renamed or moved, give that an alias; if it is being replaced, set \
-             `delete_before_replace`; to adopt it, import it or set the provider's `upsert_existing_objects`"
-        }
-        Code::Locked => "run the update again",
-        _ => return None,
-    })
 }

@@ -6,11 +6,12 @@ use dunnage_plugin::{Request, Response};
 use prost::Message;
 use tonic::{Code, Status};
 
-use super::messages::{Any, DetailedStatus, InitFailed, Text};
-use super::{Answer, Failure};
 use crate::component::{self, steps};
+use crate::package::VERSION;
 use crate::provider::Provider;
-use crate::{VERSION, config, object, schema};
+use crate::wire::messages::{self, Any, DetailedStatus, InitFailed, Text};
+use crate::wire::{Answer, Failure};
+use crate::{config, object, schema};
 
 /// Pulumi's own limit.
 const MAX_MESSAGE_BYTES: usize = 400 << 20;
@@ -23,7 +24,7 @@ pub async fn answer(provider: Rc<Provider>, request: Request) -> Response {
     // A resource is either an object or one of a component's steps.
     macro_rules! for_resource {
         ($method:ident, $request:ident) => {
-            call.to(async |provider, request: super::messages::$request| {
+            call.to(async |provider, request: messages::$request| {
                 match steps::is_step(&request.urn) {
                     true => steps::$method(provider, request).await,
                     false => object::$method(provider, request).await,

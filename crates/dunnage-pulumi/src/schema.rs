@@ -7,8 +7,8 @@ use dunnage_schema::{Holds, built_in_kinds, built_in_types};
 use serde_json::{Map, Value, json};
 
 use crate::component::steps::{READY, RECORD};
-use crate::object::token;
-use crate::{VERSION, config};
+use crate::config;
+use crate::package::{VERSION, token};
 
 pub fn package() -> Value {
     let texts = config::TEXTS
@@ -73,12 +73,12 @@ pub fn package() -> Value {
 
 /// What the SDK makes its classes from. A field gives the label of its type, with `*` before it for a map of them.
 pub fn for_sdk() -> Value {
-    let kinds = built_in_kinds().into_iter().map(|it| {
+    let kinds = built_in_kinds().into_iter().map(|kind| {
         json!([
-            module(it.api_version, "."),
-            it.api_version,
-            it.kind,
-            it.label
+            module(kind.api_version, "."),
+            kind.api_version,
+            kind.kind,
+            kind.label
         ])
     });
     let held = |(name, holds): (String, Holds)| match holds {

@@ -5,9 +5,10 @@ use std::io::{self, BufRead, Write};
 
 use serde_json::json;
 
+use crate::install::install;
 use crate::provider::Provider;
 use crate::wire::Log;
-use crate::{component, install, schema};
+use crate::{component, schema};
 
 /// A line is a function's name, a space and its request.
 pub async fn serve() -> io::Result<()> {

@@ -11,7 +11,7 @@ pub enum Secrecy {
     #[default]
     Public,
     Whole,
-    /// Never empty, and no part is public.
+    /// It is never empty, and no part is public.
     Parts(HashMap<Step, Secrecy>),
 }
 
@@ -85,7 +85,7 @@ impl Secrecy {
         }
     }
 
-    /// For what the server has made of the tree: it may have moved a list's items, so a list is secret as a whole.
+    /// Fits what the server has made of the tree. The server may have moved a list's items, so a list is secret as a whole.
     pub fn by_whole_lists(&self) -> Secrecy {
         match self {
             Secrecy::Parts(parts) if parts.keys().any(|step| matches!(step, Step::Index(_))) => {

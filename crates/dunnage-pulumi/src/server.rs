@@ -1,39 +1,18 @@
 //! The plugin's gRPC server. All calls share one thread, since the engine's futures cannot move between threads.
 
-mod log;
-pub mod messages;
-mod route;
-
 use std::io::{self, Write};
 use std::net::Ipv4Addr;
 use std::rc::Rc;
 use std::time::Duration;
 
-pub use log::Log;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::spawn_local;
 
 use crate::provider::Provider;
+use crate::route;
+use crate::wire::Log;
 
 const LOOKS_FOR_THE_ENGINE_EVERY: Duration = Duration::from_secs(2);
-
-/// Why a call failed, in words for the user.
-pub struct Failure {
-    pub message: String,
-    /// The resource, if it exists all the same. Pulumi then remembers it, and updates it next time.
-    pub partial: Option<messages::Found>,
-}
-
-pub type Answer<T> = Result<T, Failure>;
-
-impl From<String> for Failure {
-    fn from(message: String) -> Failure {
-        Failure {
-            message,
-            partial: None,
-        }
-    }
-}
 
 /// Serves until Pulumi ends the process, or has itself gone.
 pub async fn serve(engine: Option<&str>) -> io::Result<()> {

@@ -53,8 +53,8 @@ pub fn counterpart<'a>(
     let object = &objects[index];
     let in_place = others
         .get(index)
-        .filter(|it| objects.len() == others.len() && it.kind() == object.kind());
-    in_place.or_else(|| others.iter().find(|it| it.id() == object.id()))
+        .filter(|other| objects.len() == others.len() && other.kind() == object.kind());
+    in_place.or_else(|| others.iter().find(|other| other.id() == object.id()))
 }
 
 /// The parts of `node` that `other` lacks or has otherwise.

@@ -30,13 +30,13 @@ pub fn map_children(node: &Node, mut change: impl FnMut(Step, &Node) -> Node) ->
             let entries = map
                 .entries()
                 .iter()
-                .map(|(key, it)| (key.clone(), change(Step::Key(key.name.clone()), it)));
+                .map(|(key, value)| (key.clone(), change(Step::Key(key.name.clone()), value)));
             Map::from_distinct(entries.collect()).into()
         }
         Value::List(items) => items
             .iter()
             .enumerate()
-            .map(|(index, it)| change(Step::Index(index), it))
+            .map(|(index, item)| change(Step::Index(index), item))
             .collect::<Vec<_>>()
             .into(),
         other => other.clone(),
@@ -56,7 +56,7 @@ pub fn graft_spans(node: &Node, rendered: &Node) -> Node {
             let written: HashMap<_, _> = written
                 .entries()
                 .iter()
-                .map(|it| (&it.0.name, it))
+                .map(|entry| (&entry.0.name, entry))
                 .collect();
             let entries = map
                 .entries()

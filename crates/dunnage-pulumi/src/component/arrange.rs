@@ -10,19 +10,19 @@ use dunnage_render::{Hook, HookEvent, Item};
 use dunnage_syntax::{Code, Diagnostic, FieldPath, Node, Step, has_errors};
 use serde_json::{Value, json};
 
-use super::is_set;
-use super::render::{IDENTITY, Render};
-use super::variation::beyond_identity;
+use super::request::is_set;
 use crate::props::Props;
 use crate::provider::{GRACE, Provider};
+use crate::rendered::{IDENTITY, Render};
 use crate::secrecy::{Secrecy, holding};
+use crate::taint::beyond_identity;
 use crate::tree::graft_spans;
 
 /// One of the request's `objects`.
 struct Entry {
-    /// In the request.
+    /// Its position in the request.
     position: usize,
-    /// Of the rendered object that it was made from.
+    /// The index of the rendered object that it was made from.
     index: usize,
     object: Object,
     secrecy: Secrecy,
@@ -55,20 +55,22 @@ pub async fn arrange(provider: &Provider, request: &Node) -> Result<Value, Strin
         .for_each(|entry| provider.catalogs.declare(&entry.object, false));
     let namespace = request
         .get("namespace")
-        .filter(|it| !it.is_null())
+        .filter(|namespace| !namespace.is_null())
         .map(Props::unwrap)
         .transpose()?;
     place(
         provider,
         objects.as_deref(),
         &mut entries,
-        namespace.map(|it| it.root),
+        namespace.map(|namespace| namespace.root),
     )
     .await;
     let (hooks, members): (Vec<Entry>, Vec<Entry>) =
         entries.into_iter().partition(|entry| entry.hook.is_some());
 
-    let items = members.iter().map(|it| Item::Object(it.object.clone()));
+    let items = members
+        .iter()
+        .map(|entry| Item::Object(entry.object.clone()));
     let items: Vec<Item> = items
         .chain(hooks.iter().filter_map(Entry::as_hook).map(Item::Hook))
         .collect();
@@ -94,16 +96,16 @@ pub async fn arrange(provider: &Provider, request: &Node) -> Result<Value, Strin
     let mut secrets: Vec<String> = secrets.chain(render.secrets.iter().cloned()).collect();
     let public: HashSet<&str> = located
         .iter()
-        .flat_map(|it| [it.name(), it.namespace()])
+        .flat_map(|object| [object.name(), object.namespace()])
         .collect();
     secrets.retain(|text| !public.contains(text.as_str()));
-    let voice = provider
-        .voice("", secrets)
+    let reporter = provider
+        .reporter("", secrets)
         .at(request.str_at(&["place"]).map(Into::into));
-    let warnings = voice.warnings(&diagnostics);
+    let warnings = reporter.warnings(&diagnostics);
     if has_errors(&diagnostics) {
         diagnostics.retain(Diagnostic::is_error);
-        return Ok(json!({"errors": voice.words(&diagnostics), "warnings": warnings}));
+        return Ok(json!({"errors": reporter.describe(&diagnostics), "warnings": warnings}));
     }
     let passed = members
         .iter()
@@ -119,13 +121,13 @@ pub async fn arrange(provider: &Provider, request: &Node) -> Result<Value, Strin
     };
     // A hook that shares its name with a member or an earlier hook has no resource of its own.
     let mut taken: HashSet<_> = located.iter().map(Object::id).collect();
-    let named = hooks.iter().filter(|it| {
-        !it.object.name().is_empty() && taken.insert(it.located(default_namespace).id())
+    let named = hooks.iter().filter(|entry| {
+        !entry.object.name().is_empty() && taken.insert(entry.located(default_namespace).id())
     });
     let described: Vec<Value> = places
         .iter()
         .map(member)
-        .chain(named.map(|it| it.describe(&[], &render)))
+        .chain(named.map(|entry| entry.describe(&[], &render)))
         .collect();
     let release = release(provider, &render, located, &hooks, default_namespace);
     Ok(json!({"objects": described, "release": release, "warnings": warnings}))
@@ -135,7 +137,7 @@ fn entries(render: &Render, request: &Node) -> Result<Vec<Entry>, String> {
     let mut known_secrets: Vec<String> = render
         .objects
         .iter()
-        .flat_map(|it| it.secrecy.texts(&it.object.root))
+        .flat_map(|piece| piece.secrecy.texts(&piece.object.root))
         .collect();
     known_secrets.extend(render.secrets.iter().cloned());
     let mut entries = Vec::new();
@@ -226,17 +228,17 @@ async fn place(
 fn defer(diagnostics: &mut Vec<Diagnostic>, members: &[Entry], defers_all: bool) -> HashSet<usize> {
     let crds: Vec<&Object> = members
         .iter()
-        .map(|it| &it.object)
-        .filter(|it| piecemeal::is_crd(&it.id()))
+        .map(|entry| &entry.object)
+        .filter(|object| piecemeal::is_crd(&object.id()))
         .collect();
-    let is_undefined = |it: &Object| {
-        piecemeal::is_custom(it.api_version())
-            && piecemeal::scope_of(it, crds.iter().copied()).is_none()
+    let is_undefined = |object: &Object| {
+        piecemeal::is_custom(object.api_version())
+            && piecemeal::scope_of(object, crds.iter().copied()).is_none()
     };
     let mut deferred: HashSet<usize> = members
         .iter()
-        .filter(|it| is_undefined(&it.object))
-        .map(|it| it.position)
+        .filter(|entry| is_undefined(&entry.object))
+        .map(|entry| entry.position)
         .collect();
     let doubtful = members
         .iter()
@@ -247,8 +249,8 @@ fn defer(diagnostics: &mut Vec<Diagnostic>, members: &[Entry], defers_all: bool)
     diagnostics.retain(|diagnostic| {
         let blamed: Vec<usize> = doubtful
             .iter()
-            .filter(|it| it.0 == diagnostic.object)
-            .map(|it| it.1)
+            .filter(|doubt| doubt.0 == diagnostic.object)
+            .map(|doubt| doubt.1)
             .collect();
         let is_kept = blamed.is_empty() || diagnostic.code == Code::DuplicateObject;
         deferred.extend(blamed);
@@ -280,8 +282,8 @@ fn release(
     let hooks: Vec<Hook> = hooks.iter().filter_map(Entry::as_hook).collect();
     let is_known = !members
         .iter()
-        .chain(hooks.iter().map(|it| &it.object))
-        .any(|it| it.root.has_unknown());
+        .chain(hooks.iter().map(|hook| &hook.object))
+        .any(|object| object.root.has_unknown());
     let name = |hook: &Hook| {
         let events: Vec<String> = hook.events.iter().map(|&event| event_name(event)).collect();
         format!(

@@ -12,15 +12,15 @@ use dunnage_render::{
 };
 use dunnage_syntax::{Code, Diagnostic, Node, Sources, has_errors, yaml};
 
-use super::is_set;
-use super::render::{Piece, Render, TYPE_FIELDS, off_thread, parts};
-use super::variation::{
+use super::request::{is_set, parts};
+use crate::props::Props;
+use crate::provider::{Provider, off_thread};
+use crate::rendered::{Piece, Render, TYPE_FIELDS};
+use crate::secrecy::{Secrecy, holding};
+use crate::taint::{
     STAND_INS, beyond_identity, counterpart, differences, make_unknown, with_other_secrets,
     with_stand_in,
 };
-use crate::props::Props;
-use crate::provider::Provider;
-use crate::secrecy::{Secrecy, holding};
 use crate::tree::graft_spans;
 
 /// Besides `chart`, the request has the release's `name` and `namespace`, `valueFiles`, and `values`: a list of
@@ -141,7 +141,7 @@ impl Job {
             inputs
                 .root
                 .get(field)
-                .filter(|it| !it.is_null() && it.as_str() != Some(""))
+                .filter(|value| !value.is_null() && value.as_str() != Some(""))
                 .cloned()
         };
         Ok(Job {
@@ -175,7 +175,11 @@ impl Job {
             secrets,
             ..Render::default()
         };
-        if let Some(error) = rendered.diagnostics.iter().find(|it| it.is_error()) {
+        if let Some(error) = rendered
+            .diagnostics
+            .iter()
+            .find(|diagnostic| diagnostic.is_error())
+        {
             // Neither a stand-in nor an assumed cluster need be what the chart asks for.
             if !is_known
                 || (self.is_offline && [Code::Template, Code::KubeVersion].contains(&error.code))
@@ -190,7 +194,7 @@ impl Job {
                 render
                     .diagnostics
                     .iter_mut()
-                    .for_each(|it| it.severity = dunnage_syntax::Severity::Warning);
+                    .for_each(|diagnostic| diagnostic.severity = dunnage_syntax::Severity::Warning);
                 return render;
             }
             return Render {
@@ -225,7 +229,7 @@ impl Job {
             let varying = |others: &Option<Vec<Object>>| match others {
                 Some(others) => differences(
                     &object.root,
-                    counterpart(&objects, index, others).map(|it| &it.root),
+                    counterpart(&objects, index, others).map(|other| &other.root),
                 ),
                 None => Vec::new(),
             };
@@ -257,7 +261,7 @@ impl Job {
             && !rendered
                 .diagnostics
                 .iter()
-                .any(|it| [Code::Io, Code::Fetch].contains(&it.code))
+                .any(|error| [Code::Io, Code::Fetch].contains(&error.code))
         {
             let source = request
                 .sources
@@ -282,7 +286,7 @@ impl Job {
         let members: Vec<Object> = members.map(|item| item.object().clone()).collect();
         let input: String = members
             .iter()
-            .map(|it| format!("---\n{}", yaml::to_string(&it.root)))
+            .map(|member| format!("---\n{}", yaml::to_string(&member.root)))
             .collect();
         let source = self
             .sources

@@ -5,11 +5,11 @@
 mod arrange;
 mod chart;
 mod render;
+mod request;
 pub mod steps;
-mod variation;
 
 use dunnage_syntax::{Map, Node, Span, json};
-pub use render::Render;
+
 use serde_json::{Value, json};
 
 use crate::props::Props;
@@ -48,8 +48,4 @@ pub async fn call(provider: &Provider, function: &str, request: &str) -> Value {
     answer
         .await
         .unwrap_or_else(|errors| json!({"errors": errors}))
-}
-
-fn is_set(request: &Node, flag: &str) -> bool {
-    request.get(flag).and_then(Node::as_bool) == Some(true)
 }

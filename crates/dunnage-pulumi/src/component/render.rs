@@ -1,81 +1,19 @@
 //! Turns a component's sources into objects.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::sync::Arc;
 
-use dunnage_engine::piecemeal::ChartRelease;
-use dunnage_manifest::{Manifests, Object};
+use dunnage_manifest::Manifests;
 use dunnage_render::{LoadRestrictor, Local, ReleaseContext, Request};
-use dunnage_syntax::{Code, Diagnostic, FieldPath, Node, Sources, has_errors};
+use dunnage_syntax::{Code, Diagnostic, Node, Sources, has_errors};
 use serde_json::{Value, json};
 
-use super::variation::beyond_identity;
-use super::{chart, is_set};
+use super::chart;
+use super::request::{is_set, parts};
 use crate::props::{Props, spell_unknowns};
-use crate::provider::Provider;
+use crate::provider::{Provider, off_thread};
+use crate::rendered::{Render, TYPE_FIELDS};
 use crate::secrecy::Secrecy;
-
-pub const TYPE_FIELDS: [&[&str]; 2] = [&["apiVersion"], &["kind"]];
-pub const IDENTITY: [&[&str]; 4] = [
-    &["apiVersion"],
-    &["kind"],
-    &["metadata", "name"],
-    &["metadata", "namespace"],
-];
-
-/// What one component rendered. It is kept for the run, so that later errors can point into its files.
-#[derive(Default)]
-pub struct Render {
-    pub objects: Vec<Piece>,
-    /// The secrets that went in.
-    pub secrets: Vec<String>,
-    pub diagnostics: Vec<Diagnostic>,
-    pub is_chart: bool,
-    /// A chart has none while its name or namespace is unknown.
-    pub release: Option<Arc<ChartRelease>>,
-    /// Why some objects may be missing, in a preview.
-    pub gap: Option<String>,
-    /// The objects that have passed their check, as they were then, by index.
-    pub passed: RefCell<HashMap<usize, Object>>,
-}
-
-pub struct Piece {
-    pub object: Object,
-    pub secrecy: Secrecy,
-}
-
-impl Piece {
-    pub fn new(object: Object, secret_parts: Vec<FieldPath>) -> Piece {
-        let mut secrecy = Secrecy::Public;
-        beyond_identity(&object.root, secret_parts, &IDENTITY)
-            .iter()
-            .for_each(|path| secrecy.mark(&path.0));
-        Piece { object, secrecy }
-    }
-}
-
-impl Render {
-    pub fn has_passed(&self, index: usize, object: &Object) -> bool {
-        self.passed.borrow().get(&index) == Some(object)
-    }
-
-    fn add(&mut self, manifests: Manifests, secrecy: &Secrecy) {
-        self.objects.extend(
-            manifests
-                .objects
-                .into_iter()
-                .map(|object| Piece::new(object, secrecy.paths())),
-        );
-        self.diagnostics.extend(manifests.diagnostics);
-    }
-
-    fn lack(&mut self, what: &str) {
-        self.gap = Some(format!("{what} is not known yet"));
-    }
-}
 
 /// The request has a `chart`, or any of `files`, `directory`, `texts` and `objects`.
 pub async fn render(provider: &Provider, request: &Node) -> Result<Value, String> {
@@ -87,7 +25,7 @@ pub async fn render(provider: &Provider, request: &Node) -> Result<Value, String
             provider
                 .cluster()
                 .await
-                .map_err(|it| provider.voice("", Vec::new()).words(&[it]))?,
+                .map_err(|error| provider.reporter("", Vec::new()).describe(&[error]))?,
         ),
     };
     let default_namespace = match (&objects, request.str_at(&["assumedNamespace"])) {
@@ -103,11 +41,11 @@ pub async fn render(provider: &Provider, request: &Node) -> Result<Value, String
         }
     };
     render.secrets.extend(inputs.secret_texts());
-    let voice = provider.voice("", render.secrets.clone()).at(place);
-    let warnings = voice.warnings(&render.diagnostics);
+    let reporter = provider.reporter("", render.secrets.clone()).at(place);
+    let warnings = reporter.warnings(&render.diagnostics);
     if has_errors(&render.diagnostics) {
         render.diagnostics.retain(Diagnostic::is_error);
-        return Ok(json!({"errors": voice.words(&render.diagnostics), "warnings": warnings}));
+        return Ok(json!({"errors": reporter.describe(&render.diagnostics), "warnings": warnings}));
     }
     let manifests: Vec<Node> = render
         .objects
@@ -125,15 +63,6 @@ pub async fn render(provider: &Provider, request: &Node) -> Result<Value, String
     });
     seen.renders.push(Rc::new(render));
     Ok(reply)
-}
-
-/// Rendering blocks, and this thread must go on answering, a chart's lookups among others.
-pub async fn off_thread<T: Send + 'static>(
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T, String> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .map_err(|error| format!("rendering failed: {error}"))
 }
 
 fn manifests(sources: &Sources, inputs: &Props) -> Render {
@@ -213,17 +142,6 @@ fn manifests(sources: &Sources, inputs: &Props) -> Render {
         render.lack("the list of sources");
     }
     render
-}
-
-/// The items of one of the request's lists, each with what is secret in it.
-pub fn parts<'a>(inputs: &'a Props, field: &str) -> impl Iterator<Item = (&'a Node, &'a Secrecy)> {
-    let secrecy = inputs.secrecy.at(&FieldPath::of(&[field]).0);
-    inputs
-        .root
-        .get(field)
-        .unwrap_or(&Node::NULL)
-        .children()
-        .map(|(step, it)| (it, secrecy.of(&step)))
 }
 
 /// Any other folder would be searched for manifests, patches and all.

@@ -11,7 +11,8 @@ use dunnage_engine::piecemeal::{Rollout, Uninstall};
 use dunnage_engine::{State, Waiting};
 use dunnage_syntax::{FieldPath, Node};
 
-use crate::object::{changes, is_elsewhere, response, split_urn, stamp};
+use crate::object::{changes, is_elsewhere, response, stamp};
+use crate::package::split_urn;
 use crate::props::Props;
 use crate::provider::{Provider, timeout};
 use crate::wire::Answer;
@@ -139,12 +140,12 @@ async fn take(
     }
     let rollout = rollout_of(provider, state)
         .ok_or("only its chart may register this resource".to_owned())?;
-    let voice = provider.voice(urn, provider.secrets_of_charts());
+    let reporter = provider.reporter(urn, provider.secrets_of_charts());
     let objects = provider
         .cluster()
         .await
-        .map_err(|error| voice.words(&[error]))?;
-    let (owner, observer) = (state.text(&[OWNER]), voice.observer());
+        .map_err(|error| reporter.describe(&[error]))?;
+    let (owner, observer) = (state.text(&[OWNER]), reporter.observer());
     let waiting = Waiting {
         timeout: timeout(custom_timeout, None),
         observer: &observer,
@@ -162,7 +163,7 @@ async fn take(
     provider
         .until_cancelled(Duration::ZERO, step)
         .await
-        .map_err(|errors| voice.words(&errors))?;
+        .map_err(|errors| reporter.describe(&errors))?;
     stamp(&mut state.root, Some(&objects)).await;
     Ok(())
 }
@@ -184,8 +185,8 @@ pub async fn delete(provider: &Provider, request: DeleteRequest) -> Answer<()> {
     else {
         return Ok(());
     };
-    let voice = provider.voice(&request.urn, Vec::new());
-    let Some(objects) = provider.cluster_unless_lost(&voice).await? else {
+    let reporter = provider.reporter(&request.urn, Vec::new());
+    let Some(objects) = provider.cluster_unless_lost(&reporter).await? else {
         return Ok(());
     };
     if is_elsewhere(&state, Some(&objects)).await? {
@@ -196,7 +197,7 @@ pub async fn delete(provider: &Provider, request: DeleteRequest) -> Answer<()> {
         namespace: &namespace,
         owner: state.text(&[OWNER]),
     };
-    let observer = voice.observer();
+    let observer = reporter.observer();
     let waiting = Waiting {
         timeout: timeout(request.timeout, None),
         observer: &observer,
@@ -210,5 +211,5 @@ pub async fn delete(provider: &Provider, request: DeleteRequest) -> Answer<()> {
     Ok(provider
         .until_cancelled(Duration::ZERO, step)
         .await
-        .map_err(|errors| voice.words(&errors))?)
+        .map_err(|errors| reporter.describe(&errors))?)
 }

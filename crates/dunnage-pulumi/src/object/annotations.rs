@@ -6,7 +6,7 @@ use dunnage_engine::Propagation;
 use dunnage_manifest::Object;
 use dunnage_syntax::{Code, Diagnostic, FieldPath};
 
-use super::ready::Condition;
+use super::condition::Condition;
 
 pub const AUTONAMED: &str = "pulumi.com/autonamed";
 

@@ -5,8 +5,10 @@ use dunnage_manifest::Object;
 use dunnage_render::Item;
 use dunnage_syntax::{Node, Value, has_errors};
 
+use super::address::Address;
 use super::annotations::{AUTONAMED, Annotations};
-use super::{Address, Declared, split_urn};
+use super::declared::Declared;
+use crate::package::split_urn;
 use crate::props::Props;
 use crate::provider::{Origin, Provider};
 use crate::wire::Answer;
@@ -25,7 +27,7 @@ pub async fn check(provider: &Provider, request: CheckRequest) -> Answer<CheckRe
     let render = number("render").and_then(|id| provider.seen.borrow().renders.get(id).cloned());
     let rendered = render
         .as_ref()
-        .and_then(|it| Some(it.objects.get(number("index")?)?.object.clone()));
+        .and_then(|render| Some(render.objects.get(number("index")?)?.object.clone()));
     let place = origin.str_at(&["place"]).map(Into::into);
     provider
         .seen
@@ -62,8 +64,9 @@ pub async fn check(provider: &Provider, request: CheckRequest) -> Answer<CheckRe
         olds.root.get("spec") != declared.inputs.root.get("spec"),
     );
     let mut diagnostics = Vec::from_iter(Annotations::of(&declared.object).err());
-    let is_judged = render
-        .is_some_and(|it| number("index").is_some_and(|at| it.has_passed(at, &declared.object)));
+    let is_judged = render.is_some_and(|render| {
+        number("index").is_some_and(|at| render.has_passed(at, &declared.object))
+    });
     if !is_judged && !declared.is_inert && olds.root != declared.inputs.root {
         let objects = provider.cluster_if_reachable().await;
         let namespace = provider.default_namespace(objects.as_deref());
@@ -77,10 +80,13 @@ pub async fn check(provider: &Provider, request: CheckRequest) -> Answer<CheckRe
         };
         diagnostics.extend(checker.check(&[item]).await.unwrap_or_else(Vec::from));
     }
-    declared.voice.warn(&diagnostics).await;
+    declared.reporter.warn(&diagnostics).await;
     if has_errors(&diagnostics) {
         diagnostics.retain(|diagnostic| diagnostic.is_error());
-        return Ok(failed(format!("\n{}", declared.voice.words(&diagnostics))));
+        return Ok(failed(format!(
+            "\n{}",
+            declared.reporter.describe(&diagnostics)
+        )));
     }
     Ok(CheckResponse {
         inputs: declared.inputs.encode(),
@@ -102,7 +108,7 @@ fn give_name(object: &mut Node, old: &Node, request: &CheckRequest) -> Result<()
         object.is_unknown_at(&keys)
             || object
                 .at(&keys)
-                .is_some_and(|it| !it.is_null() && it.as_str() != Some(""))
+                .is_some_and(|value| !value.is_null() && value.as_str() != Some(""))
     };
     let was_autonamed = old.str_at(&["metadata", "annotations", AUTONAMED]) == Some("true");
     let name = match (

@@ -6,9 +6,10 @@ use dunnage_engine::{Objects, Preview, fill, piecemeal};
 use dunnage_manifest::Object;
 use dunnage_syntax::{FieldPath, Map, Node, Step, Value};
 
+use super::address::Address;
 use super::annotations::AUTONAMED;
+use super::declared::{Declared, INERT};
 use super::state::{is_elsewhere, is_foreign};
-use super::{Address, Declared, INERT};
 use crate::props::Props;
 use crate::provider::Provider;
 use crate::secrecy::Secrecy;
@@ -16,7 +17,7 @@ use crate::wire::Answer;
 use crate::wire::messages::{Change, Changes, DiffRequest, DiffResponse, PropertyDiff};
 
 /// What the server makes of new inputs.
-enum Verdict {
+enum Outcome {
     Same,
     Update,
     Replace,
@@ -54,10 +55,10 @@ pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffRespo
     }
     let is_imported = provider.seen.borrow().imports.contains(&request.urn);
     let is_new_to_us = is_foreign(&state) || is_imported;
-    let verdict = match objects {
-        _ if declared.is_inert && is_foreign(&state) => Verdict::Same,
-        _ if declared.is_inert => Verdict::Update,
-        _ if !is_new_to_us && declared.renews_its_data(&old) => Verdict::Replace,
+    let outcome = match objects {
+        _ if declared.is_inert && is_foreign(&state) => Outcome::Same,
+        _ if declared.is_inert => Outcome::Update,
+        _ if !is_new_to_us && declared.renews_its_data(&old) => Outcome::Replace,
         Some(objects) if !found.is_empty() || declared.annotations().replaces_unready => {
             let asked = declared
                 .ask(
@@ -69,20 +70,20 @@ pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffRespo
                 )
                 .await;
             // What is wrong with the change is for the update to say, since `replace_on_changes` may avoid it.
-            match asked.unwrap_or(Verdict::Update) {
-                Verdict::Same if !is_new_to_us => Verdict::Update,
-                Verdict::Update if declared.renews_its_data(&old) => Verdict::Replace,
-                verdict => verdict,
+            match asked.unwrap_or(Outcome::Update) {
+                Outcome::Same if !is_new_to_us => Outcome::Update,
+                Outcome::Update if declared.renews_its_data(&old) => Outcome::Replace,
+                outcome => outcome,
             }
         }
-        _ => Verdict::Update,
+        _ => Outcome::Update,
     };
-    match verdict {
-        Verdict::Same => found.clear(),
-        Verdict::Replace if found.is_empty() => {
+    match outcome {
+        Outcome::Same => found.clear(),
+        Outcome::Replace if found.is_empty() => {
             found.push((FieldPath::of(&["metadata"]), Change::Update))
         }
-        Verdict::Replace | Verdict::Update => {}
+        Outcome::Replace | Outcome::Update => {}
     }
     if found.is_empty() && !is_imported {
         found.extend(
@@ -101,7 +102,7 @@ pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffRespo
     }
     Ok(DiffResponse {
         delete_before_replace: keeps_its_name,
-        ..response(&found, matches!(verdict, Verdict::Replace))
+        ..response(&found, matches!(outcome, Outcome::Replace))
     })
 }
 
@@ -153,10 +154,10 @@ impl Declared<'_> {
         old: &Props,
         adopts: bool,
         ignored: &[String],
-    ) -> Option<Verdict> {
+    ) -> Option<Outcome> {
         let live = address.get(self.provider, objects).await.ok()??;
         if self.annotations().replaces_unready && !self.is_ready(&live) {
-            return Some(Verdict::Replace);
+            return Some(Outcome::Replace);
         }
         let mut manifest = self.manifest(objects, Some(address), ignored);
         let is_known = !manifest.object.root.has_unknown();
@@ -170,16 +171,16 @@ impl Declared<'_> {
                 .ok()?
             {
                 Preview::Accepted { after, .. } if is_known && is_same(&live, &after) => {
-                    Verdict::Same
+                    Outcome::Same
                 }
                 // Only the user can say that data may go, and a custom object may stand for a database.
                 Preview::Immutable { .. }
                     if !piecemeal::holds_data(&live.id())
                         && !piecemeal::is_custom(live.api_version()) =>
                 {
-                    Verdict::Replace
+                    Outcome::Replace
                 }
-                _ => Verdict::Update,
+                _ => Outcome::Update,
             },
         )
     }

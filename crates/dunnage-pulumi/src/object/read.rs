@@ -3,8 +3,9 @@
 use dunnage_manifest::Object;
 use dunnage_syntax::Node;
 
+use super::address::{Address, id_of};
+use super::declared::Declared;
 use super::state::{is_elsewhere, outputs, secrecy_of};
-use super::{Address, Declared, id_of};
 use crate::props::Props;
 use crate::provider::Provider;
 use crate::wire::Answer;
@@ -17,12 +18,12 @@ pub async fn read(provider: &Provider, request: ReadRequest) -> Answer<Found> {
         &request.urn,
         Props::decode(request.inputs.as_ref())?,
     );
-    let (voice, address) = (&declared.voice, Address::new(&request.urn, &request.id));
-    let Some(objects) = provider.cluster_unless_lost(voice).await? else {
+    let (reporter, address) = (&declared.reporter, Address::new(&request.urn, &request.id));
+    let Some(objects) = provider.cluster_unless_lost(reporter).await? else {
         return Ok(Found::default());
     };
     if is_elsewhere(&state, Some(&objects)).await? {
-        voice
+        reporter
             .say("it is on another cluster than the provider's, so it counts as absent".into())
             .await;
         return Ok(Found::default());
@@ -37,7 +38,7 @@ pub async fn read(provider: &Provider, request: ReadRequest) -> Answer<Found> {
     let found = address
         .get(provider, &objects)
         .await
-        .map_err(|error| voice.words(&[error]))?;
+        .map_err(|error| reporter.describe(&[error]))?;
     let Some(live) = found else {
         return Ok(Found::default());
     };
@@ -46,7 +47,7 @@ pub async fn read(provider: &Provider, request: ReadRequest) -> Answer<Found> {
         let mut root = objects
             .drift(&manifest, &live)
             .await
-            .map_err(|errors| voice.words(&errors))?;
+            .map_err(|errors| reporter.describe(&errors))?;
         if declared.object.name().is_empty() {
             root.remove_at(&["metadata", "name"]);
         }

@@ -85,7 +85,7 @@ pub async fn outputs(live: &Object, inputs: &Props, objects: Option<&Objects>) -
     Props { root, secrecy }
 }
 
-/// For a tree that the server has made of the inputs.
+/// Finds the secrets in a tree that the server has made of the inputs.
 pub fn secrecy_of(live: &Node, inputs: &Props) -> Secrecy {
     let mut secrecy = inputs.secrecy.by_whole_lists();
     secrecy.mark_secret_data(live);

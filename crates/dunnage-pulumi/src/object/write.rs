@@ -6,12 +6,13 @@ use dunnage_engine::{
     Fallible, Manifest, Objects, Preview, Propagation, Waiting, Written, piecemeal,
 };
 use dunnage_manifest::Object;
-use dunnage_syntax::{Code, Diagnostic, Node, Value};
+use dunnage_syntax::{Code, Diagnostic, Node, Remedy, Value};
 
+use super::address::{Address, id_of};
 use super::annotations::Annotations;
 use super::check::{random, with_generated_name};
+use super::declared::{Declared, INERT};
 use super::state::{is_elsewhere, is_here, outputs};
-use super::{Address, Declared, INERT, id_of};
 use crate::props::Props;
 use crate::provider::{GRACE, Provider, timeout};
 use crate::wire::messages::{CreateRequest, DeleteRequest, Found, Returned, UpdateRequest};
@@ -26,7 +27,7 @@ pub async fn create(provider: &Provider, request: CreateRequest) -> Answer<Found
         &request.urn,
         Props::decode(request.inputs.as_ref())?,
     );
-    let words = |errors: Vec<Diagnostic>| declared.voice.words(&errors);
+    let words = |errors: Vec<Diagnostic>| declared.reporter.describe(&errors);
     if request.preview {
         let is_replaced = provider.seen.borrow().replaced.contains(&request.urn);
         let state = declared
@@ -72,7 +73,7 @@ pub async fn update(provider: &Provider, request: UpdateRequest) -> Answer<Retur
         Props::decode(request.news.as_ref())?,
     );
     let (address, words) = (Address::new(&request.urn, &request.id), |errors: Vec<_>| {
-        declared.voice.words(&errors)
+        declared.reporter.describe(&errors)
     });
     if request.preview || declared.is_inert {
         let after = declared
@@ -117,12 +118,12 @@ pub async fn delete(provider: &Provider, request: DeleteRequest) -> Answer<()> {
         Props::decode(request.state.as_ref())?,
         Props::decode(request.old_inputs.as_ref())?,
     );
-    let voice = provider.voice(&request.urn, inputs.secret_texts());
-    let Some(objects) = provider.cluster_unless_lost(&voice).await? else {
+    let reporter = provider.reporter(&request.urn, inputs.secret_texts());
+    let Some(objects) = provider.cluster_unless_lost(&reporter).await? else {
         return Ok(());
     };
     if is_elsewhere(&state, Some(&objects)).await? {
-        voice
+        reporter
             .say("it is on another cluster than the provider's, and stays there".into())
             .await;
         return Ok(());
@@ -130,7 +131,7 @@ pub async fn delete(provider: &Provider, request: DeleteRequest) -> Answer<()> {
     let found = Address::new(&request.urn, &request.id)
         .get(provider, &objects)
         .await;
-    let Some(live) = found.map_err(|error| voice.words(&[error]))? else {
+    let Some(live) = found.map_err(|error| reporter.describe(&[error]))? else {
         return Ok(());
     };
     let is_anothers = inputs.root.get(INERT).is_some() && live.annotation("helm.sh/hook").is_none();
@@ -145,7 +146,7 @@ pub async fn delete(provider: &Provider, request: DeleteRequest) -> Answer<()> {
     if uid.is_some_and(|uid| uid != live.text(&["metadata", "uid"]))
         && !is_here(&state, &objects).await
     {
-        voice
+        reporter
             .say(format!(
                 "{} is not the object that the stack made, so it stays",
                 live.id()
@@ -160,7 +161,7 @@ pub async fn delete(provider: &Provider, request: DeleteRequest) -> Answer<()> {
     } else {
         Propagation::Background
     };
-    let observer = voice.observer();
+    let observer = reporter.observer();
     let waiting = Waiting {
         timeout: timeout(request.timeout, annotations.timeout),
         observer: &observer,
@@ -170,7 +171,7 @@ pub async fn delete(provider: &Provider, request: DeleteRequest) -> Answer<()> {
     Ok(provider
         .until_cancelled(LAST_WRITE, deletion)
         .await
-        .map_err(|errors| voice.words(&errors))?)
+        .map_err(|errors| reporter.describe(&errors))?)
 }
 
 impl Declared<'_> {
@@ -183,7 +184,7 @@ impl Declared<'_> {
         let errors = match objects.create(&manifest, GRACE.min(timeout)).await {
             Err(errors)
                 if self.provider.config().upserts
-                    && errors.iter().all(|it| it.code == Code::Exists) =>
+                    && errors.iter().all(|error| error.code == Code::Exists) =>
             {
                 errors
             }
@@ -217,7 +218,7 @@ impl Declared<'_> {
         written: Written,
         timeout: Duration,
     ) -> Answer<Found> {
-        self.voice.warn(&written.warnings).await;
+        self.reporter.warn(&written.warnings).await;
         let found = async |live: &Object| {
             let state = outputs(live, &self.inputs, Some(objects)).await.encode();
             Found {
@@ -233,7 +234,7 @@ impl Declared<'_> {
         {
             Ok(live) => Ok(found(&live).await),
             Err(errors) => Err(Failure {
-                message: self.voice.words(&errors),
+                message: self.reporter.describe(&errors),
                 partial: Some(found(&written.object).await),
             }),
         }
@@ -245,7 +246,7 @@ impl Declared<'_> {
         let is_unset = object
             .root
             .at(&["metadata", "namespace"])
-            .is_none_or(|it| it.is_null() || it.as_str() == Some(""));
+            .is_none_or(|namespace| namespace.is_null() || namespace.as_str() == Some(""));
         match self.provider.scope_of(&object, objects).await {
             Some(true) if is_unset => {
                 _ = object
@@ -285,10 +286,10 @@ impl Declared<'_> {
                     "{} already exists, so the update will refuse to create it",
                     after.id()
                 );
-                self.voice
+                self.reporter
                     .warn(&[self
                         .object
-                        .blame(Diagnostic::warning(Code::Exists, message))])
+                        .blame(Diagnostic::warning(Code::Exists, message).remedy(Remedy::Adopt))])
                     .await;
             }
         }
@@ -340,7 +341,7 @@ impl Declared<'_> {
             .await?
         {
             Preview::Accepted { after, warnings } => {
-                self.voice.warn(&warnings).await;
+                self.reporter.warn(&warnings).await;
                 Ok(Some(after))
             }
             Preview::Immutable { errors, .. } => {
@@ -356,8 +357,8 @@ impl Declared<'_> {
             }
             Preview::Untried(mut warnings) => {
                 // That a namespace or an account of the same update is not there yet is no news.
-                warnings.retain(|it| !it.message.contains("not found"));
-                self.voice.warn(&warnings).await;
+                warnings.retain(|warning| !warning.message.contains("not found"));
+                self.reporter.warn(&warnings).await;
                 Ok(None)
             }
         }

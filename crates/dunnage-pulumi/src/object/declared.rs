@@ -1,0 +1,93 @@
+//! A resource's inputs, read as an object.
+
+use dunnage_engine::{Manifest, Objects};
+use dunnage_manifest::Object;
+
+use super::address::Address;
+use super::annotations::Annotations;
+use crate::props::Props;
+use crate::provider::Provider;
+use crate::reporter::Reporter;
+use crate::tree::graft_spans;
+
+/// An input that is true where the resource applies nothing. That is so for a chart's hook: the chart's own steps run
+/// it, and its resource only clears it away at last.
+pub const INERT: &str = "__inert";
+
+pub struct Declared<'a> {
+    pub provider: &'a Provider,
+    pub inputs: Props,
+    /// It has the spans of the file that it came from.
+    pub object: Object,
+    pub is_inert: bool,
+    pub reporter: Reporter,
+}
+
+impl<'a> Declared<'a> {
+    pub fn new(provider: &'a Provider, urn: &str, inputs: Props) -> Declared<'a> {
+        let mut root = inputs.root.clone();
+        let is_inert = root.remove_at(&[INERT]).is_some();
+        if let Some(rendered) = provider
+            .seen
+            .borrow()
+            .origins
+            .get(urn)
+            .and_then(|origin| origin.rendered.as_ref())
+        {
+            root = graft_spans(&root, &rendered.root);
+        }
+        let object = Object::new(root);
+        let mut secrets = inputs.secret_texts();
+        let public = [
+            object.api_version(),
+            object.kind(),
+            object.name(),
+            object.namespace(),
+        ];
+        secrets.retain(|text| !public.contains(&text.as_str()));
+        Declared {
+            provider,
+            reporter: provider.reporter(urn, secrets),
+            inputs,
+            object,
+            is_inert,
+        }
+    }
+
+    pub fn annotations(&self) -> Annotations {
+        Annotations::of(&self.object).unwrap_or_default()
+    }
+
+    /// The manifest for an object that does not exist yet, or that is at `address`.
+    pub fn manifest(
+        &self,
+        objects: &Objects,
+        address: Option<&Address>,
+        ignored: &[String],
+    ) -> Manifest {
+        let mut manifest = Manifest::new(
+            self.object.clone(),
+            &self.provider.default_namespace(Some(objects)),
+        );
+        if let Some(address) = address {
+            if self.object.name().is_empty() {
+                manifest
+                    .object
+                    .root
+                    .set_at(&["metadata", "name"], address.name);
+            }
+            if !address.namespace.is_empty() {
+                manifest.default_namespace = address.namespace.into();
+            }
+        }
+        let annotations = self.annotations();
+        manifest.force_conflicts = annotations.forces || self.provider.config().force_conflicts;
+        manifest.manager = annotations.manager.map_or(manifest.manager, Into::into);
+        // Pulumi has put the old inputs back in these places. The live values must not be put back too.
+        manifest.ignored = ignored
+            .iter()
+            .filter_map(|path| path.parse().ok())
+            .collect();
+        manifest
+    }
+}

@@ -1,0 +1,71 @@
+//! What a component has rendered.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use dunnage_engine::piecemeal::ChartRelease;
+use dunnage_manifest::{Manifests, Object};
+use dunnage_syntax::{Diagnostic, FieldPath};
+
+use crate::secrecy::Secrecy;
+use crate::taint::beyond_identity;
+
+pub const TYPE_FIELDS: [&[&str]; 2] = [&["apiVersion"], &["kind"]];
+pub const IDENTITY: [&[&str]; 4] = [
+    &["apiVersion"],
+    &["kind"],
+    &["metadata", "name"],
+    &["metadata", "namespace"],
+];
+
+/// What one component rendered. It is kept for the run, so that later errors can point into its files.
+#[derive(Default)]
+pub struct Render {
+    pub objects: Vec<Piece>,
+    /// The secrets that went in.
+    pub secrets: Vec<String>,
+    pub diagnostics: Vec<Diagnostic>,
+    pub is_chart: bool,
+    /// A chart has none while its name or namespace is unknown.
+    pub release: Option<Arc<ChartRelease>>,
+    /// Why some objects may be missing, in a preview.
+    pub gap: Option<String>,
+    /// The objects that have passed their check, as they were then, by index.
+    pub passed: RefCell<HashMap<usize, Object>>,
+}
+
+pub struct Piece {
+    pub object: Object,
+    pub secrecy: Secrecy,
+}
+
+impl Piece {
+    pub fn new(object: Object, secret_parts: Vec<FieldPath>) -> Piece {
+        let mut secrecy = Secrecy::Public;
+        beyond_identity(&object.root, secret_parts, &IDENTITY)
+            .iter()
+            .for_each(|path| secrecy.mark(&path.0));
+        Piece { object, secrecy }
+    }
+}
+
+impl Render {
+    pub fn has_passed(&self, index: usize, object: &Object) -> bool {
+        self.passed.borrow().get(&index) == Some(object)
+    }
+
+    pub fn add(&mut self, manifests: Manifests, secrecy: &Secrecy) {
+        self.objects.extend(
+            manifests
+                .objects
+                .into_iter()
+                .map(|object| Piece::new(object, secrecy.paths())),
+        );
+        self.diagnostics.extend(manifests.diagnostics);
+    }
+
+    pub fn lack(&mut self, what: &str) {
+        self.gap = Some(format!("{what} is not known yet"));
+    }
+}
