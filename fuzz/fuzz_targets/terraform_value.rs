@@ -22,7 +22,7 @@ fn read(bytes: &[u8]) {
         Value::from_node(&tree).encode(&Type::Dynamic);
         match Value::decode(&value.encode(&Type::Dynamic), &Type::Dynamic) {
             Ok(again) => assert_eq!(again, value),
-            Err(error) => assert_eq!(error.code, "limit"),
+            Err(error) => assert_eq!(error.code, dunnage_syntax::Code::Limit),
         }
     }
 }

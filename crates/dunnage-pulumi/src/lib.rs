@@ -18,7 +18,7 @@ mod sdk;
 mod secrecy;
 mod server;
 mod taint;
-mod tree;
+
 mod wire;
 
 use std::path::Path;

@@ -12,13 +12,6 @@ use crate::secrecy::Secrecy;
 use crate::taint::beyond_identity;
 
 pub const TYPE_FIELDS: [&[&str]; 2] = [&["apiVersion"], &["kind"]];
-pub const IDENTITY: [&[&str]; 4] = [
-    &["apiVersion"],
-    &["kind"],
-    &["metadata", "name"],
-    &["metadata", "namespace"],
-];
-
 /// What one component rendered. It is kept for the run, so that later errors can point into its files.
 #[derive(Default)]
 pub struct Render {
@@ -43,7 +36,7 @@ pub struct Piece {
 impl Piece {
     pub fn new(object: Object, secret_parts: Vec<FieldPath>) -> Piece {
         let mut secrecy = Secrecy::Public;
-        beyond_identity(&object.root, secret_parts, &IDENTITY)
+        beyond_identity(&object.root, secret_parts, &FieldPath::IDENTITY)
             .iter()
             .for_each(|path| secrecy.mark(&path.0));
         Piece { object, secrecy }

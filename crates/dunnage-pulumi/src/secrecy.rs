@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 
+use dunnage_syntax::walk::each_leaf;
 use dunnage_syntax::{FieldPath, Node, Step, Value, json};
-
-use crate::tree::each_leaf;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Secrecy {

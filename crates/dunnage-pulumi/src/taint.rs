@@ -2,10 +2,10 @@
 //! Whatever differs came from them, however the templates hashed, encoded or joined it.
 
 use dunnage_manifest::Object;
+use dunnage_syntax::walk::{is_leaf, map_children};
 use dunnage_syntax::{FieldPath, Node, Step, Value};
 
 use crate::secrecy::Secrecy;
-use crate::tree::{is_leaf, map_children};
 
 /// Digits pass for a name, a text, a number and a port alike.
 pub const STAND_INS: [&str; 2] = ["10007", "20011"];
@@ -67,10 +67,10 @@ pub fn differences(node: &Node, other: Option<&Node>) -> Vec<FieldPath> {
                 if !is_leaf(node)
                     && node
                         .children()
-                        .all(|(step, _)| child(other, &step).is_some()) =>
+                        .all(|(step, _)| other.child(&step).is_some()) =>
             {
                 for (step, value) in node.children() {
-                    let other = child(other, &step);
+                    let other = other.child(&step);
                     path.push(step);
                     walk(value, other, path, found);
                     path.pop();
@@ -78,9 +78,6 @@ pub fn differences(node: &Node, other: Option<&Node>) -> Vec<FieldPath> {
             }
             _ => found.push(FieldPath(path.clone())),
         }
-    }
-    fn child<'a>(node: &'a Node, step: &Step) -> Option<&'a Node> {
-        FieldPath(vec![step.clone()]).find(node)
     }
     let mut found = Vec::new();
     walk(node, other, &mut Vec::new(), &mut found);

@@ -4,6 +4,7 @@ mod chart;
 pub mod check;
 mod kustomization;
 mod local;
+mod post_render;
 mod walk;
 
 use std::cell::Cell;
@@ -19,6 +20,7 @@ use dunnage_manifest::{Files, Object};
 use dunnage_syntax::{Code, Diagnostic, Remedy, Sources, has_errors};
 pub use kustomization::KustomizeOptions;
 pub use local::Local;
+pub use post_render::PostRenderer;
 
 /// What to render.
 #[derive(Clone, Default)]
@@ -27,6 +29,7 @@ pub struct Request {
     pub sources: Vec<PathBuf>,
     pub chart: ChartOptions,
     pub kustomize: KustomizeOptions,
+    pub post_renderer: Option<PostRenderer>,
 }
 
 /// All that could be rendered, along with what went wrong with the rest.
@@ -120,5 +123,28 @@ pub fn render(
             Diagnostic::error(Code::Usage, message).remedy(Remedy::DropChartOption { option }),
         );
     }
+    if let Some(post_renderer) = &request.post_renderer
+        && !has_errors(&rendered.diagnostics)
+    {
+        post_render(post_renderer, sources, &mut rendered);
+    }
     rendered
+}
+
+/// As in Helm, the program sees neither the hooks nor `crds/`.
+fn post_render(post_renderer: &PostRenderer, sources: &Sources, rendered: &mut Rendered) {
+    let members: Vec<Object> = rendered
+        .items
+        .extract_if(.., |item| matches!(item, Item::Object(_)))
+        .map(|item| item.object().clone())
+        .collect();
+    match post_renderer.run(sources, &members) {
+        Ok(read) => {
+            rendered
+                .items
+                .extend(read.objects.into_iter().map(Item::Object));
+            rendered.diagnostics.extend(read.diagnostics);
+        }
+        Err(error) => rendered.diagnostics.push(error),
+    }
 }

@@ -6,6 +6,7 @@ mod diagnostic;
 pub mod json;
 mod number;
 mod path;
+mod pattern;
 pub mod regex;
 pub mod semver;
 mod source;
@@ -14,6 +15,7 @@ pub mod spelling;
 mod tree;
 pub mod url;
 mod value;
+pub mod walk;
 pub mod yaml;
 
 pub use diagnostic::{
@@ -22,6 +24,7 @@ pub use diagnostic::{
 };
 pub use number::shortest_float;
 pub use path::{FieldPath, Step};
+pub use pattern::{FieldPattern, Segment};
 pub use source::{MAX_SOURCE_BYTES, Place, Provenance, Source, Sources, Trace};
 pub use span::Span;
 pub use tree::MAX_VALUES;

@@ -15,6 +15,14 @@ pub enum Step {
 }
 
 impl FieldPath {
+    /// The fields that say which object it is.
+    pub const IDENTITY: [&'static [&'static str]; 4] = [
+        &["apiVersion"],
+        &["kind"],
+        &["metadata", "name"],
+        &["metadata", "namespace"],
+    ];
+
     pub fn of(keys: &[&str]) -> FieldPath {
         FieldPath(keys.iter().map(|&key| Step::Key(key.into())).collect())
     }
@@ -43,6 +51,12 @@ impl FieldPath {
         } else {
             node.span.or(nearest)
         }
+    }
+}
+
+impl Node {
+    pub fn child(&self, step: &Step) -> Option<&Node> {
+        step.child(self).map(|(_, child)| child)
     }
 }
 

@@ -138,6 +138,7 @@ impl Recipe {
                 sources,
                 chart,
                 kustomize,
+                post_renderer: None,
             },
             inline,
         })

@@ -7,16 +7,16 @@ use dunnage_engine::piecemeal::{self, Rollout};
 use dunnage_engine::{Checker, Objects, event_name};
 use dunnage_manifest::Object;
 use dunnage_render::{Hook, HookEvent, Item};
+use dunnage_syntax::walk::graft_spans;
 use dunnage_syntax::{Code, Diagnostic, FieldPath, Node, Step, has_errors};
 use serde_json::{Value, json};
 
 use super::request::is_set;
 use crate::props::Props;
 use crate::provider::{GRACE, Provider};
-use crate::rendered::{IDENTITY, Render};
+use crate::rendered::Render;
 use crate::secrecy::{Secrecy, holding};
 use crate::taint::beyond_identity;
-use crate::tree::graft_spans;
 
 /// One of the request's `objects`.
 struct Entry {
@@ -162,7 +162,7 @@ fn entries(render: &Render, request: &Node) -> Result<Vec<Entry>, String> {
                     .filter(is_new),
             );
             paths.extend(secrecy.by_whole_lists().paths().into_iter().filter(is_new));
-            beyond_identity(&object.root, paths, &IDENTITY)
+            beyond_identity(&object.root, paths, &FieldPath::IDENTITY)
                 .iter()
                 .for_each(|path| secrecy.mark(&path.0));
         }
@@ -317,7 +317,7 @@ impl Entry {
     }
 
     fn is_identified(&self) -> bool {
-        !IDENTITY
+        !FieldPath::IDENTITY
             .iter()
             .any(|keys| self.object.root.is_unknown_at(keys))
     }

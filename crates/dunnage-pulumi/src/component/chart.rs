@@ -1,14 +1,12 @@
 //! Renders a chart, and finds which parts of its objects are secret or unknown.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use dunnage_engine::Objects;
 use dunnage_engine::piecemeal::{Capabilities, ChartRelease};
 use dunnage_manifest::Object;
 use dunnage_render::{
-    Access, ChartOptions, Credentials, Item, Local, ReleaseContext, Rendered, Request, Tls,
+    Access, ChartOptions, Credentials, Local, PostRenderer, ReleaseContext, Rendered, Request, Tls,
 };
 use dunnage_syntax::{Code, Diagnostic, Node, Sources, has_errors, yaml};
 
@@ -21,7 +19,6 @@ use crate::taint::{
     STAND_INS, beyond_identity, counterpart, differences, make_unknown, with_other_secrets,
     with_stand_in,
 };
-use crate::tree::graft_spans;
 
 /// Besides `chart`, the request has the release's `name` and `namespace`, `valueFiles`, and `values`: a list of
 /// maps and YAML texts.
@@ -76,7 +73,7 @@ struct Job {
     sources: Arc<Sources>,
     request: Request,
     capabilities: Capabilities,
-    post_renderer: Vec<String>,
+
     /// The release's name and namespace.
     names: [Node; 2],
     values: Vec<Props>,
@@ -149,13 +146,14 @@ impl Job {
             request: Request {
                 sources: Vec::from_iter(text("source").map(Into::into)),
                 chart: options,
+                post_renderer: PostRenderer::of(&texts(chart.items_at(&["postRenderer"]))),
                 ..Request::default()
             },
             capabilities: Capabilities {
                 kube_version: text("kubeVersion"),
                 more_api_versions: texts(chart.items_at(&["apiVersions"])),
             },
-            post_renderer: texts(chart.items_at(&["postRenderer"])),
+
             names: [
                 given("name").unwrap_or_default(),
                 given("namespace").unwrap_or(default_namespace.into()),
@@ -271,38 +269,7 @@ impl Job {
             let error = Diagnostic::error(Code::Chart, format!("{source:?} is not a Helm chart"));
             rendered.diagnostics = vec![error.help("a chart's folder holds a Chart.yaml")];
         }
-        if !self.post_renderer.is_empty() && !has_errors(&rendered.diagnostics) {
-            let outcome = self.post_render(&mut rendered);
-            rendered.diagnostics.extend(outcome.err());
-        }
         rendered
-    }
-
-    /// As in Helm, the command sees neither the hooks nor `crds/`.
-    fn post_render(&self, rendered: &mut Rendered) -> Result<(), Diagnostic> {
-        let members = rendered
-            .items
-            .extract_if(.., |item| matches!(item, Item::Object(_)));
-        let members: Vec<Object> = members.map(|item| item.object().clone()).collect();
-        let input: String = members
-            .iter()
-            .map(|member| format!("---\n{}", yaml::to_string(&member.root)))
-            .collect();
-        let source = self
-            .sources
-            .add_bytes("<post-renderer>", pipe(&self.post_renderer, &input)?)?;
-        self.sources.conceal(source.span());
-        let read = dunnage_manifest::read(&self.sources, &source);
-        rendered.diagnostics.extend(read.diagnostics);
-        rendered
-            .items
-            .extend(read.objects.into_iter().map(|object| {
-                let before = members.iter().find(|member| member.id() == object.id());
-                Item::Object(before.map_or(object.clone(), |before| {
-                    Object::new(graft_spans(&object.root, &before.root))
-                }))
-            }));
-        Ok(())
     }
 }
 
@@ -340,40 +307,4 @@ fn parse_values(sources: &Sources, text: &str, secrecy: &Secrecy) -> Result<Vec<
         .find(Diagnostic::is_error)
         .or(misfit)
         .map_or(Ok(parsed.documents), Err)
-}
-
-fn pipe(words: &[String], input: &str) -> Result<Vec<u8>, Diagnostic> {
-    let [program, arguments @ ..] = words else {
-        return Ok(input.into());
-    };
-    let failed = |why: String| {
-        Diagnostic::error(
-            Code::PostRenderer,
-            format!("the post-renderer {program:?} {why}"),
-        )
-    };
-    let mut command = Command::new(program);
-    command
-        .args(arguments)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    let output = command.spawn().and_then(|mut child| {
-        let stdin = child.stdin.take();
-        std::thread::scope(|scope| {
-            // A command may fail without reading; its own message is then the one to show.
-            scope.spawn(move || stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
-            child.wait_with_output()
-        })
-    });
-    match output.map_err(|error| failed(format!("cannot be run: {error}")))? {
-        output if !output.status.success() => Err(failed(format!(
-            "failed: {}",
-            String::from_utf8_lossy(&output.stderr).trim()
-        ))),
-        output if output.stdout.trim_ascii().is_empty() && !input.is_empty() => {
-            Err(failed("printed nothing".into()))
-        }
-        output => Ok(output.stdout),
-    }
 }

@@ -2,13 +2,13 @@
 
 use dunnage_engine::{Manifest, Objects};
 use dunnage_manifest::Object;
+use dunnage_syntax::walk::graft_spans;
 
 use super::address::Address;
 use super::annotations::Annotations;
 use crate::props::Props;
 use crate::provider::Provider;
 use crate::reporter::Reporter;
-use crate::tree::graft_spans;
 
 /// An input that is true where the resource applies nothing. That is so for a chart's hook: the chart's own steps run
 /// it, and its resource only clears it away at last.

@@ -5,10 +5,10 @@ use std::time::Duration;
 use dunnage_engine::{Catalogs, Manifest, Objects};
 use dunnage_manifest::Object;
 use dunnage_schema::Catalog;
-use dunnage_syntax::{Code, Diagnostic, FieldPath, Node};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, FieldPattern, Node};
 
 use super::masking::{MASK, defer, has_mask, unmasked};
-use super::pattern::Pattern;
+
 use super::wait::Wait;
 use super::write_only;
 use crate::arguments::Argument;
@@ -17,18 +17,12 @@ use crate::provider::Call;
 /// The field manager of hashicorp/kubernetes. Under any other, the fields that it applied would never be removed.
 const DEFAULT_MANAGER: &str = "Terraform";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
-const IDENTITY: [&[&str]; 4] = [
-    &["apiVersion"],
-    &["kind"],
-    &["metadata", "name"],
-    &["metadata", "namespace"],
-];
 
 pub struct Arguments {
     pub written: Object,
     pub write_only: Node,
-    pub computed: Vec<Pattern>,
-    sensitive: Vec<Pattern>,
+    pub computed: Vec<FieldPattern>,
+    sensitive: Vec<FieldPattern>,
     pub allows_replacement: bool,
     pub wait: Wait,
     pub timeouts: Timeouts,
@@ -52,16 +46,13 @@ impl Arguments {
                 .duration(DEFAULT_TIMEOUT)
         };
         let hideable = |text: &str| {
-            let pattern: Pattern = text.parse()?;
-            match IDENTITY
-                .iter()
-                .any(|keys| pattern.covers(&FieldPath::of(keys)))
-            {
-                true => Err(format!(
+            let pattern: FieldPattern = text.parse()?;
+            if pattern.covers_identity() {
+                return Err(format!(
                     "{text} says which object it is, and cannot be hidden"
-                )),
-                false => Ok(pattern),
+                ));
             }
+            Ok(pattern)
         };
         Ok(Arguments {
             written: Object::new(arguments.get("manifest").node.clone()),
@@ -122,7 +113,7 @@ impl Arguments {
                 .invalid("is a list of objects")
                 .help("use `for_each` over its items, or dunnage_release"));
         }
-        for keys in IDENTITY {
+        for keys in FieldPath::IDENTITY {
             let field = keys.iter().fold(manifest.clone(), |parent, key| {
                 if parent.node.is_unknown() {
                     parent
@@ -163,11 +154,11 @@ impl Arguments {
     }
 
     /// The fields that `object` leaves out.
-    pub fn hidden(&self, object: &Object) -> Vec<Pattern> {
+    pub fn hidden(&self, object: &Object) -> Vec<FieldPattern> {
         let secret = ["data", "stringData"]
             .into_iter()
             .filter(|_| object.is_secret())
-            .map(|field| Pattern::of(&[field]));
+            .map(|field| FieldPattern::of(&[field]));
         self.sensitive.iter().cloned().chain(secret).collect()
     }
 
@@ -189,12 +180,7 @@ impl Arguments {
             Some((old, live)) => {
                 let mut written = self.written.clone();
                 if !self.computed.is_empty() {
-                    defer(
-                        &mut written.root,
-                        &old.root,
-                        &self.computed,
-                        &FieldPath::default(),
-                    );
+                    defer(&mut written.root, &old.root, &self.computed);
                 }
                 unmasked(&written, live)
             }

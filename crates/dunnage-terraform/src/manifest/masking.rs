@@ -5,39 +5,47 @@
 
 use dunnage_engine::fill;
 use dunnage_manifest::Object;
-use dunnage_syntax::{FieldPath, Map, Node, Step};
-
-use super::pattern::Pattern;
+use dunnage_syntax::{FieldPath, FieldPattern, Map, Node, Step};
 
 pub const MASK: &str = "(the value on the cluster)";
 
 /// Which differences from the manifest are stored, and how.
 pub struct Screen<'a> {
-    pub hidden: &'a [Pattern],
-    pub ignored: &'a [Pattern],
+    pub hidden: &'a [FieldPattern],
+    pub ignored: &'a [FieldPattern],
 }
 
 impl Screen<'_> {
     /// `after`, with masks for the hidden values that differ from `before`, and with its ignored values undone.
     pub fn pass(&self, before: &Node, after: &Node) -> Node {
-        self.at(&mut FieldPath::default(), Some(before), Some(after))
-            .unwrap_or_default()
+        self.at(
+            [before, after],
+            &mut FieldPath::default(),
+            Some(before),
+            Some(after),
+        )
+        .unwrap_or_default()
     }
 
     fn at(
         &self,
+        roots: [&Node; 2],
         path: &mut FieldPath,
         before: Option<&Node>,
         after: Option<&Node>,
     ) -> Option<Node> {
-        let is_among = |patterns: &[Pattern]| patterns.iter().any(|pattern| pattern.covers(path));
+        let is_among = |patterns: &[FieldPattern]| {
+            patterns
+                .iter()
+                .any(|pattern| roots.iter().any(|root| pattern.covers(path, root)))
+        };
         if before == after || is_among(self.ignored) {
             return before.cloned();
         }
         let (after, is_hidden) = (after?, is_among(self.hidden));
         let mut child = |step, before, after| {
             path.0.push(step);
-            let passed = self.at(path, before, after);
+            let passed = self.at(roots, path, before, after);
             path.0.pop();
             passed
         };
@@ -90,19 +98,27 @@ pub fn has_mask(node: &Node) -> bool {
 }
 
 /// Masks each computed value that is as it was in the `old` manifest, so that an update leaves it as it is now.
-pub fn defer(node: &mut Node, old: &Node, computed: &[Pattern], path: &FieldPath) {
-    if node.as_map().is_none()
-        && !node.is_null()
-        && node == old
-        && computed.iter().any(|pattern| pattern.covers(path))
-    {
+pub fn defer(root: &mut Node, old: &Node, computed: &[FieldPattern]) {
+    let whole = root.clone();
+    let is_computed =
+        |path: &FieldPath| computed.iter().any(|pattern| pattern.covers(path, &whole));
+    defer_at(root, old, &is_computed, &FieldPath::default());
+}
+
+fn defer_at(
+    node: &mut Node,
+    old: &Node,
+    is_computed: &dyn Fn(&FieldPath) -> bool,
+    path: &FieldPath,
+) {
+    if node.as_map().is_none() && !node.is_null() && node == old && is_computed(path) {
         return *node = MASK.into();
     }
     for (index, item) in node.as_list_mut().into_iter().flatten().enumerate() {
-        defer(
+        defer_at(
             item,
             old.items().get(index).unwrap_or(&Node::NULL),
-            computed,
+            is_computed,
             &path.with(Step::Index(index)),
         );
     }
@@ -114,10 +130,10 @@ pub fn defer(node: &mut Node, old: &Node, computed: &[Pattern], path: &FieldPath
         .flat_map(Map::iter_mut)
         .filter(|(key, _)| !is_item || &*key.name != "name");
     for (key, value) in entries {
-        defer(
+        defer_at(
             value,
             old.get(&key.name).unwrap_or(&Node::NULL),
-            computed,
+            is_computed,
             &path.with(Step::Key(key.name.clone())),
         );
     }
@@ -155,8 +171,8 @@ mod tests {
     #[test]
     fn hidden_changes_are_masked_and_ignored_ones_undone() {
         let screen = Screen {
-            hidden: &[Pattern::of(&["data"])],
-            ignored: &[Pattern::of(&["size"]), Pattern::of(&["gone"])],
+            hidden: &[FieldPattern::of(&["data"])],
+            ignored: &[FieldPattern::of(&["size"]), FieldPattern::of(&["gone"])],
         };
         let before = tree("{data: {a: 1, b: 2}, size: 1, gone: 1, mode: a}");
         let after = tree("{data: {a: 1, b: 3, c: [4]}, size: 2, mode: b}");

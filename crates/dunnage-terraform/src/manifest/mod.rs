@@ -9,7 +9,7 @@ mod import;
 mod masking;
 mod memo;
 mod object;
-mod pattern;
+
 mod plan;
 mod read;
 mod schema;

@@ -2,10 +2,9 @@
 
 use dunnage_engine::{Readiness, readiness, unmet_condition};
 use dunnage_manifest::Object;
-use dunnage_syntax::{Diagnostic, json, regex::compile};
+use dunnage_syntax::{Diagnostic, FieldPattern, json, regex::compile};
 use regex::Regex;
 
-use super::pattern::Pattern;
 use crate::arguments::Argument;
 
 /// What to wait for. All of it must hold.
@@ -17,8 +16,7 @@ pub struct Wait {
 }
 
 struct Field {
-    written: String,
-    path: Pattern,
+    path: FieldPattern,
     expected: Regex,
 }
 
@@ -37,11 +35,7 @@ impl Wait {
             let expected = value.parsed(|text| {
                 compile(if text == "*" { "" } else { text }).map_err(|error| error.to_string())
             })?;
-            fields.extend(expected.map(|expected| Field {
-                written: written.into(),
-                path,
-                expected,
-            }));
+            fields.extend(expected.map(|expected| Field { path, expected }));
         }
         let mut conditions = Vec::new();
         for condition in block.get("condition").items() {
@@ -94,7 +88,7 @@ impl Field {
                     .map_or_else(|| json::to_string(node), Into::into)
             })
             .collect();
-        let (path, expected) = (&self.written, self.expected.as_str());
+        let (path, expected) = (self.path.to_string(), self.expected.as_str());
         match texts.iter().find(|text| !self.expected.is_match(text)) {
             // Any other field may hold a secret.
             Some(text) if path.starts_with("status") => Some(format!(

@@ -20,6 +20,7 @@ pub struct SourceArgs {
 impl SourceArgs {
     pub fn request(&self) -> Request {
         Request {
+            post_renderer: None,
             sources: self.sources.clone(),
             chart: self.chart.options(),
             kustomize: self.kustomize.options(),
