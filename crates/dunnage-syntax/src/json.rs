@@ -27,6 +27,11 @@ pub fn to_string_pretty(node: &Node) -> String {
     serde_json::to_string_pretty(node).expect("a tree's keys are strings")
 }
 
+/// The same JSON, with an escape for each character that a terminal or a CI service would act on.
+pub fn escaped(json: &str) -> Cow<'_, str> {
+    crate::printable::inert_quoted(json)
+}
+
 /// A whole float is written as an integer, as Go does. An unknown value is written as null.
 impl Serialize for Node {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {

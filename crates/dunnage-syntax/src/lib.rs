@@ -7,6 +7,7 @@ pub mod json;
 mod number;
 mod path;
 mod pattern;
+mod printable;
 pub mod regex;
 pub mod semver;
 mod source;
@@ -20,11 +21,12 @@ pub mod yaml;
 
 pub use diagnostic::{
     Code, Details, Diagnostic, Fallible, Palette, Related, Remedy, Report, Severity, Subject,
-    has_errors, printable, sarif,
+    has_errors, sarif,
 };
 pub use number::shortest_float;
 pub use path::{FieldPath, Step};
 pub use pattern::{FieldPattern, Segment};
+pub use printable::printable;
 pub use source::{MAX_SOURCE_BYTES, Place, Provenance, Source, Sources, Trace};
 pub use span::Span;
 pub use tree::MAX_VALUES;

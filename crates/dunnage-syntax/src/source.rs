@@ -111,7 +111,15 @@ pub struct Sources(RwLock<Table>);
 #[derive(Default)]
 struct Table {
     sources: Vec<Arc<Source>>,
-    concealed: Vec<Span>,
+    concealed: Vec<(Span, Concealment)>,
+}
+
+/// How much of a line a snippet hides.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Concealment {
+    None,
+    Value,
+    Line,
 }
 
 impl Sources {
@@ -141,7 +149,14 @@ impl Sources {
     /// and so does a snippet of whatever wrote it.
     pub fn conceal(&self, span: Span) {
         if !span.is_none() {
-            self.write().concealed.push(span);
+            self.write().concealed.push((span, Concealment::Value));
+        }
+    }
+
+    /// Marks secret text that is not YAML, and so has no keys that are safe to show.
+    pub fn conceal_lines(&self, span: Span) {
+        if !span.is_none() {
+            self.write().concealed.push((span, Concealment::Line));
         }
     }
 
@@ -194,11 +209,14 @@ impl Sources {
         })
     }
 
-    pub(crate) fn is_concealed(&self, span: Span) -> bool {
+    pub(crate) fn concealment(&self, span: Span) -> Concealment {
         self.read()
             .concealed
             .iter()
-            .any(|concealed| concealed.overlaps(span))
+            .filter(|(concealed, _)| concealed.overlaps(span))
+            .map(|&(_, concealment)| concealment)
+            .max()
+            .unwrap_or(Concealment::None)
     }
 
     fn push(

@@ -36,6 +36,7 @@ fn run() -> ExitCode {
     if dunnage_pulumi::is_plugin_launch() {
         return serve(dunnage_pulumi::serve());
     }
+    let terminal = Terminal::new();
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         // clap's own status for a mistake is 2, which here means that a plan has changes.
@@ -45,7 +46,7 @@ fn run() -> ExitCode {
                 .map(|word| word.to_string_lossy().into())
                 .collect();
             args::add_tip(&mut error, &words);
-            _ = error.print();
+            terminal.show_usage(&error, &words);
             return if error.use_stderr() {
                 ExitCode::FAILURE
             } else {
@@ -53,7 +54,6 @@ fn run() -> ExitCode {
             };
         }
     };
-    let terminal = Terminal::new();
     commands::run(cli.command, &terminal).unwrap_or_else(|diagnostics| {
         terminal.report(&diagnostics);
         ExitCode::FAILURE

@@ -1,5 +1,6 @@
 //! Messages for the user, sent through Pulumi's engine.
 
+use dunnage_syntax::printable;
 use http::Uri;
 use http::uri::PathAndQuery;
 use hyper_util::client::legacy::Client;
@@ -32,7 +33,7 @@ impl Log {
         self.clone()
             .send(LogRequest {
                 severity,
-                message,
+                message: printable(&message),
                 urn: urn.into(),
                 ephemeral: false,
             })
@@ -44,7 +45,7 @@ impl Log {
         let severity = LogSeverity::Info.into();
         tokio::spawn(self.clone().send(LogRequest {
             severity,
-            message,
+            message: printable(&message),
             urn: urn.into(),
             ephemeral: true,
         }));

@@ -45,6 +45,7 @@ codes! {
     DuplicateObject = "duplicate-object",
     EmptySource = "empty-source",
     Encoding = "encoding",
+    Encrypted = "encrypted",
     Exists = "exists",
     Failed = "failed",
     FailedRule = "failed-rule",

@@ -1,7 +1,7 @@
 //! The workflow commands that make GitHub Actions annotate a line.
 
-use super::{Report, printable};
-use crate::Place;
+use super::Report;
+use crate::{Place, printable};
 
 impl Report<'_> {
     /// One line, with no line break at its end.
@@ -33,10 +33,7 @@ impl Report<'_> {
 
 /// A line break would let a file's text start a command of its own.
 fn escape(text: &str) -> String {
-    printable(text)
-        .replace('%', "%25")
-        .replace('\r', "%0D")
-        .replace('\n', "%0A")
+    printable(text).replace('%', "%25").replace('\n', "%0A")
 }
 
 fn file(place: &Place) -> &str {

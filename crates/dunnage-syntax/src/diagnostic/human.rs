@@ -6,6 +6,9 @@ use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
 use super::{Located, Report, Severity};
+use crate::printable::{inert, printable};
+use crate::source::Concealment;
+use crate::url::holds_login;
 
 /// How many bytes of a long line are shown on each side of the place.
 const MARGIN: usize = 100;
@@ -24,6 +27,24 @@ impl Palette {
         } else {
             text.to_string()
         }
+    }
+
+    /// Makes finished output [`printable`], but keeps its tabs and the colours that this palette paints.
+    pub fn guard(self, text: &str) -> Cow<'_, str> {
+        if self == Palette::Plain {
+            return inert(text);
+        }
+        let (mut out, mut copied) = (String::new(), 0);
+        for (at, start) in text.match_indices("\x1b[") {
+            let rest = text[at + start.len()..]
+                .trim_start_matches(|code: char| code.is_ascii_digit() || code == ';');
+            if let Some(rest) = rest.strip_prefix('m') {
+                out += &inert(&text[copied..at]);
+                copied = text.len() - rest.len();
+                out += &text[at..copied];
+            }
+        }
+        (out + &inert(&text[copied..])).into()
     }
 }
 
@@ -76,10 +97,10 @@ impl Report<'_> {
 impl Located {
     fn snippet(&self, gutter: usize, palette: Palette, style: Style, mark: &str) -> String {
         let (line, marked) = self.place.excerpt();
-        let (line, marked) = if self.concealed {
-            key_alone(line, marked)
-        } else {
-            window(line, marked)
+        let (line, marked) = match self.concealment {
+            Concealment::Line => ("***".into(), 0..3),
+            Concealment::None if !holds_login(line) => window(line, marked),
+            Concealment::None | Concealment::Value => key_alone(line, marked),
         };
         let frame = |number: &dyn Display| palette.paint(FRAME, format!("{number:>gutter$} |"));
         let indent = printable(&line[..marked.start]).width();
@@ -137,12 +158,6 @@ fn key_alone(line: &str, marked: Range<usize>) -> (Cow<'_, str>, Range<usize>) {
     (shown.into(), marked.start.min(kept)..end)
 }
 
-/// Users' text must not drive the terminal.
-pub fn printable(text: &str) -> String {
-    text.replace('\t', "    ")
-        .replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -184,6 +199,22 @@ mod tests {
             shown("  password: hunter2", "password", true)
                 .contains("  password: ***\n  |   ^^^^^^^^\n")
         );
+    }
+
+    #[test]
+    fn a_line_with_a_login_shows_its_key_alone() {
+        let text = shown("repository: htps:/me:hunter2@example.com", "htps", false);
+        assert!(text.contains("repository: ***\n"), "{text}");
+    }
+
+    #[test]
+    fn the_guard_keeps_only_colours() {
+        let painted = "\x1b[1;31ma\x1b[0m\x1b[2J\n::b";
+        assert_eq!(
+            Palette::Colour.guard(painted),
+            "\x1b[1;31ma\x1b[0m\\u{1b}[2J\n\\::b"
+        );
+        assert!(!Palette::Plain.guard(painted).contains('\x1b'));
     }
 
     #[test]

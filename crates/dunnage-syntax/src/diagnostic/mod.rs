@@ -13,9 +13,10 @@ use std::ops::{Deref, DerefMut};
 use serde::Serialize;
 
 pub use self::code::Code;
-pub use self::human::{Palette, printable};
+pub use self::human::Palette;
 pub use self::remedy::Remedy;
 pub use self::sarif::sarif;
+use crate::source::Concealment;
 use crate::{FieldPath, MAX_SOURCE_BYTES, Place, Sources, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -139,13 +140,14 @@ impl Diagnostic {
 
     /// Resolves spans to places in the user's files.
     pub fn report<'a>(&'a self, sources: &Sources) -> Report<'a> {
-        let locate = |span: Span, secret: bool| {
+        let locate = |span: Span, least: Concealment| {
             let place = sources.place(span)?;
-            let concealed =
-                secret || sources.is_concealed(span) || sources.is_concealed(place.line_span());
-            Some(Located { place, concealed })
+            let concealment = least
+                .max(sources.concealment(span))
+                .max(sources.concealment(place.line_span()));
+            Some(Located { place, concealment })
         };
-        let secret = sources.is_concealed(self.span);
+        let secret = sources.concealment(self.span).min(Concealment::Value);
         let mut related: Vec<(String, Located)> = Vec::new();
         for other in self
             .related
@@ -178,7 +180,7 @@ pub struct Report<'a> {
 
 struct Located {
     place: Place,
-    concealed: bool,
+    concealment: Concealment,
 }
 
 impl Report<'_> {

@@ -102,7 +102,7 @@ pub fn run(args: &Args, terminal: &Terminal) -> Fallible<ExitCode> {
                 .iter()
                 .map(|report| report.github() + "\n")
                 .collect();
-            terminal.print(&(annotations + &summary))?;
+            terminal.print_verbatim(&(annotations + &summary))?;
         }
         Format::Human => {
             terminal.report(&diagnostics);

@@ -35,7 +35,7 @@ pub fn run(command: Command, terminal: &Terminal) -> Fallible<ExitCode> {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "dunnage", &mut script);
             terminal
-                .print(&String::from_utf8_lossy(&script))
+                .print_verbatim(&String::from_utf8_lossy(&script))
                 .map(succeed)
         }
     }

@@ -43,10 +43,10 @@ pub fn run(args: &Args, terminal: &Terminal) -> Fallible<()> {
             ]
             .into_iter()
             .collect();
-            json::to_string_pretty(&list.into()) + "\n"
+            json::escaped(&json::to_string_pretty(&list.into())).into_owned() + "\n"
         }
     };
     // The process is about to end, and freeing a large tree takes a while.
     std::mem::forget(rendered);
-    terminal.print(&text)
+    terminal.print_verbatim(&text)
 }

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use anstream::stream::RawStream;
 use anstream::{AutoStream, ColorChoice};
 use dunnage_engine::{Fallible, Plan, Release, describe_plan};
-use dunnage_syntax::{Code, Diagnostic, Palette, Report, Sources, printable};
+use dunnage_syntax::url::redacted_if_url;
+use dunnage_syntax::{Code, Diagnostic, Palette, Report, Sources, json, printable};
 pub use progress::Progress;
 
 pub struct Terminal {
@@ -27,7 +28,13 @@ impl Terminal {
         &self.sources
     }
 
+    /// Prints text for people, or YAML that `yaml::to_string` wrote. Nothing in it can act on a terminal or a CI log.
     pub fn print(&self, text: &str) -> Fallible<()> {
+        self.print_verbatim(&palette(io::stdout()).guard(text))
+    }
+
+    /// Prints a format that has done its own escaping.
+    pub fn print_verbatim(&self, text: &str) -> Fallible<()> {
         let mut out = io::stdout().lock();
         match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
             // A reader such as `head` has seen all that it wants.
@@ -41,11 +48,31 @@ impl Terminal {
     }
 
     pub fn print_json(&self, value: &serde_json::Value) -> Fallible<()> {
-        self.print(&format!("{value:#}\n"))
+        self.print_verbatim(&json::escaped(&format!("{value:#}\n")))
     }
 
     pub fn note(&self, line: &str) {
-        _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+        write_error(&format!("{line}\n"));
+    }
+
+    /// Shows what clap has to say: the help, the version or a mistake, which may repeat any argument.
+    pub fn show_usage(&self, usage: &clap::Error, arguments: &[String]) {
+        if !usage.use_stderr() {
+            _ = usage.print();
+            return;
+        }
+        let mut text = match palette(io::stderr()) {
+            Palette::Colour => usage.render().ansi().to_string(),
+            Palette::Plain => usage.render().to_string(),
+        };
+        for argument in arguments {
+            let value = argument
+                .strip_prefix("--")
+                .and_then(|flag| flag.split_once('='));
+            let value = value.map_or(argument.as_str(), |(_, value)| value);
+            text = text.replace(value, &redacted_if_url(value));
+        }
+        write_error(&text);
     }
 
     pub fn report(&self, diagnostics: &[Diagnostic]) {
@@ -72,11 +99,15 @@ impl Terminal {
     }
 
     pub fn ask(&self, question: &str) -> bool {
-        _ = write!(io::stderr(), "\n{question} [y/N] ");
+        write_error(&format!("\n{question} [y/N] "));
         let mut answer = String::new();
         io::stdin().read_line(&mut answer).is_ok()
             && ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
     }
+}
+
+fn write_error(text: &str) {
+    _ = io::stderr().write_all(palette(io::stderr()).guard(text).as_bytes());
 }
 
 /// Making the stream also turns on escape codes in a Windows console.

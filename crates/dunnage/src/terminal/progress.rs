@@ -89,7 +89,7 @@ impl Progress<'_> {
                 match &state.bar {
                     Some(bar) => {
                         bar.inc(1);
-                        bar.set_message(format!("{deed} {id}"));
+                        bar.set_message(printable(&format!("{deed} {id}")));
                     }
                     None => self.log(&state, &format!("{deed} {id}")),
                 }

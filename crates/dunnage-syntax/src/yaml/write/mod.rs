@@ -8,19 +8,20 @@ use crate::number::{shortest_float, through_json};
 use crate::{Key, Node, Value};
 
 /// One document that reads back the same in either dialect. Keys keep their order, and no line is folded.
+/// Nothing in it acts on a terminal or a CI service.
 pub fn to_string(node: &Node) -> String {
-    Writer::document(node, Manner::Own)
+    Emitter::document(node, Manner::Own)
 }
 
 /// Byte for byte what `sigs.k8s.io/yaml` writes: Helm's `toYaml`, before it trims the final newline.
 pub fn to_go_string(node: &Node) -> String {
-    Writer::document(node, Manner::GoV2)
+    Emitter::document(node, Manner::GoV2)
 }
 
 /// Byte for byte what go-yaml v3 writes with an indent of 2: Helm's `toYamlPretty`, before it trims the final
 /// newline. Nothing passes through JSON here, so the float 1000000 is `1e+06`.
 pub fn to_go_pretty_string(node: &Node) -> String {
-    Writer::document(node, Manner::GoV3)
+    Emitter::document(node, Manner::GoV3)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,22 +40,22 @@ enum Lead {
     Key,
 }
 
-struct Writer {
+struct Emitter {
     out: String,
     manner: Manner,
     line_start: usize,
 }
 
-impl Writer {
+impl Emitter {
     fn document(node: &Node, manner: Manner) -> String {
-        let mut writer = Writer {
+        let mut emitter = Emitter {
             out: String::with_capacity(512),
             manner,
             line_start: 0,
         };
-        writer.node(node, 0, Lead::Nothing);
-        writer.start_line(0);
-        writer.out
+        emitter.node(node, 0, Lead::Nothing);
+        emitter.start_line(0);
+        emitter.out
     }
 
     /// `indent` is the column of the node's own members.

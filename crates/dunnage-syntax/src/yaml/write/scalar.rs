@@ -1,6 +1,7 @@
 //! Choosing a string's style, and writing it.
 
-use super::{Manner, Writer};
+use super::{Emitter, Manner};
+use crate::printable::{inert_quoted, is_inert};
 use crate::yaml::Dialect;
 use crate::yaml::resolve::{Meaning, is_base_60, meaning, timestamp};
 
@@ -126,7 +127,7 @@ pub(in crate::yaml) fn suits_block(text: &str) -> bool {
     style_of(text, Manner::GoV3) == Style::Literal
 }
 
-impl Writer {
+impl Emitter {
     /// `indent` is the column of any further lines. A key that must stay on one line has none.
     pub(super) fn string(&mut self, text: &str, indent: Option<usize>) {
         if is_name(text) {
@@ -134,6 +135,12 @@ impl Writer {
         }
         let folds = indent.is_some() && self.manner == Manner::GoV2;
         let indent = indent.unwrap_or_default();
+        if self.manner == Manner::Own && !is_inert(text) {
+            let start = self.out.len();
+            self.flowing(text, Style::Double, indent, folds);
+            let quoted = self.out.split_off(start);
+            return self.out.push_str(&inert_quoted(&quoted));
+        }
         match style_of(text, self.manner) {
             Style::Plain if !folds || !text.contains(' ') => self.out.push_str(text),
             Style::Literal => self.literal(text, indent),
