@@ -3,7 +3,7 @@
 use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use dunnage_syntax::url::{AFTER_HOST, redacted};
+use dunnage_syntax::url::{AFTER_HOST, login, redacted};
 use fluent_uri::{Uri, UriRef};
 use percent_encoding::{percent_decode_str, percent_encode_byte};
 
@@ -54,6 +54,10 @@ impl Address {
     }
 
     fn checked(url: &str) -> Option<Address> {
+        // The rest of such a password would be cut off, and its start shown as a port.
+        if login(url).is_some_and(|login| login.contains(['?', '#'])) {
+            return None;
+        }
         let (scheme, rest) = url.split_once("://")?;
         let scheme = ["http", "https"]
             .into_iter()

@@ -114,7 +114,8 @@ impl Fetcher {
                 match chart.split_once('/') {
                     Some((repository, name)) => (format!("@{repository}"), name),
                     None => {
-                        let error = failure(format!("the chart {chart:?} has no repository"));
+                        let error =
+                            failure(format!("the chart {:?} has no repository", redacted(chart)));
                         return Err(error.help("name one with `--repo URL`, or write `repo/chart` or `oci://host/chart`"));
                     }
                 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
+use dunnage_syntax::url::redacted_if_url;
 use dunnage_syntax::{Diagnostic, Node, Remedy, spelling};
 use ureq::http::StatusCode;
 
@@ -154,7 +155,10 @@ fn unpack(stored: &[u8]) -> Option<(&str, &[u8])> {
 }
 
 fn no_such_chart(index: &Node, repository: &Address, name: &str) -> Diagnostic {
-    let error = failure(format!("{repository} has no chart named {name:?}"));
+    let error = failure(format!(
+        "{repository} has no chart named {:?}",
+        redacted_if_url(name)
+    ));
     let charts = index.get("entries").map_or(&[][..], Node::entries);
     let mut names = spelling::ranked(name, charts.iter().map(|(key, _)| &*key.name));
     names.truncate(5);

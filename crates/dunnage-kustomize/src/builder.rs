@@ -4,7 +4,6 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use dunnage_manifest::EntryKind;
-use dunnage_syntax::url::redacted_if_url;
 use dunnage_syntax::{Code, Node, Source};
 
 use crate::collection::Collection;
@@ -164,6 +163,7 @@ impl Builder<'_> {
             match self.folder.text(entry) {
                 Ok(source) if may_be_repository && !documents::is_inline(source.text()) => {}
                 Ok(source) => {
+                    self.folder.note_if_empty(&source, entry);
                     return self.add_file(
                         &source,
                         entry,
@@ -221,7 +221,7 @@ impl Builder<'_> {
             };
             let message = format!(
                 "{} is a {kind}, which belongs under `{field}`",
-                Quoted(&redacted_if_url(entry))
+                Quoted(entry)
             );
             let error = invalid(message, entry.span);
             return Err(error.related("its kind", kustomization.kind_span));

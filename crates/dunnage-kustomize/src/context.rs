@@ -16,6 +16,7 @@ pub struct Context<'a> {
     pub schemas: Schemas,
     /// By real path or URL, so that a base used many times is read once.
     pub texts: RefCell<FxHashMap<PathBuf, Arc<Source>>>,
+    pub gaps: RefCell<Vec<Diagnostic>>,
     diagnostics: RefCell<Vec<Diagnostic>>,
     reported: RefCell<FxHashSet<(Span, String)>>,
 }
@@ -27,6 +28,7 @@ impl<'a> Context<'a> {
             budget: Budget::default(),
             schemas: Schemas::default(),
             texts: RefCell::default(),
+            gaps: RefCell::default(),
             diagnostics: RefCell::default(),
             reported: RefCell::default(),
         }

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use dunnage_manifest::sops;
 use dunnage_syntax::yaml::{self, Dialect};
 use dunnage_syntax::{Code, Diagnostic, Node, Source, Span};
 
@@ -25,10 +26,10 @@ pub fn parse(context: &Context, text: &str, span: Span, dialect: Dialect) -> Res
         }
     }
     context.report_all(parsed.diagnostics)?;
-    parsed
-        .documents
-        .iter()
-        .try_for_each(|document| context.budget.admit(document, 0, document.span))?;
+    for document in &parsed.documents {
+        context.budget.admit(document, 0, document.span)?;
+        sops::check_document(context.host.sources, document)?;
+    }
     Ok(parsed.documents)
 }
 
@@ -66,6 +67,8 @@ pub fn resources_of(context: &Context, documents: Vec<Node>) -> Result<Vec<Resou
         if scalar::is_blank(&document) {
             continue;
         }
+        // The items of a List may be encrypted one by one.
+        sops::check_document(context.host.sources, &document)?;
         let mut resource = Resource::new(context, document);
         if respelled {
             resource.respell(context);

@@ -5,7 +5,8 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use dunnage_syntax::spelling::nearest;
-use dunnage_syntax::{Code, Diagnostic, Key, Node, Span, Value};
+use dunnage_syntax::url::redacted_if_url;
+use dunnage_syntax::{Code, Diagnostic, Key, Node, Span, Value, printable};
 
 use crate::{Result, scalar};
 
@@ -50,7 +51,7 @@ pub struct Quoted<'a>(pub &'a str);
 
 impl fmt::Display for Quoted<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "`{}`", dunnage_syntax::printable(self.0))
+        write!(out, "`{}`", printable(&redacted_if_url(self.0)))
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use dunnage_manifest::EntryKind;
+use dunnage_manifest::{EntryKind, gap};
 use dunnage_syntax::url::redacted_if_url;
 use dunnage_syntax::{Code, Diagnostic, Remedy, Source, Span};
 
@@ -260,6 +260,15 @@ impl<'a> Folder<'a> {
         Ok(source)
     }
 
+    /// Notes a file that is empty, if the loss of its content could remove objects. Git vouches for a checkout's files.
+    pub fn note_if_empty(&self, file: &Source, entry: &Text) {
+        let gap = gap::empty_file(file.name(), file.text()).map(|gap| gap.at(entry.span));
+        let mut gaps = self.context.gaps.borrow_mut();
+        if let Some(gap) = gap.filter(|gap| self.checkout.is_none() && !gaps.contains(gap)) {
+            gaps.push(gap);
+        }
+    }
+
     /// A file or a URL, byte for byte.
     pub fn bytes(&self, path: &Text) -> Result<Vec<u8>> {
         let bytes = self.read(
@@ -317,7 +326,7 @@ impl<'a> Folder<'a> {
         }
         let (files, joined) = (self.context.host.files, self.join(path));
         files.canonical(&joined).map_err(|error| {
-            let error = unreadable(&redacted_if_url(path), &error, path.span);
+            let error = unreadable(path, &error, path.span);
             let siblings = joined
                 .parent()
                 .and_then(|parent| files.list(parent).ok())

@@ -38,7 +38,7 @@ mod vars;
 
 use std::path::Path;
 
-use dunnage_manifest::{Manifests, Object};
+use dunnage_manifest::Object;
 use dunnage_syntax::Diagnostic;
 
 pub use host::{ChartLocation, ChartRequest, Charts, Host, LoadRestrictor, Remote};
@@ -56,24 +56,25 @@ pub enum Root<'a> {
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
-/// What `kustomize build` gives, in its order. A build that fails gives no objects.
-pub fn build(host: &Host, root: Root) -> Manifests {
+/// What a build gave.
+pub struct Built {
+    /// A build that fails gives none.
+    pub objects: Vec<Object>,
+    /// A warning for each file that may have lost its content.
+    pub gaps: Vec<Diagnostic>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// What `kustomize build` gives, in its order.
+pub fn build(host: &Host, root: Root) -> Built {
     let context = context::Context::new(host);
-    let built = builder::build(&context, root);
-    let mut diagnostics = context.into_diagnostics();
-    match built {
-        Ok(documents) => Manifests {
-            objects: documents.into_iter().map(Object::new).collect(),
-            diagnostics,
-        },
-        Err(error) => {
-            if !diagnostics.contains(&error) {
-                diagnostics.push(error);
-            }
-            Manifests {
-                objects: Vec::new(),
-                diagnostics,
-            }
-        }
+    let documents = builder::build(&context, root).unwrap_or_else(|error| {
+        context.report(error);
+        Vec::new()
+    });
+    Built {
+        objects: documents.into_iter().map(Object::new).collect(),
+        gaps: context.gaps.take(),
+        diagnostics: context.into_diagnostics(),
     }
 }

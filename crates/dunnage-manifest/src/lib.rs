@@ -2,9 +2,11 @@
 
 mod documents;
 mod files;
+pub mod gap;
 mod object;
 mod read;
 mod secrets;
+pub mod sops;
 
 pub use documents::parse as parse_documents;
 pub use files::{Disk, Entry, EntryKind, Files};

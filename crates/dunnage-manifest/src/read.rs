@@ -2,10 +2,13 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
+use dunnage_syntax::url::redacted_if_url;
 use dunnage_syntax::yaml::Parsed;
-use dunnage_syntax::{Code, Diagnostic, FieldPath, Key, Node, Source, Sources, Span, Value};
+use dunnage_syntax::{
+    Code, Diagnostic, FieldPath, Key, Node, Source, Sources, Span, Value, has_errors,
+};
 
-use crate::{Files, Object, documents, secrets};
+use crate::{Files, Object, documents, secrets, sops};
 
 /// The objects that could be read, and what was wrong with the rest.
 #[derive(Clone, Debug, Default)]
@@ -22,9 +25,9 @@ pub fn load(files: &dyn Files, sources: &Sources, path: &Path) -> Result<Arc<Sou
 
 /// Says why a file or folder could not be read.
 pub fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
-    let path = path.display();
+    let path = redacted_if_url(&path.to_string_lossy());
     let message = match error.kind() {
-        io::ErrorKind::FileTooLarge => return Diagnostic::source_too_large(&path.to_string()),
+        io::ErrorKind::FileTooLarge => return Diagnostic::source_too_large(&path),
         io::ErrorKind::NotFound => format!("{path} does not exist"),
         io::ErrorKind::IsADirectory => format!("{path} is a folder, not a file"),
         io::ErrorKind::PermissionDenied => format!("cannot read {path}: permission denied"),
@@ -42,6 +45,14 @@ pub fn read(sources: &Sources, source: &Source) -> Manifests {
     manifests
         .diagnostics
         .sort_by_key(|diagnostic| diagnostic.span.lo);
+    // An encrypted dotenv or INI file is no YAML, and that is the lesser of its faults.
+    let is_named = |diagnostic: &Diagnostic| diagnostic.code == Code::Encrypted;
+    if has_errors(&manifests.diagnostics)
+        && !manifests.diagnostics.iter().any(is_named)
+        && let Err(error) = sops::check_file(source.name(), source.text().as_bytes())
+    {
+        manifests.diagnostics = vec![error];
+    }
     manifests
 }
 
@@ -53,7 +64,7 @@ pub fn objects_of(sources: &Sources, documents: Vec<Node>) -> Manifests {
         if secrets::in_document(&document) {
             sources.conceal(document.span);
         }
-        manifests.add(document, "document");
+        manifests.add(sources, document, "document");
         if manifests.is_hopeless() {
             break;
         }
@@ -62,8 +73,10 @@ pub fn objects_of(sources: &Sources, documents: Vec<Node>) -> Manifests {
 }
 
 impl Manifests {
-    fn add(&mut self, node: Node, role: &str) {
-        if let Err(error) = check_is_object(&node, role) {
+    fn add(&mut self, sources: &Sources, node: Node, role: &str) {
+        if let Err(error) =
+            sops::check_document(sources, &node).and_then(|()| check_is_object(&node, role))
+        {
             return self.diagnostics.push(error);
         }
         let object = Object::new(node);
@@ -87,7 +100,7 @@ impl Manifests {
                 .push(object.blame_field(FieldPath::of(&["items"]), error));
         }
         for item in items.items() {
-            self.add(typed_like(&object, item.clone()), "item");
+            self.add(sources, typed_like(&object, item.clone()), "item");
             if self.is_hopeless() {
                 break;
             }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use dunnage_fetch::{Access, ChartQuery, Fetcher, Settings};
 use dunnage_helm::{Chart, SetKind, Values};
-use dunnage_manifest::{EntryKind, unreadable};
+use dunnage_manifest::{EntryKind, gap, sops, unreadable};
 use dunnage_syntax::url::redacted;
 use dunnage_syntax::{Diagnostic, Node};
 
@@ -109,7 +109,7 @@ pub(crate) fn render(context: &Context, source: &Path, out: &mut Rendered) {
     context.has_chart_source.set(true);
     let options = &context.request.chart;
     let chart = find(context, source, &mut out.diagnostics);
-    let (chart, values) = match (chart, values(context, &mut out.diagnostics)) {
+    let (chart, values) = match (chart, values(context, out)) {
         (Ok(chart), Ok(values)) => (chart, values),
         (chart, values) => {
             return out
@@ -117,6 +117,7 @@ pub(crate) fn render(context: &Context, source: &Path, out: &mut Rendered) {
                 .extend(chart.err().into_iter().chain(values.err()));
         }
     };
+    out.gaps.extend(chart.gaps());
     let rendered = dunnage_helm::render(context.sources, &chart, &values, context.release);
     out.items.extend(
         rendered
@@ -221,7 +222,7 @@ fn complete(
 }
 
 /// In Helm's order: the files, and then each kind of `--set`, wherever it stood on the command line.
-fn values(context: &Context, warnings: &mut Vec<Diagnostic>) -> Result<Values, Diagnostic> {
+fn values(context: &Context, out: &mut Rendered) -> Result<Values, Diagnostic> {
     let (options, sources) = (&context.request.chart, context.sources);
     let mut values = Values::default();
     if options.skip_schema_validation {
@@ -229,12 +230,14 @@ fn values(context: &Context, warnings: &mut Vec<Diagnostic>) -> Result<Values, D
     }
     for path in &options.values {
         let (name, bytes) = read(context, path)?;
-        warnings.extend(values.add_file(sources, sources.add_bytes(name, bytes)?)?);
+        let file = sources.add_bytes(name, bytes)?;
+        out.gaps.extend(gap::empty_file(file.name(), file.text()));
+        out.diagnostics.extend(values.add_file(sources, file)?);
     }
-    options
-        .value_trees
-        .iter()
-        .for_each(|tree| values.add_tree(tree));
+    for tree in &options.value_trees {
+        sops::check_document(sources, tree)?;
+        values.add_tree(tree);
+    }
     let read_file = |path: &str| read(context, path.as_ref());
     for (kind, arguments) in [
         (SetKind::Json, &options.set_json),

@@ -59,6 +59,7 @@ pub(crate) fn render(context: &Context, source: &Path, out: &mut Rendered) {
     let out = means.out.into_inner();
     out.items
         .extend(built.objects.into_iter().map(Item::Object));
+    out.gaps.extend(built.gaps);
     out.diagnostics.extend(built.diagnostics);
 }
 
@@ -175,6 +176,7 @@ impl Charts for Means<'_> {
             return Err(rendered.diagnostics);
         }
         out.has_chart = true;
+        out.gaps.extend(chart.gaps());
         out.generated.extend_under(&scope, rendered.generated);
         out.diagnostics.extend(rendered.diagnostics);
         let is_skipped = |hook: &Hook| {

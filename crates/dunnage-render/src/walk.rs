@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use dunnage_manifest::EntryKind;
+use dunnage_manifest::{EntryKind, gap};
 use dunnage_syntax::url::redacted_if_url;
 use dunnage_syntax::{Code, Diagnostic, Source};
 
@@ -48,13 +48,14 @@ pub(crate) fn source(context: &Context, source: &Path, out: &mut Rendered) {
 fn folder(context: &Context, path: &Path, visited: &mut HashSet<PathBuf>, out: &mut Rendered) {
     let listed = context.files.canonical(path).and_then(|real| {
         if visited.insert(real) {
-            context.files.list(path)
+            context.files.list(path).map(Some)
         } else {
-            Ok(Vec::new())
+            Ok(None)
         }
     });
     let entries = match listed {
-        Ok(entries) => entries,
+        Ok(Some(entries)) => entries,
+        Ok(None) => return,
         Err(error) => {
             let message = format!("cannot read the folder {}: {error}", path.display());
             return out
@@ -75,6 +76,10 @@ fn folder(context: &Context, path: &Path, visited: &mut HashSet<PathBuf>, out: &
     {
         return chart::render(context, path, out);
     }
+    // A source that is empty as a whole is reported as such.
+    if visited.len() > 1 {
+        out.gaps.extend(gap::empty_folder(path.display(), &entries));
+    }
     for entry in entries {
         let extension = entry.path.extension().unwrap_or_default();
         if entry
@@ -89,13 +94,15 @@ fn folder(context: &Context, path: &Path, visited: &mut HashSet<PathBuf>, out: &
             .iter()
             .any(|known| extension.eq_ignore_ascii_case(known))
         {
-            continue;
+            if entry.kind == EntryKind::Other && context.files.kind(&entry.path).is_err() {
+                out.gaps.push(gap::broken_link(entry.path.display()));
+            }
         } else if entry.kind == EntryKind::File {
-            manifests(
-                context,
-                dunnage_manifest::load(context.files, context.sources, &entry.path),
-                out,
-            );
+            let loaded = dunnage_manifest::load(context.files, context.sources, &entry.path);
+            if let Ok(file) = &loaded {
+                out.gaps.extend(gap::empty_file(file.name(), file.text()));
+            }
+            manifests(context, loaded, out);
         } else {
             // Passing over a broken link would prune its objects.
             let message = format!(

@@ -2,14 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use dunnage_manifest::{EntryKind, Files, unreadable};
+use dunnage_manifest::{EntryKind, Files, gap, unreadable};
 use dunnage_syntax::{Code, Diagnostic};
 
 use super::ignore::Ignore;
 use super::{File, Loader};
 use crate::Result;
 
-pub(super) fn read(loader: &mut Loader, files: &dyn Files, root: &Path) -> Result<Vec<File>> {
+/// Gives the files, and a warning for each part that may be missing.
+pub(super) fn read(
+    loader: &mut Loader,
+    files: &dyn Files,
+    root: &Path,
+) -> Result<(Vec<File>, Vec<Diagnostic>)> {
     let rules = root.join(".helmignore");
     let rules = files
         .kind(&rules)
@@ -24,9 +29,10 @@ pub(super) fn read(loader: &mut Loader, files: &dyn Files, root: &Path) -> Resul
         open: Vec::new(),
         charts: Vec::new(),
         found: Vec::new(),
+        gaps: Vec::new(),
     };
     walk.folder(root, "")?;
-    Ok(walk.found)
+    Ok((walk.found, walk.gaps))
 }
 
 struct Walk<'a, 'l> {
@@ -37,6 +43,7 @@ struct Walk<'a, 'l> {
     open: Vec<PathBuf>,
     charts: Vec<PathBuf>,
     found: Vec<File>,
+    gaps: Vec<Diagnostic>,
 }
 
 impl Walk<'_, '_> {
@@ -61,6 +68,11 @@ impl Walk<'_, '_> {
                 .any(|entry| entry.path.ends_with("Chart.yaml"))
         {
             self.charts.push(real.clone());
+        }
+        let is_subchart = !prefix.is_empty() && path_in_own_chart(prefix).is_empty();
+        if is_subchart || holds_objects(prefix) {
+            self.gaps
+                .extend(gap::empty_folder(path.display(), &entries));
         }
         self.open.push(real);
         for entry in entries {
@@ -96,6 +108,10 @@ impl Walk<'_, '_> {
             .read(path)
             .map_err(|error| unreadable(path, &error))?;
         self.loader.admit(&shown, bytes.len())?;
+        if holds_objects(&name) && !name.ends_with("NOTES.txt") {
+            self.gaps
+                .extend(gap::empty_file(&shown, &String::from_utf8_lossy(&bytes)));
+        }
         // Templates are not among `.Files`, so they are spared the question.
         let is_outside = !path_in_own_chart(&name).starts_with("templates/") && {
             let real = self
@@ -110,6 +126,13 @@ impl Walk<'_, '_> {
         });
         Ok(())
     }
+}
+
+/// Partials and hidden files give no objects.
+fn holds_objects(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or_default();
+    let path = path_in_own_chart(path);
+    (path.starts_with("templates/") || path.starts_with("crds/")) && !name.starts_with(['_', '.'])
 }
 
 fn path_in_own_chart(mut path: &str) -> &str {

@@ -35,6 +35,7 @@ pub struct Chart {
     pub(crate) subcharts: Vec<Chart>,
     lock: Option<Arc<Source>>,
     folder: Option<PathBuf>,
+    gaps: Vec<Diagnostic>,
 }
 
 /// One of `.Files`.
@@ -73,6 +74,12 @@ impl Chart {
     /// Reads a `.tgz`. Messages name its files as if `name` were their folder.
     pub fn unpack(sources: &Sources, name: &str, archive: &[u8]) -> Result<Chart> {
         Loader::new(sources).archive(name, archive, 0)
+    }
+
+    /// A warning for each empty template, CRD file or folder on the disk, in this chart or a subchart.
+    pub fn gaps(&self) -> Vec<Diagnostic> {
+        let inner = self.subcharts.iter().flat_map(Chart::gaps);
+        self.gaps.iter().cloned().chain(inner).collect()
     }
 
     /// What its `values.yaml` holds.
@@ -138,9 +145,10 @@ impl Loader<'_> {
                 depth,
             );
         }
-        let found = folder::read(self, files, path)?;
+        let (found, gaps) = folder::read(self, files, path)?;
         Ok(Chart {
             folder: Some(path.into()),
+            gaps,
             ..self.assemble(&name, found, depth)?
         })
     }
@@ -242,6 +250,7 @@ impl Loader<'_> {
             subcharts,
             lock,
             folder: None,
+            gaps: Vec::new(),
         })
     }
 }

@@ -1,6 +1,7 @@
 //! `.Files`.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use dunnage_manifest::sops;
 use dunnage_syntax::Span;
 use dunnage_template::Param::Str;
 use dunnage_template::types::{Element, Type};
@@ -14,6 +15,7 @@ use crate::glob::{Dialect, Glob};
 static FILES: Type = Type::new("engine.files", Element::Bytes, &METHODS);
 /// A function that is given one calls it by this name.
 static OUTSIDE: Type = Type::new("link to a file outside the chart", Element::Any, &[]);
+static ENCRYPTED: Type = Type::new("file that is encrypted with SOPS", Element::Any, &[]);
 
 static METHODS: [Function; 6] = [
     Function::new("Get", &[Str], |_, args| named(args).map(string)),
@@ -59,17 +61,21 @@ static METHODS: [Function; 6] = [
     }),
 ];
 
-/// A file outside the chart is there by name, and any use of its content fails.
+/// A file that is encrypted, or outside the chart, is there by name, and any use of its content fails.
 pub(super) fn files(files: &[Asset]) -> Value {
+    let refused = |file: &Asset, ty: &'static Type| -> Value {
+        let name = file.name.clone();
+        Struct {
+            ty,
+            fields: Vec::new(),
+            shows: Shows::Refusal(Box::new(move || refusal(&name, ty))),
+        }
+        .into()
+    };
     let content = |file: &Asset| match &file.content {
-        _ if file.is_outside => {
-            let name = file.name.clone();
-            Struct {
-                ty: &OUTSIDE,
-                fields: Vec::new(),
-                shows: Shows::Refusal(Box::new(move || outside(&name))),
-            }
-            .into()
+        _ if file.is_outside => refused(file, &OUTSIDE),
+        Content::Text(source) if sops::is_encrypted(source.text().as_bytes()) => {
+            refused(file, &ENCRYPTED)
         }
         Content::Text(source) => Value {
             data: Data::Bytes(source.text().into()),
@@ -86,15 +92,20 @@ pub(super) fn files(files: &[Asset]) -> Value {
 }
 
 fn content(name: &[u8], file: Value) -> Result<(Text, Span)> {
-    let Data::Bytes(content) = file.data else {
-        return Err(outside(&String::from_utf8_lossy(name)));
-    };
-    Ok((content, file.origin))
+    let name = String::from_utf8_lossy(name);
+    match file.data {
+        Data::Bytes(content) => Ok((content, file.origin)),
+        Data::Struct(refused) => Err(refusal(&name, refused.ty)),
+        _ => Err(refusal(&name, &OUTSIDE)),
+    }
 }
 
-fn outside(name: &str) -> Error {
-    Error::new(format!("{name} is a {}", OUTSIDE.name))
-        .help("copy the file into the chart, or pass it with `--set-file`")
+fn refusal(name: &str, ty: &Type) -> Error {
+    Error::new(format!("{name} is a {}", ty.name)).help(if std::ptr::eq(ty, &ENCRYPTED) {
+        "decrypt it first, with `sops decrypt`"
+    } else {
+        "copy the file into the chart, or pass it with `--set-file`"
+    })
 }
 
 fn string((content, origin): (Text, Span)) -> Value {

@@ -7,6 +7,7 @@ mod set;
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use dunnage_manifest::sops;
 use dunnage_syntax::yaml::{self, Dialect};
 use dunnage_syntax::{Code, Diagnostic, Node, Source, Sources};
 use dunnage_template::{Dict, Numbers};
@@ -57,6 +58,9 @@ pub(crate) fn read_into(
     sources: &Sources,
     file: &Source,
 ) -> Result<(Vec<Node>, Vec<Diagnostic>)> {
+    sops::check_file(file.name(), file.text().as_bytes())
+        .map_err(|error| error.at(file.span().slice(0..0)))
+        .inspect_err(|_| sources.conceal(file.span()))?;
     // Helm ends the last line, which shows in a final block scalar.
     let text = if file.text().ends_with('\n') {
         Cow::Borrowed(file.text())

@@ -239,8 +239,9 @@ impl Given {
                 typed(word).with_origin(whole.slice(range))
             }
             (Given::Word(path, range), SetKind::File(read)) if !path.is_empty() => {
-                let (name, bytes) =
-                    read(&path).map_err(|error| error.at(whole.slice(range.clone())))?;
+                let at_path = |error: Diagnostic| error.at(whole.slice(range.clone()));
+                let (name, bytes) = read(&path).map_err(at_path)?;
+                dunnage_manifest::sops::check_file(&name, &bytes).map_err(at_path)?;
                 let file = str::from_utf8(&bytes)
                     .ok()
                     .map(|content| sources.add(name, content))

@@ -123,7 +123,7 @@ impl Chart {
         let location = self.locate(folder)?;
         let mut values = vec![self.main_values(folder, &location)?];
         for path in &self.more_values_files {
-            values.push(read_values(folder, path)?);
+            values.push(read_given_values(folder, path)?);
         }
         let request = ChartRequest {
             location,
@@ -199,7 +199,7 @@ impl Chart {
             return Ok(self.values_inline.clone());
         }
         let mut file = if !self.values_file.is_empty() {
-            read_values(folder, &self.values_file)?
+            read_given_values(folder, &self.values_file)?
         } else if let ChartLocation::Folder(_) = location {
             read_values(
                 folder,
@@ -246,6 +246,12 @@ impl Chart {
             .err()
             .unwrap_or_else(|| invalid("the chart could not be rendered", self.name.span))
     }
+}
+
+/// A chart's own values file is often empty, but one that an entry names should not be.
+fn read_given_values(folder: &Folder, path: &Text) -> Result<Node> {
+    folder.note_if_empty(&*folder.text(path)?, path);
+    read_values(folder, path)
 }
 
 fn read_values(folder: &Folder, path: &Text) -> Result<Node> {

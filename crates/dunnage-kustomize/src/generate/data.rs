@@ -2,17 +2,19 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use dunnage_syntax::{Key, Map, Node};
+use dunnage_manifest::sops;
+use dunnage_syntax::{Code, Diagnostic, Key, Map, Node};
 use rustc_hash::FxHashMap;
 
-use super::new_object;
+use super::env_file;
 use crate::fields::{Fields, Quoted, Text, invalid};
 use crate::folder::Folder;
-use crate::resource::{ANNOTATIONS, LABELS, Resource};
+use crate::resource::{ANNOTATIONS, LABELS, NAME, NAMESPACE, Resource};
 use crate::{Result, secrecy};
 
 /// Kustomize breaks base64 into lines of this length, and the line ends are part of the value and of its hash.
 const BASE64_LINE: usize = 70;
+const MOST_STRAY_LINES: usize = 5;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -157,26 +159,29 @@ impl Data {
     fn entries(&self, folder: &Folder) -> Result<Vec<(Key, Vec<u8>)>> {
         let mut entries = Vec::new();
         for path in &self.envs {
-            let source = folder
+            let file = folder
                 .text(path)
-                .inspect_err(|error| self.conceal(folder, error.span))?;
-            self.conceal(folder, source.span());
-            let mut start = 0;
-            for line in source.text().split('\n') {
-                let content = line.strip_suffix('\r').unwrap_or(line).trim_start();
-                let span = source
-                    .span()
-                    .slice(start + line.len() - line.trim_start().len()..start + line.len());
-                let (key, value) = content.split_once('=').unwrap_or((content, ""));
-                if !key.is_empty() && !key.starts_with('#') {
-                    entries.push((Key::new(key, span), value.into()));
-                }
-                start += line.len() + 1;
+                .map_err(|error| self.unreadable(folder, path, error))?;
+            sops::check_file(file.name(), file.text().as_bytes())
+                .map_err(|error| error.at(path.span))?;
+            folder.note_if_empty(&file, path);
+            let lines = env_file::lines(&file);
+            if self.kind == Kind::Secret {
+                folder.context.host.sources.conceal_lines(file.span());
+                let strays = env_file::strays(&lines);
+                folder
+                    .context
+                    .report_all(strays.into_iter().take(MOST_STRAY_LINES))?;
             }
+            entries.extend(lines.iter().map(env_file::Line::entry));
         }
         for literal in &self.literals {
             let (key, value) = (literal.split_once('=').filter(|(key, _)| !key.is_empty()))
                 .ok_or_else(|| invalid("a literal must have the form `KEY=value`", literal.span))?;
+            if self.kind == Kind::Secret && !env_file::is_data_key(key) {
+                let message = "a literal's key may have only letters, digits, `-`, `_` and `.`";
+                return Err(invalid(message, literal.span));
+            }
             let unquoted = ['"', '\'']
                 .into_iter()
                 .find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
@@ -192,25 +197,56 @@ impl Data {
                     (key, path)
                 }
                 Some(_) => {
+                    if self.kind == Kind::Secret {
+                        secrecy::conceal(folder.context.host.sources, file.span);
+                    }
                     return Err(invalid(
                         "an entry of `files` must have the form `path` or `KEY=path`",
                         file.span,
                     ));
                 }
             };
-            entries.push((
-                Key::new(key, file.span),
-                folder.bytes(&Text::new(path, file.span))?,
-            ));
+            let bytes = folder
+                .bytes(&Text::new(path, file.span))
+                .map_err(|error| self.unreadable(folder, file, error))?;
+            sops::check_file(Quoted(path), &bytes).map_err(|error| error.at(file.span))?;
+            entries.push((Key::new(key, file.span), bytes));
         }
         Ok(entries)
     }
 
-    fn conceal(&self, folder: &Folder, span: dunnage_syntax::Span) {
-        if self.kind == Kind::Secret {
-            secrecy::conceal(folder.context.host.sources, span);
+    /// Keeps a Secret's values out of the error about one of its files.
+    fn unreadable(&self, folder: &Folder, entry: &Text, mut error: Diagnostic) -> Diagnostic {
+        let sources = folder.context.host.sources;
+        match (self.kind, error.code) {
+            (Kind::Secret, Code::Encoding) => {
+                sources.conceal_lines(error.span);
+            }
+            // The entry may be a literal that is in the wrong list.
+            (Kind::Secret, Code::MissingFile | Code::Io) if entry.contains('=') => {
+                secrecy::conceal(sources, entry.span);
+                error.message = "this entry names no file that can be read".into();
+                error
+                    .help
+                    .get_or_insert_with(|| "a `KEY=value` belongs under `literals`".into());
+            }
+            _ => {}
         }
+        error
     }
+}
+
+pub fn new_object(kind: &str, name: &Text, namespace: &Text) -> Node {
+    let at_name = |text: &str| Node::new(text, name.span);
+    let mut object = Node::new(
+        Map::from_iter([("apiVersion", at_name("v1")), ("kind", at_name(kind))]),
+        name.span,
+    );
+    object.set_at(NAME, name.node());
+    if !namespace.is_empty() {
+        object.set_at(NAMESPACE, namespace.node());
+    }
+    object
 }
 
 fn base64(bytes: &[u8]) -> String {

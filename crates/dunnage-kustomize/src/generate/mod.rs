@@ -2,6 +2,7 @@
 
 pub mod chart;
 pub mod data;
+mod env_file;
 pub mod hash;
 
 use dunnage_syntax::{Code, Diagnostic, Map, Node};
@@ -39,7 +40,7 @@ impl Generator {
             &*account.text("name")?,
             &*account.text("projectId")?
         );
-        let mut object = new_object(
+        let mut object = data::new_object(
             "ServiceAccount",
             &service.text("name")?,
             &service.text("namespace")?,
@@ -155,17 +156,4 @@ impl Generator {
         collection.put(slot, new);
         Ok(())
     }
-}
-
-fn new_object(kind: &str, name: &Text, namespace: &Text) -> Node {
-    let at_name = |text: &str| Node::new(text, name.span);
-    let mut object = Node::new(
-        Map::from_iter([("apiVersion", at_name("v1")), ("kind", at_name(kind))]),
-        name.span,
-    );
-    object.set_at(NAME, name.node());
-    if !namespace.is_empty() {
-        object.set_at(NAMESPACE, namespace.node());
-    }
-    object
 }

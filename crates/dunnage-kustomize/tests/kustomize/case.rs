@@ -3,8 +3,8 @@
 
 use std::path::Path;
 
-use dunnage_kustomize::{Host, Root};
-use dunnage_manifest::{Disk, Manifests};
+use dunnage_kustomize::{Built, Host, Root};
+use dunnage_manifest::Disk;
 use dunnage_syntax::yaml::{self, Dialect};
 use dunnage_syntax::{Node, Palette, Place, Sources, Span};
 use dunnage_testkit::{TempDir, folder, run, tool};
@@ -58,7 +58,7 @@ pub fn judge(text: &'static str, verdict: impl Fn(&Case, &Build) -> Result<(), S
 pub struct Build {
     pub folder: TempDir,
     pub sources: Sources,
-    pub output: Manifests,
+    pub output: Built,
 }
 
 impl Build {
