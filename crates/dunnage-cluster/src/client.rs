@@ -3,45 +3,37 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
 use dunnage_manifest::{Object, ObjectId};
-use dunnage_syntax::{Diagnostic, Node, Span, json};
-use http::header::{ACCEPT, CONTENT_TYPE, DATE, RETRY_AFTER, USER_AGENT, WARNING};
-use http::{HeaderMap, Response};
-use http_body_util::BodyExt;
+use dunnage_syntax::{Code, Diagnostic, Node, Span, json};
+use http::header::{DATE, RETRY_AFTER, WARNING};
+use http::{HeaderMap, HeaderName, Response, StatusCode};
 use jiff::Timestamp;
-use kube_client::Config;
-use tokio::sync::Mutex;
+use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::error::with_causes;
-use crate::request::Delivery;
-use crate::retry::{Retries, Tries};
+use crate::connection::{Connection, Destination};
+use crate::credentials::Credentials;
+use crate::endpoint::Endpoint;
+use crate::error::{Error, Refusal};
+use crate::pod::Pod;
+use crate::request::{Delivery, Request, Resource};
+use crate::retry::{Failure, Retries, Tries};
+use crate::throttle::Throttle;
+use crate::transport::{Session, Transport};
 use crate::watch::{WatchEvent, parse_events};
-use crate::{Connection, Destination, Error, Refusal, Request, Resource, credentials};
 
-/// A little longer than the server's own limit on a request.
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const PAGE_SIZE: &str = "2000";
 
 #[derive(Clone)]
 pub struct Client(Arc<Shared>);
 
 struct Shared {
-    config: Config,
     destination: Destination,
-    transport: Mutex<Transport>,
+    transport: Transport,
     retries: Retries,
-}
-
-#[derive(Clone)]
-struct Transport {
-    client: kube_client::Client,
-    /// The configuration, with a credential in the place of its plugin.
-    settled: Arc<Config>,
-    made: Instant,
-    expires: Option<Timestamp>,
+    /// The server budgets reads and writes apart, and so do we.
+    reads: Throttle,
+    writes: Throttle,
 }
 
 pub struct Reply {
@@ -54,17 +46,27 @@ pub struct Reply {
 }
 
 impl Client {
-    /// Finds the cluster and its credentials. Sends nothing.
+    /// Finds the cluster and its credentials. Sends nothing to the cluster.
     pub async fn new(connection: &Connection) -> Result<Client, Diagnostic> {
-        let (mut config, destination) = connection.resolve().await?;
-        config.connect_timeout = Some(CONNECT_TIMEOUT);
-        let transport = Mutex::new(Transport::new(config.clone()).await?);
-        let retries = Retries::new(&destination.server);
+        let choice = connection.choose(Pod::find().as_ref())?;
+        let unusable = |cause| {
+            let message = format!("cannot use context {:?}: {cause}", choice.context);
+            Diagnostic::error(Code::Kubeconfig, message)
+        };
+        let endpoint = Endpoint::new(&choice.cluster, &choice.user).map_err(unusable)?;
+        let credentials =
+            Credentials::new(&choice.user, &choice.cluster, &endpoint).map_err(unusable)?;
+        let destination = Destination {
+            context: choice.context,
+            server: endpoint.server.clone(),
+            namespace: choice.namespace,
+        };
         Ok(Client(Arc::new(Shared {
-            config,
+            transport: Transport::new(endpoint, credentials).await?,
+            retries: Retries::new(&destination.server),
             destination,
-            transport,
-            retries,
+            reads: Throttle::new(),
+            writes: Throttle::new(),
         })))
     }
 
@@ -80,16 +82,13 @@ impl Client {
         })?;
         let date =
             header(&head.headers, DATE).and_then(|text| jiff::fmt::rfc2822::parse(text).ok());
-        let warnings = head
-            .headers
-            .get_all(WARNING)
-            .iter()
-            .map(|value| warning_text(value.as_bytes()))
-            .collect();
+        let warnings = head.headers.get_all(WARNING).iter();
         Ok(Reply {
             body,
-            created: head.status == 201,
-            warnings,
+            created: head.status == StatusCode::CREATED,
+            warnings: warnings
+                .map(|value| warning_text(value.as_bytes()))
+                .collect(),
             date: date.map(|date| date.timestamp()),
         })
     }
@@ -148,137 +147,110 @@ impl Client {
         parse_events(self.exchange(request).await?.body(), &request.action)
     }
 
-    async fn exchange(&self, request: &Request) -> Result<Response<Bytes>, Error> {
-        let Shared {
-            config,
-            destination: Destination {
-                context, server, ..
-            },
-            retries,
-            ..
-        } = &*self.0;
-        let (mut tries, mut rejected) = (Tries::new(), None);
-        loop {
-            if !matches!(request.delivery, Delivery::Urgent { .. }) {
-                retries.check_outage()?;
-            }
-            let transport = self.transport(rejected).await?;
-            let (error, asked) = match transport.attempt(request).await {
-                Ok(response) if response.status().is_success() => {
-                    retries.note_success();
-                    return Ok(response);
-                }
-                Ok(response) if response.status() == 401 => {
-                    // A plugin gets one chance to give a better credential.
-                    if rejected.replace(transport.made).is_none() && config.auth_info.exec.is_some()
-                    {
-                        continue;
-                    }
-                    return Err(Error::Credentials(format!(
-                        "{server} rejected the credentials of context {context:?} (401 Unauthorized): they are expired or wrong"
-                    )));
-                }
-                Ok(response) => {
-                    let (text, status) = (
-                        String::from_utf8_lossy(response.body()),
-                        parse(response.body()),
-                    );
-                    let refusal = Refusal::new(
-                        response.status().as_u16(),
-                        status.as_ref(),
-                        &text,
-                        &request.action,
-                    );
-                    let asked =
-                        header(response.headers(), RETRY_AFTER).and_then(|text| text.parse().ok());
-                    (
-                        Error::Refused(Box::new(refusal)),
-                        asked.map(Duration::from_secs),
-                    )
-                }
-                Err(cause) => (
-                    Error::Unreachable {
-                        server: server.clone(),
-                        cause,
-                    },
-                    None,
-                ),
+    /// The work is a task of its own, so a caller that stops polling it holds up no other request. Dropping this
+    /// future still cancels it.
+    async fn exchange(&self, request: &Request) -> Result<Response<Vec<u8>>, Error> {
+        let (shared, request) = (self.0.clone(), request.clone());
+        let mut task = JoinSet::new();
+        task.spawn(async move {
+            let Delivery::Urgent { patience } = request.delivery else {
+                return shared.deliver(&request).await;
             };
-            match request.delivery {
-                Delivery::Repeatable => {}
-                Delivery::Once if error.has_code(429) => {}
-                Delivery::Once | Delivery::Urgent { .. } => return Err(error),
-            }
-            sleep(retries.pause_after(error, asked, &mut tries)?).await;
+            let outcome = timeout(patience, shared.deliver(&request)).await;
+            outcome.unwrap_or_else(|_| {
+                Err(shared.unreachable(format!("no answer in {} s", patience.as_secs())))
+            })
+        });
+        match task.join_next().await {
+            Some(Ok(outcome)) => outcome,
+            _ => Err(self.0.unreachable("the request was cancelled".into())),
         }
-    }
-
-    /// The transport to use. It is made anew if its credential has expired, or is the one that was `rejected`.
-    async fn transport(&self, rejected: Option<Instant>) -> Result<Transport, Error> {
-        let mut transport = self.0.transport.lock().await;
-        let expired = transport
-            .expires
-            .is_some_and(|expires| expires <= Timestamp::now());
-        if rejected == Some(transport.made)
-            || (expired && transport.made.elapsed() > Duration::from_secs(1))
-        {
-            *transport = Transport::new(self.0.config.clone()).await?;
-        }
-        Ok(transport.clone())
     }
 }
 
-impl Transport {
-    async fn new(mut config: Config) -> Result<Transport, Error> {
-        let settled = tokio::task::spawn_blocking(move || {
-            credentials::settle(&mut config).map(|expires| (config, expires))
-        });
-        let (config, expires) = settled
-            .await
-            .map_err(|error| error.to_string())
-            .flatten()
-            .map_err(Error::Credentials)?;
-        let client = kube_client::Client::try_from(config.clone()).map_err(|error| {
-            Error::Credentials(format!(
-                "cannot use the kubeconfig's connection settings: {}",
-                with_causes(&error)
-            ))
-        })?;
-        Ok(Transport {
-            client,
-            settled: Arc::new(config),
-            made: Instant::now(),
-            expires,
-        })
+impl Shared {
+    async fn deliver(&self, request: &Request) -> Result<Response<Vec<u8>>, Error> {
+        let is_urgent = matches!(request.delivery, Delivery::Urgent { .. });
+        let throttle = if request.is_read() {
+            &self.reads
+        } else {
+            &self.writes
+        };
+        let (mut tries, mut rejected) = (Tries::default(), None::<Session>);
+        loop {
+            let admission = if is_urgent {
+                throttle.bypass()
+            } else {
+                let admission = throttle.admit().await;
+                self.retries.check_outage()?;
+                admission
+            };
+            let session = self.transport.session(rejected.as_ref()).await?;
+            let began = Instant::now();
+            let outcome = (self.transport.attempt(&session, request, tries.are_any())).await;
+            let failure = match outcome {
+                Ok(response) if response.status().is_success() => {
+                    admission.succeeded();
+                    self.retries.note_success();
+                    return Ok(response);
+                }
+                // A plugin or a file gets one chance to give a better credential.
+                Ok(response) if response.status() == StatusCode::UNAUTHORIZED => {
+                    match rejected.replace(session) {
+                        None => continue,
+                        Some(_) => return Err(self.unauthorized()),
+                    }
+                }
+                Ok(response) => {
+                    if response.status() == StatusCode::TOO_MANY_REQUESTS {
+                        admission.throttled();
+                    }
+                    refused(&response, request)
+                }
+                Err(error) => Failure::Unanswered(error),
+            };
+            drop(admission);
+            tries.note_failure(began.elapsed());
+            sleep(
+                self.retries
+                    .pause_after(failure, request.delivery, &mut tries)?,
+            )
+            .await;
+        }
     }
 
-    async fn attempt(&self, request: &Request) -> Result<Response<Bytes>, String> {
-        let message = http::Request::builder()
-            .method(request.method.clone())
-            .uri(&request.url)
-            .header(ACCEPT, request.accept)
-            .header(CONTENT_TYPE, request.content_type)
-            .header(USER_AGENT, concat!("dunnage/", env!("CARGO_PKG_VERSION")))
-            .body(request.body.clone().into())
-            .map_err(|error| error.to_string())?;
-        let (client, patience) = match request.delivery {
-            Delivery::Urgent { patience } => {
-                let fresh = kube_client::Client::try_from(Config::clone(&self.settled));
-                (fresh.map_err(|error| root_cause(&error))?, patience)
-            }
-            _ => (self.client.clone(), REQUEST_TIMEOUT),
-        };
-        let exchange = async {
-            let (head, body) = client.send(message).await?.into_parts();
-            Ok::<_, kube_client::Error>(Response::from_parts(
-                head,
-                body.collect().await?.to_bytes(),
-            ))
-        };
-        match timeout(patience, exchange).await {
-            Ok(outcome) => outcome.map_err(|error| root_cause(&error)),
-            Err(_) => Err(format!("no answer in {} s", patience.as_secs())),
-        }
+    fn unreachable(&self, cause: String) -> Error {
+        let server = self.destination.server.clone();
+        Error::Unreachable { server, cause }
+    }
+
+    fn unauthorized(&self) -> Error {
+        let Destination {
+            context, server, ..
+        } = &self.destination;
+        Error::Credentials(if server.starts_with("http://") {
+            format!(
+                "{server} wants credentials (401 Unauthorized), and those of context {context:?} are sent only over https"
+            )
+        } else {
+            format!(
+                "{server} rejected the credentials of context {context:?} (401 Unauthorized): they are expired or wrong"
+            )
+        })
+    }
+}
+
+fn refused(response: &Response<Vec<u8>>, request: &Request) -> Failure {
+    let refusal = Refusal::new(
+        response.status().as_u16(),
+        parse(response.body()).as_ref(),
+        &String::from_utf8_lossy(response.body()),
+        &request.action,
+    );
+    let seconds = header(response.headers(), RETRY_AFTER).and_then(|text| text.parse().ok());
+    Failure::Refused {
+        refusal: Box::new(refusal),
+        retry_after: seconds.map(Duration::from_secs),
     }
 }
 
@@ -286,7 +258,7 @@ fn parse(bytes: &[u8]) -> Option<Node> {
     json::parse(std::str::from_utf8(bytes).ok()?, Span::NONE).ok()
 }
 
-fn header(headers: &HeaderMap, name: http::HeaderName) -> Option<&str> {
+fn header(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
     headers.get(name)?.to_str().ok()
 }
 
@@ -297,11 +269,4 @@ fn warning_text(header: &[u8]) -> String {
         .find('"')
         .and_then(|start| serde_json::from_str(&header[start..]).ok());
     quoted.unwrap_or_else(|| header.into_owned())
-}
-
-fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source())
-        .last()
-        .map(ToString::to_string)
-        .unwrap_or_default()
 }

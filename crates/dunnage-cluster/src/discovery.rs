@@ -6,8 +6,10 @@ use dunnage_manifest::split_api_version;
 use dunnage_syntax::Node;
 use futures::{StreamExt, stream, try_join};
 
-use crate::request::group_version_url;
-use crate::{CONCURRENCY, Client, Error, Request, Resource};
+use crate::client::Client;
+use crate::error::Error;
+use crate::request::{Request, Resource, group_version_url};
+use crate::throttle::CONCURRENCY;
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
                           application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
@@ -19,12 +21,12 @@ pub struct Discovery {
     /// Within a group, the preferred version comes first.
     resources: Vec<Resource>,
     listable: BTreeSet<Resource>,
-    /// Group versions that are registered but do not answer.
+    /// Group versions that are registered but could not be read.
     down: BTreeSet<String>,
 }
 
 impl Discovery {
-    /// An aggregated API that is down is noted, and is no error.
+    /// A group version that is down, forbidden or throttled is noted, and is no error.
     pub async fn read(client: &Client) -> Result<Discovery, Error> {
         let get = async |url: &str, accept| {
             client
@@ -33,7 +35,7 @@ impl Discovery {
                     ..Request::at(url)
                 })
                 .await
-                .map(|it| it.body)
+                .map(|reply| reply.body)
         };
         let (core, groups, version) = try_join!(
             get("/api", AGGREGATED),
@@ -125,7 +127,8 @@ impl Discovery {
         let mut seen = BTreeSet::new();
         self.resources
             .iter()
-            .filter(move |it| self.listable.contains(it) && seen.insert((it.group(), &it.kind)))
+            .filter(|resource| self.listable.contains(resource))
+            .filter(move |resource| seen.insert((resource.group(), &resource.kind)))
     }
 
     pub fn is_down(&self, api_version: &str) -> bool {
@@ -146,7 +149,10 @@ impl Discovery {
             if text(version, &["freshness"]) == "Stale" {
                 self.down.insert(api_version.clone());
             }
-            for entry in version.items_at(&["resources"]) {
+            for entry in one_for_each_kind(
+                version.items_at(&["resources"]).iter(),
+                &["responseKind", "kind"],
+            ) {
                 let resource = Resource {
                     api_version: api_version.clone(),
                     kind: text(entry, &["responseKind", "kind"]).into(),
@@ -155,7 +161,7 @@ impl Discovery {
                     has_status: entry
                         .items_at(&["subresources"])
                         .iter()
-                        .any(|it| text(it, &["subresource"]) == "status"),
+                        .any(|part| text(part, &["subresource"]) == "status"),
                 };
                 self.add(resource, entry);
             }
@@ -166,10 +172,10 @@ impl Discovery {
         self.down.remove(api_version);
         self.resources
             .retain(|resource| resource.api_version != api_version);
-        for entry in entries
+        let whole = entries
             .iter()
-            .filter(|entry| !text(entry, &["name"]).contains('/'))
-        {
+            .filter(|entry| !text(entry, &["name"]).contains('/'));
+        for entry in one_for_each_kind(whole, &["kind"]) {
             let status = format!("{}/status", text(entry, &["name"]));
             let resource = Resource {
                 api_version: api_version.into(),
@@ -183,17 +189,61 @@ impl Discovery {
     }
 
     fn add(&mut self, resource: Resource, entry: &Node) {
-        if entry
-            .items_at(&["verbs"])
-            .iter()
-            .any(|verb| verb.as_str() == Some("list"))
-        {
+        if allows(entry, "list") {
             self.listable.insert(resource.clone());
         }
         self.resources.push(resource);
     }
 }
 
+/// Several resources may have one kind, as OpenShift's `templates` and `processedtemplates` do. The one that stores
+/// the objects is the one that can be patched.
+fn one_for_each_kind<'a>(
+    entries: impl Iterator<Item = &'a Node>,
+    kind_at: &[&str],
+) -> Vec<&'a Node> {
+    let fitness = |entry| ["patch", "get", "list"].map(|verb| allows(entry, verb));
+    let mut chosen: Vec<&Node> = Vec::new();
+    for entry in entries {
+        let kind = text(entry, kind_at);
+        match chosen.iter_mut().find(|other| text(other, kind_at) == kind) {
+            Some(other) if fitness(entry) > fitness(other) => *other = entry,
+            Some(_) => {}
+            None => chosen.push(entry),
+        }
+    }
+    chosen
+}
+
+fn allows(entry: &Node, verb: &str) -> bool {
+    let mut verbs = entry.items_at(&["verbs"]).iter();
+    verbs.any(|allowed| allowed.as_str() == Some(verb))
+}
+
 fn text<'a>(node: &'a Node, keys: &[&str]) -> &'a str {
     node.str_at(keys).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use dunnage_syntax::{Span, json};
+
+    use super::*;
+
+    #[test]
+    fn of_two_resources_with_one_kind_the_one_that_can_be_patched_is_used() {
+        let entries = r#"[
+            {"name": "processedtemplates", "kind": "Template", "verbs": ["create"]},
+            {"name": "templates", "kind": "Template", "verbs": ["create", "list", "patch"]},
+            {"name": "templateviews", "kind": "Template", "verbs": ["get", "list"]}
+        ]"#;
+        let mut discovery = Discovery::default();
+        discovery.add_version("a/v1", json::parse(entries, Span::NONE).unwrap().items());
+        let plurals: Vec<_> = discovery.listable().map(|found| &found.plural).collect();
+        assert_eq!(plurals, ["templates"]);
+        assert_eq!(
+            discovery.resource("a/v1", "Template").unwrap().plural,
+            "templates"
+        );
+    }
 }

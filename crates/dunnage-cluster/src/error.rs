@@ -114,17 +114,3 @@ impl From<Error> for Vec<Diagnostic> {
         vec![error.into()]
     }
 }
-
-/// An error's message with those of its causes, leaving out the ones that it repeats.
-pub(crate) fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
-    let mut text = String::new();
-    for message in
-        std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string)
-    {
-        if !text.contains(&message) {
-            text += if text.is_empty() { "" } else { ": " };
-            text += &message;
-        }
-    }
-    text
-}

@@ -1,22 +1,26 @@
 //! A Kubernetes API client that speaks in value trees. Knows nothing of releases.
 
 mod client;
-mod config;
+mod connection;
 mod credentials;
 mod discovery;
+mod endpoint;
 mod error;
+mod kubeconfig;
 mod overrides;
+mod pod;
 mod request;
 mod retry;
+mod throttle;
+mod transport;
 mod watch;
 
 pub use client::{Client, Reply};
-pub use config::{Connection, Destination, Kubeconfigs};
+pub use connection::{Connection, Destination};
 pub use discovery::Discovery;
 pub use error::{Error, Refusal, StatusCause};
+pub use kubeconfig::Kubeconfigs;
 pub use overrides::{Exec, Overrides};
 pub use request::{Mode, Propagation, Request, Resource};
+pub use throttle::CONCURRENCY;
 pub use watch::{WatchEvent, WatchEventKind};
-
-/// How many requests a caller should keep in flight at once.
-pub const CONCURRENCY: usize = 48;

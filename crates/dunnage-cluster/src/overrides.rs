@@ -1,8 +1,6 @@
 //! Connection settings that are given one by one, and win over a kubeconfig's.
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-use kube_client::config::{AuthInfo, Cluster, ExecConfig, ExecInteractiveMode};
+use crate::kubeconfig::{Cluster, ExecPlugin, Pem, User};
 
 /// Certificates and keys are PEM.
 #[derive(Clone, Default, PartialEq)]
@@ -43,66 +41,47 @@ impl Overrides {
             });
         }
         if self.insecure {
-            cluster.insecure_skip_tls_verify = Some(true);
+            (cluster.is_insecure, cluster.certificate_authority) = (true, None);
+        } else if let Some(authority) = pem(&self.certificate_authority) {
+            (cluster.is_insecure, cluster.certificate_authority) = (false, Some(authority));
         }
-        if let Some(pem) = &self.certificate_authority {
-            (
-                cluster.certificate_authority,
-                cluster.certificate_authority_data,
-            ) = (None, Some(encoded(pem)));
-            cluster.insecure_skip_tls_verify = Some(self.insecure);
-        }
-        cluster.tls_server_name = self
-            .tls_server_name
-            .clone()
-            .or(cluster.tls_server_name.take());
+        cluster.tls_server_name = (self.tls_server_name.clone()).or(cluster.tls_server_name.take());
         cluster.proxy_url = self.proxy_url.clone().or(cluster.proxy_url.take());
     }
 
-    pub(crate) fn change_user(&self, user: &mut AuthInfo) {
+    pub(crate) fn change_user(&self, user: &mut User) {
         // The server takes one credential, so the kubeconfig's must not get in first.
         let has_credential = self.token.is_some() || self.username.is_some() || self.exec.is_some();
         if has_credential || self.client_key.is_some() {
-            (
-                user.token_file,
-                user.auth_provider,
-                user.client_certificate,
-                user.client_key,
-            ) = (None, None, None, None);
-            user.token = self.token.clone().map(Into::into);
-            user.username = self.username.clone();
-            user.exec = self.exec.as_ref().map(Exec::config);
-            user.client_certificate_data = self.client_certificate.as_deref().map(encoded);
-            user.client_key_data = self.client_key.as_deref().map(|pem| encoded(pem).into());
+            *user = User {
+                token: self.token.clone(),
+                username: self.username.clone(),
+                password: user.password.take().filter(|_| self.username.is_some()),
+                client_certificate: pem(&self.client_certificate),
+                client_key: pem(&self.client_key),
+                exec: self.exec.as_ref().map(Exec::plugin),
+                impersonation: user.impersonation.take(),
+                ..User::default()
+            };
         }
-        user.password = self
-            .password
-            .clone()
-            .map(Into::into)
-            .or(user.password.take());
+        if user.username.is_some() {
+            user.password = self.password.clone().or(user.password.take());
+        }
     }
 }
 
 impl Exec {
-    fn config(&self) -> ExecConfig {
-        let variable = |(name, value): &(String, String)| {
-            [
-                ("name".into(), name.clone()),
-                ("value".into(), value.clone()),
-            ]
-            .into()
-        };
-        ExecConfig {
-            api_version: Some(self.api_version.clone()),
-            command: Some(self.command.clone()),
-            args: Some(self.args.clone()),
-            env: Some(self.env.iter().map(variable).collect()),
-            interactive_mode: Some(ExecInteractiveMode::IfAvailable),
-            ..ExecConfig::default()
+    fn plugin(&self) -> ExecPlugin {
+        ExecPlugin {
+            api_version: self.api_version.clone(),
+            command: self.command.clone().into(),
+            args: self.args.clone(),
+            env: self.env.clone(),
+            ..ExecPlugin::default()
         }
     }
 }
 
-fn encoded(pem: &str) -> String {
-    BASE64_STANDARD.encode(format!("{}\n", pem.trim()))
+fn pem(text: &Option<String>) -> Option<Pem> {
+    text.clone().map(|text| Pem::Data(text.into_bytes()))
 }

@@ -238,6 +238,10 @@ impl Request {
         }
     }
 
+    pub(crate) fn is_read(&self) -> bool {
+        self.method == Method::GET
+    }
+
     fn strict(self) -> Request {
         self.with("fieldValidation", "Strict")
     }

@@ -5,11 +5,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use dunnage_http::ErrorKind;
 use tokio::time::Instant;
 
-use crate::{Error, Refusal};
+use crate::error::{Error, Refusal};
+use crate::request::Delivery;
 
-/// How long to keep trying a server that has answered before. It covers a restart.
+/// How long to keep trying after a first failure, if the server has answered before. It covers a restart.
 const PATIENCE: Duration = Duration::from_secs(60);
 /// A cluster that has never answered is more likely wrong than busy.
 const PATIENCE_AT_FIRST: Duration = Duration::from_secs(10);
@@ -23,17 +25,42 @@ pub(crate) struct Retries {
     outage: Mutex<Option<(Instant, Error)>>,
 }
 
-/// One request's tries so far.
+/// Why one try failed.
+pub(crate) enum Failure {
+    Refused {
+        refusal: Box<Refusal>,
+        retry_after: Option<Duration>,
+    },
+    Unanswered(dunnage_http::Error),
+}
+
+/// One request's failed tries so far.
+#[derive(Default)]
 pub(crate) struct Tries {
-    began: Instant,
-    failed: u32,
+    count: u32,
+    /// The time since the first failure, without that spent behind our own requests.
+    spent: Duration,
 }
 
 impl Tries {
-    pub(crate) fn new() -> Tries {
-        Tries {
-            began: Instant::now(),
-            failed: 0,
+    pub(crate) fn are_any(&self) -> bool {
+        self.count > 0
+    }
+
+    pub(crate) fn note_failure(&mut self, took: Duration) {
+        if self.are_any() {
+            self.spent += took;
+        }
+        self.count += 1;
+    }
+}
+
+impl Failure {
+    /// Whether the server has certainly not acted on the request.
+    fn had_no_effect(&self) -> bool {
+        match self {
+            Failure::Refused { refusal, .. } => refusal.code == 429,
+            Failure::Unanswered(error) => error.kind == ErrorKind::Connect,
         }
     }
 }
@@ -59,22 +86,50 @@ impl Retries {
         }
     }
 
-    /// How long to pause before the next try, or else the error. `asked` is the reply's `Retry-After`.
+    /// How long to pause before the next try, or else the error.
     pub(crate) fn pause_after(
         &self,
-        error: Error,
-        asked: Option<Duration>,
+        failure: Failure,
+        delivery: Delivery,
         tries: &mut Tries,
     ) -> Result<Duration, Error> {
-        let (attempt, spent) = (tries.failed, tries.began.elapsed());
-        tries.failed += 1;
-        let has_answered = self.has_answered.load(Ordering::Relaxed);
-        let is_passing = match error.refusal() {
-            Some(refusal) => asked.is_some() || may_pass(refusal, attempt),
-            None => has_answered || (attempt < 4 && spent < PATIENCE_AT_FIRST),
+        let may_repeat = match delivery {
+            Delivery::Repeatable => true,
+            Delivery::Once => failure.had_no_effect(),
+            Delivery::Urgent { .. } => false,
         };
-        let pause = asked.unwrap_or_else(|| backoff(attempt));
-        if is_passing && spent.saturating_add(pause) < PATIENCE {
+        let has_answered = self.has_answered.load(Ordering::Relaxed);
+        let (is_passing, asked, error) = match failure {
+            Failure::Refused {
+                refusal,
+                retry_after,
+            } => (
+                retry_after.is_some() || may_pass(&refusal, tries.count),
+                retry_after,
+                Error::Refused(refusal),
+            ),
+            Failure::Unanswered(error) => (
+                has_answered
+                    || (!error.kind.is_tls()
+                        && tries.count <= 4
+                        && tries.spent < PATIENCE_AT_FIRST),
+                None,
+                Error::Unreachable {
+                    server: self.server.clone(),
+                    cause: error.to_string(),
+                },
+            ),
+        };
+        if !may_repeat {
+            return Err(error);
+        }
+        // The jitter keeps requests that were turned away together from coming back together.
+        let pause = match asked {
+            Some(asked) => asked.saturating_add(backoff(tries.count.min(3))),
+            None => backoff(tries.count),
+        };
+        tries.spent = tries.spent.saturating_add(pause);
+        if is_passing && tries.spent < PATIENCE {
             return Ok(pause);
         }
         let outage = match error {
@@ -95,12 +150,12 @@ impl Retries {
 
 /// The server also answers 500 to some objects that it can never take, and 503 for an aggregated API that is down,
 /// so those get only a few tries.
-fn may_pass(refusal: &Refusal, attempt: u32) -> bool {
+fn may_pass(refusal: &Refusal, failures: u32) -> bool {
     match refusal.code {
         429 | 502 | 504 => true,
-        503 => attempt < 7,
+        503 => failures <= 7,
         500 => {
-            attempt < 4
+            failures <= 4
                 && !refusal.is_webhook_failure()
                 && !refusal.message.contains("typed patch object")
         }
@@ -113,7 +168,7 @@ fn is_from_gateway(refusal: &Refusal) -> bool {
     [502, 504].contains(&refusal.code) && refusal.reason.is_empty()
 }
 
-fn backoff(attempt: u32) -> Duration {
-    let jitter = 0.75 + (RandomState::new().hash_one(attempt) % 500) as f64 / 1000.0;
-    Duration::from_millis(50 << attempt.min(6)).mul_f64(jitter)
+fn backoff(failures: u32) -> Duration {
+    let jitter = 0.75 + (RandomState::new().hash_one(failures) % 500) as f64 / 1000.0;
+    Duration::from_millis(25 << failures.min(7)).mul_f64(jitter)
 }

@@ -1,24 +1,25 @@
 //! Requests, with the redirects, retries and limits that every download shares.
 
-use std::io::{self, Read};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
+use bytes::Bytes;
+use dunnage_http::{Body, ErrorKind, Proxies, Settings, block_on};
 use dunnage_syntax::{Code, Diagnostic, Remedy};
-use flate2::read::MultiGzDecoder;
-use ureq::http::{self, StatusCode, header};
-use ureq::unversioned::resolver::DefaultResolver;
-use ureq::unversioned::transport::{
-    ConnectProxyConnector, Connector, SocksConnector, TcpConnector,
-};
+use http::{Response, StatusCode, header};
 
 use crate::address::Address;
-use crate::{Result, Tls, failure, proxy};
+use crate::tls::Tls;
+use crate::{Result, failure};
 
 const MAX_REDIRECTS: usize = 10;
 const PAUSES_BEFORE_RETRIES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
+/// How long the pauses that a server asks for with `Retry-After` may take in all.
+const MAX_ASKED_PAUSES: Duration = Duration::from_secs(60);
+const MAX_ASKED_RETRIES: usize = 10;
 /// How long a server may take to connect, or stay silent.
 const PATIENCE: Duration = Duration::from_secs(30);
-const MAX_DURATION: Duration = Duration::from_secs(600);
+
+type Outcome = std::result::Result<Response<Body>, dunnage_http::Error>;
 
 /// How large a reply may be, once it is decompressed.
 #[derive(Clone, Copy)]
@@ -27,21 +28,19 @@ pub(crate) struct Limit {
     pub bytes: usize,
 }
 
-pub(crate) struct Client(ureq::Agent);
+pub(crate) struct Client(dunnage_http::Client);
 
 pub(crate) struct Request<'a> {
     address: &'a Address,
     authorization: Option<String>,
     headers: Vec<(&'static str, &'a str)>,
-    is_compressed: bool,
 }
 
 pub(crate) struct Reply {
     /// The address that was asked for, wherever that led.
     address: Address,
     pub answered_by: Address,
-    inner: http::Response<ureq::Body>,
-    is_gzip: bool,
+    inner: Response<Body>,
 }
 
 impl<'a> Request<'a> {
@@ -54,13 +53,11 @@ impl<'a> Request<'a> {
             address,
             authorization,
             headers: Vec::new(),
-            is_compressed: false,
         }
     }
 
     /// Not for archives: some servers call a `.tgz` a gzip-encoded tar, and its digest is of the `.tgz`.
-    pub fn compressed(mut self) -> Self {
-        self.is_compressed = true;
+    pub fn compressed(self) -> Self {
         self.header("accept-encoding", "gzip")
     }
 
@@ -78,46 +75,30 @@ impl<'a> Request<'a> {
 
 impl Client {
     pub fn new(tls: &Tls) -> Result<Client> {
-        let config = ureq::Agent::config_builder()
-            .user_agent(concat!("dunnage/", env!("CARGO_PKG_VERSION")))
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .timeout_resolve(Some(PATIENCE))
-            .timeout_connect(Some(PATIENCE))
-            .timeout_per_read(Some(PATIENCE))
-            .timeout_global(Some(MAX_DURATION));
-        let proxies = ().chain(SocksConnector::default()).chain(ConnectProxyConnector::default());
-        let connector = proxies
-            .chain(TcpConnector::default())
-            .chain(tls.connector()?);
-        Ok(Client(ureq::Agent::with_parts(
-            config.build(),
-            connector,
-            DefaultResolver::default(),
-        )))
+        let settings = Settings {
+            tls: tls.load()?,
+            proxies: Proxies::Environment,
+            connect_timeout: PATIENCE,
+            logs_query: false,
+        };
+        dunnage_http::Client::new(&settings)
+            .map(Client)
+            .map_err(|error| failure(format!("cannot set up TLS: {error}")))
     }
 
     /// Gives the reply at the end of any redirects, whatever its status.
     pub fn get(&self, request: &Request) -> Result<Reply> {
         let mut address = request.address.clone();
         for _ in 0..=MAX_REDIRECTS {
-            let inner = self.send(request, &address)?;
-            let mut reply = Reply {
+            let reply = Reply {
                 address: request.address.clone(),
                 answered_by: address.clone(),
-                inner,
-                is_gzip: false,
+                inner: self.get_once(request, &address)?,
             };
-            match reply
-                .header("location")
-                .filter(|_| matches!(reply.status().as_u16(), 301..=303 | 307 | 308))
-            {
-                Some(location) => address = address.join(location)?,
-                None => {
-                    reply.is_gzip =
-                        request.is_compressed && reply.header("content-encoding") == Some("gzip");
-                    return Ok(reply);
-                }
+            let is_redirect = matches!(reply.status().as_u16(), 301..=303 | 307 | 308);
+            match reply.header("location") {
+                Some(location) if is_redirect => address = address.join(location)?,
+                _ => return Ok(reply),
             }
         }
         Err(failure(format!(
@@ -128,97 +109,89 @@ impl Client {
 
     /// Follows no redirect, since the form may hold a secret.
     pub fn post_form(&self, address: &Address, form: &str) -> Result<Reply> {
-        let proxy = proxy::for_address(address)?;
-        let request = self
-            .0
-            .post(address.as_str())
-            .config()
-            .proxy(proxy.clone())
-            .build();
-        let sent = request
-            .content_type("application/x-www-form-urlencoded")
-            .send(form);
-        let inner = sent.map_err(|error| unreachable(address, proxy.as_ref(), &error))?;
+        let message = http::Request::post(address.as_str())
+            .header(header::CONTENT_TYPE, "application/x-www-form-urlencoded")
+            .body(form.to_owned().into());
         Ok(Reply {
             address: address.clone(),
             answered_by: address.clone(),
-            inner,
-            is_gzip: false,
+            inner: self.send(address, message)?,
         })
     }
 
-    fn send(&self, request: &Request, address: &Address) -> Result<http::Response<ureq::Body>> {
-        let proxy = proxy::for_address(address)?;
+    /// Asks at one of the addresses that a request leads to.
+    fn get_once(&self, request: &Request, address: &Address) -> Result<Response<Body>> {
         let authorization = match request.address.may_share_with(address) {
             true => request.authorization.clone(),
             false => Request::to(address).authorization,
         };
-        let mut pauses = PAUSES_BEFORE_RETRIES.into_iter();
+        let mut message = http::Request::get(address.as_str());
+        for (name, value) in &request.headers {
+            message = message.header(*name, *value);
+        }
+        if !(request.headers.iter()).any(|(name, _)| header::ACCEPT == *name) {
+            message = message.header(header::ACCEPT, "*/*");
+        }
+        if let Some(authorization) = authorization {
+            message = message.header(header::AUTHORIZATION, authorization);
+        }
+        self.send(address, message.body(Bytes::new()))
+    }
+
+    fn send(
+        &self,
+        address: &Address,
+        message: http::Result<http::Request<Bytes>>,
+    ) -> Result<Response<Body>> {
+        let message = message.map_err(|error| unreachable(address, &error.into()))?;
+        let mut pauses = Vec::new();
         loop {
-            let mut builder = self
-                .0
-                .get(address.as_str())
-                .config()
-                .proxy(proxy.clone())
-                .build();
-            for (name, value) in &request.headers {
-                builder = builder.header(*name, *value);
-            }
-            if let Some(authorization) = &authorization {
-                builder = builder.header(header::AUTHORIZATION, authorization);
-            }
-            let outcome = builder.call();
-            match pauses.next().filter(|_| is_transient(&outcome)) {
-                Some(pause) => std::thread::sleep(pause),
-                None => {
-                    return outcome.map_err(|error| unreachable(address, proxy.as_ref(), &error));
-                }
-            }
+            let (client, message) = (self.0.clone(), message.clone());
+            let outcome = block_on(async move { client.send(message, PATIENCE).await });
+            let Some(pause) = pause_after(&outcome, &pauses) else {
+                return outcome.map_err(|error| unreachable(address, &error));
+            };
+            std::thread::sleep(pause);
+            pauses.push(pause);
         }
     }
 }
 
-fn is_transient(outcome: &std::result::Result<http::Response<ureq::Body>, ureq::Error>) -> bool {
-    use io::ErrorKind::{BrokenPipe, ConnectionReset, UnexpectedEof};
-    match outcome {
-        Ok(response) => matches!(response.status().as_u16(), 429 | 500 | 502..=504),
-        Err(ureq::Error::Io(error)) => {
-            matches!(error.kind(), BrokenPipe | ConnectionReset | UnexpectedEof)
+/// How long to wait before asking again, if that is worth it after the `earlier` pauses.
+fn pause_after(outcome: &Outcome, earlier: &[Duration]) -> Option<Duration> {
+    let asked = match outcome {
+        Ok(response) if matches!(response.status().as_u16(), 429 | 500 | 502..=504) => {
+            retry_after(response)
         }
-        Err(_) => false,
-    }
-}
-
-fn unreachable(address: &Address, proxy: Option<&ureq::Proxy>, error: &ureq::Error) -> Diagnostic {
-    let reason = match error {
-        ureq::Error::Io(error) => error.to_string(),
-        ureq::Error::Timeout(_) => "the server took too long".into(),
-        // These may quote the request.
-        ureq::Error::BadUri(_) | ureq::Error::Http(_) => {
-            "the URL or a credential cannot be put in a request".into()
-        }
-        other => other.to_string(),
+        Err(error) if error.kind == ErrorKind::Broken => None,
+        _ => return None,
     };
-    let through =
-        proxy.map(|proxy| format!(" through the proxy {}:{}", proxy.host(), proxy.port()));
+    let Some(asked) = asked else {
+        return PAUSES_BEFORE_RETRIES.get(earlier.len()).copied();
+    };
+    let in_all = asked.saturating_add(earlier.iter().sum());
+    (earlier.len() < MAX_ASKED_RETRIES && in_all <= MAX_ASKED_PAUSES).then_some(asked)
+}
+
+/// `Retry-After` is a number of seconds, or a date on the server's clock.
+fn retry_after(response: &Response<Body>) -> Option<Duration> {
+    let text = |name| response.headers().get(name)?.to_str().ok();
+    let date = |name| httpdate::parse_http_date(text(name)?).ok();
+    if let Ok(seconds) = text(header::RETRY_AFTER)?.parse() {
+        return Some(Duration::from_secs(seconds));
+    }
+    let now = date(header::DATE).unwrap_or_else(SystemTime::now);
+    date(header::RETRY_AFTER)?.duration_since(now).ok()
+}
+
+fn unreachable(address: &Address, error: &dunnage_http::Error) -> Diagnostic {
+    let message = format!("cannot fetch {address}: {error}");
     // A server that fails TLS's checks was reached, and the cache must not hide that.
-    let is_tls = matches!(error, ureq::Error::Tls(_))
-        || matches!(error, ureq::Error::Io(error) if error.kind() == io::ErrorKind::InvalidData);
-    let message = format!(
-        "cannot fetch {address}{}: {reason}",
-        through.unwrap_or_default()
-    );
-    let error = if is_tls {
-        failure(message)
-    } else {
-        Diagnostic::error(Code::Unreachable, message)
-    };
-    if reason.contains("UnknownIssuer") {
-        error.remedy(Remedy::TrustAuthority)
-    } else if reason.contains("InvalidContentType") {
-        error.remedy(Remedy::UsePlainHttp)
-    } else {
-        error
+    match error.kind {
+        ErrorKind::UnknownAuthority => failure(message).remedy(Remedy::TrustAuthority),
+        ErrorKind::NotTls => failure(message).remedy(Remedy::UsePlainHttp),
+        ErrorKind::Tls => failure(message),
+        _ => Diagnostic::error(Code::Unreachable, message),
     }
 }
 
@@ -255,39 +228,17 @@ impl Reply {
     }
 
     pub fn bytes(self, limit: Limit) -> Result<Vec<u8>> {
-        let Reply {
-            address,
-            inner,
-            is_gzip,
-            ..
-        } = self;
-        let too_large = || {
-            Diagnostic::error(
+        let address = self.address;
+        block_on(self.inner.into_body().read(limit.bytes)).map_err(|error| match error.kind {
+            ErrorKind::TooLarge => Diagnostic::error(
                 Code::Limit,
                 format!(
                     "{address} is past the {} limit of {} MiB",
                     limit.name,
                     limit.bytes >> 20
                 ),
-            )
-        };
-        let stated = inner.body().content_length().unwrap_or(0);
-        if stated > limit.bytes as u64 {
-            return Err(too_large());
-        }
-        let body = inner.into_body().into_reader();
-        let body: Box<dyn Read> = if is_gzip {
-            Box::new(MultiGzDecoder::new(body))
-        } else {
-            Box::new(body)
-        };
-        let mut bytes = Vec::with_capacity(stated as usize);
-        match body.take(limit.bytes as u64 + 1).read_to_end(&mut bytes) {
-            Ok(length) if length > limit.bytes => Err(too_large()),
-            Ok(_) => Ok(bytes),
-            Err(error) => Err(failure(format!(
-                "the download of {address} broke off: {error}"
-            ))),
-        }
+            ),
+            _ => failure(format!("the download of {address} broke off: {error}")),
+        })
     }
 }

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use dunnage_syntax::url::redacted_if_url;
 use dunnage_syntax::{Diagnostic, Node, Remedy, spelling};
-use ureq::http::StatusCode;
+use http::StatusCode;
 
 use crate::address::Address;
 use crate::cache::{Digest, Shelf};

@@ -17,7 +17,6 @@ mod git;
 mod http;
 mod index;
 mod oci;
-mod proxy;
 mod repositories;
 mod settings;
 mod tls;

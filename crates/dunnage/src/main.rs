@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod log;
 mod terminal;
 
 use std::process::ExitCode;
@@ -30,6 +31,9 @@ fn main() -> ExitCode {
 }
 
 fn run() -> ExitCode {
+    if log::is_asked_for() {
+        log::start();
+    }
     if dunnage_terraform::is_plugin_launch() {
         return serve(dunnage_terraform::serve());
     }
@@ -54,6 +58,9 @@ fn run() -> ExitCode {
             };
         }
     };
+    if cli.verbose {
+        log::start();
+    }
     commands::run(cli.command, &terminal).unwrap_or_else(|diagnostics| {
         terminal.report(&diagnostics);
         ExitCode::FAILURE

@@ -5,7 +5,7 @@ mod reference;
 mod session;
 
 use dunnage_syntax::Node;
-use ureq::http::StatusCode;
+use http::StatusCode;
 
 use self::reference::Reference;
 use self::session::Session;

@@ -1,7 +1,7 @@
 //! Requests to one repository of a registry, which log in when the registry asks.
 
+use http::StatusCode;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use ureq::http::StatusCode;
 
 use super::REPLY_SIZE;
 use super::credentials::{self, Login};

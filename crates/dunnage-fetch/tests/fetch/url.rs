@@ -102,6 +102,22 @@ fn a_busy_server_is_asked_again() {
 }
 
 #[test]
+fn a_server_that_says_when_to_come_back_gets_more_tries() {
+    let count = AtomicUsize::new(0);
+    let server = WebServer::start(move |_| match count.fetch_add(1, Ordering::SeqCst) {
+        0..3 => WebReply::status(429).header("retry-after", "0"),
+        3 => WebReply::status(503)
+            .header("date", "Mon, 01 Jan 2001 00:00:00 GMT")
+            .header("retry-after", "Mon, 01 Jan 2001 00:00:00 GMT"),
+        4 => WebReply::ok("now"),
+        _ => WebReply::status(429).header("retry-after", "3600"),
+    });
+    assert_eq!(get(&server.url("/")).unwrap(), "now");
+    assert_fails(get(&server.url("/")), "429 Too Many Requests");
+    assert_eq!(server.take_requests().len(), 5 + 1);
+}
+
+#[test]
 fn a_proxy_is_asked_for_a_tunnel() {
     if is_rerun() {
         return assert_fails(

@@ -166,6 +166,7 @@ impl Target {
             kubeconfigs: Kubeconfigs::Files(files),
             context,
             overrides,
+            ..Connection::default()
         })))
     }
 }

@@ -23,6 +23,7 @@ impl ClusterArgs {
         Client::new(&Connection {
             kubeconfigs,
             context: self.context.clone(),
+            inherits_pod_namespace: true,
             ..Connection::default()
         })
         .await

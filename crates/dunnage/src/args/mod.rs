@@ -27,6 +27,9 @@ Examples:
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
+    /// Log each request, with its status and time, to standard error
+    #[arg(short, long, global = true, display_order = 900)]
+    pub verbose: bool,
 }
 
 #[derive(Subcommand)]

@@ -2,9 +2,12 @@
 
 use std::fs;
 use std::net::TcpListener;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, mpsc};
 
 use serde_json::{Value, json};
 
+use crate::link::{Fate, Link, is_write};
 use crate::samples::*;
 use crate::support::{Sandbox, eventually, run};
 
@@ -186,4 +189,42 @@ fn check_can_use_the_clusters_schemas() {
     });
     it.plan(&[])
         .fails(&["error[unknown-field]", "`size`", "all.yaml:5"]);
+}
+
+#[test]
+fn a_request_that_is_never_answered_is_sent_again() {
+    let mut sandbox = Sandbox::new("silence");
+    let (link, is_first) = (Link::to(&sandbox.cluster), AtomicBool::new(true));
+    let (_keeps_it_open, silence) = mpsc::channel::<()>();
+    let silence = Mutex::new(silence);
+    link.carry(&mut sandbox, move |line| {
+        if line.contains("/configmaps") && is_first.swap(false, Ordering::SeqCst) {
+            _ = silence.lock().unwrap().recv();
+        }
+        Fate::Pass
+    });
+    let applied = sandbox.objects(&[config_map("a", "")]).apply(&["-v"]);
+    applied.succeeds().says(&["failed: no answer in"]);
+}
+
+#[test]
+fn a_group_that_may_not_be_discovered_keeps_its_members_in_the_record() {
+    let mut sandbox = Sandbox::new("undiscovered");
+    let role = object("rbac.authorization.k8s.io/v1", "Role", "b", "");
+    sandbox.objects(&[config_map("a", ""), role]).settle(&[]);
+    let link = Link::to(&sandbox.cluster);
+    link.carry(&mut sandbox, |line| {
+        if line.starts_with("GET /apis ") {
+            // The reply to this names no group, so each must be asked about.
+            Fate::Rewrite("GET /version HTTP/1.1".into())
+        } else if line.contains("/apis/rbac") && !is_write(line) {
+            Fate::Answer(403, "")
+        } else {
+            Fate::Pass
+        }
+    });
+    let plan = sandbox
+        .objects(&[config_map("a", "")])
+        .plan(&["-o", "json"]);
+    assert_eq!(plan.json()["retained"][0]["reason"], "api-down");
 }

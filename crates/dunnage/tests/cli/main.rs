@@ -9,6 +9,7 @@ mod convergence;
 mod data;
 mod faults;
 mod hooks;
+mod kubeconfigs;
 mod kustomize;
 mod link;
 mod ordering;
