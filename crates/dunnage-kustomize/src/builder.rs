@@ -3,36 +3,31 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use dunnage_manifest::EntryKind;
-use dunnage_syntax::{Code, Node, Source};
+use dunnage_manifest::{EntryKind, Object};
+use dunnage_syntax::{Code, Diagnostic, Node, Source};
 
 use crate::collection::Collection;
-use crate::config::Config;
+use crate::config;
 use crate::context::Context;
+use crate::error::Result;
 use crate::fields::{Quoted, Text, invalid};
 use crate::finish::{self, BuildMetadata};
-use crate::folder::Folder;
+use crate::folder::{Folder, Root};
+use crate::gathered::Gathered;
 use crate::generate::Generator;
+use crate::host::Host;
 use crate::kustomization::Kustomization;
 use crate::limits::VALUE_BYTES;
+use crate::metadata::{ANNOTATIONS, LABELS};
 use crate::order::Order;
 use crate::origin::Origin;
-use crate::repository::{is_http, names_a_manifest};
-use crate::resource::{ANNOTATIONS, LABELS, Resource};
-use crate::transform::Step;
-use crate::vars::Vars;
-use crate::{Repository, Result, Root, documents, embedded_text, plugin, secrecy};
+use crate::repository::{Repository, is_http, names_a_manifest};
+use crate::resource::Resource;
+use crate::transform::Transformer;
+use crate::{documents, embedded_text, plugin, secrecy};
 
 /// After so many entries of one list have failed, the rest are not tried.
 const MAX_FAILED_ENTRIES: usize = 20;
-
-/// What a kustomization hands to the one that uses it.
-#[derive(Default)]
-pub struct Gathered {
-    pub collection: Collection,
-    pub config: Option<Arc<Config>>,
-    pub vars: Vars,
-}
 
 struct Builder<'a> {
     folder: &'a Folder<'a>,
@@ -44,7 +39,30 @@ struct Builder<'a> {
     file_name: &'static str,
 }
 
-pub fn build<'a>(context: &'a Context<'a>, root: Root) -> Result<Vec<Node>> {
+/// What a build gave.
+pub struct Built {
+    /// A build that fails gives none.
+    pub objects: Vec<Object>,
+    /// A warning for each file that may have lost its content.
+    pub gaps: Vec<Diagnostic>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// What `kustomize build` gives, in its order.
+pub fn build(host: &Host, root: Root) -> Built {
+    let context = Context::new(host);
+    let documents = documents(&context, root).unwrap_or_else(|error| {
+        context.report(error);
+        Vec::new()
+    });
+    Built {
+        objects: documents.into_iter().map(Object::new).collect(),
+        gaps: context.gaps.take(),
+        diagnostics: context.into_diagnostics(),
+    }
+}
+
+fn documents<'a>(context: &'a Context<'a>, root: Root) -> Result<Vec<Node>> {
     let folder = Folder::root(context, root)?;
     let mut kustomization = Kustomization::load(&folder)?;
     let order = std::mem::replace(&mut kustomization.order, Ok(Order::AsListed))?;
@@ -67,14 +85,14 @@ impl Builder<'_> {
     fn run(&self, kustomization: Kustomization, gathered: &mut Gathered) -> Result<()> {
         let (folder, context) = (self.folder, self.folder.context);
         self.gather(&kustomization.resources, gathered)?;
-        Config::absorb(
+        config::absorb(
             &mut gathered.config,
-            Config::load(folder, &kustomization.configurations)?,
+            config::load(folder, &kustomization.configurations)?,
         )?;
         if !kustomization.crds.is_empty() {
-            Config::absorb(
+            config::absorb(
                 &mut gathered.config,
-                Arc::new(Config::load_crds(folder, &kustomization.crds)?),
+                Arc::new(config::load_crds(folder, &kustomization.crds)?),
             )?;
         }
 
@@ -90,7 +108,7 @@ impl Builder<'_> {
             self.generate(
                 &plugin::generator(&plugin)?,
                 &Text::default(),
-                Origin::of_plugin(&plugin),
+                plugin::origin(&plugin),
                 &mut gathered.collection,
             )?;
         }
@@ -100,7 +118,7 @@ impl Builder<'_> {
 
         let config = gathered.config.clone().unwrap_or_default();
         let collection = &mut gathered.collection;
-        let apply = |steps: &[Step], to: &mut Collection| {
+        let apply = |steps: &[Transformer], to: &mut Collection| {
             steps
                 .iter()
                 .try_for_each(|step| step.apply(folder, &config, to))
@@ -111,7 +129,7 @@ impl Builder<'_> {
         }
         for plugin in self.plugins(&kustomization.transformer_plugins)? {
             apply(&plugin::transformer(folder, &plugin)?, collection)?;
-            self.record(Origin::of_plugin(&plugin), 1, collection)?;
+            self.record(plugin::origin(&plugin), 1, collection)?;
         }
         for plugin in self.plugins(&kustomization.validator_plugins)? {
             let before = without_validation_marks(context, collection);
@@ -140,7 +158,7 @@ impl Builder<'_> {
             if errors.len() == MAX_FAILED_ENTRIES
                 || errors
                     .last()
-                    .is_some_and(|it| matches!(it.code, Code::Limit | Code::Cycle))
+                    .is_some_and(|error| matches!(error.code, Code::Limit | Code::Cycle))
             {
                 break;
             }
@@ -153,7 +171,7 @@ impl Builder<'_> {
             true => !Repository::is_certain(entry),
             false => self.folder.kind(entry).map_or_else(
                 || Repository::parse(entry).is_none(),
-                |it| it != EntryKind::Folder,
+                |kind| kind != EntryKind::Folder,
             ),
         };
         if is_file {
@@ -167,7 +185,7 @@ impl Builder<'_> {
                     return self.add_file(
                         &source,
                         entry,
-                        self.origin.as_ref().map(|it| it.join(entry)),
+                        self.origin.as_ref().map(|origin| origin.join(entry)),
                         gathered,
                     );
                 }
@@ -189,7 +207,7 @@ impl Builder<'_> {
                 .try_for_each(|resource| gathered.collection.push(resource))?;
         }
         base.config
-            .map(|config| Config::absorb(&mut gathered.config, config))
+            .map(|config| config::absorb(&mut gathered.config, config))
             .transpose()?;
         gathered.vars.absorb(base.vars)
     }
@@ -248,7 +266,9 @@ impl Builder<'_> {
             self.add_file(
                 &source,
                 entry,
-                self.origin.as_ref().map(|it| it.join(self.file_name)),
+                self.origin
+                    .as_ref()
+                    .map(|origin| origin.join(self.file_name)),
                 &mut gathered,
             )?;
         }

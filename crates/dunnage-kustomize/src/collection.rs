@@ -3,8 +3,8 @@ use std::hash::BuildHasher;
 use dunnage_syntax::{Code, Diagnostic};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::Result;
 use crate::context::Context;
+use crate::error::Result;
 use crate::resource::{Id, Resource};
 
 /// Objects in order, found by any name that they have had without a scan.

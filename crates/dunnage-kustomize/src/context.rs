@@ -5,7 +5,8 @@ use std::sync::Arc;
 use dunnage_syntax::{Diagnostic, Source, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::Host;
+use crate::error::Result;
+use crate::host::Host;
 use crate::limits::Budget;
 use crate::schema::Schemas;
 
@@ -46,10 +47,7 @@ impl<'a> Context<'a> {
     }
 
     /// Records diagnostics, and fails with the last error among them.
-    pub fn report_all(
-        &self,
-        diagnostics: impl IntoIterator<Item = Diagnostic>,
-    ) -> crate::Result<()> {
+    pub fn report_all(&self, diagnostics: impl IntoIterator<Item = Diagnostic>) -> Result<()> {
         let mut outcome = Ok(());
         for diagnostic in diagnostics {
             if diagnostic.is_error() {
@@ -63,10 +61,4 @@ impl<'a> Context<'a> {
     pub fn into_diagnostics(self) -> Vec<Diagnostic> {
         self.diagnostics.into_inner()
     }
-}
-
-/// Gives a place to a diagnostic that has none.
-pub fn placed(diagnostic: Diagnostic, fallback: Span) -> Diagnostic {
-    let span = diagnostic.span.or(fallback);
-    diagnostic.at(span)
 }

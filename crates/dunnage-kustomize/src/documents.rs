@@ -7,8 +7,10 @@ use dunnage_syntax::yaml::{self, Dialect};
 use dunnage_syntax::{Code, Diagnostic, Node, Source, Span};
 
 use crate::context::Context;
-use crate::resource::{NAME, Resource};
-use crate::{Result, reread, scalar, secrecy};
+use crate::error::Result;
+use crate::metadata::NAME;
+use crate::resource::Resource;
+use crate::{reread, scalar, secrecy};
 
 /// The documents of a text, which lies at `span`.
 pub fn parse(context: &Context, text: &str, span: Span, dialect: Dialect) -> Result<Vec<Node>> {

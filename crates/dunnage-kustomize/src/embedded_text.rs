@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use dunnage_syntax::{Provenance, Source, Sources, Span, Trace};
 
-use crate::Result;
+use crate::error::Result;
 use crate::fields::Text;
 
 /// Adds a string's content as a source, whose places are reported inside the string.

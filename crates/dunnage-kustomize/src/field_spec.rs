@@ -4,9 +4,10 @@ use std::borrow::Cow;
 
 use dunnage_syntax::{Code, Diagnostic, Key, Map, Node, Span, Value};
 
+use crate::error::Result;
 use crate::fields::{Fields, Quoted, invalid};
+use crate::limits;
 use crate::resource::{Id, Resource};
-use crate::{Result, limits};
 
 const MAX_PATH_STEPS: usize = 64;
 /// Each spec that joins a list is compared with all that are there.

@@ -8,7 +8,8 @@ use dunnage_syntax::spelling::nearest;
 use dunnage_syntax::url::redacted_if_url;
 use dunnage_syntax::{Code, Diagnostic, Key, Node, Span, Value, printable};
 
-use crate::{Result, scalar};
+use crate::error::Result;
+use crate::scalar;
 
 /// A string setting and where it was written. One that is absent is empty.
 #[derive(Clone, Debug, Default)]

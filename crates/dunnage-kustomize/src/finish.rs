@@ -2,14 +2,16 @@
 
 use dunnage_syntax::{Code, Diagnostic, Node, Span, Value, yaml};
 
-use crate::builder::Gathered;
 use crate::config::List;
 use crate::context::Context;
+use crate::error::Result;
 use crate::fields::Text;
+use crate::gathered::Gathered;
 use crate::generate::hash;
+use crate::metadata::ANNOTATIONS;
 use crate::order::Order;
-use crate::resource::{ANNOTATIONS, Resource};
-use crate::{Result, documents, references, reread, scalar};
+use crate::resource::Resource;
+use crate::{documents, references, reread, scalar};
 
 const ORIGIN: &str = "config.kubernetes.io/origin";
 const TRANSFORMATIONS: &str = "alpha.config.kubernetes.io/transformations";

@@ -9,10 +9,21 @@ use dunnage_manifest::{EntryKind, gap};
 use dunnage_syntax::url::redacted_if_url;
 use dunnage_syntax::{Code, Diagnostic, Remedy, Source, Span};
 
-use crate::context::{Context, placed};
+use crate::context::Context;
+use crate::error::{Result, placed};
 use crate::fields::{Quoted, Text, suggesting};
-use crate::repository::is_http;
-use crate::{FILE_NAMES, LoadRestrictor, Repository, Result, Root};
+use crate::host::LoadRestrictor;
+use crate::repository::{Repository, is_http};
+
+/// The names that a kustomization file may have.
+pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+/// Where the outermost kustomization is.
+#[derive(Clone, Copy, Debug)]
+pub enum Root<'a> {
+    Folder(&'a Path),
+    Repository(&'a Repository),
+}
 
 pub struct Folder<'a> {
     pub context: &'a Context<'a>,
@@ -228,7 +239,7 @@ impl<'a> Folder<'a> {
                 .host
                 .files
                 .canonical(&shown)
-                .is_ok_and(|it| it == real);
+                .is_ok_and(|resolved| resolved == real);
         Ok(if is_same { shown } else { real })
     }
 
@@ -348,7 +359,7 @@ impl<'a> Folder<'a> {
         {
             Some((scheme, rest)) => format!(
                 "{scheme}://{}",
-                crate::origin::clean(&format!("{rest}/{path}"))
+                crate::slash_path::clean(&format!("{rest}/{path}"))
             )
             .into(),
             None => tidy(&self.shown.join(path)),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use dunnage_manifest::Files;
 use dunnage_syntax::{Code, Diagnostic, Node, Sources};
 
-use crate::Repository;
+use crate::repository::Repository;
 
 pub struct Host<'a> {
     pub sources: &'a Sources,

@@ -3,7 +3,7 @@
 
 use dunnage_syntax::{Code, Diagnostic, Key, Node, Span, Value};
 
-use crate::Result;
+use crate::error::Result;
 use crate::fields::{Quoted, Text, suggesting};
 use crate::limits::Budget;
 

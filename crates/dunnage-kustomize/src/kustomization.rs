@@ -3,6 +3,7 @@
 use dunnage_syntax::Span;
 
 use crate::config::List;
+use crate::error::Result;
 use crate::fields::{Fields, Strictness, Text, invalid};
 use crate::folder::Folder;
 use crate::generate::Generator;
@@ -15,9 +16,9 @@ use crate::transform::images::Image;
 use crate::transform::metadata::{Entries, Labels};
 use crate::transform::names::{Affix, Namespace};
 use crate::transform::replicas::Replicas;
-use crate::transform::{Specs, Step};
+use crate::transform::{Specs, Transformer};
 use crate::vars::Var;
-use crate::{Result, documents, secrecy};
+use crate::{documents, secrecy};
 
 const FIELDS: &str = "apiVersion kind metadata openapi namePrefix nameSuffix namespace commonLabels labels \
     commonAnnotations patchesStrategicMerge patchesJson6902 patches images imageTags replacements replicas vars \
@@ -48,7 +49,7 @@ pub struct Kustomization {
 pub struct Stage {
     pub plugin: &'static str,
     pub runs: usize,
-    pub steps: Vec<Step>,
+    pub steps: Vec<Transformer>,
 }
 
 impl Kustomization {
@@ -78,10 +79,12 @@ impl Kustomization {
             .pairs("labels")
             .and(metadata.pairs("annotations"))?;
         let openapi = fields.child("openapi")?;
-        folder
-            .context
+        let (context, path) = (folder.context, openapi.text("path")?);
+        let file = (!path.is_empty()).then(|| folder.text(&path)).transpose()?;
+        let read = |file: &_| documents::settings(context, file);
+        context
             .schemas
-            .choose(folder, &openapi.text("path")?, &openapi.text("version")?)?;
+            .choose(file.as_deref(), &openapi.text("version")?, read)?;
         Ok(Kustomization {
             file_name,
             is_component,
@@ -130,8 +133,8 @@ fn conceal_secrets(folder: &Folder, fields: Fields) {
             let is_for_secret = entry.str_at(&["target", "kind"]) == Some("Secret");
             if text
                 .as_str()
-                .map_or(is_for_secret && entry.get("patch").is_some(), |it| {
-                    secrecy::may_hold_secret(it, is_for_secret)
+                .map_or(is_for_secret && entry.get("patch").is_some(), |text| {
+                    secrecy::may_hold_secret(text, is_for_secret)
                 })
             {
                 secrecy::conceal_values(sources, text);
@@ -209,17 +212,17 @@ fn generators(fields: Fields) -> Result<Vec<(&'static str, Generator)>> {
 /// In the order that kustomize runs them, whatever the order in the file.
 fn stages(fields: Fields) -> Result<Vec<Stage>> {
     let mut stages = Vec::new();
-    let mut add = |plugin, runs: usize, steps: Vec<Step>| {
+    let mut add = |plugin, runs: usize, steps: Vec<Transformer>| {
         stages.extend((runs > 0).then_some(Stage {
             plugin,
             runs,
             steps,
         }))
     };
-    let patch = |patch: Patch| Step::Patch(Box::new(patch));
+    let patch = |patch: Patch| Transformer::Patch(Box::new(patch));
     let once = |is_wanted: bool| usize::from(is_wanted);
 
-    let merges: Vec<Step> = fields
+    let merges: Vec<Transformer> = fields
         .texts("patchesStrategicMerge")?
         .into_iter()
         .map(Patch::merge)
@@ -242,7 +245,7 @@ fn stages(fields: Fields) -> Result<Vec<Stage>> {
     add(
         "NamespaceTransformer",
         runs[0],
-        vec![Step::Namespace(
+        vec![Transformer::Namespace(
             Namespace::new(namespace),
             Specs::Configured(List::Namespace),
         )],
@@ -250,7 +253,7 @@ fn stages(fields: Fields) -> Result<Vec<Stage>> {
     add(
         "PrefixTransformer",
         runs[1],
-        vec![Step::Affix(
+        vec![Transformer::Affix(
             Affix::Prefix(prefix),
             Specs::Configured(List::NamePrefix),
         )],
@@ -258,18 +261,20 @@ fn stages(fields: Fields) -> Result<Vec<Stage>> {
     add(
         "SuffixTransformer",
         runs[2],
-        vec![Step::Affix(
+        vec![Transformer::Affix(
             Affix::Suffix(suffix),
             Specs::Configured(List::NameSuffix),
         )],
     );
 
     let (mut labels, common) = (
-        fields.each("labels", |it| Labels::read(it).map(Step::Labels))?,
+        fields.each("labels", |entry| {
+            Labels::read(entry).map(Transformer::Labels)
+        })?,
         fields.pairs("commonLabels")?,
     );
     if !labels.is_empty() || !common.is_empty() {
-        labels.push(Step::Entries(
+        labels.push(Transformer::Entries(
             Entries(common),
             Specs::Configured(List::CommonLabels),
         ));
@@ -280,7 +285,7 @@ fn stages(fields: Fields) -> Result<Vec<Stage>> {
     add(
         "AnnotationsTransformer",
         runs,
-        vec![Step::Entries(
+        vec![Transformer::Entries(
             Entries(annotations),
             Specs::Configured(List::CommonAnnotations),
         )],
@@ -290,9 +295,9 @@ fn stages(fields: Fields) -> Result<Vec<Stage>> {
         Patch::read_json(entry, "patch").map(patch)
     })?;
     add("PatchJson6902Transformer", patches.len(), patches);
-    let replicas = fields.each("replicas", |it| {
-        Ok(Step::Replicas(
-            Replicas::read(it)?,
+    let replicas = fields.each("replicas", |entry| {
+        Ok(Transformer::Replicas(
+            Replicas::read(entry)?,
             Specs::Configured(List::Replicas),
         ))
     })?;
@@ -302,13 +307,13 @@ fn stages(fields: Fields) -> Result<Vec<Stage>> {
     add(
         "ImageTagTransformer",
         images.len(),
-        vec![Step::Images(images, Specs::Configured(List::Images))],
+        vec![Transformer::Images(images, Specs::Configured(List::Images))],
     );
     let replacements = fields.each("replacements", Entry::read)?;
     add(
         "ReplacementTransformer",
         once(!replacements.is_empty()),
-        vec![Step::Replacements(replacements)],
+        vec![Transformer::Replacements(replacements)],
     );
     Ok(stages)
 }

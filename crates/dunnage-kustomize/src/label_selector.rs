@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::Result;
+use crate::error::Result;
 use crate::fields::{Quoted, Text, invalid};
 
 #[derive(Default)]

@@ -8,10 +8,12 @@ mod config;
 mod context;
 mod documents;
 mod embedded_text;
+mod error;
 mod field_spec;
 mod fields;
 mod finish;
 mod folder;
+mod gathered;
 mod generate;
 mod host;
 mod json_patch;
@@ -19,6 +21,7 @@ mod kustomization;
 mod label_selector;
 mod limits;
 mod merge;
+mod metadata;
 mod order;
 mod origin;
 mod patch;
@@ -32,49 +35,12 @@ mod scalar;
 mod schema;
 mod secrecy;
 mod selector;
+mod slash_path;
 mod transform;
 mod twins;
 mod vars;
 
-use std::path::Path;
-
-use dunnage_manifest::Object;
-use dunnage_syntax::Diagnostic;
-
+pub use builder::{Built, build};
+pub use folder::{FILE_NAMES, Root};
 pub use host::{ChartLocation, ChartRequest, Charts, Host, LoadRestrictor, Remote};
 pub use repository::Repository;
-
-/// The names that a kustomization file may have.
-pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-
-/// Where the outermost kustomization is.
-#[derive(Clone, Copy, Debug)]
-pub enum Root<'a> {
-    Folder(&'a Path),
-    Repository(&'a Repository),
-}
-
-type Result<T> = std::result::Result<T, Diagnostic>;
-
-/// What a build gave.
-pub struct Built {
-    /// A build that fails gives none.
-    pub objects: Vec<Object>,
-    /// A warning for each file that may have lost its content.
-    pub gaps: Vec<Diagnostic>,
-    pub diagnostics: Vec<Diagnostic>,
-}
-
-/// What `kustomize build` gives, in its order.
-pub fn build(host: &Host, root: Root) -> Built {
-    let context = context::Context::new(host);
-    let documents = builder::build(&context, root).unwrap_or_else(|error| {
-        context.report(error);
-        Vec::new()
-    });
-    Built {
-        objects: documents.into_iter().map(Object::new).collect(),
-        gaps: context.gaps.take(),
-        diagnostics: context.into_diagnostics(),
-    }
-}

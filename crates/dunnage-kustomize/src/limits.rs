@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use dunnage_syntax::{Code, Diagnostic, MAX_NESTING, Node, Span, Value};
 
-use crate::Result;
+use crate::error::Result;
 
 /// How deep kustomizations may include each other.
 pub const MAX_DEPTH: usize = 100;

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::Result;
+use crate::error::Result;
 use crate::fields::{Fields, Text, invalid};
 use crate::resource::Resource;
 

@@ -2,8 +2,8 @@
 
 use dunnage_syntax::{Map, Node};
 
-use crate::Repository;
-use crate::resource::Resource;
+use crate::repository::Repository;
+use crate::slash_path::clean;
 
 #[derive(Clone, Debug, Default)]
 pub struct Origin {
@@ -49,20 +49,15 @@ impl Origin {
     }
 
     pub fn of_builtin(&self, kind: &str) -> Origin {
-        Origin {
-            configured_by: Some(["builtin", kind, "", ""].map(String::from)),
-            ..self.clone()
-        }
+        self.configured_by(["builtin", kind, "", ""])
     }
 
-    pub fn of_plugin(plugin: &Resource) -> Option<Origin> {
-        let id = plugin.id();
-        let configured_by =
-            Some([plugin.api_version(), id.kind, id.name, id.namespace].map(String::from));
-        Some(Origin {
-            configured_by,
-            ..plugin.history.origin.as_deref()?.clone()
-        })
+    /// `plugin` is the API version, kind, name and namespace of a plugin's configuration.
+    pub fn configured_by(&self, plugin: [&str; 4]) -> Origin {
+        Origin {
+            configured_by: Some(plugin.map(String::from)),
+            ..self.clone()
+        }
     }
 
     pub fn node(&self) -> Node {
@@ -86,24 +81,5 @@ impl Origin {
         ];
         map.insert("configuredBy", filled(&plugin));
         map.into()
-    }
-}
-
-/// The shortest spelling of a path with `/` between its parts.
-pub fn clean(path: &str) -> String {
-    let is_absolute = path.starts_with('/');
-    let mut parts = Vec::new();
-    for part in path.split('/') {
-        match part {
-            "" | "." => {}
-            ".." if parts.last().is_some_and(|&last| last != "..") => drop(parts.pop()),
-            ".." if is_absolute => {}
-            _ => parts.push(part),
-        }
-    }
-    match (is_absolute, parts.join("/")) {
-        (true, path) => format!("/{path}"),
-        (false, path) if path.is_empty() => ".".to_owned(),
-        (false, path) => path,
     }
 }

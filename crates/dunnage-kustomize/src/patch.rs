@@ -5,13 +5,15 @@ use dunnage_syntax::{Code, Diagnostic, Node, Span, json};
 
 use crate::collection::Collection;
 use crate::context::Context;
+use crate::error::Result;
 use crate::fields::{Fields, Quoted, Text, invalid, suggesting};
 use crate::folder::Folder;
 use crate::json_patch::Operation;
 use crate::merge::{Directive, Merger, directive};
-use crate::resource::{ANNOTATIONS, History, LABELS, NAME, NAMESPACE, Resource};
+use crate::metadata::{ANNOTATIONS, LABELS, NAME, NAMESPACE};
+use crate::resource::{History, Resource};
 use crate::selector::Selector;
-use crate::{Result, documents, embedded_text, secrecy};
+use crate::{documents, embedded_text, secrecy};
 
 pub struct Patch {
     body: Body,
@@ -245,7 +247,7 @@ impl Patch {
                 patch
                     .node
                     .at(keys)
-                    .is_some_and(|it| it.is_null() || directive(it) != Ok(Directive::Merge))
+                    .is_some_and(|node| node.is_null() || directive(node) != Ok(Directive::Merge))
             };
             if discards(&["metadata"]) || discards(ANNOTATIONS) {
                 resource.history = History::default();
@@ -282,8 +284,8 @@ fn operations(context: &Context, text: &str, span: Span) -> Result<Vec<Operation
         )
         .at(list.span));
     }
-    for item in list.items().iter().filter(|it| {
-        matches!(it.str_at(&["op"]), Some("add" | "replace")) && it.get("value").is_none()
+    for item in list.items().iter().filter(|item| {
+        matches!(item.str_at(&["op"]), Some("add" | "replace")) && item.get("value").is_none()
     }) {
         context.report(
             Diagnostic::warning(

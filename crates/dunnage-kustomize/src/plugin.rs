@@ -2,13 +2,14 @@
 
 use dunnage_syntax::{Code, Diagnostic};
 
-use crate::Result;
+use crate::error::Result;
 use crate::field_spec::FieldSpec;
 use crate::fields::{Fields, Quoted, Strictness, invalid};
 use crate::folder::Folder;
 use crate::generate::Generator;
 use crate::generate::chart::Chart;
 use crate::generate::data::{Data, Kind, Options};
+use crate::origin::Origin;
 use crate::patch::Patch;
 use crate::replacement::Entry;
 use crate::resource::Resource;
@@ -17,7 +18,7 @@ use crate::transform::metadata::Entries;
 use crate::transform::names::{Affix, Namespace};
 use crate::transform::replicas::Replicas;
 use crate::transform::value_add::ValueAdd;
-use crate::transform::{Specs, Step};
+use crate::transform::{Specs, Transformer};
 
 pub fn generator(plugin: &Resource) -> Result<Generator> {
     let fields = builtin(plugin)?;
@@ -41,25 +42,27 @@ pub fn generator(plugin: &Resource) -> Result<Generator> {
 }
 
 /// A plugin sets only the fields that its own `fieldSpecs` name.
-pub fn transformer(folder: &Folder, plugin: &Resource) -> Result<Vec<Step>> {
+pub fn transformer(folder: &Folder, plugin: &Resource) -> Result<Vec<Transformer>> {
     let fields = builtin(plugin)?;
     let specs = || fields.each("fieldSpecs", FieldSpec::read).map(Specs::Given);
     let affix = |affix: fn(_) -> Affix, name| match fields.get("fieldSpecs") {
-        Some(_) => Ok(Step::Affix(affix(fields.text(name)?), specs()?)),
+        Some(_) => Ok(Transformer::Affix(affix(fields.text(name)?), specs()?)),
         None => Err(invalid(
             format!("{} needs `fieldSpecs`", plugin.kind()),
             plugin.span(),
         )),
     };
-    let patch = |patch: Patch| Step::Patch(Box::new(patch));
+    let patch = |patch: Patch| Transformer::Patch(Box::new(patch));
     Ok(vec![match plugin.kind() {
-        "AnnotationsTransformer" => Step::Entries(Entries(fields.pairs("annotations")?), specs()?),
-        "LabelTransformer" => Step::Entries(Entries(fields.pairs("labels")?), specs()?),
-        "HashTransformer" => Step::Hash,
-        "ImageTagTransformer" => {
-            Step::Images(vec![Image::read(fields.child("imageTag")?)?], specs()?)
+        "AnnotationsTransformer" => {
+            Transformer::Entries(Entries(fields.pairs("annotations")?), specs()?)
         }
-        "NamespaceTransformer" => Step::Namespace(Namespace::read_plugin(fields)?, specs()?),
+        "LabelTransformer" => Transformer::Entries(Entries(fields.pairs("labels")?), specs()?),
+        "HashTransformer" => Transformer::Hash,
+        "ImageTagTransformer" => {
+            Transformer::Images(vec![Image::read(fields.child("imageTag")?)?], specs()?)
+        }
+        "NamespaceTransformer" => Transformer::Namespace(Namespace::read_plugin(fields)?, specs()?),
         "PatchTransformer" => patch(Patch::read(fields)?),
         "PatchJson6902Transformer" => patch(Patch::read_json(fields, "jsonOp")?),
         "PatchStrategicMergeTransformer" => {
@@ -81,11 +84,13 @@ pub fn transformer(folder: &Folder, plugin: &Resource) -> Result<Vec<Step>> {
                 affix(Affix::Suffix, "suffix")?,
             ]);
         }
-        "ReplacementTransformer" => Step::Replacements(fields.each("replacements", Entry::read)?),
-        "ReplicaCountTransformer" => {
-            Step::Replicas(Replicas::read(fields.child("replica")?)?, specs()?)
+        "ReplacementTransformer" => {
+            Transformer::Replacements(fields.each("replacements", Entry::read)?)
         }
-        "ValueAddTransformer" => Step::ValueAdd(ValueAdd::read(folder, fields)?),
+        "ReplicaCountTransformer" => {
+            Transformer::Replicas(Replicas::read(fields.child("replica")?)?, specs()?)
+        }
+        "ValueAddTransformer" => Transformer::ValueAdd(ValueAdd::read(folder, fields)?),
         _ => return Err(unknown(plugin, "transformer")),
     }])
 }
@@ -98,7 +103,7 @@ fn builtin(plugin: &Resource) -> Result<Fields<'_>> {
             Strictness::Lenient,
         );
     }
-    let annotations = plugin.node.at(crate::resource::ANNOTATIONS);
+    let annotations = plugin.node.at(crate::metadata::ANNOTATIONS);
     let function = ["config.kubernetes.io/function", "config.k8s.io/function"]
         .iter()
         .find_map(|key| annotations?.str_at(&[key]));
@@ -127,4 +132,10 @@ fn unknown(plugin: &Resource, role: &str) -> Diagnostic {
         format!("there is no built-in {role} {}", Quoted(plugin.kind())),
         span,
     )
+}
+
+/// The origin of what a plugin makes or changes.
+pub fn origin(plugin: &Resource) -> Option<Origin> {
+    let (origin, id) = (plugin.history.origin.as_ref()?, plugin.id());
+    Some(origin.configured_by([plugin.api_version(), id.kind, id.name, id.namespace]))
 }

@@ -8,11 +8,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::collection::Collection;
 use crate::config::Config;
 use crate::context::Context;
+use crate::error::Result;
 use crate::field_spec::{Create, FieldSpec, Kinds};
 use crate::fields::Quoted;
 use crate::limits::Budget;
 use crate::resource::{CLUSTER, Resource, scope_of};
-use crate::{Result, scalar};
+use crate::scalar;
 
 pub fn update(context: &Context, config: &Config, collection: &mut Collection) -> Result<()> {
     let mut trees: Vec<Node> = collection
@@ -46,10 +47,12 @@ fn update_trees(
         let rules = rules_by_kind
             .entry((resource.api_version(), first.kind))
             .or_insert_with(|| {
-                let rules = config
-                    .name_references
-                    .iter()
-                    .flat_map(|it| it.referrers.iter().map(|spec| (&it.target, spec)));
+                let rules = config.name_references.iter().flat_map(|reference| {
+                    reference
+                        .referrers
+                        .iter()
+                        .map(|spec| (&reference.target, spec))
+                });
                 rules
                     .filter(|(_, spec)| spec.kinds.matches(&first))
                     .collect()
@@ -134,7 +137,7 @@ impl<'a> Referrer<'a> {
             .iter()
             .filter(|subject| subject.str_at(&["kind"]) == Some("ServiceAccount"));
         let mut account_namespaces: Vec<_> = accounts
-            .filter_map(|it| it.get("namespace"))
+            .filter_map(|subject| subject.get("namespace"))
             .map(scalar::text)
             .collect();
         account_namespaces.sort();
@@ -232,9 +235,11 @@ impl<'a> Referrer<'a> {
         };
         let home = self.resource.id().scope;
         let reach = || {
-            [home, CLUSTER]
-                .into_iter()
-                .chain(self.account_namespaces.iter().map(|it| scope_of(it)))
+            [home, CLUSTER].into_iter().chain(
+                self.account_namespaces
+                    .iter()
+                    .map(|namespace| scope_of(namespace)),
+            )
         };
         // A namespace is taken for one that objects started in, if any within reach did.
         let wanted = namespace.map(|namespace| match self.index.moves.get(namespace) {
@@ -255,7 +260,7 @@ impl<'a> Referrer<'a> {
                     && self
                         .account_namespaces
                         .iter()
-                        .any(|it| **it == *id.namespace)
+                        .any(|namespace| **namespace == *id.namespace)
             };
             (home == CLUSTER || id.scope == CLUSTER || id.scope == home || is_named_account())
                 && wanted.is_none_or(|place| {
@@ -290,9 +295,9 @@ impl<'a> Referrer<'a> {
                 false => a.ends_with(b) || b.ends_with(a),
             };
             if candidates.len() > 1 {
-                candidates.retain(|it| {
-                    alike(&it.resource.history.prefixes, &own.prefixes)
-                        && alike(&it.resource.history.suffixes, &own.suffixes)
+                candidates.retain(|candidate| {
+                    alike(&candidate.resource.history.prefixes, &own.prefixes)
+                        && alike(&candidate.resource.history.suffixes, &own.suffixes)
                 });
             }
         }

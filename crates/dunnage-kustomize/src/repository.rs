@@ -3,7 +3,7 @@
 use dunnage_syntax::url::{AFTER_HOST, login};
 use percent_encoding::percent_decode_str;
 
-use crate::origin::clean;
+use crate::slash_path::clean;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Repository {

@@ -3,7 +3,7 @@
 use dunnage_syntax::yaml::{self, Dialect};
 use dunnage_syntax::{Map, Node, Sources, Span, Value};
 
-use crate::resource::ANNOTATIONS;
+use crate::metadata::ANNOTATIONS;
 use crate::scalar::{self, Spelling};
 
 /// In a map or list that was written in brackets, a value left unwritten (`{key: }`) comes back as "".
@@ -13,7 +13,12 @@ pub fn fill_blanks(sources: &Sources, root: &mut Node, is_respelled: bool) {
         if node.is_null() && in_brackets && spelling.text(node).is_empty() {
             node.value = "".into();
         } else if has_null(node) {
-            let opens = |raw: &str| brackets.iter().any(|it| raw.starts_with(it)).then_some(());
+            let opens = |raw: &str| {
+                brackets
+                    .iter()
+                    .any(|bracket| raw.starts_with(bracket))
+                    .then_some(())
+            };
             let in_brackets = in_brackets || spelling.inspect(node, opens).is_some();
             for_children(node, |child| fill(spelling, child, brackets, in_brackets));
         }

@@ -5,6 +5,7 @@ use dunnage_manifest::split_api_version;
 use dunnage_syntax::{Diagnostic, FieldPath, Map, Node, Span, Subject};
 
 use crate::context::Context;
+use crate::metadata::{ANNOTATIONS, NAME, NAMESPACE};
 use crate::origin::Origin;
 use crate::scalar::{self, Spelling};
 use crate::twins::Twins;
@@ -12,10 +13,6 @@ use crate::{reread, secrecy};
 
 /// Stands for the namespace of a cluster-scoped object. Selectors can see it, so it is spelled as kustomize spells it.
 pub const CLUSTER: &str = "_non_namespaceable_";
-pub const ANNOTATIONS: &[&str] = &["metadata", "annotations"];
-pub const LABELS: &[&str] = &["metadata", "labels"];
-pub const NAME: &[&str] = &["metadata", "name"];
-pub const NAMESPACE: &[&str] = &["metadata", "namespace"];
 
 /// An object in the making, and what the build remembers about it.
 #[derive(Clone, Debug)]
@@ -287,7 +284,7 @@ impl Resource {
             values
                 .map(|(_, value)| value)
                 .chain(self.node.at(ANNOTATIONS))
-                .for_each(|it| secrecy::conceal_values(sources, it));
+                .for_each(|values| secrecy::conceal_values(sources, values));
         } else if self.kind() == "SecretGenerator" {
             secrecy::conceal_generator(sources, &self.node);
         }

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use dunnage_syntax::Span;
 use regex::Regex;
 
-use crate::Result;
 use crate::collection::Collection;
 use crate::context::Context;
+use crate::error::Result;
 use crate::fields::{Fields, Quoted, Text, invalid};
 use crate::label_selector::LabelSelector;
-use crate::resource::{ANNOTATIONS, Id, LABELS, Resource};
+use crate::metadata::{ANNOTATIONS, LABELS};
+use crate::resource::{Id, Resource};
 
 /// A regular expression for a whole text. Most are plain names, for which none is compiled.
 pub enum Pattern {
@@ -127,7 +128,7 @@ impl Selector {
             &self.namespace,
         ]
         .iter()
-        .any(|it| !matches!(it, Pattern::Any))
+        .any(|pattern| !matches!(pattern, Pattern::Any))
     }
 
     pub fn tests_metadata(&self) -> bool {

@@ -9,11 +9,12 @@ use rustc_hash::FxHashMap;
 
 use crate::collection::Collection;
 use crate::context::Context;
+use crate::error::Result;
 use crate::field_spec::{Create, FieldSpec, Kinds};
 use crate::fields::{Fields, Quoted, Text, invalid};
 use crate::replacement::path::Path;
 use crate::resource::Id;
-use crate::{Result, scalar};
+use crate::scalar;
 
 pub struct Var {
     name: Text,

@@ -47,7 +47,7 @@ pub fn parse(sources: &Sources, source: &Source) -> Parsed {
         let rest = text[yaml_start..].trim_start();
         json_error = json_error.filter(|_| {
             rest.strip_prefix('{')
-                .is_some_and(|it| it.trim_start().starts_with('"'))
+                .is_some_and(|inside| inside.trim_start().starts_with('"'))
         });
     }
 

@@ -4,7 +4,7 @@
 
 use dunnage_syntax::Span;
 
-use super::{Config, List, NameReference};
+use super::specs::{Config, List, NameReference};
 use crate::field_spec::{FieldSpec, Kinds};
 
 const RBAC_BINDINGS: &str =

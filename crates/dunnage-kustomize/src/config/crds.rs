@@ -2,10 +2,11 @@
 
 use dunnage_syntax::Node;
 
-use super::{Config, List, NameReference};
+use super::specs::{Config, List, NameReference};
+use crate::error::Result;
 use crate::field_spec::{self, FieldSpec, Kinds};
 use crate::fields::{Fields, Strictness, invalid};
-use crate::{Result, limits};
+use crate::limits;
 
 const MAX_PROPERTIES: usize = 1_000_000;
 
@@ -32,10 +33,11 @@ pub fn config(file: &Node) -> Result<Config> {
             return Err(error.help("a CustomResourceDefinition belongs under `resources`"));
         }
         let properties = properties(definition);
-        if ["apiVersion", "kind", "metadata"]
-            .iter()
-            .all(|name| properties.and_then(|it| it.get(name)).is_some())
-        {
+        if ["apiVersion", "kind", "metadata"].iter().all(|name| {
+            properties
+                .and_then(|properties| properties.get(name))
+                .is_some()
+        }) {
             let kind = name.name.rsplit('.').next().unwrap_or_default();
             walk.definition(
                 &name.name,

@@ -3,13 +3,14 @@
 use dunnage_manifest::EntryKind;
 use dunnage_syntax::{Code, Diagnostic, Node};
 
-use crate::context::placed;
+use crate::error::{Result, placed};
 use crate::fields::{Fields, Quoted, Text, invalid};
 use crate::folder::Folder;
+use crate::host::{ChartLocation, ChartRequest};
 use crate::merge::Merger;
 use crate::resource::Resource;
 use crate::scalar::Spelling;
-use crate::{ChartLocation, ChartRequest, Result, documents, reread};
+use crate::{documents, reread};
 
 #[derive(Default)]
 pub struct Chart {
@@ -239,9 +240,11 @@ impl Chart {
 
     /// Reports all that is wrong with the chart, and gives the error that ends the build.
     fn failure(&self, folder: &Folder, diagnostics: Vec<Diagnostic>) -> Diagnostic {
-        let outcome = folder
-            .context
-            .report_all(diagnostics.into_iter().map(|it| placed(it, self.name.span)));
+        let outcome = folder.context.report_all(
+            diagnostics
+                .into_iter()
+                .map(|diagnostic| placed(diagnostic, self.name.span)),
+        );
         outcome
             .err()
             .unwrap_or_else(|| invalid("the chart could not be rendered", self.name.span))

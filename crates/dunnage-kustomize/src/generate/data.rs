@@ -7,10 +7,12 @@ use dunnage_syntax::{Code, Diagnostic, Key, Map, Node};
 use rustc_hash::FxHashMap;
 
 use super::env_file;
+use crate::error::Result;
 use crate::fields::{Fields, Quoted, Text, invalid};
 use crate::folder::Folder;
-use crate::resource::{ANNOTATIONS, LABELS, NAME, NAMESPACE, Resource};
-use crate::{Result, secrecy};
+use crate::metadata::{ANNOTATIONS, LABELS, NAME, NAMESPACE};
+use crate::resource::Resource;
+use crate::secrecy;
 
 /// Kustomize breaks base64 into lines of this length, and the line ends are part of the value and of its hash.
 const BASE64_LINE: usize = 70;

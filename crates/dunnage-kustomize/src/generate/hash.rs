@@ -5,8 +5,10 @@ use sha2::{Digest, Sha256};
 
 use crate::collection::Collection;
 use crate::context::Context;
-use crate::resource::{NAME, Resource};
-use crate::{Result, scalar};
+use crate::error::Result;
+use crate::metadata::NAME;
+use crate::resource::Resource;
+use crate::scalar;
 
 /// Kustomize's own mark on what it generates. People put it on objects that they write, to have those hashed too.
 pub const NEEDS_HASH: &str = "internal.config.kubernetes.io/needsHashSuffix";

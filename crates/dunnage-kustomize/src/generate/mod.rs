@@ -7,12 +7,13 @@ pub mod hash;
 
 use dunnage_syntax::{Code, Diagnostic, Map, Node};
 
-use crate::Result;
 use crate::collection::Collection;
 use crate::context::Context;
+use crate::error::Result;
 use crate::fields::{Fields, Text, invalid};
 use crate::folder::Folder;
-use crate::resource::{ANNOTATIONS, History, LABELS, NAME, NAMESPACE, Resource};
+use crate::metadata::{ANNOTATIONS, LABELS, NAME, NAMESPACE};
+use crate::resource::{History, Resource};
 
 pub enum Generator {
     Data(Box<data::Data>),

@@ -8,9 +8,11 @@ use std::sync::Arc;
 use dunnage_syntax::{Code, Diagnostic, Node, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Change, DIRECTIVE, Directive, Merger, directive};
+use super::change::{Change, DIRECTIVE, Directive, directive};
+use crate::context::Context;
+use crate::error::Result;
+use crate::scalar;
 use crate::schema::Shape;
-use crate::{Result, scalar};
 
 /// The values of the merge keys in one item. One that is absent or blank is "".
 type Identity = Vec<Arc<str>>;
@@ -31,8 +33,16 @@ struct Sequence {
     by_first_key: FxHashMap<Arc<str>, Vec<usize>>,
 }
 
-impl Merger<'_> {
-    pub(super) fn list(
+/// Merges one item, and says whether it stays.
+type MergeItem<'a> = dyn Fn(&mut Node, Change, Option<Shape>) -> Result<bool> + 'a;
+
+pub(super) struct ListMerger<'a> {
+    pub context: &'a Context<'a>,
+    pub merge_item: &'a MergeItem<'a>,
+}
+
+impl ListMerger<'_> {
+    pub fn merge(
         &self,
         node: &mut Node,
         mut change: Change,
@@ -88,7 +98,7 @@ impl Merger<'_> {
         let mut items: Vec<Item> = theirs.into_iter().chain(ours).map(item).collect();
         let identities = self.identities(&items)?;
         let mut in_use: Vec<usize> = (0..keys.len())
-            .filter(|&key| identities.iter().any(|it| !it[key].is_empty()))
+            .filter(|&key| identities.iter().any(|identity| !identity[key].is_empty()))
             .collect();
         if in_use.is_empty() {
             in_use.extend(0..keys.len());
@@ -124,7 +134,7 @@ impl Merger<'_> {
                     let patch = items[given].node.clone();
                     applied[given] = true;
                     items[given].node.remove_at(&[DIRECTIVE]);
-                    self.value(&mut items[own].node, Change::Given(&patch), shape)?
+                    (self.merge_item)(&mut items[own].node, Change::Given(&patch), shape)?
                         .then_some(own)
                 }
                 (Some(own), None) => {
@@ -133,11 +143,10 @@ impl Merger<'_> {
                     } else {
                         Change::None
                     };
-                    self.value(&mut items[own].node, change, shape)?
-                        .then_some(own)
+                    (self.merge_item)(&mut items[own].node, change, shape)?.then_some(own)
                 }
                 (None, Some(given)) => {
-                    let stays = self.value(&mut items[given].node, Change::Adopted, shape)?;
+                    let stays = (self.merge_item)(&mut items[given].node, Change::Adopted, shape)?;
                     applied[given] |= !stays;
                     items[given].node.remove_at(&[DIRECTIVE]);
                     stays.then_some(given)
@@ -210,7 +219,7 @@ impl Merger<'_> {
         let mut all: Vec<Identity> = items
             .iter()
             .map(identity)
-            .filter(|it| seen.insert(it.clone()))
+            .filter(|identity| seen.insert(identity.clone()))
             .collect();
         let gaps = |identity: &Identity| {
             identity

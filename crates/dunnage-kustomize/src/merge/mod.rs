@@ -3,58 +3,25 @@
 //! The whole object is walked, not only what the patch names: fields left unwritten (`key:`) are dropped everywhere,
 //! and so are items that repeat a merge key.
 
+mod change;
 mod list;
 
 use dunnage_syntax::{Code, Diagnostic, Map, Node, Value};
 use rustc_hash::FxHashMap;
 
-use crate::Result;
+use self::change::{Change, DIRECTIVE};
+pub use self::change::{Directive, directive};
+use self::list::ListMerger;
 use crate::context::Context;
-use crate::fields::Quoted;
+use crate::error::Result;
+
 use crate::scalar::{self, Spelling};
 use crate::schema::Shape;
-
-const DIRECTIVE: &str = "$patch";
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Directive {
-    Merge,
-    Replace,
-    Delete,
-}
-
-/// What a patch has to say about one value.
-#[derive(Clone, Copy)]
-enum Change<'a> {
-    None,
-    Given(&'a Node),
-    /// The value came from the patch, and has yet to be rid of its nulls and directives.
-    Adopted,
-}
 
 pub struct Merger<'a> {
     pub context: &'a Context<'a>,
     /// Of the tree that is patched.
     pub spelling: Spelling<'a>,
-}
-
-/// The `$patch` field of a map.
-pub fn directive(map: &Node) -> Result<Directive> {
-    let Some(node) = map.get(DIRECTIVE) else {
-        return Ok(Directive::Merge);
-    };
-    match &*scalar::text(node) {
-        "merge" => Ok(Directive::Merge),
-        "replace" => Ok(Directive::Replace),
-        "delete" => Ok(Directive::Delete),
-        other => {
-            let message = format!(
-                "`$patch` must be `merge`, `replace` or `delete`, not {}",
-                Quoted(other)
-            );
-            Err(Diagnostic::error(Code::InvalidPatch, message).at(node.span))
-        }
-    }
 }
 
 impl Merger<'_> {
@@ -90,7 +57,13 @@ impl Merger<'_> {
             (Value::Map(_), _) => self.map(node, change, shape),
             (Value::List(_), _) => {
                 match shape.and_then(|shape| Some((shape.merge_keys()?, shape.item()))) {
-                    Some((keys, item)) => self.list(node, change, is_new, &keys, item),
+                    Some((keys, item)) => {
+                        let merger = ListMerger {
+                            context: self.context,
+                            merge_item: &|item, change, shape| self.value(item, change, shape),
+                        };
+                        merger.merge(node, change, is_new, &keys, item)
+                    }
                     None => {
                         if let Change::Given(patch) = change {
                             *node = patch.clone();
@@ -176,7 +149,7 @@ impl Merger<'_> {
             };
             let shape = shape
                 .filter(|_| !scalar::is_scalar(child) || child.is_null())
-                .and_then(|it| it.field(&key.name));
+                .and_then(|shape| shape.field(&key.name));
             outcome.is_err()
                 || self
                     .value(child, change, shape)
@@ -185,17 +158,6 @@ impl Merger<'_> {
         });
         *map = Map::from_distinct(entries);
         outcome
-    }
-}
-
-impl<'a> Change<'a> {
-    /// The patch's side of a value.
-    fn patch(self, node: &'a Node) -> Option<&'a Node> {
-        match self {
-            Change::None => None,
-            Change::Given(patch) => Some(patch),
-            Change::Adopted => Some(node),
-        }
     }
 }
 

@@ -5,15 +5,16 @@ use std::ops::Range;
 use dunnage_syntax::yaml::{self, Dialect};
 use dunnage_syntax::{Node, Span};
 
-use super::path::{self, Step};
-use super::{Replacing, retyped};
-use crate::{Result, scalar};
+use super::path::{self, PathPart};
+use super::value::{Replacing, retyped};
+use crate::error::Result;
+use crate::scalar;
 
 /// The text with the value put in, if it holds the field. JSON is written anew. YAML keeps its layout and comments
 /// where only scalars change. `pay` is called for each copy of the value.
 pub fn replace(
     text: &str,
-    steps: &[Step],
+    steps: &[PathPart],
     value: &Replacing,
     create: bool,
     pay: &dyn Fn() -> Result<()>,

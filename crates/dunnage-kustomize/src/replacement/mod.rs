@@ -2,20 +2,23 @@
 
 mod embedded;
 pub mod path;
+mod value;
 
 use std::sync::Arc;
 
-use dunnage_syntax::{Code, Diagnostic, Node, Related, Span, Trace, Value};
+use dunnage_syntax::{Code, Diagnostic, Node, Related, Span, Trace};
 
-use self::path::{Path, Step};
+use self::path::{Path, PathPart};
+use self::value::{Replacing, retyped};
 use crate::collection::Collection;
 use crate::context::Context;
+use crate::error::Result;
 use crate::field_spec::Kinds;
 use crate::fields::{Fields, Quoted, Strictness, Text, invalid};
 use crate::folder::Folder;
 use crate::resource::{History, Resource, scope_of};
 use crate::selector::Selector;
-use crate::{Result, documents, embedded_text, scalar, secrecy};
+use crate::{documents, embedded_text, scalar, secrecy};
 
 pub enum Entry {
     File(Text),
@@ -50,12 +53,6 @@ struct Options {
     delimiter: Text,
     index: i64,
     create: bool,
-}
-
-/// The value on its way, and its text, which is all that a scalar takes from it.
-struct Replacing {
-    node: Node,
-    text: Arc<str>,
 }
 
 impl Entry {
@@ -317,7 +314,7 @@ impl Target {
         copied: Span,
     ) -> Result<()> {
         let (blamed, field_name) = (path.written.span, Quoted(&path.written));
-        let is_annotation = matches!(&path.steps[..], [Step::Field(a), Step::Field(b), _] if a == "metadata" && b == "annotations");
+        let is_annotation = matches!(&path.steps[..], [PathPart::Field(a), PathPart::Field(b), _] if a == "metadata" && b == "annotations");
         resource.expose_annotations();
         let (spelling, enters_text) =
             (resource.spelling(context), path.enters_text(&resource.node));
@@ -435,17 +432,6 @@ impl Options {
             Err(_) => parts.insert(0, new),
         }
         parts.join(&self.delimiter).into()
-    }
-}
-
-/// A text as a value of a scalar's type, if it is one.
-fn retyped(field: &Node, text: &Arc<str>) -> Option<Value> {
-    if field.as_str().is_some() {
-        return Some(text.clone().into());
-    }
-    match (&field.value, scalar::resolve(text)) {
-        (Value::Float(_), number @ Value::Int(_)) => Some(number),
-        (old, new) => (std::mem::discriminant(old) == std::mem::discriminant(&new)).then_some(new),
     }
 }
 

@@ -3,16 +3,17 @@
 use dunnage_syntax::{Key, MAX_NESTING, Map, Node, Span, Value};
 use regex::Regex;
 
+use crate::error::Result;
 use crate::field_spec::split_first;
 use crate::fields::{Quoted, Text, invalid};
-use crate::{Result, limits, scalar, selector};
+use crate::{limits, scalar, selector};
 
 pub struct Path {
     pub written: Text,
-    pub steps: Vec<Step>,
+    pub steps: Vec<PathPart>,
 }
 
-pub enum Step {
+pub enum PathPart {
     Field(String),
     Index(usize),
     /// `-`, which in a target is a field's name.
@@ -28,7 +29,7 @@ pub enum Step {
 
 /// Receives a field that a path leads to, and the steps that are left if that is a scalar on the way.
 /// A field that was just made is null.
-pub type Setter<'a> = dyn FnMut(&mut Node, &[Step], bool) -> Result<()> + 'a;
+pub type Setter<'a> = dyn FnMut(&mut Node, &[PathPart], bool) -> Result<()> + 'a;
 
 impl Path {
     pub fn new(written: Text) -> Result<Path> {
@@ -59,7 +60,7 @@ impl Path {
         let steps = parts
             .into_iter()
             .filter(|part| !part.is_empty())
-            .map(|part| Step::new(part, &written));
+            .map(|part| PathPart::new(part, &written));
         Ok(Path {
             steps: steps.collect::<Result<_>>()?,
             written,
@@ -102,8 +103,8 @@ impl Path {
     }
 }
 
-impl Step {
-    fn new(part: String, path: &Text) -> Result<Step> {
+impl PathPart {
+    fn new(part: String, path: &Text) -> Result<PathPart> {
         if let Some(condition) = part
             .strip_prefix('[')
             .and_then(|part| part.strip_suffix(']'))
@@ -119,27 +120,27 @@ impl Step {
             let pattern = (!selector::is_plain(value))
                 .then(|| dunnage_syntax::regex::compile(value).ok())
                 .flatten();
-            return Ok(Step::Where {
+            return Ok(PathPart::Where {
                 key: key.to_owned(),
                 value: value.to_owned(),
                 pattern,
             });
         }
         Ok(match (part.as_str(), part.parse()) {
-            (_, Ok(index)) => Step::Index(index),
-            ("-", _) => Step::Last,
-            ("*", _) => Step::Every,
-            _ => Step::Field(part),
+            (_, Ok(index)) => PathPart::Index(index),
+            ("-", _) => PathPart::Last,
+            ("*", _) => PathPart::Every,
+            _ => PathPart::Field(part),
         })
     }
 
     fn child<'a>(&self, node: &'a Node) -> Option<&'a Node> {
         match self {
-            Step::Field(name) => node.get(name),
-            Step::Index(index) => node.items().get(*index),
-            Step::Last => node.items().last(),
-            Step::Every => None,
-            Step::Where { key, value, .. } => node
+            PathPart::Field(name) => node.get(name),
+            PathPart::Index(index) => node.items().get(*index),
+            PathPart::Last => node.items().last(),
+            PathPart::Every => None,
+            PathPart::Where { key, value, .. } => node
                 .items()
                 .iter()
                 .find(|item| field(item, key).is_some_and(|field| *scalar::text(field) == **value)),
@@ -159,7 +160,7 @@ fn field<'a>(item: &'a Node, key: &str) -> Option<&'a Node> {
 /// them, it makes those that are missing. `None` says that the tree has another shape than the path.
 pub fn visit(
     node: &mut Node,
-    steps: &[Step],
+    steps: &[PathPart],
     create: Option<Span>,
     set: &mut Setter,
 ) -> Result<Option<usize>> {
@@ -168,7 +169,7 @@ pub fn visit(
 
 fn descend(
     node: &mut Node,
-    steps: &[Step],
+    steps: &[PathPart],
     create: Option<Span>,
     is_new: bool,
     set: &mut Setter,
@@ -177,7 +178,7 @@ fn descend(
         return set(node, steps, is_new).map(|()| Some(1));
     };
     if let Some(span) = create.filter(|_| is_new && node.is_null()) {
-        let is_list = matches!(step, Step::Index(_) | Step::Where { .. });
+        let is_list = matches!(step, PathPart::Index(_) | PathPart::Where { .. });
         *node = Node::new(
             if is_list {
                 Value::from(Vec::new())
@@ -187,8 +188,8 @@ fn descend(
             span,
         );
     }
-    if let Step::Field(_) | Step::Last = step {
-        let name = if let Step::Field(name) = step {
+    if let PathPart::Field(_) | PathPart::Last = step {
+        let name = if let PathPart::Field(name) = step {
             name
         } else {
             "-"
@@ -210,11 +211,11 @@ fn descend(
         return Ok(None);
     };
     let mut chosen: Vec<usize> = match step {
-        Step::Index(index) if *index >= items.len() + usize::from(create.is_some()) => {
+        PathPart::Index(index) if *index >= items.len() + usize::from(create.is_some()) => {
             return Ok(None);
         }
-        Step::Index(index) => vec![*index],
-        Step::Where {
+        PathPart::Index(index) => vec![*index],
+        PathPart::Where {
             key,
             value,
             pattern,
@@ -223,20 +224,22 @@ fn descend(
                 Some(pattern) => pattern.is_match(text),
                 None => (0..=text.len()).any(|at| {
                     text.get(at..)
-                        .and_then(|it| selector::strip_dotted(it, value))
+                        .and_then(|text| selector::strip_dotted(text, value))
                         .is_some()
                 }),
             };
             (0..items.len())
-                .filter(|&at| field(&items[at], key).is_some_and(|it| matches(&scalar::text(it))))
+                .filter(|&at| {
+                    field(&items[at], key).is_some_and(|found| matches(&scalar::text(found)))
+                })
                 .collect()
         }
         _ => (0..items.len()).collect(),
     };
     let known = items.len();
     match (step, create) {
-        (Step::Index(index), _) if *index == known => items.push(Node::NULL),
-        (Step::Where { key, value, .. }, Some(span)) if chosen.is_empty() => {
+        (PathPart::Index(index), _) if *index == known => items.push(Node::NULL),
+        (PathPart::Where { key, value, .. }, Some(span)) if chosen.is_empty() => {
             let value = Node::new(scalar::resolve(value), span);
             items.push(if key.is_empty() {
                 value

@@ -6,13 +6,12 @@ use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
 
 use dunnage_manifest::split_api_version;
-use dunnage_syntax::{Node, json};
+use dunnage_syntax::{Node, Source, json};
 use rustc_hash::FxHashMap;
 
 use self::builtin::{Layout, Scope};
+use crate::error::Result;
 use crate::fields::{Fields, Strictness, Text, invalid};
-use crate::folder::Folder;
-use crate::{Result, documents};
 
 const BUILTIN_VERSION: &str = "v1.21.2";
 /// Ends a walk along `$ref`s that lead back to themselves.
@@ -41,13 +40,17 @@ pub enum Shape<'a> {
 }
 
 impl Schemas {
-    /// Takes note of a kustomization's `openapi` field.
-    pub fn choose(&self, folder: &Folder, path: &Text, version: &Text) -> Result<()> {
-        let source = (!path.is_empty()).then(|| folder.text(path)).transpose()?;
+    /// Takes note of a kustomization's `openapi` field. `read` parses the `file` that it names.
+    pub fn choose(
+        &self,
+        file: Option<&Source>,
+        version: &Text,
+        read: impl Fn(&Source) -> Result<Node>,
+    ) -> Result<()> {
         if self.chosen.get().is_some() {
             return Ok(());
         }
-        let document = match source {
+        let document = match file {
             Some(_) if !version.is_empty() => {
                 return Err(invalid(
                     "`openapi` takes a `path` or a `version`, not both",
@@ -57,7 +60,7 @@ impl Schemas {
             Some(source) if source.text().starts_with('{') => {
                 Some(json::parse(source.text(), source.span())?)
             }
-            Some(source) => Some(documents::settings(folder.context, &source)?),
+            Some(source) => Some(read(source)?),
             None if version.is_empty() => return Ok(()),
             None if &**version == BUILTIN_VERSION => None,
             None => {

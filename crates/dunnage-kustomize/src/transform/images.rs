@@ -8,10 +8,11 @@ use regex::Regex;
 
 use crate::collection::Collection;
 use crate::context::Context;
+use crate::error::Result;
 use crate::field_spec::{Create, FieldSpec, ensure_scalar};
 use crate::fields::{Fields, Text};
 use crate::resource::Resource;
-use crate::{Result, scalar, selector};
+use crate::{scalar, selector};
 
 pub struct Image {
     name: Text,
@@ -96,7 +97,7 @@ impl Image {
             &self.new_name,
         ]
         .into_iter()
-        .find(|it| !it.is_empty());
+        .find(|part| !part.is_empty());
         let span = setter.map_or(field.span, |setter| setter.span);
         context.budget.spend(image.len(), span)?;
         *field = Node::new(image, span);
@@ -165,7 +166,7 @@ fn visit_containers(node: &mut Node, visitor: &mut Visitor) -> Result<()> {
                 .into_iter()
                 .flatten()
                 .flatten()
-                .filter_map(|it| it.get_mut("image"))
+                .filter_map(|container| container.get_mut("image"))
                 .try_for_each(&mut *visitor)
         }),
         _ => Ok(()),

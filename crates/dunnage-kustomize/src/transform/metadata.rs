@@ -4,10 +4,10 @@ use std::cell::Cell;
 
 use dunnage_syntax::{Code, Diagnostic, Key, Map, Node};
 
-use crate::Result;
 use crate::collection::Collection;
 use crate::config::{Config, List};
 use crate::context::Context;
+use crate::error::Result;
 use crate::field_spec::{self, Create, FieldSpec};
 use crate::fields::{Fields, Quoted};
 use crate::limits::VALUE_BYTES;

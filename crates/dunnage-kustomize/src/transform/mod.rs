@@ -6,16 +6,16 @@ pub mod names;
 pub mod replicas;
 pub mod value_add;
 
-use crate::Result;
 use crate::collection::Collection;
 use crate::config::{Config, List};
+use crate::error::Result;
 use crate::field_spec::FieldSpec;
 use crate::folder::Folder;
 use crate::generate::hash;
 use crate::patch::Patch;
 use crate::replacement::{self, Entry};
 
-pub enum Step {
+pub enum Transformer {
     Patch(Box<Patch>),
     Namespace(names::Namespace, Specs),
     Affix(names::Affix, Specs),
@@ -43,7 +43,7 @@ impl Specs {
     }
 }
 
-impl Step {
+impl Transformer {
     pub fn apply(
         &self,
         folder: &Folder,
@@ -52,26 +52,28 @@ impl Step {
     ) -> Result<()> {
         let context = folder.context;
         match self {
-            Step::Patch(patch) => patch.apply(folder, collection),
-            Step::Namespace(namespace, specs) => {
+            Transformer::Patch(patch) => patch.apply(folder, collection),
+            Transformer::Namespace(namespace, specs) => {
                 namespace.apply(context, specs.of(config), collection)
             }
-            Step::Affix(affix, specs) => affix.apply(context, specs.of(config), collection),
-            Step::Entries(entries, specs) => entries.apply(context, specs.of(config), collection),
-            Step::Labels(labels) => {
+            Transformer::Affix(affix, specs) => affix.apply(context, specs.of(config), collection),
+            Transformer::Entries(entries, specs) => {
+                entries.apply(context, specs.of(config), collection)
+            }
+            Transformer::Labels(labels) => {
                 labels
                     .entries
                     .apply(context, &labels.specs(config)?, collection)
             }
-            Step::Replicas(replicas, specs) => {
+            Transformer::Replicas(replicas, specs) => {
                 replicas.apply(context, specs.of(config), collection)
             }
-            Step::Images(images, specs) => {
+            Transformer::Images(images, specs) => {
                 images::apply(context, images, specs.of(config), collection)
             }
-            Step::Replacements(entries) => replacement::apply(folder, entries, collection),
-            Step::ValueAdd(value_add) => value_add.apply(folder, collection),
-            Step::Hash => hash::add_suffixes(context, collection),
+            Transformer::Replacements(entries) => replacement::apply(folder, entries, collection),
+            Transformer::ValueAdd(value_add) => value_add.apply(folder, collection),
+            Transformer::Hash => hash::add_suffixes(context, collection),
         }
     }
 }

@@ -4,10 +4,11 @@ use dunnage_syntax::{Key, Node};
 
 use crate::collection::Collection;
 use crate::context::Context;
+use crate::error::Result;
 use crate::field_spec::{Create, FieldSpec, ensure_scalar};
 use crate::fields::{Fields, Text, invalid};
 use crate::resource::{CLUSTER, Resource};
-use crate::{Result, scalar};
+use crate::scalar;
 
 pub struct Namespace {
     name: Text,
@@ -116,10 +117,10 @@ impl Namespace {
             .into_iter()
             .flatten();
         let chosen = subjects.filter(|subject| subject.str_at(&[key]) == Some(wanted));
-        chosen.filter_map(Node::as_map_mut).try_for_each(|it| {
+        chosen.filter_map(Node::as_map_mut).try_for_each(|subject| {
             self.set(
                 context,
-                it.get_or_insert(Key::new("namespace", self.name.span)),
+                subject.get_or_insert(Key::new("namespace", self.name.span)),
             )
         })
     }

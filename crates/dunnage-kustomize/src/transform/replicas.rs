@@ -1,8 +1,8 @@
 use dunnage_syntax::{Code, Diagnostic, Node};
 
-use crate::Result;
 use crate::collection::Collection;
 use crate::context::Context;
+use crate::error::Result;
 use crate::field_spec::{Create, FieldSpec, ensure_scalar};
 use crate::fields::{Fields, Quoted, Text, suggesting};
 use crate::resource::Resource;

@@ -4,11 +4,12 @@ use dunnage_syntax::Node;
 
 use super::names::Namespace;
 use crate::collection::Collection;
+use crate::error::Result;
 use crate::field_spec::{Create, FieldSpec, Kinds, ensure_scalar};
 use crate::fields::{Fields, Strictness, Text, invalid};
 use crate::folder::Folder;
 use crate::selector::Selector;
-use crate::{Result, documents, origin, scalar};
+use crate::{documents, scalar, slash_path};
 
 pub struct ValueAdd {
     value: Text,
@@ -105,5 +106,5 @@ fn insert(path: &str, position: usize, part: &str) -> String {
         (position - usize::from(!path.starts_with('/'))).min(parts.len()),
         part,
     );
-    origin::clean(&parts.join("/"))
+    slash_path::clean(&parts.join("/"))
 }

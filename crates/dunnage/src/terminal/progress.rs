@@ -84,7 +84,7 @@ impl Progress<'_> {
                 state.done.push(action);
                 let deed = DEEDS
                     .iter()
-                    .find(|(it, _)| *it == action)
+                    .find(|(known, _)| *known == action)
                     .map_or("", |(_, deed)| deed);
                 match &state.bar {
                     Some(bar) => {
@@ -133,9 +133,12 @@ impl Progress<'_> {
     /// What was done, if anything was begun.
     pub fn tally(&self) -> Option<String> {
         let state = self.state();
-        let counts = DEEDS
-            .iter()
-            .map(|(action, deed)| (state.done.iter().filter(|it| *it == action).count(), deed));
+        let counts = DEEDS.iter().map(|(action, deed)| {
+            (
+                state.done.iter().filter(|done| *done == action).count(),
+                deed,
+            )
+        });
         let mut parts: Vec<String> = counts
             .filter(|(count, _)| *count > 0)
             .map(|(count, deed)| format!("{count} {deed}"))
