@@ -96,7 +96,7 @@ fn a_schema_that_refers_to_itself_ends() {
         "values.schema.json",
         r##"{"allOf": [{"$ref": "#"}], "required": ["a"]}"##,
     );
-    case.assert_refused(&["required"]);
+    case.assert_refused(&["circle"]);
 }
 
 #[test]

@@ -5,5 +5,6 @@ mod functions;
 mod generated;
 mod limits;
 mod places;
+mod schemas;
 mod support;
 mod values;
