@@ -7,7 +7,7 @@ use dunnage_syntax::url::{AFTER_HOST, login, redacted};
 use fluent_uri::{Uri, UriRef};
 use percent_encoding::{percent_decode_str, percent_encode_byte};
 
-use crate::{Result, failure};
+use crate::error::{Result, failure};
 
 #[derive(Clone, PartialEq, Eq)]
 pub struct Credentials {
@@ -156,7 +156,7 @@ fn escaped(text: &str) -> String {
         let is_escape = byte == b'%'
             && bytes
                 .get(at + 1..at + 3)
-                .is_some_and(|it| it.iter().all(u8::is_ascii_hexdigit));
+                .is_some_and(|digits| digits.iter().all(u8::is_ascii_hexdigit));
         if is_escape || byte.is_ascii_alphanumeric() || b"-._~!$&'()*+,;=:@/?".contains(&byte) {
             out.push(byte as char);
         } else {

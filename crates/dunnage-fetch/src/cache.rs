@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use sha2::{Digest as _, Sha256};
 use tempfile::NamedTempFile;
 
+use crate::error::{Result, failure};
 use crate::settings::cache_dir;
-use crate::{Result, failure};
 
 /// A SHA-256 in lower-case hex, and so safe as a file's name. It is displayed as `sha256:…`.
 #[derive(Clone, PartialEq, Eq, Hash)]

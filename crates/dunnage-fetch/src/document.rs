@@ -7,7 +7,7 @@ use std::path::Path;
 use dunnage_syntax::yaml::{self, Dialect};
 use dunnage_syntax::{Diagnostic, Node, Sources, Span, Value, json};
 
-use crate::{Result, failure};
+use crate::error::{Result, failure};
 
 /// Reads JSON or YAML. An empty text is null.
 pub(crate) fn parse(bytes: &[u8], name: &dyn Display) -> Result<Node> {

@@ -12,8 +12,8 @@ use dunnage_syntax::Diagnostic;
 use dunnage_syntax::url::{redacted, redacted_if_url};
 use tempfile::TempDir;
 
-use crate::cache::{Digest, Shelf};
-use crate::{Fetcher, Result, failure};
+use crate::cache::{Cache, Digest, Shelf};
+use crate::error::{Result, failure};
 
 const MAX_DURATION: Duration = Duration::from_secs(600);
 
@@ -49,20 +49,15 @@ struct Made {
     temporary: Vec<TempDir>,
 }
 
-impl Fetcher {
-    /// A folder with the files of a commit, and no `.git`. It must not be changed, and it may go when `self` does.
-    pub fn checkout(&self, query: &GitQuery) -> Result<PathBuf> {
+impl Checkouts {
+    pub fn get(&self, cache: &Cache, query: &GitQuery) -> Result<PathBuf> {
         query.check()?;
-        let mut made = self
-            .checkouts
-            .0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut made = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let key = query.key(query.wanted());
         if let Some(folder) = made.by_query.get(&key) {
             return Ok(folder.clone());
         }
-        let shelf = self.cache.folder(Shelf::Checkouts);
+        let shelf = cache.folder(Shelf::Checkouts);
         let scratch = shelf
             .as_ref()
             .and_then(|shelf| TempDir::new_in(shelf).ok())
@@ -128,7 +123,7 @@ impl GitQuery<'_> {
         {
             return Err(self.failure("this is not an https, http, ssh, git or file URL"));
         }
-        let is_special = |it: char| it.is_control() || " :*?[\\^~".contains(it);
+        let is_special = |letter: char| letter.is_control() || " :*?[\\^~".contains(letter);
         if self.wanted().starts_with(['-', '+']) || self.wanted().contains(is_special) {
             return Err(self.failure("this is not the name of a branch, a tag or a commit"));
         }
@@ -214,7 +209,7 @@ impl Git<'_> {
             Ok((status, _, complaint)) => {
                 let lines: Vec<String> = complaint
                     .lines()
-                    .filter(|it| !it.is_empty())
+                    .filter(|line| !line.is_empty())
                     .take(4)
                     .map(without_logins)
                     .collect();

@@ -8,8 +8,8 @@ use dunnage_syntax::{Code, Diagnostic, Remedy};
 use http::{Response, StatusCode, header};
 
 use crate::address::Address;
+use crate::error::{Result, failure};
 use crate::tls::Tls;
-use crate::{Result, failure};
 
 const MAX_REDIRECTS: usize = 10;
 const PAUSES_BEFORE_RETRIES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];

@@ -4,15 +4,17 @@ use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
 use dunnage_syntax::url::redacted_if_url;
-use dunnage_syntax::{Diagnostic, Node, Remedy, spelling};
+use dunnage_syntax::{Code, Diagnostic, Node, Remedy, spelling};
 use http::StatusCode;
 
-use crate::address::Address;
-use crate::cache::{Digest, Shelf};
-use crate::chart::{Wanted, is_oci};
+use crate::address::{Address, Credentials};
+use crate::cache::{Cache, Digest, Shelf};
 use crate::document::{self, text};
+use crate::error::{Result, failure};
 use crate::http::{Client, Limit, Request};
-use crate::{Access, Credentials, Fetcher, Result, SOURCE_SIZE, failure, oci};
+use crate::oci;
+use crate::query::{Access, Archive, SOURCE_SIZE, Wanted, is_oci};
+use crate::settings::Settings;
 
 const INDEX_SIZE: Limit = Limit {
     name: "index size",
@@ -23,14 +25,17 @@ const INDEX_SIZE: Limit = Limit {
 #[derive(Default)]
 pub(crate) struct Indexes(Mutex<HashMap<Digest, Node>>);
 
-impl Fetcher {
-    pub(crate) fn through_index(
+impl Indexes {
+    /// Gets the chart `name` from the repository at `url`.
+    pub fn archive(
         &self,
+        settings: &Settings,
+        cache: &Cache,
         url: &str,
         name: &str,
         wanted: &Wanted,
         access: &Access,
-    ) -> Result<Vec<u8>> {
+    ) -> Result<Archive> {
         let repository = Address::parse(url)?;
         let credentials = access
             .credentials
@@ -38,6 +43,7 @@ impl Fetcher {
             .or(repository.credentials.as_ref());
         let client = Client::new(&access.tls)?;
         let index = self.index(
+            cache,
             &client,
             &repository.inside("index.yaml")?,
             credentials.map(Credentials::basic),
@@ -57,29 +63,42 @@ impl Fetcher {
         if is_oci(link) {
             let credentials = credentials.filter(|_| access.pass_credentials).cloned();
             return oci::pull_listed(
-                self,
+                settings,
+                cache,
                 link,
                 wanted,
                 &Access {
                     credentials,
                     ..access.clone()
                 },
-            );
+            )
+            .map(Archive::fresh);
         }
         let address = repository.inside(link)?;
         let credentials =
             credentials.filter(|_| access.pass_credentials || repository.may_share_with(&address));
         let request = Request::to(&address).signed(credentials.map(Credentials::basic));
-        let download = || client.get(&request)?.success()?.bytes(SOURCE_SIZE);
-        match entry.str_at(&["digest"]).and_then(Digest::parse) {
-            Some(digest) => self.cache.checked(&digest, &address, download),
-            None => download()
-                .inspect(|bytes| self.cache.write(Shelf::Blobs, &Digest::of(bytes), &[bytes])),
+        let listed = entry.str_at(&["digest"]).and_then(Digest::parse);
+        if let Some(bytes) = listed.as_ref().and_then(|digest| cache.blob(digest)) {
+            return Ok(Archive::fresh(bytes));
         }
+        let bytes = client.get(&request)?.success()?.bytes(SOURCE_SIZE)?;
+        let actual = Digest::of(&bytes);
+        cache.write(Shelf::Blobs, &actual, &[&bytes]);
+        // Helm never compares them, so a publisher who packs a chart again may not notice.
+        let warning = listed.filter(|listed| *listed != actual).map(|listed| {
+            let message = format!(
+                "{address} has the digest {actual}, but its repository's index says {listed}"
+            );
+            Diagnostic::warning(Code::StaleDigest, message)
+                .help("it was replaced after the index was written; tell its publisher")
+        });
+        Ok(Archive { bytes, warning })
     }
 
     fn index(
         &self,
+        cache: &Cache,
         client: &Client,
         address: &Address,
         authorization: Option<String>,
@@ -88,15 +107,11 @@ impl Fetcher {
             address.as_str(),
             authorization.as_deref().unwrap_or_default(),
         ]);
-        let mut indexes = self
-            .indexes
-            .0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut indexes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(index) = indexes.get(&key) {
             return Ok(index.clone());
         }
-        let bytes = self.current(client, address, authorization)?;
+        let bytes = current(cache, client, address, authorization)?;
         let index = document::parse(&bytes, address);
         let index = index.and_then(|index| match index.get("entries") {
             Some(_) => Ok(index),
@@ -108,38 +123,37 @@ impl Fetcher {
         indexes.insert(key, index.clone());
         Ok(index)
     }
+}
 
-    /// Downloads an index, unless its server says that the cached one is current.
-    fn current(
-        &self,
-        client: &Client,
-        address: &Address,
-        authorization: Option<String>,
-    ) -> Result<Vec<u8>> {
-        let key = Digest::of_parts(&[address.as_str()]);
-        let stored = self.cache.read(Shelf::Indexes, &key).unwrap_or_default();
-        let stored = unpack(&stored);
-        let mut request = Request::to(address).signed(authorization).compressed();
-        if let Some((tag, _)) = stored {
-            request = request.header("if-none-match", tag);
+/// Downloads an index, unless its server says that the cached one is current.
+fn current(
+    cache: &Cache,
+    client: &Client,
+    address: &Address,
+    authorization: Option<String>,
+) -> Result<Vec<u8>> {
+    let key = Digest::of_parts(&[address.as_str()]);
+    let stored = cache.read(Shelf::Indexes, &key).unwrap_or_default();
+    let stored = unpack(&stored);
+    let mut request = Request::to(address).signed(authorization).compressed();
+    if let Some((tag, _)) = stored {
+        request = request.header("if-none-match", tag);
+    }
+    let reply = client.get(&request)?;
+    match (reply.status(), stored) {
+        (StatusCode::NOT_MODIFIED, Some((_, bytes))) => Ok(bytes.to_vec()),
+        (StatusCode::NOT_FOUND, _) => Err(reply.refusal().help(NOT_A_REPOSITORY)),
+        (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, _) => {
+            Err(reply.refusal().remedy(Remedy::CheckLogin))
         }
-        let reply = client.get(&request)?;
-        match (reply.status(), stored) {
-            (StatusCode::NOT_MODIFIED, Some((_, bytes))) => Ok(bytes.to_vec()),
-            (StatusCode::NOT_FOUND, _) => Err(reply.refusal().help(NOT_A_REPOSITORY)),
-            (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, _) => {
-                Err(reply.refusal().remedy(Remedy::CheckLogin))
+        _ => {
+            let tag = reply.header("etag").map(str::to_owned);
+            let bytes = reply.success()?.bytes(INDEX_SIZE)?;
+            if let Some(tag) = tag {
+                let heading = format!("{} {tag}\n", Digest::of(&bytes));
+                cache.write(Shelf::Indexes, &key, &[heading.as_bytes(), &bytes]);
             }
-            _ => {
-                let tag = reply.header("etag").map(str::to_owned);
-                let bytes = reply.success()?.bytes(INDEX_SIZE)?;
-                if let Some(tag) = tag {
-                    let heading = format!("{} {tag}\n", Digest::of(&bytes));
-                    self.cache
-                        .write(Shelf::Indexes, &key, &[heading.as_bytes(), &bytes]);
-                }
-                Ok(bytes)
-            }
+            Ok(bytes)
         }
     }
 }

@@ -4,9 +4,12 @@ use std::path::PathBuf;
 
 use dunnage_syntax::{Node, Remedy};
 
-use crate::address::Address;
+use crate::address::{Address, Credentials};
 use crate::document::{self, text};
-use crate::{Access, Credentials, Result, Settings, Tls, failure};
+use crate::error::{Result, failure};
+use crate::query::Access;
+use crate::settings::Settings;
+use crate::tls::Tls;
 
 pub(crate) struct Entry {
     pub name: String,

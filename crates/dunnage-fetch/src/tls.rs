@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use dunnage_http::{Identity, Trust};
 
-use crate::{Result, failure};
+use crate::error::{Result, failure};
 
 /// Helm's `--ca-file`, `--cert-file`, `--key-file` and `--insecure-skip-tls-verify`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

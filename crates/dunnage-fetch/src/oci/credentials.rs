@@ -7,8 +7,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use dunnage_syntax::Node;
 
 use super::reference::Reference;
+use crate::address::Credentials;
 use crate::document::{self, text};
-use crate::{Credentials, Result, Settings, failure};
+use crate::error::{Result, failure};
+use crate::settings::Settings;
 
 pub(super) enum Login {
     Password(Credentials),

@@ -7,17 +7,16 @@ mod session;
 use dunnage_syntax::Node;
 use http::StatusCode;
 
-use self::reference::Reference;
-use self::session::Session;
-use crate::cache::{Digest, Shelf};
-use crate::chart::{Wanted, is_full_version};
-use crate::http::{Limit, Reply};
-use crate::{Access, Fetcher, Result, SOURCE_SIZE, document, failure};
+use self::reference::{Reference, tag_of};
+use self::session::{REPLY_SIZE, Session};
+use crate::cache::{Cache, Digest, Shelf};
+use crate::document;
+use crate::error::{Result, failure};
+use crate::http::Reply;
+use crate::query::{Access, SOURCE_SIZE, Wanted, is_full_version};
+use crate::settings::Settings;
 
-const REPLY_SIZE: Limit = Limit {
-    name: "registry reply size",
-    bytes: 8 << 20,
-};
+const MAX_LISTED_MANIFESTS: usize = 100;
 const MAX_TAG_PAGES: usize = 1000;
 const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
     application/vnd.docker.distribution.manifest.v2+json, application/vnd.docker.distribution.manifest.list.v2+json";
@@ -27,7 +26,8 @@ const CHART_TYPES: [&str; 2] = [
 ];
 
 pub(crate) fn pull(
-    fetcher: &Fetcher,
+    settings: &Settings,
+    cache: &Cache,
     reference: &str,
     wanted: &Wanted,
     access: &Access,
@@ -39,20 +39,21 @@ pub(crate) fn pull(
             "the reference has the tag {tag}, but the version {version:?} is asked for"
         )));
     }
-    pull_listed(fetcher, reference, wanted, access)
+    pull_listed(settings, cache, reference, wanted, access)
 }
 
 /// For a reference that a repository's index gave, whose tag is then the version already chosen.
 pub(crate) fn pull_listed(
-    fetcher: &Fetcher,
+    settings: &Settings,
+    cache: &Cache,
     reference: &str,
     wanted: &Wanted,
     access: &Access,
 ) -> Result<Vec<u8>> {
     let reference = Reference::parse(reference)?;
     Pull {
-        session: Session::new(fetcher, &reference, access)?,
-        fetcher,
+        session: Session::new(settings, &reference, access)?,
+        cache,
         reference: &reference,
     }
     .archive(wanted)
@@ -61,13 +62,8 @@ pub(crate) fn pull_listed(
 pub(crate) fn has_version_tag(reference: &str) -> bool {
     Reference::parse(reference)
         .ok()
-        .and_then(|it| it.tag)
+        .and_then(|reference| reference.tag)
         .is_some_and(|tag| is_full_version(&version_of(&tag)))
-}
-
-/// A tag may hold no `+`.
-fn tag_of(version: &str) -> String {
-    version.replace('+', "_")
 }
 
 fn version_of(tag: &str) -> String {
@@ -75,7 +71,7 @@ fn version_of(tag: &str) -> String {
 }
 
 struct Pull<'a> {
-    fetcher: &'a Fetcher,
+    cache: &'a Cache,
     reference: &'a Reference,
     session: Session<'a>,
 }
@@ -84,21 +80,36 @@ impl Pull<'_> {
     fn archive(&mut self, wanted: &Wanted) -> Result<Vec<u8>> {
         let reference = self.reference;
         let manifest = self.manifest(wanted)?;
-        let is_chart = |layer: &&Node| {
-            layer
-                .str_at(&["mediaType"])
-                .is_some_and(|it| CHART_TYPES.contains(&it))
-        };
-        let layer = manifest.items_at(&["layers"]).iter().find(is_chart);
+        let layer = self.chart_layer(manifest)?;
         let layer = layer.ok_or_else(|| failure(format!("{reference} is not a Helm chart")))?;
         let digest = layer.str_at(&["digest"]).and_then(Digest::parse);
         let digest = digest.ok_or_else(|| failure(format!("{reference} has no SHA-256 digest")))?;
-        self.fetcher.cache.checked(&digest, reference, || {
+        self.cache.checked(&digest, reference, || {
             let reply = self
                 .session
                 .get(&self.session.address(&format!("blobs/{digest}"))?, "*/*")?;
             reply.success()?.bytes(SOURCE_SIZE)
         })
+    }
+
+    /// An image index lists other manifests, such as the chart's and a signature's. The first chart counts.
+    fn chart_layer(&mut self, manifest: Node) -> Result<Option<Node>> {
+        let is_chart = |layer: &&Node| {
+            let media_type = layer.str_at(&["mediaType"]);
+            media_type.is_some_and(|media_type| CHART_TYPES.contains(&media_type))
+        };
+        let (mut manifest, mut pending) = (manifest, Vec::new());
+        for _ in 0..MAX_LISTED_MANIFESTS {
+            if let Some(layer) = manifest.items_at(&["layers"]).iter().find(is_chart) {
+                return Ok(Some(layer.clone()));
+            }
+            let listed = manifest.items_at(&["manifests"]).iter().rev();
+            pending.extend(listed.filter_map(|entry| Digest::parse(entry.str_at(&["digest"])?)));
+            let Some(digest) = pending.pop() else { break };
+            let name = format!("a manifest of {}", self.reference);
+            manifest = document::parse(&self.by_digest(&digest)?, &name)?;
+        }
+        Ok(None)
     }
 
     fn manifest(&mut self, wanted: &Wanted) -> Result<Node> {
@@ -125,15 +136,14 @@ impl Pull<'_> {
                 None => self.by_constraint(wanted)?,
             },
         };
-        self.fetcher
-            .cache
+        self.cache
             .write(Shelf::Blobs, &Digest::of(&bytes), &[&bytes]);
         document::parse(&bytes, &format_args!("the manifest of {reference}"))
     }
 
     fn by_digest(&mut self, digest: &Digest) -> Result<Vec<u8>> {
         let reference = self.reference;
-        self.fetcher.cache.checked(digest, reference, || {
+        self.cache.checked(digest, reference, || {
             self.download_manifest(&digest.to_string())?
                 .ok_or_else(|| failure(format!("{reference} has no {digest}")))
         })

@@ -3,7 +3,7 @@ use std::fmt;
 use dunnage_syntax::url::redacted;
 
 use crate::cache::Digest;
-use crate::{Result, failure};
+use crate::error::{Result, failure};
 
 /// `oci://host/path[:tag][@digest]`. Each part is safe to put in a URL.
 pub(super) struct Reference {
@@ -20,10 +20,10 @@ impl Reference {
             failure(format!("{:?} is not a valid OCI reference", redacted(text))).help(rule)
         };
         let is_of = |text: &str, marks: &str| {
-            text.starts_with(|it: char| it.is_ascii_alphanumeric() || "_[".contains(it))
+            text.starts_with(|first: char| first.is_ascii_alphanumeric() || "_[".contains(first))
                 && text
                     .chars()
-                    .all(|it| it.is_ascii_alphanumeric() || marks.contains(it))
+                    .all(|first| first.is_ascii_alphanumeric() || marks.contains(first))
         };
         let parts = text
             .strip_prefix("oci://")
@@ -46,7 +46,7 @@ impl Reference {
         };
         let (repository, tag) = path
             .split_once(':')
-            .map_or((path, None), |(path, tag)| (path, Some(super::tag_of(tag))));
+            .map_or((path, None), |(path, tag)| (path, Some(tag_of(tag))));
         if !repository
             .split('/')
             .all(|part| is_of(part, "._-") && part == part.to_ascii_lowercase())
@@ -74,6 +74,11 @@ impl Reference {
             "docker.io" | "index.docker.io" | "registry-1.docker.io"
         )
     }
+}
+
+/// A tag may hold no `+`.
+pub(super) fn tag_of(version: &str) -> String {
+    version.replace('+', "_")
 }
 
 /// Without the tag and the digest.

@@ -3,16 +3,22 @@
 use http::StatusCode;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::REPLY_SIZE;
 use super::credentials::{self, Login};
 use super::reference::Reference;
 use crate::address::Address;
 use crate::document::{self, text};
-use crate::http::{Client, Reply, Request};
-use crate::{Access, Fetcher, Result, failure};
+use crate::error::{Result, failure};
+use crate::http::{Client, Limit, Reply, Request};
+use crate::query::Access;
+use crate::settings::Settings;
+
+pub(super) const REPLY_SIZE: Limit = Limit {
+    name: "registry reply size",
+    bytes: 8 << 20,
+};
 
 pub(super) struct Session<'a> {
-    fetcher: &'a Fetcher,
+    settings: &'a Settings,
     reference: &'a Reference,
     access: &'a Access,
     client: Client,
@@ -22,7 +28,11 @@ pub(super) struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(fetcher: &'a Fetcher, reference: &'a Reference, access: &'a Access) -> Result<Self> {
+    pub fn new(
+        settings: &'a Settings,
+        reference: &'a Reference,
+        access: &'a Access,
+    ) -> Result<Self> {
         let scheme = if access.plain_http { "http" } else { "https" };
         let host = if reference.is_on_docker_hub() {
             "registry-1.docker.io"
@@ -31,7 +41,7 @@ impl<'a> Session<'a> {
         };
         let root = Address::parse(&format!("{scheme}://{host}/v2/{}/", reference.repository))?;
         Ok(Session {
-            fetcher,
+            settings,
             reference,
             access,
             client: Client::new(&access.tls)?,
@@ -53,7 +63,7 @@ impl<'a> Session<'a> {
         // A public chart needs no login, so a broken credential helper matters only once the registry refuses.
         let login = match &self.access.credentials {
             Some(credentials) => Ok(Some(Login::Password(credentials.clone()))),
-            None => credentials::stored(&self.fetcher.settings, self.reference),
+            None => credentials::stored(self.settings, self.reference),
         };
         let challenge = reply.header("www-authenticate").unwrap_or_default();
         self.authorization =

@@ -254,3 +254,54 @@ fn a_token_is_got_from_the_registrys_realm() {
         ["/token?scope=repository%3Acharts%2Fweb%3Apull&service=service"]
     );
 }
+
+#[test]
+fn an_image_index_is_followed_to_the_chart_and_every_digest_binds() {
+    let digest = |text: &str| format!("sha256:{}", sha256(text.as_bytes()));
+    let index = |manifests: &[&str]| {
+        let entries = manifests
+            .iter()
+            .map(|text| format!(r#"{{"digest": "{}"}}"#, digest(text)));
+        format!(
+            r#"{{"manifests": [{}]}}"#,
+            entries.collect::<Vec<_>>().join(",")
+        )
+    };
+    let manifest = |media_type: &str| {
+        format!(
+            r#"{{"layers": [{{"mediaType": "{media_type}", "digest": "{}"}}]}}"#,
+            digest("archive")
+        )
+    };
+    let chart = manifest("application/vnd.cncf.helm.chart.content.v1.tar+gzip");
+    let signature = manifest("application/vnd.in-toto+json");
+    let inner = index(&[&chart]);
+    let outer = index(&[&signature, &inner]);
+    let mut stored = vec![
+        ("1.0.0".to_owned(), outer.clone()),
+        ("2.0.0".to_owned(), index(&[&signature])),
+        ("3.0.0".to_owned(), index(&["swapped"])),
+        (digest("swapped"), chart.clone()),
+    ];
+    stored.extend(
+        [&chart, &signature, &inner, &outer, "archive"].map(|text| (digest(text), text.to_owned())),
+    );
+    let server = WebServer::start(move |request| {
+        let found = stored.iter().find(|(name, _)| request.path.ends_with(name));
+        found.map_or(WebReply::status(404), |(_, text)| {
+            WebReply::ok(text.as_str())
+        })
+    });
+    let pull = |suffix: &str| {
+        Home::new().chart(&plain(&format!("oci://{}/web{suffix}", server.host()), ""))
+    };
+    for suffix in [":1.0.0", &format!("@{}", digest(&outer))] {
+        assert_eq!(pull(suffix).unwrap(), b"archive");
+    }
+    assert_fails(pull(":2.0.0"), "is not a Helm chart");
+    assert_fails(pull(":3.0.0"), "should have the digest");
+    assert_fails(
+        pull(&format!("@{}", digest("swapped"))),
+        "should have the digest",
+    );
+}

@@ -195,15 +195,21 @@ fn only_an_exact_version_outlives_its_server() {
 }
 
 #[test]
-fn an_archive_must_have_its_digest() {
+fn a_stale_digest_in_an_index_draws_a_warning_each_time() {
     let home = Home::new();
-    let archive = publish(&home, "1.0.0");
-    home.write("site/web-1.0.0.tgz", "something else");
+    let indexed = publish(&home, "1.0.0");
+    home.write("site/web-1.0.0.tgz", "packed again");
     let server = serve(&home, None);
-    assert_fails(
-        home.chart(&web(&server.url("/charts"), "")),
-        &format!("should have the digest sha256:{}", sha256(&archive)),
-    );
+    for version in ["", "1.0.0"] {
+        let url = server.url("/charts");
+        let archive = home.fetcher().chart(&web(&url, version)).unwrap();
+        assert_eq!(archive.bytes, b"packed again");
+        let warning = said(archive.warning.unwrap());
+        assert!(
+            warning.starts_with("stale-digest") && warning.contains(&sha256(&indexed)),
+            "{warning}"
+        );
+    }
 }
 
 #[test]

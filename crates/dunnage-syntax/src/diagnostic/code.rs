@@ -96,6 +96,7 @@ codes! {
     Server = "server",
     ServerWarning = "server-warning",
     Setup = "setup",
+    StaleDigest = "stale-digest",
     StalePlan = "stale-plan",
     State = "state",
     Syntax = "syntax",

@@ -15,7 +15,7 @@ use crate::terminal::{Terminal, counted};
 /// What `--allow` can hide. The errors about an object are among them, since they are warnings in a hook that never runs.
 const WARNING_CODES: &str = "deprecated-api disabled-api dropped-field duplicate-item duplicate-key duplicate-object \
     empty-source failed-rule forbidden-field ignored-status ignored-text ineffective-patch invalid-rule invalid-value \
-    missing-field removed-api selector-mismatch unchecked-rule unknown-field unknown-hook unknown-kind \
+    missing-field removed-api selector-mismatch stale-digest unchecked-rule unknown-field unknown-hook unknown-kind \
     unknown-kube-version unknown-volume unmatched-patch unreachable values-schema wrapped-integer wrong-type";
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -66,14 +66,16 @@ pub fn run(args: &Args, terminal: &Terminal) -> Fallible<ExitCode> {
     let unused = args.allow.iter().filter(|code| {
         diagnostics
             .iter()
-            .all(|it| it.is_error() || it.code.name() != *code)
+            .all(|found| found.is_error() || found.code.name() != *code)
     });
     terminal.report(
         &unused
             .filter_map(|code| unknown_code(code))
             .collect::<Vec<_>>(),
     );
-    diagnostics.retain(|it| it.is_error() || !args.allow.iter().any(|code| code == it.code.name()));
+    diagnostics.retain(|found| {
+        found.is_error() || !args.allow.iter().any(|code| code == found.code.name())
+    });
 
     let objects = rendered.items.len();
     let errors = diagnostics
@@ -160,7 +162,7 @@ fn judge(args: &Args, rendered: &Rendered, terminal: &Terminal) -> Fallible<Vec<
 
 fn unknown_code(code: &str) -> Option<Diagnostic> {
     let known = || WARNING_CODES.split(' ');
-    if code.is_empty() || known().any(|it| it == code) {
+    if code.is_empty() || known().any(|name| name == code) {
         return None;
     }
     let mut warning = Diagnostic::warning(
