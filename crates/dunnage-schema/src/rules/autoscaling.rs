@@ -1,6 +1,7 @@
 //! Autoscalers and disruption budgets.
 
 use super::meta;
+use super::pod::resources::container_resource;
 use crate::field::Field;
 use crate::text::names::{dns_label, ensure, path_segment};
 
@@ -82,7 +83,10 @@ fn metric(metric: Field) {
         );
         reference(source.get("describedObject"));
         source.get("metric").get("name").form(path_segment);
-        source.get("container").form(dns_label);
+        if name == "ContainerResource" {
+            source.get("name").form(container_resource);
+            source.get("container").form(dns_label);
+        }
         source.get("target").if_set(|target| {
             target
                 .get("type")
