@@ -23,9 +23,9 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          # An old Ubuntu, since a binary needs the glibc that it was built with.
-          - { runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
-          - { runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
+          # A static binary runs on every distribution, and in the Alpine images of Terraform and Atlantis.
+          - { runner: ubuntu-24.04, target: x86_64-unknown-linux-musl }
+          - { runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl }
           - { runner: macos-15-intel, target: x86_64-apple-darwin }
           - { runner: macos-15, target: aarch64-apple-darwin }
           - { runner: windows-2025, target: x86_64-pc-windows-msvc }
@@ -33,12 +33,24 @@ jobs:
     timeout-minutes: 60
     env:
       NAME: dunnage-${{ matrix.target }}
+      TARGET: ${{ matrix.target }}
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
-      - run: cargo install --locked --no-track --path crates/dunnage --root "$NAME"
+      - run: rustup toolchain install 1.95 --profile minimal --target "$TARGET" && rustup default 1.95
+      - name: Compile the C dependencies against musl
+        if: runner.os == 'Linux'
+        run: |
+          sudo apt-get update
+          sudo apt-get install --yes musl-tools
+          echo "CC_${TARGET//-/_}=musl-gcc" >> "$GITHUB_ENV"
+          # GCC's outlined atomics need a symbol that only glibc has.
+          echo "CFLAGS_aarch64_unknown_linux_musl=-mno-outline-atomics" >> "$GITHUB_ENV"
+      - run: cargo install --locked --no-track --path crates/dunnage --target "$TARGET" --root "$NAME"
+      - name: Check that the binary is static
+        if: runner.os == 'Linux'
+        run: file "$NAME/bin/dunnage" | grep -E 'static(-pie|ally) linked'
       - name: Try the binary
         run: |
           echo '{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}' | "$NAME/bin/dunnage" check -
@@ -62,7 +74,12 @@ jobs:
         working-directory: sdk/python
         run: |
           python -m pip install "maturin>=1.16,<2"
-          maturin build --release --locked --out ../../dist
+          # The static binary suits both kinds of Linux wheel.
+          tags=()
+          if [ "$RUNNER_OS" = Linux ]; then
+            tags=(--compatibility manylinux2014 musllinux_1_2)
+          fi
+          maturin build --release --locked --target "$TARGET" --out ../../dist "${tags[@]}"
           python -m pip install ../../dist/*.whl
           python -c "import pulumi_dunnage"
       - uses: actions/upload-artifact@v4
