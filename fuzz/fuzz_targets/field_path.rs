@@ -6,7 +6,7 @@ use dunnage_syntax::{FieldPattern, Span, json};
 const OBJECT: &str = r#"{"spec": {"ports": [{"port": 1}, [2]], "a.b/c": null, "": "é"}}"#;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    _ = text.parse::<dunnage_engine::IgnoreRule>();
+    _ = text.parse::<dunnage_engine::object::fields::IgnoreRule>();
     for pattern in [text.parse().ok(), FieldPattern::lenient(text)]
         .into_iter()
         .flatten()

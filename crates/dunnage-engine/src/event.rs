@@ -1,16 +1,23 @@
+//! Progress, for a front end to show as it likes.
+
 use dunnage_manifest::ObjectId;
 use dunnage_render::HookEvent;
 use dunnage_syntax::Diagnostic;
+use serde::Serialize;
 
-use crate::{Action, Plan};
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Create,
+    Update,
+    Replace,
+    Delete,
+}
 
-/// Progress, for a front end to show as it likes.
 pub enum Event<'a> {
     WaitingForLock {
         holder: &'a str,
     },
-    /// This plan is about to be carried out.
-    Started(&'a Plan),
     Done {
         action: Action,
         id: &'a ObjectId,
@@ -19,9 +26,17 @@ pub enum Event<'a> {
         event: HookEvent,
         id: &'a ObjectId,
     },
-    /// What is still being waited for, and why. Sent after each look at the cluster.
+    /// These objects are still waited for, each for its reason. It is sent after each look at the cluster.
     Waiting(&'a [(ObjectId, String)]),
     Warning(Diagnostic),
 }
 
 pub type Observer<'a> = &'a (dyn Fn(Event) + Sync);
+
+/// The name that Helm gives the event, such as `pre-install`.
+pub fn event_name(event: HookEvent) -> String {
+    serde_json::to_value(event)
+        .ok()
+        .and_then(|name| name.as_str().map(Into::into))
+        .unwrap_or_default()
+}

@@ -1,12 +1,17 @@
 //! What the engine knows about particular kinds.
 
+use std::sync::LazyLock;
+
 use dunnage_cluster::Resource;
-use dunnage_manifest::{Object, ObjectId};
+use dunnage_manifest::{Object, ObjectId, split_api_version};
+use dunnage_schema::{BuiltInKind, built_in_kinds};
 use dunnage_syntax::Node;
 
 pub(crate) const RBAC: &str = "rbac.authorization.k8s.io";
 pub(crate) const ADMISSION: &str = "admissionregistration.k8s.io";
-const STORAGE: &str = "storage.k8s.io";
+pub(crate) const STORAGE: &str = "storage.k8s.io";
+
+static BUILT_IN: LazyLock<Vec<BuiltInKind>> = LazyLock::new(built_in_kinds);
 
 /// Objects go in stage by stage, and out in the opposite order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,8 +27,10 @@ pub(crate) enum Stage {
 }
 
 pub(crate) fn stage(id: &ObjectId) -> Stage {
+    if is_namespace(id) || is_crd(id) {
+        return Stage::Definitions;
+    }
     match (id.group.as_str(), id.kind.as_str()) {
-        _ if is_namespace(id) || is_crd(id) => Stage::Definitions,
         (RBAC, "RoleBinding" | "ClusterRoleBinding") => Stage::Bindings,
         ("", "Pod" | "ReplicationController") | ("apps" | "batch" | "autoscaling", _) => {
             Stage::Workloads
@@ -53,6 +60,101 @@ fn is_built_in(group: &str) -> bool {
         .is_some_and(|name| groups.contains(&name))
 }
 
+/// Whether only a CRD or an extension server could bring objects of this API version.
+pub fn is_custom(api_version: &str) -> bool {
+    let group = split_api_version(api_version).0;
+    group.contains('.')
+        && !BUILT_IN
+            .iter()
+            .any(|kind| split_api_version(kind.api_version).0 == group)
+}
+
+/// Whether the object's kind is namespaced, if it is built in or one of `crds` defines it.
+pub fn scope_of<'a>(object: &Object, mut crds: impl Iterator<Item = &'a Object>) -> Option<bool> {
+    let is_its_kind = |known: &&BuiltInKind| {
+        known.kind == object.kind() && known.api_version == object.api_version()
+    };
+    let defined = || {
+        crds.find(|crd| defines(crd, object))
+            .map(|crd| crd.text(&["spec", "scope"]) != "Cluster")
+    };
+    BUILT_IN
+        .iter()
+        .find(is_its_kind)
+        .map(|known| known.namespaced)
+        .or_else(defined)
+}
+
+/// The group and the kind that a CRD defines.
+pub(crate) fn defined_kind(crd: &Object) -> (&str, &str) {
+    (
+        crd.text(&["spec", "group"]),
+        crd.text(&["spec", "names", "kind"]),
+    )
+}
+
+pub(crate) fn defines(crd: &Object, object: &Object) -> bool {
+    defined_kind(crd) == (object.group(), object.kind())
+}
+
+/// The versions that a CRD serves.
+pub(crate) fn served_by(crd: &Object) -> impl Iterator<Item = Resource> {
+    let (group, kind) = defined_kind(crd);
+    let versions = crd.root.items_at(&["spec", "versions"]).iter();
+    versions
+        .filter(|version| version.get("served").and_then(Node::as_bool) == Some(true))
+        .map(move |version| Resource {
+            api_version: format!("{group}/{}", version.str_at(&["name"]).unwrap_or_default()),
+            kind: kind.into(),
+            plural: crd.text(&["spec", "names", "plural"]).into(),
+            namespaced: crd.text(&["spec", "scope"]) == "Namespaced",
+            has_status: version
+                .at(&["subresources", "status"])
+                .is_some_and(|status| !status.is_null()),
+        })
+}
+
+/// Whether the object does its work once, and so must be created anew to do it again.
+pub(crate) fn runs_once(object: &Object) -> bool {
+    object.is("batch", "Job") || object.is("", "Pod")
+}
+
+/// Whether the object is a Job that the cluster deletes some time after it ends.
+pub fn removes_itself(object: &Object) -> bool {
+    let ttl = object.root.at(&["spec", "ttlSecondsAfterFinished"]);
+    object.is("batch", "Job") && ttl.is_some_and(|ttl| !ttl.is_null())
+}
+
+pub(crate) fn is_claim(id: &ObjectId) -> bool {
+    id.is("", "PersistentVolumeClaim")
+}
+
+/// Whether a label selector's `matchLabels`, or a Service's selector, picks a workload's Pods.
+pub(crate) fn selects(labels: &Node, workload: &Object) -> bool {
+    let own = workload
+        .root
+        .at(&["spec", "template", "metadata", "labels"]);
+    own.is_some_and(|own| {
+        labels
+            .entries()
+            .iter()
+            .all(|(key, value)| own.get(&key.name) == Some(value))
+    })
+}
+
+/// A workload's `matchLabels`, as a request's label selector.
+pub(crate) fn pod_selector(workload: &Object) -> Option<String> {
+    let labels = workload
+        .root
+        .at(&["spec", "selector", "matchLabels"])?
+        .entries()
+        .iter();
+    let pairs: Vec<String> = labels
+        .filter_map(|(key, value)| Some(format!("{}={}", key.name, value.as_str()?)))
+        .collect();
+    (!pairs.is_empty() && !workload.namespace().is_empty()).then(|| pairs.join(","))
+}
+
 pub(crate) fn is_namespace(id: &ObjectId) -> bool {
     id.is("", "Namespace")
 }
@@ -76,12 +178,9 @@ pub(crate) fn declares_webhook_in(configuration: &Object, message: &str) -> bool
         && names.any(|name| message.contains(&format!("webhook \"{name}\"")))
 }
 
-/// Whether deleting it may destroy data that no manifest can bring back.
+/// Whether deleting the object may destroy data that no manifest can bring back.
 pub fn holds_data(id: &ObjectId) -> bool {
-    is_namespace(id)
-        || is_crd(id)
-        || id.is("", "PersistentVolumeClaim")
-        || id.is("", "PersistentVolume")
+    is_namespace(id) || is_crd(id) || is_claim(id) || id.is("", "PersistentVolume")
 }
 
 pub fn is_kept(object: &Object) -> bool {
@@ -98,21 +197,12 @@ pub(crate) fn uid(object: &Object) -> &str {
     object.text(&["metadata", "uid"])
 }
 
-pub(crate) fn resource_version(object: &Object) -> &str {
-    object.text(&["metadata", "resourceVersion"])
+pub(crate) fn generation(object: &Object) -> Option<i64> {
+    object.root.at(&["metadata", "generation"])?.as_int()
 }
 
-/// Whether it is deleted and made anew, unasked, when a field that cannot change does.
-pub(crate) fn is_disposable(live: &Object) -> bool {
-    match (live.group(), live.kind()) {
-        (RBAC, "RoleBinding" | "ClusterRoleBinding")
-        | ("batch", "Job")
-        | (STORAGE, "StorageClass") => true,
-        ("", "ConfigMap" | "Secret") => {
-            live.root.get("immutable").and_then(Node::as_bool) == Some(true)
-        }
-        _ => false,
-    }
+pub(crate) fn resource_version(object: &Object) -> &str {
+    object.text(&["metadata", "resourceVersion"])
 }
 
 pub(crate) fn namespace_id(name: &str) -> ObjectId {
@@ -160,6 +250,14 @@ pub(crate) fn namespaces() -> Resource {
 
 pub(crate) fn secrets() -> Resource {
     Resource::core("Secret", "secrets")
+}
+
+pub(crate) fn claims() -> Resource {
+    Resource::core("PersistentVolumeClaim", "persistentvolumeclaims")
+}
+
+pub(crate) fn pods() -> Resource {
+    Resource::core("Pod", "pods")
 }
 
 pub(crate) fn events() -> Resource {

@@ -2,7 +2,7 @@
 
 use std::env;
 
-use dunnage_engine::{Connection, Kubeconfigs};
+use dunnage_engine::cluster::{Connection, Kubeconfigs};
 use dunnage_plugin::expand_home;
 use dunnage_syntax::{Node, Value, json};
 

@@ -6,10 +6,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use dunnage_engine::piecemeal::{self, Rollout};
-use dunnage_engine::{Catalogs, Client, Fallible, Objects};
+use dunnage_engine::cluster::{Client, Cluster};
+use dunnage_engine::external::Rollout;
+use dunnage_engine::kinds;
+use dunnage_engine::standalone::Catalogs;
 use dunnage_manifest::{Object, ObjectId};
-use dunnage_syntax::{Code, Diagnostic, Sources};
+use dunnage_syntax::{Code, Diagnostic, Fallible, Sources};
 use tokio::sync::watch;
 
 use crate::config::Config;
@@ -26,7 +28,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 pub struct Provider {
     config: OnceCell<Config>,
     /// The last attempt to reach the cluster.
-    cluster: tokio::sync::Mutex<Option<Result<Rc<Objects>, Diagnostic>>>,
+    cluster: tokio::sync::Mutex<Option<Result<Rc<Cluster>, Diagnostic>>>,
     cancelled: watch::Sender<bool>,
     pub log: Log,
     pub sources: Arc<Sources>,
@@ -122,12 +124,12 @@ impl Provider {
     }
 
     /// Connects for work that cannot do without the cluster.
-    pub async fn cluster(&self) -> Result<Rc<Objects>, Diagnostic> {
+    pub async fn cluster(&self) -> Result<Rc<Cluster>, Diagnostic> {
         self.connect(true).await
     }
 
     /// Checks and previews can do without the cluster, since it may be one that the update has yet to make.
-    pub async fn cluster_if_reachable(&self) -> Option<Rc<Objects>> {
+    pub async fn cluster_if_reachable(&self) -> Option<Rc<Cluster>> {
         let error = match self.connect(false).await {
             Ok(objects) => return Some(objects),
             Err(error) => error,
@@ -147,7 +149,7 @@ impl Provider {
     }
 
     /// Gives `None` for a cluster whose objects are to be forgotten.
-    pub async fn cluster_unless_lost(&self, reporter: &Reporter) -> Answer<Option<Rc<Objects>>> {
+    pub async fn cluster_unless_lost(&self, reporter: &Reporter) -> Answer<Option<Rc<Cluster>>> {
         match self.connect(false).await {
             Ok(objects) => Ok(Some(objects)),
             Err(error) if self.config().forgets_unreachable => {
@@ -166,7 +168,7 @@ impl Provider {
         }
     }
 
-    async fn connect(&self, tries_again: bool) -> Result<Rc<Objects>, Diagnostic> {
+    async fn connect(&self, tries_again: bool) -> Result<Rc<Cluster>, Diagnostic> {
         let mut last = self.cluster.lock().await;
         if let Some(outcome) = last
             .as_ref()
@@ -179,14 +181,14 @@ impl Provider {
                 .config
                 .get()
                 .ok_or_else(|| Diagnostic::error(Code::Usage, "the cluster is not known yet"))?;
-            let objects = Objects::new(Client::new(&config.connection).await?);
+            let objects = Cluster::new(Client::new(&config.connection).await?);
             objects.identity().await?;
             Ok(Rc::new(objects))
         };
         last.insert(attempt.await).clone()
     }
 
-    pub fn default_namespace(&self, objects: Option<&Objects>) -> String {
+    pub fn default_namespace(&self, objects: Option<&Cluster>) -> String {
         let contexts = objects.map_or("default", |objects| {
             &objects.client().destination().namespace
         });
@@ -198,9 +200,8 @@ impl Provider {
     }
 
     /// Whether the object's kind is namespaced, if anything says so yet.
-    pub async fn scope_of(&self, object: &Object, objects: Option<&Objects>) -> Option<bool> {
-        if let Some(known) = piecemeal::scope_of(object, self.catalogs.declared_crd(object).iter())
-        {
+    pub async fn scope_of(&self, object: &Object, objects: Option<&Cluster>) -> Option<bool> {
+        if let Some(known) = kinds::scope_of(object, self.catalogs.declared_crd(object).iter()) {
             return Some(known);
         }
         Some(

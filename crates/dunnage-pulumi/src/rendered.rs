@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use dunnage_engine::piecemeal::ChartRelease;
+use dunnage_engine::external::ChartRelease;
 use dunnage_manifest::{Manifests, Object};
 use dunnage_syntax::{Diagnostic, FieldPath};
 

@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use dunnage_engine::{Event, Redactor, event_name};
+use dunnage_engine::event::{Event, event_name};
+use dunnage_engine::sensitive::Redactor;
 use dunnage_syntax::{Code, Diagnostic, Palette, Sources};
 
 use crate::remedy;

@@ -1,8 +1,9 @@
 //! Turns the engine's diagnostics into Terraform's.
 
-use dunnage_engine::{Catalogs, Fallible, Redactor};
+use dunnage_engine::sensitive::Redactor;
+use dunnage_engine::standalone::Catalogs;
 use dunnage_manifest::Object;
-use dunnage_syntax::{Code, Diagnostic, FieldPath, Palette, Sources, Step, printable};
+use dunnage_syntax::{Code, Diagnostic, Fallible, FieldPath, Palette, Sources, Step, printable};
 
 use crate::cty::Value;
 use crate::protocol::messages::{self, AttributePath, PathStep};

@@ -5,7 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use dunnage_engine::{Catalogs, Input};
+use dunnage_engine::release::Input;
+use dunnage_engine::standalone::Catalogs;
 use dunnage_manifest::{Entry, EntryKind, Files, Object};
 use dunnage_render::{
     ChartOptions, KustomizeOptions, LoadRestrictor, Local, ReleaseContext, Rendered, Request,

@@ -3,8 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use dunnage_engine::piecemeal::{self, Rollout};
-use dunnage_engine::{Checker, Objects, event_name};
+use dunnage_engine::cluster::Cluster;
+use dunnage_engine::event::event_name;
+use dunnage_engine::external;
+use dunnage_engine::external::Rollout;
+use dunnage_engine::kinds;
+use dunnage_engine::standalone::Checker;
 use dunnage_manifest::Object;
 use dunnage_render::{Hook, HookEvent, Item};
 use dunnage_syntax::walk::graft_spans;
@@ -87,7 +91,7 @@ pub async fn arrange(provider: &Provider, request: &Node) -> Result<Value, Strin
         .iter()
         .map(|entry| entry.located(default_namespace))
         .collect();
-    let places = piecemeal::arrange(&located, &mut diagnostics);
+    let places = external::arrange(&located, &mut diagnostics);
 
     let secrets = members
         .iter()
@@ -115,7 +119,7 @@ pub async fn arrange(provider: &Provider, request: &Node) -> Result<Value, Strin
         .borrow_mut()
         .extend(passed.map(|entry| (entry.index, entry.object.clone())));
 
-    let member = |place: &piecemeal::Place| {
+    let member = |place: &external::Place| {
         let after: Vec<usize> = place.after.iter().map(|&at| members[at].position).collect();
         members[place.index].describe(&after, &render)
     };
@@ -198,7 +202,7 @@ fn entries(render: &Render, request: &Node) -> Result<Vec<Entry>, String> {
 /// Finds each kind's scope, and gives `namespace` to the objects that need one and name none.
 async fn place(
     provider: &Provider,
-    objects: Option<&Objects>,
+    objects: Option<&Cluster>,
     entries: &mut [Entry],
     namespace: Option<Node>,
 ) {
@@ -229,11 +233,11 @@ fn defer(diagnostics: &mut Vec<Diagnostic>, members: &[Entry], defers_all: bool)
     let crds: Vec<&Object> = members
         .iter()
         .map(|entry| &entry.object)
-        .filter(|object| piecemeal::is_crd(&object.id()))
+        .filter(|object| kinds::is_crd(&object.id()))
         .collect();
     let is_undefined = |object: &Object| {
-        piecemeal::is_custom(object.api_version())
-            && piecemeal::scope_of(object, crds.iter().copied()).is_none()
+        kinds::is_custom(object.api_version())
+            && kinds::scope_of(object, crds.iter().copied()).is_none()
     };
     let mut deferred: HashSet<usize> = members
         .iter()
@@ -298,6 +302,7 @@ fn release(
         release: release.clone(),
         members,
         hooks,
+        takes_over: provider.config().upserts,
         default_namespace: namespace.into(),
         grace: GRACE,
     };
@@ -352,7 +357,7 @@ impl Entry {
             .paths()
             .into_iter()
             .filter(|path| path.find(&self.object.root).is_some());
-        let is_crd = piecemeal::is_crd(&self.object.id());
+        let is_crd = kinds::is_crd(&self.object.id());
         json!({
             "position": self.position,
             "after": after,
@@ -360,7 +365,7 @@ impl Entry {
             "isHook": self.hook.is_some(),
             "isPlaced": self.is_placed,
             "isNamespaced": self.scope,
-            "isKept": render.is_chart && (piecemeal::is_kept(&self.object) || (self.hook.is_some() && is_crd)),
+            "isKept": render.is_chart && (kinds::is_kept(&self.object) || (self.hook.is_some() && is_crd)),
             // Hooks need their namespaces and CRDs.
             "precedesHooks": self.hook.is_none() && after.is_empty() && (is_crd || self.object.is("", "Namespace")),
         })

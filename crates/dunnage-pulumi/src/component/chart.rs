@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use dunnage_engine::Objects;
-use dunnage_engine::piecemeal::{Capabilities, ChartRelease};
+use dunnage_engine::cluster::Cluster;
+use dunnage_engine::external::{Capabilities, ChartRelease};
 use dunnage_manifest::Object;
 use dunnage_render::{
     Access, ChartOptions, Credentials, Local, PostRenderer, ReleaseContext, Rendered, Request, Tls,
@@ -25,7 +25,7 @@ use crate::taint::{
 pub async fn render(
     provider: &Provider,
     inputs: &Props,
-    objects: Option<&Objects>,
+    objects: Option<&Cluster>,
     default_namespace: &str,
 ) -> Render {
     let outcome = async {
@@ -167,7 +167,7 @@ impl Job {
         let is_named = !self.names.iter().any(Node::has_unknown);
         let is_known = is_named && !self.values.iter().any(|values| values.root.has_unknown());
         let plain = |values: &Props| with_stand_in(&values.root, STAND_INS[0]);
-        let rendered = release.settle(&self.capabilities, |outlook| self.render(outlook, plain));
+        let rendered = release.settle(&self.capabilities, |context| self.render(context, plain));
         let secrets = self.values.iter().flat_map(Props::secret_texts).collect();
         let mut render = Render {
             secrets,
@@ -201,7 +201,7 @@ impl Job {
             };
         }
         let objects = objects_of(&rendered).unwrap_or_default();
-        let mut outlook = release.outlook(&self.capabilities);
+        let mut context = release.context(&self.capabilities);
         let without_secrets = self
             .values
             .iter()
@@ -213,14 +213,14 @@ impl Job {
                         STAND_INS[0],
                     )
                 };
-                objects_of(&self.render(&outlook, other)).unwrap_or_default()
+                objects_of(&self.render(&context, other)).unwrap_or_default()
             });
         let with_other_stand_ins = (!is_known).then(|| {
-            [outlook.name, outlook.namespace] = self
+            [context.name, context.namespace] = self
                 .names
                 .each_ref()
                 .map(|name| name.as_str().unwrap_or(STAND_INS[1]).to_owned());
-            objects_of(&self.render(&outlook, |values| with_stand_in(&values.root, STAND_INS[1])))
+            objects_of(&self.render(&context, |values| with_stand_in(&values.root, STAND_INS[1])))
                 .unwrap_or_default()
         });
         for (index, object) in objects.iter().enumerate() {
@@ -250,11 +250,11 @@ impl Job {
         }
     }
 
-    fn render(&self, outlook: &ReleaseContext, values: impl Fn(&Props) -> Node) -> Rendered {
+    fn render(&self, context: &ReleaseContext, values: impl Fn(&Props) -> Node) -> Rendered {
         let mut request = self.request.clone();
         request.chart.value_trees = self.values.iter().map(values).collect();
         let mut rendered =
-            dunnage_render::render(&Local::default(), &self.sources, &request, outlook);
+            dunnage_render::render(&Local::default(), &self.sources, &request, context);
         if !rendered.has_chart
             && !rendered
                 .diagnostics

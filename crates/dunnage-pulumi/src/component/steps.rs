@@ -7,8 +7,9 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use dunnage_engine::piecemeal::{Rollout, Uninstall};
-use dunnage_engine::{State, Waiting};
+use dunnage_engine::external::{Rollout, Uninstall};
+use dunnage_engine::object::wait::Waiting;
+use dunnage_engine::release::State;
 use dunnage_syntax::{FieldPath, Node};
 
 use crate::object::{changes, is_elsewhere, response, stamp};
@@ -152,11 +153,7 @@ async fn take(
     };
     let step = async {
         match is_first(urn) {
-            true => {
-                rollout
-                    .begin(&objects, owner, provider.config().upserts, waiting)
-                    .await
-            }
+            true => rollout.begin(&objects, owner, waiting).await,
             false => rollout.finish(&objects, owner, waiting).await,
         }
     };
@@ -204,8 +201,8 @@ pub async fn delete(provider: &Provider, request: DeleteRequest) -> Answer<()> {
     };
     let step = async {
         match is_first(&request.urn) {
-            true => uninstall.finish(objects.client(), waiting).await,
-            false => uninstall.begin(objects.client(), waiting).await,
+            true => uninstall.finish(&objects, waiting).await,
+            false => uninstall.begin(&objects, waiting).await,
         }
     };
     Ok(provider

@@ -1,6 +1,6 @@
 //! Which object a resource stands for.
 
-use dunnage_engine::Objects;
+use dunnage_engine::cluster::Cluster;
 use dunnage_manifest::Object;
 use dunnage_syntax::Diagnostic;
 
@@ -34,7 +34,7 @@ impl<'a> Address<'a> {
     pub async fn get(
         &self,
         provider: &Provider,
-        objects: &Objects,
+        objects: &Cluster,
     ) -> Result<Option<Object>, Diagnostic> {
         let default = provider.default_namespace(Some(objects));
         let namespace = if self.namespace.is_empty() {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dunnage_engine::Propagation;
+use dunnage_engine::cluster::Propagation;
 use dunnage_manifest::Object;
 use dunnage_syntax::{Code, Diagnostic, FieldPath};
 

@@ -1,6 +1,6 @@
 //! Completes a resource's inputs, and finds what is wrong with them.
 
-use dunnage_engine::Checker;
+use dunnage_engine::standalone::Checker;
 use dunnage_manifest::Object;
 use dunnage_render::Item;
 use dunnage_syntax::{Node, Value, has_errors};

@@ -1,6 +1,7 @@
 //! The annotation `pulumi.com/waitFor`.
 
-use dunnage_engine::{Readiness, unmet_condition};
+use dunnage_engine::object::condition::unmet_condition;
+use dunnage_engine::object::readiness::Readiness;
 use dunnage_manifest::Object;
 use jsonpath_rust::JsonPath;
 use serde_json::Value;

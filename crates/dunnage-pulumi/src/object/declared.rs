@@ -1,6 +1,7 @@
 //! A resource's inputs, read as an object.
 
-use dunnage_engine::{Manifest, Objects};
+use dunnage_engine::cluster::Cluster;
+use dunnage_engine::standalone::Manifest;
 use dunnage_manifest::Object;
 use dunnage_syntax::walk::graft_spans;
 
@@ -61,7 +62,7 @@ impl<'a> Declared<'a> {
     /// The manifest for an object that does not exist yet, or that is at `address`.
     pub fn manifest(
         &self,
-        objects: &Objects,
+        objects: &Cluster,
         address: Option<&Address>,
         ignored: &[String],
     ) -> Manifest {

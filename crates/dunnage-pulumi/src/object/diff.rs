@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use dunnage_engine::{Objects, Preview, fill, piecemeal};
+use dunnage_engine::cluster::Cluster;
+use dunnage_engine::kinds;
+use dunnage_engine::standalone::{self, Preview, fill};
 use dunnage_manifest::Object;
 use dunnage_syntax::{FieldPath, Map, Node, Step, Value};
 
@@ -112,7 +114,7 @@ impl Declared<'_> {
     }
 
     /// Whether it is now another object. What is unknown is taken to stay, so that no preview shows a false delete.
-    fn has_moved(&self, address: &Address, old: &Props, objects: Option<&Objects>) -> bool {
+    fn has_moved(&self, address: &Address, old: &Props, objects: Option<&Cluster>) -> bool {
         let is_unknown = |field| self.object.root.is_unknown_at(&["metadata", field]);
         let is_renamed = match self.object.name() {
             _ if is_unknown("name") || is_unknown("generateName") => false,
@@ -149,7 +151,7 @@ impl Declared<'_> {
 
     async fn ask(
         &self,
-        objects: &Objects,
+        objects: &Cluster,
         address: &Address<'_>,
         old: &Props,
         adopts: bool,
@@ -165,8 +167,7 @@ impl Declared<'_> {
         manifest.adopts = adopts && manifest.is_new_to(&live);
         manifest.force_conflicts = true;
         Some(
-            match objects
-                .preview(&manifest, Some(&live), &self.provider.catalogs)
+            match standalone::preview(objects, &manifest, Some(&live), &self.provider.catalogs)
                 .await
                 .ok()?
             {
@@ -175,8 +176,7 @@ impl Declared<'_> {
                 }
                 // Only the user can say that data may go, and a custom object may stand for a database.
                 Preview::Immutable { .. }
-                    if !piecemeal::holds_data(&live.id())
-                        && !piecemeal::is_custom(live.api_version()) =>
+                    if !kinds::holds_data(&live.id()) && !kinds::is_custom(live.api_version()) =>
                 {
                     Outcome::Replace
                 }
@@ -194,7 +194,7 @@ fn exposed(state: &Props, inputs: &Props) -> Vec<FieldPath> {
 }
 
 fn is_same(live: &Object, after: &Object) -> bool {
-    dunnage_engine::diff(live, after, false).is_empty()
+    dunnage_engine::object::diff::diff(live, after, false).is_empty()
 }
 
 /// Where two sets of inputs differ, in value or in what is secret. No path leads into a secret.

@@ -1,5 +1,6 @@
 //! Refreshes, imports, and `get`.
 
+use dunnage_engine::standalone;
 use dunnage_manifest::Object;
 use dunnage_syntax::Node;
 
@@ -44,8 +45,7 @@ pub async fn read(provider: &Provider, request: ReadRequest) -> Answer<Found> {
     };
     let inputs = if declared.inputs.root.get("metadata").is_some() {
         let manifest = declared.manifest(&objects, Some(&address), &[]);
-        let mut root = objects
-            .drift(&manifest, &live)
+        let mut root = standalone::drift(&objects, &manifest, &live)
             .await
             .map_err(|errors| reporter.describe(&errors))?;
         if declared.object.name().is_empty() {

@@ -2,9 +2,13 @@
 
 use std::time::Duration;
 
-use dunnage_engine::{Fallible, Objects, Readiness, Waiting, piecemeal, readiness};
+use dunnage_engine::cluster::Cluster;
+use dunnage_engine::kinds;
+use dunnage_engine::object::readiness::{Readiness, readiness};
+use dunnage_engine::object::wait::Waiting;
+use dunnage_engine::standalone;
 use dunnage_manifest::Object;
-use dunnage_syntax::{Code, Diagnostic};
+use dunnage_syntax::{Code, Diagnostic, Fallible};
 
 use tokio::time::Instant;
 
@@ -28,7 +32,7 @@ impl Declared<'_> {
     /// Gives the object as it was when it became ready.
     pub(super) async fn wait(
         &self,
-        objects: &Objects,
+        objects: &Cluster,
         live: &Object,
         timeout: Duration,
     ) -> Fallible<Object> {
@@ -40,14 +44,14 @@ impl Declared<'_> {
         let outcome = if annotations.skips_wait {
             Ok(live.clone())
         } else if !annotations.conditions.is_empty() {
-            objects
-                .wait(
-                    live,
-                    Some(&|object| test(&annotations.conditions, object)),
-                    waiting,
-                )
-                .await
-        } else if piecemeal::is_custom(live.api_version())
+            standalone::wait(
+                objects,
+                live,
+                Some(&|object| test(&annotations.conditions, object)),
+                waiting,
+            )
+            .await
+        } else if kinds::is_custom(live.api_version())
             && !self.provider.config().awaits_custom_kinds
         {
             Ok(live.clone())
@@ -62,9 +66,9 @@ impl Declared<'_> {
                 "" => Readiness::Pending("it has no token".into()),
                 _ => Readiness::Ready,
             };
-            objects.wait(live, Some(&test), waiting).await
+            standalone::wait(objects, live, Some(&test), waiting).await
         } else {
-            objects.wait(live, None, waiting).await
+            standalone::wait(objects, live, None, waiting).await
         };
         outcome.map_err(|errors| {
             errors
@@ -78,7 +82,7 @@ impl Declared<'_> {
     /// shows it by a finalizer.
     async fn wait_for_address(
         &self,
-        objects: &Objects,
+        objects: &Cluster,
         live: &Object,
         waiting: Waiting<'_>,
     ) -> Fallible<Object> {
@@ -96,7 +100,7 @@ impl Declared<'_> {
                 false => Readiness::Pending("it has no address".into()),
             }
         };
-        let live = objects.wait(live, Some(&test), waiting).await?;
+        let live = standalone::wait(objects, live, Some(&test), waiting).await?;
         if !has_address(&live) {
             let message = format!(
                 "{} has no address, and no controller has claimed it",

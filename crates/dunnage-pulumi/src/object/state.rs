@@ -1,6 +1,7 @@
 //! What a stack remembers of a resource, besides its inputs.
 
-use dunnage_engine::{Objects, piecemeal};
+use dunnage_engine::cluster::Cluster;
+use dunnage_engine::kinds;
 use dunnage_manifest::Object;
 use dunnage_syntax::{FieldPath, Map, Node};
 
@@ -23,7 +24,7 @@ const LEFT_OUT: [&[&str]; 2] = [
 ];
 
 /// Marks a state as ours, and as being on this cluster.
-pub async fn stamp(state: &mut Node, objects: Option<&Objects>) {
+pub async fn stamp(state: &mut Node, objects: Option<&Cluster>) {
     let mut stamp = Map::from_iter([("format", FORMAT)]);
     if let Some(cluster) = identity(objects).await {
         stamp.insert("cluster", cluster);
@@ -31,12 +32,12 @@ pub async fn stamp(state: &mut Node, objects: Option<&Objects>) {
     state.set_at(&[STAMP], stamp);
 }
 
-async fn identity(objects: Option<&Objects>) -> Option<&str> {
+async fn identity(objects: Option<&Cluster>) -> Option<&str> {
     objects?.identity().await.ok().flatten()
 }
 
 /// Whether the resource is known to be on another cluster. Fails on a state that only a later version can read.
-pub async fn is_elsewhere(state: &Props, objects: Option<&Objects>) -> Answer<bool> {
+pub async fn is_elsewhere(state: &Props, objects: Option<&Cluster>) -> Answer<bool> {
     if let Some(format) = state
         .root
         .at(&[STAMP, "format"])
@@ -61,16 +62,16 @@ pub fn is_foreign(state: &Props) -> bool {
 }
 
 /// Whether the state says that the object is on this very cluster.
-pub async fn is_here(state: &Props, objects: &Objects) -> bool {
+pub async fn is_here(state: &Props, objects: &Cluster) -> bool {
     state.root.str_at(&[STAMP, "cluster"]).is_some()
         && state.root.str_at(&[STAMP, "cluster"]) == identity(Some(objects)).await
 }
 
 /// The outputs for an object. Whatever is secret in the inputs is secret in them.
-pub async fn outputs(live: &Object, inputs: &Props, objects: Option<&Objects>) -> Props {
+pub async fn outputs(live: &Object, inputs: &Props, objects: Option<&Cluster>) -> Props {
     let mut root = live.root.clone();
     LEFT_OUT.iter().for_each(|keys| _ = root.remove_at(keys));
-    if piecemeal::is_crd(&live.id()) {
+    if kinds::is_crd(&live.id()) {
         // Pulumi writes the whole state at every step, and these are often most of it. The inputs have them.
         let versions = root
             .at_mut(&["spec", "versions"])

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use dunnage_engine::{
-    Fallible, Manifest, Objects, Preview, Propagation, Waiting, Written, piecemeal,
-};
+use dunnage_engine::cluster::{Cluster, Propagation};
+use dunnage_engine::kinds;
+use dunnage_engine::object::wait::Waiting;
+use dunnage_engine::standalone::{self, Manifest, Preview, Written};
 use dunnage_manifest::Object;
-use dunnage_syntax::{Code, Diagnostic, Node, Remedy, Value};
+use dunnage_syntax::{Code, Diagnostic, Fallible, Node, Remedy, Value};
 
 use super::address::{Address, id_of};
 use super::annotations::Annotations;
@@ -99,7 +100,7 @@ pub async fn update(provider: &Provider, request: UpdateRequest) -> Answer<Retur
         {
             Some(live) => {
                 manifest.adopts = manifest.is_new_to(&live);
-                objects.update(&manifest, &live, GRACE.min(timeout)).await
+                standalone::update(&objects, &manifest, &live, GRACE.min(timeout)).await
             }
             None => declared.create(&objects, manifest, timeout).await,
         }
@@ -167,7 +168,12 @@ pub async fn delete(provider: &Provider, request: DeleteRequest) -> Answer<()> {
         observer: &observer,
     };
     let waiting = Some(waiting).filter(|_| !annotations.skips_wait);
-    let deletion = objects.delete(&live, annotations.propagation.unwrap_or(usual), waiting);
+    let deletion = standalone::delete(
+        &objects,
+        &live,
+        annotations.propagation.unwrap_or(usual),
+        waiting,
+    );
     Ok(provider
         .until_cancelled(LAST_WRITE, deletion)
         .await
@@ -177,11 +183,11 @@ pub async fn delete(provider: &Provider, request: DeleteRequest) -> Answer<()> {
 impl Declared<'_> {
     async fn create(
         &self,
-        objects: &Objects,
+        objects: &Cluster,
         mut manifest: Manifest,
         timeout: Duration,
     ) -> Fallible<Written> {
-        let errors = match objects.create(&manifest, GRACE.min(timeout)).await {
+        let errors = match standalone::create(objects, &manifest, GRACE.min(timeout)).await {
             Err(errors)
                 if self.provider.config().upserts
                     && errors.iter().all(|error| error.code == Code::Exists) =>
@@ -200,9 +206,9 @@ impl Declared<'_> {
             )
             .await?;
         manifest.adopts = true;
-        let written = objects
-            .update(&manifest, &live.ok_or(errors)?, GRACE.min(timeout))
-            .await?;
+        let written =
+            standalone::update(objects, &manifest, &live.ok_or(errors)?, GRACE.min(timeout))
+                .await?;
         self.provider
             .seen
             .borrow_mut()
@@ -214,7 +220,7 @@ impl Declared<'_> {
     /// Waits for what was written. If that fails, the stack must still remember the object.
     async fn conclude(
         &self,
-        objects: &Objects,
+        objects: &Cluster,
         written: Written,
         timeout: Duration,
     ) -> Answer<Found> {
@@ -241,7 +247,7 @@ impl Declared<'_> {
     }
 
     /// The manifest's object, in the namespace that it will be in, as far as that is known.
-    async fn placed(&self, manifest: &Manifest, objects: Option<&Objects>) -> Object {
+    async fn placed(&self, manifest: &Manifest, objects: Option<&Cluster>) -> Object {
         let mut object = manifest.object.clone();
         let is_unset = object
             .root
@@ -332,20 +338,17 @@ impl Declared<'_> {
     /// What the server would make of the manifest, if it can say yet.
     async fn try_out(
         &self,
-        objects: &Objects,
+        objects: &Cluster,
         manifest: &Manifest,
         live: Option<&Object>,
     ) -> Fallible<Option<Object>> {
-        match objects
-            .preview(manifest, live, &self.provider.catalogs)
-            .await?
-        {
+        match standalone::preview(objects, manifest, live, &self.provider.catalogs).await? {
             Preview::Accepted { after, warnings } => {
                 self.reporter.warn(&warnings).await;
                 Ok(Some(after))
             }
             Preview::Immutable { errors, .. } => {
-                let loss = if piecemeal::holds_data(&manifest.object.id()) {
+                let loss = if kinds::holds_data(&manifest.object.id()) {
                     ", with its data,"
                 } else {
                     ""

@@ -97,6 +97,7 @@ codes! {
     ServerWarning = "server-warning",
     Setup = "setup",
     StaleDigest = "stale-digest",
+    SkippedHook = "skipped-hook",
     StalePlan = "stale-plan",
     State = "state",
     Syntax = "syntax",

@@ -1,8 +1,8 @@
 //! `kubernetes_resource` and `kubernetes_resources`: objects as the cluster has them.
 
-use dunnage_engine::{Fallible, Filter, Objects, Resource};
+use dunnage_engine::cluster::{Cluster, Filter, Resource};
 use dunnage_manifest::Object;
-use dunnage_syntax::{Code, Diagnostic};
+use dunnage_syntax::{Code, Diagnostic, Fallible};
 
 use crate::arguments::Argument;
 use crate::cty::{Type, Value};
@@ -158,7 +158,7 @@ async fn read_many(call: &Call<'_>, config: &Value) -> Fallible<Value> {
     Ok(config.clone().with("objects", Value::Tuple(objects)))
 }
 
-async fn served(cluster: &Objects, arguments: &Argument<'_>) -> Result<Resource, Diagnostic> {
+async fn served(cluster: &Cluster, arguments: &Argument<'_>) -> Result<Resource, Diagnostic> {
     let [api_version, kind] =
         ["api_version", "kind"].map(|name| arguments.get(name).text().unwrap_or_default());
     let resource = cluster
@@ -171,7 +171,7 @@ async fn served(cluster: &Objects, arguments: &Argument<'_>) -> Result<Resource,
     })
 }
 
-async fn padded(call: &Call<'_>, cluster: &Objects, object: &Object) -> Result<Value, Diagnostic> {
+async fn padded(call: &Call<'_>, cluster: &Cluster, object: &Object) -> Result<Value, Diagnostic> {
     Ok(Value::from_node(
         &call
             .catalogs()

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use dunnage_engine::Fallible;
 use dunnage_manifest::Object;
 use dunnage_render::{ApiVersions, ReleaseContext};
-use dunnage_syntax::{Code, Diagnostic, has_errors};
+use dunnage_syntax::{Code, Diagnostic, Fallible, has_errors};
 
 use crate::arguments::Argument;
 use crate::cty::{self, MAX_NESTING, Type, Value};

@@ -2,9 +2,12 @@
 
 use std::time::Duration;
 
-use dunnage_engine::{Event, Fallible, Objects, Propagation, Waiting, Written};
+use dunnage_engine::cluster::{Cluster, Propagation};
+use dunnage_engine::event::Event;
+use dunnage_engine::object::wait::Waiting;
+use dunnage_engine::standalone::{self, Written};
 use dunnage_manifest::Object;
-use dunnage_syntax::Code;
+use dunnage_syntax::{Code, Fallible};
 use tokio::time::{Instant, sleep};
 
 use super::arguments::Arguments;
@@ -46,8 +49,13 @@ pub async fn apply(
     if planned.is_null() {
         let waiting = waiting(Arguments::read(&prior.value.to_node())?.timeouts.delete);
         if let Some(live) = live {
-            call.unless_stopped(cluster.delete(&live, Propagation::Background, Some(waiting)))
-                .await?;
+            call.unless_stopped(standalone::delete(
+                cluster,
+                &live,
+                Propagation::Background,
+                Some(waiting),
+            ))
+            .await?;
         }
         return Ok(Instance::ABSENT);
     }
@@ -98,7 +106,7 @@ pub async fn apply(
         );
         let test = |object: &Object| arguments.wait.test(object);
         match call
-            .unless_stopped(cluster.wait(&live, Some(&test), waiting(left)))
+            .unless_stopped(standalone::wait(cluster, &live, Some(&test), waiting(left)))
             .await
         {
             Ok(ready) => live = ready,
@@ -130,7 +138,7 @@ fn waiting(timeout: Duration) -> Waiting<'static> {
 
 struct Write<'a> {
     call: &'a Call<'a>,
-    cluster: &'a Objects,
+    cluster: &'a Cluster,
     arguments: &'a Arguments,
     deadline: Instant,
 }
@@ -163,10 +171,9 @@ impl Write<'_> {
         );
         let grace = self.deadline.saturating_duration_since(Instant::now());
         if let Some(live) = &live {
-            return cluster.update(&manifest, live, grace).await;
+            return standalone::update(cluster, &manifest, live, grace).await;
         }
-        cluster
-            .create(&manifest, grace)
+        standalone::create(cluster, &manifest, grace)
             .await
             .map_err(|mut errors| {
                 let namespace = Some(named.namespace())

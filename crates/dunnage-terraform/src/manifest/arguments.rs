@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use dunnage_engine::{Catalogs, Manifest, Objects};
+use dunnage_engine::cluster::Cluster;
+use dunnage_engine::standalone::{Catalogs, Manifest};
 use dunnage_manifest::Object;
 use dunnage_schema::Catalog;
 use dunnage_syntax::{Code, Diagnostic, FieldPath, FieldPattern, Node};
@@ -203,7 +204,7 @@ impl Arguments {
     pub fn to_manifest(
         &self,
         object: Object,
-        cluster: &Objects,
+        cluster: &Cluster,
         home: Option<&str>,
         adopts: bool,
     ) -> Manifest {

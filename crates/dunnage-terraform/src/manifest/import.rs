@@ -1,6 +1,6 @@
 //! Finds an object by its import id or its identity.
 
-use dunnage_engine::Fallible;
+use dunnage_syntax::Fallible;
 use dunnage_syntax::{Code, Diagnostic};
 
 use super::arguments::Arguments;

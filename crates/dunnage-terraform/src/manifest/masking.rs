@@ -3,7 +3,7 @@
 //! A mask stands in for each. Under `ignore_changes` Terraform hands the stored value back as the wanted one, so a
 //! mask that is about to be sent means the live value.
 
-use dunnage_engine::fill;
+use dunnage_engine::standalone::fill;
 use dunnage_manifest::Object;
 use dunnage_syntax::{FieldPath, FieldPattern, Map, Node, Step};
 

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use dunnage_engine::Catalogs;
+use dunnage_engine::standalone::Catalogs;
 use dunnage_manifest::Object;
 use dunnage_schema::Catalog;
 use dunnage_syntax::Node;

@@ -1,11 +1,12 @@
 //! Decides between nothing, an update and a replacement, and finds what the server would refuse.
 
-use dunnage_engine::{
-    Catalogs, Checker, Fallible, Objects, Preview, diff, fill, is_replacement_likely,
-};
+use dunnage_engine::cluster::Cluster;
+use dunnage_engine::object::diff::diff;
+use dunnage_engine::object::replace::{ReplacePolicy, is_replacement_likely};
+use dunnage_engine::standalone::{self, Catalogs, Checker, Preview, fill};
 use dunnage_manifest::Object;
 use dunnage_render::Item;
-use dunnage_syntax::{Code, Diagnostic, FieldPath, Node, has_errors};
+use dunnage_syntax::{Code, Diagnostic, Fallible, FieldPath, Node, has_errors};
 
 use super::arguments::Arguments;
 use super::memo::{LastApplier, Memo};
@@ -81,7 +82,7 @@ pub async fn plan(call: &Call<'_>, prior: &Instance, config: &Value) -> Fallible
 
 struct Planner<'a> {
     call: &'a Call<'a>,
-    cluster: Option<&'a Objects>,
+    cluster: Option<&'a Cluster>,
     arguments: &'a Arguments,
     /// Whether every argument is known.
     is_known: bool,
@@ -96,9 +97,8 @@ impl Planner<'_> {
             return Ok(());
         };
         let manifest = self.arguments.to_manifest(object, cluster, None, false);
-        if let Preview::Accepted { warnings, .. } | Preview::Untried(warnings) = cluster
-            .preview(&manifest, None, self.call.catalogs())
-            .await?
+        if let Preview::Accepted { warnings, .. } | Preview::Untried(warnings) =
+            standalone::preview(cluster, &manifest, None, self.call.catalogs()).await?
         {
             self.call.report(warnings);
         }
@@ -182,12 +182,10 @@ impl Planner<'_> {
             Some(live.namespace()),
             memo.last_applier == LastApplier::Another,
         );
-        match cluster
-            .preview(&manifest, Some(&live), self.call.catalogs())
-            .await
-        {
-            Ok(Preview::Immutable { is_disposable, .. })
-                if is_disposable || self.arguments.allows_replacement =>
+        match standalone::preview(cluster, &manifest, Some(&live), self.call.catalogs()).await {
+            Ok(Preview::Immutable { .. })
+                if ReplacePolicy::Disposable.permits(&live)
+                    || self.arguments.allows_replacement =>
             {
                 Ok(true)
             }

@@ -1,9 +1,11 @@
 //! Brings a state up to date.
 
-use dunnage_engine::{Fallible, Manifest, Objects, applied_part};
+use dunnage_engine::cluster::Cluster;
+use dunnage_engine::object::fields::applied_part;
+use dunnage_engine::standalone::{self, Manifest};
 use dunnage_manifest::Object;
 use dunnage_schema::Catalog;
-use dunnage_syntax::Node;
+use dunnage_syntax::{Fallible, Node};
 
 use super::arguments::Arguments;
 use super::masking::{Screen, unmasked};
@@ -70,7 +72,7 @@ pub async fn read(call: &Call<'_>, state: Instance) -> Fallible<Instance> {
 /// The object that a state stands for.
 pub(super) async fn find(
     call: &Call<'_>,
-    cluster: &Objects,
+    cluster: &Cluster,
     state: &Value,
     memo: &Memo,
 ) -> Fallible<Option<Object>> {
@@ -93,7 +95,7 @@ pub(super) async fn find(
 
 /// The manifest as it was sent, and the same with its drifted values. Neither has a write-only value.
 async fn drift(
-    cluster: &Objects,
+    cluster: &Cluster,
     arguments: &Arguments,
     memo: &Memo,
     catalog: &Catalog,
@@ -106,18 +108,18 @@ async fn drift(
         .for_each(|outline| write_only::merge(&mut sent.root, &outline.extract(&live.root)));
     let mut before = sent.root.clone();
     let manifest = arguments.to_manifest(sent, cluster, Some(live.namespace()), false);
-    let mut after = cluster.drift(&manifest, live).await?;
+    let mut after = standalone::drift(cluster, &manifest, live).await?;
     if after != before && memo.last_applier != LastApplier::Dunnage {
         // A migration or an import changes nothing, so what only the earlier tool set waits for the next update.
-        after = cluster
-            .drift(
-                &Manifest {
-                    manager: ONLOOKER.into(),
-                    ..manifest
-                },
-                live,
-            )
-            .await?;
+        after = standalone::drift(
+            cluster,
+            &Manifest {
+                manager: ONLOOKER.into(),
+                ..manifest
+            },
+            live,
+        )
+        .await?;
     }
     if let Some(outline) = &memo.write_only {
         outline.remove(&mut before);

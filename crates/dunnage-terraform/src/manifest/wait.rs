@@ -1,6 +1,7 @@
 //! The `wait` block, and `wait_for` before it.
 
-use dunnage_engine::{Readiness, readiness, unmet_condition};
+use dunnage_engine::object::condition::unmet_condition;
+use dunnage_engine::object::readiness::{Readiness, readiness};
 use dunnage_manifest::Object;
 use dunnage_syntax::{Diagnostic, FieldPattern, json, regex::compile};
 use regex::Regex;

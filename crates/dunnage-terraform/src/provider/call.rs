@@ -3,7 +3,9 @@
 use std::cell::RefCell;
 use std::sync::{Arc, OnceLock};
 
-use dunnage_engine::{Catalogs, Client, Fallible, Objects};
+use dunnage_engine::cluster::{Client, Cluster};
+use dunnage_engine::standalone::Catalogs;
+use dunnage_syntax::Fallible;
 use dunnage_syntax::{Code, Diagnostic, Node, Remedy, Sources};
 
 use tokio::sync::{OnceCell, SetOnce};
@@ -13,7 +15,7 @@ use super::settings::Target;
 #[derive(Default)]
 pub struct Provider {
     target: OnceLock<Target>,
-    cluster: OnceCell<Objects>,
+    cluster: OnceCell<Cluster>,
     /// Why the cluster was out of reach for the first plan. Each try takes a while.
     absence: OnceCell<Option<Diagnostic>>,
     catalogs: Catalogs,
@@ -52,11 +54,11 @@ impl<'a> Call<'a> {
     }
 
     /// Gives `None` while a setting is unknown.
-    pub async fn cluster(&self) -> Result<Option<&'a Objects>, Diagnostic> {
+    pub async fn cluster(&self) -> Result<Option<&'a Cluster>, Diagnostic> {
         match self.provider.target.get() {
             Some(Target::Unknown) => Ok(None),
             Some(Target::Known(connection)) => {
-                let connect = async || Client::new(connection).await.map(Objects::new);
+                let connect = async || Client::new(connection).await.map(Cluster::new);
                 self.provider.cluster.get_or_try_init(connect).await.map(Some)
             }
             Some(Target::Unset) | None => Err(Diagnostic::error(Code::Usage, "the provider's settings name no cluster")
@@ -64,7 +66,7 @@ impl<'a> Call<'a> {
         }
     }
 
-    pub async fn known_cluster(&self) -> Result<&'a Objects, Diagnostic> {
+    pub async fn known_cluster(&self) -> Result<&'a Cluster, Diagnostic> {
         self.cluster().await?.ok_or_else(|| {
             Diagnostic::error(Code::Usage, "the cluster cannot be read, since the provider's settings are not known yet")
                 .help("apply what they come from first; a data source waits for that if its `depends_on` names it")
@@ -72,7 +74,7 @@ impl<'a> Call<'a> {
     }
 
     /// The cluster, for a plan that can do without. One that is out of reach may be made by this very run.
-    pub async fn cluster_if_up(&self) -> Result<Option<&'a Objects>, Diagnostic> {
+    pub async fn cluster_if_up(&self) -> Result<Option<&'a Cluster>, Diagnostic> {
         let try_once = async || {
             let reach = async {
                 let Some(cluster) = self.cluster().await? else {
@@ -100,13 +102,13 @@ impl<'a> Call<'a> {
         let Some(Target::Known(connection)) = self.provider.target.get() else {
             return false;
         };
-        matches!(&connection.kubeconfigs, dunnage_engine::Kubeconfigs::Files(paths) if paths.iter().any(|path| !path.exists()))
+        matches!(&connection.kubeconfigs, dunnage_engine::cluster::Kubeconfigs::Files(paths) if paths.iter().any(|path| !path.exists()))
     }
 
     /// Whether `remembered` is the identity of another cluster, where `what` then counts as absent.
     pub async fn is_elsewhere(
         &self,
-        cluster: &Objects,
+        cluster: &Cluster,
         remembered: Option<&str>,
         what: &str,
     ) -> Fallible<bool> {

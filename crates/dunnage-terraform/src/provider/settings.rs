@@ -3,7 +3,7 @@
 use std::env;
 use std::path::PathBuf;
 
-use dunnage_engine::{Connection, Exec, Kubeconfigs, Overrides};
+use dunnage_engine::cluster::{Connection, Exec, Kubeconfigs, Overrides};
 use dunnage_plugin::expand_home;
 use dunnage_syntax::{Code, Diagnostic, Node};
 

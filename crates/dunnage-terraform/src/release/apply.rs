@@ -2,7 +2,10 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use dunnage_engine::{Event, Fallible, Goal, Objects, Patience, Plan, Release};
+use dunnage_engine::cluster::Cluster;
+use dunnage_engine::event::Event;
+use dunnage_engine::release::{self, ApplyOptions, Goal, Plan, Release, WaitOptions};
+use dunnage_syntax::Fallible;
 use dunnage_syntax::{Code, Diagnostic};
 
 use super::arguments::{Arguments, apply_options};
@@ -49,7 +52,7 @@ pub async fn apply(
         Undisclosed::of(&arguments.recipe),
     );
     let goal = Goal::Deploy(reading.input.clone(), arguments.options.clone());
-    if let Err(errors) = run_apply(call, &release, &goal, arguments.patience).await {
+    if let Err(errors) = run_apply(call, &release, &goal, arguments.wait).await {
         conceal_blamed(call, &arguments.recipe, &errors);
         call.report(errors);
         // After a failed creation there is no state, since Terraform would taint it and then destroy the release.
@@ -62,8 +65,7 @@ pub async fn apply(
         ));
     }
     // The release is complete, so nothing may fail now. The next refresh mends a revision that cannot be read.
-    let revision = release
-        .summary()
+    let revision = release::summary(&release)
         .await
         .ok()
         .flatten()
@@ -89,8 +91,8 @@ pub async fn apply(
     ))
 }
 
-async fn destroy(call: &Call<'_>, cluster: &Objects, state: &Value, memo: &Memo) -> Fallible<()> {
-    let (release, (options, patience)) = (
+async fn destroy(call: &Call<'_>, cluster: &Cluster, state: &Value, memo: &Memo) -> Fallible<()> {
+    let (release, (options, wait)) = (
         release_of(cluster, state)?,
         apply_options(&state.to_node())?,
     );
@@ -100,7 +102,7 @@ async fn destroy(call: &Call<'_>, cluster: &Objects, state: &Value, memo: &Memo)
     {
         return Ok(());
     }
-    let plan = match run_apply(call, &release, &Goal::Destroy(options), patience).await {
+    let plan = match run_apply(call, &release, &Goal::Destroy(options), wait).await {
         Err(errors) if errors.iter().all(|error| error.code == Code::NoRelease) => return Ok(()),
         outcome => outcome?,
     };
@@ -127,7 +129,7 @@ async fn run_apply(
     call: &Call<'_>,
     release: &Release,
     goal: &Goal,
-    patience: Patience,
+    wait: WaitOptions,
 ) -> Fallible<Plan> {
     let warnings = Mutex::new(Vec::new());
     let observer = |event: Event| {
@@ -138,9 +140,13 @@ async fn run_apply(
                 .push(warning);
         }
     };
-    let outcome = release
-        .apply(goal, None, patience, &observer, call.stopped())
-        .await;
+    let options = ApplyOptions {
+        approved: None,
+        wait,
+        on_start: &|_| (),
+        observer: &observer,
+    };
+    let outcome = release::apply(release, goal, options, call.stopped()).await;
     call.report(
         warnings
             .into_inner()

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use dunnage_engine::{Options, Patience, Selector};
+use dunnage_engine::object::selector::Selector;
+use dunnage_engine::release::{Options, WaitOptions};
 use dunnage_syntax::{Diagnostic, Node};
 
 use crate::arguments::Argument;
@@ -29,7 +30,7 @@ pub fn schema() -> Block {
         flag("create_namespace", "Create the release's namespace if it is missing."),
         flag("adopt", "Take over objects that exist outside the release."),
         flag("force_conflicts", "Take fields that another manager has set."),
-        texts("replace", "Objects, as KIND/NAME, that may be deleted and created anew if they cannot be updated."),
+        texts("replace", "Cluster, as KIND/NAME, that may be deleted and created anew if they cannot be updated."),
         texts("ignore_fields", "Fields that are set at creation only, such as Deployment/web:spec.replicas."),
         flag("delete_data", "Allow Namespaces, CRDs, volumes and claims to be deleted."),
         flag("no_hooks", "Run none of a chart's hooks."),
@@ -62,12 +63,12 @@ pub fn identity_schema() -> Block {
 pub struct Arguments {
     pub recipe: Recipe,
     pub options: Options,
-    pub patience: Patience,
+    pub wait: WaitOptions,
 }
 
 impl Arguments {
     pub fn read(values: &Node) -> Result<Arguments, Diagnostic> {
-        let (options, patience) = apply_options(values)?;
+        let (options, wait) = apply_options(values)?;
         let namespace = Argument::root(values).get("namespace");
         if namespace.node.as_str() == Some("") {
             return Err(namespace
@@ -77,7 +78,7 @@ impl Arguments {
         Ok(Arguments {
             recipe: Recipe::read(values)?,
             options,
-            patience,
+            wait,
         })
     }
 
@@ -92,7 +93,7 @@ impl Arguments {
 }
 
 /// Reads all that a destroy needs. An imported state has no sources.
-pub fn apply_options(values: &Node) -> Result<(Options, Patience), Diagnostic> {
+pub fn apply_options(values: &Node) -> Result<(Options, WaitOptions), Diagnostic> {
     let arguments = Argument::root(values);
     let one_object = |text: &str| {
         let selector: Selector = text.parse()?;
@@ -115,7 +116,7 @@ pub fn apply_options(values: &Node) -> Result<(Options, Patience), Diagnostic> {
     let wait = arguments.get("wait").node.as_bool().unwrap_or(true);
     Ok((
         options,
-        Patience {
+        WaitOptions {
             wait,
             timeout: arguments.get("timeout").duration(DEFAULT_TIMEOUT)?,
         },

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use dunnage_engine::Plan;
+use dunnage_engine::release::Plan;
 use dunnage_syntax::Diagnostic;
 use serde::{Deserialize, Serialize};
 

@@ -1,10 +1,11 @@
 //! Plans a release. What the cluster says goes into a warning and never into a known value, since Terraform plans
 //! again before it applies, and the two plans must agree. `files_digest` turns that rule to use.
 
-use dunnage_engine::piecemeal::is_custom;
-use dunnage_engine::{Fallible, Goal, Objects, Plan, Release, State, describe_plan};
+use dunnage_engine::cluster::Cluster;
+use dunnage_engine::kinds::is_custom;
+use dunnage_engine::release::{self, Goal, Plan, Release, State, describe};
 use dunnage_render::check::check_offline;
-use dunnage_syntax::{Code, Diagnostic, Node, Palette, Severity, has_errors};
+use dunnage_syntax::{Code, Diagnostic, Fallible, Node, Severity, has_errors, printable};
 
 use super::arguments::{Arguments, apply_options};
 use super::disclosure::{Undisclosed, conceal_blamed};
@@ -108,7 +109,7 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    async fn online(&self, cluster: &Objects) -> Fallible<Outlook> {
+    async fn online(&self, cluster: &Cluster) -> Fallible<Outlook> {
         let (call, recipe) = (self.call, &self.arguments.recipe);
         let (release, memo) = (
             release_of(cluster, self.planned)?,
@@ -121,12 +122,11 @@ impl Planner<'_> {
             refuse_if_complete(summary.as_ref(), self.arguments)?;
         }
         let reading = recipe.open(call);
-        let mut plan = match release
-            .plan(&Goal::Deploy(
-                reading.input.clone(),
-                self.arguments.options.clone(),
-            ))
-            .await
+        let mut plan = match release::plan(
+            &release,
+            &Goal::Deploy(reading.input.clone(), self.arguments.options.clone()),
+        )
+        .await
         {
             Ok(plan) => plan,
             Err(errors) => {
@@ -281,8 +281,7 @@ async fn show_destruction(call: &Call<'_>, prior: &Instance) -> Option<()> {
     {
         return None;
     }
-    let plan = release
-        .plan(&Goal::Destroy(apply_options(&state).ok()?.0))
+    let plan = release::plan(&release, &Goal::Destroy(apply_options(&state).ok()?.0))
         .await
         .ok()?;
     announce(
@@ -306,17 +305,9 @@ fn announce(call: &Call, values: &Node, what: &str, text: &str) {
 
 /// Terraform wraps every line that does not start with a space.
 fn indented(release: &Release, plan: &Plan) -> String {
-    let text = describe_plan(release, plan, Palette::Plain);
-    text.lines()
-        .map(|line| {
-            format!(
-                "  {}\n",
-                if line.starts_with('=') {
-                    line.replace("--delete-data", "`delete_data = true`")
-                } else {
-                    line.into()
-                }
-            )
-        })
+    let lines = describe(release, plan, "`delete_data = true`");
+    lines
+        .iter()
+        .map(|(_, line)| format!("  {}\n", printable(line)))
         .collect()
 }

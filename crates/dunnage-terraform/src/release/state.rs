@@ -1,6 +1,8 @@
 //! Finds the release that a state stands for.
 
-use dunnage_engine::{Fallible, Objects, Release, State, Summary};
+use dunnage_engine::cluster::Cluster;
+use dunnage_engine::release::{self, Release, State, Summary};
+use dunnage_syntax::Fallible;
 use dunnage_syntax::{Code, Diagnostic};
 use serde::{Deserialize, Serialize};
 
@@ -74,7 +76,7 @@ pub async fn read(call: &Call<'_>, state: Instance) -> Fallible<Instance> {
     ))
 }
 
-pub fn release_of(cluster: &Objects, value: &Value) -> Result<Release, Diagnostic> {
+pub fn release_of(cluster: &Cluster, value: &Value) -> Result<Release, Diagnostic> {
     let namespace = value.get("namespace").as_str();
     Release::new(
         cluster.client().clone(),
@@ -85,15 +87,14 @@ pub fn release_of(cluster: &Objects, value: &Value) -> Result<Release, Diagnosti
 
 /// A record that a destroy has left, for the sake of data that stays, is no release.
 pub async fn living(release: &Release) -> Result<Option<Summary>, Diagnostic> {
-    Ok(release
-        .summary()
+    Ok(release::summary(release)
         .await?
         .filter(|summary| summary.state != State::Destroyed))
 }
 
 pub async fn is_elsewhere(
     call: &Call<'_>,
-    cluster: &Objects,
+    cluster: &Cluster,
     release: &Release,
     memo: &Memo,
 ) -> Fallible<bool> {

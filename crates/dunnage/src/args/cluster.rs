@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use dunnage_engine::{Client, Connection, Kubeconfigs};
+use dunnage_engine::cluster::{Client, Connection, Kubeconfigs};
 use dunnage_syntax::Diagnostic;
 
 #[derive(clap::Args)]

@@ -1,7 +1,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use dunnage_engine::{Goal, IgnoreRule, Input, Options, Patience, Release, Selector};
+use dunnage_engine::object::fields::IgnoreRule;
+use dunnage_engine::object::selector::Selector;
+use dunnage_engine::release::{Goal, Input, Options, Release, WaitOptions};
 use dunnage_render::Local;
 use dunnage_syntax::{Diagnostic, Sources};
 
@@ -115,8 +117,8 @@ pub struct TimeoutArgs {
 }
 
 impl TimeoutArgs {
-    pub fn patience(&self, wait: bool) -> Patience {
-        Patience {
+    pub fn wait_options(&self, wait: bool) -> WaitOptions {
+        WaitOptions {
             wait,
             timeout: self.timeout,
         }

@@ -1,6 +1,7 @@
 //! `apply` and `destroy`, which differ only in their goal.
 
-use dunnage_engine::{Event, Fallible, Goal, Patience, Plan, Release};
+use dunnage_engine::release::{self, ApplyOptions, Goal, Plan, Release, WaitOptions};
+use dunnage_syntax::Fallible;
 use dunnage_syntax::{Code, Diagnostic, printable};
 
 use crate::args::{DeployArgs, ReleaseArgs, RemovalArgs, TimeoutArgs};
@@ -41,10 +42,10 @@ struct RunArgs {
 
 pub async fn apply(args: &ApplyArgs, terminal: &Terminal) -> Fallible<()> {
     let goal = args.deploy.goal(terminal.sources());
-    let (plan, done) = reach(
+    let (plan, done) = run_apply(
         &goal,
         &args.run,
-        args.run.timeout.patience(!args.no_wait),
+        args.run.timeout.wait_options(!args.no_wait),
         terminal,
     )
     .await?;
@@ -52,17 +53,17 @@ pub async fn apply(args: &ApplyArgs, terminal: &Terminal) -> Fallible<()> {
         return Ok(());
     }
     terminal.print(&format!("Applied: {done}.\n"))?;
-    plan.notes()
+    plan.notes
         .iter()
         .try_for_each(|note| terminal.print(&format!("\n{}\n", printable(note.trim_end()))))
 }
 
 pub async fn destroy(args: &DestroyArgs, terminal: &Terminal) -> Fallible<()> {
     let goal = Goal::Destroy(args.removal.options());
-    let (_, done) = reach(
+    let (_, done) = run_apply(
         &goal,
         &args.run,
-        args.run.timeout.patience(!args.no_wait),
+        args.run.timeout.wait_options(!args.no_wait),
         terminal,
     )
     .await?;
@@ -70,10 +71,10 @@ pub async fn destroy(args: &DestroyArgs, terminal: &Terminal) -> Fallible<()> {
 }
 
 /// Gives the plan that was carried out, and a tally of what was done.
-async fn reach(
+async fn run_apply(
     goal: &Goal,
     args: &RunArgs,
-    patience: Patience,
+    wait: WaitOptions,
     terminal: &Terminal,
 ) -> Fallible<(Plan, String)> {
     if !args.yes && !terminal.can_ask() {
@@ -89,32 +90,39 @@ async fn reach(
         Some(approve(&release, goal, terminal).await?)
     };
     let progress = Progress::new(terminal);
-    let observer = |event: Event| {
-        if let Event::Started(plan) = &event {
-            progress.clear();
-            if approved.is_none() {
-                // The work is worth finishing even if nobody reads the plan.
-                _ = terminal.show_plan(&release, plan);
-            }
+    let on_start = |plan: &Plan| {
+        progress.clear();
+        if approved.is_none() {
+            // The work is worth finishing even if nobody reads the plan.
+            _ = terminal.show_plan(&release, plan);
         }
-        progress.show(event);
+        progress.start(plan.changes.len());
+    };
+    let options = ApplyOptions {
+        approved: approved.as_ref(),
+        wait,
+        on_start: &on_start,
+        observer: &|event| progress.show(event),
     };
     let outcome = progress
-        .during(release.apply(goal, approved.as_ref(), patience, &observer, interruption()))
+        .during(release::apply(&release, goal, options, interruption()))
         .await;
     let done = progress.tally();
     match outcome {
         Ok(plan) => Ok((plan, done.unwrap_or_default())),
         Err(errors) => {
-            done.into_iter()
-                .for_each(|done| terminal.note(&format!("Stopped with {done}.")));
+            if let Some(done) = done {
+                terminal.note(&format!("Stopped with {done}."));
+            }
             Err(errors)
         }
     }
 }
 
 async fn approve(release: &Release, goal: &Goal, terminal: &Terminal) -> Fallible<Plan> {
-    let plan = Progress::new(terminal).during(release.plan(goal)).await?;
+    let plan = Progress::new(terminal)
+        .during(release::plan(release, goal))
+        .await?;
     terminal.show_plan(release, &plan)?;
     if plan.has_changes() && !terminal.ask("Go ahead?") {
         return Err(Diagnostic::error(

@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use dunnage_engine::{Fallible, check_on_cluster};
+use dunnage_engine::cluster::{Cluster, check_on_cluster};
 use dunnage_render::check::check_offline;
 use dunnage_render::{Rendered, Request};
 use dunnage_schema::KubeVersion;
-use dunnage_syntax::{Code, Diagnostic, sarif, spelling};
+use dunnage_syntax::{Code, Diagnostic, Fallible, sarif, spelling};
 use serde_json::json;
 
 use super::online;
@@ -141,7 +141,13 @@ fn judge(args: &Args, rendered: &Rendered, terminal: &Terminal) -> Fallible<Vec<
                 .namespace
                 .as_deref()
                 .unwrap_or(&client.destination().namespace);
-            Ok(check_on_cluster(&client, &rendered.items, &crds.items, namespace).await?)
+            Ok(check_on_cluster(
+                &Cluster::new(client.clone()),
+                &rendered.items,
+                &crds.items,
+                namespace,
+            )
+            .await?)
         })?
     } else {
         let version = args

@@ -1,10 +1,13 @@
 //! The commands that deal with records alone.
 
-use dunnage_engine::{Fallible, MemberStatus, Readiness, Summary};
+use dunnage_engine::object::readiness::Readiness;
+use dunnage_engine::object::wait::Waiting;
+use dunnage_engine::release::{self, Loss, MemberStatus, Summary};
+use dunnage_syntax::{Code, Diagnostic, Fallible};
 use serde_json::{Value, json};
 
 use crate::args::{ClusterArgs, Format, ReleaseArgs, TimeoutArgs};
-use crate::terminal::{Progress, Terminal, table};
+use crate::terminal::{Progress, Terminal, counted, table};
 
 #[derive(clap::Args)]
 pub struct ListArgs {
@@ -32,8 +35,8 @@ pub struct StatusArgs {
 
 #[derive(clap::Args)]
 pub struct ForgetArgs {
-    /// Accepted as for `destroy`; `forget` never asks
-    #[arg(short, long, hide = true)]
+    /// Do not ask, even on a terminal
+    #[arg(short, long)]
     yes: bool,
     #[command(flatten)]
     timeout: TimeoutArgs,
@@ -48,9 +51,7 @@ pub async fn list(args: &ListArgs, terminal: &Terminal) -> Fallible<()> {
         .as_deref()
         .unwrap_or(&client.destination().namespace);
     let (mut releases, mut errors) = (Vec::new(), Vec::new());
-    for found in
-        dunnage_engine::list(&client, if args.all_namespaces { "" } else { namespace }).await?
-    {
+    for found in release::list(&client, (!args.all_namespaces).then_some(namespace)).await? {
         match found {
             Ok(summary) => releases.push(summary),
             Err(error) => errors.push(error),
@@ -74,7 +75,7 @@ pub async fn list(args: &ListArgs, terminal: &Terminal) -> Fallible<()> {
 }
 
 pub async fn status(args: &StatusArgs, terminal: &Terminal) -> Fallible<()> {
-    let status = args.release.connect().await?.status().await?;
+    let status = release::status(&args.release.connect().await?).await?;
     let members = status
         .members
         .iter()
@@ -101,13 +102,44 @@ pub async fn status(args: &StatusArgs, terminal: &Terminal) -> Fallible<()> {
 
 pub async fn forget(args: &ForgetArgs, terminal: &Terminal) -> Fallible<()> {
     let (release, progress) = (args.release.connect().await?, Progress::new(terminal));
-    release
-        .forget(args.timeout.patience(true), &|event| progress.show(event))
-        .await?;
+    terminal.note(&describe_loss(
+        release.name(),
+        release::loss(&release).await?,
+    ));
+    if !args.yes && terminal.can_ask() && !terminal.ask("Forget it?") {
+        return Err(Diagnostic::error(Code::Declined, "the release was not forgotten").into());
+    }
+    let waiting = Waiting {
+        timeout: args.timeout.wait_options(true).timeout,
+        observer: &|event| progress.show(event),
+    };
+    release::forget(&release, waiting).await?;
     terminal.print(&format!(
         "Forgot release {:?}. Its objects stay; `apply --adopt` takes them back.\n",
         release.name()
     ))
+}
+
+fn describe_loss(name: &str, loss: Option<Loss>) -> String {
+    let Some(loss) = loss else {
+        return format!(
+            "The record of release {name:?} cannot be read. All that it holds is lost with it."
+        );
+    };
+    let mut text = format!(
+        "These are lost with the record of release {name:?}:\n  the list of its {}, which nothing will prune or destroy",
+        counted(loss.objects, "object")
+    );
+    if loss.has_generated_values {
+        text += "\n  its generated passwords and keys, apart from the copies in live objects";
+    }
+    if loss.delete_hooks > 0 {
+        text += &format!(
+            "\n  its {}, which will not run",
+            counted(loss.delete_hooks, "delete hook")
+        );
+    }
+    text
 }
 
 fn summaries(releases: &[Summary]) -> String {

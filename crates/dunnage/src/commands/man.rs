@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::CommandFactory;
-use dunnage_engine::Fallible;
+use dunnage_syntax::Fallible;
 use dunnage_syntax::{Code, Diagnostic, printable};
 
 use crate::args::Cli;

@@ -11,7 +11,7 @@ pub mod setup;
 use std::process::ExitCode;
 
 use clap::CommandFactory;
-use dunnage_engine::Fallible;
+use dunnage_syntax::Fallible;
 use dunnage_syntax::{Code, Diagnostic};
 
 use crate::STACK_BYTES;

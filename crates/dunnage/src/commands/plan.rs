@@ -1,7 +1,9 @@
 use std::process::ExitCode;
 
-use dunnage_engine::{Fallible, Hold, Plan, Release};
+use dunnage_engine::object::deletion::RetainReason;
+use dunnage_engine::release::{self, Plan, Release};
 use dunnage_syntax::Diagnostic;
+use dunnage_syntax::Fallible;
 use serde_json::{Value, json};
 
 use super::online;
@@ -29,7 +31,9 @@ pub fn run(args: &Args, terminal: &Terminal) -> Fallible<ExitCode> {
         let release = args.release.connect().await?;
         let goal = args.deploy.goal(terminal.sources());
         Ok((
-            Progress::new(terminal).during(release.plan(&goal)).await?,
+            Progress::new(terminal)
+                .during(release::plan(&release, &goal))
+                .await?,
             release,
         ))
     });
@@ -62,21 +66,31 @@ fn to_json(
         let fields = change.fields.iter().map(|field| {
             json!({"path": field.path.to_string(), "before": field.before, "after": field.after, "masked": field.is_masked})
         });
-        json!({"action": change.action, "object": change.object, "adopted": change.is_adopted, "fields": Value::from_iter(fields)})
+        let claims = change.cascade.claims.iter().map(|claim| json!({"namespace": claim.namespace, "name": claim.name}));
+        json!({
+            "action": change.action,
+            "object": change.object,
+            "adopted": change.is_adopted,
+            "fields": Value::from_iter(fields),
+            "cascade": {"claims": Value::from_iter(claims), "counts": change.cascade.counts},
+        })
     });
     let retained = plan.retained.iter().map(|retained| {
-        let reason = match retained.hold {
-            Hold::Data => "data",
-            Hold::KeepPolicy => "keep-policy",
-            Hold::Holds(_) => "in-use",
-            Hold::ApiDown => "api-down",
+        let reason = match retained.reason {
+            RetainReason::Data { .. } => "data",
+            RetainReason::KeepPolicy => "keep-policy",
+            RetainReason::NotOurs
+            | RetainReason::ProtectedDependent(_)
+            | RetainReason::HoldsRecord => "in-use",
+            RetainReason::Unreadable(_) => "unreadable",
+            RetainReason::ApiDown => "api-down",
         };
         json!({"object": retained.object, "reason": reason})
     });
     let hooks = plan
         .hooks
         .iter()
-        .map(|hook| json!({"event": hook.event, "object": hook.object}));
+        .map(|hook| json!({"event": hook.event, "object": hook.object, "deletes": hook.deletions}));
     json!({
         "release": release.map(|release| {
             let cluster = release.client().destination();

@@ -1,4 +1,4 @@
-use dunnage_engine::Fallible;
+use dunnage_syntax::Fallible;
 use dunnage_syntax::{Map, Node, has_errors, json, yaml};
 
 use crate::args::{OfflineArgs, SourceArgs};

@@ -1,5 +1,6 @@
 //! All input and output. Results go to standard output; progress and diagnostics go to standard error.
 
+mod plan;
 mod progress;
 
 use std::io::{self, ErrorKind, IsTerminal, Write};
@@ -7,9 +8,9 @@ use std::sync::Arc;
 
 use anstream::stream::RawStream;
 use anstream::{AutoStream, ColorChoice};
-use dunnage_engine::{Fallible, Plan, Release, describe_plan};
+use dunnage_engine::release::{Plan, Release};
 use dunnage_syntax::url::redacted_if_url;
-use dunnage_syntax::{Code, Diagnostic, Palette, Report, Sources, json, printable};
+use dunnage_syntax::{Code, Diagnostic, Fallible, Palette, Report, Sources, json, printable};
 pub use progress::Progress;
 
 pub struct Terminal {
@@ -91,7 +92,7 @@ impl Terminal {
 
     pub fn show_plan(&self, release: &Release, plan: &Plan) -> Fallible<()> {
         self.report(&plan.warnings);
-        self.print(&describe_plan(release, plan, palette(io::stdout())))
+        self.print(&plan::painted(release, plan, palette(io::stdout())))
     }
 
     pub fn can_ask(&self) -> bool {

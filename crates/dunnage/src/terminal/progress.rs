@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use dunnage_engine::{Action, Event};
+use dunnage_engine::event::{Action, Event, event_name};
 use dunnage_syntax::printable;
 use indicatif::{ProgressBar, ProgressStyle};
 use tokio::time::timeout;
@@ -69,6 +69,13 @@ impl Progress<'_> {
             .for_each(ProgressBar::finish_and_clear);
     }
 
+    /// Begins to count a plan's changes.
+    pub fn start(&self, changes: usize) {
+        let mut state = self.state();
+        state.has_started = true;
+        state.bar = bar(changes);
+    }
+
     pub fn show(&self, event: Event) {
         let mut state = self.state();
         match event {
@@ -76,10 +83,6 @@ impl Progress<'_> {
                 &state,
                 &format!("waiting for the release's lock, held by {holder}"),
             ),
-            Event::Started(plan) => {
-                state.has_started = true;
-                state.bar = bar(plan.changes.len());
-            }
             Event::Done { action, id } => {
                 state.done.push(action);
                 let deed = DEEDS
@@ -98,10 +101,7 @@ impl Progress<'_> {
                 state.hooks += 1;
                 self.log(
                     &state,
-                    &format!(
-                        "running the {} hook {id}",
-                        dunnage_engine::event_name(event)
-                    ),
+                    &format!("running the {} hook {id}", event_name(event)),
                 );
             }
             Event::Waiting(waits) => {

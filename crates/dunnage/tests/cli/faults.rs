@@ -249,7 +249,7 @@ fn a_second_apply_waits_for_the_first() {
             .to_owned()
     };
     eventually("the lock is old", || {
-        renewal().split(' ').nth(1).unwrap().parse::<u32>().unwrap() > 17_000
+        renewal().split(' ').nth(1).unwrap().parse::<u32>().unwrap() > 32_000
     });
     assert_eq!(it.members(), ["first"]);
     it.kubectl(&["set", "image", "deployment/web", "main=web:1"]);
@@ -275,7 +275,7 @@ fn a_holder_that_cannot_renew_stops_writing() {
     });
     it.objects(&[deployment("web", "never-ready", "")])
         .apply(&[])
-        .fails(&["lost the lock", "could not be renewed for 10 s"]);
+        .fails(&["lost the lock", "could not be renewed for 25 s"]);
     it.kubeconfig = it.cluster.kubeconfig().into();
     it.objects(&generation(1, 2)).settle(&[]);
     assert!(it.members() == names(1, 2) && !it.has("deployment/web"));

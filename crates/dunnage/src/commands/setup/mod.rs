@@ -3,7 +3,7 @@
 mod pulumi;
 mod terraform;
 
-use dunnage_engine::Fallible;
+use dunnage_syntax::Fallible;
 
 use crate::terminal::Terminal;
 

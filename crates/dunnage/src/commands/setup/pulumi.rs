@@ -1,4 +1,4 @@
-use dunnage_engine::Fallible;
+use dunnage_syntax::Fallible;
 
 use crate::terminal::Terminal;
 

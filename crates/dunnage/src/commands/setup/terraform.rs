@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use dunnage_engine::Fallible;
+use dunnage_syntax::Fallible;
 use dunnage_terraform::{SOURCE, install};
 
 use crate::terminal::Terminal;

@@ -1,0 +1,12 @@
+//! A cluster's client, with what has been learnt of the cluster.
+
+mod handle;
+pub(crate) mod schemas;
+mod view;
+
+pub use dunnage_cluster::{
+    Client, Connection, Exec, Kubeconfigs, Overrides, Propagation, Resource,
+};
+pub use handle::{Cluster, Filter};
+pub use schemas::check_on_cluster;
+pub(crate) use view::ClusterView;

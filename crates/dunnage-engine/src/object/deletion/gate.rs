@@ -1,0 +1,169 @@
+//! Joins the survey to the rules, and carries out the deletions that they allow.
+
+use std::collections::HashSet;
+
+use dunnage_cluster::{Client, Error, Mode, Propagation, Resource};
+use dunnage_manifest::{Object, ObjectId};
+use dunnage_syntax::Fallible;
+
+use super::rules::{Cascade, DataPolicy, Purpose, RetainReason, Rules};
+use super::survey::Survey;
+use crate::kinds;
+use crate::object::marks::ReleaseId;
+use crate::object::wait::{Awaited, Until, Waiter};
+
+pub(crate) struct Gate<'a> {
+    rules: Rules<'a>,
+    survey: Survey<'a>,
+}
+
+/// A deletion that the gate has allowed.
+#[derive(Clone)]
+pub(crate) struct Deletion {
+    resource: Resource,
+    live: Object,
+    propagation: Propagation,
+    cascade: Cascade,
+    /// These Pods are deleted after their StatefulSet has orphaned them.
+    stranded_pods: Vec<Object>,
+}
+
+impl<'a> Gate<'a> {
+    /// `staying` holds the desired objects, which no deletion may take along.
+    pub(crate) fn new(
+        client: &'a Client,
+        release: Option<&'a ReleaseId>,
+        data: DataPolicy,
+        staying: &'a HashSet<ObjectId>,
+    ) -> Gate<'a> {
+        Gate {
+            rules: Rules {
+                release,
+                data,
+                staying,
+            },
+            survey: Survey::new(client),
+        }
+    }
+
+    /// Says whether an object like this one could be deleted at all. It reads nothing, so it suits one that is yet to be created.
+    pub(crate) fn foresee(&self, object: &Object, purpose: Purpose) -> Result<(), RetainReason> {
+        self.rules.judge_object(object, purpose)
+    }
+
+    /// The outer error is a cluster that cannot be reached.
+    pub(crate) async fn ask(
+        &self,
+        resource: &Resource,
+        live: &Object,
+        purpose: Purpose<'_>,
+    ) -> Result<Result<Deletion, RetainReason>, Error> {
+        if let Err(reason) = self.rules.judge_object(live, purpose) {
+            return Ok(Err(reason));
+        }
+        let (propagation, dependents) = match purpose {
+            // The successor adopts the Pods and the claims.
+            Purpose::Replace(successor) if live.is("apps", "StatefulSet") => (
+                Propagation::Orphan,
+                self.survey.stranded_pods(live, successor).await?,
+            ),
+            // Nothing can stop a deletion that has begun.
+            _ if kinds::is_terminating(live) => (Propagation::Background, Ok(Vec::new())),
+            _ => (Propagation::Background, self.survey.dependents(live).await?),
+        };
+        Ok(self
+            .rules
+            .judge_dependents(live, purpose, &dependents)
+            .map(|cascade| Deletion {
+                resource: resource.clone(),
+                live: live.clone(),
+                propagation,
+                cascade,
+                stranded_pods: dependents
+                    .ok()
+                    .filter(|_| propagation == Propagation::Orphan)
+                    .unwrap_or_default(),
+            }))
+    }
+
+    /// Allows the deletion of an object that is a resource of its own, since the user has removed that very resource.
+    pub(crate) fn for_removed_resource(
+        resource: &Resource,
+        live: &Object,
+        propagation: Propagation,
+    ) -> Deletion {
+        let (resource, live) = (resource.clone(), live.clone());
+        Deletion {
+            resource,
+            live,
+            propagation,
+            cascade: Cascade::default(),
+            stranded_pods: Vec::new(),
+        }
+    }
+}
+
+impl Deletion {
+    pub(crate) fn resource(&self) -> &Resource {
+        &self.resource
+    }
+
+    pub(crate) fn live(&self) -> &Object {
+        &self.live
+    }
+
+    pub(crate) fn cascade(&self) -> &Cascade {
+        &self.cascade
+    }
+
+    /// Deletes this very object, and no later one of its name. Says whether it is gone already.
+    pub(crate) async fn send(&self, client: &Client, mode: Mode) -> Result<bool, Error> {
+        delete(client, &self.resource, &self.live, self.propagation, mode).await
+    }
+
+    /// Deletes the object, and waits until its name is free.
+    pub(crate) async fn complete(&self, client: &Client, waiter: &Waiter<'_>) -> Fallible<()> {
+        if !self.send(client, Mode::Write).await? {
+            waiter
+                .wait(&mut [Awaited::of_live(&self.resource, &self.live, Until::Gone)])
+                .await?;
+        }
+        for pod in &self.stranded_pods {
+            delete(
+                client,
+                &kinds::pods(),
+                pod,
+                Propagation::Background,
+                Mode::Write,
+            )
+            .await?;
+        }
+        Ok(())
+    }
+}
+
+async fn delete(
+    client: &Client,
+    resource: &Resource,
+    live: &Object,
+    propagation: Propagation,
+    mode: Mode,
+) -> Result<bool, Error> {
+    let (id, uid) = (&live.id(), kinds::uid(live));
+    // A deletion that has begun keeps its own propagation: asking anew could turn orphaning into a cascade.
+    if kinds::is_terminating(live) {
+        return Ok(false);
+    }
+    match client
+        .send(&resource.delete(id, ("uid", uid), propagation, mode))
+        .await
+    {
+        Ok(reply) => Ok(reply.body.str_at(&["kind"]) == Some("Status")),
+        Err(error) if error.has_code(404) => Ok(true),
+        Err(error) if error.has_code(409) => Ok(client
+            .get(resource, id)
+            .await?
+            .is_none_or(|live| kinds::uid(&live) != uid)),
+        Err(error) => Err(error),
+    }
+}

@@ -1,0 +1,140 @@
+//! Finds out how a Job or a Pod ended, once it is gone. Its end is observed, and never inferred.
+
+use std::time::Duration;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD_NO_PAD;
+use dunnage_cluster::{Client, Error, Resource};
+use dunnage_manifest::Object;
+use dunnage_syntax::{Map, Node, json};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use tokio::time::sleep;
+
+use super::readiness::{Readiness, ending};
+use crate::kinds;
+
+/// A controller records its events a moment after it acts.
+const PAUSES_FOR_EVENTS: [Duration; 4] = [
+    Duration::ZERO,
+    Duration::from_millis(250),
+    Duration::from_secs(1),
+    Duration::from_secs(2),
+];
+
+/// What is remembered of a Job that removes itself, so that it stays done until its manifest changes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct JobRun {
+    /// The digest of the manifest that ran.
+    digest: String,
+    uid: String,
+    pub succeeded: bool,
+}
+
+impl JobRun {
+    /// There is nothing to remember of any other object.
+    pub fn of(manifest: &Object, live: &Object) -> Option<JobRun> {
+        kinds::removes_itself(live).then(|| JobRun {
+            digest: digest([manifest]),
+            uid: kinds::uid(live).into(),
+            succeeded: ending(live) == Some(Readiness::Ready),
+        })
+    }
+
+    pub fn is_of(&self, manifest: &Object) -> bool {
+        self.digest == digest([manifest])
+    }
+
+    /// Whether the run, whose Job is gone, was seen to succeed. If nobody waited for it, its events may say so.
+    pub async fn has_succeeded(&self, client: &Client, namespace: &str) -> bool {
+        self.succeeded
+            || matches!(
+                ending_in_events(client, namespace, &self.uid).await,
+                Ok(Some(Readiness::Ready))
+            )
+    }
+}
+
+/// A digest of the objects' content.
+pub(crate) fn digest<'a>(objects: impl IntoIterator<Item = &'a Object>) -> String {
+    let hasher = objects.into_iter().fold(Sha256::new(), |hasher, object| {
+        hasher.chain_update(json::to_string(&object.root))
+    });
+    BASE64_STANDARD_NO_PAD.encode(hasher.finalize())
+}
+
+/// Gives a vanished object as it was at its end. The error says that it failed, or that nobody saw its end.
+pub(super) async fn last_state(
+    client: &Client,
+    resource: &Resource,
+    last_seen: &Object,
+) -> Result<Object, String> {
+    let (id, uid) = (last_seen.id(), kinds::uid(last_seen));
+    // The server replays what happened after the version that was last seen, the deletion included.
+    let replayed = client
+        .watch_events(&resource.watch(&id, kinds::resource_version(last_seen)))
+        .await;
+    let states = replayed.iter().flatten().map(|event| &event.object);
+    if let Some(ended) = states
+        .rev()
+        .find(|state| kinds::uid(state) == uid && ending(state).is_some())
+    {
+        return Ok(ended.clone());
+    }
+    let mut could_look = replayed.is_ok();
+    for pause in PAUSES_FOR_EVENTS
+        .into_iter()
+        .filter(|_| last_seen.is("batch", "Job"))
+    {
+        sleep(pause).await;
+        match ending_in_events(client, &id.namespace, uid).await {
+            Ok(Some(Readiness::Ready)) => return Ok(completed(last_seen)),
+            Ok(Some(failure)) => return Err(failure.reason().into()),
+            Ok(None) => could_look = true,
+            Err(_) => break,
+        }
+    }
+    Err(if could_look {
+        "it was deleted, and was not seen to succeed".into()
+    } else {
+        "it was deleted, and only a user who may watch it or list its events can see how it ended"
+            .into()
+    })
+}
+
+async fn ending_in_events(
+    client: &Client,
+    namespace: &str,
+    uid: &str,
+) -> Result<Option<Readiness>, Error> {
+    let request = kinds::events()
+        .list(namespace)
+        .with("fieldSelector", &format!("involvedObject.uid={uid}"));
+    Ok(client
+        .list(request)
+        .await?
+        .iter()
+        .find_map(|event| match event.text(&["reason"]) {
+            "Completed" => Some(Readiness::Ready),
+            reason @ ("BackoffLimitExceeded"
+            | "DeadlineExceeded"
+            | "PodFailurePolicy"
+            | "FailedIndexes"
+            | "MaxFailedIndexesExceeded") => Some(Readiness::Failed(format!(
+                "{reason}: {}",
+                event.text(&["message"])
+            ))),
+            _ => None,
+        }))
+}
+
+/// The Job with the condition that its `Completed` event stands for.
+fn completed(job: &Object) -> Object {
+    let condition: Map = [("type", "Complete"), ("status", "True")]
+        .into_iter()
+        .collect();
+    let mut job = job.clone();
+    job.root
+        .set_at(&["status", "conditions"], vec![Node::from(condition)]);
+    job
+}

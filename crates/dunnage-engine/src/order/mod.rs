@@ -1,0 +1,6 @@
+//! One dependency graph, and the waves made from it.
+
+mod graph;
+mod waves;
+
+pub(crate) use graph::{Graph, Order};

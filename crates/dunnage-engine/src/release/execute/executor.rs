@@ -1,0 +1,193 @@
+use std::pin::pin;
+
+use dunnage_cluster::Mode;
+use dunnage_manifest::Object;
+use dunnage_syntax::Fallible;
+
+use super::remove::Remover;
+use super::write::MemberWriter;
+use crate::cluster::Cluster;
+use crate::event::{Action, Event, Observer};
+use crate::kinds;
+use crate::object::fields::MANAGER;
+use crate::object::wait::{Waiter, Waiting};
+use crate::release::handle::Release;
+use crate::release::hooks::{HookPlanner, HookRunner};
+use crate::release::options::WaitOptions;
+use crate::release::plan::{ReleaseNamespace, Task, Work};
+use crate::release::store::{Ending, Transaction};
+
+pub(in crate::release) struct Executor<'a> {
+    release: &'a Release,
+    cluster: &'a Cluster,
+    work: &'a Work,
+    wait: WaitOptions,
+    waiter: Waiter<'a>,
+    /// These are the release's own webhook configurations.
+    webhooks: Vec<Object>,
+}
+
+impl<'a> Executor<'a> {
+    /// The timeout runs from now.
+    pub(in crate::release) fn new(
+        release: &'a Release,
+        cluster: &'a Cluster,
+        work: &'a Work,
+        wait: WaitOptions,
+        observer: Observer<'a>,
+    ) -> Executor<'a> {
+        let waiter = Waiter::new(
+            &release.client,
+            Some(&release.id),
+            &work.redactor,
+            Waiting {
+                timeout: wait.timeout,
+                observer,
+            },
+        );
+        let members = work.members.iter().map(|member| &member.desired);
+        let webhooks = members
+            .filter(|member| kinds::is_webhook_configuration(&member.id))
+            .map(|member| member.object.clone());
+        Executor {
+            release,
+            cluster,
+            work,
+            wait,
+            waiter,
+            webhooks: webhooks.collect(),
+        }
+    }
+
+    /// The record needs its namespace, so this goes before the transaction.
+    pub(in crate::release) async fn create_namespace(&self) -> Fallible<()> {
+        match self.work.namespace {
+            ReleaseNamespace::Exists => Ok(()),
+            ReleaseNamespace::Member(index) => self.writer().create(index).await,
+            ReleaseNamespace::Created => {
+                let namespace = kinds::namespace_named(self.release.namespace());
+                match self
+                    .release
+                    .client
+                    .send(&kinds::namespaces().create("", &namespace.root, MANAGER, Mode::Write))
+                    .await
+                {
+                    Err(error) if !error.has_code(409) => Err(error.into()),
+                    _ => Ok(()),
+                }
+            }
+        }
+    }
+
+    /// A plan that writes nothing has no transaction, and only waits.
+    pub(in crate::release) async fn execute(
+        &self,
+        transaction: Option<Transaction<'_>>,
+        stop: impl Future<Output = ()>,
+    ) -> Fallible<()> {
+        let (mut stop, writer) = (pin!(stop), self.writer());
+        let is_transacted = transaction.is_some();
+        if let Some(transaction) = transaction {
+            let ending = |outcome: &Fallible<()>| match (outcome, &self.work.outcome) {
+                (Ok(()), Some(record)) => Ending::store(writer.with_job_runs(record)),
+                (Ok(()), None) => Ending::Delete,
+                // A Job that was seen to succeed stays done, whatever else has failed.
+                (Err(_), _) => match writer.with_job_runs(&self.work.intent) {
+                    intent if intent == self.work.intent => Ending::Leave,
+                    intent => Ending::store(intent),
+                },
+            };
+            transaction
+                .run(
+                    async |transaction| self.run_tasks(&writer, Some(transaction)).await,
+                    ending,
+                    &mut stop,
+                )
+                .await?;
+        }
+        let rest = async {
+            if is_transacted {
+                self.remover()
+                    .remove(self.work.last_removal.as_slice())
+                    .await
+            } else {
+                self.run_tasks(&writer, None).await
+            }
+        };
+        tokio::select! {
+            biased;
+            outcome = rest => outcome,
+            () = stop => Err(Transaction::interrupted()),
+        }
+    }
+
+    async fn run_tasks(
+        &self,
+        writer: &MemberWriter<'_>,
+        transaction: Option<&Transaction<'_>>,
+    ) -> Fallible<()> {
+        if self.work.namespace == ReleaseNamespace::Created {
+            self.waiter.tell(Event::Done {
+                action: Action::Create,
+                id: &self.release.id.namespace_id(),
+            });
+        }
+        for task in &self.work.tasks {
+            match task {
+                Task::Write(members) => writer.write(members).await?,
+                Task::Require(members) => writer.await_ready(members.iter().copied()).await?,
+                Task::HeadStart(members) if self.wait.wait => {
+                    writer.give_head_start(members).await?
+                }
+                Task::AwaitAll if self.wait.wait => {
+                    writer.await_ready(0..self.work.members.len()).await?
+                }
+                Task::HeadStart(_) | Task::AwaitAll => {}
+                Task::RunHooks(hooks) if hooks.is_empty() => {}
+                Task::RunHooks(hooks) => {
+                    let (release, members) = (self.release, &self.work.member_ids());
+                    let planner = HookPlanner {
+                        release,
+                        cluster: self.cluster,
+                        members,
+                        default_namespace: release.namespace(),
+                        adopts: self.work.options.adopt,
+                    };
+                    HookRunner {
+                        planner,
+                        waiter: &self.waiter,
+                        redactor: &self.work.redactor,
+                        webhooks: &self.webhooks,
+                    }
+                    .run(hooks)
+                    .await?;
+                }
+                Task::Save(record) => {
+                    if let Some(transaction) = transaction {
+                        transaction.save(record).await?;
+                    }
+                }
+                Task::Delete(removals) => self.remover().remove(removals).await?,
+            }
+        }
+        Ok(())
+    }
+
+    fn writer(&self) -> MemberWriter<'_> {
+        MemberWriter::new(
+            &self.release.client,
+            self.work,
+            &self.waiter,
+            &self.webhooks,
+        )
+    }
+
+    fn remover(&self) -> Remover<'_> {
+        Remover {
+            release: self.release,
+            work: self.work,
+            waiter: &self.waiter,
+            wait: self.wait,
+        }
+    }
+}

@@ -1,0 +1,373 @@
+//! Decides what to do about one desired object, by asking the server where the answer is not certain.
+
+use std::collections::{HashMap, HashSet};
+
+use dunnage_cluster::{Error, Mode, Reply};
+use dunnage_manifest::{Object, ObjectId};
+use dunnage_syntax::{Diagnostic, Fallible, Remedy};
+
+use super::work::Operation;
+use crate::kinds;
+use crate::object::cause::Cause;
+use crate::object::deletion::{Gate, Purpose, RetainReason};
+use crate::object::desired::DesiredObject;
+use crate::object::diff::{FieldChange, diff};
+use crate::object::job::JobRun;
+use crate::object::write::{Existing, Failure, TRIES, Writer, body_for};
+use crate::object::{fields, refusal};
+use crate::release::handle::Release;
+use crate::release::options::Options;
+use crate::release::ownership::{self, Inventory, Ownership};
+use crate::release::store::Entry;
+use crate::sensitive::Redactor;
+
+pub(super) struct ObjectPlanner<'a> {
+    pub release: &'a Release,
+    pub options: &'a Options,
+    pub inventory: HashMap<ObjectId, &'a Entry>,
+    pub gate: &'a Gate<'a>,
+    pub redactor: &'a Redactor,
+    pub new_namespaces: HashSet<String>,
+}
+
+pub(super) struct ObjectPlan {
+    pub operation: Operation,
+    pub fields: Vec<FieldChange>,
+    pub blocker: Option<DryRunBlocker>,
+    /// The server gave these warnings.
+    pub warnings: Vec<String>,
+}
+
+/// Why the server has not approved a change.
+pub(super) enum DryRunBlocker {
+    /// The object's namespace or CRD is yet to be created.
+    Awaits(ObjectId),
+    /// This is an error, unless another change may unblock it.
+    Refused(Failure),
+}
+
+/// Whether the object changed while it was being planned.
+#[derive(PartialEq)]
+enum Freshness {
+    Fresh,
+    Stale,
+}
+
+impl ObjectPlan {
+    fn new(operation: Operation) -> ObjectPlan {
+        ObjectPlan {
+            operation,
+            fields: Vec::new(),
+            blocker: None,
+            warnings: Vec::new(),
+        }
+    }
+
+    fn creation(after: Option<Object>, blocker: Option<DryRunBlocker>) -> ObjectPlan {
+        ObjectPlan {
+            blocker,
+            ..ObjectPlan::new(Operation::Create { after })
+        }
+    }
+}
+
+impl From<Error> for DryRunBlocker {
+    fn from(error: Error) -> DryRunBlocker {
+        DryRunBlocker::Refused(error.into())
+    }
+}
+
+impl ObjectPlanner<'_> {
+    /// `listed` is what a search by the release's label found.
+    pub(super) async fn plan(
+        &self,
+        desired: &DesiredObject,
+        listed: Option<Object>,
+    ) -> Fallible<ObjectPlan> {
+        let plan = self.compare(desired, listed).await?;
+        if let Operation::Create { after } = &plan.operation
+            && let Some(run) = self.finished_run(desired, after.as_ref()).await
+        {
+            return Ok(ObjectPlan::new(Operation::Finished(run)));
+        }
+        Ok(plan)
+    }
+
+    async fn compare(
+        &self,
+        desired: &DesiredObject,
+        listed: Option<Object>,
+    ) -> Fallible<ObjectPlan> {
+        let Some(served) = &desired.served else {
+            return Ok(ObjectPlan::creation(
+                None,
+                Some(DryRunBlocker::Awaits(kinds::crd_id(&desired.resource))),
+            ));
+        };
+        if self.new_namespaces.contains(&desired.id.namespace) {
+            let awaited = DryRunBlocker::Awaits(kinds::namespace_id(&desired.id.namespace));
+            return Ok(ObjectPlan::creation(
+                None,
+                Some(self.flaw_in(desired).await?.map_or(awaited, Into::into)),
+            ));
+        }
+        let get = async || {
+            self.release
+                .client
+                .get(served, &desired.id)
+                .await
+                .map_err(|error| self.explain(error, desired))
+        };
+        let mut live = listed;
+        if live.is_none() {
+            // Most objects without the label are new, and then one request settles all.
+            let blocker = match self.dry_run(desired, None).await? {
+                Ok(reply) if reply.created => {
+                    return Ok(ObjectPlan {
+                        warnings: reply.warnings,
+                        ..ObjectPlan::creation(None, None)
+                    });
+                }
+                outcome => outcome.err(),
+            };
+            live = get().await?;
+            if live.is_none() {
+                return Ok(ObjectPlan::creation(None, blocker));
+            }
+        }
+        for remaining in (0..TRIES).rev() {
+            let Some(object) = live else { break };
+            let (plan, freshness) = self.plan_existing(desired, object).await?;
+            if freshness == Freshness::Fresh || remaining == 0 {
+                return Ok(plan);
+            }
+            live = get().await?;
+        }
+        Ok(ObjectPlan::creation(
+            None,
+            self.dry_run(desired, None).await?.err(),
+        ))
+    }
+
+    /// Gives the run of a Job that is gone or `going`, if that very manifest was seen to succeed.
+    async fn finished_run(
+        &self,
+        desired: &DesiredObject,
+        going: Option<&Object>,
+    ) -> Option<JobRun> {
+        let mut run = self
+            .inventory
+            .get(&desired.id)?
+            .run
+            .clone()
+            .filter(|run| run.is_of(&desired.object))?;
+        run.succeeded = going
+            .and_then(|live| JobRun::of(&desired.object, live))
+            .is_some_and(|seen| seen.succeeded)
+            || run
+                .has_succeeded(&self.release.client, &desired.id.namespace)
+                .await;
+        run.succeeded.then_some(run)
+    }
+
+    /// Finds what is wrong with an object in itself. It may be tried in another namespace than its own, so nothing
+    /// that admission says of it counts.
+    pub(super) async fn flaw_in(&self, desired: &DesiredObject) -> Fallible<Option<Error>> {
+        if !desired.is_served() {
+            return Ok(None);
+        }
+        let candidates = [desired.id.namespace.as_str(), self.release.namespace()];
+        let namespace = candidates
+            .into_iter()
+            .find(|name| !self.new_namespaces.contains(*name))
+            .unwrap_or("default");
+        let Err(error) = self.writer().try_as_new(desired, namespace).await else {
+            return Ok(None);
+        };
+        let Some(cause) = Cause::behind(&error) else {
+            return Err(error.into());
+        };
+        let is_flaw =
+            cause.is_flaw() || (cause == Cause::NoPermission && namespace == desired.id.namespace);
+        Ok(is_flaw.then_some(error))
+    }
+
+    async fn plan_existing(
+        &self,
+        desired: &DesiredObject,
+        live: Object,
+    ) -> Fallible<(ObjectPlan, Freshness)> {
+        let fresh = |plan| Ok((plan, Freshness::Fresh));
+        if kinds::is_terminating(&live) {
+            return fresh(ObjectPlan::creation(
+                Some(live),
+                self.flaw_in(desired).await?.map(Into::into),
+            ));
+        }
+        let inventory = if self.inventory.contains_key(&desired.id) {
+            Inventory::Lists
+        } else {
+            Inventory::Lacks
+        };
+        let judge = if desired.is_shareable {
+            ownership::of_chart_crd
+        } else {
+            ownership::of_member
+        };
+        let is_adopted = match judge(&self.release.id, &live, inventory) {
+            Ownership::Ours => false,
+            Ownership::Adoptable if self.options.adopt => true,
+            _ if desired.is_shareable => return fresh(ObjectPlan::new(Operation::Share(live))),
+            ownership => {
+                return Err(
+                    ownership::not_ours(self.release, &desired.object, &live, ownership)
+                        .await
+                        .into(),
+                );
+            }
+        };
+        let existing = Existing {
+            object: live,
+            is_adopted,
+        };
+        let live = &existing.object;
+        if fields::is_settled(
+            &body_for(desired, Some(&existing)),
+            live,
+            existing.owner(desired),
+        ) {
+            return fresh(ObjectPlan::new(Operation::Keep(existing.object)));
+        }
+        let policy = self.options.replace_policy(&desired.id);
+        let reply = match self.dry_run(desired, Some(&existing)).await? {
+            Ok(reply) => reply,
+            Err(DryRunBlocker::Refused(failure))
+                if failure
+                    .cause()
+                    .is_some_and(|cause| policy.applies_to(cause)) =>
+            {
+                return fresh(self.plan_replacement(desired, existing, failure).await?);
+            }
+            Err(blocker) => {
+                let fields = predicted_fields(desired, &existing);
+                return fresh(ObjectPlan {
+                    fields,
+                    blocker: Some(blocker),
+                    ..ObjectPlan::new(Operation::Update(existing))
+                });
+            }
+        };
+        let after = Object::new(reply.body);
+        let fields = diff(live, &after, desired.resource.has_status);
+        if fields.is_empty() && !is_adopted {
+            let is_same = fields::same_ownership(live, &after);
+            return fresh(ObjectPlan::new(if is_same {
+                Operation::Keep(existing.object)
+            } else {
+                Operation::Claim(existing)
+            }));
+        }
+        let freshness = if kinds::resource_version(live) == kinds::resource_version(&after) {
+            Freshness::Fresh
+        } else {
+            Freshness::Stale
+        };
+        Ok((
+            ObjectPlan {
+                fields,
+                warnings: reply.warnings,
+                ..ObjectPlan::new(Operation::Update(existing))
+            },
+            freshness,
+        ))
+    }
+
+    async fn dry_run(
+        &self,
+        desired: &DesiredObject,
+        existing: Option<&Existing>,
+    ) -> Fallible<Result<Reply, DryRunBlocker>> {
+        if !desired.is_served() {
+            return Ok(Err(DryRunBlocker::Awaits(kinds::crd_id(&desired.resource))));
+        }
+        match self.writer().dry_run(desired, existing).await {
+            Err(Failure::Request(error)) if error.refusal().is_none() => Err(error.into()),
+            outcome => Ok(outcome.map_err(DryRunBlocker::Refused)),
+        }
+    }
+
+    /// `failure` is the refusal of the update.
+    async fn plan_replacement(
+        &self,
+        desired: &DesiredObject,
+        existing: Existing,
+        failure: Failure,
+    ) -> Fallible<ObjectPlan> {
+        let (id, live) = (&desired.id, &existing.object);
+        let is_permitted = self.options.replace_policy(id).permits(live);
+        let deletion = match self
+            .gate
+            .ask(&desired.resource, live, Purpose::Replace(&desired.object))
+            .await?
+        {
+            Ok(deletion) if is_permitted => deletion,
+            verdict => {
+                let (object, reason) = (format!("{}/{}", id.kind, id.name), verdict.err());
+                let advise = |error: Diagnostic| match &reason {
+                    None => error.remedy(Remedy::Replace {
+                        object: object.clone(),
+                        deletes_data: kinds::holds_data(id),
+                    }),
+                    Some(RetainReason::Data { .. }) => error.remedy(Remedy::Replace {
+                        object: object.clone(),
+                        deletes_data: true,
+                    }),
+                    Some(reason) => {
+                        error.help(format!("it cannot be replaced either, since {reason}"))
+                    }
+                };
+                return Err(failure
+                    .explain(&desired.object, self.redactor)
+                    .into_iter()
+                    .map(advise)
+                    .collect());
+            }
+        };
+        deletion
+            .send(&self.release.client, Mode::DryRun)
+            .await
+            .map_err(|error| self.explain(error, desired))?;
+        let blocker = self
+            .writer()
+            .try_as_new(desired, &id.namespace)
+            .await
+            .err()
+            .map(Into::into);
+        let fields = predicted_fields(desired, &existing);
+        Ok(ObjectPlan {
+            fields,
+            blocker,
+            ..ObjectPlan::new(Operation::Replace(existing, Box::new(deletion)))
+        })
+    }
+
+    pub(super) fn explain(&self, error: Error, desired: &DesiredObject) -> Vec<Diagnostic> {
+        refusal::explain(error, &desired.object, self.redactor)
+    }
+
+    fn writer(&self) -> Writer<'_> {
+        Writer {
+            client: &self.release.client,
+            force_conflicts: self.options.force_conflicts,
+        }
+    }
+}
+
+/// Gives the fields of a change whose result the server cannot give.
+fn predicted_fields(desired: &DesiredObject, existing: &Existing) -> Vec<FieldChange> {
+    diff(
+        &existing.object,
+        &existing.predict(desired),
+        desired.resource.has_status,
+    )
+}

@@ -1,0 +1,426 @@
+//! Makes a comparison into a plan: which hooks run, in what order all is done, and what is stored.
+
+use std::collections::HashSet;
+
+use dunnage_manifest::ObjectId;
+use dunnage_render::{HookEvent, Item};
+use dunnage_syntax::Fallible;
+
+use super::compare::Baseline;
+use super::comparison::Comparison;
+use super::model::{Change, Pending, Plan, PlannedHook, Retained};
+use super::schedule;
+use super::work::{Member, Operation, ReleaseNamespace, Work};
+use crate::event::Action;
+use crate::kinds;
+use crate::object::deletion::Gate;
+use crate::object::desired::Resolver;
+use crate::object::write::Existing;
+use crate::release::desired::DesiredState;
+use crate::release::hooks::{self, HookDeletions, HookPlan, HookPlanner};
+use crate::release::prune::{Afterwards, Removal};
+use crate::release::remains::needing_generated_values;
+use crate::release::revision::hook_events;
+use crate::release::store::{Entry, Record, State};
+
+#[derive(Clone, Copy)]
+pub(in crate::release) struct Planner<'a>(pub Baseline<'a>);
+
+impl Planner<'_> {
+    /// Finds a change that no object shows. `desired` must repeat the recorded revision.
+    pub(in crate::release) fn pending(self, desired: &DesiredState) -> Option<Pending> {
+        let record = self
+            .0
+            .record
+            .filter(|record| record.state != State::Destroyed && desired.generated.is_some())?;
+        if record.state != State::Applied {
+            return Some(Pending::UnfinishedApply);
+        }
+        hooks::have_changed(desired.hooks(), record).then_some(Pending::ChangedHooks)
+    }
+
+    pub(in crate::release) async fn deploy(
+        self,
+        desired: &DesiredState,
+        mut comparison: Comparison,
+        pending: Option<Pending>,
+    ) -> Fallible<Plan> {
+        let revision = &desired.revision;
+        let runs_hooks = comparison.has_changes() || pending.is_some() || !revision.is_installed;
+        let hooks = if runs_hooks {
+            self.hooks(
+                &desired.items,
+                hook_events(revision.is_installed),
+                &mut comparison,
+            )
+            .await?
+        } else {
+            Default::default()
+        };
+        let mut outcome = Record {
+            gaps: desired.gaps.iter().map(|gap| gap.message.clone()).collect(),
+            chart: desired
+                .generated
+                .clone()
+                .map(|generated| hooks::chart_state(desired.hooks(), generated)),
+            ..revision.record()
+        };
+        (outcome.inventory, outcome.kept) = self.inventory(&comparison, Afterwards::Deployed);
+        if outcome.chart.is_none() {
+            // The chart may come back, and find its data still there.
+            outcome.keep_generated_of(self.0.record);
+        }
+        let notes = desired
+            .notes
+            .iter()
+            .map(|note| comparison.redactor.text(note))
+            .collect();
+        let planned_hooks = describe_hooks(&hooks, &comparison.members);
+        let tasks = schedule::deploy(
+            &comparison.members,
+            &comparison.pruning.removals,
+            &comparison.obstacles,
+            hooks,
+        );
+        let intent = Record {
+            installed: revision.is_installed,
+            ..self.intent(&outcome)
+        };
+        intent.check_size()?;
+        let work = Work {
+            tasks,
+            intent,
+            outcome: Some(outcome),
+            ..Work::default()
+        };
+        Ok(Plan {
+            hooks: planned_hooks,
+            pending,
+            notes,
+            ..self.assemble(comparison, work)
+        })
+    }
+
+    pub(in crate::release) async fn destroy(self, record: &Record) -> Fallible<Plan> {
+        let Baseline {
+            release,
+            cluster,
+            options,
+            ..
+        } = self.0;
+        let stored = if options.no_hooks {
+            Vec::new()
+        } else {
+            hooks::delete_hooks(record)?
+        };
+        let items: Vec<Item> = stored.into_iter().map(Item::Hook).collect();
+        let mut comparison = self.0.compare_items(&items, Afterwards::Destroyed).await?;
+        let hooks = self
+            .hooks(
+                &items,
+                [HookEvent::PreDelete, HookEvent::PostDelete],
+                &mut comparison,
+            )
+            .await?;
+        let (inventory, kept) = self.inventory(&comparison, Afterwards::Destroyed);
+        let removals = &comparison.pruning.removals;
+        let last_removal = removals
+            .iter()
+            .position(|removal| removal.id == release.id.namespace_id());
+        let intent = Record {
+            state: State::Destroying,
+            ..record.clone()
+        };
+        let remains = Record {
+            kept,
+            ..record.clone()
+        };
+        let mut record_stays_for = None;
+        let outcome = if last_removal.is_some() {
+            // The record goes with its namespace, and until then it remembers that namespace.
+            Some(
+                intent
+                    .without_hooks(HookEvent::PreDelete)
+                    .without_hooks(HookEvent::PostDelete),
+            )
+        } else {
+            if inventory.is_empty() {
+                let going = removals.iter().flat_map(|removal| {
+                    [&removal.id]
+                        .into_iter()
+                        .chain(&removal.deletion.cascade().claims)
+                });
+                let going = going.cloned().collect();
+                record_stays_for = needing_generated_values(
+                    cluster,
+                    &release.id,
+                    release.name(),
+                    &remains,
+                    &going,
+                )
+                .await?;
+            }
+            (!inventory.is_empty() || record_stays_for.is_some())
+                .then(|| remains.destroyed(inventory))
+        };
+        let planned_hooks = describe_hooks(&hooks, &[]);
+        let tasks = schedule::destroy(removals, last_removal, &intent, hooks);
+        let work = Work {
+            tasks,
+            last_removal,
+            intent,
+            outcome,
+            ..Work::default()
+        };
+        Ok(Plan {
+            hooks: planned_hooks,
+            record_stays_for,
+            ..self.assemble(comparison, work)
+        })
+    }
+
+    /// Plans the hooks that run before and after the members, and settles what they share a name with.
+    async fn hooks(
+        self,
+        items: &[Item],
+        [pre, post]: [HookEvent; 2],
+        comparison: &mut Comparison,
+    ) -> Fallible<[Vec<HookPlan>; 2]> {
+        let Baseline {
+            release,
+            cluster,
+            options,
+            ..
+        } = self.0;
+        let all = items.iter().filter_map(Item::as_hook);
+        if options.no_hooks || all.clone().next().is_none() {
+            return Ok(Default::default());
+        }
+        let discovery = cluster.discovery().await?;
+        let resolver = Resolver::new(
+            &discovery,
+            items.iter().map(Item::object),
+            release.namespace(),
+            &[],
+        );
+        let members: HashSet<ObjectId> = comparison
+            .members
+            .iter()
+            .map(|member| member.desired.id.clone())
+            .collect();
+        let planner = HookPlanner {
+            release,
+            cluster,
+            members: &members,
+            default_namespace: release.namespace(),
+            adopts: options.adopt,
+        };
+        let hooks = [
+            planner.plan(all.clone(), pre, &resolver).await?,
+            planner.plan(all, post, &resolver).await?,
+        ];
+        self.dry_run_hooks(&hooks, comparison).await?;
+
+        let written: HashSet<ObjectId> = hooks
+            .iter()
+            .flatten()
+            .map(|hook| hook.sent().id())
+            .collect();
+        for member in comparison
+            .members
+            .iter_mut()
+            .filter(|member| written.contains(&member.desired.id))
+        {
+            // A hook overwrites a member of the same name.
+            if let Operation::Keep(live) = &member.operation {
+                member.operation = Operation::Claim(Existing {
+                    object: live.clone(),
+                    is_adopted: false,
+                });
+            }
+        }
+        if pre != HookEvent::PreDelete {
+            // A member that has become a hook is the hook's from now on.
+            comparison
+                .pruning
+                .removals
+                .retain(|removal| !written.contains(&removal.id));
+            comparison
+                .pruning
+                .retained
+                .retain(|(entry, _)| !written.contains(&entry.id()));
+        }
+        Ok(hooks)
+    }
+
+    async fn dry_run_hooks(self, hooks: &[Vec<HookPlan>], comparison: &Comparison) -> Fallible<()> {
+        let Baseline {
+            release, options, ..
+        } = self.0;
+        let changing: HashSet<ObjectId> = comparison
+            .changes
+            .iter()
+            .map(|change| change.id.clone())
+            .collect();
+        let gate = Gate::new(
+            &release.client,
+            Some(&release.id),
+            options.data_policy(),
+            &changing,
+        );
+        let mut planner = self
+            .0
+            .object_planner(&gate, &comparison.redactor, comparison.namespace);
+        let created = comparison
+            .changes
+            .iter()
+            .filter(|change| change.action == Action::Create && kinds::is_namespace(&change.id));
+        planner
+            .new_namespaces
+            .extend(created.map(|change| change.id.name.clone()));
+        let known = hooks
+            .iter()
+            .flatten()
+            .filter_map(|hook| hook.desired.as_ref());
+        for hook in known.filter(|hook| !changing.contains(&kinds::crd_id(&hook.resource))) {
+            if let Some(error) = planner.flaw_in(hook).await? {
+                return Err(planner.explain(error, hook));
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives what the release will hold, and what it will have left behind on purpose.
+    fn inventory(
+        self,
+        comparison: &Comparison,
+        afterwards: Afterwards,
+    ) -> (Vec<Entry>, Vec<Entry>) {
+        let mut inventory: Vec<Entry> = comparison
+            .members
+            .iter()
+            .filter_map(Member::entry)
+            .collect();
+        let mut kept = self
+            .0
+            .record
+            .map(|record| record.kept.clone())
+            .unwrap_or_default();
+        for (entry, reason) in &comparison.pruning.retained {
+            if afterwards.remembers(reason) {
+                &mut inventory
+            } else {
+                &mut kept
+            }
+            .push(entry.clone());
+        }
+        if !kept.is_empty() {
+            let mut seen: HashSet<ObjectId> = inventory.iter().map(Entry::id).collect();
+            kept.retain(|entry| seen.insert(entry.id()));
+        }
+        (inventory, kept)
+    }
+
+    /// The intent covers both the old release and the new, so that whichever apply comes next finds all that this one left.
+    fn intent(self, outcome: &Record) -> Record {
+        let gaps = self
+            .0
+            .record
+            .map(|record| record.gaps.clone())
+            .unwrap_or_default();
+        let mut intent = Record {
+            state: State::Applying,
+            gaps,
+            ..outcome.clone()
+        };
+        intent.gaps.retain(|gap| outcome.gaps.contains(gap));
+        let listed: HashSet<ObjectId> = outcome.inventory.iter().map(Entry::id).collect();
+        intent.inventory.extend(
+            self.0
+                .inventory()
+                .iter()
+                .filter(|entry| !listed.contains(&entry.id()))
+                .cloned(),
+        );
+        intent.keep_generated_of(self.0.record);
+        intent
+    }
+
+    fn assemble(self, comparison: Comparison, work: Work) -> Plan {
+        let Comparison {
+            namespace,
+            members,
+            mut changes,
+            pruning,
+            redactor,
+            warnings,
+            ..
+        } = comparison;
+        let unchanged = members.len() - changes.len();
+        if namespace == ReleaseNamespace::Created {
+            changes.insert(
+                0,
+                Change::new(
+                    Action::Create,
+                    &kinds::namespace_named(self.0.release.namespace()),
+                ),
+            );
+        }
+        changes.extend(
+            pruning
+                .removals
+                .iter()
+                .map(|Removal { deletion, .. }| Change {
+                    cascade: deletion.cascade().clone(),
+                    ..Change::new(Action::Delete, deletion.live())
+                }),
+        );
+        let retained = pruning
+            .retained
+            .into_iter()
+            .map(|(entry, reason)| Retained {
+                id: entry.id(),
+                object: entry.subject(),
+                reason,
+            });
+        let work = Work {
+            namespace,
+            members,
+            removals: pruning.removals,
+            options: self.0.options.clone(),
+            redactor,
+            ..work
+        };
+        Plan {
+            changes,
+            unchanged,
+            retained: retained.collect(),
+            warnings,
+            work,
+            ..Plan::default()
+        }
+    }
+}
+
+fn describe_hooks([pre, post]: &[Vec<HookPlan>; 2], members: &[Member]) -> Vec<PlannedHook> {
+    let mut planned: Vec<PlannedHook> = Vec::new();
+    for (position, hook) in pre.iter().chain(post).enumerate() {
+        let id = hook.sent().id();
+        let follows_member =
+            position >= pre.len() && members.iter().any(|member| member.desired.id == id);
+        let will_exist = hook.namesake.is_some()
+            || follows_member
+            || planned.iter().any(|earlier| earlier.id == id);
+        let deletions = HookDeletions {
+            before: hook.deletions.before && will_exist,
+            ..hook.deletions
+        };
+        planned.push(PlannedHook {
+            event: hook.event,
+            id,
+            object: hook.sent().subject(),
+            deletions,
+        });
+    }
+    planned
+}

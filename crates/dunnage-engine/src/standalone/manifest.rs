@@ -1,0 +1,84 @@
+use std::sync::Arc;
+
+use dunnage_manifest::Object;
+use dunnage_syntax::{Diagnostic, Fallible};
+use tokio::time::Instant;
+
+use crate::cluster::Cluster;
+use crate::object::desired::DesiredObject;
+use crate::object::fields::{IgnoreRule, MANAGER};
+use crate::object::write::{Existing, Writer};
+use crate::sensitive::Redactor;
+
+/// An object as its user wrote it, and how to apply it.
+#[derive(Clone)]
+pub struct Manifest {
+    pub object: Object,
+    /// For an object of a namespaced kind that names none.
+    pub default_namespace: String,
+    pub manager: Arc<str>,
+    pub force_conflicts: bool,
+    pub ignored: Vec<IgnoreRule>,
+    /// Whether an update takes over the fields that another deployment tool applied.
+    pub adopts: bool,
+}
+
+impl Manifest {
+    pub fn new(object: Object, default_namespace: &str) -> Manifest {
+        let (default_namespace, manager) = (default_namespace.into(), MANAGER.into());
+        Manifest {
+            object,
+            default_namespace,
+            manager,
+            force_conflicts: false,
+            ignored: Vec::new(),
+            adopts: false,
+        }
+    }
+
+    /// Whether its manager has yet to apply the object, and so has another tool's fields to take over.
+    pub fn is_new_to(&self, live: &Object) -> bool {
+        let entries = live.root.items_at(&["metadata", "managedFields"]);
+        !entries
+            .iter()
+            .any(|entry| entry.str_at(&["manager"]) == Some(&self.manager))
+    }
+
+    pub(super) fn existing(&self, live: &Object) -> Existing {
+        Existing {
+            object: live.clone(),
+            is_adopted: self.adopts,
+        }
+    }
+
+    pub(super) fn redactor(&self) -> Redactor {
+        Redactor::default().about(&self.object)
+    }
+
+    /// Waits until `deadline` for the kind to be served. The inner error is the manifest's.
+    pub(super) async fn resolve(
+        &self,
+        cluster: &Cluster,
+        deadline: Instant,
+    ) -> Fallible<Result<DesiredObject, Diagnostic>> {
+        let resolved = cluster
+            .resolve(
+                &self.object,
+                &self.default_namespace,
+                &self.ignored,
+                deadline,
+            )
+            .await?;
+        Ok(resolved.map(|desired| DesiredObject {
+            manager: self.manager.clone(),
+            ..desired
+        }))
+    }
+
+    pub(super) fn writer<'a>(&self, cluster: &'a Cluster) -> Writer<'a> {
+        Writer {
+            client: cluster.client(),
+            force_conflicts: self.force_conflicts,
+        }
+    }
+}
