@@ -2,7 +2,7 @@
 #![no_main]
 
 use dunnage_fuzz::{Memory, on_large_stack, report};
-use dunnage_helm::{Chart, ReleaseContext, Values};
+use dunnage_helm::{Chart, Draws, ReleaseContext, Values};
 use dunnage_syntax::{Code, Sources};
 use dunnage_template::{Dict, Engine, Generated, MAX_STEPS, Numbers};
 
@@ -55,6 +55,13 @@ fn render(template: &str) {
     }
     report(
         &sources,
-        &dunnage_helm::render(&sources, &chart, &Values::default(), &release).diagnostics,
+        &dunnage_helm::render(
+            &sources,
+            &chart,
+            &Values::default(),
+            &release,
+            &mut Draws::guessing(&[], 1),
+        )
+        .diagnostics,
     );
 }

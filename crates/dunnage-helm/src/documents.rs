@@ -11,6 +11,7 @@ use dunnage_template::SourceMap;
 
 use crate::chart::Content;
 use crate::hook::Schedule;
+use crate::trail::Output;
 use crate::{Chart, Rendered, Result};
 
 /// Other kinds come after these, by name.
@@ -76,29 +77,36 @@ pub(crate) fn read_crds(sources: &Sources, chart: &Chart, out: &mut Rendered) {
     }
 }
 
+/// Gives the place of each file's text, in the order of the sources.
 pub(crate) fn read(
     sources: &Sources,
-    map: SourceMap,
+    map: &Arc<SourceMap>,
     mut written: Vec<Written>,
     out: &mut Rendered,
-) {
+) -> Vec<Output> {
     written.retain(|file| !file.text.trim_ascii().is_empty());
     written.sort_by(|a, b| a.name.cmp(&b.name));
-    let map = Arc::new(map);
     let mut reader = Reader::new(
         Dialect::Kubectl,
         written.iter().map(|file| file.text.len()).sum(),
     );
-    let mut documents = Vec::new();
+    let (mut documents, mut outputs) = (Vec::new(), Vec::new());
     for file in written {
-        match add_source(sources, &map, file) {
-            Ok(source) => parse_file(
-                sources,
-                &source,
-                &mut reader,
-                &mut documents,
-                &mut out.diagnostics,
-            ),
+        let origin = file.origin;
+        match add_source(sources, map, file) {
+            Ok(source) => {
+                parse_file(
+                    sources,
+                    &source,
+                    &mut reader,
+                    &mut documents,
+                    &mut out.diagnostics,
+                );
+                outputs.push(Output {
+                    source: source.span(),
+                    origin,
+                });
+            }
             Err(error) => out.diagnostics.push(error),
         }
     }
@@ -131,6 +139,7 @@ pub(crate) fn read(
             Some(Err(warning)) => out.diagnostics.push(warning),
         }
     }
+    outputs
 }
 
 fn add_source(sources: &Sources, map: &Arc<SourceMap>, file: Written) -> Result<Arc<Source>> {

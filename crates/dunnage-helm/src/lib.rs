@@ -1,13 +1,14 @@
 //! Helm charts, rendered as Helm 4.2 renders them. Reads through [`dunnage_manifest::Files`], and knows no network.
 //!
 //! ```no_run
-//! use dunnage_helm::{Chart, ReleaseContext, SetKind, Values};
+//! use dunnage_helm::{Chart, Draws, ReleaseContext, SetKind, Values};
 //! # fn main() -> Result<(), dunnage_syntax::Diagnostic> {
 //! let sources = dunnage_syntax::Sources::new();
 //! let chart = Chart::load(&dunnage_manifest::Disk, &sources, "charts/web".as_ref())?;
 //! let mut values = Values::default();
 //! values.set(&sources, SetKind::Typed, "replicas=3")?;
-//! let rendered = dunnage_helm::render(&sources, &chart, &values, &ReleaseContext::new("web", "default"));
+//! let release = ReleaseContext::new("web", "default");
+//! let rendered = dunnage_helm::render(&sources, &chart, &values, &release, &mut Draws::default());
 //! # Ok(())
 //! # }
 //! ```
@@ -20,13 +21,18 @@ mod instance;
 mod objects;
 mod release;
 mod render;
+mod trail;
 mod values;
 
 pub use chart::{Chart, Download};
-pub use dunnage_template::{Generated, Lookup};
+pub use dunnage_template::{
+    Call, CallId, Deal, Drawn, DrawnKind, Draws, Generated, Lookup, Mark, Marks, Place, Supply,
+    Taint, digest_of_names,
+};
 pub use hook::{DeletePolicy, Hook, HookEvent};
 pub use release::{ApiVersions, ReleaseContext, Rendered};
 pub use render::render;
+pub use trail::{SHORTEST_SECRET, Trail, decode_text, secret_values};
 pub use values::{SetKind, Values};
 
 type Result<T, E = dunnage_syntax::Diagnostic> = std::result::Result<T, E>;

@@ -3,6 +3,7 @@ use dunnage_syntax::Diagnostic;
 use dunnage_template::{Generated, Lookup};
 
 use crate::Hook;
+use crate::trail::Trail;
 
 /// What `.Capabilities.APIVersions` holds: entries such as `apps/v1` and `apps/v1/Deployment`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,7 +33,7 @@ pub struct ReleaseContext<'a> {
     pub api_versions: ApiVersions,
     /// Without a cluster, `lookup` finds nothing.
     pub cluster: Option<&'a dyn Lookup>,
-    /// What the previous render of this release generated.
+    /// The random values that the release has drawn before. The draws for a render are made from these.
     pub generated: Generated,
 }
 
@@ -63,7 +64,8 @@ pub struct Rendered {
     pub hooks: Vec<Hook>,
     /// The top chart's NOTES.txt.
     pub notes: Option<String>,
-    pub generated: Generated,
+    /// It is empty unless the draws have values followed.
+    pub trail: Trail,
     /// With an error among them, the objects are incomplete.
     pub diagnostics: Vec<Diagnostic>,
 }

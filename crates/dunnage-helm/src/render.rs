@@ -3,13 +3,18 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use dunnage_manifest::Object;
 use dunnage_syntax::semver::Constraint;
-use dunnage_syntax::{Code, Diagnostic, FieldPath, Remedy, Source, Sources, has_errors};
-use dunnage_template::{Dict, Engine, Error, Value};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Remedy, Source, Sources, Span, has_errors};
+use dunnage_template::{
+    Data, Dict, Draws, Engine, Error, Followed, Mark, Taint, Value, visit_scalars,
+};
 
+use crate::chart::Content;
 use crate::documents::{self, Written};
 use crate::instance::Instance;
 use crate::objects::{self, KubeVersion, VALUES};
+use crate::trail::{self, Input};
 use crate::values::coalesce::{Nulls, completed};
 use crate::values::schema;
 use crate::{Chart, ReleaseContext, Rendered, Result, Values};
@@ -18,34 +23,80 @@ use crate::{Chart, ReleaseContext, Rendered, Result, Values};
 const MOST_ERRORS: usize = 10;
 
 /// What `helm template --include-crds` gives. A template that fails does not hide the others.
+/// `draws` supplies the random values, and gains the calls that ran.
 pub fn render(
     sources: &Sources,
     chart: &Chart,
     values: &Values,
     release: &ReleaseContext,
+    draws: &mut Draws,
 ) -> Rendered {
-    let engine = Engine::new(release.now, release.cluster, release.generated.clone());
+    let earlier_calls = draws.calls.len();
     let mut run = Run {
         sources,
-        engine,
+        engine: Engine::new(release.now, release.cluster, draws),
         out: Rendered::default(),
+        inputs: Vec::new(),
+        notes: None,
     };
     let written = run.chart(chart, values, release).unwrap_or_else(|error| {
         run.out.diagnostics.push(error);
         Vec::new()
     });
-    let (map, generated) = run.engine.finish();
-    documents::read(sources, map, written, &mut run.out);
-    Rendered {
-        generated,
-        ..run.out
+    let Run {
+        engine,
+        mut out,
+        inputs,
+        notes,
+        ..
+    } = run;
+    let Followed {
+        map,
+        looked_up,
+        refusals: mut said,
+    } = engine.finish();
+    let map = Arc::new(map);
+    let outputs = documents::read(sources, &map, written, &mut out);
+    out.notes = notes
+        .as_ref()
+        .map(|(text, _)| String::from_utf8_lossy(text).into());
+    if !draws.is_tracking() {
+        return out;
     }
+    let objects: Vec<&Object> = out
+        .objects
+        .iter()
+        .chain(out.hooks.iter().map(|hook| &hook.object))
+        .collect();
+    let secret = trail::secret_inputs(&map, &inputs, &values.sensitive, &objects, &outputs);
+    let mut seeds: Vec<Mark> = secret
+        .into_iter()
+        .chain(looked_up)
+        .map(|span| Mark::new(span, Taint::Secret))
+        .collect();
+    for (index, call) in draws.calls.iter().enumerate().skip(earlier_calls) {
+        seeds.extend(
+            call.origins
+                .iter()
+                .map(|&span| Mark::new(span, Taint::Drawn(index))),
+        );
+    }
+    said.extend(notes);
+    match trail::follow(&map, seeds, &outputs, &said) {
+        Ok(trail) => out.trail = trail,
+        Err(error) => out.diagnostics.push(error),
+    }
+    out
 }
 
 struct Run<'a> {
     sources: &'a Sources,
     engine: Engine<'a>,
     out: Rendered,
+    /// What the templates can read, if values are being followed.
+    inputs: Vec<Input>,
+    /// The text of the top chart's NOTES.txt, and its origin.
+    notes: Option<(Vec<u8>, Span)>,
 }
 
 /// One file of a `templates/` folder.
@@ -67,11 +118,16 @@ impl Run<'_> {
     ) -> Result<Vec<Written>> {
         let kube_version = KubeVersion::parse(release.kube_version.as_deref())?;
         check_installable(chart, &kube_version)?;
-        let budget = &self.engine.budget;
-        let root =
-            Instance::resolve(chart, &given.root, budget).map_err(|error| self.diagnose(error))?;
-        let values = completed(&root, &given.root, Nulls::Delete, budget)
-            .map_err(|error| self.diagnose(error))?;
+        let own = Value::from(given.root.clone());
+        let own = if self.engine.is_tracking() {
+            self.engine.with_origins(&own)
+        } else {
+            own
+        };
+        let (own, budget) = (own.as_dict().unwrap_or(&given.root), &self.engine.budget);
+        let root = Instance::resolve(chart, own, budget).map_err(|error| self.diagnose(error))?;
+        let values =
+            completed(&root, own, Nulls::Delete, budget).map_err(|error| self.diagnose(error))?;
         let charts: Vec<&Chart> = root.all().iter().map(|instance| instance.chart).collect();
         if !given.skips_schemas && charts.iter().any(|chart| chart.schema.is_some()) {
             let (tree, _) = Value::from(values.clone())
@@ -95,11 +151,21 @@ impl Run<'_> {
         {
             self.engine.add_values_file(file.clone());
         }
-        charts
-            .iter()
-            .for_each(|chart| documents::read_crds(self.sources, chart, &mut self.out));
+        if self.engine.is_tracking() {
+            self.list_inputs(&values, &charts);
+        }
+        if !given.skips_crds {
+            for chart in &charts {
+                documents::read_crds(self.sources, chart, &mut self.out);
+            }
+        }
 
-        let capabilities = objects::capabilities(&kube_version, &release.api_versions);
+        // `helm install` creates the CRDs before it asks what the cluster serves, and `helm template` does neither.
+        let crds = match release.cluster {
+            Some(_) => &self.out.crds[..],
+            None => &[],
+        };
+        let capabilities = objects::capabilities(&kube_version, &release.api_versions, crds);
         let shared = [
             ("Release", objects::release(release)),
             ("Capabilities", capabilities),
@@ -110,6 +176,30 @@ impl Run<'_> {
         // Later definitions win, so a chart's override those of its subcharts.
         jobs.sort_by_cached_key(|job| Reverse((job.name.matches('/').count(), job.name.clone())));
         Ok(self.run(&jobs, &format!("{}/templates/NOTES.txt", root.name)))
+    }
+
+    fn list_inputs(&mut self, values: &Dict, charts: &[&Chart]) {
+        visit_scalars(&values.clone().into(), &self.engine.budget, &mut |value| {
+            let text = match &value.data {
+                Data::Int(number, _) => number.to_string(),
+                Data::Float(number) => number.to_string(),
+                _ => value
+                    .as_text()
+                    .map_or_else(String::new, |text| text.lossy().into()),
+            };
+            self.inputs.push(Input {
+                origin: value.origin,
+                text: Some(text),
+            });
+        });
+        for file in charts.iter().flat_map(|chart| &chart.files) {
+            if let Content::Text(source) = &file.content {
+                self.inputs.push(Input {
+                    origin: source.span(),
+                    text: None,
+                });
+            }
+        }
     }
 
     /// Gives the chart's top-level object.
@@ -176,9 +266,7 @@ impl Run<'_> {
             job.dot
                 .set("Template", Dict::from_iter(template).seen_as(&VALUES));
             match self.engine.render(&job.name, &job.dot.clone().into()) {
-                Ok((text, _)) if job.name == notes => {
-                    self.out.notes = Some(String::from_utf8_lossy(&text).into())
-                }
+                Ok(output) if job.name == notes => self.notes = Some(output),
                 Ok(_) if job.name.ends_with("NOTES.txt") => {}
                 Ok((text, origin)) => written.push(Written {
                     name: job.name.clone(),

@@ -116,6 +116,13 @@ fn document(context: &Context, mut resource: Resource, metadata: BuildMetadata) 
     }
     resource.make_strings(context, ANNOTATIONS);
     let (span, history) = (resource.span(), std::mem::take(&mut resource.history));
+    // This comes last, so that patches find the object where kustomize has it.
+    if let Some(namespace) = history.chart_namespace
+        && context.host.is_deploying
+        && resource.id().namespace.is_empty()
+    {
+        resource.node.set_at(&["metadata", "namespace"], namespace);
+    }
     if let Some(origin) = history.origin.filter(|_| metadata.origins) {
         resource.node.set_at(
             &["metadata", "annotations", ORIGIN],

@@ -13,6 +13,9 @@ pub struct Host<'a> {
     pub remote: &'a dyn Remote,
     pub charts: &'a dyn Charts,
     pub load_restrictor: LoadRestrictor,
+    /// Whether the objects go to a cluster. A chart's objects that name no namespace then get their chart's, as in
+    /// `helm install`. Kustomize prints them with none.
+    pub is_deploying: bool,
 }
 
 impl<'a> Host<'a> {
@@ -24,6 +27,7 @@ impl<'a> Host<'a> {
             remote: &Offline,
             charts: &Offline,
             load_restrictor: LoadRestrictor::default(),
+            is_deploying: false,
         }
     }
 }

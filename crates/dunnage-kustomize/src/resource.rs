@@ -45,6 +45,8 @@ pub struct History {
     pub generated: bool,
     pub needs_hash: bool,
     pub from_chart: bool,
+    /// The namespace that the object's chart was rendered for.
+    pub chart_namespace: Option<Node>,
     pub origin: Option<Rc<Origin>>,
     pub transformations: Vec<Rc<Origin>>,
 }

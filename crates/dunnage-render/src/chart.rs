@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use dunnage_fetch::{Access, ChartQuery, Fetcher, Settings};
-use dunnage_helm::{Chart, SetKind, Values};
+use dunnage_helm::{Chart, ReleaseContext, SetKind, Values};
 use dunnage_manifest::{EntryKind, gap, sops, unreadable};
 use dunnage_syntax::url::redacted;
 use dunnage_syntax::{Diagnostic, Node};
@@ -23,6 +23,8 @@ pub struct ChartOptions {
     pub set_file: Vec<String>,
     pub set_json: Vec<String>,
     pub set_literal: Vec<String>,
+    /// The texts of the values that the caller holds to be secret. All that a chart makes of them is secret too.
+    pub sensitive: Vec<String>,
     pub skip_schema_validation: bool,
     pub skip_crds: bool,
     pub repo: Option<String>,
@@ -107,7 +109,6 @@ pub(crate) fn is_reference(context: &Context, source: &str, kind: Option<EntryKi
 pub(crate) fn render(context: &Context, source: &Path, out: &mut Rendered) {
     out.has_chart = true;
     context.has_chart_source.set(true);
-    let options = &context.request.chart;
     let chart = find(context, source, &mut out.diagnostics);
     let (chart, values) = match (chart, values(context, out)) {
         (Ok(chart), Ok(values)) => (chart, values),
@@ -118,21 +119,34 @@ pub(crate) fn render(context: &Context, source: &Path, out: &mut Rendered) {
         }
     };
     out.gaps.extend(chart.gaps());
-    let rendered = dunnage_helm::render(context.sources, &chart, &values, context.release);
-    out.items.extend(
-        rendered
-            .crds
-            .into_iter()
-            .filter(|_| !options.skip_crds)
-            .map(Item::ChartCrd),
-    );
+    let rendered = run(context, &chart, values, context.release, String::new());
+    out.items
+        .extend(rendered.crds.into_iter().map(Item::ChartCrd));
     out.items
         .extend(rendered.objects.into_iter().map(Item::Object));
     out.items.extend(rendered.hooks.into_iter().map(Item::Hook));
     out.notes
         .extend(rendered.notes.filter(|notes| !notes.trim().is_empty()));
-    out.generated.extend(rendered.generated);
     out.diagnostics.extend(rendered.diagnostics);
+}
+
+/// Renders a chart with the run's random values. `scope` tells this use of the chart from others.
+pub(crate) fn run(
+    context: &Context,
+    chart: &Chart,
+    mut values: Values,
+    release: &ReleaseContext,
+    scope: String,
+) -> dunnage_helm::Rendered {
+    for text in &context.request.chart.sensitive {
+        values.mark_sensitive(text);
+    }
+    let (mut draws, mut trail) = (context.draws.borrow_mut(), context.trail.borrow_mut());
+    draws.scope = scope;
+    let mut rendered = dunnage_helm::render(context.sources, chart, &values, release, &mut draws);
+    trail.marks.append(&mut rendered.trail.marks);
+    trail.said.append(&mut rendered.trail.said);
+    rendered
 }
 
 fn find(
@@ -228,6 +242,9 @@ fn values(context: &Context, out: &mut Rendered) -> Result<Values, Diagnostic> {
     if options.skip_schema_validation {
         values.skip_schemas();
     }
+    if options.skip_crds {
+        values.skip_crds();
+    }
     for path in &options.values {
         let (name, bytes) = read(context, path)?;
         let file = sources.add_bytes(name, bytes)?;
@@ -261,7 +278,7 @@ fn read(context: &Context, path: &Path) -> Result<(String, Vec<u8>), Diagnostic>
         None if path.as_os_str() == "-" => context
             .files
             .read(name.as_ref())
-            .map_err(|it| unreadable(path, &it))?,
+            .map_err(|error| unreadable(path, &error))?,
         None => context
             .files
             .read(path)

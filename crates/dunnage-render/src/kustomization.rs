@@ -49,6 +49,7 @@ pub(crate) fn render(context: &Context, source: &Path, out: &mut Rendered) {
         remote: &means,
         charts: &means,
         load_restrictor: context.request.kustomize.load_restrictor,
+        is_deploying: context.release.cluster.is_some(),
     };
     let built = dunnage_kustomize::build(
         &host,
@@ -163,21 +164,28 @@ impl Charts for Means<'_> {
         let chart = self.chart(&request.location)?;
         let mut values = Values::default();
         request.values.iter().for_each(|tree| values.add_tree(tree));
-        let (mut release, mut out) = (self.release(request), self.out.borrow_mut());
-        // One chart may be used several times, even under one name, and each use keeps random values of its own.
-        let mut uses = (1..).map(|count| format!("{}/{} {count}", release.namespace, release.name));
-        let scope = uses
-            .find(|scope| out.generated.under(scope).is_empty())
-            .unwrap_or_default();
-        release.generated = release.generated.under(&scope);
+        if !request.include_crds {
+            values.skip_crds();
+        }
+        let (release, mut out) = (self.release(request), self.out.borrow_mut());
+        // One chart may be used several times, even under one name, and each use makes guesses of its own.
+        let is_unused = |scope: &String| {
+            let draws = self.context.draws.borrow();
+            !draws
+                .calls
+                .iter()
+                .any(|call| call.value.key.starts_with(scope))
+        };
+        let mut uses =
+            (1..).map(|count| format!("{}/{} {count}: ", release.namespace, release.name));
+        let scope = uses.find(is_unused).unwrap_or_default();
 
-        let rendered = dunnage_helm::render(self.context.sources, &chart, &values, &release);
+        let rendered = chart::run(self.context, &chart, values, &release, scope);
         if has_errors(&rendered.diagnostics) {
             return Err(rendered.diagnostics);
         }
         out.has_chart = true;
         out.gaps.extend(chart.gaps());
-        out.generated.extend_under(&scope, rendered.generated);
         out.diagnostics.extend(rendered.diagnostics);
         let is_skipped = |hook: &Hook| {
             request.skip_hooks || (request.skip_tests && hook.events.contains(&HookEvent::Test))
@@ -187,7 +195,7 @@ impl Charts for Means<'_> {
             .into_iter()
             .filter(|hook| !is_skipped(hook))
             .map(|hook| hook.object);
-        let crds = rendered.crds.into_iter().filter(|_| request.include_crds);
+        let crds = rendered.crds.into_iter();
         Ok(crds
             .chain(rendered.objects)
             .chain(hooks)

@@ -2,25 +2,32 @@
 
 mod chart;
 pub mod check;
+mod generated;
 mod kustomization;
 mod local;
 mod post_render;
+mod sensitive;
 mod walk;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 
 pub use chart::ChartOptions;
 pub use dunnage_fetch::{Access, Credentials, Tls};
 pub use dunnage_helm::{
-    ApiVersions, DeletePolicy, Generated, Hook, HookEvent, Lookup, ReleaseContext,
+    ApiVersions, DeletePolicy, Generated, Hook, HookEvent, Lookup, ReleaseContext, SHORTEST_SECRET,
+    secret_values,
 };
+use dunnage_helm::{Draws, Marks, Taint, Trail};
 pub use dunnage_kustomize::LoadRestrictor;
 use dunnage_manifest::{Files, Object};
 use dunnage_syntax::{Code, Diagnostic, Remedy, Sources, has_errors};
 pub use kustomization::KustomizeOptions;
 pub use local::Local;
 pub use post_render::PostRenderer;
+pub use sensitive::SensitiveTexts;
+
+use self::generated::{Dealer, MOST_RENDERS, Outcome};
 
 /// What to render.
 #[derive(Clone, Default)]
@@ -38,8 +45,10 @@ pub struct Rendered {
     pub items: Vec<Item>,
     /// Each chart's NOTES.txt.
     pub notes: Vec<String>,
-    /// The random values that the charts used.
+    /// The release's random values: those that the charts used, and those that they may use again.
     pub generated: Generated,
+    /// It is filled only for a render that has a cluster, stored random values or sensitive inputs.
+    pub sensitive: SensitiveTexts,
     /// Whether a chart was rendered, as a source or inside a kustomization.
     pub has_chart: bool,
     /// The sources that were read with no error, and gave nothing.
@@ -89,6 +98,8 @@ struct Context<'a> {
     release: &'a ReleaseContext<'a>,
     /// Only a chart that is itself a source takes the chart options.
     has_chart_source: Cell<bool>,
+    draws: RefCell<Draws>,
+    trail: RefCell<Trail>,
 }
 
 pub fn render(
@@ -97,17 +108,92 @@ pub fn render(
     request: &Request,
     release: &ReleaseContext,
 ) -> Rendered {
-    let context = Context {
-        files,
-        sources,
-        request,
-        release,
-        has_chart_source: Cell::new(false),
+    let mut dealer = Dealer::new(release);
+    let is_tracking = release.cluster.is_some()
+        || !release.generated.is_empty()
+        || !request.chart.sensitive.is_empty();
+    let mut draws = if is_tracking {
+        dealer.first_draws()
+    } else {
+        Draws::default()
     };
+    for _ in 0..MOST_RENDERS {
+        let context = Context {
+            files,
+            sources,
+            request,
+            release,
+            has_chart_source: Cell::new(false),
+            draws: RefCell::new(draws),
+            trail: RefCell::default(),
+        };
+        let mut rendered = render_sources(&context);
+        if is_tracking && let Some(again) = review(context, &mut dealer, &mut rendered) {
+            draws = again;
+            continue;
+        }
+        if let Some(post_renderer) = &request.post_renderer
+            && !has_errors(&rendered.diagnostics)
+        {
+            post_render(post_renderer, sources, &mut rendered);
+        }
+        return rendered;
+    }
+    let message =
+        "the chart's random values do not settle, because they decide which fields they go to";
+    Rendered {
+        diagnostics: vec![
+            Diagnostic::error(Code::Limit, message).help("give those values in the chart's values"),
+        ],
+        ..Rendered::default()
+    }
+}
+
+/// Fills in what a render generated and what is sensitive in it, or else gives the draws to render again with.
+fn review(context: Context, dealer: &mut Dealer, rendered: &mut Rendered) -> Option<Draws> {
+    let (draws, trail) = (context.draws.into_inner(), context.trail.into_inner());
+    let objects: Vec<&Object> = rendered.items.iter().map(Item::object).collect();
+    let (marks, mut rollouts) = (Marks::new(trail.marks), Vec::new());
+    if has_errors(&rendered.diagnostics) {
+        if let Some(again) = dealer.after_failure() {
+            return Some(again);
+        }
+        rendered.generated = context.release.generated.clone();
+    } else {
+        match dealer.review(&draws, &objects, &marks, context.sources) {
+            Outcome::Again(again) => return Some(*again),
+            Outcome::Settled(settled) => {
+                (rendered.generated, rollouts) = (settled.generated, settled.rollouts);
+                rendered.diagnostics.extend(settled.warnings);
+            }
+        }
+    }
+    let is_secret =
+        |taint| !matches!(taint, Taint::Drawn(call) if rollouts.get(call) == Some(&true));
+    let said = trail
+        .said
+        .into_iter()
+        .filter(|(_, taint)| is_secret(*taint));
+    let drawn = draws
+        .calls
+        .iter()
+        .enumerate()
+        .filter(|(call, _)| is_secret(Taint::Drawn(*call)));
+    let elsewhere = said
+        .map(|(text, _)| text)
+        .chain(drawn.flat_map(|(_, call)| call.value.texts.clone()))
+        .chain(context.request.chart.sensitive.iter().cloned());
+    rendered.sensitive =
+        SensitiveTexts::find(&objects, context.sources, &marks, &is_secret, elsewhere);
+    None
+}
+
+fn render_sources(context: &Context) -> Rendered {
+    let request = context.request;
     let mut rendered = Rendered::default();
     for source in &request.sources {
         let (items, diagnostics) = (rendered.items.len(), rendered.diagnostics.len());
-        walk::source(&context, source, &mut rendered);
+        walk::source(context, source, &mut rendered);
         if rendered.items.len() == items && !has_errors(&rendered.diagnostics[diagnostics..]) {
             rendered.empty_sources.push(walk::public_name(source));
         }
@@ -122,11 +208,6 @@ pub fn render(
         rendered.diagnostics.push(
             Diagnostic::error(Code::Usage, message).remedy(Remedy::DropChartOption { option }),
         );
-    }
-    if let Some(post_renderer) = &request.post_renderer
-        && !has_errors(&rendered.diagnostics)
-    {
-        post_render(post_renderer, sources, &mut rendered);
     }
     rendered
 }

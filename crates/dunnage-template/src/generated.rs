@@ -1,190 +1,191 @@
-//! Random results, kept from one render to the next so that a release settles.
+//! Random results as a release's record keeps them. Stored records must open in every later version.
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::rc::Rc;
 
-use jiff::Timestamp;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{Args, Engine, Result, Value, format};
-
-/// Every random or salted result of a render. A render that is given these draws none of them again.
+/// The random and salted results that a release has drawn, whether or not it still renders them.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Generated(BTreeMap<String, Vec<Drawn>>);
+#[serde(from = "ByKey", into = "ByKey")]
+pub struct Generated {
+    /// They are sorted by key, and then in the order of their calls.
+    values: Vec<Drawn>,
+    is_regenerating: bool,
+}
 
-/// One occurrence of a call, under the key of its template file, function and arguments.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+type ByKey = BTreeMap<String, Vec<Drawn>>;
+
+/// The result of one call.
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Drawn {
-    /// Tells the call from others like it, so that a branch not taken does not shift those after it.
-    site: String,
+pub struct Drawn {
+    /// The template file, the function and a digest of the arguments. With the site, it gives a render its first
+    /// guess at which call the value is for.
+    #[serde(skip)]
+    pub key: String,
+    /// A digest of the call's template and of the words on its line.
+    pub site: String,
     /// One text, or a certificate and its key.
-    texts: Vec<String>,
+    pub texts: Vec<String>,
     /// The Unix time from which it is drawn anew.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    renew_at: Option<i64>,
+    pub renew_at: Option<i64>,
+    /// The fields that it belongs to. Version 0.1 recorded none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub places: Option<Vec<Place>>,
+    /// A digest of the words on the call's line. It tells apart the values in one field.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub line: String,
+    /// A digest of the names of the items that the loops around the call were at.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub turn: String,
+    /// The one revision that it is for, if its only use is to force a rollout.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<u64>,
+    /// The first revision that did not render it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unused_since: Option<u64>,
+    /// Whether this is a certificate from the cluster whose key was not there, so that it can sign nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_key: bool,
+    /// Whether the user has asked for a new value in its place.
+    #[serde(skip)]
+    pub is_stale: bool,
+    /// Whether it was drawn in this run for a field that holds something else on the cluster.
+    #[serde(skip)]
+    pub overwrites: bool,
+}
+
+/// A field of an object.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Place {
+    pub object: String,
+    pub field: String,
+    /// In a field that lists several users or the like, a digest of the name of the one that the value is for.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub item: String,
+}
+
+/// Values of one kind can stand in for each other.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum DrawnKind<'a> {
+    Text,
+    Number,
+    PrivateKey,
+    Authority,
+    /// It is right only for this function and these arguments, as a password's hash or a host's certificate is.
+    Bound(&'a str, &'a str),
+}
+
+impl Drawn {
+    pub fn kind(&self) -> DrawnKind<'_> {
+        let mut words = self.key.rsplit(' ');
+        let [arguments, function] = [(); 2].map(|()| words.next().unwrap_or_default());
+        match function {
+            "randAlphaNum" | "randAlpha" | "randNumeric" | "randAscii" | "randBytes" | "uuidv4" => {
+                DrawnKind::Text
+            }
+            "randInt" => DrawnKind::Number,
+            "genPrivateKey" => DrawnKind::PrivateKey,
+            "genCA" => DrawnKind::Authority,
+            _ => DrawnKind::Bound(function, arguments),
+        }
+    }
+
+    pub fn places(&self) -> &[Place] {
+        self.places.as_deref().unwrap_or_default()
+    }
+
+    /// Whether a render of this revision may use the value.
+    pub fn is_usable(&self, revision: u64) -> bool {
+        !self.is_stale && !self.is_due() && self.revision.is_none_or(|own| own == revision)
+    }
+
+    /// Whether this is a certificate that must be reissued. It goes by the real clock, and not the release's.
+    pub fn is_due(&self) -> bool {
+        self.renew_at
+            .is_some_and(|due| due <= jiff::Timestamp::now().as_second())
+    }
 }
 
 impl Generated {
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.values.is_empty()
     }
 
-    /// Adds the results of another chart. Keys start with the chart's name.
-    pub fn extend(&mut self, other: Generated) {
-        self.0.extend(other.0);
+    pub fn values(&self) -> &[Drawn] {
+        &self.values
     }
 
-    /// Adds the results of one of several renders of a chart, under a name that keeps them apart.
-    pub fn extend_under(&mut self, name: &str, other: Generated) {
-        self.0.extend(
-            other
-                .0
-                .into_iter()
-                .map(|(key, drawn)| (format!("{name}: {key}"), drawn)),
-        );
+    /// What a render that was given these values hands on to the next.
+    pub fn followed_by(&self, mut values: Vec<Drawn>) -> Generated {
+        values.sort_by(|a, b| a.key.cmp(&b.key));
+        Generated {
+            values,
+            is_regenerating: self.is_regenerating,
+        }
     }
 
-    /// What was added under a name.
-    pub fn under(&self, name: &str) -> Generated {
-        let own = |key: &str| Some(key.strip_prefix(name)?.strip_prefix(": ")?.to_owned());
-        Generated(
-            self.0
-                .iter()
-                .filter_map(|(key, drawn)| Some((own(key)?, drawn.clone())))
-                .collect(),
-        )
+    /// Has every value that is still rendered drawn anew, and none taken from the cluster.
+    pub fn regenerate(&mut self) {
+        self.is_regenerating = true;
+        for value in &mut self.values {
+            value.is_stale = true;
+        }
+    }
+
+    pub fn is_regenerating(&self) -> bool {
+        self.is_regenerating
+    }
+
+    /// Adds the results of a later render. They replace those for the same fields and calls.
+    pub fn extend(&mut self, later: Generated) {
+        let places: FxHashSet<&Place> = later.values.iter().flat_map(Drawn::places).collect();
+        let keys: FxHashSet<&String> = later.values.iter().map(|value| &value.key).collect();
+        let texts: FxHashSet<&Vec<String>> =
+            later.values.iter().map(|value| &value.texts).collect();
+        self.values.retain(|value| match value.places() {
+            _ if texts.contains(&value.texts) => false,
+            [] => !keys.contains(&value.key),
+            own => !own.iter().any(|place| places.contains(place)),
+        });
+        self.is_regenerating |= later.is_regenerating;
+        let earlier = std::mem::take(&mut self.values);
+        *self = self.followed_by(later.values.into_iter().chain(earlier).collect());
+    }
+}
+
+impl From<ByKey> for Generated {
+    fn from(stored: ByKey) -> Generated {
+        let values = stored.into_iter().flat_map(|(key, values)| {
+            values.into_iter().map(move |value| Drawn {
+                key: key.clone(),
+                ..value
+            })
+        });
+        Generated {
+            values: values.collect(),
+            is_regenerating: false,
+        }
+    }
+}
+
+impl From<Generated> for ByKey {
+    fn from(generated: Generated) -> ByKey {
+        let mut stored = ByKey::new();
+        for value in generated.values {
+            stored.entry(value.key.clone()).or_default().push(value);
+        }
+        stored
     }
 }
 
 impl fmt::Debug for Generated {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            out,
-            "Generated({} values)",
-            self.0.values().map(Vec::len).sum::<usize>()
-        )
-    }
-}
-
-/// The random values of one render.
-pub(crate) struct Draws {
-    /// Each is taken out as it is used.
-    earlier: BTreeMap<String, Vec<Option<Drawn>>>,
-    used: Generated,
-    /// Every random call in the template files, whether or not it runs.
-    pub sites: FxHashSet<Rc<str>>,
-    /// The file that is being rendered.
-    pub file: String,
-    /// The function that is running, and its site.
-    pub call: Option<(&'static str, Rc<str>)>,
-}
-
-impl Draws {
-    pub fn new(earlier: Generated) -> Draws {
-        let earlier = earlier
-            .0
-            .into_iter()
-            .map(|(key, all)| (key, all.into_iter().map(Some).collect()))
-            .collect();
-        Draws {
-            earlier,
-            used: Generated::default(),
-            sites: FxHashSet::default(),
-            file: String::new(),
-            call: None,
-        }
-    }
-
-    /// The next value that this call drew before, or else one whose call has since been moved or reworded.
-    fn take_earlier(&mut self, key: &str, site: &str) -> Option<Drawn> {
-        let earlier = self.earlier.get_mut(key)?;
-        let find = |fits: &dyn Fn(&str) -> bool| {
-            earlier
-                .iter()
-                .position(|it| it.as_ref().is_some_and(|it| fits(&it.site)))
-        };
-        let position =
-            find(&|other| other == site).or_else(|| find(&|other| !self.sites.contains(other)))?;
-        earlier[position].take()
-    }
-
-    /// What was used, and what belongs to calls that did not run this time: a password outlives a feature that is
-    /// turned off for a while, or a Secret that `lookup` found and someone then deleted.
-    pub fn finish(mut self) -> Generated {
-        for drawn in self.used.0.values().flatten() {
-            self.sites.remove(&*drawn.site);
-        }
-        for (key, all) in self.earlier {
-            for (position, drawn) in all.into_iter().enumerate() {
-                if let Some(drawn) = drawn.filter(|drawn| self.sites.contains(&*drawn.site)) {
-                    let kept = self.used.0.entry(key.clone()).or_default();
-                    kept.insert(position.min(kept.len()), drawn);
-                }
-            }
-        }
-        self.used
-    }
-}
-
-impl Engine<'_> {
-    /// What the running call gave in the earlier render; `draw` is asked only if there is none, or it is due.
-    /// A result with a `life` in seconds is due in the last third of it.
-    pub(crate) fn settle<const N: usize>(
-        &mut self,
-        args: Args,
-        life: Option<i64>,
-        draw: impl FnOnce() -> Result<[String; N]>,
-    ) -> Result<[String; N]> {
-        let (function, site) = self.draws.call.take().unwrap_or_default();
-        let arguments = args
-            .iter()
-            .map(|it| format::to_text(it, &self.budget))
-            .collect::<Result<Vec<_>>>()?;
-        let key = format!(
-            "{} {function} {}",
-            self.draws.file,
-            &digest(arguments.iter().map(|it| &**it))[..32]
-        );
-        let now = Timestamp::now().as_second();
-        let earlier = self
-            .draws
-            .take_earlier(&key, &site)
-            .filter(|it| it.renew_at.is_none_or(|due| now < due));
-        let (texts, renew_at) =
-            match earlier.and_then(|it| Some((it.texts.try_into().ok()?, it.renew_at))) {
-                Some(kept) => kept,
-                // A certificate that is born expired would be due for ever.
-                None => (
-                    draw()?,
-                    life.filter(|&life| life > 0)
-                        .map(|life| now.saturating_add(life / 3 * 2)),
-                ),
-            };
-        let drawn = Drawn {
-            site: site.to_string(),
-            texts: texts.to_vec(),
-            renew_at,
-        };
-        // The record outlives the values, so its size is paid for in steps.
-        self.budget
-            .spend(100 + texts.iter().map(String::len).sum::<usize>())?;
-        self.draws.used.0.entry(key).or_default().push(drawn);
-        Ok(texts)
-    }
-
-    /// As [`Self::settle`], for one text that never expires.
-    pub(crate) fn settle_text(
-        &mut self,
-        args: Args,
-        draw: impl FnOnce() -> Result<String>,
-    ) -> Result<Value> {
-        self.settle(args, None, || Ok([draw()?]))
-            .map(|[text]| text.into())
+        write!(out, "Generated({} values)", self.values.len())
     }
 }
 
@@ -196,4 +197,13 @@ pub(crate) fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
         hash.update(part);
     }
     data_encoding::HEXLOWER.encode(&hash.finalize())
+}
+
+/// A short digest of some names. It is empty if there are none.
+pub fn digest_of_names<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
+    let mut names = names.into_iter().map(String::as_bytes).peekable();
+    match names.peek() {
+        Some(_) => digest(names)[..12].into(),
+        None => String::new(),
+    }
 }

@@ -2,11 +2,12 @@
 //!
 //! ```
 //! use dunnage_syntax::Sources;
-//! use dunnage_template::{Dict, Engine, Generated};
+//! use dunnage_template::{Dict, Draws, Engine};
 //!
 //! let sources = Sources::new();
 //! let file = sources.add("greeting.yaml", "to: {{ .name | upper }}").unwrap();
-//! let mut engine = Engine::new(jiff::Timestamp::now(), None, Generated::default());
+//! let mut draws = Draws::default();
+//! let mut engine = Engine::new(jiff::Timestamp::now(), None, &mut draws);
 //! engine.add_template("greeting", &file).unwrap();
 //! let dot: Dict = [("name", "world".into())].into_iter().collect();
 //! let (text, origin) = engine.render("greeting", &dot.into()).unwrap();
@@ -18,6 +19,7 @@
 //! Recursion is bounded by the limits, and at those limits needs a stack of 64 MiB in a debug build.
 
 mod budget;
+mod draws;
 mod engine;
 mod error;
 mod format;
@@ -28,10 +30,11 @@ mod syntax;
 mod value;
 
 pub use budget::{Budget, MAX_STEPS};
-pub use engine::{Engine, Lookup};
+pub use draws::{Call, CallId, Deal, Draws, Supply};
+pub use engine::{Engine, Followed, Lookup, visit_scalars};
 pub use error::{Error, Result};
 pub use format::is_printable;
 pub use functions::{Args, Function, Param, clean_path, function_names, to_yaml};
-pub use generated::Generated;
-pub use source_map::SourceMap;
+pub use generated::{Drawn, DrawnKind, Generated, Place, digest_of_names};
+pub use source_map::{Mark, Marks, SourceMap, Taint};
 pub use value::{Data, Dict, Entry, Field, List, Numbers, Shows, Struct, Text, Value, types};

@@ -1,6 +1,7 @@
 //! `.Capabilities`.
 
-use dunnage_syntax::{Code, Diagnostic};
+use dunnage_manifest::Object;
+use dunnage_syntax::{Code, Diagnostic, Node};
 use dunnage_template::Param::Str;
 use dunnage_template::types::{Element, Type};
 use dunnage_template::{Data, Field, Function, List, Shows, Struct, Value};
@@ -120,20 +121,50 @@ impl KubeVersion {
     }
 }
 
-pub(crate) fn capabilities(kube_version: &KubeVersion, api_versions: &ApiVersions) -> Value {
+/// The entries that a cluster gains by a CRD.
+fn served_by(crd: &Object) -> impl Iterator<Item = String> {
+    let (group, kind) = (
+        crd.text(&["spec", "group"]),
+        crd.text(&["spec", "names", "kind"]),
+    );
+    let versions = crd.root.items_at(&["spec", "versions"]).iter();
+    versions
+        .filter(|version| version.get("served").and_then(Node::as_bool) == Some(true))
+        .filter_map(|version| version.str_at(&["name"]))
+        .flat_map(move |version| {
+            [
+                format!("{group}/{version}"),
+                format!("{group}/{version}/{kind}"),
+            ]
+        })
+}
+
+/// `crds` are about to be created, so what they serve counts as there.
+pub(crate) fn capabilities(
+    kube_version: &KubeVersion,
+    api_versions: &ApiVersions,
+    crds: &[Object],
+) -> Value {
     let (defaults, given) = match api_versions {
         ApiVersions::DefaultsAnd(given) => (&DEFAULT_API_VERSIONS[..], given),
         ApiVersions::Exactly(given) => (&[][..], given),
     };
+    let mut given = given.clone();
+    if !crds.is_empty() {
+        // The list is sorted, so that it is the same before and after the CRDs exist.
+        let crds = crds
+            .iter()
+            .filter(|crd| crd.is("apiextensions.k8s.io", "CustomResourceDefinition"));
+        given.extend(crds.flat_map(served_by));
+        given.sort_unstable();
+        given.dedup();
+    }
     let defaults = defaults
         .iter()
         .flat_map(|(group, versions)| versions.split(' ').map(move |it| [group, it].concat()));
     let known = List::typed(
         &VERSION_SET,
-        defaults
-            .chain(given.iter().cloned())
-            .map(Value::from)
-            .collect(),
+        defaults.chain(given).map(Value::from).collect(),
     );
     let build = [
         ("Version", "version", "v4.2.0"),

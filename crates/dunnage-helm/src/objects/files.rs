@@ -54,9 +54,9 @@ static METHODS: [Function; 6] = [
     Function::new("AsConfig", &[], |engine, args| {
         by_base_name(engine, args, string)
     }),
-    Function::new("AsSecrets", &[], |it, args| {
-        by_base_name(it, args, |(bytes, _)| {
-            BASE64_STANDARD.encode(&*bytes).into()
+    Function::new("AsSecrets", &[], |engine, args| {
+        by_base_name(engine, args, |(bytes, origin)| {
+            Value::from(BASE64_STANDARD.encode(&*bytes)).with_origin(origin)
         })
     }),
 ];

@@ -21,6 +21,8 @@ pub struct Values {
     pub(crate) root: Dict,
     pub(crate) files: Vec<Arc<Source>>,
     pub(crate) skips_schemas: bool,
+    pub(crate) skips_crds: bool,
+    pub(crate) sensitive: Vec<String>,
 }
 
 impl Values {
@@ -42,6 +44,16 @@ impl Values {
     /// Spares them the charts' `values.schema.json`.
     pub fn skip_schemas(&mut self) {
         self.skips_schemas = true;
+    }
+
+    /// Leaves out the charts' `crds/` folders.
+    pub fn skip_crds(&mut self) {
+        self.skips_crds = true;
+    }
+
+    /// Makes secret each value that has this text, and all that the chart makes of it.
+    pub fn mark_sensitive(&mut self, text: &str) {
+        self.sensitive.push(text.into());
     }
 
     /// A map, taken as if it were a values file. Anything else adds nothing.

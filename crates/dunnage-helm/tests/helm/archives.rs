@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::{self, Read, Write};
 
-use dunnage_helm::{Chart, ReleaseContext, Values};
+use dunnage_helm::{Chart, Draws, ReleaseContext, Values};
 use dunnage_manifest::Disk;
 use dunnage_syntax::Diagnostic;
 use dunnage_testkit::{run, tool};
@@ -159,6 +159,7 @@ fn with_dependencies(case: &Case) -> Result<(Vec<String>, usize), Diagnostic> {
         &chart,
         &Values::default(),
         &ReleaseContext::new("rel", "ns"),
+        &mut Draws::default(),
     );
     assert_eq!(rendered.diagnostics, []);
     Ok((asked, rendered.objects.len()))

@@ -90,6 +90,27 @@ fn a_deep_value_is_freed_without_recursion() {
 }
 
 #[test]
+fn a_list_that_grows_in_a_loop_stays_within_the_limits() {
+    for step in [
+        "append $d.l .",
+        "prepend $d.l .",
+        "concat $d.l (list .)",
+        "append $d.l (last $d.l)",
+    ] {
+        let data = format!(
+            "  a: n{{{{ $d := dict \"l\" (list 0) }}}}{{{{ range 50000 }}}}{{{{ $_ := set $d \"l\" ({step}) }}}}{{{{ end }}}}{{{{ len (compact $d.l) | min 1 }}}}-{{{{ len $d.l }}}}"
+        );
+        let objects = Case::of(&data, "").ours().unwrap();
+        assert!(
+            objects[0]
+                .str_at(&["data", "a"])
+                .unwrap()
+                .ends_with("-50001")
+        );
+    }
+}
+
+#[test]
 fn a_schema_that_refers_to_itself_ends() {
     let case = Case::of("  a: x", "");
     case.write(

@@ -2,7 +2,6 @@ mod archives;
 mod certificates;
 mod charts;
 mod functions;
-mod generated;
 mod limits;
 mod places;
 mod schemas;

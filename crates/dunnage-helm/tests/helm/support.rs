@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use dunnage_helm::{Chart, ReleaseContext, Rendered, SetKind, Values};
+use dunnage_helm::{Chart, Draws, ReleaseContext, Rendered, SetKind, Values};
 use dunnage_manifest::Disk;
 use dunnage_syntax::{Diagnostic, Node, Palette, Sources, has_errors, json};
 use dunnage_testkit::{TempDir, folder, run, tool};
@@ -115,6 +115,7 @@ impl Case {
             &Chart::load(&Disk, sources, &self.chart)?,
             &values,
             &release,
+            &mut Draws::default(),
         ))
     }
 

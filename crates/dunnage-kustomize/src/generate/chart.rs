@@ -126,10 +126,11 @@ impl Chart {
         for path in &self.more_values_files {
             values.push(read_given_values(folder, path)?);
         }
+        let namespace = self.namespace.clone().or(namespace.clone());
         let request = ChartRequest {
             location,
             release_name: self.release_name.non_empty(),
-            namespace: self.namespace.non_empty().or_else(|| namespace.non_empty()),
+            namespace: namespace.non_empty(),
             values,
             api_versions: self
                 .api_versions
@@ -155,6 +156,9 @@ impl Chart {
         let mut resources = documents::resources_of(context, rendered)?;
         for resource in &mut resources {
             resource.history.from_chart = true;
+            resource.history.chart_namespace = namespace
+                .non_empty()
+                .map(|name| Node::new(name, namespace.span));
             resource.entry = self.name.span;
         }
         Ok(resources)

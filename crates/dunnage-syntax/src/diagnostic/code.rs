@@ -76,6 +76,7 @@ codes! {
     NoAddress = "no-address",
     NoCluster = "no-cluster",
     NoNamespace = "no-namespace",
+    NewRandomValue = "new-random-value",
     NoRelease = "no-release",
     NotAnObject = "not-an-object",
     NotFound = "not-found",

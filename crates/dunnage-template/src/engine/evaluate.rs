@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::{Engine, Frame};
 use crate::budget::{MAX_TEXT_BYTES, text_too_large};
 use crate::functions::{self, Args, Function, Stops};
-use crate::syntax::{Command, Operand, Pipeline, Term, Variable};
+use crate::syntax::{Command, Operand, Pipeline, Site, Term, Variable};
 use crate::{Data, Error, Result, Value};
 
 /// What a pipeline hands on: a nil there is no longer an error to ask for a field.
@@ -132,10 +132,10 @@ impl Engine<'_> {
             Term::Variable(variable) => self
                 .variable(*variable, frame)
                 .cloned()
-                .map_err(|it| it.at(operand.span)),
+                .map_err(|error| error.at(operand.span)),
             Term::Group(inner) => self
-                .deeper(|it| it.pipeline(inner, frame, dot))
-                .map_err(|it| it.at(operand.span)),
+                .deeper(|engine| engine.pipeline(inner, frame, dot))
+                .map_err(|error| error.at(operand.span)),
         }
     }
 
@@ -173,7 +173,7 @@ impl Engine<'_> {
     fn invoke(
         &mut self,
         function: &Function,
-        site: Option<&Rc<str>>,
+        site: Option<&Rc<Site>>,
         receiver: Option<Value>,
         call: Call,
         frame: Frame,
@@ -209,10 +209,16 @@ impl Engine<'_> {
                 .sum(),
         );
         if let Some(site) = site {
-            self.draws.call = Some((function.name, site.clone()));
+            self.running_draw = Some((function.name, site.clone()));
         }
-        let result = (function.call)(self, Args(&values))
-            .and_then(|result| self.checked(result, &values, call.span));
+        let result = (function.call)(self, Args(&values)).and_then(|result| {
+            let own = result.origin;
+            let result = self.checked(result, &values, call.span)?;
+            Ok(match self.is_tracking() {
+                true => self.track(function.flow, result, own, &values),
+                false => result,
+            })
+        });
         result.map_err(|error| function.explain(error, &values).called_from(call.span))
     }
 

@@ -1,6 +1,7 @@
 //! A set of templates, and the running of their statements.
 
 mod evaluate;
+mod track;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -9,13 +10,14 @@ use dunnage_syntax::{Node, Source, Span};
 use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::track::parts_of;
+pub use self::track::visit_scalars;
 use crate::budget::{Budget, MAX_CALL_DEPTH, MAX_TEXT_BYTES, text_too_large};
 use crate::error::fail;
-use crate::generated::Draws;
 use crate::source_map::Output;
-use crate::syntax::{self, Input, Loop, Parsed, Statement, Template};
+use crate::syntax::{self, Input, Loop, Parsed, Site, Statement, Template};
 use crate::value::types::IntType;
-use crate::{Data, Error, Generated, Result, Shows, SourceMap, Text, Value, format};
+use crate::{Data, Draws, Error, Result, Shows, SourceMap, Text, Value, format};
 
 /// How deep blocks, parentheses and calls may nest in all, which bounds the stack.
 const MAX_DEPTH: usize = 10_000;
@@ -38,7 +40,15 @@ pub trait Lookup: Sync {
 pub struct Engine<'a> {
     pub budget: Budget,
     pub(crate) map: SourceMap,
-    pub(crate) draws: Draws,
+    pub(crate) draws: &'a mut Draws,
+    /// The file that is being rendered.
+    pub(crate) file: String,
+    /// The random function that is running, and its site.
+    pub(crate) running_draw: Option<(&'static str, Rc<Site>)>,
+    /// The key and item of each loop that is running, if values are being followed.
+    pub(crate) turns: Vec<(Value, Value)>,
+    pub(crate) refusals: Vec<(Vec<u8>, Span)>,
+    looked_up: Vec<Span>,
     pub(crate) now: Timestamp,
     pub(crate) cluster: Option<&'a dyn Lookup>,
     pub(crate) regexes: FxHashMap<Text, Rc<regex::Regex>>,
@@ -53,6 +63,15 @@ pub struct Engine<'a> {
     output_bytes: usize,
 }
 
+/// What a run has left to follow values by.
+pub struct Followed {
+    pub map: SourceMap,
+    /// The origins of the data of the Secrets that `lookup` found.
+    pub looked_up: Vec<Span>,
+    /// The messages of `fail` and `required`, each with its origin.
+    pub refusals: Vec<(Vec<u8>, Span)>,
+}
+
 /// One running template.
 #[derive(Clone, Copy)]
 struct Frame<'t> {
@@ -62,23 +81,28 @@ struct Frame<'t> {
 }
 
 #[derive(PartialEq, Eq)]
-enum Flow {
+enum Control {
     Next,
     Break,
     Continue,
 }
 
 impl<'a> Engine<'a> {
-    /// `generated` is what an earlier run drew; whatever it holds is not drawn again.
+    /// `draws` supplies the random calls, and keeps their results.
     pub fn new(
         now: Timestamp,
         cluster: Option<&'a dyn Lookup>,
-        generated: Generated,
+        draws: &'a mut Draws,
     ) -> Engine<'a> {
         Engine {
             budget: Budget::default(),
             map: SourceMap::default(),
-            draws: Draws::new(generated),
+            draws,
+            file: String::new(),
+            running_draw: None,
+            turns: Vec::new(),
+            refusals: Vec::new(),
+            looked_up: Vec::new(),
             now,
             cluster,
             regexes: FxHashMap::default(),
@@ -96,7 +120,7 @@ impl<'a> Engine<'a> {
     pub fn add_template(&mut self, name: &str, source: &Arc<Source>) -> Result<()> {
         self.map.templates.push(source.span());
         let parsed = syntax::parse(&Input::File(source.clone()), name, &self.budget)?;
-        self.draws.sites.extend(parsed.sites);
+        self.draws.add_sites(parsed.sites);
         for (name, template) in parsed
             .defined
             .into_iter()
@@ -116,7 +140,7 @@ impl<'a> Engine<'a> {
 
     /// The output of a template, and the origin by which [`SourceMap::trace`] knows that output.
     pub fn render(&mut self, name: &str, dot: &Value) -> Result<(Vec<u8>, Span)> {
-        self.draws.file = name.into();
+        self.file = name.into();
         let template = self.template(name.as_bytes())?;
         let mut output = Output::default();
         self.run(&template, dot, &mut output)?;
@@ -133,9 +157,16 @@ impl<'a> Engine<'a> {
         &self.map
     }
 
-    /// The source map, and the random values to give to the next run.
-    pub fn finish(self) -> (SourceMap, Generated) {
-        (self.map, self.draws.finish())
+    pub fn is_tracking(&self) -> bool {
+        self.draws.is_tracking()
+    }
+
+    pub fn finish(self) -> Followed {
+        Followed {
+            map: self.map,
+            looked_up: self.looked_up,
+            refusals: self.refusals,
+        }
     }
 
     pub(crate) fn include(&mut self, name: &[u8], dot: &Value) -> Result<Value> {
@@ -191,7 +222,7 @@ impl<'a> Engine<'a> {
             .iter()
             .rev()
             .find(|(local, _)| **local == *name)
-            .map(|(_, it)| it);
+            .map(|(_, template)| template);
         match local.or_else(|| self.templates.get(name)) {
             Some(template) => Ok(template.clone()),
             None => fail!(
@@ -253,15 +284,15 @@ impl<'a> Engine<'a> {
         frame: Frame,
         dot: &Value,
         output: &mut Output,
-    ) -> Result<Flow> {
+    ) -> Result<Control> {
         self.deeper(|engine| {
             for statement in body {
-                let flow = engine.statement(statement, frame, dot, output)?;
-                if flow != Flow::Next {
-                    return Ok(flow);
+                let control = engine.statement(statement, frame, dot, output)?;
+                if control != Control::Next {
+                    return Ok(control);
                 }
             }
-            Ok(Flow::Next)
+            Ok(Control::Next)
         })
     }
 
@@ -271,7 +302,7 @@ impl<'a> Engine<'a> {
         frame: Frame,
         dot: &Value,
         output: &mut Output,
-    ) -> Result<Flow> {
+    ) -> Result<Control> {
         match statement {
             Statement::Text(range) => {
                 let span = frame.span.slice(range.clone());
@@ -291,13 +322,13 @@ impl<'a> Engine<'a> {
                 for branch in branches {
                     let value = self.pipeline(&branch.condition, frame, dot)?;
                     if value.is_true() {
-                        let flow = self.block(
+                        let control = self.block(
                             &branch.body,
                             frame,
                             if branch.sets_dot { &value } else { dot },
                             output,
                         );
-                        return flow.map_err(|error| error.at(branch.condition.span));
+                        return control.map_err(|error| error.at(branch.condition.span));
                     }
                 }
                 return self.block(otherwise, frame, dot, output);
@@ -310,7 +341,7 @@ impl<'a> Engine<'a> {
             Statement::Call(name, argument, span) => {
                 let argument = argument
                     .as_ref()
-                    .map(|it| self.pipeline(it, frame, dot))
+                    .map(|argument| self.pipeline(argument, frame, dot))
                     .transpose()?;
                 let called = self
                     .budget
@@ -318,16 +349,18 @@ impl<'a> Engine<'a> {
                     .and_then(|()| self.call(name, &argument.unwrap_or_default(), output));
                 called.map_err(|error| error.called_from(*span))?;
             }
-            Statement::Break => return Ok(Flow::Break),
-            Statement::Continue => return Ok(Flow::Continue),
+            Statement::Break => return Ok(Control::Break),
+            Statement::Continue => return Ok(Control::Continue),
         }
-        Ok(Flow::Next)
+        Ok(Control::Next)
     }
 
     fn print(&mut self, value: &Value, action: Span, output: &mut Output) -> Result<()> {
-        let origin = value.as_text().map_or(value.origin, |text| {
-            self.map.aligned_lines(text, value.origin)
-        });
+        let origin = match value.as_text() {
+            Some(text) => self.map.aligned_lines(text, value.origin),
+            None if self.is_tracking() && track::is_collection(value) => self.track_printed(value),
+            None => value.origin,
+        };
         output.mark_value(action, origin);
         match &value.data {
             Data::Str(text) => output.bytes.extend_from_slice(text),
@@ -355,7 +388,7 @@ impl<'a> Engine<'a> {
         frame: Frame,
         dot: &Value,
         output: &mut Output,
-    ) -> Result<Flow> {
+    ) -> Result<Control> {
         let over = self.pipeline(&repeat.over, frame, dot)?;
         let targets = repeat.over.targets.as_slice();
         let position = |index: usize| Value::int(index as i64);
@@ -398,26 +431,32 @@ impl<'a> Engine<'a> {
         let mut turns = turns.peekable();
         if turns.peek().is_none() {
             // Go lets a `break` in the `else` end this loop, and not the one around it.
-            let flow = self.block(&repeat.otherwise, frame, dot, output)?;
-            return Ok(if flow == Flow::Break {
-                Flow::Next
+            let control = self.block(&repeat.otherwise, frame, dot, output)?;
+            return Ok(if control == Control::Break {
+                Control::Next
             } else {
-                flow
+                control
             });
         }
         for (key, item) in turns {
             self.budget.spend(1)?;
             if let [key_target, _] = targets {
-                self.assign(*key_target, key, frame)?;
+                self.assign(*key_target, key.clone(), frame)?;
             }
             if let Some(item_target) = targets.last() {
                 self.assign(*item_target, item.clone(), frame)?;
             }
-            if self.block(&repeat.body, frame, &item, output)? == Flow::Break {
+            let outer = self.turns.len();
+            if self.is_tracking() {
+                self.turns.push((key, item.clone()));
+            }
+            let control = self.block(&repeat.body, frame, &item, output);
+            self.turns.truncate(outer);
+            if control? == Control::Break {
                 break;
             }
         }
-        Ok(Flow::Next)
+        Ok(Control::Next)
     }
 }
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use dunnage_syntax::Span;
 
 use super::Param::{Any, Bool, Str};
-use super::{Args, Function, Stops};
+use super::{Args, Flow, Function, Stops};
 use crate::error::fail;
 use crate::source_map::Output;
 use crate::value::types::IntType;
@@ -44,16 +44,18 @@ pub(super) static FUNCTIONS: &[Function] = &[
     Function::variadic("call", &[Any, Any], |_, args| {
         fail!("{} is not a function", args[0].described())
     }),
-    Function::variadic("print", &[Any], print),
+    Function::variadic("print", &[Any], print).flow(Flow::Prints),
     Function::variadic("println", &[Any], |engine, args| {
         let mut output = concatenate(&args, |_, _| true, &engine.budget)?;
         output.bytes.push(b'\n');
         Ok(engine.map.string(output))
-    }),
+    })
+    .flow(Flow::Prints),
     Function::variadic("printf", &[Str, Any], |engine, args| {
         let output = format::printf(args.text(0), args[0].origin, args.after(0), &engine.budget)?;
         Ok(engine.map.string(output))
-    }),
+    })
+    .flow(Flow::Prints),
     Function::variadic("default", &[Any, Any], |_, args| {
         Ok(args
             .get(1)
@@ -77,7 +79,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
     Function::new("ternary", &[Any, Any, Bool], |_, args| {
         Ok(args[usize::from(!args[2].is_true())].clone())
     }),
-    Function::new("typeOf", &[Any], |_, args| Ok(args[0].type_name().into())),
+    Function::new("typeOf", &[Any], |_, args| Ok(args[0].type_name().into())).flow(Flow::Own),
     Function::new("typeIs", &[Str, Any], |_, args| {
         Ok((args.text(0) == args[1].type_name().as_bytes()).into())
     }),
@@ -87,7 +89,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             .contains(&&*args.string(0))
             .into())
     }),
-    Function::new("kindOf", &[Any], |_, args| Ok(args[0].kind().into())),
+    Function::new("kindOf", &[Any], |_, args| Ok(args[0].kind().into())).flow(Flow::Own),
     Function::new("kindIs", &[Str, Any], |_, args| {
         Ok((args.text(0) == args[1].kind().as_bytes()).into())
     }),

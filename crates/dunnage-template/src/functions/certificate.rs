@@ -1,15 +1,20 @@
 //! Keys and X.509 certificates. Each is kept between renders, a certificate until the last third of its life.
 
+use std::net::IpAddr;
+
 use aws_lc_rs::rsa::KeySize;
 use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa,
-    Issuer, KeyPair, KeyUsagePurpose, SanType, SigningKey,
+    Issuer, KeyPair, KeyUsagePurpose, PublicKeyData, SanType, SigningKey,
 };
+use x509_parser::extensions::GeneralName;
+use x509_parser::pem::{Pem, parse_x509_pem};
 
 use super::Param::{Int, Object, Slice, Str};
-use super::crypto::SLOW;
+use super::crypto::MILLISECOND;
 use super::encoding::decode_base64;
 use super::{Args, Function, Param, keys, random};
+use crate::draws::Recipe;
 use crate::error::fail;
 use crate::value::types::{Element, Type};
 use crate::{Engine, Error, Field, Result, Shows, Struct, Value};
@@ -29,7 +34,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
     Function::random(
         "genSelfSignedCert",
         &[Str, Slice, Slice, Int],
-        |it, args| issue(it, args, Role::SelfSigned),
+        |engine, args| issue(engine, args, Role::SelfSigned),
     ),
     Function::random(
         "genSelfSignedCertWithKey",
@@ -39,7 +44,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
     Function::random(
         "genSignedCert",
         &[Str, Slice, Slice, Int, SIGNER],
-        |it, args| issue(it, args, Role::Signed),
+        |engine, args| issue(engine, args, Role::Signed),
     ),
     Function::random(
         "genSignedCertWithKey",
@@ -47,7 +52,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         |engine, args| issue(engine, args, Role::Signed),
     ),
     Function::new("buildCustomCert", &[Str, Str], |engine, args| {
-        engine.budget.spend(SLOW / 10)?;
+        engine.budget.spend(MILLISECOND)?;
         let decoded = |index: usize| {
             decode_base64(args.text(index)).and_then(|bytes| String::from_utf8(bytes).ok())
         };
@@ -55,7 +60,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
             fail!("an argument is not base64")
         };
         issuer(&certificate, &key)?;
-        Ok(pair([certificate, key]))
+        Ok(pair([certificate.into(), key.into()]))
     }),
 ];
 
@@ -66,7 +71,7 @@ enum Role {
     Signed,
 }
 
-fn pair([certificate, key]: [String; 2]) -> Value {
+fn pair([certificate, key]: [Value; 2]) -> Value {
     let fields = vec![Field::new("Cert", certificate), Field::new("Key", key)];
     Struct {
         ty: &CERTIFICATE,
@@ -78,14 +83,22 @@ fn pair([certificate, key]: [String; 2]) -> Value {
 
 fn private_key(engine: &mut Engine, args: Args) -> Result<Value> {
     let (cost, generate): (usize, fn() -> Result<String>) = match &*args.string(0) {
-        "" | "rsa" => (10 * SLOW, || keys::new_rsa(KeySize::Rsa4096)),
-        "ecdsa" => (SLOW / 100, keys::new_ecdsa),
-        "ed25519" => (SLOW / 100, keys::new_ed25519),
-        "dsa" => (20 * SLOW, keys::new_dsa),
+        "" | "rsa" => (650 * MILLISECOND, || keys::new_rsa(KeySize::Rsa4096)),
+        "ecdsa" => (MILLISECOND / 5, keys::new_ecdsa),
+        "ed25519" => (MILLISECOND / 5, keys::new_ed25519),
+        "dsa" => (400 * MILLISECOND, keys::new_dsa),
         other => return Ok(format!("Unknown type {other}").into()),
     };
-    engine.budget.spend(cost)?;
-    engine.settle_text(args, generate)
+    let accepts = &|texts: &[String]| pem::parse(&texts[0]).is_ok();
+    engine.settle_text(
+        args,
+        Recipe {
+            cost,
+            accepts,
+            ..Recipe::PLAIN
+        },
+        generate,
+    )
 }
 
 fn issue(engine: &mut Engine, args: Args, role: Role) -> Result<Value> {
@@ -95,8 +108,15 @@ fn issue(engine: &mut Engine, args: Args, role: Role) -> Result<Value> {
         Role::Signed => (args.int(3), args.get(5)),
     };
     let life = days.saturating_mul(SECONDS_IN_A_DAY);
-    engine.budget.spend(SLOW)?;
-    let issued = engine.settle(args, Some(life), || {
+    let signer = (role == Role::Signed).then(|| &args[4]);
+    let made_of: Vec<Value> = signer.into_iter().chain(given_key).cloned().collect();
+    let recipe = Recipe {
+        cost: MILLISECOND * if given_key.is_some() { 10 } else { 85 },
+        made_of: &made_of,
+        accepts: &|texts| suits(texts, args, role, given_key).unwrap_or(false),
+        renewal,
+    };
+    let issued = engine.settle(args, recipe, || {
         let params = parameters(args, role, life)?;
         let (key, key_text) = match given_key.and_then(Value::as_text) {
             Some(text) => keys::parse(&text.lossy())?,
@@ -114,6 +134,52 @@ fn issue(engine: &mut Engine, args: Args, role: Role) -> Result<Value> {
         Ok([keys::to_pem("CERTIFICATE", &signed), key_text])
     });
     issued.map(pair)
+}
+
+fn read(certificate: &str) -> Option<Pem> {
+    Some(parse_x509_pem(certificate.as_bytes()).ok()?.1)
+}
+
+/// The start of the last third of a certificate's life. One that is born expired would be due for ever, so has none.
+fn renewal(texts: &[String]) -> Option<i64> {
+    let validity = read(&texts[0])?.parse_x509().ok()?.validity.clone();
+    let (start, end) = (
+        validity.not_before.timestamp(),
+        validity.not_after.timestamp(),
+    );
+    (start < end).then(|| start + (end - start) / 3 * 2)
+}
+
+/// Whether a certificate and its key have the role, names, signer and key that a call asks for.
+fn suits(texts: &[String], args: Args, role: Role, given_key: Option<&Value>) -> Option<bool> {
+    let (pem, wanted) = (read(&texts[0])?, parameters(args, role, 0).ok()?);
+    let certificate = pem.parse_x509().ok()?;
+    let extension = certificate.subject_alternative_name().ok()?;
+    let names = extension.map_or(&[][..], |extension| &extension.value.general_names);
+    let has_name = |wanted: &SanType| {
+        names.iter().any(|name| match (name, wanted) {
+            (GeneralName::DNSName(name), SanType::DnsName(wanted)) => *name == wanted.as_str(),
+            (GeneralName::IPAddress(bytes), SanType::IpAddress(IpAddr::V4(wanted))) => {
+                **bytes == wanted.octets()
+            }
+            (GeneralName::IPAddress(bytes), SanType::IpAddress(IpAddr::V6(wanted))) => {
+                **bytes == wanted.octets()
+            }
+            _ => false,
+        })
+    };
+    if role == Role::Signed {
+        let authority = read(&text_of(&args[4], "Cert"))?;
+        certificate
+            .verify_signature(Some(authority.parse_x509().ok()?.public_key()))
+            .ok()?;
+    }
+    let key = given_key.and_then(Value::as_text).map(|key| key.lossy());
+    let (key, _) = keys::parse(key.as_deref().unwrap_or(&texts[1])).ok()?;
+    let has_key =
+        given_key.is_none() || key.subject_public_key_info() == certificate.public_key().raw;
+    let has_role = role != Role::Authority || certificate.is_ca();
+    Some(has_key && has_role && wanted.subject_alt_names.iter().all(has_name))
 }
 
 fn not_signed(error: impl std::fmt::Display) -> Error {

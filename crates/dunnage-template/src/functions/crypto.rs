@@ -10,26 +10,26 @@ use base64::Engine as _;
 use super::Param::{IntOf, Str};
 use super::encoding::{BASE64, decode_base64};
 use super::{Args, Function};
+use crate::draws::Recipe;
 use crate::value::types::IntType;
-use crate::{Engine, Error, Result, Value};
+use crate::{Engine, Error, MAX_STEPS, Result, Value};
 
-/// What a slow hash or a new key costs, in steps.
-pub(super) const SLOW: usize = 100_000;
+/// Slow functions cost this many steps for each millisecond that they take, so that a loop over one of them is
+/// stopped after about 5 seconds.
+pub(super) const MILLISECOND: usize = MAX_STEPS as usize / 5000;
 const BCRYPT_COST: u32 = 10;
 const BCRYPT_LONGEST: usize = 72;
 
 pub(super) static FUNCTIONS: &[Function] = &[
     Function::random("bcrypt", &[Str], |engine, args| {
-        engine.budget.spend(SLOW)?;
-        engine.settle_text(args, || bcrypt(args.text(0)))
+        settle_hash(engine, args, "", args.text(0))
     }),
     Function::random("htpasswd", &[Str, Str], |engine, args| {
         let user = args.string(0);
         if user.contains(':') {
             return Ok(format!("invalid username: {user}").into());
         }
-        engine.budget.spend(SLOW)?;
-        engine.settle_text(args, || Ok(format!("{user}:{}", bcrypt(args.text(1))?)))
+        settle_hash(engine, args, &format!("{user}:"), args.text(1))
     }),
     Function::new(
         "derivePassword",
@@ -39,9 +39,23 @@ pub(super) static FUNCTIONS: &[Function] = &[
     Function::random("encryptAES", &[Str, Str], |engine, args| {
         match args.text(1) {
             [] => Ok("".into()),
-            text => engine.settle_text(args, || {
-                encrypt(args.text(0), text).map_err(|_| Error::new("cannot encrypt"))
-            }),
+            text => {
+                let accepts = &|texts: &[String]| {
+                    let sealed = decode_base64(texts[0].as_bytes());
+                    sealed
+                        .and_then(|sealed| decrypt(args.text(0), sealed))
+                        .as_deref()
+                        == Some(text)
+                };
+                let recipe = Recipe {
+                    made_of: &args,
+                    accepts,
+                    ..Recipe::PLAIN
+                };
+                engine.settle_text(args, recipe, || {
+                    encrypt(args.text(0), text).map_err(|_| Error::new("cannot encrypt"))
+                })
+            }
         }
     }),
     Function::new("decryptAES", &[Str, Str], |_, args| match args.text(1) {
@@ -54,6 +68,28 @@ pub(super) static FUNCTIONS: &[Function] = &[
         },
     }),
 ];
+
+/// Gives `prefix` and then a hash of the password.
+fn settle_hash(engine: &mut Engine, args: Args, prefix: &str, password: &[u8]) -> Result<Value> {
+    let accepts = &|texts: &[String]| {
+        // A hash names its own cost, and checking a costlier one could take days.
+        let is_cheap = |hash: &&str| {
+            hash.parse::<bcrypt::HashParts>()
+                .is_ok_and(|parts| parts.get_cost() <= BCRYPT_COST)
+        };
+        let hash = texts[0].strip_prefix(prefix).filter(is_cheap);
+        hash.is_some_and(|hash| bcrypt::verify(password, hash).unwrap_or(false))
+    };
+    let recipe = Recipe {
+        cost: 70 * MILLISECOND,
+        made_of: &args,
+        accepts,
+        ..Recipe::PLAIN
+    };
+    engine.settle_text(args, recipe, || {
+        Ok(format!("{prefix}{}", bcrypt(password)?))
+    })
+}
 
 fn bcrypt(password: &[u8]) -> Result<String> {
     if password.len() > BCRYPT_LONGEST {
@@ -94,7 +130,7 @@ fn derive_password(engine: &mut Engine, args: Args) -> Result<Value> {
     let Some(patterns) = patterns_of(args.text(1)) else {
         return Ok(format!("cannot find password template {}", args.string(1)).into());
     };
-    engine.budget.spend(5 * SLOW)?;
+    engine.budget.spend(260 * MILLISECOND)?;
     let scoped = |name: &[u8]| {
         [
             b"com.lyndir.masterpassword",

@@ -7,7 +7,7 @@ use data_encoding::{BASE32, HEXLOWER};
 use sha2::Digest;
 
 use super::Param::{Any, Str};
-use super::{Args, Function, builtin, url};
+use super::{Args, Flow, Function, builtin, url};
 use crate::{Engine, Result, Value, format};
 
 /// Go does not mind stray bits in the last character.
@@ -40,16 +40,20 @@ pub(super) static FUNCTIONS: &[Function] = &[
     }),
     Function::new("sha1sum", &[Str], |_, args| {
         Ok(HEXLOWER.encode(&sha1::Sha1::digest(args.text(0))).into())
-    }),
+    })
+    .flow(Flow::Checksum),
     Function::new("sha256sum", &[Str], |_, args| {
         Ok(HEXLOWER.encode(&sha2::Sha256::digest(args.text(0))).into())
-    }),
+    })
+    .flow(Flow::Checksum),
     Function::new("sha512sum", &[Str], |_, args| {
         Ok(HEXLOWER.encode(&sha2::Sha512::digest(args.text(0))).into())
-    }),
+    })
+    .flow(Flow::Checksum),
     Function::new("adler32sum", &[Str], |_, args| {
         Ok(adler2::adler32_slice(args.text(0)).to_string().into())
-    }),
+    })
+    .flow(Flow::Checksum),
     Function::variadic("html", &[Any], |engine, args| {
         escape_with(engine, args, html)
     }),

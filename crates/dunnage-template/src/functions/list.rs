@@ -11,11 +11,11 @@ use crate::{Budget, Engine, List, Result, Value};
 pub(super) static FUNCTIONS: &[Function] = &[
     Function::variadic("list", &[Any], |_, args| Ok(collect(args.iter()))).also(&["tuple"]),
     Function::new("append", &[Any, Any], |_, args| {
-        Ok(collect(args.list(0)?.iter().chain([&args[1]])))
+        Ok(args.list(0)?.followed_by(&single(&args[1])).into())
     })
     .also(&["push", "mustAppend", "mustPush"]),
     Function::new("prepend", &[Any, Any], |_, args| {
-        Ok(collect([&args[1]].into_iter().chain(args.list(0)?.iter())))
+        Ok(single(&args[1]).followed_by(args.list(0)?).into())
     })
     .also(&["mustPrepend"]),
     Function::new("first", &[Any], |_, args| {
@@ -30,14 +30,14 @@ pub(super) static FUNCTIONS: &[Function] = &[
         Ok(args
             .list(0)?
             .split_first()
-            .map_or_else(nil, |it| collect(it.1)))
+            .map_or_else(nil, |(_, others)| collect(others)))
     })
     .also(&["mustRest"]),
     Function::new("initial", &[Any], |_, args| {
         Ok(args
             .list(0)?
             .split_last()
-            .map_or_else(nil, |it| collect(it.1)))
+            .map_or_else(nil, |(_, others)| collect(others)))
     })
     .also(&["mustInitial"]),
     Function::new("reverse", &[Any], |_, args| {
@@ -72,7 +72,10 @@ pub(super) static FUNCTIONS: &[Function] = &[
         Ok(if length == 0 {
             nil()
         } else {
-            collect(lists.into_iter().flat_map(|list| list.iter()))
+            lists
+                .into_iter()
+                .fold(List::from_iter([]), |all, list| all.followed_by(list))
+                .into()
         })
     }),
     Function::new("chunk", &[Int, Any], |engine, args| {
@@ -101,6 +104,10 @@ fn collect<'a>(items: impl IntoIterator<Item = &'a Value>) -> Value {
         .map(Value::stored)
         .collect::<List>()
         .into()
+}
+
+fn single(item: &Value) -> List {
+    List::from_iter([item.stored()])
 }
 
 fn nil() -> Value {

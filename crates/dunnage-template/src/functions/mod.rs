@@ -28,8 +28,8 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 
 pub use self::path::clean_path;
-pub(crate) use self::signature::Stops;
 pub use self::signature::{Args, Function, Param};
+pub(crate) use self::signature::{Flow, Stops};
 pub use self::yaml::to_yaml;
 use crate::value::types::IntType;
 use crate::{Data, Value};

@@ -5,6 +5,7 @@ use base64::Engine as _;
 use super::Param::{Int, Str};
 use super::encoding::BASE64;
 use super::{Args, Function};
+use crate::draws::Recipe;
 use crate::error::fail;
 use crate::{Engine, Error, Result, Value};
 
@@ -24,7 +25,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
     Function::random("randBytes", &[Int], |engine, args| {
         let count = args.count(0)?;
         engine.budget.spend(count)?;
-        engine.settle_text(args, || Ok(BASE64.encode(bytes(count)?)))
+        engine.settle_text(args, Recipe::PLAIN, || Ok(BASE64.encode(bytes(count)?)))
     }),
     Function::random("randInt", &[Int, Int], |engine, args| {
         let (least, end) = (args.int(0), args.int(1));
@@ -32,16 +33,36 @@ pub(super) static FUNCTIONS: &[Function] = &[
             fail!("the upper bound must be above the lower one");
         }
         let draw = || {
-            Ok([least
+            Ok(least
                 .wrapping_add_unsigned(below(end.abs_diff(least))?)
-                .to_string()])
+                .to_string())
         };
-        let [digits] = engine.settle(args, None, draw)?;
-        Ok(Value::int(digits.parse().unwrap_or(least)))
+        let accepts = &|texts: &[String]| texts[0].parse::<i64>().is_ok();
+        let digits = engine.settle_text(
+            args,
+            Recipe {
+                accepts,
+                ..Recipe::PLAIN
+            },
+            draw,
+        )?;
+        let number = digits.as_text().and_then(|text| text.lossy().parse().ok());
+        Ok(Value::int(number.unwrap_or(least)).with_origin(digits.origin))
     }),
     Function::random("shuffle", &[Str], |engine, args| {
         engine.budget.spend(args.text(0).len() * 10)?;
-        engine.settle_text(args, || {
+        let sorted = |text: &str| {
+            let mut letters: Vec<char> = text.chars().collect();
+            letters.sort_unstable();
+            letters
+        };
+        let accepts = &|texts: &[String]| sorted(&texts[0]) == sorted(&args.string(0));
+        let recipe = Recipe {
+            made_of: &args,
+            accepts,
+            ..Recipe::PLAIN
+        };
+        engine.settle_text(args, recipe, || {
             let mut letters: Vec<char> = args.string(0).chars().collect();
             for last in 1..letters.len() {
                 letters.swap(last, below(last as u64 + 1)? as usize);
@@ -50,7 +71,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         })
     }),
     Function::random("uuidv4", &[], |engine, args| {
-        engine.settle_text(args, || {
+        engine.settle_text(args, Recipe::PLAIN, || {
             let mut id = bytes(16)?;
             (id[6], id[8]) = (id[6] & 0x0f | 0x40, id[8] & 0x3f | 0x80);
             Ok([0..4, 4..6, 6..8, 8..10, 10..16]
@@ -83,7 +104,7 @@ fn below(end: u64) -> Result<u64> {
 fn letters(engine: &mut Engine, args: Args, is_allowed: fn(&u8) -> bool) -> Result<Value> {
     let count = args.count(0).unwrap_or(0);
     engine.budget.spend(count)?;
-    engine.settle_text(args, || {
+    engine.settle_text(args, Recipe::PLAIN, || {
         let mut text = String::with_capacity(count);
         while text.len() < count {
             let drawn = bytes(256)?

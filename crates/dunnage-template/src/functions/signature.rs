@@ -22,6 +22,20 @@ pub struct Function {
     pub(crate) stops: Option<Stops>,
     /// Whether its result is random, and so is kept between renders.
     pub(crate) draws: bool,
+    pub(crate) flow: Flow,
+}
+
+/// How a function's arguments reach its result.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Flow {
+    /// A new text with no origin is made from all of them.
+    Mixes,
+    /// The result is a checksum of them.
+    Checksum,
+    /// It prints them, and gives origins only for those that are scalars.
+    Prints,
+    /// It gives its result all the origins that it has, or the result holds nothing of them.
+    Own,
 }
 
 /// A parameter's Go type. Go converts nothing but constants, so an `int64` is no `Int`.
@@ -59,6 +73,7 @@ impl Function {
             call,
             stops: None,
             draws: false,
+            flow: Flow::Mixes,
         }
     }
 
@@ -81,6 +96,7 @@ impl Function {
     ) -> Function {
         Function {
             draws: true,
+            flow: Flow::Own,
             ..Function::new(name, params, call)
         }
     }
@@ -91,6 +107,10 @@ impl Function {
             stops: Some(stops),
             ..Function::variadic(name, &[Param::Any, Param::Any], |_, _| Ok(Value::NIL))
         }
+    }
+
+    pub(crate) const fn flow(self, flow: Flow) -> Function {
+        Function { flow, ..self }
     }
 
     pub(crate) const fn also(self, aliases: &'static [&'static str]) -> Function {

@@ -7,7 +7,7 @@ use dunnage_syntax::Span;
 
 use super::Param::{Any, Int, Str};
 use super::builtin::concatenate;
-use super::{Args, Function};
+use super::{Args, Flow, Function};
 use crate::error::fail;
 use crate::source_map::Output;
 use crate::value::types::STRING_DICT;
@@ -17,7 +17,8 @@ pub(super) static FUNCTIONS: &[Function] = &[
     Function::new("hello", &[], |_, _| Ok("Hello!".into())),
     Function::new("toString", &[Any], |engine, args| {
         stringify(&args[0], &engine.budget)
-    }),
+    })
+    .flow(Flow::Prints),
     Function::new("toStrings", &[Any], |engine, args| {
         Ok(Value::strings(strings_of(&args[0], &engine.budget)?))
     }),
@@ -125,7 +126,8 @@ pub(super) static FUNCTIONS: &[Function] = &[
             .collect();
         let output = concatenate(&present, |_, _| true, &engine.budget)?;
         Ok(engine.map.string(output))
-    }),
+    })
+    .flow(Flow::Prints),
     Function::new("join", &[Str, Any], join),
     Function::new("splitList", &[Str, Str], |engine, args| {
         Ok(Value::strings(split(args, 1, -1, &engine.budget)?))

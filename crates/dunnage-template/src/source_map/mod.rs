@@ -2,8 +2,11 @@
 //!
 //! Every string that `include`, `tpl`, `toYaml`, `indent` and the like make is given a stretch of a private offset
 //! space, and one small record of how it was made. A value's origin may lie in that space, so cutting or parsing the
-//! string needs no record at all. The records are followed only when there is something to report.
+//! string needs no record at all. The records are followed only when there is something to report,
+//! or a secret or random value to find in the output.
 
+mod align;
+mod flow;
 mod trace;
 
 use std::ops::Range;
@@ -11,12 +14,15 @@ use std::sync::{Arc, OnceLock};
 
 use dunnage_syntax::{Node, Source, Span};
 
+pub(crate) use self::align::{Part, align};
+pub use self::flow::{Mark, Marks, Taint};
 use crate::budget::{Held, MAX_TEXT_BYTES, text_too_large};
+use crate::functions::Flow;
 use crate::{Result, Value};
 
 /// Real sources would have to pass 2 GiB to reach the private offsets.
 const FIRST_DERIVED: u32 = 1 << 31;
-/// Past these, places become coarser, and nothing else changes.
+/// Past these, places become coarser, and values can no longer be followed.
 const MAX_RECORD_BYTES: usize = 128 << 20;
 const MAX_PIECES: usize = 4 << 20;
 
@@ -25,10 +31,13 @@ pub struct SourceMap {
     /// Each derived text's first offset, ascending.
     texts: Vec<(u32, Derivation)>,
     pieces: Vec<Piece>,
+    parts: Vec<Part>,
     /// Offsets of line breaks, each within its own text.
     breaks: Vec<u32>,
     offsets_used: u32,
     tree_bytes: usize,
+    /// Whether some text went unrecorded before the tables were full.
+    has_overflowed: bool,
     pub(crate) templates: Vec<Span>,
     pub(crate) values_files: Vec<Arc<Source>>,
 }
@@ -51,6 +60,14 @@ enum Derivation {
         breaks: Range<usize>,
     },
     Tree(Box<WrittenTree>),
+    /// A value that no file holds, such as a random one.
+    Input,
+    /// A function's result, with all that went into it. Messages point only at `shown`.
+    Made {
+        shown: Span,
+        parts: Range<usize>,
+        is_checksum: bool,
+    },
 }
 
 struct WrittenTree {
@@ -178,6 +195,7 @@ impl SourceMap {
         if output.bytes.is_empty() || self.is_full() {
             return Span::NONE;
         }
+        self.has_overflowed |= output.pieces.len() > MAX_PIECES;
         let first = self.pieces.len();
         self.pieces.extend(&output.pieces);
         let has_lines = output.bytes.contains(&b'\n');
@@ -235,6 +253,36 @@ impl SourceMap {
         )
     }
 
+    pub(crate) fn input(&mut self, length: usize) -> Span {
+        if length == 0 || self.is_full() {
+            return Span::NONE;
+        }
+        self.add(length, Derivation::Input)
+    }
+
+    pub(crate) fn made(
+        &mut self,
+        length: usize,
+        shown: Span,
+        parts: Vec<Part>,
+        flow: Flow,
+    ) -> Span {
+        if length == 0 || (shown.is_none() && parts.is_empty()) || self.is_full() {
+            return shown;
+        }
+        let first = self.parts.len();
+        self.parts.extend(parts);
+        let (parts, is_checksum) = (first..self.parts.len(), flow == Flow::Checksum);
+        self.add(
+            length,
+            Derivation::Made {
+                shown,
+                parts,
+                is_checksum,
+            },
+        )
+    }
+
     /// An origin that matches `text` byte for byte, so that any part of it can be traced.
     pub(crate) fn aligned(&mut self, text: &[u8], origin: Span) -> Span {
         if origin.is_none() || length(origin) == text.len() {
@@ -257,7 +305,7 @@ impl SourceMap {
         }
     }
 
-    pub(crate) fn is_in_a_file(origin: Span) -> bool {
+    pub fn is_in_a_file(origin: Span) -> bool {
         !is_derived(origin)
     }
 
@@ -274,6 +322,7 @@ impl SourceMap {
             .ok()
             .filter(|&hi| hi < u32::MAX)
         else {
+            self.has_overflowed = true;
             return Span::NONE;
         };
         self.offsets_used = hi + 1 - FIRST_DERIVED;
@@ -281,9 +330,25 @@ impl SourceMap {
         Span { lo, hi }
     }
 
+    /// The offsets of the derived text with this index.
+    fn span_of(&self, index: usize) -> Span {
+        let next = self.texts.get(index + 1);
+        let hi = next.map_or(FIRST_DERIVED + self.offsets_used, |(start, _)| *start) - 1;
+        Span {
+            lo: self.texts[index].0,
+            hi,
+        }
+    }
+
+    fn has_gaps(&self) -> bool {
+        self.has_overflowed || self.is_full()
+    }
+
     fn is_full(&self) -> bool {
-        let tables =
-            size_of_val(&*self.texts) + size_of_val(&*self.pieces) + size_of_val(&*self.breaks);
+        let tables = size_of_val(&*self.texts)
+            + size_of_val(&*self.parts)
+            + size_of_val(&*self.pieces)
+            + size_of_val(&*self.breaks);
         tables + self.tree_bytes > MAX_RECORD_BYTES
     }
 }

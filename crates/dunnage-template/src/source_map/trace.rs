@@ -84,7 +84,7 @@ impl SourceMap {
         trail.values[shown..]
             .iter()
             .filter(|&&value| !self.is_template(value))
-            .for_each(|&it| sources.conceal(it));
+            .for_each(|&value| sources.conceal(value));
         let mut diagnostic = Diagnostic::error(failure.code, failure.message);
         diagnostic.help = failure.help;
         if let Some(trace) = trail.into_trace() {
@@ -105,12 +105,7 @@ impl SourceMap {
         let Some((start, derivation)) = self.texts[..index].last() else {
             return;
         };
-        let length = self
-            .texts
-            .get(index)
-            .map_or(super::FIRST_DERIVED + self.offsets_used, |next| next.0)
-            - 1
-            - start;
+        let length = super::length(self.span_of(index - 1));
         let range = (span.lo - start) as usize..(span.hi - start) as usize;
         match derivation {
             Derivation::Written { pieces, has_lines } => {
@@ -119,13 +114,7 @@ impl SourceMap {
                     Role::Undecided => Role::Fragment,
                     decided => decided,
                 };
-                self.follow_pieces(
-                    &self.pieces[pieces.clone()],
-                    length as usize,
-                    range,
-                    role,
-                    trail,
-                );
+                self.follow_pieces(&self.pieces[pieces.clone()], length, range, role, trail);
             }
             Derivation::Indented {
                 inner,
@@ -162,6 +151,10 @@ impl SourceMap {
                 trail
                     .values
                     .push(self.line_of_block(*origin, line).unwrap_or(*origin));
+            }
+            Derivation::Input => {}
+            Derivation::Made { shown, .. } => {
+                self.follow(origin_of_part(*shown, length, range), role, trail)
             }
             Derivation::Tree(written) => {
                 let role = if role == Role::Writer {
@@ -334,7 +327,7 @@ impl Trail {
             self.writers
                 .iter()
                 .chain(&self.fragments)
-                .any(|it| it.overlaps(*value))
+                .any(|action| action.overlaps(*value))
         };
         let values: Vec<Span> = self
             .values

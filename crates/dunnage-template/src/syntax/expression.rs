@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 
 use super::literal::{number, unescape};
 use super::parser::{Declared, Parser, is_space};
-use super::{Command, Name, Operand, Pipeline, Term, Variable};
+use super::{Command, Name, Operand, Pipeline, Site, Term, Variable};
 use crate::generated::digest;
 use crate::{Error, Result, Text, Value, functions};
 use dunnage_syntax::Code;
@@ -139,9 +139,8 @@ impl<'a> Parser<'a> {
         })
     }
 
-    /// Names a random call by its template, the words of its line up to its end, and how many like it came before.
-    /// So the key or variable that it is for is a part of the name, and its line number is not.
-    fn site(&mut self, call: Range<usize>) -> Rc<str> {
+    /// Names a random call by the words of its line, so that the key or variable that it is for is a part of the name.
+    fn site(&mut self, call: Range<usize>) -> Rc<Site> {
         let before = self.text[..call.start]
             .iter()
             .rev()
@@ -152,10 +151,11 @@ impl<'a> Parser<'a> {
         words.retain(u8::is_ascii_alphanumeric);
         let seen = self.scope.draws.entry(words.clone()).or_default();
         *seen += 1;
-        let site: Rc<str> =
-            digest([&*self.scope.name, &words, seen.to_string().as_bytes()])[..12].into();
-        self.sites.push(site.clone());
-        site
+        let seen = seen.to_string();
+        let id: Rc<str> = digest([&*self.scope.name, &words, seen.as_bytes()])[..12].into();
+        self.sites.push(id.clone());
+        let line = digest([&words, seen.as_bytes()])[..8].into();
+        Rc::new(Site { id, line })
     }
 
     fn operand(&mut self) -> Result<Operand> {

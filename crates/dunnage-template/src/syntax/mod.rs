@@ -46,6 +46,15 @@ pub(crate) struct Parsed {
     pub sites: Vec<Rc<str>>,
 }
 
+/// Digests that name a random call. Its line number is a part of neither.
+#[derive(Default)]
+pub(crate) struct Site {
+    /// It covers the template's name and the line.
+    pub id: Rc<str>,
+    /// It covers the words of the line up to the call's end, and how many like it came before.
+    pub line: String,
+}
+
 pub(crate) struct Template {
     pub input: Input,
     pub body: Vec<Statement>,
@@ -125,6 +134,6 @@ pub(crate) enum Term {
     Nil,
     Constant(Value),
     Variable(Variable),
-    Function(&'static Function, Option<Rc<str>>),
+    Function(&'static Function, Option<Rc<Site>>),
     Group(Box<Pipeline>),
 }

@@ -1,4 +1,4 @@
-use std::cell::{Ref, RefCell};
+use std::cell::{OnceCell, Ref, RefCell};
 use std::collections::{BTreeMap, btree_map};
 use std::mem::take;
 use std::ops::Deref;
@@ -21,18 +21,87 @@ pub struct List {
     items: Rc<Items>,
 }
 
-struct Items(
-    Vec<Value>,
-    #[expect(dead_code, reason = "counts until it is dropped")] Held,
-);
+/// Two lists are joined only when their items are read, so that `append` in a loop copies nothing.
+struct Items {
+    len: usize,
+    flat: OnceCell<Flat>,
+    /// The front and the back of a list that is not flat yet. Neither is empty.
+    halves: RefCell<Option<[Rc<Items>; 2]>>,
+    _held: Held,
+}
+
+#[derive(Default)]
+struct Flat(Vec<Value>, Held);
 
 impl List {
     pub fn typed(ty: &'static Type, items: Vec<Value>) -> List {
-        let held = Held::new(LIST_BYTES + size_of_val(items.as_slice()));
+        let held = Held::new(size_of_val(items.as_slice()));
+        let items = Items {
+            len: items.len(),
+            flat: Flat(items, held).into(),
+            halves: RefCell::default(),
+            _held: Held::new(LIST_BYTES),
+        };
         List {
             ty,
-            items: Rc::new(Items(items, held)),
+            items: Rc::new(items),
         }
+    }
+
+    /// The items of this list and then those of `back`, in constant time.
+    pub(crate) fn followed_by(&self, back: &List) -> List {
+        let items = if back.is_empty() {
+            self.items.clone()
+        } else if self.is_empty() {
+            back.items.clone()
+        } else {
+            Rc::new(Items {
+                len: self.len() + back.len(),
+                flat: OnceCell::new(),
+                halves: RefCell::new(Some([self.items.clone(), back.items.clone()])),
+                _held: Held::new(LIST_BYTES),
+            })
+        };
+        List { ty: &LIST, items }
+    }
+
+    pub fn len(&self) -> usize {
+        self.items.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.items.len == 0
+    }
+}
+
+impl Items {
+    #[cold]
+    fn flatten(&self) -> Flat {
+        let mut flat = Flat::default();
+        let mut pending = Vec::from_iter(self.halves.take().into_iter().flatten().rev());
+        while let Some(mut part) = pending.pop() {
+            // A front that nothing else holds is grown in place, so reading after each `append` copies nothing either.
+            if flat.0.is_empty()
+                && let Some(front) = Rc::get_mut(&mut part).and_then(|part| part.flat.take())
+            {
+                flat = front;
+            } else if let Some(Flat(items, _)) = part.flat.get() {
+                flat.1.grow(size_of_val(items.as_slice()));
+                flat.0.extend_from_slice(items);
+            } else {
+                pending.extend(part.halves.borrow().iter().flatten().rev().cloned());
+            }
+        }
+        flat
+    }
+
+    /// Empties the list. Its halves come out as lists.
+    fn drain(&mut self) -> impl Iterator<Item = Value> + use<> {
+        let halves = self.halves.take().into_iter().flatten();
+        let Flat(items, _) = self.flat.take().unwrap_or_default();
+        items
+            .into_iter()
+            .chain(halves.map(|items| List { ty: &LIST, items }.into()))
     }
 }
 
@@ -46,7 +115,7 @@ impl Deref for List {
     type Target = [Value];
 
     fn deref(&self) -> &[Value] {
-        &self.items.0
+        &self.items.flat.get_or_init(|| self.items.flatten()).0
     }
 }
 
@@ -201,7 +270,7 @@ impl<K: Into<Text>> FromIterator<(K, Value)> for Dict {
 
 impl Drop for Items {
     fn drop(&mut self) {
-        dismantle(take(&mut self.0).into_iter());
+        dismantle(self.drain());
     }
 }
 
@@ -218,7 +287,7 @@ fn dismantle(values: impl Iterator<Item = Value>) {
     let free = |value: Value, pending: &mut Vec<Value>| match value.data {
         Data::List(list) => {
             if let Some(mut items) = Rc::into_inner(list.items) {
-                pending.extend(take(&mut items.0).into_iter().filter(nests));
+                pending.extend(items.drain().filter(nests));
             }
         }
         Data::Dict(dict) => {
@@ -226,7 +295,7 @@ fn dismantle(values: impl Iterator<Item = Value>) {
                 pending.extend(
                     take(&mut entries.into_inner().0)
                         .into_values()
-                        .map(|it| it.value)
+                        .map(|entry| entry.value)
                         .filter(nests),
                 );
             }

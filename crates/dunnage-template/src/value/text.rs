@@ -17,6 +17,11 @@ impl Text {
     pub fn lossy(&self) -> Cow<'_, str> {
         self.0.to_str_lossy()
     }
+
+    /// Whether another value holds the same bytes.
+    pub(crate) fn is_shared(&self) -> bool {
+        Rc::strong_count(&self.0) > 1
+    }
 }
 
 impl From<&[u8]> for Text {

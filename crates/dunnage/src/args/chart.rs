@@ -83,6 +83,7 @@ impl ChartArgs {
         ChartOptions {
             values: self.values.clone(),
             value_trees: Vec::new(),
+            sensitive: Vec::new(),
             set: self.set.clone(),
             set_string: self.set_string.clone(),
             set_file: self.set_file.clone(),

@@ -1,0 +1,5 @@
+mod adoption;
+mod charts;
+mod generated;
+mod sensitive;
+mod support;
