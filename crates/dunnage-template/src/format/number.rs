@@ -54,13 +54,52 @@ pub(super) fn integer(number: i64, spec: Spec, out: &mut Vec<u8>) -> bool {
     true
 }
 
+/// A finite size is the first of these times two to the power of the second.
+fn binary_parts(size: f64) -> (u64, i32) {
+    let (exponent, fraction) = (size.to_bits() >> 52, size.to_bits() & ((1 << 52) - 1));
+    match exponent {
+        0 => (fraction, -1074),
+        _ => (fraction | 1 << 52, exponent as i32 - 1075),
+    }
+}
+
+/// Writes 3 as `0x1.8p+01`.
+fn hexadecimal(size: f64, precision: Option<usize>) -> String {
+    let (mantissa, exponent) = binary_parts(size);
+    let mut exponent = match mantissa {
+        0 => 0,
+        _ => exponent + mantissa.ilog2() as i32,
+    };
+    let places = precision.map_or(13, |places| places.min(13));
+    let unit = 2f64.powi(places as i32 * 4);
+    let leading = mantissa as f64 / 2f64.powi(mantissa.checked_ilog2().unwrap_or(0) as i32);
+    let mut scaled = (leading * unit).round_ties_even();
+    if scaled >= 2.0 * unit {
+        (scaled, exponent) = (scaled / 2.0, exponent + 1);
+    }
+    let digits = format!("{:01$x}", scaled as u64, places + 1);
+    let (whole, fraction) = digits.split_at(1);
+    let fraction = match precision {
+        Some(places) => format!("{fraction:0<places$}"),
+        None => fraction.trim_end_matches('0').into(),
+    };
+    let point = if fraction.is_empty() { "" } else { "." };
+    format!("0x{whole}{point}{fraction}p{exponent:+03}")
+}
+
 /// Returns whether the verb suits a float.
 pub(super) fn float(number: f64, spec: Spec, out: &mut Vec<u8>) -> bool {
     // Past this a float's digits are all zeros, and Rust's formatter has a limit of its own.
     let (size, precision) = (number.abs(), spec.precision.map(|it| it.min(2000)));
     let mut digits = match spec.verb.to_ascii_lowercase() {
-        'e' | 'f' | 'g' | 'v' if number.is_nan() => "NaN".into(),
-        'e' | 'f' | 'g' | 'v' if number.is_infinite() => "Inf".into(),
+        'b' | 'e' | 'f' | 'g' | 'v' | 'x' if number.is_nan() => "NaN".into(),
+        'b' | 'e' | 'f' | 'g' | 'v' | 'x' if number.is_infinite() => "Inf".into(),
+        'b' if spec.verb == 'b' => {
+            let (mantissa, exponent) = binary_parts(size);
+            format!("{mantissa}p{exponent:+}")
+        }
+        'x' if spec.verb == 'X' => hexadecimal(size, precision).to_uppercase(),
+        'x' => hexadecimal(size, precision),
         'f' => format!("{size:.*}", precision.unwrap_or(6)),
         'e' => with_long_exponent(&format!("{size:.*e}", precision.unwrap_or(6))),
         'g' | 'v' if spec.verb != 'V' => {

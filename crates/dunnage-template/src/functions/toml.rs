@@ -1,13 +1,14 @@
 //! TOML, laid out as Helm's encoder lays it out.
 
 use dunnage_syntax::{Key, Node, Value as Plain, shortest_float};
+use rustc_hash::FxHashSet;
 
 use super::Param::{Any, Str};
 use super::serial::{charge_for_parsing, map_or_complaint, write_string};
 use super::{Args, Function, time};
 use crate::budget::MAX_TEXT_BYTES;
 use crate::value::types::DICTS;
-use crate::{Dict, Engine, Error, List, Result, Value};
+use crate::{Data, Dict, Engine, Error, List, Result, Value};
 
 pub(super) static FUNCTIONS: &[Function] = &[
     // What cannot be written gives the reason as its text.
@@ -48,7 +49,7 @@ fn value_of(value: toml::Value) -> Value {
         toml::Value::Array(items) => items.into_iter().map(value_of).collect::<List>().into(),
         toml::Value::Table(table) => table
             .into_iter()
-            .map(|(key, it)| (key, value_of(it)))
+            .map(|(key, item)| (key, value_of(item)))
             .collect::<Dict>()
             .into(),
     }
@@ -64,7 +65,9 @@ fn write(engine: &mut Engine, args: Args) -> Result<Written<String>> {
     let mut writer = TomlWriter {
         out: String::new(),
         path: Vec::new(),
+        times: FxHashSet::default(),
     };
+    writer.find_times(&args[0], &root);
     let written = match &root.value {
         Plain::Null => Ok(()),
         Plain::Map(_) => writer.table(&root),
@@ -100,9 +103,28 @@ struct TomlWriter {
     out: String,
     /// The keys of the table that is being written.
     path: Vec<String>,
+    /// The tree has no type for a time, so these nodes hold one as a string.
+    times: FxHashSet<*const Node>,
 }
 
 impl TomlWriter {
+    fn find_times(&mut self, value: &Value, node: &Node) {
+        match &value.data {
+            Data::Time(_) => _ = self.times.insert(node),
+            Data::List(list) => {
+                for (item, node) in list.iter().zip(node.items()) {
+                    self.find_times(item, node);
+                }
+            }
+            Data::Dict(dict) => {
+                for (entry, (_, node)) in dict.view().values().zip(node.entries()) {
+                    self.find_times(&entry.value, node);
+                }
+            }
+            _ => {}
+        }
+    }
+
     fn table(&mut self, map: &Node) -> Written {
         let [plain, tables] = in_order(map);
         for (key, node) in plain {
@@ -158,6 +180,7 @@ impl TomlWriter {
                     }
                 );
             }
+            Plain::Str(text) if self.times.contains(&std::ptr::from_ref(node)) => self.out += text,
             Plain::Str(text) => write_string(text, &mut self.out, |letter| letter == '\x7f'),
             Plain::List(items) => {
                 self.out.push('[');
