@@ -66,7 +66,7 @@ pub fn decode_text(base64: &str) -> Option<String> {
 pub(crate) fn secret_inputs(
     map: &SourceMap,
     inputs: &[Input],
-    sensitive: &[String],
+    sensitive: &HashSet<String>,
     objects: &[&Object],
     outputs: &[Output],
 ) -> Vec<Span> {
@@ -97,10 +97,7 @@ pub(crate) fn secret_inputs(
         let Some(text) = &input.text else {
             return is_reaching;
         };
-        let is_marked = |marked: &String| {
-            marked == text || (marked.len() >= SHORTEST_SECRET && text.contains(marked))
-        };
-        sensitive.iter().any(is_marked)
+        sensitive.contains(text)
             || (text.len() >= SHORTEST_SECRET
                 && (is_reaching || whole.contains(text))
                 && !is_public(text))

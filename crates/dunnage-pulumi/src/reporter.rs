@@ -9,9 +9,6 @@ use dunnage_syntax::{Code, Diagnostic, Palette, Sources};
 use crate::remedy;
 use crate::wire::Log;
 
-/// Shorter secrets are mostly ordinary words.
-const SHORTEST_HIDDEN: usize = 4;
-
 /// Puts diagnostics into words for one resource.
 pub struct Reporter {
     log: Log,
@@ -24,18 +21,13 @@ pub struct Reporter {
 }
 
 impl Reporter {
-    pub fn new(log: Log, sources: Arc<Sources>, urn: &str, mut secrets: Vec<String>) -> Reporter {
-        secrets.retain(|text| text.len() >= SHORTEST_HIDDEN);
-        let quoted: Vec<String> = secrets
-            .iter()
-            .map(|text| text.escape_debug().to_string())
-            .collect();
+    pub fn new(log: Log, sources: Arc<Sources>, urn: &str, secrets: Vec<String>) -> Reporter {
         Reporter {
             log,
             sources,
             urn: urn.into(),
             place: None,
-            redactor: Redactor::of([secrets, quoted].concat()),
+            redactor: Redactor::of(secrets),
             hides_deprecations: false,
         }
     }
@@ -57,11 +49,7 @@ impl Reporter {
             if let Some(remedy) = &diagnostic.remedy {
                 diagnostic.help = Some(remedy::spell(remedy));
             }
-            diagnostic.message = self.redactor.text(&diagnostic.message);
-            diagnostic.help = diagnostic
-                .help
-                .as_deref()
-                .map(|help| self.redactor.text(help));
+            self.redactor.diagnostic(&mut diagnostic);
             let report = diagnostic.report(&self.sources);
             match self.place.as_ref().filter(|_| report.place().is_none()) {
                 Some(place) => format!("{}\n  = declared at {place}", report.human(Palette::Plain)),

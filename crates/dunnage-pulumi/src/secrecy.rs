@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use dunnage_engine::sensitive::SHORTEST_SECRET;
 use dunnage_syntax::walk::each_leaf;
 use dunnage_syntax::{FieldPath, Node, Step, Value, json};
 
@@ -17,10 +18,9 @@ pub enum Secrecy {
 /// The paths to the strings in a tree that hold one of `secrets`. Short ones would be found by chance, and are not
 /// sought.
 pub fn holding(node: &Node, secrets: &[String]) -> Vec<FieldPath> {
-    const SHORTEST_SOUGHT: usize = 4;
     let sought: Vec<&String> = secrets
         .iter()
-        .filter(|secret| secret.len() >= SHORTEST_SOUGHT)
+        .filter(|secret| secret.len() >= SHORTEST_SECRET)
         .collect();
     let mut paths = Vec::new();
     if !sought.is_empty() {

@@ -11,8 +11,6 @@ use crate::provider::Call;
 use crate::resource::Wording;
 use crate::sources::is_inline;
 
-/// Shorter secrets are mostly ordinary words, so they are hidden only between quotes.
-const SHORTEST_BARE_SECRET: usize = 6;
 const LONGEST_QUOTED: usize = 80;
 /// Terraform takes long to print each, and nobody reads so many.
 const MOST_DIAGNOSTICS: usize = 100;
@@ -136,17 +134,11 @@ impl Reporter<'_> {
             ]
         });
         let public: Vec<&String> = names.flatten().collect();
-        let spellings = self
-            .secrets
-            .iter()
-            .filter(|secret| !secret.is_empty() && !public.contains(secret))
-            .flat_map(|secret| {
-                [
-                    Some(format!("{secret:?}")),
-                    Some(secret.clone()).filter(|bare| bare.len() >= SHORTEST_BARE_SECRET),
-                ]
-            });
-        Redactor::of(spellings.flatten().collect())
+        Redactor::of(
+            self.secrets
+                .iter()
+                .filter(|secret| !public.contains(secret)),
+        )
     }
 }
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use dunnage_engine::release::Input;
+use dunnage_engine::sensitive::{Redactor, SHORTEST_SECRET};
 use dunnage_engine::standalone::Catalogs;
 use dunnage_manifest::{Entry, EntryKind, Files, Object};
 use dunnage_render::{
@@ -162,7 +163,9 @@ impl Recipe {
             .collect()
     }
 
+    /// A provider cannot see which values Terraform holds to be sensitive, so all that it is given count as such.
     pub fn open(&self, call: &Call) -> Reading {
+        let mut request = self.request.clone();
         for text in self
             .request
             .chart
@@ -171,10 +174,10 @@ impl Recipe {
             .filter_map(|path| self.inline.get(path))
         {
             let parsed = yaml::parse(text, Default::default(), yaml::Dialect::Kubectl);
-            parsed
-                .documents
-                .iter()
-                .for_each(|values| call.conceal(values));
+            for values in &parsed.documents {
+                call.conceal(values);
+                request.chart.sensitive.extend(long_strings(values));
+            }
         }
         let seen = Seen::default();
         let files = Box::new(Watched {
@@ -186,11 +189,17 @@ impl Recipe {
             input: Arc::new(Input {
                 files,
                 sources: call.sources.clone(),
-                request: self.request.clone(),
+                request,
             }),
             seen,
         }
     }
+}
+
+fn long_strings(tree: &Node) -> Vec<String> {
+    let own = tree.as_str().filter(|text| text.len() >= SHORTEST_SECRET);
+    let inner = tree.children().flat_map(|(_, child)| long_strings(child));
+    inner.chain(own.map(Into::into)).collect()
 }
 
 /// Gives the names under which the argument's texts were added.
@@ -238,8 +247,16 @@ impl Reading {
         release: ReleaseContext<'static>,
     ) -> Result<Rendered, Diagnostic> {
         let input = self.input.clone();
-        let render =
-            move || dunnage_render::render(&*input.files, &input.sources, &input.request, &release);
+        let render = move || {
+            let mut rendered =
+                dunnage_render::render(&*input.files, &input.sources, &input.request, &release);
+            let redactor = Redactor::of(rendered.sensitive.iter());
+            rendered
+                .diagnostics
+                .iter_mut()
+                .for_each(|diagnostic| redactor.diagnostic(diagnostic));
+            rendered
+        };
         let rendered = tokio::task::spawn_blocking(render).await;
         rendered.map_err(|error| {
             Diagnostic::error(Code::Internal, format!("rendering failed: {error}"))

@@ -104,7 +104,8 @@ impl Site<'_> {
             else {
                 continue;
             };
-            let redactor = Redactor::for_all(step.hooks.iter().map(|hook| &hook.object));
+            let redactor =
+                Redactor::default().with_secrets(step.hooks.iter().map(|hook| &hook.object));
             let waiter = Waiter::new(cluster.client(), None, &redactor, self.waiting);
             let runner = HookRunner {
                 planner,

@@ -87,11 +87,16 @@ impl FieldChange {
     }
 
     pub(crate) fn redact(&mut self, redactor: &Redactor) {
-        if !self.is_masked {
-            self.before
-                .iter_mut()
-                .chain(&mut self.after)
-                .for_each(|value| redactor.node(value));
+        if self.is_masked {
+            return;
+        }
+        redactor.change(self.before.as_mut(), self.after.as_mut());
+        // Where only a secret has changed, a diff of the lines would be empty.
+        let text = self.after.as_ref().and_then(Node::as_str);
+        if self.before == self.after
+            && text.is_some_and(|text| text == MASK || text.trim_end().contains('\n'))
+        {
+            self.mask();
         }
     }
 }

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use dunnage_manifest::Files;
-use dunnage_render::{Generated, Hook, Item, Rendered};
+use dunnage_render::{Generated, Hook, Item, Rendered, SensitiveTexts};
 use dunnage_syntax::{Code, Diagnostic, Fallible, FieldPath, Sources, has_errors};
 
 use super::handle::Release;
 use super::revision::Revision;
 use crate::cluster::{Cluster, ClusterView};
+use crate::sensitive::Redactor;
 
 pub struct Input {
     pub files: Box<dyn Files + Send>,
@@ -25,6 +26,7 @@ pub(super) struct DesiredState {
     pub notes: Vec<String>,
     /// These are the random values that its charts used. It has none if it has no chart.
     pub generated: Option<Generated>,
+    pub sensitive: SensitiveTexts,
     /// These parts of the sources may be missing.
     pub gaps: Vec<Diagnostic>,
     /// Errors here leave the state partial. It is still checked, so that one mistake does not hide the next.
@@ -57,6 +59,7 @@ impl DesiredState {
             mut items,
             notes,
             generated,
+            sensitive,
             has_chart,
             empty_sources,
             gaps,
@@ -87,9 +90,15 @@ impl DesiredState {
             items,
             notes,
             generated: has_chart.then_some(generated),
+            sensitive,
             gaps,
             diagnostics,
         }
+    }
+
+    /// Hides what the render made from secret values.
+    pub(super) fn redactor(&self) -> Redactor {
+        Redactor::of(self.sensitive.iter())
     }
 
     pub(super) fn hooks(&self) -> impl Iterator<Item = &Hook> + Clone {

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use dunnage_cluster::Client;
-use dunnage_render::Generated;
 use dunnage_syntax::{Code, Diagnostic, Fallible};
 use futures::try_join;
 use jiff::Timestamp;
@@ -95,7 +94,7 @@ async fn deploy(
     let now = approved.map_or_else(|| Timestamp::now().as_second(), |intent| intent.time);
     let mut recorded = Revision::recorded(record, now);
     if options.regenerate {
-        recorded.generated = Generated::default();
+        recorded.generated.regenerate();
     }
     recorded
         .generated

@@ -11,7 +11,6 @@ use super::store::{self, State, Stored, secret};
 use crate::object::read::read_members;
 use crate::object::readiness::{Readiness, observe};
 use crate::object::wait::Waiting;
-use crate::sensitive::Redactor;
 
 #[derive(Clone, Serialize)]
 pub struct Summary {
@@ -86,7 +85,7 @@ pub async fn status(release: &Release) -> Result<Status, Diagnostic> {
             .filter_map(|(_, id, resource)| Some(((*resource)?, id))),
     )
     .await?;
-    let redactor = Redactor::for_all(found.values());
+    let redactor = stored.record.redactor().with_secrets(found.values());
     let mut members = Vec::new();
     for (entry, id, resource) in entries {
         let live = found.get(&id).filter(|live| release.id.has_labelled(live));

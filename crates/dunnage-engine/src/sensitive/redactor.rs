@@ -1,133 +1,177 @@
-//! Keeps Secrets' values out of text that others wrote.
+//! Keeps secret text out of diffs, and out of text that others wrote.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use dunnage_manifest::Object;
-use dunnage_syntax::Node;
+use dunnage_syntax::{Diagnostic, Node, json};
+
+use super::pattern::{Pattern, values_of};
 
 pub(crate) const MASK: &str = "(sensitive)";
 
-/// Shorter values are mostly ordinary words, so they are hidden only in text about their own Secret.
-const SHORTEST_SOUGHT_EVERYWHERE: usize = 6;
-
 #[derive(Clone, Default)]
 pub struct Redactor {
-    /// Longest first, so that no value leaves part of a longer one behind.
-    values: Vec<String>,
+    patterns: BTreeSet<Pattern>,
 }
 
 impl Redactor {
-    /// For any text about a release. A value that is also an object's name or namespace is no secret.
-    pub(crate) fn for_all<'a>(objects: impl Iterator<Item = &'a Object> + Clone) -> Redactor {
+    /// Hides these texts. A short one is hidden only between quotes, since it may be an ordinary word.
+    pub fn of<T: AsRef<str>>(secrets: impl IntoIterator<Item = T>) -> Redactor {
+        let mut patterns = BTreeSet::new();
+        for secret in secrets {
+            let (plain, quoted) = (secret.as_ref(), format!("{:?}", secret.as_ref()));
+            if !Pattern::new(plain).is_short() {
+                patterns.extend([plain, &quoted[1..quoted.len() - 1]].map(Pattern::new));
+            } else if !plain.is_empty() {
+                patterns.insert(Pattern::new(&quoted));
+            }
+        }
+        Redactor { patterns }
+    }
+
+    /// Hides text that a record has kept.
+    pub(crate) fn of_patterns(patterns: BTreeSet<Pattern>) -> Redactor {
+        Redactor { patterns }
+    }
+
+    /// Also hides what another does.
+    pub(crate) fn and(mut self, other: Redactor) -> Redactor {
+        self.patterns.extend(other.patterns);
+        self
+    }
+
+    /// Also hides the values of the Secrets among a release's objects. A short value is no secret outside its Secret,
+    /// and nor is one that is an object's name or namespace.
+    pub(crate) fn with_secrets<'a>(
+        mut self,
+        objects: impl Iterator<Item = &'a Object> + Clone,
+    ) -> Redactor {
         let public: HashSet<&str> = objects
             .clone()
             .flat_map(|object| [object.name(), object.namespace()])
             .collect();
-        let hidden = |value: &String| {
-            value.len() >= SHORTEST_SOUGHT_EVERYWHERE && !public.contains(value.as_str())
-        };
-        Redactor::of(objects.flat_map(spellings).filter(hidden).collect())
+        for (value, forms) in objects
+            .flat_map(values_of)
+            .filter(|(value, _)| !public.contains(&*value.start))
+        {
+            self.patterns.extend(
+                forms
+                    .into_iter()
+                    .chain([value])
+                    .filter(|form| !form.is_short()),
+            );
+        }
+        self
     }
 
-    /// For text about one object.
+    /// Also hides each value of one Secret, however short, for text about that Secret.
     pub(crate) fn about(&self, object: &Object) -> Redactor {
-        Redactor::of(
-            self.values
-                .iter()
-                .cloned()
-                .chain(spellings(object))
-                .collect(),
-        )
-    }
-
-    /// Hides these very texts.
-    pub fn of(mut values: Vec<String>) -> Redactor {
-        values.sort_unstable_by(|a, b| b.len().cmp(&a.len()).then_with(|| a.cmp(b)));
-        values.dedup();
-        Redactor { values }
+        let mut redactor = self.clone();
+        for (value, forms) in values_of(object) {
+            redactor.patterns.extend(forms.into_iter().chain([value]));
+        }
+        redactor
     }
 
     pub fn text(&self, text: &str) -> String {
-        // A NUL stands for the mask meanwhile, so that no value matches inside a mask.
-        let mut hidden = text.to_owned();
-        for value in self
-            .values
+        let mut found: Vec<_> = self
+            .patterns
             .iter()
-            .filter(|value| text.contains(value.as_str()))
+            .flat_map(|pattern| pattern.find_in(text))
+            .collect();
+        found.sort_unstable_by_key(|range| range.start);
+        let (mut shown, mut copied) = (String::new(), None);
+        for range in found {
+            // Secrets that overlap or touch get one mask.
+            if copied.is_none_or(|end| end < range.start) {
+                shown += &text[copied.unwrap_or(0)..range.start];
+                shown += MASK;
+            }
+            copied = copied.max(Some(range.end));
+        }
+        shown + &text[copied.unwrap_or(0)..]
+    }
+
+    pub fn diagnostic(&self, diagnostic: &mut Diagnostic) {
+        diagnostic.message = self.text(&diagnostic.message);
+        diagnostic.help = diagnostic.help.as_deref().map(|help| self.text(help));
+    }
+
+    /// Hides the secrets on both sides of a change. Where the new text has one, the old text has its predecessor,
+    /// whether or not that is known.
+    pub(crate) fn change(&self, before: Option<&mut Node>, mut after: Option<&mut Node>) {
+        if let Some(after) = &mut after {
+            self.node(after);
+        }
+        let Some(before) = before else { return };
+        self.node(before);
+        if let Some(new) = after
+            .as_deref()
+            .and_then(Node::as_str)
+            .filter(|new| new.contains(MASK))
         {
-            hidden = hide(&hidden, value);
+            *before = before
+                .as_str()
+                .map_or(MASK.into(), |old| masked_like(old, new))
+                .into();
         }
-        if hidden == text {
-            hidden
+    }
+
+    fn node(&self, node: &mut Node) {
+        if let Some(items) = node.as_list_mut() {
+            items.iter_mut().for_each(|item| self.node(item));
+        } else if let Some(map) = node.as_map_mut() {
+            map.iter_mut().for_each(|(_, value)| self.node(value));
         } else {
-            hidden.replace('\0', MASK)
+            let text = node
+                .as_str()
+                .map_or_else(|| json::to_string(node), Into::into);
+            let shown = self.text(&text);
+            if shown != text {
+                *node = shown.into();
+            }
         }
-    }
-
-    pub(crate) fn node(&self, node: &mut Node) {
-        if let Some(text) = node.as_str() {
-            *node = self.text(text).into();
-        }
-        node.as_list_mut()
-            .into_iter()
-            .flatten()
-            .for_each(|item| self.node(item));
-        node.as_map_mut()
-            .into_iter()
-            .flat_map(|map| map.iter_mut())
-            .for_each(|(_, value)| self.node(value));
     }
 }
 
-/// A short value is hidden only as a whole word.
-fn hide(text: &str, value: &str) -> String {
-    let mut hidden = String::new();
-    let mut copied = 0;
-    for (start, _) in text.match_indices(value) {
-        let end = start + value.len();
-        let in_word = text[..start].ends_with(char::is_alphanumeric)
-            || text[end..].starts_with(char::is_alphanumeric);
-        if value.len() >= SHORTEST_SOUGHT_EVERYWHERE || !in_word {
-            hidden += &text[copied..start];
-            hidden.push('\0');
-            copied = end;
-        }
-    }
-    hidden + &text[copied..]
-}
-
-/// Each value of a Secret as it is, in base64, and as it looks between quotes.
-fn spellings(object: &Object) -> Vec<String> {
-    if !object.is_secret() {
-        return Vec::new();
-    }
-    let values = |field| {
-        object
-            .root
-            .get(field)
-            .map_or(&[][..], Node::entries)
-            .iter()
-            .filter_map(|(_, it)| it.as_str())
-    };
-    let decoded = values("data")
-        .filter_map(|value| String::from_utf8(BASE64_STANDARD.decode(value).ok()?).ok());
-    let plain = values("stringData")
-        .map(str::to_owned)
-        .chain(decoded)
-        .flat_map(|value| {
-            let quoted = serde_json::Value::from(value.as_str()).to_string();
-            [
-                BASE64_STANDARD.encode(&value),
-                quoted[1..quoted.len() - 1].to_owned(),
-                value.trim().to_owned(),
-            ]
+/// Masks each changed line of `old` in the place where a line of `new` that starts alike has its masks.
+fn masked_like(old: &str, new: &str) -> String {
+    let masks = |line: &str| line.matches(MASK).count();
+    let (old_lines, new_lines): (HashSet<&str>, HashSet<&str>) =
+        (old.lines().collect(), new.lines().collect());
+    let models: Vec<&str> = new
+        .lines()
+        .filter(|line| masks(line) > 0 && !old_lines.contains(line))
+        .collect();
+    let is_one_line = new_lines.len() == 1 && masks(old) < masks(new);
+    let mask_line = |line: &str| {
+        let around = models.iter().filter_map(|model| {
+            Some((
+                *model,
+                model.split_once(MASK)?.0,
+                model.rsplit_once(MASK)?.1,
+            ))
         });
-    plain
-        .chain(values("data").map(str::to_owned))
-        .filter(|value| !value.is_empty())
-        .collect()
+        match around
+            .filter(|(_, start, _)| line.starts_with(start))
+            .max_by_key(|(_, start, _)| start.len())
+        {
+            Some((model, ..)) if masks(line) >= masks(model) => line.into(),
+            Some((_, start, end)) if line[start.len()..].ends_with(end) => {
+                format!("{start}{MASK}{end}")
+            }
+            Some((_, start, _)) => format!("{start}{MASK}"),
+            None if is_one_line => MASK.into(),
+            None => line.to_owned(),
+        }
+    };
+    let lines = old
+        .split('\n')
+        .map(|line| match line.is_empty() || new_lines.contains(line) {
+            true => line.to_owned(),
+            false => mask_line(line),
+        });
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]
@@ -146,22 +190,56 @@ mod tests {
     }
 
     #[test]
-    fn hides_every_spelling_but_not_names_or_short_words() {
+    fn a_secrets_values_are_hidden_but_not_names_or_short_words() {
         let secret = secret(&[
             ("a", "two\nlines"),
             ("b", "database"),
             ("c", "on"),
             ("d", "sensitive"),
         ]);
-        let everywhere = Redactor::for_all([&secret].into_iter());
-        let text = r#"database: "two\nlines" dHdvCmxpbmVz on only sensitive"#;
+        let everywhere = Redactor::default().with_secrets([&secret].into_iter());
+        let text = r#"database: "two\nlines" dHdvCmxpbmVz two%0Alines on only sensitive"#;
         assert_eq!(
             everywhere.text(text),
-            r#"database: "(sensitive)" (sensitive) on only (sensitive)"#
+            r#"database: "(sensitive)" (sensitive) (sensitive) on only (sensitive)"#
         );
         assert_eq!(
             everywhere.about(&secret).text("on only"),
             "(sensitive) only"
         );
+    }
+
+    #[test]
+    fn a_long_secret_is_hidden_whole_even_where_it_is_cut_short() {
+        let long = "é-long-".repeat(100);
+        let redactor = Redactor::of([&*long, "abc"]);
+        assert_eq!(
+            redactor.text(&format!("<{long}> abc \"abc\"")),
+            "<(sensitive)> abc (sensitive)"
+        );
+        assert_eq!(redactor.text(&format!("<{}", &long[..400])), "<(sensitive)");
+    }
+
+    #[test]
+    fn an_unknown_old_secret_is_hidden_where_the_new_one_stands() {
+        let redactor = Redactor::of(["second-secret"]);
+        for (old, new, expected) in [
+            ("app:first@db", "app:second-secret@db", "app:(sensitive)@db"),
+            ("other:first", "app:second-secret", "(sensitive)"),
+            (
+                "app:second-secret@a",
+                "app:second-secret@b",
+                "app:(sensitive)@a",
+            ),
+            (
+                "mode: a\nkey: first\n",
+                "mode: b\nkey: second-secret\n",
+                "mode: a\nkey: (sensitive)\n",
+            ),
+        ] {
+            let (mut before, mut after) = (Node::from(old), Node::from(new));
+            redactor.change(Some(&mut before), Some(&mut after));
+            assert_eq!(before.as_str(), Some(expected));
+        }
     }
 }

@@ -5,6 +5,7 @@ pub(crate) mod schema;
 mod set;
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use dunnage_manifest::sops;
@@ -22,7 +23,7 @@ pub struct Values {
     pub(crate) files: Vec<Arc<Source>>,
     pub(crate) skips_schemas: bool,
     pub(crate) skips_crds: bool,
-    pub(crate) sensitive: Vec<String>,
+    pub(crate) sensitive: HashSet<String>,
 }
 
 impl Values {
@@ -53,7 +54,7 @@ impl Values {
 
     /// Makes secret each value that has this text, and all that the chart makes of it.
     pub fn mark_sensitive(&mut self, text: &str) {
-        self.sensitive.push(text.into());
+        self.sensitive.insert(text.into());
     }
 
     /// A map, taken as if it were a values file. Anything else adds nothing.

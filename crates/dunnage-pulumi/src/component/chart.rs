@@ -145,7 +145,10 @@ impl Job {
             sources,
             request: Request {
                 sources: Vec::from_iter(text("source").map(Into::into)),
-                chart: options,
+                chart: ChartOptions {
+                    sensitive: values.iter().flat_map(Props::secret_texts).collect(),
+                    ..options
+                },
                 post_renderer: PostRenderer::of(&texts(chart.items_at(&["postRenderer"]))),
                 ..Request::default()
             },
@@ -168,7 +171,8 @@ impl Job {
         let is_known = is_named && !self.values.iter().any(|values| values.root.has_unknown());
         let plain = |values: &Props| with_stand_in(&values.root, STAND_INS[0]);
         let rendered = release.settle(&self.capabilities, |context| self.render(context, plain));
-        let secrets = self.values.iter().flat_map(Props::secret_texts).collect();
+        let given = self.request.chart.sensitive.iter();
+        let secrets = given.chain(rendered.sensitive.iter()).cloned().collect();
         let mut render = Render {
             secrets,
             ..Render::default()

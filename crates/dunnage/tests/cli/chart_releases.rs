@@ -157,3 +157,83 @@ fn a_release_that_helm_installed_is_adopted_in_place() {
         );
     }
 }
+
+#[test]
+fn a_take_over_keeps_the_password_and_the_certificate_that_helm_drew() {
+    let it = Sandbox::new("drawn-by-helm");
+    let data = || it.live("secret/login")["data"].clone();
+    it.files(&[CHART, ("templates/login.yaml", &random_secret("login"))]);
+    let mut helm = tool("helm");
+    helm.current_dir(&it.folder)
+        .env("KUBECONFIG", &it.kubeconfig)
+        .env("KUBECACHEDIR", it.folder.path());
+    run(
+        helm.args(["install", "drawn-by-helm", "source", "-n", "drawn-by-helm"]),
+        "",
+    )
+    .unwrap();
+    let first = data();
+    it.settle(&["--adopt"]);
+    assert_eq!(data(), first);
+}
+
+#[test]
+fn a_random_pod_annotation_is_new_only_along_with_another_change() {
+    let it = Sandbox::new("drawn-rollout");
+    let pods = "{metadata: {labels: {a: b}, annotations: {roll: {{ randAlpha 9 }} } }, spec: {containers: [{name: a, image: a}]} }";
+    let spec =
+        format!("spec: {{replicas: 0, selector: {{matchLabels: {{a: b}} }}, template: {pods} }}");
+    it.files(&[
+        CHART,
+        (
+            "templates/web.yaml",
+            &object("apps/v1", "Deployment", "web", &spec),
+        ),
+        (
+            "templates/a.yaml",
+            &config_map("a", "mode: '{{ .Values.mode }}'"),
+        ),
+    ]);
+    for (mode, generation) in [("mode=calm", 1), ("mode=calm", 1), ("mode=brisk", 2)] {
+        it.settle(&["--set", mode]);
+        assert_eq!(
+            it.live("deployment/web")["metadata"]["generation"],
+            generation
+        );
+    }
+}
+
+#[test]
+fn what_is_made_from_a_password_is_masked_on_both_sides_of_a_diff() {
+    let it = Sandbox::new("derived");
+    let login = object(
+        "v1",
+        "Secret",
+        "login",
+        "stringData: {url: 'db://app:{{ .Values.password }}@db'}",
+    );
+    let derived = "url: 'db://{{ upper .Values.password }}@{{ .Values.host }}', key: {{ b32enc .Values.password }} ";
+    let chart = |data: &str| {
+        it.files(&[
+            CHART,
+            ("templates/login.yaml", &login),
+            ("templates/app.yaml", &config_map("app", data)),
+            (
+                "templates/NOTES.txt",
+                "Log in with {{ title .Values.password }}.",
+            ),
+        ])
+    };
+    chart(derived)
+        .apply(&["--set", "password=hunter-one,host=first"])
+        .says(&["Log in with (sensitive)."]);
+    let changed = ["--set", "password=hunter-two,host=second"];
+    it.plan(&changed).says(&[
+        r#""db://(sensitive)@first" -> "db://(sensitive)@second""#,
+        "~ data.key: (sensitive)",
+    ]);
+    chart("mode: calm").plan(&changed).says(&[
+        r#"- data.url: "db://(sensitive)@first""#,
+        r#"- data.key: "(sensitive)""#,
+    ]);
+}

@@ -38,6 +38,16 @@ pub(in crate::release) struct Baseline<'a> {
 impl<'a> Baseline<'a> {
     /// Checks the objects against the cluster's schemas, and then plans each.
     pub(in crate::release) async fn compare(self, desired: &DesiredState) -> Fallible<Comparison> {
+        let mut compared = self.check_and_compare(desired).await;
+        // The schemas' messages and the chart's own may quote what it made from a secret.
+        let (Ok(Comparison { warnings: said, .. }) | Err(said)) = &mut compared;
+        let redactor = desired.redactor();
+        said.iter_mut()
+            .for_each(|diagnostic| redactor.diagnostic(diagnostic));
+        compared
+    }
+
+    async fn check_and_compare(self, desired: &DesiredState) -> Fallible<Comparison> {
         let mut diagnostics = desired.diagnostics.clone();
         if desired.items.is_empty() && has_errors(&diagnostics) {
             return Err(diagnostics);
@@ -52,7 +62,7 @@ impl<'a> Baseline<'a> {
             return Err(diagnostics);
         }
         match self
-            .compare_items(&desired.items, Afterwards::Deployed)
+            .compare_items(&desired.items, desired.redactor(), Afterwards::Deployed)
             .await
         {
             Ok(mut comparison) => {
@@ -78,9 +88,11 @@ impl<'a> Baseline<'a> {
         }
     }
 
+    /// `known` hides what the render made from secret values.
     pub(super) async fn compare_items(
         self,
         items: &[Item],
+        known: Redactor,
         afterwards: Afterwards,
     ) -> Fallible<Comparison> {
         let Baseline {
@@ -115,7 +127,10 @@ impl<'a> Baseline<'a> {
             afterwards,
         )
         .await?;
-        let mut redactor = Redactor::for_all(items.iter().map(Item::object).chain(listed.values()));
+        let known = known.and(self.record.map(Record::redactor).unwrap_or_default());
+        let mut redactor = known
+            .clone()
+            .with_secrets(items.iter().map(Item::object).chain(listed.values()));
 
         // Namespaces go first, since what is in a new one cannot be asked about.
         let mut planner = self.object_planner(&gate, &redactor, namespace);
@@ -156,7 +171,7 @@ impl<'a> Baseline<'a> {
                 .removals
                 .iter()
                 .map(|removal| removal.deletion.live());
-            redactor = Redactor::for_all(
+            redactor = known.with_secrets(
                 items
                     .iter()
                     .map(Item::object)

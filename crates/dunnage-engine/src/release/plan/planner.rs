@@ -22,6 +22,7 @@ use crate::release::prune::{Afterwards, Removal};
 use crate::release::remains::needing_generated_values;
 use crate::release::revision::hook_events;
 use crate::release::store::{Entry, Record, State};
+use crate::sensitive::{Pattern, Redactor};
 
 #[derive(Clone, Copy)]
 pub(in crate::release) struct Planner<'a>(pub Baseline<'a>);
@@ -59,6 +60,7 @@ impl Planner<'_> {
         };
         let mut outcome = Record {
             gaps: desired.gaps.iter().map(|gap| gap.message.clone()).collect(),
+            sensitive: Pattern::to_store(&desired.sensitive.in_objects),
             chart: desired
                 .generated
                 .clone()
@@ -70,10 +72,12 @@ impl Planner<'_> {
             // The chart may come back, and find its data still there.
             outcome.keep_generated_of(self.0.record);
         }
+        // The comparison may be that of the recorded revision, whose notes can differ.
+        let redactor = comparison.redactor.clone().and(desired.redactor());
         let notes = desired
             .notes
             .iter()
-            .map(|note| comparison.redactor.text(note))
+            .map(|note| redactor.text(note))
             .collect();
         let planned_hooks = describe_hooks(&hooks, &comparison.members);
         let tasks = schedule::deploy(
@@ -114,7 +118,10 @@ impl Planner<'_> {
             hooks::delete_hooks(record)?
         };
         let items: Vec<Item> = stored.into_iter().map(Item::Hook).collect();
-        let mut comparison = self.0.compare_items(&items, Afterwards::Destroyed).await?;
+        let mut comparison = self
+            .0
+            .compare_items(&items, Redactor::default(), Afterwards::Destroyed)
+            .await?;
         let hooks = self
             .hooks(
                 &items,
@@ -343,6 +350,12 @@ impl Planner<'_> {
                 .cloned(),
         );
         intent.keep_generated_of(self.0.record);
+        intent.sensitive.extend(
+            self.0
+                .record
+                .iter()
+                .flat_map(|record| record.sensitive.clone()),
+        );
         intent
     }
 

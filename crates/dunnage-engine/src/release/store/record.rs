@@ -1,5 +1,6 @@
 //! What is remembered about a release. Stored records must open in every later version: see docs/record.md.
 
+use std::collections::BTreeSet;
 use std::io::{Read, Write};
 
 use dunnage_manifest::{Object, ObjectId, split_api_version};
@@ -11,6 +12,7 @@ use flate2::write::GzEncoder;
 use serde::{Deserialize, Serialize};
 
 use crate::object::job::JobRun;
+use crate::sensitive::{Pattern, Redactor};
 
 pub(super) const FORMAT: u64 = 1;
 /// This is a Secret's own limit.
@@ -37,6 +39,9 @@ pub(crate) struct Record {
     /// The sources had these gaps at the last apply that succeeded, so no member came from them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub gaps: Vec<String>,
+    /// This text in the members' fields was made from secret values. A later diff masks it on its old side.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub sensitive: BTreeSet<Pattern>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chart: Option<ChartState>,
     /// Stands for the front end's resource that keeps this record, where the members are resources of their own.
@@ -124,6 +129,10 @@ impl Record {
         Err(Diagnostic::error(Code::NotOurs, message).help("change it or destroy it with Pulumi"))
     }
 
+    pub(crate) fn redactor(&self) -> Redactor {
+        Redactor::of_patterns(self.sensitive.clone())
+    }
+
     pub(crate) fn generated(&self) -> Generated {
         self.chart
             .as_ref()
@@ -151,6 +160,7 @@ impl Record {
             installed: false,
             inventory,
             gaps: Vec::new(),
+            sensitive: BTreeSet::new(),
             chart,
             ..self.clone()
         }
