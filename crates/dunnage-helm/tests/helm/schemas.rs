@@ -28,6 +28,7 @@ const KEYWORDS: &str = r##"
 2020 | {"$ref": "#b", "$defs": {"b": {"$anchor": "b"}, "c": {"$ref": "#/none"}}, "maximum": 1} | 1 | 2
 2020 | {"$id": "https://example.com/a/b", "$ref": "c", "$defs": {"c": {"$id": "c", "minimum": 1}}} | 1 | 0
 2020 | {"type": "array", "items": {"$ref": "#/properties/a"}} | [[], [[]]] | [[1]]
+2020 | {"$ref": "b", "$defs": {"c": {"$dynamicAnchor": "c", "minimum": 1}, "b": {"$id": "b", "items": {"$dynamicRef": "#c"}, "$defs": {"c": {"$dynamicAnchor": "c"}}}}} | [1] | [0]
 07 | {"format": "uri"} | "https://example.com:80/a b" | example.com/a
 07 | {"format": "uri"} | "oci://[::1]/a" | "https://example.com:port"
 07 | {"format": "hostname"} | a-b.example.com. | a_b

@@ -47,6 +47,30 @@ impl<'a> Document<'a> {
         self.targets.get(&(reference as NodeId)).copied()
     }
 
+    /// Where a `$dynamicRef` or a `$recursiveRef` leads: the outermost of the `open` schemas may stand in for its target.
+    pub fn dynamic_target(
+        &self,
+        reference: &Node,
+        open: impl Iterator<Item = NodeId>,
+    ) -> Option<&'a Node> {
+        let target = self.target(reference)?;
+        let anchor = reference
+            .as_str()?
+            .split_once('#')
+            .map(|(_, anchor)| anchor);
+        let has_anchor = |schema: &&Node| anchor.is_some() && dynamic_anchor(schema) == anchor;
+        if !has_anchor(&target) {
+            return Some(target);
+        }
+        let named = |base: &Rc<str>| match anchor? {
+            "" => self.named.get(&**base).copied(),
+            anchor => self.named.get(&format!("{base}#{anchor}")).copied(),
+        };
+        open.filter_map(|schema| named(self.bases.get(&schema)?))
+            .find(has_anchor)
+            .or(Some(target))
+    }
+
     /// Checks a schema and those inside it, and notes their names.
     fn add(&mut self, schema: &'a Node, outer_base: &Rc<str>) -> Result<()> {
         if schema.as_bool().is_some() || self.bases.contains_key(&(schema as NodeId)) {
@@ -114,6 +138,15 @@ impl<'a> Document<'a> {
     /// Like Helm, this follows only the references that the root leads to.
     fn resolve_references(&mut self) -> Result<()> {
         let (mut pending, mut seen) = (vec![self.root], HashSet::new());
+        let mut dynamic: Vec<&Node> = self
+            .named
+            .values()
+            .copied()
+            .filter(|schema| dynamic_anchor(schema).is_some())
+            .collect();
+        // The order decides which error is reported.
+        dynamic.sort_by_key(|schema| schema.span.lo);
+        pending.extend(dynamic);
         while let Some(schema) = pending.pop() {
             if !seen.insert(schema as NodeId) {
                 continue;
@@ -154,6 +187,14 @@ impl<'a> Document<'a> {
         self.targets.insert(reference, target);
         Ok(Some(target))
     }
+}
+
+/// That of `$recursiveAnchor` is empty.
+fn dynamic_anchor(schema: &Node) -> Option<&str> {
+    let is_recursive = schema.get("$recursiveAnchor").and_then(Node::as_bool) == Some(true);
+    schema
+        .str_at(&["$dynamicAnchor"])
+        .or(is_recursive.then_some(""))
 }
 
 /// Takes one step of a JSON pointer.

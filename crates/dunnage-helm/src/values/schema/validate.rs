@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::assertions::{breach, size_breach};
 use super::document::{Document, malformed, not_a_pattern};
-use super::keywords::{Draft, Shape};
+use super::keywords::Draft;
 use crate::Result;
 
 /// A few references can make a small schema take exponential time, or nest without end.
@@ -91,10 +91,15 @@ impl<'a> Validator<'a> {
         if value.is_unknown() {
             return Ok(outcome);
         }
-        for (keyword, shape, rule) in draft.keywords(schema) {
+        for (keyword, _, rule) in draft.keywords(schema) {
             let reason = match (keyword, &value.value) {
-                _ if shape == Shape::Reference => {
-                    if let Some(target) = self.document.target(rule) {
+                ("$ref" | "$dynamicRef" | "$recursiveRef", _) => {
+                    let open = self.open.iter().map(|&(schema, _)| schema);
+                    let target = match keyword {
+                        "$ref" => self.document.target(rule),
+                        _ => self.document.dynamic_target(rule, open),
+                    };
+                    if let Some(target) = target {
                         outcome.absorb(self.apply(target, value)?);
                     }
                     None
