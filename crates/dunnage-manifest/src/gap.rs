@@ -27,6 +27,19 @@ pub fn empty_folder(name: impl Display, entries: &[Entry]) -> Option<Diagnostic>
     })
 }
 
+/// Warns of text that YAML passes over, as that after a stray `...`. It may hold objects.
+pub fn ignored_text(name: impl Display, diagnostics: &[Diagnostic]) -> Option<Diagnostic> {
+    let ignored = diagnostics
+        .iter()
+        .find(|found| found.code == Code::IgnoredText)?;
+    let warning = Diagnostic::warning(Code::Unreadable, format!("a part of {name} is ignored"));
+    Some(
+        warning
+            .at(ignored.span)
+            .help("start a document there with `---`, or remove the text"),
+    )
+}
+
 /// Warns of a link that leads nowhere. Whatever its name, it may have led to a folder.
 pub fn broken_link(name: impl Display) -> Diagnostic {
     Diagnostic::warning(Code::Unreadable, format!("{name} is a broken link"))

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use dunnage_syntax::yaml::{self, Dialect};
-use dunnage_syntax::{Code, Diagnostic, Node, Sources, Span, json};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Node, Sources, Span, has_errors, json};
 
 const CIPHERTEXT: &str = "ENC[";
 
@@ -12,7 +12,7 @@ pub fn check_document(sources: &Sources, document: &Node) -> Result<(), Diagnost
     if !is_encrypted_document(document) {
         return Ok(());
     }
-    let span = dunnage_syntax::FieldPath::of(&["sops"]).span_in(document);
+    let span = FieldPath::of(&["sops"]).span_in(document);
     // SOPS may have left some values in the clear, and JSON may have them on the same line.
     sources.conceal(document.span);
     Err(match sources.place(span) {
@@ -37,14 +37,19 @@ pub fn is_encrypted(content: &[u8]) -> bool {
     }
     let text = String::from_utf8_lossy(content);
     let text = text.trim_start_matches('\u{feff}');
-    let documents = json::parse(text, Span::NONE).map_or_else(
-        |_| yaml::parse(text, Span::NONE, Dialect::Kubectl).documents,
-        |document| vec![document],
-    );
-    documents.iter().any(is_encrypted_document)
+    if let Ok(document) = json::parse(text, Span::NONE) {
+        return is_encrypted_document(&document);
+    }
+    let parsed = yaml::parse(text, Span::NONE, Dialect::Kubectl);
+    let is_damaged = has_errors(&parsed.diagnostics);
+    let starts_metadata = |line: &str| {
+        line.starts_with("sops_mac=") || line == "[sops]" || is_damaged && line == "sops:"
+    };
+    parsed.documents.iter().any(is_encrypted_document)
         || text
-            .lines()
-            .any(|line| line.starts_with("sops_mac=") || line.trim_end() == "[sops]")
+            .split(['\n', '\r'])
+            .map(str::trim_end)
+            .any(starts_metadata)
 }
 
 fn is_encrypted_document(document: &Node) -> bool {

@@ -119,6 +119,8 @@ fn manifests(context: &Context, loaded: Result<Arc<Source>, Diagnostic>, out: &m
     match loaded {
         Ok(source) => {
             let read = dunnage_manifest::read(context.sources, &source);
+            out.gaps
+                .extend(gap::ignored_text(source.name(), &read.diagnostics));
             out.items.extend(read.objects.into_iter().map(Item::Object));
             out.diagnostics.extend(read.diagnostics);
         }

@@ -6,7 +6,7 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use dunnage_render::{Local, ReleaseContext, Rendered, Request, render};
-use dunnage_syntax::Sources;
+use dunnage_syntax::{Sources, has_errors};
 use dunnage_testkit::{TempDir, folder};
 
 const OBJECT: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}";
@@ -20,7 +20,11 @@ fn rendered(root: &TempDir, source: &str, values: &[&str]) -> Rendered {
     request.chart.values = values.iter().map(|name| root.path().join(name)).collect();
     let release = ReleaseContext::new("web", "default");
     let rendered = render(&Local::default(), &Sources::new(), &request, &release);
-    assert_eq!(rendered.diagnostics, []);
+    assert!(
+        !has_errors(&rendered.diagnostics),
+        "{:?}",
+        rendered.diagnostics
+    );
     rendered
 }
 
@@ -52,6 +56,7 @@ fn a_folders_empty_files_and_broken_links_are_gaps() {
         ("s/off.yaml", "# Nothing for now."),
         ("s/kept/.gitkeep", ""),
         ("s/notes.txt", ""),
+        ("s/cut.yaml", &format!("{OBJECT}\n...\n{OBJECT}\n")),
     ]);
     make_folders(root.path(), &["s/vendor"]);
     for (name, target) in [
@@ -65,6 +70,7 @@ fn a_folders_empty_files_and_broken_links_are_gaps() {
     assert_eq!(
         gaps(&root, "s", &[]),
         [
+            "a part of s/cut.yaml is ignored",
             "s/blank.yml is empty",
             "s/deep/empty.json is empty",
             "s/marked.yaml is empty",

@@ -35,7 +35,8 @@ fn an_encrypted_file_is_refused_wherever_it_is_read() {
     };
     let reader = config_map("a: {{ .Files.Get \"hidden\" | quote }}");
     let globber = config_map("{{ (.Files.Glob \"hid*\").AsSecrets }}");
-    for text in [YAML, JSON, DOTENV, INI, SECRET] {
+    let damaged = YAML.replace("    ", "\t");
+    for text in [YAML, JSON, DOTENV, INI, SECRET, &damaged] {
         let hidden = ("hidden", text);
         refused(&[hidden], "hidden", "hidden");
         refused(&[CHART, hidden], ". -f hidden", "hidden");
