@@ -13,10 +13,37 @@ use crate::args::{ClusterArgs, OfflineArgs, SourceArgs};
 use crate::terminal::{Terminal, counted};
 
 /// What `--allow` can hide. The errors about an object are among them, since they are warnings in a hook that never runs.
-const WARNING_CODES: &str = "deprecated-api disabled-api dropped-field duplicate-item duplicate-key duplicate-object \
-    empty-source failed-rule forbidden-field ignored-status ignored-text ineffective-patch invalid-rule invalid-value \
-    missing-field removed-api selector-mismatch stale-digest unchecked-rule unknown-field unknown-hook unknown-kind \
-    unknown-kube-version unknown-volume unmatched-patch unreachable values-schema wrapped-integer wrong-type";
+const WARNING_CODES: &[Code] = &[
+    Code::DeprecatedApi,
+    Code::DisabledApi,
+    Code::DroppedField,
+    Code::DuplicateItem,
+    Code::DuplicateKey,
+    Code::DuplicateObject,
+    Code::EmptySource,
+    Code::FailedRule,
+    Code::ForbiddenField,
+    Code::IgnoredStatus,
+    Code::IgnoredText,
+    Code::IneffectivePatch,
+    Code::InvalidRule,
+    Code::InvalidValue,
+    Code::MissingField,
+    Code::RemovedApi,
+    Code::SelectorMismatch,
+    Code::StaleDigest,
+    Code::UncheckedRule,
+    Code::UnknownField,
+    Code::UnknownHook,
+    Code::UnknownKind,
+    Code::UnknownKubeVersion,
+    Code::UnknownVolume,
+    Code::UnmatchedPatch,
+    Code::Unreachable,
+    Code::ValuesSchema,
+    Code::WrappedInteger,
+    Code::WrongType,
+];
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
@@ -167,7 +194,7 @@ fn judge(args: &Args, rendered: &Rendered, terminal: &Terminal) -> Fallible<Vec<
 }
 
 fn unknown_code(code: &str) -> Option<Diagnostic> {
-    let known = || WARNING_CODES.split(' ');
+    let known = || WARNING_CODES.iter().map(|code| code.name());
     if code.is_empty() || known().any(|name| name == code) {
         return None;
     }

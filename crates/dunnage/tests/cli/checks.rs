@@ -55,7 +55,7 @@ fn each_documented_example_gives_its_code_and_no_other() {
     }
 }
 
-/// The string that follows each of these calls, in a crate's source.
+/// The code that follows each of these calls, in a crate's source.
 fn codes_in(name: &str, calls: &[&str]) -> Vec<String> {
     let mut pending =
         vec![Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../dunnage-{name}/src"))];
@@ -73,16 +73,24 @@ fn codes_in(name: &str, calls: &[&str]) -> Vec<String> {
             .split_whitespace()
             .collect();
         for call in calls {
-            let opening = format!("{call}(\"");
+            let opening = format!("{call}(Code::");
             codes.extend(
                 source
                     .split(&opening)
                     .skip(1)
-                    .map(|rest| rest.split('"').next().unwrap().to_owned()),
+                    .map(|rest| kebab_case(rest.split(',').next().unwrap())),
             );
         }
     }
     codes
+}
+
+fn kebab_case(name: &str) -> String {
+    let words = name.chars().flat_map(|letter| {
+        let dash = letter.is_ascii_uppercase().then_some('-');
+        dash.into_iter().chain([letter.to_ascii_lowercase()])
+    });
+    words.skip(1).collect()
 }
 
 fn codes_of_the_checks() -> Vec<String> {
@@ -158,6 +166,8 @@ fn allow_knows_the_code_of_every_warning() {
             .into_iter()
             .flat_map(|name| codes_in(name, &["Diagnostic::warning"])),
     );
+    // Only a plan reports a gap in the sources.
+    codes.retain(|code| code != "unreadable");
     codes.extend(
         PAGE.lines()
             .filter_map(|line| between(line, "### warning `", "`"))
