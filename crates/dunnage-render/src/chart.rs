@@ -1,90 +1,16 @@
 //! Helm charts as sources: finds a chart, its dependencies and its values, on the disk or on the network.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use dunnage_fetch::{Access, ChartQuery, Fetcher, Settings};
+use dunnage_fetch::ChartQuery;
 use dunnage_helm::{Chart, ReleaseContext, SetKind, Values};
 use dunnage_manifest::{EntryKind, gap, sops, unreadable};
+use dunnage_syntax::Diagnostic;
 use dunnage_syntax::url::redacted;
-use dunnage_syntax::{Diagnostic, Node};
 
-use crate::walk::{is_url, public_name};
-use crate::{Context, Item, Rendered};
-
-/// Helm's flags, under their own names. The values go to every chart among the sources.
-#[derive(Clone, Default)]
-pub struct ChartOptions {
-    /// Files, URLs or `-`.
-    pub values: Vec<PathBuf>,
-    /// Maps that count as further values files, for a caller that has no file.
-    pub value_trees: Vec<Node>,
-    pub set: Vec<String>,
-    pub set_string: Vec<String>,
-    pub set_file: Vec<String>,
-    pub set_json: Vec<String>,
-    pub set_literal: Vec<String>,
-    /// The texts of the values that the caller holds to be secret. All that a chart makes of them is secret too.
-    pub sensitive: Vec<String>,
-    pub skip_schema_validation: bool,
-    pub skip_crds: bool,
-    pub repo: Option<String>,
-    pub version: Option<String>,
-    pub devel: bool,
-    pub access: Access,
-    pub repository_config: Option<PathBuf>,
-    pub registry_config: Option<PathBuf>,
-}
-
-impl ChartOptions {
-    /// Whether `--repo` was given, which makes a bare name a chart even if a folder has that name too.
-    pub(crate) fn has_repository(&self) -> bool {
-        self.repo.is_some()
-    }
-
-    /// A flag that was given and that only a chart can use.
-    pub(crate) fn flag_in_use(&self) -> Option<&'static str> {
-        let flags = [
-            (
-                "--values",
-                !self.values.is_empty() || !self.value_trees.is_empty(),
-            ),
-            ("--set", !self.set.is_empty()),
-            ("--set-string", !self.set_string.is_empty()),
-            ("--set-file", !self.set_file.is_empty()),
-            ("--set-json", !self.set_json.is_empty()),
-            ("--set-literal", !self.set_literal.is_empty()),
-            ("--repo", self.repo.is_some()),
-            ("--version", self.version.is_some()),
-            ("--username", self.access.credentials.is_some()),
-        ];
-        flags
-            .into_iter()
-            .find(|(_, is_given)| *is_given)
-            .map(|(flag, _)| flag)
-    }
-
-    /// For a host that the sources chose, and the user did not.
-    pub(crate) fn anonymous_access(&self) -> Access {
-        let mut access = Access {
-            credentials: None,
-            ..self.access.clone()
-        };
-        (access.tls.cert_file, access.tls.key_file) = (None, None);
-        access
-    }
-
-    fn fetcher(&self) -> Fetcher {
-        let defaults = Settings::from_env();
-        Fetcher::new(Settings {
-            repository_config: self
-                .repository_config
-                .clone()
-                .or(defaults.repository_config),
-            registry_config: self.registry_config.clone().or(defaults.registry_config),
-            ..defaults
-        })
-    }
-}
+use crate::context::Context;
+use crate::rendered::{Item, Rendered};
+use crate::source_name::{is_url, public_name};
 
 /// Whether a source that is not a folder names a chart. `kind` is what the disk has under that name.
 pub(crate) fn is_reference(context: &Context, source: &str, kind: Option<EntryKind>) -> bool {

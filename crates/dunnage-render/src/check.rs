@@ -4,7 +4,7 @@ use dunnage_helm::Hook;
 use dunnage_schema::{Catalog, KubeVersion};
 use dunnage_syntax::{Diagnostic, Node, Severity};
 
-use crate::Item;
+use crate::rendered::Item;
 
 /// Checks against the built-in schemas. `crds` describe further kinds, and are not checked themselves.
 pub fn check_offline(

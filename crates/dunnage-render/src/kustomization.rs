@@ -7,17 +7,12 @@ use std::rc::Rc;
 
 use dunnage_fetch::{ChartQuery, Fetcher, GitQuery, Settings};
 use dunnage_helm::{ApiVersions, Chart, Hook, HookEvent, ReleaseContext, Values};
-use dunnage_kustomize::{
-    ChartLocation, ChartRequest, Charts, Host, LoadRestrictor, Remote, Repository, Root,
-};
+use dunnage_kustomize::{ChartLocation, ChartRequest, Charts, Host, Remote, Repository, Root};
 use dunnage_syntax::{Diagnostic, Node, has_errors};
 
-use crate::{Context, Item, Rendered, chart};
-
-#[derive(Clone, Default)]
-pub struct KustomizeOptions {
-    pub load_restrictor: LoadRestrictor,
-}
+use crate::chart;
+use crate::context::Context;
+use crate::rendered::{Item, Rendered};
 
 /// Whether this file makes its folder a kustomization.
 pub(crate) fn is_marker(path: &Path) -> bool {

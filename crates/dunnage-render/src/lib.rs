@@ -2,230 +2,27 @@
 
 mod chart;
 pub mod check;
+mod context;
 mod generated;
 mod kustomization;
 mod local;
+mod passes;
 mod post_render;
+mod rendered;
+mod request;
 mod sensitive;
+mod source_name;
 mod walk;
 
-use std::cell::{Cell, RefCell};
-use std::path::PathBuf;
-
-pub use chart::ChartOptions;
 pub use dunnage_fetch::{Access, Credentials, Tls};
 pub use dunnage_helm::{
     ApiVersions, DeletePolicy, Generated, Hook, HookEvent, Lookup, ReleaseContext, SHORTEST_SECRET,
     secret_values,
 };
-use dunnage_helm::{Draws, Marks, Taint, Trail};
 pub use dunnage_kustomize::LoadRestrictor;
-use dunnage_manifest::{Files, Object};
-use dunnage_syntax::{Code, Diagnostic, Remedy, Sources, has_errors};
-pub use kustomization::KustomizeOptions;
 pub use local::Local;
+pub use passes::render;
 pub use post_render::PostRenderer;
+pub use rendered::{Item, Rendered};
+pub use request::{ChartOptions, KustomizeOptions, Request};
 pub use sensitive::SensitiveTexts;
-
-use self::generated::{Dealer, MOST_RENDERS, Outcome};
-
-/// What to render.
-#[derive(Clone, Default)]
-pub struct Request {
-    /// Paths, URLs and chart references.
-    pub sources: Vec<PathBuf>,
-    pub chart: ChartOptions,
-    pub kustomize: KustomizeOptions,
-    pub post_renderer: Option<PostRenderer>,
-}
-
-/// All that could be rendered, along with what went wrong with the rest.
-#[derive(Default)]
-pub struct Rendered {
-    pub items: Vec<Item>,
-    /// Each chart's NOTES.txt.
-    pub notes: Vec<String>,
-    /// The release's random values: those that the charts used, and those that they may use again.
-    pub generated: Generated,
-    /// It is filled only for a render that has a cluster, stored random values or sensitive inputs.
-    pub sensitive: SensitiveTexts,
-    /// Whether a chart was rendered, as a source or inside a kustomization.
-    pub has_chart: bool,
-    /// The sources that were read with no error, and gave nothing.
-    pub empty_sources: Vec<String>,
-    /// A warning for each part of a source that may be missing, such as a dangling link or an empty file.
-    /// They matter only to a plan that prunes, so they are not among the diagnostics.
-    pub gaps: Vec<Diagnostic>,
-    pub diagnostics: Vec<Diagnostic>,
-}
-
-#[derive(PartialEq)]
-pub enum Item {
-    Object(Object),
-    /// From a chart's `crds/` folder, and so free to be shared between releases.
-    ChartCrd(Object),
-    Hook(Hook),
-}
-
-impl Item {
-    pub fn object(&self) -> &Object {
-        match self {
-            Item::Object(object) | Item::ChartCrd(object) | Item::Hook(Hook { object, .. }) => {
-                object
-            }
-        }
-    }
-
-    /// Whether this is a plain manifest that Helm would create only for a delete, a rollback or a test.
-    pub fn is_dormant_hook(&self) -> bool {
-        matches!(self, Item::Object(object) if Hook::is_dormant(object))
-    }
-
-    pub fn as_hook(&self) -> Option<&Hook> {
-        if let Item::Hook(hook) = self {
-            Some(hook)
-        } else {
-            None
-        }
-    }
-}
-
-/// What every kind of source is rendered with.
-struct Context<'a> {
-    files: &'a dyn Files,
-    sources: &'a Sources,
-    request: &'a Request,
-    release: &'a ReleaseContext<'a>,
-    /// Only a chart that is itself a source takes the chart options.
-    has_chart_source: Cell<bool>,
-    draws: RefCell<Draws>,
-    trail: RefCell<Trail>,
-}
-
-pub fn render(
-    files: &dyn Files,
-    sources: &Sources,
-    request: &Request,
-    release: &ReleaseContext,
-) -> Rendered {
-    let mut dealer = Dealer::new(release);
-    let is_tracking = release.cluster.is_some()
-        || !release.generated.is_empty()
-        || !request.chart.sensitive.is_empty();
-    let mut draws = if is_tracking {
-        dealer.first_draws()
-    } else {
-        Draws::default()
-    };
-    for _ in 0..MOST_RENDERS {
-        let context = Context {
-            files,
-            sources,
-            request,
-            release,
-            has_chart_source: Cell::new(false),
-            draws: RefCell::new(draws),
-            trail: RefCell::default(),
-        };
-        let mut rendered = render_sources(&context);
-        if is_tracking && let Some(again) = review(context, &mut dealer, &mut rendered) {
-            draws = again;
-            continue;
-        }
-        if let Some(post_renderer) = &request.post_renderer
-            && !has_errors(&rendered.diagnostics)
-        {
-            post_render(post_renderer, sources, &mut rendered);
-        }
-        return rendered;
-    }
-    let message =
-        "the chart's random values do not settle, because they decide which fields they go to";
-    Rendered {
-        diagnostics: vec![
-            Diagnostic::error(Code::Limit, message).help("give those values in the chart's values"),
-        ],
-        ..Rendered::default()
-    }
-}
-
-/// Fills in what a render generated and what is sensitive in it, or else gives the draws to render again with.
-fn review(context: Context, dealer: &mut Dealer, rendered: &mut Rendered) -> Option<Draws> {
-    let (draws, trail) = (context.draws.into_inner(), context.trail.into_inner());
-    let objects: Vec<&Object> = rendered.items.iter().map(Item::object).collect();
-    let (marks, mut rollouts) = (Marks::new(trail.marks), Vec::new());
-    if has_errors(&rendered.diagnostics) {
-        if let Some(again) = dealer.after_failure() {
-            return Some(again);
-        }
-        rendered.generated = context.release.generated.clone();
-    } else {
-        match dealer.review(&draws, &objects, &marks, context.sources) {
-            Outcome::Again(again) => return Some(*again),
-            Outcome::Settled(settled) => {
-                (rendered.generated, rollouts) = (settled.generated, settled.rollouts);
-                rendered.diagnostics.extend(settled.warnings);
-            }
-        }
-    }
-    let is_secret =
-        |taint| !matches!(taint, Taint::Drawn(call) if rollouts.get(call) == Some(&true));
-    let said = trail
-        .said
-        .into_iter()
-        .filter(|(_, taint)| is_secret(*taint));
-    let drawn = draws
-        .calls
-        .iter()
-        .enumerate()
-        .filter(|(call, _)| is_secret(Taint::Drawn(*call)));
-    let elsewhere = said
-        .map(|(text, _)| text)
-        .chain(drawn.flat_map(|(_, call)| call.value.texts.clone()))
-        .chain(context.request.chart.sensitive.iter().cloned());
-    rendered.sensitive =
-        SensitiveTexts::find(&objects, context.sources, &marks, &is_secret, elsewhere);
-    None
-}
-
-fn render_sources(context: &Context) -> Rendered {
-    let request = context.request;
-    let mut rendered = Rendered::default();
-    for source in &request.sources {
-        let (items, diagnostics) = (rendered.items.len(), rendered.diagnostics.len());
-        walk::source(context, source, &mut rendered);
-        if rendered.items.len() == items && !has_errors(&rendered.diagnostics[diagnostics..]) {
-            rendered.empty_sources.push(walk::public_name(source));
-        }
-    }
-    if let Some(flag) = request
-        .chart
-        .flag_in_use()
-        .filter(|_| !context.has_chart_source.get() && rendered.diagnostics.is_empty())
-    {
-        let message = "an option for charts is given, and no source is a Helm chart";
-        let option = flag.trim_start_matches('-');
-        rendered.diagnostics.push(
-            Diagnostic::error(Code::Usage, message).remedy(Remedy::DropChartOption { option }),
-        );
-    }
-    rendered
-}
-
-/// As in Helm, the program sees neither the hooks nor `crds/`.
-fn post_render(post_renderer: &PostRenderer, sources: &Sources, rendered: &mut Rendered) {
-    let members: Vec<Object> = rendered
-        .items
-        .extract_if(.., |item| matches!(item, Item::Object(_)))
-        .map(|item| item.object().clone())
-        .collect();
-    match post_renderer.run(sources, &members) {
-        Ok(read) => {
-            rendered
-                .items
-                .extend(read.objects.into_iter().map(Item::Object));
-            rendered.diagnostics.extend(read.diagnostics);
-        }
-        Err(error) => rendered.diagnostics.push(error),
-    }
-}

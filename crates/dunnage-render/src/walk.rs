@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use dunnage_manifest::{EntryKind, gap};
-use dunnage_syntax::url::redacted_if_url;
 use dunnage_syntax::{Code, Diagnostic, Source};
 
-use crate::{Context, Item, Rendered, chart, kustomization};
+use crate::context::Context;
+use crate::rendered::{Item, Rendered};
+use crate::source_name::{is_url, public_name};
+use crate::{chart, kustomization};
 
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
@@ -125,18 +127,5 @@ fn manifests(context: &Context, loaded: Result<Arc<Source>, Diagnostic>, out: &m
             out.diagnostics.extend(read.diagnostics);
         }
         Err(diagnostic) => out.diagnostics.push(diagnostic),
-    }
-}
-
-pub(crate) fn is_url(source: &str) -> bool {
-    source.starts_with("https://") || source.starts_with("http://")
-}
-
-/// How messages name a source. A URL loses the parts that may be credentials: the user and the query.
-pub(crate) fn public_name(source: &Path) -> String {
-    let text = source.to_string_lossy();
-    match &*text {
-        "-" => crate::local::STANDARD_INPUT.into(),
-        other => redacted_if_url(other),
     }
 }

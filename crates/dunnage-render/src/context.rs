@@ -1,0 +1,19 @@
+use std::cell::{Cell, RefCell};
+
+use dunnage_helm::{Draws, ReleaseContext, Trail};
+use dunnage_manifest::Files;
+use dunnage_syntax::Sources;
+
+use crate::request::Request;
+
+/// What every kind of source is rendered with.
+pub(crate) struct Context<'a> {
+    pub files: &'a dyn Files,
+    pub sources: &'a Sources,
+    pub request: &'a Request,
+    pub release: &'a ReleaseContext<'a>,
+    /// Only a chart that is itself a source takes the chart options.
+    pub has_chart_source: Cell<bool>,
+    pub draws: RefCell<Draws>,
+    pub trail: RefCell<Trail>,
+}

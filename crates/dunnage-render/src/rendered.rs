@@ -1,0 +1,58 @@
+//! What a render gives.
+
+use dunnage_helm::{Generated, Hook};
+use dunnage_manifest::Object;
+use dunnage_syntax::Diagnostic;
+
+use crate::sensitive::SensitiveTexts;
+
+/// All that could be rendered, along with what went wrong with the rest.
+#[derive(Default)]
+pub struct Rendered {
+    pub items: Vec<Item>,
+    /// Each chart's NOTES.txt.
+    pub notes: Vec<String>,
+    /// The release's random values: those that the charts used, and those that they may use again.
+    pub generated: Generated,
+    /// It is filled only for a render that has a cluster, stored random values or sensitive inputs.
+    pub sensitive: SensitiveTexts,
+    /// Whether a chart was rendered, as a source or inside a kustomization.
+    pub has_chart: bool,
+    /// The sources that were read with no error, and gave nothing.
+    pub empty_sources: Vec<String>,
+    /// A warning for each part of a source that may be missing, such as a dangling link or an empty file.
+    /// They matter only to a plan that prunes, so they are not among the diagnostics.
+    pub gaps: Vec<Diagnostic>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(PartialEq)]
+pub enum Item {
+    Object(Object),
+    /// From a chart's `crds/` folder, and so free to be shared between releases.
+    ChartCrd(Object),
+    Hook(Hook),
+}
+
+impl Item {
+    pub fn object(&self) -> &Object {
+        match self {
+            Item::Object(object) | Item::ChartCrd(object) | Item::Hook(Hook { object, .. }) => {
+                object
+            }
+        }
+    }
+
+    /// Whether this is a plain manifest that Helm would create only for a delete, a rollback or a test.
+    pub fn is_dormant_hook(&self) -> bool {
+        matches!(self, Item::Object(object) if Hook::is_dormant(object))
+    }
+
+    pub fn as_hook(&self) -> Option<&Hook> {
+        if let Item::Hook(hook) = self {
+            Some(hook)
+        } else {
+            None
+        }
+    }
+}
