@@ -22,6 +22,8 @@ pub struct Proxy {
     pub(crate) uri: Uri,
     pub(crate) login: Option<Login>,
     pub(crate) protocol: Protocol,
+    /// A `/`, `?` or `#` in the password ended the host early, so the port may be the start of the password.
+    is_garbled: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,6 +54,7 @@ impl Proxy {
         let uri = format!("{scheme}://{}:{}", uri.host()?, port(&uri));
         Some(Proxy {
             uri: uri.parse().ok()?,
+            is_garbled: login.is_none() && text.contains('@'),
             login,
             protocol,
         })
@@ -69,6 +72,10 @@ impl Proxy {
 
 impl fmt::Display for Proxy {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        if self.is_garbled {
+            return out
+                .write_str("whose URL is mistyped, or has a password that is not percent-encoded");
+        }
         let host = self.uri.host().unwrap_or_default();
         write!(out, "{host}:{}", port(&self.uri))
     }
@@ -137,6 +144,13 @@ fn address(text: &str) -> Option<IpAddr> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn no_part_of_a_password_is_shown_as_a_port() {
+        for url in ["http://me:1234/a@proxy:80", "me:1234#a@proxy"] {
+            assert!(!Proxy::parse(url).unwrap().to_string().contains("1234"));
+        }
+    }
 
     fn proxy_for(server: &str, variables: &[(&str, &str)]) -> Option<String> {
         let variable = |name: &str| {

@@ -1,4 +1,4 @@
-"""Servers on loopback for kubeconfigs.rs. It makes their certificates, prints their ports, and runs until its input ends.
+"""Servers on loopback for kubeconfigs.rs. It makes certificates, prints the ports, and runs until its input ends.
 
 An API server refuses each request with a message that says who seems to have sent it, so any client shows that.
 """
