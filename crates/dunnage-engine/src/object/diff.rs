@@ -199,7 +199,14 @@ mod tests {
         let side = |value: &Option<Node>| value.as_ref().map_or("-".into(), json::to_string);
         diff(&before, &after, true)
             .iter()
-            .map(|it| format!("{} {} {}", it.path, side(&it.before), side(&it.after)))
+            .map(|field| {
+                format!(
+                    "{} {} {}",
+                    field.path,
+                    side(&field.before),
+                    side(&field.after)
+                )
+            })
             .collect()
     }
 

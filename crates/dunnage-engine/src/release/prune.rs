@@ -102,6 +102,11 @@ pub(super) async fn prune(
         ))
     });
     let asked = stream::iter(members).map(async |(resource, live, entry)| {
+        let holds_record =
+            afterwards == Afterwards::Deployed && live.id() == release.namespace_id();
+        if holds_record && !kinds::is_kept(&live) {
+            return Ok((entry, Err(RetainReason::HoldsRecord)));
+        }
         gate.ask(resource, &live, Purpose::Prune)
             .await
             .map(|verdict| (entry, verdict))
@@ -119,11 +124,11 @@ pub(super) async fn prune(
     pruning
         .removals
         .sort_by_key(|removal| std::cmp::Reverse(removal.wave));
-    if afterwards == Afterwards::Deployed
-        || pruning
-            .retained
-            .iter()
-            .any(|(_, reason)| afterwards.remembers(reason))
+    // A destroy that must leave something for later still needs the record.
+    if pruning
+        .retained
+        .iter()
+        .any(|(_, reason)| afterwards.remembers(reason))
     {
         pruning.spare_records_namespace(release);
     }

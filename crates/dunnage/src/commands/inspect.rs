@@ -82,13 +82,13 @@ pub async fn status(args: &StatusArgs, terminal: &Terminal) -> Fallible<()> {
         .map(|member| (member, condition(member)));
     if args.output == Format::Json {
         let objects =
-            members.map(|(it, (status, reason))| json!({"object": it.object, "status": status, "reason": reason}));
+            members.map(|(member, (status, reason))| json!({"object": member.object, "status": status, "reason": reason}));
         return terminal
             .print_json(&json!({"release": status.summary, "objects": Value::from_iter(objects)}));
     }
-    let rows = members.map(|(it, (status, reason))| {
+    let rows = members.map(|(member, (status, reason))| {
         [
-            it.id.to_string(),
+            member.id.to_string(),
             status.into(),
             reason.unwrap_or_default().into(),
         ]
@@ -123,7 +123,7 @@ pub async fn forget(args: &ForgetArgs, terminal: &Terminal) -> Fallible<()> {
 fn describe_loss(name: &str, loss: Option<Loss>) -> String {
     let Some(loss) = loss else {
         return format!(
-            "The record of release {name:?} cannot be read. All that it holds is lost with it."
+            "The record of release {name:?} cannot be read. All that it holds is lost with release."
         );
     };
     let mut text = format!(
@@ -143,15 +143,15 @@ fn describe_loss(name: &str, loss: Option<Loss>) -> String {
 }
 
 fn summaries(releases: &[Summary]) -> String {
-    let row = |it: &Summary| {
-        let state = format!("{:?}", it.state).to_lowercase();
+    let row = |release: &Summary| {
+        let state = format!("{:?}", release.state).to_lowercase();
         [
-            it.name.clone(),
-            it.namespace.clone(),
-            it.revision.to_string(),
+            release.name.clone(),
+            release.namespace.clone(),
+            release.revision.to_string(),
             state,
-            it.objects.to_string(),
-            it.updated.clone(),
+            member.objects.to_string(),
+            release.updated.clone(),
         ]
     };
     table(

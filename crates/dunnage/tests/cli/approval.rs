@@ -13,14 +13,18 @@ use crate::support::{Ran, Sandbox};
 const ON_A_TERMINAL: &str =
     "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
 
-/// Starts an apply, and gives all that it shows up to its question.
 fn prompted(it: &Sandbox, variables: &[(&str, &str)]) -> (Child, String) {
-    let apply = it.command(&["apply", "source"]);
+    asked(it, &["apply", "source"], variables)
+}
+
+/// Starts a command, and gives all that it shows up to its question.
+fn asked(it: &Sandbox, args: &[&str], variables: &[(&str, &str)]) -> (Child, String) {
+    let command = it.command(args);
     let mut python = tool("python3");
     python
         .args(["-c", ON_A_TERMINAL])
-        .arg(apply.get_program())
-        .args(apply.get_args())
+        .arg(command.get_program())
+        .args(command.get_args())
         .current_dir(&it.folder);
     python
         .env("KUBECONFIG", &it.kubeconfig)
@@ -108,4 +112,25 @@ fn a_slow_plan_shows_that_it_is_under_way() {
         "{shown}"
     );
     answer(child, "y").succeeds();
+}
+
+#[test]
+fn forgetting_says_what_is_lost_and_asks() {
+    let it = Sandbox::new("forgetful");
+    it.chart(&[
+        config_map("a", "key: '{{ randAlphaNum 9 }}'"),
+        hook(job("bye", "run"), "pre-delete", ""),
+    ])
+    .settle(&[]);
+    let (child, shown) = asked(&it, &["forget"], &[]);
+    assert!(
+        ["1 object", "generated passwords", "1 delete hook"]
+            .iter()
+            .all(|words| shown.contains(words)),
+        "{shown}"
+    );
+    answer(child, "n").fails(&["not forgotten"]);
+    assert!(it.has_record());
+    answer(asked(&it, &["forget"], &[]).0, "y").succeeds();
+    assert!(!it.has_record() && it.has("configmap/a"));
 }

@@ -6,6 +6,7 @@ use std::process::{Child, Command};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
+use std::time::Duration;
 
 use dunnage_testkit::{Cluster, PrivateCluster, run};
 
@@ -233,13 +234,16 @@ fn a_plan_reads_by_lists_whose_pages_may_expire() {
 }
 
 #[test]
-fn a_second_apply_waits_for_the_first() {
-    let it = Sandbox::new("queued");
+fn a_second_apply_waits_for_the_first_whatever_the_clocks_say() {
+    let (link, mut it) = (Link::to(Cluster::get()), Sandbox::new("queued"));
     let first = start_applying(it.objects(&[
         config_map("first", ""),
         deployment("web", "never-ready", ""),
     ]));
     eventually("the first is waiting", || it.has("deployment/web"));
+    link.carry(&mut it, |_| {
+        Fate::AddHeader("date: Fri, 01 Jan 2100 00:00:00 GMT")
+    });
     let second = start_applying(it.objects(&[config_map("second", "")]));
     // Longer than a lock lasts without renewal.
     let renewal = || {
@@ -279,6 +283,31 @@ fn a_holder_that_cannot_renew_stops_writing() {
     it.kubeconfig = it.cluster.kubeconfig().into();
     it.objects(&generation(1, 2)).settle(&[]);
     assert!(it.members() == names(1, 2) && !it.has("deployment/web"));
+}
+
+#[test]
+fn the_lock_outlasts_slow_writes_and_a_lost_one() {
+    let (link, mut it) = (Link::to(Cluster::get()), Sandbox::new("sluggish"));
+    let renewals = AtomicUsize::new(0);
+    link.carry(&mut it, move |line| {
+        if !is_write(line) {
+            return Fate::Pass;
+        }
+        // The first renewal meets a connection that stays silent.
+        let is_lost =
+            line.contains("/secrets/dunnage.") && renewals.fetch_add(1, Ordering::SeqCst) == 0;
+        thread::sleep(Duration::from_secs(if is_lost { 90 } else { 7 }));
+        if is_lost { Fate::Drop } else { Fate::Pass }
+    });
+    let waves = [
+        config_map("a", ""),
+        deployment("web", "web:1", ""),
+        namespace("sluggish-too"),
+    ];
+    it.objects(&waves)
+        .apply(&[])
+        .succeeds()
+        .says(&["3 created"]);
 }
 
 #[test]

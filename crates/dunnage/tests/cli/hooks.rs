@@ -1,12 +1,7 @@
 //! A chart's hooks.
 
 use crate::samples::*;
-use crate::support::{Ran, Sandbox};
-
-/// `more` is further annotations.
-fn hook(manifest: String, events: &str, more: &str) -> String {
-    annotated(manifest, &format!("helm.sh/hook: '{events}', {more}"))
-}
+use crate::support::{Ran, Sandbox, eventually};
 
 /// What was done, in order, as `pre-install a` or `created a`.
 fn steps(ran: &Ran) -> Vec<String> {
@@ -171,4 +166,49 @@ fn a_failing_delete_hook_can_be_passed_over() {
     assert_eq!(it.members(), ["member"]);
     it.destroy(&["--no-hooks"]).succeeds();
     assert!(it.members().is_empty() && !it.has_record());
+}
+
+#[test]
+fn a_chart_of_hooks_alone_installs_and_upgrades() {
+    let it = Sandbox::new("hooks-alone");
+    let chart = |image| it.chart(&[hook(job("task", image), "pre-install,pre-upgrade", "")]);
+    assert_eq!(steps(&chart("run:1").settle(&[])), ["pre-install task"]);
+    assert_eq!(steps(&chart("run:2").settle(&[])), ["pre-upgrade task"]);
+}
+
+#[test]
+fn what_only_an_install_renders_is_no_pending_change() {
+    let it = Sandbox::new("first-time");
+    let until_found = r#"{{ if not (lookup "v1" "ConfigMap" .Release.Namespace "key") }}"#;
+    it.chart(&[
+        format!(
+            "{until_found}\n{}\n{{{{ end }}}}",
+            hook(config_map("key", ""), "pre-install,pre-upgrade", "")
+        ),
+        format!(
+            "{{{{ if .Release.IsUpgrade }}}}\n{}\n{{{{ end }}}}",
+            hook(job("migrate", "run"), "pre-upgrade", "")
+        ),
+        config_map("member", "first: '{{ .Release.IsInstall }}'"),
+    ]);
+    assert_eq!(
+        steps(&it.settle(&[])),
+        ["pre-install key", "created member"]
+    );
+}
+
+#[test]
+fn a_hooks_kind_is_looked_up_when_it_runs() {
+    let it = Sandbox::new("late-kind");
+    let hat = object("late-kind.example.com/v1", "Hat", "first", "");
+    it.chart(&[
+        deployment("operator", "never-ready", ""),
+        hook(hat, "post-install", ""),
+    ]);
+    let apply = it.command(&["apply", "source", "--yes"]).spawn().unwrap();
+    eventually("the operator starts", || it.has("deployment/operator"));
+    it.kubectl_with(&["create"], &hat_crd("late-kind.example.com", &["v1"]));
+    it.kubectl(&["set", "image", "deployment/operator", "main=operator:1"]);
+    Ran::of(apply).succeeds().says(&["warning[untried]"]);
+    assert!(it.has("hats.late-kind.example.com/first"));
 }

@@ -19,6 +19,8 @@ pub enum Fate {
     Rewrite(String),
     /// It gets this status and these header lines, and the server never sees it.
     Answer(u16, &'static str),
+    /// It is passed on, and the reply's first header is this line.
+    AddHeader(&'static str),
     Drop,
     /// The server carries it out; then this is called, and the connection is dropped.
     LoseReply(Box<dyn FnOnce()>),
@@ -104,7 +106,7 @@ fn relay(mut client: TcpStream, upstream: &str, fate: &impl Fn(&str) -> Fate) ->
         }
         Fate::Drop => return Ok(()),
         Fate::Rewrite(line) => head[0] = line.clone(),
-        Fate::Pass | Fate::LoseReply(_) => {}
+        Fate::Pass | Fate::AddHeader(_) | Fate::LoseReply(_) => {}
     }
     let mut server = TcpStream::connect(upstream)?;
     server.write_all(
@@ -114,6 +116,11 @@ fn relay(mut client: TcpStream, upstream: &str, fate: &impl Fn(&str) -> Fate) ->
     server.read_to_end(&mut reply)?;
     match fate {
         Fate::LoseReply(then) => then(),
+        Fate::AddHeader(header) => {
+            let (status, rest) =
+                reply.split_at(reply.iter().position(|&byte| byte == b'\n').unwrap() + 1);
+            client.write_all(&[status, header.as_bytes(), b"\r\n", rest].concat())?;
+        }
         _ => client.write_all(&reply)?,
     }
     Ok(())

@@ -15,6 +15,11 @@ pub fn annotated(manifest: String, entries: &str) -> String {
     )
 }
 
+/// `more` is further annotations.
+pub fn hook(manifest: String, events: &str, more: &str) -> String {
+    annotated(manifest, &format!("helm.sh/hook: '{events}', {more}"))
+}
+
 pub fn in_namespace(manifest: String, namespace: &str) -> String {
     manifest.replacen(
         "metadata:\n",
@@ -46,6 +51,16 @@ pub fn deployment(name: &str, image: &str, spec: &str) -> String {
   {spec}"
     );
     object("apps/v1", "Deployment", name, &rest)
+}
+
+/// Its one Pod has the claim `data-NAME-0`. `spec` is further lines of the spec.
+pub fn stateful_set(name: &str, storage: &str, spec: &str) -> String {
+    let claim =
+        format!("accessModes: [ReadWriteOnce], resources: {{requests: {{storage: {storage} }} }}");
+    let spec = format!(
+        "volumeClaimTemplates: [{{metadata: {{name: data}}, spec: {{ {claim} }} }}]\n  {spec}"
+    );
+    deployment(name, "db:1", &spec).replace("kind: Deployment", "kind: StatefulSet")
 }
 
 pub fn job(name: &str, image: &str) -> String {

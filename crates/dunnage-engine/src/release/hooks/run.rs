@@ -95,10 +95,10 @@ impl HookRunner<'_> {
         if is_nameless {
             // With a name of our choosing, a request that is sent twice still makes one object.
             desired.id.name = generate_name(desired.object.text(&["metadata", "generateName"]))?;
-            desired
-                .object
-                .root
-                .set_at(&["metadata", "name"], desired.id.name.as_str());
+            let root = &mut desired.object.root;
+            root.set_at(&["metadata", "name"], desired.id.name.as_str());
+            // With the prefix still there, the server would answer a collision by asking for a retry.
+            root.remove_at(&["metadata", "generateName"]);
         }
         let write = async || {
             if is_nameless {
