@@ -68,9 +68,11 @@ pub fn render(
         .iter()
         .chain(out.hooks.iter().map(|hook| &hook.object))
         .collect();
-    let secret = trail::secret_inputs(&map, &inputs, &values.sensitive, &objects, &outputs);
+    let (secret, plain) =
+        trail::partition_inputs(&map, inputs, &values.sensitive, &objects, &outputs);
     let mut seeds: Vec<Mark> = secret
-        .into_iter()
+        .iter()
+        .map(|input| input.origin)
         .chain(looked_up)
         .map(|span| Mark::new(span, Taint::Secret))
         .collect();
@@ -86,6 +88,7 @@ pub fn render(
         Ok(trail) => out.trail = trail,
         Err(error) => out.diagnostics.push(error),
     }
+    out.trail.plain_values = plain.into_iter().filter_map(|input| input.text).collect();
     out
 }
 

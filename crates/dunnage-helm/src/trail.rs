@@ -19,6 +19,8 @@ pub struct Trail {
     pub marks: Vec<Mark>,
     /// These stretches of the notes, and of the messages of `fail` and `required`, are made from such values.
     pub said: Vec<(String, Taint)>,
+    /// These values were not taken for secret. Another source may still put one in a Secret.
+    pub plain_values: Vec<String>,
 }
 
 /// A scalar among the values, or one of the chart's files.
@@ -61,15 +63,15 @@ pub fn decode_text(base64: &str) -> Option<String> {
     .ok()
 }
 
-/// Picks the inputs that are secret: those that reach a Secret's data, and those that the user marked `sensitive`.
+/// Gives the secret inputs, and then the others. An input is secret if it reaches a Secret's data or is `sensitive`.
 /// `outputs` are in the order of their sources.
-pub(crate) fn secret_inputs(
+pub(crate) fn partition_inputs(
     map: &SourceMap,
-    inputs: &[Input],
+    inputs: Vec<Input>,
     sensitive: &HashSet<String>,
     objects: &[&Object],
     outputs: &[Output],
-) -> Vec<Span> {
+) -> (Vec<Input>, Vec<Input>) {
     let secrets = objects.iter().filter(|object| object.is_secret());
     let data = secrets
         .clone()
@@ -92,21 +94,19 @@ pub(crate) fn secret_inputs(
             .iter()
             .any(|object| object.name().contains(text) || object.namespace() == text)
     };
-    let is_secret = |input: &&Input| {
+    let is_secret = |input: &Input| {
         let is_reaching = reaching.within(input.origin).next().is_some();
         let Some(text) = &input.text else {
             return is_reaching;
         };
-        sensitive.contains(text)
-            || (text.len() >= SHORTEST_SECRET
-                && (is_reaching || whole.contains(text))
-                && !is_public(text))
+        // A short value that is only a part of a Secret's is mostly a port or the like.
+        let is_stored = match text.len() {
+            ..SHORTEST_SECRET => is_reaching && whole.contains(text),
+            _ => is_reaching || whole.contains(text),
+        };
+        sensitive.contains(text) || (is_stored && !is_public(text))
     };
-    inputs
-        .iter()
-        .filter(is_secret)
-        .map(|input| input.origin)
-        .collect()
+    inputs.into_iter().partition(is_secret)
 }
 
 /// Finds the `seeds` in the `outputs`, and in the texts that the chart `said`.

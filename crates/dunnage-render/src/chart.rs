@@ -64,7 +64,7 @@ pub(crate) fn run(
     release: &ReleaseContext,
     scope: String,
 ) -> dunnage_helm::Rendered {
-    for text in &context.request.chart.sensitive {
+    for text in context.sensitive {
         values.mark_sensitive(text);
     }
     let (mut draws, mut trail) = (context.draws.borrow_mut(), context.trail.borrow_mut());
@@ -72,6 +72,7 @@ pub(crate) fn run(
     let mut rendered = dunnage_helm::render(context.sources, chart, &values, release, &mut draws);
     trail.marks.append(&mut rendered.trail.marks);
     trail.said.append(&mut rendered.trail.said);
+    trail.plain_values.append(&mut rendered.trail.plain_values);
     rendered
 }
 

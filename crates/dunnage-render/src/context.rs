@@ -14,6 +14,8 @@ pub(crate) struct Context<'a> {
     pub release: &'a ReleaseContext<'a>,
     /// Only a chart that is itself a source takes the chart options.
     pub has_chart_source: Cell<bool>,
+    /// A chart's value is secret if it has one of these texts.
+    pub sensitive: &'a [String],
     pub draws: RefCell<Draws>,
     pub trail: RefCell<Trail>,
 }

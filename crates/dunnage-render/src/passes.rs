@@ -11,7 +11,7 @@ use crate::generated::{Dealer, MOST_RENDERS, Outcome};
 use crate::post_render::PostRenderer;
 use crate::rendered::{Item, Rendered};
 use crate::request::Request;
-use crate::sensitive::SensitiveTexts;
+use crate::sensitive::{self, SensitiveTexts};
 use crate::source_name::public_name;
 use crate::walk;
 
@@ -30,6 +30,7 @@ pub fn render(
     } else {
         Draws::default()
     };
+    let mut sensitive = request.chart.sensitive.clone();
     for _ in 0..MOST_RENDERS {
         let context = Context {
             files,
@@ -37,11 +38,24 @@ pub fn render(
             request,
             release,
             has_chart_source: Cell::new(false),
+            sensitive: &sensitive,
             draws: RefCell::new(draws),
             trail: RefCell::default(),
         };
         let mut rendered = render_sources(&context);
-        if is_tracking && let Some(again) = review(context, &mut dealer, &mut rendered) {
+        let objects: Vec<&Object> = rendered.items.iter().map(Item::object).collect();
+        let overlooked = sensitive::in_secrets(&context.trail.borrow().plain_values, &objects);
+        if !overlooked.is_empty() {
+            sensitive.extend(overlooked);
+            draws = dealer.first_draws();
+            continue;
+        }
+        if !is_tracking {
+            let calls = context.draws.into_inner().calls;
+            rendered.generated = release
+                .generated
+                .followed_by(calls.into_iter().map(|call| call.value).collect());
+        } else if let Some(again) = review(context, &mut dealer, &mut rendered) {
             draws = again;
             continue;
         }
@@ -95,7 +109,7 @@ fn review(context: Context, dealer: &mut Dealer, rendered: &mut Rendered) -> Opt
     let elsewhere = said
         .map(|(text, _)| text)
         .chain(drawn.flat_map(|(_, call)| call.value.texts.clone()))
-        .chain(context.request.chart.sensitive.iter().cloned());
+        .chain(context.sensitive.iter().cloned());
     rendered.sensitive =
         SensitiveTexts::find(&objects, context.sources, &marks, &is_secret, elsewhere);
     None

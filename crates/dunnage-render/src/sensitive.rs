@@ -1,11 +1,11 @@
 //! Collects the text that a render has made from secret values, for whoever shows its objects to mask.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 
-use dunnage_helm::{Marks, SHORTEST_SECRET, Taint};
+use dunnage_helm::{Mark, Marks, SHORTEST_SECRET, Taint, secret_values};
 use dunnage_manifest::Object;
-use dunnage_syntax::{Node, Sources, Span, json};
+use dunnage_syntax::{Sources, Span, json};
 
 /// Text that is made from a value that reaches a Secret, from a Secret that a chart looked up, from a random value,
 /// or from an input that is marked as sensitive. The data of the rendered Secrets is not repeated here.
@@ -30,32 +30,31 @@ impl SensitiveTexts {
         is_secret: &dyn Fn(Taint) -> bool,
         elsewhere: impl Iterator<Item = String>,
     ) -> SensitiveTexts {
-        let mut pending: Vec<&Node> = Vec::new();
-        for object in objects.iter().filter(|_| !marks.is_empty()) {
-            match object.is_secret() {
-                true => pending.extend(object.root.get("metadata")),
-                false => pending.push(&object.root),
-            }
-        }
         let mut in_objects = Vec::new();
-        let mut take = |span: Span, text: Option<&str>| {
-            for mark in marks.within(span).filter(|mark| is_secret(mark.taint)) {
-                let written = text_at(sources, mark.span);
-                let found = text.map_or(written.as_str(), |text| stretch_of(text, &written));
-                if is_worth_hiding(found, objects) {
-                    sources.conceal(mark.span);
-                    in_objects.push(found.trim().to_owned());
+        for object in objects.iter().filter(|_| !marks.is_empty()) {
+            // A diff shows only the labels of a Secret, and one of those may be a checksum of its data.
+            let shown = match object.is_secret() {
+                true => object.root.at(&["metadata", "labels"]),
+                false => Some(&object.root),
+            };
+            let counts =
+                |mark: &Mark| is_secret(mark.taint) && (mark.is_hashed || !object.is_secret());
+            let mut pending = Vec::from_iter(shown);
+            while let Some(node) = pending.pop() {
+                if node.as_list().is_some() || node.as_map().is_some() {
+                    pending.extend(node.children().map(|(_, child)| child));
+                    continue;
                 }
-            }
-        };
-        while let Some(node) = pending.pop() {
-            pending.extend(node.items());
-            for (key, child) in node.entries() {
-                take(key.span, Some(&key.name));
-                pending.push(child);
-            }
-            if node.as_list().is_none() && node.as_map().is_none() {
-                take(node.span, node.as_str());
+                for mark in marks.within(node.span).filter(counts) {
+                    let written = text_at(sources, mark.span);
+                    let found = node
+                        .as_str()
+                        .map_or(&*written, |text| stretch_of(text, &written));
+                    if is_worth_hiding(found, objects) {
+                        sources.conceal(mark.span);
+                        in_objects.push(found.trim().to_owned());
+                    }
+                }
             }
         }
         let elsewhere = elsewhere.filter(|text| is_worth_hiding(text, objects));
@@ -72,10 +71,29 @@ impl fmt::Debug for SensitiveTexts {
     }
 }
 
-/// Every plan shows the objects' names, so no part of one can be hidden.
+/// Picks the charts' `values` that a Secret holds. A chart cannot know of the Secrets that other sources give.
+pub(crate) fn in_secrets(values: &[String], objects: &[&Object]) -> Vec<String> {
+    if values.is_empty() {
+        return Vec::new();
+    }
+    let values: HashSet<&String> = values.iter().collect();
+    let secrets = objects.iter().filter(|object| object.is_secret());
+    let stored = secrets
+        .flat_map(|secret| secret_values(secret))
+        .map(|(_, value)| value);
+    stored
+        .filter(|value| values.contains(value) && is_worth_hiding(value, objects))
+        .collect()
+}
+
+/// Every plan shows what the objects are and where, so none of that can be hidden.
 fn is_worth_hiding(text: &str, objects: &[&Object]) -> bool {
     let text = text.trim();
-    text.len() >= SHORTEST_SECRET && !objects.iter().any(|object| object.name().contains(text))
+    let shows = |object: &&Object| {
+        object.name().contains(text)
+            || [object.api_version(), object.kind(), object.namespace()].contains(&text)
+    };
+    text.len() >= SHORTEST_SECRET && !objects.iter().any(shows)
 }
 
 /// The text of a span, as its source has it.

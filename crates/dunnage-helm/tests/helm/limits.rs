@@ -59,6 +59,10 @@ fn runaway_templates_are_stopped() {
             "{{ printf (repeat 999 \"%999999[1]d\") 1 }}".into(),
             "output limit",
         ),
+        (
+            "{{ range 20 }}{{ derivePassword 1 \"pin\" \"a\" \"b\" \"c\" }}{{ end }}".into(),
+            "million steps",
+        ),
         ("{{ until 4000000000 }}".into(), "memory limit"),
         ("{{ seq 9223372036854775807 }}".into(), "memory limit"),
         ("{{ randAlpha 4000000000 }}".into(), "million steps"),

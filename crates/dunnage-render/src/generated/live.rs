@@ -27,7 +27,7 @@ impl<'a> LiveObjects<'a> {
         }
     }
 
-    /// The text that a field has on the cluster, unless it is absent or empty.
+    /// The text that a field has on the cluster, unless it is absent or empty, or lists only other items.
     pub fn text(&mut self, landing: &Landing) -> Option<String> {
         let (cluster, object) = (
             self.cluster.filter(|_| !landing.has_random_name)?,
@@ -68,7 +68,13 @@ impl<'a> LiveObjects<'a> {
                 }
             };
         }
-        Some(text_of(theirs, is_encoded)).filter(|text| !text.is_empty() && !theirs.is_null())
+        let text = text_of(theirs, is_encoded);
+        let mut names = landing
+            .item_names
+            .iter()
+            .filter(|name| mentions(&landing.text, name));
+        let has_item = names.all(|name| mentions(&text, name));
+        (has_item && !text.is_empty() && !theirs.is_null()).then_some(text)
     }
 
     /// The keys of a namespace's Secrets that hold a value.
@@ -135,8 +141,33 @@ pub(super) fn holds(text: &str, value: &str) -> bool {
         || (value.len() >= SHORTEST_SECRET && forms().iter().any(|form| text.contains(form)))
 }
 
-/// Reads the value that would make a field `live`, given that `drawn` made it `rendered`.
-pub(super) fn value_in(live: &str, rendered: &str, drawn: &str) -> Option<String> {
+/// Reads the value that would make a field `live`, given that it was rendered with `drawn`.
+pub(super) fn read(live: &str, landing: &Landing, drawn: &str) -> Option<String> {
+    let in_line = || {
+        own_line(live, landing, drawn).and_then(|(live, rendered)| value_in(live, rendered, drawn))
+    };
+    in_line().or_else(|| value_in(live, &landing.text, drawn))
+}
+
+/// In a field that lists several items, finds the line for the value's own, as it is `live` and as it was rendered.
+pub(super) fn own_line<'t>(
+    live: &'t str,
+    landing: &'t Landing,
+    drawn: &str,
+) -> Option<(&'t str, &'t str)> {
+    let name = landing.item_names.last()?;
+    let named = |text: &str| text.lines().position(|line| mentions(line, name));
+    let (at, rendered) = landing
+        .text
+        .lines()
+        .enumerate()
+        .find(|(_, line)| holds(line, drawn))?;
+    let live_at = (named(live)? + at).checked_sub(named(&landing.text)?)?;
+    Some((live.lines().nth(live_at)?, rendered))
+}
+
+/// Reads the value that would make a text `live`, given that `drawn` made it `rendered`.
+fn value_in(live: &str, rendered: &str, drawn: &str) -> Option<String> {
     // A chart may trim a certificate's last line break.
     let (core, ending) = drawn.split_at(drawn.trim_end_matches('\n').len());
     if rendered.contains(core) {

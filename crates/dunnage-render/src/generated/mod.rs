@@ -18,7 +18,7 @@ use dunnage_manifest::Object;
 use dunnage_syntax::{Code, Diagnostic, Node, Sources};
 
 use self::landing::{Hold, Landing};
-use self::live::{LiveObjects, holds, value_in};
+use self::live::{LiveObjects, holds};
 
 /// Each render settles one more link of a chain of values, and few chains have more than three.
 pub(crate) const MOST_RENDERS: usize = 12;
@@ -217,8 +217,7 @@ impl<'a> Dealer<'a> {
             .filter(|_| !self.refused.contains(&call.id))?
             .clone();
         for (position, text) in value.texts.iter_mut().enumerate() {
-            let read =
-                |landing: &&Landing| value_in(&self.live.text(landing)?, &landing.text, text);
+            let read = |landing: &&Landing| live::read(&self.live.text(landing)?, landing, text);
             match landings.iter().find_map(read) {
                 Some(live) => *text = live,
                 // Most charts keep an authority's certificate, and not its key.

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use dunnage_helm::{Call, Drawn, Place, Supply};
 
 use super::landing::Landing;
-use super::live::{LiveObjects, holds, value_in};
+use super::live::{LiveObjects, holds, own_line, read};
 
 /// Gives such values to the calls that are not `matched` yet, by what the cluster holds, and else by their order.
 /// Returns for each value the Secrets' keys that it was seen in.
@@ -46,9 +46,11 @@ pub(super) fn assign(
             if text == *landing.text && guess_of(call).is_some() {
                 return guess_of(call);
             }
-            let read = value_in(&text, &landing.text, own);
+            let read = read(&text, landing, own);
+            let line = own_line(&text, landing, own).map(|(line, _)| line);
+            let alone = line.or((landing.crowd == 1).then_some(&text));
             let mut held =
-                like().filter(|(_, value)| landing.crowd == 1 && holds(&text, &value.texts[0]));
+                like().filter(|(_, value)| alone.is_some_and(|text| holds(text, &value.texts[0])));
             let found = like()
                 .find(|(_, value)| read.as_ref() == Some(&value.texts[0]))
                 .or_else(|| held.next());
@@ -87,14 +89,18 @@ pub(super) fn assign(
         }
     }
     for (index, call) in calls.iter().enumerate() {
-        // In a loop, a value that some other Secret holds was an earlier item's.
-        let is_anothers = |guess: &usize| {
-            let is_own =
-                |home: &Place| landings[index].iter().any(|landing| landing.place == *home);
-            !call.turns.is_empty()
-                && homes
-                    .get(guess)
-                    .is_some_and(|homes| !homes.iter().any(is_own))
+        // In a loop, a value that the cluster holds for another item was guessed wrong.
+        let mut is_anothers = |guess: &usize| {
+            let Some(homes) = homes.get(guess).filter(|_| !call.turns.is_empty()) else {
+                return false;
+            };
+            !landings[index].iter().any(|landing| {
+                let field = Place {
+                    item: String::new(),
+                    ..landing.place.clone()
+                };
+                homes.contains(&field) && live.text(landing).is_some()
+            })
         };
         if matched[index].is_none() && !landings[index].is_empty() {
             matched[index] =

@@ -123,3 +123,38 @@ fn values_from_the_first_version_carry_over() {
         .values("users: [bob]");
     assert_eq!(story.apply().get("bob", "a"), bob[0]);
 }
+
+#[test]
+fn users_in_one_field_are_found_by_their_names() {
+    let lines = for_each_user("\n    user {{ . }}\n    password {{ randAlpha 20 }}");
+    let forgets: [fn(&mut Story); 2] = [
+        |story| story.generated = Generated::default(),
+        |story| _ = as_first_version(story),
+    ];
+    for forget in forgets {
+        for (users, kept) in [
+            ("[bob, alice]", [Some(1), Some(0)].as_slice()),
+            ("[carol, bob]", &[None, Some(1)]),
+            ("[carol]", &[None]),
+        ] {
+            let mut story = Story::new(&secret("acl", &format!("acl: |{lines}")));
+            let passwords = |story: &Story| {
+                Vec::from_iter(
+                    story
+                        .get("acl", "acl")
+                        .lines()
+                        .skip(1)
+                        .step_by(2)
+                        .map(String::from),
+                )
+            };
+            let before = passwords(story.values("users: [alice, bob]").apply());
+            forget(&mut story);
+            let after = passwords(story.values(&format!("users: {users}")).apply());
+            let owners = after
+                .iter()
+                .map(|password| before.iter().position(|old| old == password));
+            assert_eq!(owners.collect::<Vec<_>>(), kept, "{users}");
+        }
+    }
+}

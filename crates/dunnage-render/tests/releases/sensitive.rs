@@ -2,7 +2,7 @@
 
 use dunnage_syntax::{Span, yaml};
 
-use crate::support::{Story, config_map, deployment, secret};
+use crate::support::{CHART, Story, config_map, deployment, secret};
 
 const VALUES: &str = "{password: 'hunter@two&\"2', host: db.example.com, name: settings}";
 
@@ -129,4 +129,30 @@ fn a_refusal_that_quotes_a_secret_is_followed_too() {
             .elsewhere
             .contains("HUNTER-TWO")
     );
+}
+
+#[test]
+fn a_short_password_and_another_sources_secret_are_followed() {
+    let shown_as = config_map(
+        "app",
+        "shown: {{ printf \"user:%s\" .Values.password | b64enc }}",
+    );
+    let mut story = Story::new(&(secret("db", "a: {{ .Values.password }}") + &shown_as));
+    assert_eq!(shown(story.values("password: s3cr")), "*");
+
+    let mut story = Story::of(&[
+        ("app/Chart.yaml", CHART),
+        ("app/values.yaml", "password: hunter-two"),
+        ("app/templates/a.yaml", &shown_as),
+        ("secret.yaml", &secret("db", "a: hunter-two")),
+    ]);
+    assert_eq!(shown(story.apply()), "*");
+}
+
+#[test]
+fn a_secret_that_a_value_spells_out_hides_no_ordinary_word() {
+    let extra = secret("db\n  labels: {tier: storage}", "a: hunter-two");
+    let mut story = Story::new("{{ tpl .Values.extra . }}");
+    story.values(&format!("extra: {extra:?}"));
+    assert_eq!(story.render().sensitive.iter().count(), 0);
 }
