@@ -85,3 +85,15 @@ def test_a_preview_with_unknown_inputs_shows_no_delete(bare_stack: Stack) -> Non
         changes = {change for change in stack.preview(UNKNOWN=unknown) if not change.startswith("update")}
         assert changes == {"replace ConfigMap anchor"}, unknown
         assert '"op": "delete"' not in stack.last_preview
+
+
+def test_what_a_chart_makes_of_a_looked_up_secret_is_secret(stack: Stack) -> None:
+    stack.kubectl("create", "secret", "generic", "existing", "--from-literal=password=marker-two")
+    found = '(lookup "v1" "Secret" .Release.Namespace "existing").data.password | b64dec | upper'
+    (stack.folder / "chart" / "templates" / "found.yaml").write_text(
+        f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: found}}\ndata:\n  url: db://{{{{ {found} }}}}@db\n"
+    )
+    stack.write('k8s.helm.v4.Chart("shop", chart="chart", values={"greeting": "hi", "token": "plain"})')
+    shown = stack.run("up", "--yes", "--diff")
+    assert stack.live("cm", "found")["data"]["url"] == "db://MARKER-TWO@db"
+    assert "MARKER-TWO" not in shown + stack.state_file.read_text()

@@ -116,11 +116,11 @@ fn what_the_configuration_gives_is_shown_by_its_path_alone() {
     let drawn = space.live("secret/login")["data"].take();
     space.write(&values("regenerate = 1")).settle();
     assert_ne!(space.live("secret/login")["data"], drawn);
-    space.chart(&["{{ fail .Values.word }}"]);
+    space.chart(&["{{ fail (cat .Values.word (upper .Values.word)) }}"]);
     space
         .plan()
         .fails(&["templates/all.yaml:1"])
-        .never_says(&["hush-"]);
+        .never_says(&["hush-", "HUSH-"]);
     space.objects(&[config_map("file", "mode: plain")]);
     space
         .write(&release(&space, ""))
