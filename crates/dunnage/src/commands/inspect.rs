@@ -150,7 +150,7 @@ fn summaries(releases: &[Summary]) -> String {
             release.namespace.clone(),
             release.revision.to_string(),
             state,
-            member.objects.to_string(),
+            release.objects.to_string(),
             release.updated.clone(),
         ]
     };

@@ -10,8 +10,6 @@ mod data;
 mod deletions;
 mod deploying;
 mod faults;
-mod faults;
-mod hooks;
 mod hooks;
 mod inputs;
 mod jobs;
