@@ -22,7 +22,7 @@ use crate::throttle::Throttle;
 use crate::transport::{Session, Transport};
 use crate::watch::{WatchEvent, parse_events};
 
-const PAGE_SIZE: &str = "2000";
+const LONGEST_PAGE: usize = 2000;
 
 #[derive(Clone)]
 pub struct Client(Arc<Shared>);
@@ -103,43 +103,53 @@ impl Client {
 
     /// Every page of a list. Its items get the `apiVersion` and `kind` that the server leaves out.
     pub async fn list(&self, request: Request) -> Result<Vec<Object>, Error> {
-        let mut items = Vec::new();
-        let mut next = request.clone().with("limit", PAGE_SIZE);
+        self.list_in_pages(request, LONGEST_PAGE, |_| ()).await
+    }
+
+    /// Like [`Client::list`], for large objects. `on_arrival` sees each before the next page is asked for.
+    pub async fn list_in_pages(
+        &self,
+        request: Request,
+        page_size: usize,
+        on_arrival: impl Fn(&mut Object),
+    ) -> Result<Vec<Object>, Error> {
+        let first = request
+            .clone()
+            .with("limit", &page_size.clamp(1, LONGEST_PAGE).to_string());
+        let (mut objects, mut next) = (Vec::new(), first.clone());
         loop {
             let mut page = match self.send(&next).await {
                 // The continue token expired; a list in one piece needs none.
                 Err(error) if error.has_code(410) => {
-                    items.clear();
+                    objects.clear();
                     self.send(&request).await?.body
                 }
                 reply => reply?.body,
             };
-            items.extend(
-                page.get_mut("items")
-                    .and_then(Node::as_list_mut)
-                    .map(std::mem::take)
-                    .unwrap_or_default(),
-            );
+            for item in page
+                .get_mut("items")
+                .and_then(Node::as_list_mut)
+                .map(std::mem::take)
+                .unwrap_or_default()
+            {
+                let mut object = Object::new(item);
+                if let Some(resource) = &request.resource {
+                    object
+                        .root
+                        .set_at(&["apiVersion"], resource.api_version.as_str());
+                    object.root.set_at(&["kind"], resource.kind.as_str());
+                }
+                on_arrival(&mut object);
+                objects.push(object);
+            }
             match page
                 .str_at(&["metadata", "continue"])
                 .filter(|token| !token.is_empty())
             {
-                Some(token) => {
-                    next = request
-                        .clone()
-                        .with("limit", PAGE_SIZE)
-                        .with("continue", token)
-                }
-                None => break,
+                Some(token) => next = first.clone().with("continue", token),
+                None => return Ok(objects),
             }
         }
-        if let Some(resource) = &request.resource {
-            for item in &mut items {
-                item.set_at(&["apiVersion"], resource.api_version.as_str());
-                item.set_at(&["kind"], resource.kind.as_str());
-            }
-        }
-        Ok(items.into_iter().map(Object::new).collect())
     }
 
     /// Reads the whole of a short watch, such as [`Resource::watch`] asks for.

@@ -17,7 +17,7 @@ use crate::kinds;
 use crate::object::deletion::Gate;
 use crate::object::desired::{DesiredObject, Resolver};
 use crate::object::marks::PART_OF;
-use crate::object::read::read_members;
+use crate::object::read::read_desired;
 use crate::release::desired::DesiredState;
 use crate::release::handle::Release;
 use crate::release::options::Options;
@@ -106,11 +106,8 @@ impl<'a> Baseline<'a> {
         let is_readable = |member: &&DesiredObject| {
             self.has_namespace || member.id.namespace != release.namespace()
         };
-        let readable = members
-            .iter()
-            .filter(is_readable)
-            .filter_map(|member| Some((member.served.as_ref()?, &member.id)));
-        let mut listed = read_members(&release.client, &release.id, readable).await?;
+        let readable = members.iter().filter(is_readable);
+        let mut listed = read_desired(&release.client, &release.id, readable).await?;
         let staying: HashSet<ObjectId> = members.iter().map(|member| member.id.clone()).collect();
         let gate = Gate::new(
             &release.client,
