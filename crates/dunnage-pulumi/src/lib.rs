@@ -15,9 +15,8 @@ mod reporter;
 mod route;
 mod schema;
 mod sdk;
-mod secrecy;
+
 mod server;
-mod taint;
 
 mod wire;
 

@@ -1,9 +1,9 @@
 //! Pulumi's property values as trees, with their secrets and unknowns.
 
+use dunnage_engine::sensitive::Secrecy;
 use dunnage_syntax::walk::{is_leaf, map_children};
 use dunnage_syntax::{FieldPath, Key, MAX_NESTING, Map, Node, Step, Value};
 
-use crate::secrecy::Secrecy;
 use crate::wire::messages::{self, Kind, List, Struct};
 
 const MARKER: &str = "4dabf18193072939515e22adb298388d";

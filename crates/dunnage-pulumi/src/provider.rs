@@ -9,7 +9,7 @@ use std::time::Duration;
 use dunnage_engine::cluster::{Client, Cluster};
 use dunnage_engine::external::Rollout;
 use dunnage_engine::kinds;
-use dunnage_engine::standalone::Catalogs;
+use dunnage_engine::standalone::{Catalogs, Successor};
 use dunnage_manifest::{Object, ObjectId};
 use dunnage_syntax::{Code, Diagnostic, Fallible, Sources};
 use tokio::sync::watch;
@@ -23,6 +23,8 @@ use crate::wire::{Answer, Log};
 
 /// How long a write waits for a namespace, CRD, account or webhook that another resource may be about to provide.
 pub const GRACE: Duration = Duration::from_secs(120);
+/// How long a write may still take once the update is cancelled.
+pub const LAST_WRITE: Duration = Duration::from_secs(3);
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub struct Provider {
@@ -45,11 +47,40 @@ pub struct Seen {
     pub rollouts: HashMap<(String, String), Rc<Rollout>>,
     /// The URNs that are being imported.
     pub imports: HashSet<String>,
-    /// The URNs whose objects would be deleted first, were they replaced.
-    pub replaced: HashSet<String>,
+    /// The resources that are in the program, by URN. Pulumi deletes the object of one of these only to replace it.
+    pub declarations: HashMap<String, Declaration>,
+    /// The charts that are being removed, by namespace and name.
+    pub uninstalled: Vec<(String, String)>,
     /// What a new resource has adopted, and an old one must therefore not delete.
     pub adopted: HashSet<ObjectId>,
     has_warned_of_cluster: bool,
+}
+
+/// What is known of a resource that is in the program.
+#[derive(Clone, Default)]
+pub struct Declaration {
+    successor: Successor,
+    /// The object that the resource has now, if its inputs have changed.
+    pub predecessor: Option<ObjectId>,
+    /// Whether the change needs a replacement. Any other replacement is one that the user has asked for.
+    pub needs_replacement: bool,
+}
+
+impl Declaration {
+    pub fn successor(&self) -> Successor {
+        let mut successor = self.successor.clone();
+        successor.deletes_data = !self.needs_replacement;
+        successor
+    }
+}
+
+impl Seen {
+    /// Notes that the resource is in the program, with this manifest.
+    pub fn declare(&mut self, urn: &str, manifest: &Object) -> &mut Declaration {
+        let declaration = self.declarations.entry(urn.into()).or_default();
+        declaration.successor = Successor::of(manifest);
+        declaration
+    }
 }
 
 /// Where an object came from.
@@ -131,7 +162,7 @@ impl Provider {
     /// Checks and previews can do without the cluster, since it may be one that the update has yet to make.
     pub async fn cluster_if_reachable(&self) -> Option<Rc<Cluster>> {
         let error = match self.connect(false).await {
-            Ok(objects) => return Some(objects),
+            Ok(cluster) => return Some(cluster),
             Err(error) => error,
         };
         if !std::mem::replace(&mut self.seen.borrow_mut().has_warned_of_cluster, true) {
@@ -151,7 +182,7 @@ impl Provider {
     /// Gives `None` for a cluster whose objects are to be forgotten.
     pub async fn cluster_unless_lost(&self, reporter: &Reporter) -> Answer<Option<Rc<Cluster>>> {
         match self.connect(false).await {
-            Ok(objects) => Ok(Some(objects)),
+            Ok(cluster) => Ok(Some(cluster)),
             Err(error) if self.config().forgets_unreachable => {
                 reporter
                     .say(format!(
@@ -181,16 +212,16 @@ impl Provider {
                 .config
                 .get()
                 .ok_or_else(|| Diagnostic::error(Code::Usage, "the cluster is not known yet"))?;
-            let objects = Cluster::new(Client::new(&config.connection).await?);
-            objects.identity().await?;
-            Ok(Rc::new(objects))
+            let cluster = Cluster::new(Client::new(&config.connection).await?);
+            cluster.identity().await?;
+            Ok(Rc::new(cluster))
         };
         last.insert(attempt.await).clone()
     }
 
-    pub fn default_namespace(&self, objects: Option<&Cluster>) -> String {
-        let contexts = objects.map_or("default", |objects| {
-            &objects.client().destination().namespace
+    pub fn default_namespace(&self, cluster: Option<&Cluster>) -> String {
+        let contexts = cluster.map_or("default", |cluster| {
+            &cluster.client().destination().namespace
         });
         self.config()
             .namespace
@@ -200,12 +231,12 @@ impl Provider {
     }
 
     /// Whether the object's kind is namespaced, if anything says so yet.
-    pub async fn scope_of(&self, object: &Object, objects: Option<&Cluster>) -> Option<bool> {
+    pub async fn scope_of(&self, object: &Object, cluster: Option<&Cluster>) -> Option<bool> {
         if let Some(known) = kinds::scope_of(object, self.catalogs.declared_crd(object).iter()) {
             return Some(known);
         }
         Some(
-            objects?
+            cluster?
                 .resource(object.api_version(), object.kind())
                 .await
                 .ok()??

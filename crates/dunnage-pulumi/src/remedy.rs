@@ -21,7 +21,9 @@ pub fn spell(remedy: &Remedy) -> String {
         } => {
             "to delete it, with its data, and create it anew, name the field in `replace_on_changes`"
         }
-        Remedy::DeleteData => "to delete it with its data, use kubectl",
+        Remedy::DeleteData => {
+            "delete what it holds first, or remove its resource and declare a new one"
+        }
         Remedy::CreateNamespace | Remedy::DeployNamespace => {
             "create the namespace, and name it in `depends_on`"
         }

@@ -5,11 +5,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use dunnage_engine::external::ChartRelease;
+use dunnage_engine::sensitive::Secrecy;
+use dunnage_engine::sensitive::taint::beyond_identity;
 use dunnage_manifest::{Manifests, Object};
 use dunnage_syntax::{Diagnostic, FieldPath};
-
-use crate::secrecy::Secrecy;
-use crate::taint::beyond_identity;
 
 pub const TYPE_FIELDS: [&[&str]; 2] = [&["apiVersion"], &["kind"]];
 /// What one component rendered. It is kept for the run, so that later errors can point into its files.

@@ -11,6 +11,8 @@ pub fn for_manifest(remedy: &Remedy) -> String {
         Remedy::Replace { .. } => {
             "to delete the object, with any data that it holds, and create it anew, set `allow_replace = true`"
         }
+        Remedy::DeleteData => "to delete what it holds along with it, set `allow_replace = true`",
+
         Remedy::DeployNamespace => "create the namespace, and name it in `depends_on`",
         _ => return for_sources(remedy),
     };

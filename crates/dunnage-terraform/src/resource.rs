@@ -96,6 +96,23 @@ pub struct Planned {
     pub value: Value,
     /// The argument whose change calls for a new resource.
     pub replacement: Option<&'static [&'static str]>,
+    /// The private state for the apply.
+    pub private: Vec<u8>,
+}
+
+pub fn pack(memo: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(memo).expect("a memo has only string keys")
+}
+
+impl Planned {
+    /// Plans no replacement, and leaves the private state as it is.
+    pub fn new(value: Value, prior: &Instance) -> Planned {
+        Planned {
+            value,
+            replacement: None,
+            private: prior.private.clone(),
+        }
+    }
 }
 
 impl Instance {
@@ -107,7 +124,7 @@ impl Instance {
     pub fn new(value: Value, memo: &impl Serialize) -> Instance {
         Instance {
             value,
-            private: serde_json::to_vec(memo).expect("a memo has only string keys"),
+            private: pack(memo),
         }
     }
 

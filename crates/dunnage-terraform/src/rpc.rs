@@ -269,15 +269,19 @@ pub async fn plan(provider: &Provider, request: ChangeRequest) -> PlanResponse {
             let path = planned.replacement.map(|names| AttributePath {
                 steps: names.iter().copied().map(attribute).collect(),
             });
-            Ok((packed(kind, planned.value), Vec::from_iter(path)))
+            Ok((
+                packed(kind, planned.value),
+                Vec::from_iter(path),
+                planned.private,
+            ))
         },
     )
     .await;
-    let ((state, identity), requires_replace) = planned.unwrap_or_default();
+    let ((state, identity), requires_replace, private) = planned.unwrap_or_default();
     PlanResponse {
         state,
         requires_replace,
-        private: request.private,
+        private,
         diagnostics,
         identity,
     }

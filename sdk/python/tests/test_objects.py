@@ -188,3 +188,75 @@ def test_a_deep_and_large_crd_and_its_object_go_in_together(stack: Stack) -> Non
     stack.refresh()
     assert stack.preview() == set()
     stack.destroy()
+
+
+def test_ignore_changes_takes_every_form_of_path(stack: Stack) -> None:
+    stack.write("""
+        paths = {
+            "index": "spec.template.spec.containers[0]",
+            "every": 'spec["template"].spec.containers[*].*',
+            "whole": "spec",
+            "all": "*",
+        }
+        for name, path in paths.items():
+            pod = {"metadata": {"labels": {"app": name}}, "spec": {"containers": [{"name": "a", "image": "web:1"}]}}
+            k8s.apps.v1.Deployment(
+                name,
+                metadata={"name": name, "labels": {"step": os.environ["STEP"], "a.b/c": "ours"}},
+                spec={"replicas": 0, "selector": {"matchLabels": {"app": name}}, "template": pod},
+                opts=Options(ignore_changes=[path, 'metadata.labels["a.b/c"]']),
+            )
+    """)
+    stack.up(STEP="1")
+    stack.kubectl("set", "image", "deployment", "--all", "a=web:2")
+    stack.kubectl("label", "deployment", "--all", "--overwrite", "a.b/c=theirs")
+    stack.up(STEP="2")
+    for name in ("index", "every", "whole", "all"):
+        live = stack.live("deployment", name)
+        assert live["metadata"]["labels"] == {"step": "1" if name == "all" else "2", "a.b/c": "theirs"}
+        assert (live["spec"]["template"]["spec"]["containers"][0]["image"], live["spec"]["replicas"]) == ("web:2", 0)
+
+
+def test_a_job_that_removed_itself_stays_done_only_if_it_succeeded(stack: Stack) -> None:
+    stack.write("""
+        for name, image in (("good", "job:1"), ("bad", "always-fails")):
+            pod = {"restartPolicy": "Never", "containers": [{"name": "a", "image": image}]}
+            spec = {"ttlSecondsAfterFinished": 0, "backoffLimit": 0, "template": {"spec": pod}}
+            k8s.batch.v1.Job(name, metadata={"name": name}, spec=spec)
+        metadata = {"name": "stuck", "annotations": {"pulumi.com/timeoutSeconds": "1"}}
+        k8s.core.v1.Pod("stuck", metadata=metadata, spec={"containers": [{"name": "a", "image": "never-ready"}]})
+    """)
+    stack.run("up", "--yes", "--skip-preview", "--continue-on-error", fails=True)
+    stack.kubectl("wait", "--for=delete", "job/good", "job/bad")
+    # A refresh makes Pulumi forget that a resource failed.
+    stack.refresh()
+    assert stack.preview() == {"create Job bad", "update Pod stuck"}
+
+
+def test_a_replacement_takes_no_claims_along(stack: Stack) -> None:
+    stack.write("""
+        request = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": os.environ["SIZE"]}}}
+        def stateful_set(name):
+            pod = {"metadata": {"labels": {"app": name}}, "spec": {"containers": [{"name": "a", "image": "db:1"}]}}
+            return {
+                "persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Delete"},
+                "selector": {"matchLabels": {"app": name}},
+                "template": pod,
+                "volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": request}],
+            }
+
+        k8s.apps.v1.StatefulSet("auto", spec=stateful_set("auto"))
+        objs = [{"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"name": "db"}, "spec": stateful_set("db")}]
+        k8s.yaml.v2.ConfigGroup("group", objs=[] if "DROPPED" in os.environ else objs)
+    """)
+
+    def uids(kind: str) -> set[str]:
+        items = json.loads(stack.kubectl("get", kind, "-ojson"))["items"]
+        return {item["metadata"]["uid"] for item in items if "deletionTimestamp" not in item["metadata"]}
+
+    stack.up(SIZE="1Gi")
+    claims, pod = uids("pvc"), stack.live("pod", "db-0")["metadata"]["uid"]
+    stack.up(SIZE="2Gi")
+    assert len(claims) == 2 and claims < uids("pvc")
+    assert len(uids("pod")) == 2 and pod in uids("pod")
+    assert "data-db-0" in stack.run("preview", SIZE="2Gi", DROPPED="")

@@ -1,3 +1,4 @@
+use std::fmt::Display;
 use std::sync::Arc;
 
 use dunnage_cluster::{Client, Discovery, Error, Resource};
@@ -6,6 +7,7 @@ use dunnage_syntax::{Code, Diagnostic, Fallible};
 use tokio::sync::{Mutex, OnceCell};
 use tokio::time::{Instant, sleep};
 
+use super::identity::Remembered;
 use crate::kinds;
 use crate::object::desired::{DesiredObject, Resolver};
 use crate::object::fields::IgnoreRule;
@@ -50,6 +52,18 @@ impl Cluster {
             found => found.map(|found| found.map(|namespace| kinds::uid(&namespace).to_owned())),
         };
         Ok(self.identity.get_or_try_init(read).await?.as_deref())
+    }
+
+    /// Gives a warning if the state of `what` is of another cluster. It then counts as absent, and its namesake here,
+    /// whose UID is `found`, must be left alone.
+    pub async fn check_identity(
+        &self,
+        remembered: Remembered<'_>,
+        found: Option<&str>,
+        what: impl Display,
+    ) -> Result<Option<Diagnostic>, Diagnostic> {
+        let server = self.client.destination().server.to_string();
+        Ok(remembered.mismatch(self.identity().await?, found, what, &server))
     }
 
     /// Gives the kind at this version if that is served, or else at another. It is `None` if the cluster has no such kind.

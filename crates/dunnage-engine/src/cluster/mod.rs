@@ -1,6 +1,7 @@
 //! A cluster's client, with what has been learnt of the cluster.
 
 mod handle;
+mod identity;
 pub(crate) mod schemas;
 mod view;
 
@@ -8,5 +9,6 @@ pub use dunnage_cluster::{
     Client, Connection, Exec, Kubeconfigs, Overrides, Propagation, Resource,
 };
 pub use handle::{Cluster, Filter};
+pub use identity::Remembered;
 pub use schemas::check_on_cluster;
 pub(crate) use view::ClusterView;

@@ -162,6 +162,11 @@ impl Cause {
     }
 }
 
+/// Whether one of the server's warnings says that an API or a field is on its way out.
+pub(crate) fn is_deprecation(warning: &str) -> bool {
+    warning.contains("deprecated")
+}
+
 /// The refusal's causes that name a field.
 pub(super) fn field_causes(refusal: &Refusal) -> impl Iterator<Item = &StatusCause> {
     refusal

@@ -102,30 +102,56 @@ pub(super) async fn last_state(
     })
 }
 
+/// Gives a Job that is gone, if it is one that removes itself and is not to run again. It has the condition `Complete`
+/// only if its success was seen. One that nobody waited for, and whose events have expired, is left as it was last seen.
+pub(crate) async fn after_removal(client: &Client, last_seen: &Object) -> Option<Object> {
+    if !kinds::removes_itself(last_seen) {
+        return None;
+    }
+    if let Some(end) = ending(last_seen) {
+        return (end == Readiness::Ready).then(|| last_seen.clone());
+    }
+    let events = events_of(client, last_seen.namespace(), kinds::uid(last_seen))
+        .await
+        .unwrap_or_default();
+    match events.iter().find_map(ending_in_event) {
+        Some(end) => (end == Readiness::Ready).then(|| completed(last_seen)),
+        // With events and no end among them, it was deleted before it could finish.
+        None => events.is_empty().then(|| last_seen.clone()),
+    }
+}
+
 async fn ending_in_events(
     client: &Client,
     namespace: &str,
     uid: &str,
 ) -> Result<Option<Readiness>, Error> {
+    Ok(events_of(client, namespace, uid)
+        .await?
+        .iter()
+        .find_map(ending_in_event))
+}
+
+async fn events_of(client: &Client, namespace: &str, uid: &str) -> Result<Vec<Object>, Error> {
     let request = kinds::events()
         .list(namespace)
         .with("fieldSelector", &format!("involvedObject.uid={uid}"));
-    Ok(client
-        .list(request)
-        .await?
-        .iter()
-        .find_map(|event| match event.text(&["reason"]) {
-            "Completed" => Some(Readiness::Ready),
-            reason @ ("BackoffLimitExceeded"
-            | "DeadlineExceeded"
-            | "PodFailurePolicy"
-            | "FailedIndexes"
-            | "MaxFailedIndexesExceeded") => Some(Readiness::Failed(format!(
-                "{reason}: {}",
-                event.text(&["message"])
-            ))),
-            _ => None,
-        }))
+    client.list(request).await
+}
+
+fn ending_in_event(event: &Object) -> Option<Readiness> {
+    match event.text(&["reason"]) {
+        "Completed" => Some(Readiness::Ready),
+        reason @ ("BackoffLimitExceeded"
+        | "DeadlineExceeded"
+        | "PodFailurePolicy"
+        | "FailedIndexes"
+        | "MaxFailedIndexesExceeded") => Some(Readiness::Failed(format!(
+            "{reason}: {}",
+            event.text(&["message"])
+        ))),
+        _ => None,
+    }
 }
 
 /// The Job with the condition that its `Completed` event stands for.

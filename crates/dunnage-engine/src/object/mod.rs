@@ -8,6 +8,7 @@ pub mod diff;
 mod emptied;
 pub mod fields;
 pub mod job;
+mod json_path;
 pub(crate) mod marks;
 pub(crate) mod read;
 pub mod readiness;

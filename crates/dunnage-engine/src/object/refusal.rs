@@ -38,7 +38,10 @@ pub(crate) fn explain(error: Error, object: &Object, redactor: &Redactor) -> Vec
             "the server refuses {subject}: {}",
             redactor.text(&refusal.message)
         );
-        let diagnostic = Diagnostic::error(Code::Refused, message);
+        let mut diagnostic = Diagnostic::error(Code::Refused, message);
+        if cause == Cause::WebhookUnreachable {
+            diagnostic = diagnostic.remedy(Remedy::StartWebhook);
+        }
         diagnostics.push(if cause == Cause::NamespaceMissing {
             object.blame_field(
                 FieldPath::of(&["metadata", "namespace"]),

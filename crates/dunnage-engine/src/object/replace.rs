@@ -29,6 +29,12 @@ impl ReplacePolicy {
         }
     }
 
+    /// Decides for an object that is a resource of its own, whose deletion the gate does not judge by its marks. One that
+    /// asks to be kept is replaced only at the user's word.
+    pub(crate) fn permits_resource(self, live: &Object) -> bool {
+        self.permits(live) && (self == ReplacePolicy::Allowed || !kinds::is_kept(live))
+    }
+
     /// Whether a refused update is a case for replacement. A webhook or a CEL rule may word immutability in any
     /// way, so the user's word is enough.
     pub(crate) fn applies_to(self, cause: Cause) -> bool {

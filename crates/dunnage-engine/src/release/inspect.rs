@@ -21,6 +21,9 @@ pub struct Summary {
     pub objects: usize,
     /// The revision began at this time, in RFC 3339.
     pub updated: String,
+    /// The UID of the record.
+    #[serde(skip)]
+    pub uid: String,
 }
 
 pub struct Status {
@@ -161,12 +164,14 @@ fn summarise(
         name,
         namespace,
         record,
+        uid,
         ..
     }: &Stored,
 ) -> Summary {
     Summary {
         name: name.clone(),
         namespace: namespace.clone(),
+        uid: uid.clone(),
         revision: record.revision,
         state: record.state,
         objects: record.inventory.len(),

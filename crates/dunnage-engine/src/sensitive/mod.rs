@@ -5,8 +5,11 @@
 
 mod pattern;
 mod redactor;
+mod secrecy;
+pub mod taint;
 
 pub use dunnage_render::SHORTEST_SECRET;
 pub(crate) use pattern::Pattern;
 pub(crate) use redactor::MASK;
 pub use redactor::Redactor;
+pub use secrecy::{Secrecy, holding};

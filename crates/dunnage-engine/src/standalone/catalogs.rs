@@ -42,7 +42,10 @@ impl Catalogs {
                 object.text(&["spec", "names", "kind"]).into(),
             );
             let mut declared = self.declared.lock().unwrap_or_else(PoisonError::into_inner);
-            let is_changing = is_changing || declared.get(&key).is_some_and(|it| it.is_changing);
+            let is_changing = is_changing
+                || declared
+                    .get(&key)
+                    .is_some_and(|declared| declared.is_changing);
             declared.insert(
                 key,
                 Declared {
@@ -54,11 +57,12 @@ impl Catalogs {
     }
 
     pub fn declared_crd(&self, object: &Object) -> Option<Object> {
-        self.declared(object).map(|it| it.crd)
+        self.declared(object).map(|declared| declared.crd)
     }
 
     pub(super) fn has_changing_crd(&self, object: &Object) -> bool {
-        self.declared(object).is_some_and(|it| it.is_changing)
+        self.declared(object)
+            .is_some_and(|declared| declared.is_changing)
     }
 
     fn declared(&self, object: &Object) -> Option<Declared> {

@@ -1,23 +1,22 @@
-//! Writes one object, and waits for it.
+//! Creates or updates one object.
 
 use std::time::Duration;
 
-use dunnage_cluster::{Mode, Propagation};
+use dunnage_cluster::Mode;
 use dunnage_manifest::Object;
-use dunnage_syntax::{Code, Diagnostic, Fallible};
+use dunnage_syntax::{Code, Diagnostic, Fallible, Remedy};
 use tokio::time::{Instant, sleep};
 
 use super::manifest::Manifest;
 use crate::cluster::Cluster;
 use crate::kinds;
-use crate::object::deletion::Gate;
+
 use crate::object::desired::DesiredObject;
-use crate::object::readiness::Readiness;
+
 use crate::object::refusal;
 use crate::object::retry::{RETRY_PAUSE, Retry, retry_write};
-use crate::object::wait::{Awaited, Until, Waiter, Waiting};
+
 use crate::object::write::Existing;
-use crate::sensitive::Redactor;
 
 pub struct Written {
     pub object: Object,
@@ -37,7 +36,7 @@ pub async fn create(cluster: &Cluster, manifest: &Manifest, grace: Duration) -> 
                 "already exists"
             };
             let error = Diagnostic::error(Code::Exists, format!("{} {state}", desired.id));
-            return Err(manifest.object.blame(error).into());
+            return Err(manifest.object.blame(error.remedy(Remedy::Adopt)).into());
         }
         sleep(RETRY_PAUSE).await;
     }
@@ -62,61 +61,6 @@ pub async fn update(
     write(cluster, manifest, &desired, Some(&existing), deadline).await
 }
 
-/// Deletes this very object, and no later one of its name. With `waiting`, it returns once the object is gone.
-pub async fn delete(
-    cluster: &Cluster,
-    live: &Object,
-    propagation: Propagation,
-    waiting: Option<Waiting<'_>>,
-) -> Fallible<()> {
-    let Some(resource) = cluster.resource(live.api_version(), live.kind()).await? else {
-        return Ok(());
-    };
-    let (client, deletion) = (
-        cluster.client(),
-        Gate::for_removed_resource(&resource, live, propagation),
-    );
-    let redactor = Redactor::default().about(live);
-    match waiting {
-        Some(waiting) => {
-            deletion
-                .complete(client, &Waiter::new(client, None, &redactor, waiting))
-                .await
-        }
-        None => Ok(deletion.send(client, Mode::Write).await.map(drop)?),
-    }
-}
-
-/// Waits until `test` says that the object is ready, or with no test, until it is ready as a release's members
-/// must be. `written` is the reply to the last write. Gives the object as it was then.
-pub async fn wait(
-    cluster: &Cluster,
-    written: &Object,
-    test: Option<&dyn Fn(&Object) -> Readiness>,
-    waiting: Waiting<'_>,
-) -> Fallible<Object> {
-    let gone = || {
-        Diagnostic::error(
-            Code::Failed,
-            format!("the kind of {} is no longer served", written.id()),
-        )
-    };
-    let resource = cluster
-        .resource(written.api_version(), written.kind())
-        .await?
-        .ok_or_else(gone)?;
-    let redactor = Redactor::default().about(written);
-    let mut awaited =
-        [
-            Awaited::of_live(&resource, written, test.map_or(Until::Ready, Until::Passes))
-                .after_write(),
-        ];
-    Waiter::new(cluster.client(), None, &redactor, waiting)
-        .wait(&mut awaited)
-        .await?;
-    Ok(awaited[0].live.clone())
-}
-
 async fn write(
     cluster: &Cluster,
     manifest: &Manifest,
@@ -133,7 +77,7 @@ async fn write(
     let outcome = retry_write(Retry::WhileOthersDeploy(deadline), apply, |_| ()).await;
     let reply =
         outcome.map_err(|failure| failure.explain(&desired.object, &manifest.redactor()))?;
-    let warnings = refusal::server_warnings(&reply.warnings, &desired.object, &manifest.redactor());
+    let warnings = manifest.server_warnings(&reply.warnings, desired);
     Ok(Written {
         object: Object::new(reply.body),
         warnings,

@@ -19,6 +19,7 @@ use crate::cluster::Cluster;
 use crate::cluster::schemas::check_served;
 use crate::kinds::is_custom;
 use crate::object::fields::MANAGER;
+use crate::object::replace::ReplacePolicy;
 
 /// How objects are to be applied, as far as that bears on whether they are valid.
 #[derive(Clone, Copy)]
@@ -37,20 +38,20 @@ impl Checker<'_> {
         let kinds: HashMap<_, _> = items
             .iter()
             .map(Item::object)
-            .map(|it| ((it.group(), it.kind()), it))
+            .map(|object| ((object.group(), object.kind()), object))
             .collect();
         let crds: Vec<Item> = kinds
             .values()
-            .filter_map(|it| self.catalogs.declared_crd(it))
+            .filter_map(|object| self.catalogs.declared_crd(object))
             .map(Item::Object)
             .collect();
         let mut found = self.by_schemas(items, &crds).await?;
-        found.retain(|it| {
-            it.code != Code::UnknownKind
-                || !it
+        found.retain(|diagnostic| {
+            diagnostic.code != Code::UnknownKind
+                || !diagnostic
                     .object
                     .as_ref()
-                    .is_some_and(|it| is_custom(&it.api_version))
+                    .is_some_and(|subject| is_custom(&subject.api_version))
         });
         let Some(cluster) = self.cluster else {
             return Ok(found);
@@ -64,7 +65,7 @@ impl Checker<'_> {
             let subject = Some(object.subject());
             let errors: Vec<&Diagnostic> = found
                 .iter()
-                .filter(|it| it.is_error() && it.object == subject)
+                .filter(|diagnostic| diagnostic.is_error() && diagnostic.object == subject)
                 .collect();
             let is_open = !errors.is_empty() && errors.iter().all(|error| is_forecast(error));
             if is_open && self.is_overruled(cluster, object, &errors).await {
@@ -77,9 +78,9 @@ impl Checker<'_> {
             .map(overruled)
             .buffer_unordered(CONCURRENCY);
         let overruled: Vec<Subject> = verdicts.filter_map(std::future::ready).collect().await;
-        found.retain(|it| {
-            !it.is_error()
-                || !it
+        found.retain(|diagnostic| {
+            !diagnostic.is_error()
+                || !diagnostic
                     .object
                     .as_ref()
                     .is_some_and(|subject| overruled.contains(subject))
@@ -116,7 +117,7 @@ impl Checker<'_> {
             }
         }
         let namespace = Some(object.namespace())
-            .filter(|it| !it.is_empty())
+            .filter(|namespace| !namespace.is_empty())
             .unwrap_or(self.default_namespace);
         let live = match object.name() {
             "" => Ok(None),
@@ -131,11 +132,12 @@ impl Checker<'_> {
         let mut manifest = Manifest {
             manager,
             force_conflicts: true,
+            replace: ReplacePolicy::Allowed,
             ..Manifest::new(object.clone(), namespace)
         };
         fill(
             &mut manifest.object.root,
-            live.as_ref().map_or(&Node::NULL, |it| &it.root),
+            live.as_ref().map_or(&Node::NULL, |live| &live.root),
             Node::is_unknown,
         );
         let is_for_want_of_unknown = |refusal: &Diagnostic| {
@@ -146,8 +148,8 @@ impl Checker<'_> {
                 .is_some_and(Node::is_unknown)
         };
         match dry_run(cluster, &manifest, live.as_ref()).await {
-            Ok(Preview::Accepted { .. } | Preview::Immutable { .. }) => true,
-            Ok(Preview::Untried(_)) => false,
+            Ok(Preview::Accepted { .. } | Preview::Replace) => true,
+            Ok(Preview::Untried { .. }) => false,
             Err(refusals) => refusals.iter().all(is_for_want_of_unknown),
         }
     }

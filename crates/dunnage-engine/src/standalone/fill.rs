@@ -20,7 +20,7 @@ pub fn fill(node: &mut Node, source: &Node, is_gap: fn(&Node) -> bool) {
                 source
                     .items()
                     .iter()
-                    .find(|it| it.get("name") == Some(name))
+                    .find(|other| other.get("name") == Some(name))
             });
             mend(item, counterpart)
         });
@@ -43,7 +43,7 @@ mod tests {
         let mut node =
             tree("{a: gap, b: [gap, gap], c: gap, d: null, env: [{name: B, value: gap}]}");
         let source = tree("{a: 1, b: [2], env: [{name: A, value: 3}, {name: B, value: 4}]}");
-        fill(&mut node, &source, |it| it.as_str() == Some("gap"));
+        fill(&mut node, &source, |node| node.as_str() == Some("gap"));
         assert_eq!(
             node,
             tree("{a: 1, b: [2], d: null, env: [{name: B, value: 4}]}")

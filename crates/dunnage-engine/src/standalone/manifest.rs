@@ -1,12 +1,17 @@
+//! One object, and how to apply it.
+
 use std::sync::Arc;
 
 use dunnage_manifest::Object;
-use dunnage_syntax::{Diagnostic, Fallible};
+use dunnage_syntax::{Code, Diagnostic, Fallible};
 use tokio::time::Instant;
 
 use crate::cluster::Cluster;
+use crate::object::cause::is_deprecation;
 use crate::object::desired::DesiredObject;
 use crate::object::fields::{IgnoreRule, MANAGER};
+use crate::object::refusal;
+use crate::object::replace::ReplacePolicy;
 use crate::object::write::{Existing, Writer};
 use crate::sensitive::Redactor;
 
@@ -14,11 +19,12 @@ use crate::sensitive::Redactor;
 #[derive(Clone)]
 pub struct Manifest {
     pub object: Object,
-    /// For an object of a namespaced kind that names none.
+    /// An object of a namespaced kind goes here if it names no namespace.
     pub default_namespace: String,
     pub manager: Arc<str>,
     pub force_conflicts: bool,
     pub ignored: Vec<IgnoreRule>,
+    pub replace: ReplacePolicy,
     /// Whether an update takes over the fields that another deployment tool applied.
     pub adopts: bool,
 }
@@ -32,6 +38,7 @@ impl Manifest {
             manager,
             force_conflicts: false,
             ignored: Vec::new(),
+            replace: ReplacePolicy::Disposable,
             adopts: false,
         }
     }
@@ -53,6 +60,23 @@ impl Manifest {
 
     pub(super) fn redactor(&self) -> Redactor {
         Redactor::default().about(&self.object)
+    }
+
+    /// Deprecations get their own code, so that a front end can leave them out.
+    pub(super) fn server_warnings(
+        &self,
+        texts: &[String],
+        desired: &DesiredObject,
+    ) -> Vec<Diagnostic> {
+        let mut warnings = refusal::server_warnings(texts, &desired.object, &self.redactor());
+        for (warning, _) in warnings
+            .iter_mut()
+            .zip(texts)
+            .filter(|(_, text)| is_deprecation(text))
+        {
+            warning.code = Code::DeprecatedApi;
+        }
+        warnings
     }
 
     /// Waits until `deadline` for the kind to be served. The inner error is the manifest's.

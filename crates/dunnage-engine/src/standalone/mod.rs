@@ -1,18 +1,24 @@
 //! Objects that are resources of their own, as in Terraform and Pulumi. There is no record, label or lock: the front
-//! end's state says what is ours, and deleting the resource deletes the object.
+//! end's state says what is ours, and removing the resource deletes the object.
 
 mod catalogs;
 mod change;
 mod check;
+mod delete;
 mod drift;
 mod fill;
+mod find;
 mod manifest;
 mod preview;
+mod wait;
 
 pub use catalogs::Catalogs;
-pub use change::{Written, create, delete, update, wait};
+pub use change::{Written, create, update};
 pub use check::Checker;
+pub use delete::{DeleteUntil, Successor, delete, preview_deletion};
 pub use drift::drift;
 pub use fill::fill;
+pub use find::{Presence, Stored, find};
 pub use manifest::Manifest;
 pub use preview::{Preview, preview};
+pub use wait::wait;

@@ -1,10 +1,13 @@
+//! Has the server try a change.
+
 use dunnage_manifest::Object;
-use dunnage_syntax::{Code, Diagnostic, Fallible, Severity};
+use dunnage_syntax::{Code, Diagnostic, Fallible, Remedy, Severity};
 use tokio::time::Instant;
 
 use super::catalogs::Catalogs;
 use super::manifest::Manifest;
 use crate::cluster::Cluster;
+use crate::kinds;
 use crate::object::cause::Cause;
 use crate::object::refusal;
 use crate::object::write::Failure;
@@ -18,17 +21,29 @@ pub enum Preview {
         after: Object,
         warnings: Vec<Diagnostic>,
     },
-    /// The live object cannot become the manifest, though a new one could.
-    Immutable {
-        /// The refusal, to report where replacement is not allowed.
-        errors: Vec<Diagnostic>,
+    /// The live object cannot become the manifest, and the manifest's policy has it replaced.
+    Replace,
+    /// Another resource of the same run may cure what stands in the way.
+    Untried {
+        /// They name what stands in the way, unless it is the CRD.
+        warnings: Vec<Diagnostic>,
+        /// Whether that is only an object that does not exist yet, such as the namespace.
+        lacks_dependency: bool,
     },
-    /// Another resource of the same run may cure what stands in the way. The warnings name it, unless it is the CRD.
-    Untried(Vec<Diagnostic>),
+}
+
+impl Preview {
+    fn untried(warnings: Vec<Diagnostic>) -> Preview {
+        Preview::Untried {
+            warnings,
+            lacks_dependency: false,
+        }
+    }
 }
 
 /// Writes nothing. With no `live` object it tries a creation, and a namesake is no obstacle, since that may be
-/// deleted first. Fails on what is wrong with the manifest in itself, and on a conflict.
+/// deleted first. Fails on what is wrong with the manifest in itself, on a conflict, and on a change that needs a
+/// replacement which the manifest's policy forbids.
 pub async fn preview(
     cluster: &Cluster,
     manifest: &Manifest,
@@ -37,16 +52,16 @@ pub async fn preview(
 ) -> Fallible<Preview> {
     let awaits_crd = catalogs.has_changing_crd(&manifest.object);
     match dry_run(cluster, manifest, live).await {
-        Ok(Preview::Untried(_)) if awaits_crd => Ok(Preview::Untried(Vec::new())),
+        Ok(Preview::Untried { .. }) if awaits_crd => Ok(Preview::untried(Vec::new())),
         Err(errors) if awaits_crd && errors.iter().all(|error| error.code == Code::Refused) => {
-            Ok(Preview::Untried(Vec::new()))
+            Ok(Preview::untried(Vec::new()))
         }
         // A preview is often made with credentials that only read.
         Err(mut errors) if errors.iter().all(|error| error.code == Code::Forbidden) => {
             errors.iter_mut().for_each(|error| {
                 (error.severity, error.code) = (Severity::Warning, Code::Untried)
             });
-            Ok(Preview::Untried(errors))
+            Ok(Preview::untried(errors))
         }
         outcome => outcome,
     }
@@ -59,7 +74,7 @@ pub(super) async fn dry_run(
 ) -> Fallible<Preview> {
     let desired = match manifest.resolve(cluster, Instant::now()).await? {
         Err(error) if error.code == Code::UnknownKind => {
-            return Ok(Preview::Untried(refusal::as_untried(
+            return Ok(Preview::untried(refusal::as_untried(
                 vec![error],
                 UNBLOCKER,
             )));
@@ -87,30 +102,48 @@ pub(super) async fn dry_run(
             });
             return Ok(Preview::Accepted {
                 after,
-                warnings: refusal::server_warnings(&said, &desired.object, &redactor),
+                warnings: manifest.server_warnings(&said, &desired),
             });
         }
-        (Err(failure), Some(_)) if failure.cause() == Some(Cause::Immutable) => {
+        (Err(failure), Some(live)) if failure.cause() == Some(Cause::Immutable) => {
             match as_new().await {
+                Ok(_) if manifest.replace.permits_resource(live) => return Ok(Preview::Replace),
                 Ok(_) => {
-                    let errors = failure.explain(&desired.object, &redactor);
-                    return Ok(Preview::Immutable { errors });
+                    return Err(unreplaceable(
+                        failure.explain(&desired.object, &redactor),
+                        live,
+                    ));
                 }
                 Err(failure) => failure,
             }
         }
         (Err(failure), _) => failure,
     };
-    let may_be_unblocked = failure
-        .cause()
-        .is_some_and(|cause| !cause.is_flaw() && cause != Cause::NoPermission);
+    let cause = failure.cause();
     let diagnostics = failure.explain(&desired.object, &redactor);
-    if may_be_unblocked {
-        Ok(Preview::Untried(refusal::as_untried(
-            diagnostics,
-            UNBLOCKER,
-        )))
-    } else {
-        Err(diagnostics)
+    match cause {
+        Some(cause) if !cause.is_flaw() && cause != Cause::NoPermission => Ok(Preview::Untried {
+            warnings: refusal::as_untried(diagnostics, UNBLOCKER),
+            lacks_dependency: matches!(
+                cause,
+                Cause::NamespaceMissing
+                    | Cause::AccountMissing
+                    | Cause::ClassMissing
+                    | Cause::NotFound
+            ),
+        }),
+        _ => Err(diagnostics),
     }
+}
+
+/// Gives the refusal of a change to an immutable field, with the way to allow a replacement.
+fn unreplaceable(errors: Vec<Diagnostic>, live: &Object) -> Vec<Diagnostic> {
+    let remedy = Remedy::Replace {
+        object: format!("{}/{}", live.kind(), live.name()),
+        deletes_data: kinds::holds_data(&live.id()),
+    };
+    errors
+        .into_iter()
+        .map(|error| error.remedy(remedy.clone()))
+        .collect()
 }

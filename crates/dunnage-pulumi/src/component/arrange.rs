@@ -8,6 +8,8 @@ use dunnage_engine::event::event_name;
 use dunnage_engine::external;
 use dunnage_engine::external::Rollout;
 use dunnage_engine::kinds;
+use dunnage_engine::sensitive::taint::beyond_identity;
+use dunnage_engine::sensitive::{Secrecy, holding};
 use dunnage_engine::standalone::Checker;
 use dunnage_manifest::Object;
 use dunnage_render::{Hook, HookEvent, Item};
@@ -19,8 +21,6 @@ use super::request::is_set;
 use crate::props::Props;
 use crate::provider::{GRACE, Provider};
 use crate::rendered::Render;
-use crate::secrecy::{Secrecy, holding};
-use crate::taint::beyond_identity;
 
 /// One of the request's `objects`.
 struct Entry {
@@ -47,7 +47,7 @@ pub async fn arrange(provider: &Provider, request: &Node) -> Result<Value, Strin
     let render = id
         .and_then(|id| provider.seen.borrow().renders.get(id).cloned())
         .ok_or("there is no such render")?;
-    let objects = if provider.is_configured() {
+    let cluster = if provider.is_configured() {
         provider.cluster_if_reachable().await
     } else {
         None
@@ -64,7 +64,7 @@ pub async fn arrange(provider: &Provider, request: &Node) -> Result<Value, Strin
         .transpose()?;
     place(
         provider,
-        objects.as_deref(),
+        cluster.as_deref(),
         &mut entries,
         namespace.map(|namespace| namespace.root),
     )
@@ -80,7 +80,7 @@ pub async fn arrange(provider: &Provider, request: &Node) -> Result<Value, Strin
         .collect();
     let checker = Checker {
         catalogs: &provider.catalogs,
-        cluster: objects.as_deref(),
+        cluster: cluster.as_deref(),
         default_namespace,
         manager: None,
     };
@@ -113,7 +113,7 @@ pub async fn arrange(provider: &Provider, request: &Node) -> Result<Value, Strin
     }
     let passed = members
         .iter()
-        .filter(|entry| objects.is_some() && !deferred.contains(&entry.position));
+        .filter(|entry| cluster.is_some() && !deferred.contains(&entry.position));
     render
         .passed
         .borrow_mut()
@@ -202,7 +202,7 @@ fn entries(render: &Render, request: &Node) -> Result<Vec<Entry>, String> {
 /// Finds each kind's scope, and gives `namespace` to the objects that need one and name none.
 async fn place(
     provider: &Provider,
-    objects: Option<&Cluster>,
+    cluster: Option<&Cluster>,
     entries: &mut [Entry],
     namespace: Option<Node>,
 ) {
@@ -214,7 +214,7 @@ async fn place(
         );
         entry.scope = match scopes.get(&kind) {
             Some(&scope) => scope,
-            None => provider.scope_of(&entry.object, objects).await,
+            None => provider.scope_of(&entry.object, cluster).await,
         };
         scopes.insert(kind, entry.scope);
         // The server ignores a namespace on a kind that turns out to have none.

@@ -4,6 +4,11 @@ use std::sync::Arc;
 
 use dunnage_engine::cluster::Cluster;
 use dunnage_engine::external::{Capabilities, ChartRelease};
+use dunnage_engine::sensitive::taint::{
+    STAND_INS, beyond_identity, counterpart, differences, make_unknown, with_other_secrets,
+    with_stand_in,
+};
+use dunnage_engine::sensitive::{Secrecy, holding};
 use dunnage_manifest::Object;
 use dunnage_render::{
     Access, ChartOptions, Credentials, Local, PostRenderer, ReleaseContext, Rendered, Request, Tls,
@@ -14,32 +19,27 @@ use super::request::{is_set, parts};
 use crate::props::Props;
 use crate::provider::{Provider, off_thread};
 use crate::rendered::{Piece, Render, TYPE_FIELDS};
-use crate::secrecy::{Secrecy, holding};
-use crate::taint::{
-    STAND_INS, beyond_identity, counterpart, differences, make_unknown, with_other_secrets,
-    with_stand_in,
-};
 
 /// Besides `chart`, the request has the release's `name` and `namespace`, `valueFiles`, and `values`: a list of
 /// maps and YAML texts.
 pub async fn render(
     provider: &Provider,
     inputs: &Props,
-    objects: Option<&Cluster>,
+    cluster: Option<&Cluster>,
     default_namespace: &str,
 ) -> Render {
     let outcome = async {
         let mut job = Job::new(provider.sources.clone(), inputs, default_namespace)?;
-        let release = match (job.names.each_ref().map(Node::as_str), objects) {
-            ([Some(name), Some(namespace)], Some(it)) => {
-                ChartRelease::read(it.client(), name, namespace).await?
+        let release = match (job.names.each_ref().map(Node::as_str), cluster) {
+            ([Some(name), Some(namespace)], Some(cluster)) => {
+                ChartRelease::read(cluster.client(), name, namespace).await?
             }
             (names, _) => {
                 let [name, namespace] = names.map(|name| name.unwrap_or(STAND_INS[0]));
                 ChartRelease::assumed(name, namespace)
             }
         };
-        job.is_offline = objects.is_none();
+        job.is_offline = cluster.is_none();
         off_thread(move || job.run(release))
             .await
             .map_err(|message| Diagnostic::error(Code::Internal, message))

@@ -12,6 +12,7 @@ use dunnage_syntax::{Map, Node, Span, json};
 
 use serde_json::{Value, json};
 
+use crate::object;
 use crate::props::Props;
 use crate::provider::Provider;
 use crate::wire::Answer;
@@ -42,10 +43,23 @@ pub async fn call(provider: &Provider, function: &str, request: &str) -> Value {
         match function {
             "render" => render::render(provider, &request).await,
             "arrange" => arrange::arrange(provider, &request).await,
+            "previewRemovals" => Ok(preview_removals(provider, &request).await),
             _ => Err(format!("dunnage has no function {function:?}")),
         }
     };
     answer
         .await
         .unwrap_or_else(|errors| json!({"errors": errors}))
+}
+
+/// The request has the `objects` that a component has dropped.
+async fn preview_removals(provider: &Provider, request: &Node) -> Value {
+    let mut warnings = Vec::new();
+    if provider.is_configured()
+        && let Some(cluster) = provider.cluster_if_reachable().await
+    {
+        warnings =
+            object::preview_removals(provider, &cluster, request.items_at(&["objects"])).await;
+    }
+    json!({"warnings": provider.reporter("", Vec::new()).warnings(&warnings)})
 }

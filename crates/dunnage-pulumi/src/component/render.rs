@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use dunnage_engine::sensitive::Secrecy;
 use dunnage_manifest::Manifests;
 use dunnage_render::{LoadRestrictor, Local, ReleaseContext, Request};
 use dunnage_syntax::{Code, Diagnostic, Node, Sources, has_errors};
@@ -13,12 +14,11 @@ use super::request::{is_set, parts};
 use crate::props::{Props, spell_unknowns};
 use crate::provider::{Provider, off_thread};
 use crate::rendered::{Render, TYPE_FIELDS};
-use crate::secrecy::Secrecy;
 
 /// The request has a `chart`, or any of `files`, `directory`, `texts` and `objects`.
 pub async fn render(provider: &Provider, request: &Node) -> Result<Value, String> {
     let place = request.str_at(&["place"]).map(String::from);
-    let objects = match provider.is_configured() {
+    let cluster = match provider.is_configured() {
         false => None,
         true if is_set(request, "preview") => provider.cluster_if_reachable().await,
         true => Some(
@@ -28,13 +28,13 @@ pub async fn render(provider: &Provider, request: &Node) -> Result<Value, String
                 .map_err(|error| provider.reporter("", Vec::new()).describe(&[error]))?,
         ),
     };
-    let default_namespace = match (&objects, request.str_at(&["assumedNamespace"])) {
+    let default_namespace = match (&cluster, request.str_at(&["assumedNamespace"])) {
         (None, Some(assumed)) if provider.config().namespace.is_none() => assumed.to_owned(),
-        _ => provider.default_namespace(objects.as_deref()),
+        _ => provider.default_namespace(cluster.as_deref()),
     };
     let inputs = Props::unwrap(request)?;
     let mut render = match inputs.root.get("chart") {
-        Some(_) => chart::render(provider, &inputs, objects.as_deref(), &default_namespace).await,
+        Some(_) => chart::render(provider, &inputs, cluster.as_deref(), &default_namespace).await,
         None => {
             let (sources, inputs) = (provider.sources.clone(), inputs.clone());
             off_thread(move || manifests(&sources, &inputs)).await?
@@ -57,7 +57,7 @@ pub async fn render(provider: &Provider, request: &Node) -> Result<Value, String
         "render": seen.renders.len(),
         "objects": manifests,
         "defaultNamespace": default_namespace,
-        "isGuess": objects.is_none() || inputs.root.has_unknown(),
+        "isGuess": cluster.is_none() || inputs.root.has_unknown(),
         "gap": render.gap,
         "warnings": warnings,
     });

@@ -1,9 +1,9 @@
 //! Reads the SDK's requests.
 
+use dunnage_engine::sensitive::Secrecy;
 use dunnage_syntax::{FieldPath, Node};
 
 use crate::props::Props;
-use crate::secrecy::Secrecy;
 
 pub fn is_set(request: &Node, flag: &str) -> bool {
     request.get(flag).and_then(Node::as_bool) == Some(true)

@@ -12,7 +12,8 @@ use dunnage_engine::object::wait::Waiting;
 use dunnage_engine::release::State;
 use dunnage_syntax::{FieldPath, Node};
 
-use crate::object::{changes, is_elsewhere, response, stamp};
+use crate::object::state::{self, is_elsewhere, stamp};
+use crate::object::{changes, response};
 use crate::package::split_urn;
 use crate::props::Props;
 use crate::provider::{Provider, timeout};
@@ -64,7 +65,7 @@ pub async fn check(_: &Provider, request: CheckRequest) -> Answer<CheckResponse>
 
 pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffResponse> {
     let (state, old) = (
-        Props::decode(request.state.as_ref())?,
+        state::decode(request.state.as_ref())?,
         Props::decode(request.old_inputs.as_ref())?,
     );
     let new = Props::decode(request.news.as_ref())?;
@@ -72,11 +73,11 @@ pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffRespo
     let Some(rollout) = rollout_of(provider, &new) else {
         return Ok(response(&found, false));
     };
-    let objects = provider.cluster_if_reachable().await;
+    let cluster = provider.cluster_if_reachable().await;
     let has_moved =
-        release_of(&old) != release_of(&new) || is_elsewhere(&state, objects.as_deref()).await?;
+        release_of(&old) != release_of(&new) || is_elsewhere(&state, cluster.as_deref()).await;
     let is_due = match rollout.release.state() {
-        None => rollout.needs_record() && objects.is_some(),
+        None => rollout.needs_record() && cluster.is_some(),
         Some(State::Applied) => false,
         Some(State::Applying) => !is_first(&request.urn),
         Some(State::Destroying | State::Destroyed) => true,
@@ -113,7 +114,7 @@ pub async fn create(provider: &Provider, request: CreateRequest) -> Answer<Found
 
 pub async fn update(provider: &Provider, request: UpdateRequest) -> Answer<Returned> {
     let (old, mut state) = (
-        Props::decode(request.state.as_ref())?,
+        state::decode(request.state.as_ref())?,
         Props::decode(request.news.as_ref())?,
     );
     if is_first(&request.urn) {
@@ -142,7 +143,7 @@ async fn take(
     let rollout = rollout_of(provider, state)
         .ok_or("only its chart may register this resource".to_owned())?;
     let reporter = provider.reporter(urn, provider.secrets_of_charts());
-    let objects = provider
+    let cluster = provider
         .cluster()
         .await
         .map_err(|error| reporter.describe(&[error]))?;
@@ -153,15 +154,15 @@ async fn take(
     };
     let step = async {
         match is_first(urn) {
-            true => rollout.begin(&objects, owner, waiting).await,
-            false => rollout.finish(&objects, owner, waiting).await,
+            true => rollout.begin(&cluster, owner, waiting).await,
+            false => rollout.finish(&cluster, owner, waiting).await,
         }
     };
     provider
         .until_cancelled(Duration::ZERO, step)
         .await
         .map_err(|errors| reporter.describe(&errors))?;
-    stamp(&mut state.root, Some(&objects)).await;
+    stamp(&mut state.root, Some(&cluster)).await;
     Ok(())
 }
 
@@ -175,18 +176,23 @@ pub async fn read(_: &Provider, request: ReadRequest) -> Answer<Found> {
 }
 
 pub async fn delete(provider: &Provider, request: DeleteRequest) -> Answer<()> {
-    let state = Props::decode(request.state.as_ref())?;
+    let state = state::decode(request.state.as_ref())?;
     // A chart that is still in the program is not uninstalled, whatever becomes of this resource.
     let Some((namespace, name)) =
         release_of(&state).filter(|_| rollout_of(provider, &state).is_none())
     else {
         return Ok(());
     };
+    provider
+        .seen
+        .borrow_mut()
+        .uninstalled
+        .push((namespace.clone(), name.clone()));
     let reporter = provider.reporter(&request.urn, Vec::new());
-    let Some(objects) = provider.cluster_unless_lost(&reporter).await? else {
+    let Some(cluster) = provider.cluster_unless_lost(&reporter).await? else {
         return Ok(());
     };
-    if is_elsewhere(&state, Some(&objects)).await? {
+    if is_elsewhere(&state, Some(&cluster)).await {
         return Ok(());
     }
     let uninstall = Uninstall {
@@ -201,8 +207,8 @@ pub async fn delete(provider: &Provider, request: DeleteRequest) -> Answer<()> {
     };
     let step = async {
         match is_first(&request.urn) {
-            true => uninstall.finish(&objects, waiting).await,
-            false => uninstall.begin(&objects, waiting).await,
+            true => uninstall.finish(&cluster, waiting).await,
+            false => uninstall.begin(&cluster, waiting).await,
         }
     };
     Ok(provider

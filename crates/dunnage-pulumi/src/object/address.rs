@@ -1,10 +1,13 @@
 //! Which object a resource stands for.
 
 use dunnage_engine::cluster::Cluster;
-use dunnage_manifest::Object;
-use dunnage_syntax::Diagnostic;
+use dunnage_engine::standalone::{self, Presence, Stored};
+use dunnage_manifest::{Object, ObjectId, split_api_version};
+use dunnage_syntax::{Diagnostic, FieldPath};
 
+use super::state::{cluster_of, is_foreign, is_unfinished};
 use crate::package::split_urn;
+use crate::props::Props;
 use crate::provider::Provider;
 
 pub struct Address<'a> {
@@ -17,7 +20,10 @@ pub struct Address<'a> {
 impl<'a> Address<'a> {
     /// An ID is `NAMESPACE/NAME` or `NAME`.
     pub fn new(urn: &'a str, id: &'a str) -> Address<'a> {
-        let token = split_urn(urn).0;
+        Address::of_type(split_urn(urn).0, id)
+    }
+
+    pub fn of_type(token: &'a str, id: &'a str) -> Address<'a> {
         let (api_version, kind) = token
             .split_once(':')
             .and_then(|parts| parts.1.split_once(':'))
@@ -31,20 +37,56 @@ impl<'a> Address<'a> {
         }
     }
 
-    pub async fn get(
+    /// Finds the object that the resource's state stands for.
+    pub async fn find(
         &self,
         provider: &Provider,
-        objects: &Cluster,
-    ) -> Result<Option<Object>, Diagnostic> {
-        let default = provider.default_namespace(Some(objects));
+        cluster: &Cluster,
+        state: &Props,
+    ) -> Result<Presence, Diagnostic> {
+        let mut root = state.root.clone();
+        let default = provider.default_namespace(Some(cluster));
         let namespace = if self.namespace.is_empty() {
             &default
         } else {
             self.namespace
         };
-        objects
-            .get(self.api_version, self.kind, namespace, self.name)
-            .await
+        for (keys, value) in
+            FieldPath::IDENTITY
+                .into_iter()
+                .zip([self.api_version, self.kind, self.name, namespace])
+        {
+            root.set_at(keys, value);
+        }
+        let stored = Stored {
+            object: &Object::new(root),
+            cluster: cluster_of(state),
+            is_unfinished: is_unfinished(state),
+        };
+        standalone::find(cluster, stored).await
+    }
+
+    /// Finds the object to refresh or update. As in pulumi-kubernetes, a state of that provider's stands for any namesake.
+    pub async fn find_by_name(
+        &self,
+        provider: &Provider,
+        cluster: &Cluster,
+        state: &Props,
+    ) -> Result<Presence, Diagnostic> {
+        let mut state = state.clone();
+        if is_foreign(&state) {
+            state.root.remove_at(&["metadata", "uid"]);
+        }
+        self.find(provider, cluster, &state).await
+    }
+
+    pub fn id(&self) -> ObjectId {
+        ObjectId::new(
+            split_api_version(self.api_version).0,
+            self.kind,
+            self.namespace,
+            self.name,
+        )
     }
 }
 

@@ -59,6 +59,10 @@ pub async fn check(provider: &Provider, request: CheckRequest) -> Answer<CheckRe
     }
 
     let declared = Declared::new(provider, &request.urn, inputs);
+    provider
+        .seen
+        .borrow_mut()
+        .declare(&request.urn, &declared.object);
     provider.catalogs.declare(
         &declared.object,
         olds.root.get("spec") != declared.inputs.root.get("spec"),
@@ -68,13 +72,13 @@ pub async fn check(provider: &Provider, request: CheckRequest) -> Answer<CheckRe
         number("index").is_some_and(|at| render.has_passed(at, &declared.object))
     });
     if !is_judged && !declared.is_inert && olds.root != declared.inputs.root {
-        let objects = provider.cluster_if_reachable().await;
-        let namespace = provider.default_namespace(objects.as_deref());
+        let cluster = provider.cluster_if_reachable().await;
+        let namespace = provider.default_namespace(cluster.as_deref());
         let item = Item::Object(with_generated_name(&declared.object, "00000"));
         let (catalogs, manager) = (&provider.catalogs, declared.annotations().manager);
         let checker = Checker {
             catalogs,
-            cluster: objects.as_deref(),
+            cluster: cluster.as_deref(),
             default_namespace: &namespace,
             manager: manager.as_deref(),
         };

@@ -1,8 +1,11 @@
 //! A resource's inputs, read as an object.
 
 use dunnage_engine::cluster::Cluster;
+use dunnage_engine::object::fields::IgnoreRule;
+use dunnage_engine::object::replace::ReplacePolicy;
 use dunnage_engine::standalone::Manifest;
 use dunnage_manifest::Object;
+use dunnage_syntax::FieldPattern;
 use dunnage_syntax::walk::graft_spans;
 
 use super::address::Address;
@@ -62,13 +65,13 @@ impl<'a> Declared<'a> {
     /// The manifest for an object that does not exist yet, or that is at `address`.
     pub fn manifest(
         &self,
-        objects: &Cluster,
+        cluster: &Cluster,
         address: Option<&Address>,
         ignored: &[String],
     ) -> Manifest {
         let mut manifest = Manifest::new(
             self.object.clone(),
-            &self.provider.default_namespace(Some(objects)),
+            &self.provider.default_namespace(Some(cluster)),
         );
         if let Some(address) = address {
             if self.object.name().is_empty() {
@@ -81,13 +84,15 @@ impl<'a> Declared<'a> {
                 manifest.default_namespace = address.namespace.into();
             }
         }
+        manifest.replace = ReplacePolicy::Stateless;
         let annotations = self.annotations();
         manifest.force_conflicts = annotations.forces || self.provider.config().force_conflicts;
         manifest.manager = annotations.manager.map_or(manifest.manager, Into::into);
         // Pulumi has put the old inputs back in these places. The live values must not be put back too.
         manifest.ignored = ignored
             .iter()
-            .filter_map(|path| path.parse().ok())
+            .filter_map(|path| FieldPattern::lenient(path))
+            .map(IgnoreRule::from)
             .collect();
         manifest
     }

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use dunnage_engine::cluster::Cluster;
-use dunnage_engine::kinds;
+use dunnage_engine::sensitive::Secrecy;
+
 use dunnage_engine::standalone::{self, Preview, fill};
 use dunnage_manifest::Object;
 use dunnage_syntax::{FieldPath, Map, Node, Step, Value};
@@ -11,14 +12,14 @@ use dunnage_syntax::{FieldPath, Map, Node, Step, Value};
 use super::address::Address;
 use super::annotations::AUTONAMED;
 use super::declared::{Declared, INERT};
-use super::state::{is_elsewhere, is_foreign};
+use super::ready::is_ready;
+use super::state::{self, is_elsewhere, is_foreign, is_unfinished};
 use crate::props::Props;
 use crate::provider::Provider;
-use crate::secrecy::Secrecy;
 use crate::wire::Answer;
 use crate::wire::messages::{Change, Changes, DiffRequest, DiffResponse, PropertyDiff};
 
-/// What the server makes of new inputs.
+/// What new inputs call for.
 enum Outcome {
     Same,
     Update,
@@ -27,7 +28,7 @@ enum Outcome {
 
 pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffResponse> {
     let (state, mut old) = (
-        Props::decode(request.state.as_ref())?,
+        state::decode(request.state.as_ref())?,
         Props::decode(request.old_inputs.as_ref())?,
     );
     let declared = Declared::new(
@@ -45,36 +46,43 @@ pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffRespo
     found.retain(|(path, _)| {
         !address.namespace.is_empty() || *path != FieldPath::of(&["metadata", "namespace"])
     });
-    let objects = provider.cluster_if_reachable().await;
-    let objects = objects.as_deref();
-    if is_elsewhere(&state, objects).await? || declared.has_moved(&address, &old, objects) {
+    let cluster = provider.cluster_if_reachable().await;
+    let cluster = cluster.as_deref();
+    let note_change = |needs_replacement| {
+        let mut seen = provider.seen.borrow_mut();
+        let declaration = seen.declare(&request.urn, &declared.object);
+        (declaration.predecessor, declaration.needs_replacement) =
+            (Some(address.id()), needs_replacement);
+    };
+    if is_elsewhere(&state, cluster).await || has_moved(&declared, &address, &old, cluster) {
         found.extend(
             found
                 .is_empty()
                 .then(|| (FieldPath::of(&["metadata"]), Change::Update)),
         );
+        note_change(true);
         return Ok(response(&found, true));
     }
     let is_imported = provider.seen.borrow().imports.contains(&request.urn);
     let is_new_to_us = is_foreign(&state) || is_imported;
-    let outcome = match objects {
+    let outcome = match cluster {
         _ if declared.is_inert && is_foreign(&state) => Outcome::Same,
         _ if declared.is_inert => Outcome::Update,
-        _ if !is_new_to_us && declared.renews_its_data(&old) => Outcome::Replace,
-        Some(objects) if !found.is_empty() || declared.annotations().replaces_unready => {
-            let asked = declared
-                .ask(
-                    objects,
-                    &address,
-                    &old,
-                    is_foreign(&state),
-                    &request.ignore_changes,
-                )
-                .await;
+        _ if !is_new_to_us && renews_its_data(&declared, &old) => Outcome::Replace,
+        Some(cluster) if !found.is_empty() || declared.annotations().replaces_unready => {
+            let asked = ask(
+                &declared,
+                cluster,
+                &address,
+                &old,
+                &state,
+                &request.ignore_changes,
+            )
+            .await;
             // What is wrong with the change is for the update to say, since `replace_on_changes` may avoid it.
             match asked.unwrap_or(Outcome::Update) {
                 Outcome::Same if !is_new_to_us => Outcome::Update,
-                Outcome::Update if declared.renews_its_data(&old) => Outcome::Replace,
+                Outcome::Update if renews_its_data(&declared, &old) => Outcome::Replace,
                 outcome => outcome,
             }
         }
@@ -94,96 +102,96 @@ pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffRespo
                 .map(|path| (path, Change::Update)),
         );
     }
-    let keeps_its_name = !declared.object.name().is_empty() && !declared.is_autonamed();
-    if keeps_its_name && !found.is_empty() {
-        provider
-            .seen
-            .borrow_mut()
-            .replaced
-            .insert(request.urn.clone());
+    if found.is_empty() && is_unfinished(&state) {
+        found.push((FieldPath::of(&["metadata"]), Change::Update));
     }
+    if !found.is_empty() {
+        note_change(matches!(outcome, Outcome::Replace));
+    }
+    let keeps_its_name = !declared.object.name().is_empty() && !is_autonamed(&declared);
     Ok(DiffResponse {
         delete_before_replace: keeps_its_name,
         ..response(&found, matches!(outcome, Outcome::Replace))
     })
 }
 
-impl Declared<'_> {
-    fn is_autonamed(&self) -> bool {
-        self.object.annotation(AUTONAMED) == Some("true")
-    }
+fn is_autonamed(declared: &Declared<'_>) -> bool {
+    declared.object.annotation(AUTONAMED) == Some("true")
+}
 
-    /// Whether it is now another object. What is unknown is taken to stay, so that no preview shows a false delete.
-    fn has_moved(&self, address: &Address, old: &Props, objects: Option<&Cluster>) -> bool {
-        let is_unknown = |field| self.object.root.is_unknown_at(&["metadata", field]);
-        let is_renamed = match self.object.name() {
-            _ if is_unknown("name") || is_unknown("generateName") => false,
-            "" => {
-                self.object.text(&["metadata", "generateName"])
-                    != old.text(&["metadata", "generateName"])
-            }
-            name => name != address.name,
-        };
-        let namespace = match (self.object.namespace(), &self.provider.config().namespace) {
-            _ if address.namespace.is_empty() || is_unknown("namespace") => None,
-            // Switching the kubeconfig's context to another namespace moves nothing.
-            ("", None) if objects.is_none() || old.text(&["metadata", "namespace"]).is_empty() => {
-                None
-            }
-            ("", _) => Some(self.provider.default_namespace(objects)),
-            (namespace, _) => Some(namespace.to_owned()),
-        };
-        is_renamed || namespace.is_some_and(|namespace| namespace != address.namespace)
-    }
-
-    /// New data gives an auto-named ConfigMap or Secret a new name, which rolls out the workloads that use it.
-    fn renews_its_data(&self, old: &Props) -> bool {
-        let is_mutable = match self.object.kind() {
-            _ if !self.object.group().is_empty() => return false,
-            "ConfigMap" => self.provider.config().config_maps_are_mutable,
-            "Secret" => self.provider.config().secrets_are_mutable,
-            _ => return false,
-        };
-        let differs = |field: &&str| old.root.get(field) != self.object.root.get(field);
-        !is_mutable.unwrap_or(!self.is_autonamed())
-            && ["data", "binaryData", "stringData"].iter().any(differs)
-    }
-
-    async fn ask(
-        &self,
-        objects: &Cluster,
-        address: &Address<'_>,
-        old: &Props,
-        adopts: bool,
-        ignored: &[String],
-    ) -> Option<Outcome> {
-        let live = address.get(self.provider, objects).await.ok()??;
-        if self.annotations().replaces_unready && !self.is_ready(&live) {
-            return Some(Outcome::Replace);
+/// Whether it is now another object. What is unknown is taken to stay, so that no preview shows a false delete.
+fn has_moved(
+    declared: &Declared<'_>,
+    address: &Address,
+    old: &Props,
+    cluster: Option<&Cluster>,
+) -> bool {
+    let is_unknown = |field| declared.object.root.is_unknown_at(&["metadata", field]);
+    let is_renamed = match declared.object.name() {
+        _ if is_unknown("name") || is_unknown("generateName") => false,
+        "" => {
+            declared.object.text(&["metadata", "generateName"])
+                != old.text(&["metadata", "generateName"])
         }
-        let mut manifest = self.manifest(objects, Some(address), ignored);
-        let is_known = !manifest.object.root.has_unknown();
-        fill(&mut manifest.object.root, &old.root, Node::is_unknown);
-        manifest.adopts = adopts && manifest.is_new_to(&live);
-        manifest.force_conflicts = true;
-        Some(
-            match standalone::preview(objects, &manifest, Some(&live), &self.provider.catalogs)
-                .await
-                .ok()?
-            {
-                Preview::Accepted { after, .. } if is_known && is_same(&live, &after) => {
-                    Outcome::Same
-                }
-                // Only the user can say that data may go, and a custom object may stand for a database.
-                Preview::Immutable { .. }
-                    if !kinds::holds_data(&live.id()) && !kinds::is_custom(live.api_version()) =>
-                {
-                    Outcome::Replace
-                }
-                _ => Outcome::Update,
-            },
-        )
+        name => name != address.name,
+    };
+    let namespace = match (
+        declared.object.namespace(),
+        &declared.provider.config().namespace,
+    ) {
+        _ if address.namespace.is_empty() || is_unknown("namespace") => None,
+        // Switching the kubeconfig's context to another namespace moves nothing.
+        ("", None) if cluster.is_none() || old.text(&["metadata", "namespace"]).is_empty() => None,
+        ("", _) => Some(declared.provider.default_namespace(cluster)),
+        (namespace, _) => Some(namespace.to_owned()),
+    };
+    is_renamed || namespace.is_some_and(|namespace| namespace != address.namespace)
+}
+
+/// New data gives an auto-named ConfigMap or Secret a new name, which rolls out the workloads that use it.
+fn renews_its_data(declared: &Declared<'_>, old: &Props) -> bool {
+    let is_mutable = match declared.object.kind() {
+        _ if !declared.object.group().is_empty() => return false,
+        "ConfigMap" => declared.provider.config().config_maps_are_mutable,
+        "Secret" => declared.provider.config().secrets_are_mutable,
+        _ => return false,
+    };
+    let differs = |field: &&str| old.root.get(field) != declared.object.root.get(field);
+    !is_mutable.unwrap_or(!is_autonamed(declared))
+        && ["data", "binaryData", "stringData"].iter().any(differs)
+}
+
+async fn ask(
+    declared: &Declared<'_>,
+    cluster: &Cluster,
+    address: &Address<'_>,
+    old: &Props,
+    state: &Props,
+    ignored: &[String],
+) -> Option<Outcome> {
+    let live = address
+        .find_by_name(declared.provider, cluster, state)
+        .await
+        .ok()?
+        .live()?;
+    if declared.annotations().replaces_unready && !is_ready(declared, &live) {
+        return Some(Outcome::Replace);
     }
+    let mut manifest = declared.manifest(cluster, Some(address), ignored);
+    let is_known = !manifest.object.root.has_unknown();
+    fill(&mut manifest.object.root, &old.root, Node::is_unknown);
+    manifest.adopts = is_foreign(state) && manifest.is_new_to(&live);
+    manifest.force_conflicts = true;
+    Some(
+        match standalone::preview(cluster, &manifest, Some(&live), &declared.provider.catalogs)
+            .await
+            .ok()?
+        {
+            Preview::Accepted { after, .. } if is_known && is_same(&live, &after) => Outcome::Same,
+            Preview::Replace => Outcome::Replace,
+            _ => Outcome::Update,
+        },
+    )
 }
 
 /// The secret inputs that the outputs hold in the clear, as an import or pulumi-kubernetes may have left them.

@@ -3,16 +3,18 @@
 mod address;
 mod annotations;
 mod check;
-mod condition;
+
 mod declared;
+mod delete;
 mod diff;
 mod read;
 mod ready;
-mod state;
+pub mod state;
 mod write;
 
 pub use check::check;
+pub use delete::{delete, preview_removals};
 pub use diff::{changes, diff, response};
 pub use read::read;
-pub use state::{is_elsewhere, stamp};
-pub use write::{create, delete, update};
+
+pub use write::{create, update};

@@ -1,51 +1,60 @@
 //! Refreshes, imports, and `get`.
 
-use dunnage_engine::standalone;
+use dunnage_engine::standalone::{self, Presence};
 use dunnage_manifest::Object;
 use dunnage_syntax::Node;
 
 use super::address::{Address, id_of};
 use super::declared::Declared;
-use super::state::{is_elsewhere, outputs, secrecy_of};
+use super::ready::is_ready;
+use super::state::{self, is_elsewhere, is_unfinished, mark_unfinished, outputs, secrecy_of};
 use crate::props::Props;
 use crate::provider::Provider;
 use crate::wire::Answer;
 use crate::wire::messages::{Found, ReadRequest};
 
 pub async fn read(provider: &Provider, request: ReadRequest) -> Answer<Found> {
-    let state = Props::decode(request.state.as_ref())?;
+    let state = state::decode(request.state.as_ref())?;
     let declared = Declared::new(
         provider,
         &request.urn,
         Props::decode(request.inputs.as_ref())?,
     );
     let (reporter, address) = (&declared.reporter, Address::new(&request.urn, &request.id));
-    let Some(objects) = provider.cluster_unless_lost(reporter).await? else {
+    let Some(cluster) = provider.cluster_unless_lost(reporter).await? else {
         return Ok(Found::default());
     };
-    if is_elsewhere(&state, Some(&objects)).await? {
-        reporter
-            .say("it is on another cluster than the provider's, so it counts as absent".into())
-            .await;
-        return Ok(Found::default());
-    }
-    if declared.is_inert {
+    if declared.is_inert && !is_elsewhere(&state, Some(&cluster)).await {
         return Ok(Found {
             id: request.id,
             state: request.state,
             inputs: request.inputs,
         });
     }
-    let found = address
-        .get(provider, &objects)
-        .await
-        .map_err(|error| reporter.describe(&[error]))?;
-    let Some(live) = found else {
-        return Ok(Found::default());
+    let found = address.find_by_name(provider, &cluster, &state).await;
+    let live = match found.map_err(|error| reporter.describe(&[error]))? {
+        Presence::Live(live) => live,
+        Presence::Done(job) => {
+            let state = Props {
+                root: job.root,
+                ..state
+            }
+            .encode();
+            return Ok(Found {
+                id: request.id.clone(),
+                state,
+                inputs: request.inputs,
+            });
+        }
+        Presence::Absent => return Ok(Found::default()),
+        Presence::Elsewhere(warning) => {
+            reporter.warn(&[warning]).await;
+            return Ok(Found::default());
+        }
     };
     let inputs = if declared.inputs.root.get("metadata").is_some() {
-        let manifest = declared.manifest(&objects, Some(&address), &[]);
-        let mut root = standalone::drift(&objects, &manifest, &live)
+        let manifest = declared.manifest(&cluster, Some(&address), &[]);
+        let mut root = standalone::drift(&cluster, &manifest, &live)
             .await
             .map_err(|errors| reporter.describe(&errors))?;
         if declared.object.name().is_empty() {
@@ -78,9 +87,11 @@ pub async fn read(provider: &Provider, request: ReadRequest) -> Answer<Found> {
     } else {
         request.id.clone()
     };
-    let state = outputs(&live, &declared.inputs, Some(&objects))
-        .await
-        .encode();
+    let mut refreshed = outputs(&live, &declared.inputs, Some(&cluster)).await;
+    if is_unfinished(&state) && !is_ready(&declared, &live) {
+        mark_unfinished(&mut refreshed);
+    }
+    let state = refreshed.encode();
     Ok(Found {
         id,
         state,

@@ -1,17 +1,18 @@
 //! What a stack remembers of a resource, besides its inputs.
 
-use dunnage_engine::cluster::Cluster;
+use dunnage_engine::cluster::{Cluster, Remembered};
 use dunnage_engine::kinds;
+use dunnage_engine::sensitive::{Secrecy, holding};
 use dunnage_manifest::Object;
 use dunnage_syntax::{FieldPath, Map, Node};
 
 use crate::props::Props;
-use crate::secrecy::{Secrecy, holding};
-use crate::wire::Answer;
+use crate::wire::messages::Struct;
 
 /// The output that holds the state's `format`, and the `cluster` that the resource is on.
 const STAMP: &str = "__dunnage";
 const FORMAT: i64 = 1;
+const UNFINISHED: [&str; 2] = [STAMP, "unfinished"];
 
 /// Bookkeeping, which is large and may hold copies of secrets.
 const LEFT_OUT: [&[&str]; 2] = [
@@ -24,36 +25,54 @@ const LEFT_OUT: [&[&str]; 2] = [
 ];
 
 /// Marks a state as ours, and as being on this cluster.
-pub async fn stamp(state: &mut Node, objects: Option<&Cluster>) {
+pub async fn stamp(state: &mut Node, cluster: Option<&Cluster>) {
     let mut stamp = Map::from_iter([("format", FORMAT)]);
-    if let Some(cluster) = identity(objects).await {
+    if let Some(cluster) = identity(cluster).await {
         stamp.insert("cluster", cluster);
     }
     state.set_at(&[STAMP], stamp);
 }
 
-async fn identity(objects: Option<&Cluster>) -> Option<&str> {
-    objects?.identity().await.ok().flatten()
+async fn identity(cluster: Option<&Cluster>) -> Option<&str> {
+    cluster?.identity().await.ok().flatten()
 }
 
-/// Whether the resource is known to be on another cluster. Fails on a state that only a later version can read.
-pub async fn is_elsewhere(state: &Props, objects: Option<&Cluster>) -> Answer<bool> {
-    if let Some(format) = state
-        .root
-        .at(&[STAMP, "format"])
-        .and_then(Node::as_int)
-        .filter(|&format| format > FORMAT)
-    {
-        return Err(format!(
+/// Fails on a state that only a later version can read.
+pub fn decode(fields: Option<&Struct>) -> Result<Props, String> {
+    let state = Props::decode(fields)?;
+    match state.root.at(&[STAMP, "format"]).and_then(Node::as_int) {
+        Some(format) if format > FORMAT => Err(format!(
             "its state has format {format}, and this dunnage reads up to {FORMAT}: upgrade"
-        )
-        .into());
+        )),
+        _ => Ok(state),
     }
-    Ok(state
-        .root
-        .str_at(&[STAMP, "cluster"])
-        .zip(identity(objects).await)
-        .is_some_and(|(there, here)| there != here))
+}
+
+/// The identity of the cluster that the resource is on.
+pub fn cluster_of(state: &Props) -> Option<&str> {
+    state.root.str_at(&[STAMP, "cluster"])
+}
+
+/// Whether the cluster's identity alone says that the resource is on another.
+pub async fn is_elsewhere(state: &Props, cluster: Option<&Cluster>) -> bool {
+    let Some(cluster) = cluster else { return false };
+    let remembered = Remembered {
+        cluster: cluster_of(state),
+        uid: None,
+    };
+    matches!(
+        cluster.check_identity(remembered, None, "it").await,
+        Ok(Some(_))
+    )
+}
+
+/// Whether the wait after its last write failed. Pulumi itself forgets that at a refresh.
+pub fn is_unfinished(state: &Props) -> bool {
+    state.root.at(&UNFINISHED).is_some()
+}
+
+pub fn mark_unfinished(state: &mut Props) {
+    state.root.set_at(&UNFINISHED, true);
 }
 
 /// Whether pulumi-kubernetes wrote it.
@@ -61,14 +80,8 @@ pub fn is_foreign(state: &Props) -> bool {
     state.root.get(STAMP).is_none()
 }
 
-/// Whether the state says that the object is on this very cluster.
-pub async fn is_here(state: &Props, objects: &Cluster) -> bool {
-    state.root.str_at(&[STAMP, "cluster"]).is_some()
-        && state.root.str_at(&[STAMP, "cluster"]) == identity(Some(objects)).await
-}
-
 /// The outputs for an object. Whatever is secret in the inputs is secret in them.
-pub async fn outputs(live: &Object, inputs: &Props, objects: Option<&Cluster>) -> Props {
+pub async fn outputs(live: &Object, inputs: &Props, cluster: Option<&Cluster>) -> Props {
     let mut root = live.root.clone();
     LEFT_OUT.iter().for_each(|keys| _ = root.remove_at(keys));
     if kinds::is_crd(&live.id()) {
@@ -82,7 +95,7 @@ pub async fn outputs(live: &Object, inputs: &Props, objects: Option<&Cluster>) -
             .for_each(|version| _ = version.remove_at(&["schema"]));
     }
     let secrecy = secrecy_of(&root, inputs);
-    stamp(&mut root, objects).await;
+    stamp(&mut root, cluster).await;
     Props { root, secrecy }
 }
 

@@ -29,6 +29,7 @@ codes! {
     AmbiguousTarget = "ambiguous-target",
     BadAnnotation = "bad-annotation",
     BadName = "bad-name",
+    Cascade = "cascade",
     Chart = "chart",
     ChartRefusal = "chart-refusal",
     Conflict = "conflict",

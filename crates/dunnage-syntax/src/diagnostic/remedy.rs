@@ -22,6 +22,8 @@ pub enum Remedy {
     CreateNamespace,
     /// Deploy an object's namespace before the object.
     DeployNamespace,
+    /// Bring up the webhook that the server could not call.
+    StartWebhook,
     SkipHooks,
     RaiseTimeout,
     ChooseAnotherName,
@@ -66,6 +68,7 @@ impl fmt::Display for Remedy {
             Remedy::DeleteData => "to delete it with its data, give --delete-data",
             Remedy::CreateNamespace => "give --create-namespace, or another --namespace",
             Remedy::DeployNamespace => "create the namespace, or add it to the sources",
+            Remedy::StartWebhook => "start the webhook's server, or deploy it first",
             Remedy::SkipHooks => "give --no-hooks",
             Remedy::RaiseTimeout => "wait for it to finish, or raise --timeout",
             Remedy::ChooseAnotherName => "choose another --name",

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use dunnage_manifest::Object;
-use dunnage_render::{ApiVersions, ReleaseContext};
+use dunnage_render::{ApiVersions, ReleaseContext, Rendered};
 use dunnage_syntax::{Code, Diagnostic, Fallible, has_errors};
 
 use crate::arguments::Argument;
@@ -83,17 +83,18 @@ async fn read(call: &Call<'_>, config: &Value) -> Fallible<Value> {
     let tree = config.to_node();
     let arguments = Argument::root(&tree);
     let name = arguments.get("name").text().unwrap_or("release-name");
-    let release = ReleaseContext {
+    let release = || ReleaseContext {
         kube_version: arguments.get("kube_version").text().map(Into::into),
         api_versions: ApiVersions::DefaultsAnd(arguments.get("api_versions").texts()),
         ..ReleaseContext::new(name, arguments.get("namespace").text().unwrap_or("default"))
     };
-    let rendered = Recipe::read(&tree)?
-        .open(call)
-        .render_offline(release)
-        .await?;
+    let reading = Recipe::read(&tree)?.open(call);
+    let rendered = reading.render_offline(release()).await?;
     if has_errors(&rendered.diagnostics) {
         return Err(rendered.diagnostics);
+    }
+    if !rendered.generated.is_empty() {
+        refuse_random_secrets(&rendered, &reading.render_offline(release()).await?)?;
     }
     call.report(rendered.diagnostics);
     let (mut objects, mut secrets, mut hooks) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
@@ -129,6 +130,28 @@ async fn read(call: &Call<'_>, config: &Value) -> Fallible<Value> {
         .with("objects", Value::Object(objects))
         .with("secrets", Value::Object(secrets));
     Ok(config.with("hooks", Value::Tuple(hooks)))
+}
+
+/// A data source remembers nothing, so each apply would replace a password that the chart draws.
+fn refuse_random_secrets(rendered: &Rendered, again: &Rendered) -> Result<(), Diagnostic> {
+    let members = rendered
+        .items
+        .iter()
+        .zip(&again.items)
+        .filter(|(item, _)| item.as_hook().is_none());
+    for (object, other) in members.map(|(item, other)| (item.object(), other.object())) {
+        let differs = |field: &&str| object.root.get(field) != other.root.get(field);
+        if object.is_secret() && ["data", "stringData"].iter().any(differs) {
+            let message = format!(
+                "{} holds a random value, which would change at every plan",
+                object.subject()
+            );
+            let help =
+                "give the chart that value in `values`, or use dunnage_release, which remembers it";
+            return Err(object.blame(Diagnostic::error(Code::Unsupported, message).help(help)));
+        }
+    }
+    Ok(())
 }
 
 /// `KIND[.GROUP]/[NAMESPACE/]NAME`. It names instances in users' states, so it can never change.

@@ -5,9 +5,9 @@ use std::time::Duration;
 use dunnage_engine::cluster::{Cluster, Propagation};
 use dunnage_engine::event::Event;
 use dunnage_engine::object::wait::Waiting;
-use dunnage_engine::standalone::{self, Written};
+use dunnage_engine::standalone::{self, DeleteUntil, Presence, Written};
 use dunnage_manifest::Object;
-use dunnage_syntax::{Code, Fallible};
+use dunnage_syntax::{Code, Diagnostic, Fallible};
 use tokio::time::{Instant, sleep};
 
 use super::arguments::Arguments;
@@ -32,30 +32,34 @@ pub async fn apply(
     config: &Value,
 ) -> Fallible<Instance> {
     let memo = prior.memo::<Memo>().unwrap_or_default();
-    let (cluster, live) = call
+    let (cluster, presence) = call
         .unless_stopped(async {
             let cluster = call.known_cluster().await?;
             cluster.identity().await?;
-            Ok((
-                cluster,
-                if prior.value.is_null() {
-                    None
-                } else {
-                    find(call, cluster, &prior.value, &memo).await?
-                },
-            ))
+            if prior.value.is_null() {
+                return Ok((cluster, Presence::Absent));
+            }
+            Ok((cluster, find(call, cluster, &prior.value, &memo).await?))
         })
         .await?;
+    // The plan found a Job that has run and gone, and no change to its manifest.
+    if !planned.is_null() && planned.get("object") == prior.value.get("object") {
+        return Ok(Instance::new(planned, &memo));
+    }
+    let live = presence.live();
     if planned.is_null() {
         let waiting = waiting(Arguments::read(&prior.value.to_node())?.timeouts.delete);
         if let Some(live) = live {
-            call.unless_stopped(standalone::delete(
+            let successor = memo.successor.as_ref();
+            let deletion = standalone::delete(
                 cluster,
                 &live,
+                successor,
                 Propagation::Background,
-                Some(waiting),
-            ))
-            .await?;
+                waiting,
+                DeleteUntil::Gone,
+            );
+            call.unless_stopped(deletion).await?;
         }
         return Ok(Instance::ABSENT);
     }
@@ -95,26 +99,28 @@ pub async fn apply(
         cluster: identity.map(Into::into),
         last_applier: LastApplier::Dunnage,
         write_only,
-        is_unfinished: false,
+        ..Memo::default()
     };
-    if arguments.wait.is_needed() {
-        let left = Duration::from_secs(
-            timeout
-                .saturating_sub(began.elapsed())
-                .as_secs_f64()
-                .round() as u64,
-        );
-        let test = |object: &Object| arguments.wait.test(object);
-        match call
-            .unless_stopped(standalone::wait(cluster, &live, Some(&test), waiting(left)))
-            .await
-        {
-            Ok(ready) => live = ready,
-            Err(errors) => {
-                call.report(errors);
-                // A failed creation is tainted instead.
-                memo.is_unfinished = !prior.value.is_null();
-            }
+    let left = timeout
+        .saturating_sub(began.elapsed())
+        .as_secs_f64()
+        .round();
+    let waiting = waiting(Duration::from_secs(left as u64));
+    match call
+        .unless_stopped(standalone::wait(
+            cluster,
+            &live,
+            &arguments.conditions,
+            waiting,
+        ))
+        .await
+    {
+        Ok(ready) => live = ready.object,
+        // A request to stop has interrupted nothing.
+        Err(_) if arguments.conditions.is_empty() => {}
+        Err(errors) => {
+            call.report(errors);
+            memo.is_unfinished = true;
         }
     }
     let catalog = call.catalogs().of(&live, Some(cluster)).await.ok();
@@ -175,7 +181,7 @@ impl Write<'_> {
         }
         standalone::create(cluster, &manifest, grace)
             .await
-            .map_err(|mut errors| {
+            .map_err(|errors| {
                 let namespace = Some(named.namespace())
                     .filter(|namespace| !namespace.is_empty())
                     .unwrap_or(&manifest.default_namespace);
@@ -183,11 +189,13 @@ impl Write<'_> {
                 let id = format!(
                     "apiVersion={api_version},kind={kind},namespace={namespace},name={name}"
                 );
-                let existing = errors.iter_mut().filter(|error| error.code == Code::Exists);
-                existing.for_each(|error| {
-                    error.help = Some(format!("to manage it here, import it with the id {id}"))
-                });
-                errors
+                let import = |error: Diagnostic| match error.code {
+                    Code::Exists => {
+                        error.help(format!("to manage it here, import it with the id {id}"))
+                    }
+                    _ => error,
+                };
+                errors.into_iter().map(import).collect()
             })
     }
 }

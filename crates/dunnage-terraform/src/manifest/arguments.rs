@@ -3,15 +3,16 @@
 use std::time::Duration;
 
 use dunnage_engine::cluster::Cluster;
-use dunnage_engine::standalone::{Catalogs, Manifest};
+use dunnage_engine::object::condition::WaitCondition;
+use dunnage_engine::object::replace::ReplacePolicy;
+use dunnage_engine::standalone::{Catalogs, Manifest, Successor};
 use dunnage_manifest::Object;
 use dunnage_schema::Catalog;
 use dunnage_syntax::{Code, Diagnostic, FieldPath, FieldPattern, Node};
 
 use super::masking::{MASK, defer, has_mask, unmasked};
 
-use super::wait::Wait;
-use super::write_only;
+use super::{wait, write_only};
 use crate::arguments::Argument;
 use crate::provider::Call;
 
@@ -24,8 +25,8 @@ pub struct Arguments {
     pub write_only: Node,
     pub computed: Vec<FieldPattern>,
     sensitive: Vec<FieldPattern>,
-    pub allows_replacement: bool,
-    pub wait: Wait,
+    replace: ReplacePolicy,
+    pub conditions: Vec<WaitCondition>,
     pub timeouts: Timeouts,
     pub manager: String,
     force_conflicts: bool,
@@ -60,8 +61,12 @@ impl Arguments {
             write_only: arguments.get("manifest_wo").node.clone(),
             computed: arguments.get("computed_fields").all_parsed(str::parse)?,
             sensitive: arguments.get("sensitive_fields").all_parsed(hideable)?,
-            allows_replacement: arguments.get("allow_replace").is_true(),
-            wait: Wait::read(&arguments)?,
+            replace: if arguments.get("allow_replace").is_true() {
+                ReplacePolicy::Allowed
+            } else {
+                ReplacePolicy::Disposable
+            },
+            conditions: wait::conditions(&arguments)?,
             timeouts: Timeouts {
                 create: timeout("create")?,
                 update: timeout("update")?,
@@ -154,6 +159,13 @@ impl Arguments {
         Catalogs::built_in().coerced(&self.written)
     }
 
+    /// The object, as that which takes the place of an older one.
+    pub fn as_successor(&self) -> Successor {
+        let mut successor = Successor::of(&self.named());
+        successor.deletes_data = self.replace == ReplacePolicy::Allowed;
+        successor
+    }
+
     /// The fields that `object` leaves out.
     pub fn hidden(&self, object: &Object) -> Vec<FieldPattern> {
         let secret = ["data", "stringData"]
@@ -216,6 +228,7 @@ impl Arguments {
             manager,
             force_conflicts,
             adopts,
+            replace: self.replace,
             ..Manifest::new(object, namespace)
         }
     }

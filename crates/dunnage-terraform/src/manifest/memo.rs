@@ -1,5 +1,6 @@
 //! What the provider remembers of an object, besides its attributes.
 
+use dunnage_engine::standalone::Successor;
 use serde::{Deserialize, Serialize};
 
 use super::write_only::Outline;
@@ -14,8 +15,11 @@ pub struct Memo {
     pub last_applier: LastApplier,
     /// Where `manifest_wo` has put values.
     pub write_only: Option<Outline>,
-    /// Whether the last update was written, and its wait failed.
+    /// Whether the last change was written, and its wait failed.
     pub is_unfinished: bool,
+    /// The plan of a creation sets this. Terraform hands that plan to the deletion too, if the two are a replacement.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub successor: Option<Successor>,
 }
 
 /// Who last applied the object.

@@ -1,9 +1,10 @@
 //! Decides between nothing, an update and a replacement, and finds what the server would refuse.
 
-use dunnage_engine::cluster::Cluster;
+use dunnage_engine::cluster::{Cluster, Propagation};
+use dunnage_engine::object::deletion;
 use dunnage_engine::object::diff::diff;
-use dunnage_engine::object::replace::{ReplacePolicy, is_replacement_likely};
-use dunnage_engine::standalone::{self, Catalogs, Checker, Preview, fill};
+use dunnage_engine::object::replace::is_replacement_likely;
+use dunnage_engine::standalone::{self, Catalogs, Checker, Presence, Preview, fill};
 use dunnage_manifest::Object;
 use dunnage_render::Item;
 use dunnage_syntax::{Code, Diagnostic, Fallible, FieldPath, Node, has_errors};
@@ -14,30 +15,40 @@ use super::object;
 use super::read::find;
 use crate::cty::Value;
 use crate::provider::Call;
-use crate::resource::{Instance, Planned};
+use crate::resource::{Instance, Planned, pack};
 
 pub async fn plan(call: &Call<'_>, prior: &Instance, config: &Value) -> Fallible<Planned> {
-    if config.is_null() {
-        return Ok(Planned {
-            value: Value::NULL,
-            replacement: None,
-        });
-    }
     let (memo, earlier) = (
         prior.memo::<Memo>().unwrap_or_default(),
         prior.value.get("object"),
     );
+    if config.is_null() {
+        // Whatever goes wrong here is for the apply to report.
+        _ = preview_removal(call, &prior.value, &memo).await;
+        // A replacement that failed may have left its successor in the state.
+        let private = pack(&Memo {
+            successor: None,
+            ..memo
+        });
+        return Ok(Planned {
+            private,
+            ..Planned::new(Value::NULL, prior)
+        });
+    }
     let (old, new) = (prior.value.to_node(), config.to_node());
     let is_same =
         |name: &str| ["object", "manifest_wo"].contains(&name) || old.get(name) == new.get(name);
+    let unchanged = || {
+        Ok(Planned::new(
+            config.clone().with("object", earlier.clone()),
+            prior,
+        ))
+    };
     if !prior.value.is_null()
         && !memo.is_unfinished
         && new.entries().iter().all(|(key, _)| is_same(&key.name))
     {
-        return Ok(Planned {
-            value: config.clone().with("object", earlier.clone()),
-            replacement: None,
-        });
+        return unchanged();
     }
     let arguments = Arguments::read(&new)?;
     arguments.conceal_in(call);
@@ -48,36 +59,71 @@ pub async fn plan(call: &Call<'_>, prior: &Instance, config: &Value) -> Fallible
         arguments: &arguments,
         is_known: !new.has_unknown(),
     };
-    let replacement = if prior.value.is_null() {
-        planner.create().await?;
-        None
-    } else {
-        let old = Arguments::read(&old)?.written;
-        match planner.renamed(&object::stored(&prior.value), &old).await? {
-            Some(path) => Some(path),
-            // Terraform heeds only a path that changes, and `object` always does.
-            None if is_same("manifest") => planner
-                .update(&prior.value, &old, &memo)
-                .await?
-                .then_some(&["object"][..]),
-            None => planner
-                .update(&prior.value, &old, &memo)
-                .await?
-                .then_some(&["manifest"][..]),
-        }
+    let planned = |earlier| {
+        Planned::new(
+            config
+                .clone()
+                .with("object", object::planned(&arguments, earlier)),
+            prior,
+        )
     };
-    let object = object::planned(
-        &arguments,
-        if replacement.is_some() {
-            &Value::NULL
-        } else {
-            earlier
-        },
-    );
+    if prior.value.is_null() {
+        planner.create().await?;
+        let mut successor = arguments.as_successor();
+        // Terraform plans any other replacement as an update first, and passes that plan's private state on.
+        successor.is_retry = prior.private.is_empty();
+        let private = pack(&Memo {
+            successor: Some(successor),
+            ..memo
+        });
+        return Ok(Planned {
+            private,
+            ..planned(&Value::NULL)
+        });
+    }
+
+    let presence = match cluster {
+        Some(cluster) => find(call, cluster, &prior.value, &memo).await?,
+        None => Presence::Absent,
+    };
+    let is_done = matches!(presence, Presence::Done(_));
+    if is_done && is_same("manifest") && is_same("manifest_wo_revision") {
+        return unchanged();
+    }
+    let (old, live) = (Arguments::read(&old)?.written, presence.live());
+    let replacement = match planner.renamed(&object::stored(&prior.value), &old).await? {
+        Some(path) => path,
+        None if !is_done && !planner.update(live.as_ref(), &old, &memo).await? => {
+            return Ok(planned(earlier));
+        }
+        // Terraform heeds only a path that changes, and `object` always does.
+        None if is_same("manifest") => &["object"],
+        None => &["manifest"],
+    };
+    if let Some((cluster, live)) = cluster.zip(live) {
+        let successor = arguments.as_successor();
+        call.report(
+            standalone::preview_deletion(cluster, &live, Some(&successor), Propagation::Background)
+                .await?,
+        );
+    }
     Ok(Planned {
-        value: config.clone().with("object", object),
-        replacement,
+        replacement: Some(replacement),
+        ..planned(&Value::NULL)
     })
+}
+
+/// Says what the deletion of the object takes along.
+async fn preview_removal(call: &Call<'_>, prior: &Value, memo: &Memo) -> Fallible<()> {
+    if deletion::may_take_objects(&object::stored(prior))
+        && let Some(cluster) = call.cluster().await?
+        && let Some(live) = find(call, cluster, prior, memo).await?.live()
+    {
+        call.report(
+            standalone::preview_deletion(cluster, &live, None, Propagation::Background).await?,
+        );
+    }
+    Ok(())
 }
 
 struct Planner<'a> {
@@ -97,7 +143,7 @@ impl Planner<'_> {
             return Ok(());
         };
         let manifest = self.arguments.to_manifest(object, cluster, None, false);
-        if let Preview::Accepted { warnings, .. } | Preview::Untried(warnings) =
+        if let Preview::Accepted { warnings, .. } | Preview::Untried { warnings, .. } =
             standalone::preview(cluster, &manifest, None, self.call.catalogs()).await?
         {
             self.call.report(warnings);
@@ -155,17 +201,10 @@ impl Planner<'_> {
     }
 
     /// Says whether the object must be replaced.
-    async fn update(&self, prior: &Value, old: &Object, memo: &Memo) -> Fallible<bool> {
+    async fn update(&self, live: Option<&Object>, old: &Object, memo: &Memo) -> Fallible<bool> {
         let is_likely =
             is_replacement_likely(&Catalogs::built_in().coerced(old), &self.arguments.named());
-        let live = match self.cluster {
-            Some(cluster) => find(self.call, cluster, prior, memo).await?,
-            None => None,
-        };
-        let Some(mut object) = self
-            .checked(Some((old, live.as_ref().unwrap_or(old))))
-            .await?
-        else {
+        let Some(mut object) = self.checked(Some((old, live.unwrap_or(old)))).await? else {
             return Ok(is_likely);
         };
         let Some((cluster, live)) = self.cluster.zip(live) else {
@@ -182,27 +221,19 @@ impl Planner<'_> {
             Some(live.namespace()),
             memo.last_applier == LastApplier::Another,
         );
-        match standalone::preview(cluster, &manifest, Some(&live), self.call.catalogs()).await {
-            Ok(Preview::Immutable { .. })
-                if ReplacePolicy::Disposable.permits(&live)
-                    || self.arguments.allows_replacement =>
-            {
-                Ok(true)
-            }
+        match standalone::preview(cluster, &manifest, Some(live), self.call.catalogs()).await {
+            Ok(Preview::Replace) => Ok(true),
+            // An unknown value may yet mend what the server refuses.
             _ if !self.is_known => Ok(false),
-            Ok(Preview::Immutable { errors, .. }) => {
-                let help = "to delete the object, with any data that it holds, and create it anew, set `allow_replace = true`";
-                Err(errors.into_iter().map(|error| error.help(help)).collect())
-            }
             Ok(Preview::Accepted { after, warnings }) => {
                 self.call.report(warnings);
                 if memo.last_applier != LastApplier::Dunnage {
                     self.call
-                        .report(side_effects(&live, &after, old, &manifest.object));
+                        .report(side_effects(live, &after, old, &manifest.object));
                 }
                 Ok(false)
             }
-            Ok(Preview::Untried(warnings)) => {
+            Ok(Preview::Untried { warnings, .. }) => {
                 self.call.report(warnings);
                 Ok(is_likely)
             }

@@ -2,7 +2,7 @@
 
 use dunnage_engine::cluster::Cluster;
 use dunnage_engine::object::fields::applied_part;
-use dunnage_engine::standalone::{self, Manifest};
+use dunnage_engine::standalone::{self, Manifest, Presence, Stored};
 use dunnage_manifest::Object;
 use dunnage_schema::Catalog;
 use dunnage_syntax::{Fallible, Node};
@@ -29,9 +29,18 @@ pub async fn read(call: &Call<'_>, state: Instance) -> Fallible<Instance> {
     let Some(cluster) = call.cluster().await? else {
         return Ok(state);
     };
-    let mut memo: Memo = state.memo().unwrap_or_default();
-    let Some(live) = find(call, cluster, &state.value, &memo).await? else {
-        return Ok(Instance::ABSENT);
+    let mut memo = Memo {
+        successor: None,
+        ..state.memo().unwrap_or_default()
+    };
+    let live = match find(call, cluster, &state.value, &memo).await? {
+        Presence::Live(live) => live,
+        Presence::Done(job) => {
+            let status = Value::from_node(job.root.get("status").unwrap_or(&Node::NULL));
+            let object = state.value.get("object").clone().with("status", status);
+            return Ok(Instance::new(state.value.with("object", object), &memo));
+        }
+        Presence::Absent | Presence::Elsewhere(_) => return Ok(Instance::ABSENT),
     };
     memo.cluster = cluster.identity().await?.map(Into::into).or(memo.cluster);
 
@@ -69,28 +78,23 @@ pub async fn read(call: &Call<'_>, state: Instance) -> Fallible<Instance> {
     ))
 }
 
-/// The object that a state stands for.
+/// Finds the object that a state stands for. One on another cluster is absent, with a warning.
 pub(super) async fn find(
     call: &Call<'_>,
     cluster: &Cluster,
     state: &Value,
     memo: &Memo,
-) -> Fallible<Option<Object>> {
-    let stored = object::stored(state);
-    if call
-        .is_elsewhere(cluster, memo.cluster.as_deref(), &stored.id().to_string())
-        .await?
-    {
-        return Ok(None);
+) -> Fallible<Presence> {
+    let stored = Stored {
+        object: &object::stored(state),
+        cluster: memo.cluster.as_deref(),
+        is_unfinished: memo.is_unfinished,
+    };
+    let presence = standalone::find(cluster, stored).await?;
+    if let Presence::Elsewhere(warning) = &presence {
+        call.report([warning.clone()]);
     }
-    Ok(cluster
-        .get(
-            stored.api_version(),
-            stored.kind(),
-            stored.namespace(),
-            stored.name(),
-        )
-        .await?)
+    Ok(presence)
 }
 
 /// The manifest as it was sent, and the same with its drifted values. Neither has a write-only value.

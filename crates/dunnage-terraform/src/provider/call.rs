@@ -105,32 +105,6 @@ impl<'a> Call<'a> {
         matches!(&connection.kubeconfigs, dunnage_engine::cluster::Kubeconfigs::Files(paths) if paths.iter().any(|path| !path.exists()))
     }
 
-    /// Whether `remembered` is the identity of another cluster, where `what` then counts as absent.
-    pub async fn is_elsewhere(
-        &self,
-        cluster: &Cluster,
-        remembered: Option<&str>,
-        what: &str,
-    ) -> Fallible<bool> {
-        let is_elsewhere = cluster
-            .identity()
-            .await?
-            .zip(remembered)
-            .is_some_and(|(here, there)| here != there);
-        if is_elsewhere {
-            let server = &cluster.client().destination().server;
-            let help = format!(
-                "{what} was applied to another cluster than the one now at {server}, so it counts as absent. Nothing of it is changed or deleted on either."
-            );
-            self.report([Diagnostic::warning(
-                Code::OtherCluster,
-                "The cluster is not the one in the state",
-            )
-            .help(help)]);
-        }
-        Ok(is_elsewhere)
-    }
-
     pub fn catalogs(&self) -> &'a Catalogs {
         &self.provider.catalogs
     }

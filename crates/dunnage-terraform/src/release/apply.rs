@@ -65,12 +65,8 @@ pub async fn apply(
         ));
     }
     // The release is complete, so nothing may fail now. The next refresh mends a revision that cannot be read.
-    let revision = release::summary(&release)
-        .await
-        .ok()
-        .flatten()
-        .as_ref()
-        .map_or(Value::NULL, revision);
+    let summary = release::summary(&release).await.ok().flatten();
+    let revision = summary.as_ref().map_or(Value::NULL, revision);
     let learnt = [
         ("namespace", release.namespace().into()),
         ("revision", revision),
@@ -86,6 +82,7 @@ pub async fn apply(
         state,
         &Memo {
             cluster: identity,
+            record: summary.map(|summary| summary.uid),
             undisclosed,
         },
     ))

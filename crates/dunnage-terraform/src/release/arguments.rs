@@ -30,7 +30,7 @@ pub fn schema() -> Block {
         flag("create_namespace", "Create the release's namespace if it is missing."),
         flag("adopt", "Take over objects that exist outside the release."),
         flag("force_conflicts", "Take fields that another manager has set."),
-        texts("replace", "Cluster, as KIND/NAME, that may be deleted and created anew if they cannot be updated."),
+        texts("replace", "Objects, as KIND/NAME, that may be deleted and created anew if they cannot be updated."),
         texts("ignore_fields", "Fields that are set at creation only, such as Deployment/web:spec.replicas."),
         flag("delete_data", "Allow Namespaces, CRDs, volumes and claims to be deleted."),
         flag("no_hooks", "Run none of a chart's hooks."),

@@ -5,7 +5,7 @@ use dunnage_engine::cluster::Cluster;
 use dunnage_engine::kinds::is_custom;
 use dunnage_engine::release::{self, Goal, Plan, Release, State, describe};
 use dunnage_render::check::check_offline;
-use dunnage_syntax::{Code, Diagnostic, Fallible, Node, Severity, has_errors, printable};
+use dunnage_syntax::{Code, Diagnostic, Fallible, Node, Remedy, Severity, has_errors, printable};
 
 use super::arguments::{Arguments, apply_options};
 use super::disclosure::{Undisclosed, conceal_blamed};
@@ -29,10 +29,7 @@ struct Outlook {
 pub async fn plan(call: &Call<'_>, prior: &Instance, config: &Value) -> Fallible<Planned> {
     if config.is_null() {
         show_destruction(call, prior).await;
-        return Ok(Planned {
-            value: Value::NULL,
-            replacement: None,
-        });
+        return Ok(Planned::new(Value::NULL, prior));
     }
     let (old, mut planned) = (prior.value.to_node(), config.clone());
     if config.get("namespace").is_null() && !old.is_null() {
@@ -98,7 +95,10 @@ pub async fn plan(call: &Call<'_>, prior: &Instance, config: &Value) -> Fallible
             .with("revision", Value::Unknown(Type::Number))
             .with("files_digest", digest)
     };
-    Ok(Planned { value, replacement })
+    Ok(Planned {
+        replacement,
+        ..Planned::new(value, prior)
+    })
 }
 
 struct Planner<'a> {
@@ -253,20 +253,16 @@ impl Planner<'_> {
 }
 
 fn may_be_cured(error: &Diagnostic) -> bool {
-    let is_about_namespace = error
-        .path
-        .as_ref()
-        .is_some_and(|path| path.to_string() == "metadata.namespace");
     match error.code {
         Code::NoNamespace => true,
         Code::UnknownKind => error
             .object
             .as_ref()
             .is_some_and(|object| is_custom(&object.api_version)),
-        Code::Refused => {
-            (is_about_namespace && error.message.contains("not found"))
-                || error.message.contains("failed calling webhook")
-        }
+        Code::Refused => matches!(
+            error.remedy,
+            Some(Remedy::DeployNamespace | Remedy::StartWebhook)
+        ),
         _ => false,
     }
 }

@@ -1,6 +1,6 @@
 //! Finds the release that a state stands for.
 
-use dunnage_engine::cluster::Cluster;
+use dunnage_engine::cluster::{Cluster, Remembered};
 use dunnage_engine::release::{self, Release, State, Summary};
 use dunnage_syntax::Fallible;
 use dunnage_syntax::{Code, Diagnostic};
@@ -18,6 +18,8 @@ use crate::resource::Instance;
 pub struct Memo {
     /// The identity of the release's cluster.
     pub cluster: Option<String>,
+    /// The UID of the release's record, for a user who cannot read that identity.
+    pub record: Option<String>,
     /// What the configuration has put on the cluster, which the next plan meets as old values.
     pub undisclosed: Undisclosed,
 }
@@ -70,6 +72,7 @@ pub async fn read(call: &Call<'_>, state: Instance) -> Fallible<Instance> {
         return Ok(Instance::ABSENT);
     };
     memo.cluster = cluster.identity().await?.map(Into::into).or(memo.cluster);
+    memo.record = Some(summary.uid.clone());
     Ok(Instance::new(
         state.value.with("revision", revision(&summary)),
         &memo,
@@ -92,18 +95,31 @@ pub async fn living(release: &Release) -> Result<Option<Summary>, Diagnostic> {
         .filter(|summary| summary.state != State::Destroyed))
 }
 
+/// Whether the state is of another cluster, where the release then counts as absent.
 pub async fn is_elsewhere(
     call: &Call<'_>,
     cluster: &Cluster,
     release: &Release,
     memo: &Memo,
 ) -> Fallible<bool> {
-    call.is_elsewhere(
-        cluster,
-        memo.cluster.as_deref(),
-        &format!("Release {}", release.name()),
-    )
-    .await
+    let remembered = Remembered {
+        cluster: memo.cluster.as_deref(),
+        uid: memo.record.as_deref(),
+    };
+    let needs_record =
+        memo.record.is_some() && (memo.cluster.is_none() || cluster.identity().await?.is_none());
+    let found = if needs_record {
+        living(release).await?
+    } else {
+        None
+    };
+    let (uid, what) = (
+        found.as_ref().map(|summary| summary.uid.as_str()),
+        format!("Release {}", release.name()),
+    );
+    let warning = cluster.check_identity(remembered, uid, what).await?;
+    call.report(warning.clone());
+    Ok(warning.is_some())
 }
 
 pub fn revision(summary: &Summary) -> Value {

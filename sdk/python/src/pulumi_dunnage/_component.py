@@ -140,6 +140,9 @@ class Component(pulumi.ComponentResource):
             )
             registrar = Registrar(self, rendered, options["prefix"], namespace or None, list(dependencies))
             await registrar.register(drafts, arranged, has_sources=_has_sources(request))
+            # Pulumi's preview of a deletion asks no provider, so it cannot say what goes along.
+            if request["preview"] and (dropped := await registrar.dropped()):
+                await renderer.call("previewRemovals", {"objects": dropped})
             return registrar.built
 
     def _transform(self, draft: Draft, skips_await: object) -> Iterator[Draft]:

@@ -113,6 +113,15 @@ class Registrar:
             self._keep_former()
         built.memory = _former.Former(self._listed, rendered["defaultNamespace"]).as_outputs()
 
+    async def dropped(self) -> list[dict[str, str]]:
+        """The objects that the component had and has no more."""
+        former = await _former.recall(self._component)
+        return [
+            {"type": type_, "id": name.removeprefix(self._start)}
+            for type_, name in former.objects
+            if (type_, name) not in self._listed and (type_.rpartition(":")[2], name) not in self._covered
+        ]
+
     def _begin_chart(self, release: dict[str, Any] | None, after: list[pulumi.Resource]) -> pulumi.Resource:
         opts = self._component._child_options()
         opts.depends_on = after

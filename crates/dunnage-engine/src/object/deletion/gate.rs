@@ -7,7 +7,7 @@ use dunnage_manifest::{Object, ObjectId};
 use dunnage_syntax::Fallible;
 
 use super::rules::{Cascade, DataPolicy, Purpose, RetainReason, Rules};
-use super::survey::Survey;
+use super::survey::{Survey, may_take_claims};
 use crate::kinds;
 use crate::object::marks::ReleaseId;
 use crate::object::wait::{Awaited, Until, Waiter};
@@ -86,20 +86,53 @@ impl<'a> Gate<'a> {
             }))
     }
 
-    /// Allows the deletion of an object that is a resource of its own, since the user has removed that very resource.
-    pub(crate) fn for_removed_resource(
+    /// Judges the deletion of an object that is a resource of its own. The front end's plan names the object itself, so
+    /// only what goes along is judged. With no `successor` the user has removed the resource, and nothing holds it back.
+    pub(crate) async fn ask_for_resource(
+        &self,
         resource: &Resource,
         live: &Object,
+        successor: Option<&Object>,
         propagation: Propagation,
-    ) -> Deletion {
-        let (resource, live) = (resource.clone(), live.clone());
-        Deletion {
-            resource,
-            live,
+    ) -> Result<Result<Deletion, RetainReason>, Error> {
+        let mut deletion = Deletion {
+            resource: resource.clone(),
+            live: live.clone(),
             propagation,
             cascade: Cascade::default(),
             stranded_pods: Vec::new(),
+        };
+        let is_orphaning = propagation == Propagation::Orphan && !kinds::holds_data(&live.id());
+        let is_followed = successor.is_some_and(|successor| successor.id() == live.id());
+        let pods = match successor {
+            Some(successor) if is_followed && live.is("apps", "StatefulSet") => {
+                Some(self.survey.stranded_pods(live, successor).await?)
+            }
+            _ if is_orphaning || kinds::is_terminating(live) => return Ok(Ok(deletion)),
+            // A StatefulSet of another name cannot adopt the Pods. The claims stay all the same.
+            Some(_) if may_take_claims(live) => Some(self.survey.pods_of(live).await?),
+            _ => None,
+        };
+        if let Some(pods) = pods {
+            deletion.propagation = Propagation::Orphan;
+            return Ok(pods
+                .map_err(RetainReason::Unreadable)
+                .map(|stranded_pods| Deletion {
+                    stranded_pods,
+                    ..deletion
+                }));
         }
+        let dependents = self.survey.dependents(live).await?;
+        let judged = match successor {
+            Some(successor) => self
+                .rules
+                .judge_replaced_resource(live, successor, &dependents),
+            None => Ok(Cascade::of(&dependents.unwrap_or_default())),
+        };
+        Ok(judged.map(|cascade| Deletion {
+            cascade,
+            ..deletion
+        }))
     }
 }
 
@@ -114,6 +147,11 @@ impl Deletion {
 
     pub(crate) fn cascade(&self) -> &Cascade {
         &self.cascade
+    }
+
+    /// Whether work remains once the object is gone, so that only [`Deletion::complete`] finishes it.
+    pub(crate) fn has_stranded_pods(&self) -> bool {
+        !self.stranded_pods.is_empty()
     }
 
     /// Deletes this very object, and no later one of its name. Says whether it is gone already.

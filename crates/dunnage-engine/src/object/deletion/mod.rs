@@ -10,3 +10,4 @@ mod survey;
 pub(crate) use gate::{Deletion, Gate};
 pub use rules::{Cascade, RetainReason};
 pub(crate) use rules::{DataPolicy, Purpose};
+pub use survey::may_take_objects;

@@ -122,6 +122,20 @@ impl Rules<'_> {
         Ok(cascade)
     }
 
+    /// Judges what the replacement of a resource's own object takes along. Nobody has said yet that a CRD's objects may go.
+    pub(super) fn judge_replaced_resource(
+        self,
+        live: &Object,
+        successor: &Object,
+        dependents: &Dependents,
+    ) -> Result<Cascade, RetainReason> {
+        let cascade = self.judge_dependents(live, Purpose::Replace(successor), dependents)?;
+        if kinds::is_crd(&live.id()) && !cascade.is_empty() && self.data == DataPolicy::Protect {
+            return Err(RetainReason::Data { claims: Vec::new() });
+        }
+        Ok(cascade)
+    }
+
     /// Finds a desired object that needs this Namespace or CRD.
     fn needed_within(self, live: &Object) -> Option<ObjectId> {
         let id = live.id();
@@ -153,7 +167,7 @@ impl Rules<'_> {
 }
 
 impl Cascade {
-    fn of(dependents: &[Object]) -> Cascade {
+    pub(super) fn of(dependents: &[Object]) -> Cascade {
         let mut cascade = Cascade::default();
         // Events expire by themselves, and metrics are not stored.
         let is_lost = |id: &ObjectId| id.kind != "Event" && id.group != "metrics.k8s.io";

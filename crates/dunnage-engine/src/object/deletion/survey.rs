@@ -34,6 +34,15 @@ pub(super) fn may_take_claims(object: &Object) -> bool {
             .is_empty()
 }
 
+/// Whether the survey may find anything. For other objects, a preview of a deletion needs no request.
+pub fn may_take_objects(object: &Object) -> bool {
+    let id = object.id();
+    kinds::is_namespace(&id)
+        || kinds::is_crd(&id)
+        || object.is("apps", "StatefulSet")
+        || kinds::is_custom(object.api_version())
+}
+
 impl Survey<'_> {
     pub(super) fn new(client: &Client) -> Survey<'_> {
         Survey {
@@ -84,6 +93,10 @@ impl Survey<'_> {
         if labels.is_none_or(|labels| kinds::selects(labels, live)) {
             return Ok(Ok(Vec::new()));
         }
+        self.pods_of(live).await
+    }
+
+    pub(super) async fn pods_of(&self, live: &Object) -> Result<Dependents, Error> {
         let pods = self
             .list([&kinds::pods()].into_iter(), live.namespace())
             .await?;

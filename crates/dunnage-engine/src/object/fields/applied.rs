@@ -1,9 +1,9 @@
 //! Recovers a manifest from a live object.
 
 use dunnage_manifest::Object;
-use dunnage_syntax::{Map, Node, Value};
+use dunnage_syntax::{FieldPath, Map, Node, Value};
 
-use super::field_set::{FieldSet, IDENTITY};
+use super::field_set::FieldSet;
 use super::managers::{MANAGER, Owner, split};
 use crate::object::diff::comparable;
 
@@ -18,7 +18,7 @@ pub fn applied_part(live: &Object) -> Object {
     )
     .0;
     let mut root = part(&comparable(live, false), &owned);
-    for keys in IDENTITY {
+    for keys in FieldPath::IDENTITY {
         live.root
             .at(keys)
             .into_iter()
@@ -27,7 +27,8 @@ pub fn applied_part(live: &Object) -> Object {
     Object::new(root)
 }
 
-fn part(live: &Node, owned: &[FieldSet]) -> Node {
+/// The part of a value that lies in these field sets.
+pub(super) fn part(live: &Node, owned: &[FieldSet]) -> Node {
     let is_whole = !owned.is_empty() && owned.iter().all(|fields| fields.is_leaf());
     let within =
         |node: &Node, owned: Vec<FieldSet>| (!owned.is_empty()).then(|| part(node, &owned));

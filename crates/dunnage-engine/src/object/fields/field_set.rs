@@ -2,14 +2,6 @@
 
 use dunnage_syntax::{Node, Span, Value, json};
 
-/// The fields that say which object it is. Nobody owns them.
-pub(super) const IDENTITY: [&[&str]; 4] = [
-    &["apiVersion"],
-    &["kind"],
-    &["metadata", "name"],
-    &["metadata", "namespace"],
-];
-
 /// A `fieldsV1` tree, or a branch of one.
 #[derive(Clone, Copy)]
 pub(crate) struct FieldSet<'a>(&'a Node);

@@ -3,8 +3,9 @@
 use std::str::FromStr;
 
 use dunnage_manifest::{Object, ObjectId};
-use dunnage_syntax::{Node, Value};
+use dunnage_syntax::{FieldPath, FieldPattern, Key, Node, Segment, Step};
 
+use super::applied::part;
 use super::field_set::FieldSet;
 use super::managers::{Owner, split};
 use crate::object::selector::Selector;
@@ -13,15 +14,7 @@ use crate::object::selector::Selector;
 #[derive(Clone, Debug, PartialEq)]
 pub struct IgnoreRule {
     scope: Option<Selector>,
-    steps: Vec<Segment>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-enum Segment {
-    Key(String),
-    Index(usize),
-    Every,
-    Where(String, String),
+    pattern: FieldPattern,
 }
 
 impl FromStr for IgnoreRule {
@@ -33,68 +26,24 @@ impl FromStr for IgnoreRule {
             Some(colon) => (Some(text[..colon].parse()?), &text[colon + 1..]),
             None => (None, text),
         };
-        let steps = steps(path.strip_prefix('.').unwrap_or(path)).ok_or_else(|| {
-            format!("{path:?} is not a field's path, like spec.replicas, ports[*].port or metadata.labels[\"a/b\"]")
-        })?;
-        let keys: Vec<&str> = steps
-            .iter()
-            .map(|step| {
-                if let Segment::Key(key) = step {
-                    key.as_str()
-                } else {
-                    ""
-                }
-            })
-            .collect();
-        if matches!(
-            keys[..],
-            ["apiVersion" | "kind" | "metadata"] | ["metadata", "name" | "namespace"]
-        ) {
+        let pattern: FieldPattern = path.parse()?;
+        if pattern.covers_identity() {
             return Err(format!(
                 "{path} says which object it is, and cannot be ignored"
             ));
         }
-        Ok(IgnoreRule { scope, steps })
+        Ok(IgnoreRule { scope, pattern })
     }
 }
 
-fn steps(mut rest: &str) -> Option<Vec<Segment>> {
-    let mut steps = Vec::new();
-    while !rest.is_empty() {
-        let step;
-        (step, rest) = if let Some(quoted) = rest.strip_prefix("[\"") {
-            quoted
-                .split_once("\"]")
-                .map(|(key, rest)| (Segment::Key(key.into()), rest))?
-        } else if let Some(bracketed) = rest.strip_prefix('[') {
-            let (inside, rest) = bracketed.split_once(']')?;
-            match inside.split_once('=') {
-                Some((key, value)) => (
-                    Segment::Where(key.into(), value.trim_matches('"').into()),
-                    rest,
-                ),
-                None if inside == "*" => (Segment::Every, rest),
-                None => (Segment::Index(inside.parse().ok()?), rest),
-            }
-        } else {
-            let word = if steps.is_empty() {
-                rest
-            } else {
-                rest.strip_prefix('.')?
-            };
-            let (key, rest) = word.split_at(word.find(['.', '[']).unwrap_or(word.len()));
-            (
-                Segment::Key(
-                    Some(key)
-                        .filter(|key| !key.is_empty() && !key.starts_with('/'))?
-                        .into(),
-                ),
-                rest,
-            )
-        };
-        steps.push(step);
+/// The rule holds for any object. Its pattern may cover the object's identity, which is sent all the same.
+impl From<FieldPattern> for IgnoreRule {
+    fn from(pattern: FieldPattern) -> IgnoreRule {
+        IgnoreRule {
+            scope: None,
+            pattern,
+        }
     }
-    matches!(steps.last(), Some(Segment::Key(_))).then_some(steps)
 }
 
 impl IgnoreRule {
@@ -103,8 +52,8 @@ impl IgnoreRule {
     }
 }
 
-/// `desired` with no opinion on the ignored fields. One that we still own is sent with its live value, since leaving
-/// it out would remove it.
+/// Gives `desired` with no opinion on the ignored fields. What we still own of them is sent with its live value, since
+/// leaving it out would remove it.
 pub(crate) fn leave_to_others(
     desired: &Object,
     live: &Object,
@@ -112,85 +61,102 @@ pub(crate) fn leave_to_others(
     owner: Owner,
 ) -> Object {
     let mut body = desired.clone();
-    let (ours, _) = split(live, owner);
+    if rules.is_empty() {
+        return body;
+    }
+    let ours = Share::Fields(split(live, owner).0);
     for rule in rules {
-        follow(&mut body.root, &live.root, &ours, &rule.steps);
+        let mut segments = rule.pattern.segments().to_vec();
+        // A Secret's `stringData` has become `data` by now.
+        if desired.is_secret() && segments.first() == Some(&Segment::One("stringData".into())) {
+            segments[0] = Segment::One("data".into());
+        }
+        follow(&mut body.root, &live.root, &ours, &segments);
+    }
+    for keys in FieldPath::IDENTITY {
+        if let Some(value) = desired.root.at(keys) {
+            body.root.set_at(keys, value.clone());
+        }
     }
     body
 }
 
-fn follow(desired: &mut Node, live: &Node, ours: &[FieldSet], steps: &[Segment]) {
-    // What lies inside a value that we own whole is ours too.
-    fn narrow<'a>(
-        ours: &[FieldSet<'a>],
-        step: impl Fn(FieldSet<'a>) -> Option<FieldSet<'a>>,
-    ) -> Vec<FieldSet<'a>> {
-        ours.iter()
-            .filter_map(|&fields| {
-                if fields.is_leaf() {
-                    Some(fields)
-                } else {
-                    step(fields)
-                }
-            })
-            .collect()
+/// How much of a live value must be sent for it to stay as it is.
+enum Share<'a> {
+    Whole,
+    Fields(Vec<FieldSet<'a>>),
+}
+
+impl<'a> Share<'a> {
+    fn narrow(&self, step: impl Fn(FieldSet<'a>) -> Option<FieldSet<'a>>) -> Share<'a> {
+        match self {
+            Share::Fields(sets) if !sets.iter().any(|fields| fields.is_leaf()) => {
+                Share::Fields(sets.iter().copied().filter_map(step).collect())
+            }
+            _ => Share::Whole,
+        }
     }
-    match steps {
-        [] => {}
-        [Segment::Key(key)] => {
-            let kept = live
-                .get(key)
-                .filter(|_| !narrow(ours, |fields| fields.field(key)).is_empty());
-            match (desired.as_map_mut(), kept) {
-                (Some(map), Some(value)) => map.insert(key.as_str(), value.clone()),
-                (Some(map), None) => _ = map.remove(key),
-                (None, _) => {}
-            }
+
+    /// An item that is not ours may be in a list that has one owner, and such a list is sent whole.
+    fn of_item(&self, live: &Node) -> Share<'a> {
+        match self.narrow(|fields| fields.member(live)) {
+            Share::Fields(sets) if sets.is_empty() => Share::Whole,
+            share => share,
         }
-        [Segment::Key(key), rest @ ..] => {
-            if let Some(child) = desired.get_mut(key) {
-                follow(
-                    child,
-                    live.get(key).unwrap_or(&Node::NULL),
-                    &narrow(ours, |fields| fields.field(key)),
-                    rest,
-                );
-            }
-        }
-        [step, rest @ ..] => {
-            for (index, item) in desired.as_list_mut().into_iter().flatten().enumerate() {
-                let counterpart = match item.get("name") {
-                    Some(name) => live
-                        .items()
-                        .iter()
-                        .find(|live| live.get("name") == Some(name)),
-                    None => live.items().get(index),
-                };
-                // An item that is not live yet is being created, so all of it counts.
-                if let Some(live) = counterpart.filter(|_| step.selects(index, item)) {
-                    follow(
-                        item,
-                        live,
-                        &narrow(ours, |fields| fields.member(live)),
-                        rest,
-                    );
-                }
-            }
+    }
+
+    fn of_value(&self, live: &Node) -> Option<Node> {
+        match self {
+            Share::Whole => Some(live.clone()),
+            Share::Fields(sets) => (!sets.is_empty()).then(|| part(live, sets)),
         }
     }
 }
 
-impl Segment {
-    fn selects(&self, index: usize, item: &Node) -> bool {
-        match self {
-            Segment::Every => true,
-            Segment::Index(desired) => *desired == index,
-            Segment::Where(key, text) => match item.get(key).map(|node| &node.value) {
-                Some(Value::Str(value)) => **value == **text,
-                Some(Value::Int(value)) => value.to_string() == *text,
-                _ => false,
-            },
-            Segment::Key(_) => false,
+fn follow(desired: &mut Node, live: &Node, ours: &Share, segments: &[Segment]) {
+    let Some((segment, rest)) = segments.split_first() else {
+        return;
+    };
+    if let Some(map) = desired.as_map_mut() {
+        let only_live = live
+            .entries()
+            .iter()
+            .filter(|(key, _)| map.get(&key.name).is_none());
+        let keys = map.entries().iter().chain(only_live);
+        let picked = keys.filter(|(key, value)| segment.picks(&Step::Key(key.name.clone()), value));
+        for key in picked.map(|(key, _)| key.clone()).collect::<Vec<Key>>() {
+            let (live, ours) = (
+                live.get(&key.name),
+                ours.narrow(|fields| fields.field(&key.name)),
+            );
+            if !rest.is_empty() {
+                if let Some(child) = map.get_mut(&key.name) {
+                    follow(child, live.unwrap_or(&Node::NULL), &ours, rest);
+                }
+            } else if let Some(value) = live.and_then(|live| ours.of_value(live)) {
+                map.insert(key, value);
+            } else {
+                map.remove(&key.name);
+            }
+        }
+    }
+    for (index, item) in desired.as_list_mut().into_iter().flatten().enumerate() {
+        let counterpart = match item.get("name") {
+            Some(name) => live
+                .items()
+                .iter()
+                .find(|live| live.get("name") == Some(name)),
+            None => live.items().get(index),
+        };
+        // An item that is not live yet is being created, so all of it counts.
+        let Some(live) = counterpart.filter(|_| segment.picks(&Step::Index(index), item)) else {
+            continue;
+        };
+        let ours = ours.of_item(live);
+        if rest.is_empty() {
+            *item = ours.of_value(live).unwrap_or_default();
+        } else {
+            follow(item, live, &ours, rest);
         }
     }
 }
@@ -198,44 +164,71 @@ impl Segment {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::testing::object;
 
     #[test]
-    fn reads_scopes_and_every_kind_of_step() {
-        let rule: IgnoreRule = r#"ClusterRole/a:b:rules[*].x[2].y[name=web]["c.d/e:f"]"#
+    fn a_rule_has_a_scope_and_leaves_the_identity_alone() {
+        let rule: IgnoreRule = r#"ClusterRole/a:b:rules[*].y[name=web]["c.d/e:f"]"#
             .parse()
             .unwrap();
-        let key = |name: &str| Segment::Key(name.into());
-        let web = Segment::Where("name".into(), "web".into());
         assert_eq!(
-            rule.steps,
-            [
-                key("rules"),
-                Segment::Every,
-                key("x"),
-                Segment::Index(2),
-                key("y"),
-                web,
-                key("c.d/e:f")
-            ]
+            rule.pattern.to_string(),
+            r#"rules[*].y[name=web]["c.d/e:f"]"#
         );
         assert!(rule.covers(&ObjectId::new("", "ClusterRole", "", "a:b")));
         assert!(!rule.covers(&ObjectId::new("", "ClusterRole", "", "a")));
+        for text in ["", "a..b", "metadata.name", "metadata", "*", ":a"] {
+            assert!(text.parse::<IgnoreRule>().is_err(), "{text}");
+        }
     }
 
     #[test]
-    fn refuses_what_names_no_field() {
-        for text in [
-            "",
-            "a..b",
-            "a[",
-            "a[x]",
-            "a[0]",
-            "/spec/replicas",
-            "metadata.name",
-            "metadata",
-            ":a",
+    fn only_what_is_still_ours_is_sent_of_an_ignored_value() {
+        let with = |spec: &str| format!("{{kind: Hat, metadata: {{name: it}}, spec: {{{spec}}}}}");
+        let desired = object(&with(
+            "size: 1, args: [a, b], pods: [{name: web, image: new, port: 2}]",
+        ));
+        // Somebody has taken the image and the arguments, and the server has added a default.
+        let live = object(
+            r#"{kind: Hat, spec: {size: 0, args: [x, y], pods: [{name: web, image: theirs, port: 1, default: 1}]},
+            metadata: {name: it, managedFields: [{manager: us, operation: Apply, fieldsV1: {
+                'f:spec': {'f:size': {}, 'f:pods': {'k:{"name":"web"}': {'.': {}, 'f:name': {}, 'f:port': {}}}}}}]}}"#,
+        );
+        for (path, sent) in [
+            (
+                "spec.size",
+                "size: 0, args: [a, b], pods: [{name: web, image: new, port: 2}]",
+            ),
+            (
+                "spec.args[0]",
+                "size: 1, args: [x, b], pods: [{name: web, image: new, port: 2}]",
+            ),
+            (
+                "spec.pods[name=web].image",
+                "size: 1, args: [a, b], pods: [{name: web, port: 2}]",
+            ),
+            (
+                "spec.pods[0]",
+                "size: 1, args: [a, b], pods: [{name: web, port: 1}]",
+            ),
+            (
+                "spec.pods[*].*",
+                "size: 1, args: [a, b], pods: [{name: web, port: 1}]",
+            ),
+            ("spec", "size: 0, pods: [{name: web, port: 1}]"),
+            ("*", "size: 0, pods: [{name: web, port: 1}]"),
         ] {
-            assert!(text.parse::<IgnoreRule>().is_err(), "{text}");
+            let rules = [FieldPattern::lenient(path).unwrap().into()];
+            let body = leave_to_others(
+                &desired,
+                &live,
+                &rules,
+                Owner {
+                    manager: "us",
+                    adopts: false,
+                },
+            );
+            assert_eq!(body.root, object(&with(sent)).root, "{path}");
         }
     }
 }

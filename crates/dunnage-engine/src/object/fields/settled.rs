@@ -1,9 +1,9 @@
 use std::collections::HashMap;
 
 use dunnage_manifest::Object;
-use dunnage_syntax::{Node, Value};
+use dunnage_syntax::{FieldPath, Node, Value};
 
-use super::field_set::{FieldSet, IDENTITY, is_empty};
+use super::field_set::{FieldSet, is_empty};
 use super::managers::{Owner, our_entry};
 
 /// Whether applying `desired` would surely change nothing: the live values are the desired ones, and we own
@@ -15,7 +15,7 @@ pub(crate) fn is_settled(desired: &Object, live: &Object, owner: Owner) -> bool 
         return false;
     };
     let mut fields = desired.root.clone();
-    for keys in IDENTITY {
+    for keys in FieldPath::IDENTITY {
         fields.remove_at(keys);
     }
     matches(&fields, Some(&live.root), owned)

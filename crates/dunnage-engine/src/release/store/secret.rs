@@ -24,6 +24,7 @@ pub(crate) struct Stored {
     pub name: String,
     pub namespace: String,
     pub record: Record,
+    pub uid: String,
     pub version: String,
     pub lock: Option<String>,
 }
@@ -54,6 +55,7 @@ fn open(secret: &Object) -> Result<Stored, Diagnostic> {
         record: packed
             .and_then(|packed| Record::unpack(&packed))
             .ok_or_else(damaged)?,
+        uid: kinds::uid(secret).into(),
         version: kinds::resource_version(secret).into(),
         lock: secret.annotation(LOCK_MARK).map(Into::into),
     })

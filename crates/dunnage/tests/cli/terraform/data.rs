@@ -77,6 +77,16 @@ fn data_sources_and_functions_give_what_is_there(program: &'static str) {
         .write(&config.replace("NAMESPACE", "absent"))
         .plan()
         .fails(&["Namespace absent does not exist"]);
+    space.chart(&[object(
+        "v1",
+        "Secret",
+        "login",
+        "stringData: {word: {{ randAlpha 20 }} }",
+    )]);
+    space
+        .write(&config.replace("NAMESPACE", &space.name))
+        .plan()
+        .fails(&["random value", "dunnage_release"]);
     space
         .write(&config.replace("metadata: {}", "metadata: {"))
         .run(&["validate"])

@@ -105,6 +105,69 @@ fn an_import_gives_a_working_configuration(program: &'static str) {
 }
 
 #[test]
+fn what_the_server_and_others_make_of_a_manifest_is_left_to_them() {
+    let space = Workspace::new("terraform", "reshaped");
+    let config = |step: u8| {
+        let ports = r#"{ name = "a", port = 80, targetPort = 8080 }, { name = "b", port = 81, targetPort = "web" }"#;
+        let service = format!(
+            "spec = {{ type = null, ports = [{ports}] }}\nstatus = {{ loadBalancer = {{}} }}"
+        );
+        let scaler = r#"spec = { maxReplicas = 3, scaleTargetRef = { apiVersion = "apps/v1", kind = "Deployment", name = "none" } }"#;
+        let role = format!(
+            r#"roleRef = {{ apiGroup = "rbac.authorization.k8s.io", kind = "Role", name = "role-{step}" }}"#
+        );
+        [
+            manifest("v1/Service", "ports", &service, ""),
+            manifest(
+                &format!("autoscaling/v{step}/HorizontalPodAutoscaler"),
+                "scaler",
+                scaler,
+                "",
+            ),
+            manifest(
+                "rbac.authorization.k8s.io/v1/RoleBinding",
+                "binding",
+                &role,
+                "",
+            ),
+            deployment("web", &format!("image = \"web:{step}\""), "", ""),
+        ]
+        .concat()
+    };
+    space.write(&config(1)).settle();
+    let service = space.live("service/ports")["spec"].take();
+    assert_eq!(
+        json!([
+            service["type"],
+            service["ports"][0]["targetPort"],
+            service["ports"][1]["targetPort"]
+        ]),
+        json!(["ClusterIP", 8080, "web"])
+    );
+    let scaler = space.uid("hpa/scaler");
+
+    space.kubectl(&["rollout", "restart", "deployment/web"]);
+    space.kubectl(&[
+        "patch",
+        "deployment/web",
+        "--field-manager=autoscaler",
+        "-p",
+        r#"{"spec": {"replicas": 0}}"#,
+    ]);
+    space
+        .write(&config(2))
+        .settle()
+        .says(&["1 added, 2 changed, 1 destroyed"]);
+    let web = space.live("deployment/web")["spec"].take();
+    assert!(web["replicas"] == 0 && web["template"]["metadata"]["annotations"].is_object());
+    assert_eq!(space.uid("hpa/scaler"), scaler);
+    assert_eq!(
+        space.live("rolebinding/binding")["roleRef"]["name"],
+        "role-2"
+    );
+}
+
+#[test]
 fn errors_come_at_plan_time_on_their_attribute() {
     let space = Workspace::new("terraform", "errors");
     let config = [

@@ -18,6 +18,7 @@ macro_rules! under_both {
 }
 
 mod data;
+mod deletions;
 mod examples;
 mod manifests;
 mod migration;

@@ -24,18 +24,25 @@ fn a_release_shows_edits_and_drift_and_refuses_a_stale_plan(program: &'static st
     space.objects(&[
         config_map("a", "mode: calm"),
         config_map("b", ""),
+        config_map("d", ""),
         config_map("c", "size: '1'"),
     ]);
     space
         .write(&release(&space, ""))
         .settle()
-        .says(&["+ ConfigMap", "3 to create"]);
+        .says(&["+ ConfigMap", "4 to create"]);
     space.sandbox.plan(&["--detailed-exitcode"]).succeeds();
 
-    let edited = [config_map("a", "mode: brisk"), config_map("c", "size: '1'")];
+    let edited = [
+        config_map("a", "mode: brisk"),
+        config_map("c", "size: '1'"),
+        config_map("d", ""),
+    ];
     space.objects(&edited);
     space.kubectl(&["patch", "configmap/c", "-p", r#"{"data": {"size": "9"}}"#]);
+    space.kubectl(&["delete", "configmap/d"]);
     let shown = [
+        "+ ConfigMap",
         r#"data.mode: "calm" -> "brisk""#,
         r#"data.size: "9" -> "1""#,
         "- ConfigMap",
@@ -50,7 +57,7 @@ fn a_release_shows_edits_and_drift_and_refuses_a_stale_plan(program: &'static st
         .run(&["apply", "-auto-approve", "-replace=dunnage_release.it"])
         .succeeds();
     assert!(space.live("configmap/a")["data"]["mode"] == "brisk" && !space.has("configmap/b"));
-    space.destroy().says(&["will be destroyed", "2 to delete"]);
+    space.destroy().says(&["will be destroyed", "3 to delete"]);
     assert!(!space.has("configmap/a"));
 }
 
@@ -114,6 +121,7 @@ fn what_the_configuration_gives_is_shown_by_its_path_alone() {
     assert!(!space.state().contains("hush-word"));
 
     let drawn = space.live("secret/login")["data"].take();
+    assert!(!space.state().contains(drawn["drawn"].as_str().unwrap()));
     space.write(&values("regenerate = 1")).settle();
     assert_ne!(space.live("secret/login")["data"], drawn);
     space.chart(&["{{ fail (cat .Values.word (upper .Values.word)) }}"]);

@@ -2,7 +2,10 @@ use serde_json::json;
 
 use super::workspace::{Workspace, deployment, manifest};
 
-under_both!(write_only_values_reach_only_the_cluster);
+under_both!(
+    write_only_values_reach_only_the_cluster,
+    values_read_from_the_cluster_are_masked_and_masks_are_never_sent
+);
 
 fn write_only_values_reach_only_the_cluster(program: &'static str) {
     let mut space = Workspace::new(program, "write-only");
@@ -53,9 +56,8 @@ fn write_only_values_reach_only_the_cluster(program: &'static str) {
     assert!(!space.state().contains("hush-") && !space.state().contains("aHVzaC"));
 }
 
-#[test]
-fn values_read_from_the_cluster_are_masked_and_masks_are_never_sent() {
-    let space = Workspace::new("terraform", "masks");
+fn values_read_from_the_cluster_are_masked_and_masks_are_never_sent(program: &'static str) {
+    let space = Workspace::new(program, "masks");
     let config = |kind: &str| {
         let fields = format!(
             "stringData = {{ word = sensitive(\"hush-a\"), theirs = \"seed\", kind = {kind:?} }}"

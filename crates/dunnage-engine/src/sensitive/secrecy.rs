@@ -1,8 +1,8 @@
-//! Which parts of a tree are secret.
+//! Which parts of a tree are secret, for a front end that stores the tree and encrypts just those.
 
 use std::collections::HashMap;
 
-use dunnage_engine::sensitive::SHORTEST_SECRET;
+use dunnage_render::SHORTEST_SECRET;
 use dunnage_syntax::walk::each_leaf;
 use dunnage_syntax::{FieldPath, Node, Step, Value, json};
 

@@ -5,7 +5,7 @@ use dunnage_manifest::Object;
 use dunnage_syntax::walk::{is_leaf, map_children};
 use dunnage_syntax::{FieldPath, Node, Step, Value};
 
-use crate::secrecy::Secrecy;
+use super::secrecy::Secrecy;
 
 /// Digits pass for a name, a text, a number and a port alike.
 pub const STAND_INS: [&str; 2] = ["10007", "20011"];
@@ -113,16 +113,15 @@ pub fn make_unknown(node: &Node, parts: &Secrecy) -> Node {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::props::sample;
+    use crate::testing::object as sample;
 
     #[test]
     fn every_secret_changes_and_keeps_its_form() {
-        let values = sample("{'!a': {text: Az9-0, marks: '!?', port: 80, flag: true}, b: public}");
+        let values = sample("{a: {text: Az9-0, marks: '!?', port: 80, flag: true}, b: public}");
+        let mut secrecy = Secrecy::Public;
+        secrecy.mark(&FieldPath::of(&["a"]).0);
         let expected = sample("{a: {text: Ba1-1, marks: 'x!?', port: 81, flag: false}, b: public}");
-        assert_eq!(
-            with_other_secrets(&values.root, &values.secrecy),
-            expected.root
-        );
+        assert_eq!(with_other_secrets(&values.root, &secrecy), expected.root);
     }
 
     #[test]
