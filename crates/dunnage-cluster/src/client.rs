@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use dunnage_manifest::{Object, ObjectId};
 use dunnage_syntax::{Code, Diagnostic, Node, Span, json};
-use http::header::{DATE, RETRY_AFTER, WARNING};
+use http::header::{RETRY_AFTER, WARNING};
 use http::{HeaderMap, HeaderName, Response, StatusCode};
-use jiff::Timestamp;
+
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -41,8 +41,6 @@ pub struct Reply {
     /// Whether the request made, or in a dry run would make, a new object.
     pub created: bool,
     pub warnings: Vec<String>,
-    /// The server's clock.
-    pub date: Option<Timestamp>,
 }
 
 impl Client {
@@ -80,8 +78,7 @@ impl Client {
         let body = parse(&bytes).ok_or_else(|| Error::Unreadable {
             action: request.action.clone(),
         })?;
-        let date =
-            header(&head.headers, DATE).and_then(|text| jiff::fmt::rfc2822::parse(text).ok());
+
         let warnings = head.headers.get_all(WARNING).iter();
         Ok(Reply {
             body,
@@ -89,7 +86,6 @@ impl Client {
             warnings: warnings
                 .map(|value| warning_text(value.as_bytes()))
                 .collect(),
-            date: date.map(|date| date.timestamp()),
         })
     }
 

@@ -220,6 +220,11 @@ impl Request {
         }
     }
 
+    /// Has the server try a create, an update or a patch, and store nothing.
+    pub fn dry_run(self) -> Request {
+        self.with("dryRun", "All")
+    }
+
     /// Marks a request that is not safe to repeat. It is not sent again after a lost reply, a timeout or a 5xx, which
     /// leave its outcome unknown.
     pub fn once(self) -> Request {
@@ -260,7 +265,7 @@ impl Request {
         };
         let request = request.with("fieldManager", manager);
         if mode == Mode::DryRun {
-            request.with("dryRun", "All")
+            request.dry_run()
         } else {
             request
         }

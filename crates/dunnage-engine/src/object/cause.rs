@@ -36,6 +36,8 @@ pub(crate) enum Cause {
     NotFound,
     /// The server's schema lacks a field, as it does for a moment after a CRD changes.
     UndeclaredField,
+    /// The live object's `managedFields` name a version that its CRD no longer has.
+    DroppedVersion,
     /// The object grants more than the user holds.
     Escalation,
     PodSecurity,
@@ -73,6 +75,10 @@ impl Cause {
                     message.contains("must be of type") && message.ends_with("\"null\"")
                 }),
                 Cause::EmptiedToNull,
+            ),
+            (
+                says("convert CR") && says("invalid group/version"),
+                Cause::DroppedVersion,
             ),
             (says("already allocated"), Cause::Allocated),
             (is_invalid, Cause::Invalid),
@@ -157,6 +163,7 @@ impl Cause {
             Cause::NoPermission
                 | Cause::WebhookUnreachable
                 | Cause::UndeclaredField
+                | Cause::DroppedVersion
                 | Cause::ServerError
         )
     }

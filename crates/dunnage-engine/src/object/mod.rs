@@ -15,6 +15,7 @@ pub mod readiness;
 pub(crate) mod refusal;
 pub mod replace;
 pub(crate) mod retry;
+pub(crate) mod scale;
 pub mod selector;
 mod server_path;
 pub mod wait;

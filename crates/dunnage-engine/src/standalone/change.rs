@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use dunnage_cluster::Mode;
 use dunnage_manifest::Object;
 use dunnage_syntax::{Code, Diagnostic, Fallible, Remedy};
 use tokio::time::{Instant, sleep};
@@ -52,7 +51,7 @@ pub async fn update(
 ) -> Fallible<Written> {
     let deadline = Instant::now() + grace;
     let desired = manifest.resolve(cluster, deadline).await??;
-    let existing = manifest.existing(live);
+    let existing = manifest.existing(cluster, &desired, live).await?;
     let outcome = manifest
         .writer(cluster)
         .take_over(&desired, &existing)
@@ -68,12 +67,7 @@ async fn write(
     existing: Option<&Existing>,
     deadline: Instant,
 ) -> Fallible<Written> {
-    let apply = async || {
-        manifest
-            .writer(cluster)
-            .apply(desired, existing, Mode::Write)
-            .await
-    };
+    let apply = async || manifest.writer(cluster).apply(desired, existing).await;
     let outcome = retry_write(Retry::WhileOthersDeploy(deadline), apply, |_| ()).await;
     let reply =
         outcome.map_err(|failure| failure.explain(&desired.object, &manifest.redactor()))?;

@@ -21,7 +21,7 @@ pub async fn drift(cluster: &Cluster, manifest: &Manifest, live: &Object) -> Fal
     let Ok(desired) = manifest.resolve(cluster, Instant::now()).await? else {
         return Ok(written.clone());
     };
-    let existing = manifest.existing(live);
+    let existing = manifest.existing(cluster, &desired, live).await?;
     let (body, owner) = (
         body_for(&desired, Some(&existing)),
         existing.owner(&desired),

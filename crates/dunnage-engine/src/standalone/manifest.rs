@@ -12,6 +12,7 @@ use crate::object::desired::DesiredObject;
 use crate::object::fields::{IgnoreRule, MANAGER};
 use crate::object::refusal;
 use crate::object::replace::ReplacePolicy;
+use crate::object::scale::Companions;
 use crate::object::write::{Existing, Writer};
 use crate::sensitive::Redactor;
 
@@ -51,11 +52,17 @@ impl Manifest {
             .any(|entry| entry.str_at(&["manager"]) == Some(&self.manager))
     }
 
-    pub(super) fn existing(&self, live: &Object) -> Existing {
-        Existing {
-            object: live.clone(),
-            is_adopted: self.adopts,
-        }
+    pub(super) async fn existing(
+        &self,
+        cluster: &Cluster,
+        desired: &DesiredObject,
+        live: &Object,
+    ) -> Fallible<Existing> {
+        let mut existing = Existing::new(live.clone(), self.adopts);
+        existing
+            .spare_replicas(cluster.client(), desired, Companions::Unknown)
+            .await?;
+        Ok(existing)
     }
 
     pub(super) fn redactor(&self) -> Redactor {

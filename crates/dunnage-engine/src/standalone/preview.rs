@@ -90,7 +90,10 @@ pub(super) async fn dry_run(
     };
     let outcome = match live {
         Some(live) => writer
-            .dry_run(&desired, Some(&manifest.existing(live)))
+            .dry_run(
+                &desired,
+                Some(&manifest.existing(cluster, &desired, live).await?),
+            )
             .await
             .map(Some),
         None => as_new().await,

@@ -10,6 +10,7 @@ mod data;
 mod deletions;
 mod deploying;
 mod faults;
+mod fields;
 mod hooks;
 mod inputs;
 mod jobs;

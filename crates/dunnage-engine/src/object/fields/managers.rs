@@ -8,12 +8,27 @@ use super::field_set::FieldSet;
 /// The field manager of every release.
 pub(crate) const MANAGER: &str = "dunnage";
 
+pub(super) const AKS_ENFORCER: &str = "admissionsenforcer";
+
 /// An apply speaks for these managers.
 #[derive(Clone, Copy)]
 pub(crate) struct Owner<'a> {
     pub manager: &'a str,
     /// Whether it speaks for the tools that deployed the object before, too.
     pub adopts: bool,
+}
+
+impl Owner<'_> {
+    pub(super) fn speaks_for(self, entry: &Node) -> bool {
+        is_ours(entry, self.manager) || (self.adopts && is_adoptable(entry))
+    }
+
+    /// Whether a field that this manager has set to another value is taken back unasked.
+    pub(crate) fn overrules(self, manager: &str) -> bool {
+        is_hand_edit(manager)
+            || [self.manager, AKS_ENFORCER].contains(&manager)
+            || (self.adopts && is_deployer(manager))
+    }
 }
 
 pub(super) fn entries(object: &Object) -> &[Node] {
@@ -39,24 +54,61 @@ pub(super) fn is_adoptable(entry: &Node) -> bool {
         "kubectl-last-applied",
         "kubectl-create",
         "kubectl-replace",
+        "before-first-apply",
     ];
-    (deployers.contains(&manager) || is_deployer(manager) || manager == "before-first-apply")
-        && entry.get("subresource").is_none()
+    (deployers.contains(&manager) || is_deployer(manager)) && entry.get("subresource").is_none()
 }
 
-/// Helm, and the Terraform and Pulumi providers.
-pub(crate) fn is_deployer(manager: &str) -> bool {
-    let is_provider = ["terraform-provider-helm", "pulumi-kubernetes"]
-        .iter()
-        .any(|start| manager.starts_with(start));
-    is_provider || manager == "Terraform" || manager.eq_ignore_ascii_case("helm")
+/// Whether the manager is a tool that applies manifests. A controller is not: what it has added to an object stays.
+fn is_deployer(manager: &str) -> bool {
+    const NAMES: [&str; 22] = [
+        MANAGER,
+        "helm",
+        "helmfile",
+        "werf",
+        "nelm",
+        // Terraform's typed resources and `kubectl_manifest` send this word first in their user agent.
+        "hashicorp",
+        "terraform",
+        "argocd-controller",
+        "argocd-application-controller",
+        // These two are Flux.
+        "kustomize-controller",
+        "helm-controller",
+        "fleetagent",
+        "fleet-agent",
+        "configsync.gke.io",
+        "crossplane-kubernetes-provider",
+        "kapp",
+        "kluctl",
+        "kubecfg",
+        "tanka",
+        "timoni",
+        "spinnaker",
+        // Ansible has the name of the Python client that it uses.
+        "openapi-generator",
+    ];
+    const PREFIXES: [&str; 5] = [
+        "terraform-provider-",
+        "pulumi-kubernetes",
+        "pulumi-resource-kubernetes",
+        "provider-kubernetes/",
+        // k3s and RKE2 apply the manifests in a server's folder under this name.
+        "deploy@",
+    ];
+    let program = program_of(manager);
+    NAMES.contains(&program.as_str()) || PREFIXES.iter().any(|start| program.starts_with(start))
 }
 
-pub(crate) fn is_hand_edit(manager: &str) -> bool {
-    manager == "kubectl"
-        || manager.starts_with("kubectl-")
-        || manager == "kubectl.exe"
-        || manager == "before-first-apply"
+pub(super) fn is_hand_edit(manager: &str) -> bool {
+    let program = program_of(manager);
+    ["kubectl", "oc", "k9s", "before-first-apply"].contains(&program.as_str())
+        || program.starts_with("kubectl-")
+}
+
+/// A client that names no manager gets the name of its program's file.
+fn program_of(manager: &str) -> String {
+    manager.trim_end_matches(".exe").to_ascii_lowercase()
 }
 
 pub(super) fn our_entry<'a>(object: &'a Object, manager: &str) -> Option<&'a Node> {
@@ -76,7 +128,7 @@ pub(crate) fn same_ownership(before: &Object, after: &Object) -> bool {
 pub(super) fn split<'a>(live: &'a Object, owner: Owner) -> (Vec<FieldSet<'a>>, Vec<FieldSet<'a>>) {
     let (ours, theirs): (Vec<_>, Vec<_>) = entries(live)
         .iter()
-        .partition(|entry| is_ours(entry, owner.manager) || (owner.adopts && is_adoptable(entry)));
+        .partition(|entry| owner.speaks_for(entry));
     (
         ours.into_iter().filter_map(FieldSet::of).collect(),
         theirs.into_iter().filter_map(FieldSet::of).collect(),

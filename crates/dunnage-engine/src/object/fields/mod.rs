@@ -2,20 +2,30 @@
 //! a field set shows by itself which lists are keyed, and by what.
 
 mod applied;
+mod enforcer;
 mod field_set;
 mod ignore;
+mod leftovers;
 mod managers;
+mod merge_patch;
+mod nulls;
+mod place;
 mod predict;
 mod settled;
+mod stale_defaults;
 mod take_over;
+mod unchangeable;
 
 pub use applied::applied_part;
-pub(crate) use field_set::is_empty;
+pub(crate) use enforcer::leave_enforced_selectors;
+pub(crate) use field_set::{SetPath, is_empty};
 pub use ignore::IgnoreRule;
 pub(crate) use ignore::leave_to_others;
-pub(crate) use managers::{
-    MANAGER, Owner, is_deployer, is_hand_edit, same_ownership, was_applied_by_us,
-};
+pub(crate) use leftovers::suspects;
+pub(crate) use managers::{MANAGER, Owner, same_ownership, was_applied_by_us};
+pub(crate) use merge_patch::merge_patch;
+pub(crate) use nulls::{filled_nulls, leave_filled_nulls};
 pub(crate) use predict::predict;
 pub(crate) use settled::is_settled;
-pub(crate) use take_over::taken_over;
+pub(crate) use take_over::{Handover, dropped_counts, released, taken_over};
+pub(crate) use unchangeable::ignored_change;

@@ -1,149 +1,158 @@
-//! An apply removes only the fields that were ours. To remove others, they are made ours first.
+//! An apply removes just those omitted fields that were ours alone. So fields that must go are made ours first, and
+//! fields that must stay are given up first.
 
 use dunnage_manifest::Object;
-use dunnage_syntax::{Map, Node, json};
+use dunnage_syntax::{Map, Node};
 
-use super::field_set::FieldSet;
-use super::managers::{Owner, entries, is_adoptable, is_ours};
+use super::field_set::SetPath;
+use super::leftovers::rekeyed_items;
+use super::managers::{Owner, entries, is_ours, manager_of};
+use super::nulls::kept_by_null;
+use super::place::Place;
+use super::stale_defaults::stale_defaults;
+
+/// The changes of ownership that only the cluster could tell us of.
+#[derive(Clone, Default)]
+pub(crate) struct Handover {
+    /// These fields of others stand in the way, and go.
+    pub obstacles: Vec<SetPath>,
+    /// This count of replicas is an autoscaler's from now on.
+    pub autoscaled: Option<SetPath>,
+    /// Whether an entry names a version that is gone. The server then refuses every apply.
+    pub has_dropped_version: bool,
+}
 
 /// The `managedFields` that `live` needs before `desired` is applied, if they differ from those that it has.
-pub(crate) fn taken_over(live: &Object, desired: &Object, owner: Owner) -> Option<Node> {
-    let is_taken = |entry: &&Node| owner.adopts && is_adoptable(entry);
+pub(crate) fn taken_over(
+    live: &Object,
+    desired: &Object,
+    owner: Owner,
+    handover: &Handover,
+) -> Option<Node> {
     let (ours, others): (Vec<&Node>, Vec<&Node>) = entries(live)
         .iter()
-        .partition(|entry| is_ours(entry, owner.manager) || is_taken(entry));
-    let stale: Vec<Node> = [
-        stale_strategy(live, desired),
-        stale_account(live, desired, &ours),
-        stale_volumes(live, desired),
-    ]
-    .into_iter()
-    .flatten()
-    .collect();
-    let mut entry = Node::clone(
-        ours.iter()
-            .copied()
-            .find(is_taken)
-            .or(ours.first().copied().filter(|_| !stale.is_empty()))?,
-    );
-    let mut fields = Map::new();
-    ours.iter()
-        .filter_map(|entry| entry.get("fieldsV1"))
-        .chain(&stale)
-        .for_each(|more| unite(&mut fields, more));
-    entry.set_at(&["manager"], owner.manager);
-    entry.set_at(&["operation"], "Apply");
-    entry.set_at(&["fieldsV1"], fields);
-    Some(
-        others
-            .into_iter()
-            .cloned()
-            .chain([entry])
-            .collect::<Vec<_>>()
-            .into(),
-    )
-}
-
-/// The server's default for a rolling update is nobody's, so it would stay and clash with any other strategy.
-fn stale_strategy(live: &Object, desired: &Object) -> Option<Node> {
-    let is_stale = |strategy: &&str| {
-        let settings = ["spec", strategy, "rollingUpdate"];
-        let is_other = !["", "RollingUpdate"].contains(&desired.text(&["spec", strategy, "type"]));
-        is_other
-            && desired.root.at(&settings).is_none_or(Node::is_null)
-            && live.root.at(&settings).is_some()
-    };
-    let strategy = ["strategy", "updateStrategy"]
-        .into_iter()
-        .filter(|_| desired.group() == "apps")
-        .find(is_stale)?;
-    Some(nested(&["spec", strategy, "rollingUpdate"], Map::new()))
-}
-
-/// The server copies `serviceAccountName` to its old name, which is nobody's, and would restore it from there.
-fn stale_account(live: &Object, desired: &Object, ours: &[&Node]) -> Option<Node> {
-    let keys = pod_spec(desired)?;
-    let names = ["serviceAccountName", "serviceAccount"];
-    let has_account = |object: &Object| {
-        names
-            .iter()
-            .any(|name| !object.text(&[keys, &[*name]].concat()).is_empty())
-    };
-    let owns = |name: &&str| {
-        let follow = |entry| {
-            keys.iter()
-                .chain([name])
-                .try_fold(FieldSet::of(entry)?, |fields, key| fields.field(key))
-        };
-        ours.iter().any(|entry| follow(entry).is_some())
-    };
-    if has_account(desired) || !has_account(live) || !names.iter().any(owns) {
+        .partition(|entry| owner.speaks_for(entry));
+    let adopted = ours.iter().find(|entry| !is_ours(entry, owner.manager));
+    let mut entry = Node::clone(adopted.or(ours.first()).or(others.first())?);
+    let stale = stale_defaults(live, desired, &ours);
+    let mut seized = rekeyed_items(desired, live, owner);
+    seized.extend(handover.obstacles.iter().cloned());
+    let kept = kept_by_null(desired, live);
+    let kept = (kept.iter().map(|keys| SetPath::of(keys))).chain(handover.autoscaled.clone());
+    let is_held = |path: &SetPath| ours.iter().any(|entry| entry.at(&in_entry(path)).is_some());
+    let kept: Vec<SetPath> = kept.filter(is_held).collect();
+    let moves_fields = !(stale.is_empty() && seized.is_empty() && kept.is_empty());
+    if adopted.is_none() && !moves_fields && !handover.has_dropped_version {
         return None;
     }
-    Some(nested(
-        keys,
-        names
-            .into_iter()
-            .map(|name| (format!("f:{name}"), Map::new()))
-            .collect(),
-    ))
-}
 
-/// The server gives `emptyDir` to a volume with no source. That is nobody's, so it would stay beside a later source.
-fn stale_volumes(live: &Object, desired: &Object) -> Option<Node> {
-    let keys = [pod_spec(desired)?, &["volumes"]].concat();
-    let has = |volume: &Node, field: &str| volume.get(field).is_some_and(|value| !value.is_null());
-    let has_other_source = |volume: &&Node| {
-        !has(volume, "emptyDir")
-            && volume
-                .entries()
-                .iter()
-                .any(|(key, value)| &*key.name != "name" && !value.is_null())
-    };
-    let was_empty_dir = |name: &&Node| {
-        live.root
-            .items_at(&keys)
-            .iter()
-            .any(|it| it.get("name") == Some(name) && has(it, "emptyDir"))
-    };
-    let names = desired
-        .root
-        .items_at(&keys)
-        .iter()
-        .filter(has_other_source)
-        .filter_map(|volume| volume.get("name"));
-    let source = |name| {
-        (
-            format!(r#"k:{{"name":{}}}"#, json::to_string(name)),
-            nested(&["emptyDir"], Map::new()),
-        )
-    };
-    let volumes: Map = names.filter(was_empty_dir).map(source).collect();
-    (!volumes.is_empty()).then(|| nested(&keys, volumes))
-}
-
-/// Where a workload has a Pod's spec that may change.
-fn pod_spec(workload: &Object) -> Option<&'static [&'static str]> {
-    match (workload.group(), workload.kind()) {
-        ("batch", "CronJob") => Some(&["spec", "jobTemplate", "spec", "template", "spec"]),
-        ("apps", _) => Some(&["spec", "template", "spec"]),
-        _ => None,
+    if ours.is_empty() {
+        entry.remove_at(&["subresource"]);
     }
-}
-
-/// The field set that has `fields` under `keys`.
-fn nested(keys: &[&str], fields: Map) -> Node {
-    keys.iter().rev().fold(fields.into(), |inner: Node, key| {
-        Map::from_iter([(format!("f:{key}"), inner)]).into()
-    })
-}
-
-fn unite(into: &mut Map, fields: &Node) {
-    for (key, child) in fields.entries() {
-        let existing = into.get_or_insert(key.clone());
-        match existing.as_map_mut() {
-            Some(map) => unite(map, child),
-            None => *existing = child.clone(),
+    entry.set_at(&["manager"], owner.manager);
+    entry.set_at(&["operation"], "Apply");
+    let mut fields = Node::from(Map::new());
+    let held = ours.iter().filter_map(|entry| entry.get("fieldsV1"));
+    held.chain(&stale).for_each(|more| unite(&mut fields, more));
+    let mut all: Vec<Node> = others.into_iter().cloned().collect();
+    for path in &seized {
+        for other in &mut all {
+            if let Some(branch) = remove(other, &in_entry(path)) {
+                let mut taken = Node::NULL;
+                taken.set_at(&path.keys(), branch);
+                unite(&mut fields, &taken);
+            }
         }
+    }
+    all.retain(|other| other.get("fieldsV1").is_some());
+    for path in &kept {
+        remove(&mut fields, &path.keys());
+    }
+    entry.set_at(&["fieldsV1"], fields);
+    all.push(entry);
+    if handover.has_dropped_version {
+        all = at_version(all, desired.api_version());
+    }
+    Some(all.into())
+}
+
+/// The `managedFields` in which these fields are no longer ours, if any of them was.
+pub(crate) fn released(live: &Object, owner: Owner, paths: &[SetPath]) -> Option<Node> {
+    let mut all = entries(live).to_vec();
+    let entry = all.iter_mut().find(|entry| is_ours(entry, owner.manager))?;
+    let fields = entry.get_mut("fieldsV1")?;
+    let removed = paths.iter().filter_map(|path| remove(fields, &path.keys()));
+    (removed.count() > 0).then(|| all.into())
+}
+
+/// Gives the whole numbers above 1 in a spec that are ours and that the manifest drops.
+pub(crate) fn dropped_counts(desired: &Object, live: &Object, owner: Owner) -> Vec<SetPath> {
+    let mut places = Place::root(desired, live).children();
+    places.retain(|place| place.path.ends_with("spec"));
+    let mut found = Vec::new();
+    while let Some(place) = places.pop() {
+        if !place.is_held_by(owner) {
+            continue;
+        }
+        if place.live.as_map().is_some() {
+            places.extend(place.children());
+        } else if place.is_omitted() && place.live.as_int().is_some_and(|count| count > 1) {
+            found.push(place.path);
+        }
+    }
+    found
+}
+
+/// Restates all entries at one version, and joins those that differed only in theirs.
+fn at_version(entries: Vec<Node>, api_version: &str) -> Vec<Node> {
+    fn writer(entry: &Node) -> (&str, Option<&Node>, Option<&Node>) {
+        (
+            manager_of(entry),
+            entry.get("operation"),
+            entry.get("subresource"),
+        )
+    }
+    let mut joined: Vec<Node> = Vec::new();
+    for mut entry in entries {
+        entry.set_at(&["apiVersion"], api_version);
+        let known = joined
+            .iter_mut()
+            .find(|known| writer(known) == writer(&entry));
+        match (
+            known.and_then(|known| known.get_mut("fieldsV1")),
+            entry.get("fieldsV1"),
+        ) {
+            (Some(fields), Some(more)) => unite(fields, more),
+            _ => joined.push(entry),
+        }
+    }
+    joined
+}
+
+fn in_entry(path: &SetPath) -> Vec<&str> {
+    [&["fieldsV1"], &path.keys()[..]].concat()
+}
+
+/// A branch that this leaves empty goes too, since it would mean that its whole value is held.
+fn remove(fields: &mut Node, keys: &[&str]) -> Option<Node> {
+    let removed = fields.remove_at(keys)?;
+    for end in (1..keys.len()).rev() {
+        if fields
+            .at(&keys[..end])
+            .is_some_and(|branch| branch.entries().is_empty())
+        {
+            fields.remove_at(&keys[..end]);
+        }
+    }
+    Some(removed)
+}
+
+fn unite(into: &mut Node, fields: &Node) {
+    let Some(into) = into.as_map_mut() else {
+        *into = fields.clone();
+        return;
+    };
+    for (key, child) in fields.entries() {
+        unite(into.get_or_insert(key.clone()), child);
     }
 }

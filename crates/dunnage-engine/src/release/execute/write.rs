@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
-use dunnage_cluster::{CONCURRENCY, Client, Mode};
+use dunnage_cluster::{CONCURRENCY, Client};
 use dunnage_manifest::Object;
 use dunnage_syntax::Fallible;
 use futures::{StreamExt, stream};
@@ -74,10 +74,7 @@ impl<'a> MemberWriter<'a> {
     pub(super) async fn create(&self, index: usize) -> Fallible<()> {
         let desired = &self.work.members[index].desired;
         self.retry(desired, Instant::now(), async || {
-            self.writer
-                .apply(desired, None, Mode::Write)
-                .await
-                .map(drop)
+            self.writer.apply(desired, None).await.map(drop)
         })
         .await
     }
@@ -143,8 +140,9 @@ impl<'a> MemberWriter<'a> {
             }
         };
         let reply = self
-            .retry(desired, settled, async || {
-                self.writer.apply(desired, existing, Mode::Write).await
+            .retry(desired, settled, async || match operation {
+                Operation::Replace(old, _) => self.writer.recreate(desired, old).await,
+                _ => self.writer.apply(desired, existing).await,
             })
             .await?;
         if member.is_untried {

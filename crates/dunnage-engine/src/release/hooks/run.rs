@@ -108,7 +108,7 @@ impl HookRunner<'_> {
                 client,
                 force_conflicts: true,
             }
-            .apply(&desired, None, Mode::Write)
+            .apply(&desired, None)
             .await?;
             Ok(Object::new(reply.body))
         };

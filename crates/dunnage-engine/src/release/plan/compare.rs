@@ -131,6 +131,7 @@ impl<'a> Baseline<'a> {
 
         // Namespaces go first, since what is in a new one cannot be asked about.
         let mut planner = self.object_planner(&gate, &redactor, namespace);
+        planner.members = &members;
         let mut plans = BTreeMap::new();
         let (namespaces, rest): (Vec<usize>, Vec<usize>) =
             (0..members.len()).partition(|&index| kinds::is_namespace(&members[index].id));
@@ -200,6 +201,7 @@ impl<'a> Baseline<'a> {
         ObjectPlanner {
             release: self.release,
             options: self.options,
+            members: &[],
             inventory: self
                 .inventory()
                 .iter()

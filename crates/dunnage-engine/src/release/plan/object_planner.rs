@@ -13,6 +13,7 @@ use crate::object::deletion::{Gate, Purpose, RetainReason};
 use crate::object::desired::DesiredObject;
 use crate::object::diff::{FieldChange, diff};
 use crate::object::job::JobRun;
+use crate::object::scale::Companions;
 use crate::object::write::{Existing, Failure, TRIES, Writer, body_for};
 use crate::object::{fields, refusal};
 use crate::release::handle::Release;
@@ -24,6 +25,7 @@ use crate::sensitive::Redactor;
 pub(super) struct ObjectPlanner<'a> {
     pub release: &'a Release,
     pub options: &'a Options,
+    pub members: &'a [DesiredObject],
     pub inventory: HashMap<ObjectId, &'a Entry>,
     pub gate: &'a Gate<'a>,
     pub redactor: &'a Redactor,
@@ -226,10 +228,7 @@ impl ObjectPlanner<'_> {
                 );
             }
         };
-        let existing = Existing {
-            object: live,
-            is_adopted,
-        };
+        let mut existing = Existing::new(live, is_adopted);
         let live = &existing.object;
         if fields::is_settled(
             &body_for(desired, Some(&existing)),
@@ -238,6 +237,14 @@ impl ObjectPlanner<'_> {
         ) {
             return fresh(ObjectPlan::new(Operation::Keep(existing.object)));
         }
+        let companions = Companions::Release {
+            members: self.members,
+            was_member: &|id| self.inventory.contains_key(id),
+        };
+        existing
+            .spare_replicas(&self.release.client, desired, companions)
+            .await?;
+        let live = &existing.object;
         let policy = self.options.replace_policy(&desired.id);
         let reply = match self.dry_run(desired, Some(&existing)).await? {
             Ok(reply) => reply,

@@ -240,10 +240,7 @@ impl Planner<'_> {
         {
             // A hook overwrites a member of the same name.
             if let Operation::Keep(live) = &member.operation {
-                member.operation = Operation::Claim(Existing {
-                    object: live.clone(),
-                    is_adopted: false,
-                });
+                member.operation = Operation::Claim(Existing::new(live.clone(), false));
             }
         }
         if pre != HookEvent::PreDelete {

@@ -1,0 +1,124 @@
+//! A live object that is to be updated, and what is sent for it.
+
+use dunnage_cluster::{Client, Error, Request};
+use dunnage_manifest::Object;
+use dunnage_syntax::Node;
+
+use crate::object::desired::DesiredObject;
+use crate::object::fields::{self, Handover, Owner, SetPath};
+use crate::object::scale::{self, Companions};
+
+/// An object that is already on the cluster.
+#[derive(Clone)]
+pub(crate) struct Existing {
+    pub object: Object,
+    pub is_adopted: bool,
+    pub(super) handover: Handover,
+}
+
+impl Existing {
+    pub(crate) fn new(object: Object, is_adopted: bool) -> Existing {
+        Existing {
+            object,
+            is_adopted,
+            handover: Handover::default(),
+        }
+    }
+
+    /// Has the update leave to an autoscaler a count of replicas that the manifest drops. It asks the cluster only
+    /// when there is such a count.
+    pub(crate) async fn spare_replicas(
+        &mut self,
+        client: &Client,
+        desired: &DesiredObject,
+        companions: Companions<'_>,
+    ) -> Result<(), Error> {
+        let sent = DesiredObject {
+            object: self.unignored(desired),
+            ..desired.clone()
+        };
+        let owner = self.owner(desired);
+        self.handover.autoscaled =
+            scale::autoscaled_count(client, &sent, &self.object, owner, companions).await?;
+        Ok(())
+    }
+
+    pub(crate) fn owner<'a>(&self, desired: &'a DesiredObject) -> Owner<'a> {
+        Owner {
+            manager: &desired.manager,
+            adopts: self.is_adopted,
+        }
+    }
+
+    /// What an apply would leave, as far as that can be known without the server.
+    pub(crate) fn predict(&self, desired: &DesiredObject) -> Object {
+        let mut live = self.object.clone();
+        if let Some(entries) = self.taken_over(desired) {
+            live.root.set_at(&["metadata", "managedFields"], entries);
+        }
+        fields::predict(&live, &body_for(desired, Some(self)), self.owner(desired))
+    }
+
+    /// The same object, as it was read later.
+    pub(super) fn reread(&self, object: Object) -> Existing {
+        Existing {
+            object,
+            ..self.clone()
+        }
+    }
+
+    pub(super) fn taken_over(&self, desired: &DesiredObject) -> Option<Node> {
+        fields::taken_over(
+            &self.object,
+            &self.unignored(desired),
+            self.owner(desired),
+            &self.handover,
+        )
+    }
+
+    fn unignored(&self, desired: &DesiredObject) -> Object {
+        fields::leave_to_others(
+            &desired.object,
+            &self.object,
+            &desired.ignored,
+            self.owner(desired),
+        )
+    }
+
+    /// A dry run of the update as one patch. Unlike that of an apply, it shows what is left after the take-over.
+    pub(super) fn trial(&self, desired: &DesiredObject) -> Request {
+        let patch = fields::merge_patch(&self.object.root, &self.predict(desired).root);
+        desired
+            .resource
+            .merge(&desired.id, &patch, &desired.manager)
+            .dry_run()
+    }
+
+    /// Gives the count of replicas that the manifest leaves to others, and that a replacement must start with.
+    pub(super) fn inherited_count(&self, desired: &DesiredObject) -> Option<(SetPath, Node)> {
+        let usual = scale::is_scalable(&self.object).then(|| SetPath::of(&scale::REPLICAS));
+        let path = self.handover.autoscaled.clone().or(usual)?;
+        let is_omitted = desired
+            .object
+            .root
+            .at(&path.fields())
+            .is_none_or(Node::is_null);
+        let count = self.predict(desired).root.at(&path.fields())?.clone();
+        (is_omitted && count.as_int()? > 1).then_some((path, count))
+    }
+}
+
+/// What is sent for an object, given what is there.
+pub(crate) fn body_for(desired: &DesiredObject, existing: Option<&Existing>) -> Object {
+    let Some(existing) = existing else {
+        return desired.object.clone();
+    };
+    let (live, owner) = (&existing.object, existing.owner(desired));
+    let mut body = existing.unignored(desired);
+    if let Some(count) = &existing.handover.autoscaled {
+        body.root.remove_at(&count.fields());
+    }
+    fields::leave_filled_nulls(&mut body, live, owner);
+    fields::leave_enforced_selectors(&mut body, live);
+    body
+}
