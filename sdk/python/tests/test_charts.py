@@ -93,7 +93,9 @@ def test_what_a_chart_makes_of_a_looked_up_secret_is_secret(stack: Stack) -> Non
     (stack.folder / "chart" / "templates" / "found.yaml").write_text(
         f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: found}}\ndata:\n  url: db://{{{{ {found} }}}}@db\n"
     )
-    stack.write('k8s.helm.v4.Chart("shop", chart="chart", values={"greeting": "hi", "token": "plain"})')
+    stack.write("""
+        k8s.helm.v4.Chart("shop", chart="chart", values={"greeting": "hi", "token": "plain"})
+    """)
     shown = stack.run("up", "--yes", "--diff")
     assert stack.live("cm", "found")["data"]["url"] == "db://MARKER-TWO@db"
     assert "MARKER-TWO" not in shown + stack.state_file.read_text()
