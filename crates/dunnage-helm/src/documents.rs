@@ -182,9 +182,16 @@ fn parse_file(
         {
             sources.conceal(source.span().slice(range.clone()));
         }
-        errors += parsed.diagnostics.iter().filter(|it| it.is_error()).count();
-        let is_hopeless =
-            errors >= MOST_ERRORS || parsed.diagnostics.iter().any(|it| it.code == Code::Limit);
+        errors += parsed
+            .diagnostics
+            .iter()
+            .filter(|found| found.is_error())
+            .count();
+        let is_hopeless = errors >= MOST_ERRORS
+            || parsed
+                .diagnostics
+                .iter()
+                .any(|found| found.code == Code::Limit);
         diagnostics.extend(parsed.diagnostics);
         // A piece that is only comments still has its place in Helm's order.
         let comments = (parsed.documents.is_empty() && !piece.is_empty()).then_some(Node::NULL);

@@ -93,12 +93,12 @@ impl<'a> Instance<'a> {
         for listed in &self.dependencies {
             for (from, to) in &listed.imports {
                 let table = at_path(&own, &format!("{}.{from}", listed.used_as()))
-                    .filter(|it| it.as_dict().is_some());
+                    .filter(|value| value.as_dict().is_some());
                 let wrap = |inner: Value, key: &str| Dict::from_iter([(key, inner)]).into();
                 let placed =
                     table.map(|table| to.rsplit('.').filter(|_| to != ".").fold(table, wrap));
                 if let Some(table) = placed
-                    .map(|it| it.deep_copy(budget))
+                    .map(|value| value.deep_copy(budget))
                     .transpose()?
                     .as_ref()
                     .and_then(Value::as_dict)

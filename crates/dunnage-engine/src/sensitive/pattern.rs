@@ -38,7 +38,8 @@ impl Pattern {
         }
     }
 
-    /// Picks what a record keeps of these texts. If they do not all fit, it keeps the shortest, which are the likeliest to be passwords.
+    /// Picks what a record keeps of these texts. If they do not all fit, it keeps the shortest, which are the
+    /// likeliest to be passwords.
     pub(crate) fn to_store(texts: &BTreeSet<String>) -> BTreeSet<Pattern> {
         let mut patterns: Vec<Pattern> = texts.iter().map(|text| Pattern::new(text)).collect();
         patterns.sort_by_key(|pattern| pattern.length);

@@ -50,7 +50,7 @@ impl Chart {
     ) -> Result<()> {
         let missing: Vec<_> = self
             .missing()
-            .filter(|it| !it.repository.is_empty())
+            .filter(|dependency| !dependency.repository.is_empty())
             .cloned()
             .collect();
         for dependency in missing {

@@ -63,8 +63,9 @@ impl Metadata {
         );
         fields.set(
             "Deprecated",
-            field(&root, "Deprecated")
-                .map_or(false.into(), |it| Value::from_node(it, Numbers::AllFloat)),
+            field(&root, "Deprecated").map_or(false.into(), |node| {
+                Value::from_node(node, Numbers::AllFloat)
+            }),
         );
         fields.set("Annotations", annotations(&root)?);
         let required = requirements.map(Dependency::all_in).transpose()?.flatten();
@@ -161,8 +162,9 @@ impl Dependency {
 
     fn read(node: &Node) -> Result<Dependency> {
         expect_map(node, "a dependency")?;
-        let named =
-            |node: &Node, name| field(node, name).map_or(Ok(String::new()), |it| string(it, name));
+        let named = |node: &Node, name| {
+            field(node, name).map_or(Ok(String::new()), |node| string(node, name))
+        };
         let import = |item: &Node| match item.as_str() {
             Some(export) => Ok((format!("exports.{export}"), ".".into())),
             None => Ok((named(item, "child")?, named(item, "parent")?)),
@@ -262,7 +264,7 @@ fn string(node: &Node, name: &str) -> Result<String> {
         .ok_or_else(|| mistyped(node, &format!("this value of `{name}`"), "a string"))?;
     Ok(text
         .chars()
-        .map(|it| if it.is_whitespace() { ' ' } else { it })
+        .map(|letter| if letter.is_whitespace() { ' ' } else { letter })
         .filter(|&it| is_printable(it))
         .collect())
 }

@@ -159,9 +159,11 @@ pub(crate) fn capabilities(
         given.sort_unstable();
         given.dedup();
     }
-    let defaults = defaults
-        .iter()
-        .flat_map(|(group, versions)| versions.split(' ').map(move |it| [group, it].concat()));
+    let defaults = defaults.iter().flat_map(|(group, versions)| {
+        versions
+            .split(' ')
+            .map(move |version| [group, version].concat())
+    });
     let known = List::typed(
         &VERSION_SET,
         defaults.chain(given).map(Value::from).collect(),

@@ -107,7 +107,7 @@ fn hand_down_globals(parent: &Dict, child: &Dict) {
         let present = own.get(&*key);
         if present
             .as_ref()
-            .is_some_and(|it| it.as_dict().is_some() != entry.value.as_dict().is_some())
+            .is_some_and(|value| value.as_dict().is_some() != entry.value.as_dict().is_some())
         {
             continue;
         }

@@ -95,7 +95,7 @@ pub(crate) fn read_into(
     if let Some(error) = parsed
         .diagnostics
         .iter()
-        .find(|it| it.is_error())
+        .find(|found| found.is_error())
         .cloned()
         .or(not_a_map)
     {
@@ -115,7 +115,7 @@ fn overlay(target: &Dict, given: &Dict) {
         match target
             .get(&*key)
             .as_ref()
-            .and_then(|it| it.as_dict())
+            .and_then(|value| value.as_dict())
             .zip(entry.value.as_dict())
         {
             Some((ours, theirs)) => overlay(ours, theirs),

@@ -90,7 +90,7 @@ fn hexadecimal(size: f64, precision: Option<usize>) -> String {
 /// Returns whether the verb suits a float.
 pub(super) fn float(number: f64, spec: Spec, out: &mut Vec<u8>) -> bool {
     // Past this a float's digits are all zeros, and Rust's formatter has a limit of its own.
-    let (size, precision) = (number.abs(), spec.precision.map(|it| it.min(2000)));
+    let (size, precision) = (number.abs(), spec.precision.map(|places| places.min(2000)));
     let mut digits = match spec.verb.to_ascii_lowercase() {
         'b' | 'e' | 'f' | 'g' | 'v' | 'x' if number.is_nan() => "NaN".into(),
         'b' | 'e' | 'f' | 'g' | 'v' | 'x' if number.is_infinite() => "Inf".into(),
@@ -102,9 +102,10 @@ pub(super) fn float(number: f64, spec: Spec, out: &mut Vec<u8>) -> bool {
         'x' => hexadecimal(size, precision),
         'f' => format!("{size:.*}", precision.unwrap_or(6)),
         'e' => with_long_exponent(&format!("{size:.*e}", precision.unwrap_or(6))),
-        'g' | 'v' if spec.verb != 'V' => {
-            precision.map_or_else(|| shortest_float(size), |it| significant(size, it.max(1)))
-        }
+        'g' | 'v' if spec.verb != 'V' => precision.map_or_else(
+            || shortest_float(size),
+            |places| significant(size, places.max(1)),
+        ),
         _ => return false,
     };
     if spec.verb.is_ascii_uppercase() {

@@ -195,7 +195,10 @@ fn sign_by(
     authority_key: &str,
 ) -> Result<Vec<u8>> {
     let members = |der: &[u8]| {
-        yasna::parse_der(der, |it| it.collect_sequence_of(|it| it.read_der())).map_err(not_signed)
+        yasna::parse_der(der, |reader| {
+            reader.collect_sequence_of(|reader| reader.read_der())
+        })
+        .map_err(not_signed)
     };
     let issuer = issuer(authority, authority_key)?;
     let ours = members(params.signed_by(key, &issuer).map_err(not_signed)?.der())?;
@@ -213,8 +216,8 @@ fn sign_by(
         return Err(not_signed("no subject"));
     };
     name.clone_from(subject);
-    let body = yasna::construct_der(|it| {
-        it.write_sequence(|it| fields.iter().for_each(|der| it.next().write_der(der)))
+    let body = yasna::construct_der(|writer| {
+        writer.write_sequence(|writer| fields.iter().for_each(|der| writer.next().write_der(der)))
     });
     let signature = issuer.key().sign(&body).map_err(not_signed)?;
     Ok(yasna::construct_der(|writer| {
@@ -248,7 +251,7 @@ fn parameters(args: Args, role: Role, life: i64) -> Result<CertificateParams> {
     let moment = |second: i64| {
         time::OffsetDateTime::from_unix_timestamp(second)
             .ok()
-            .filter(|it| it.year() >= 0)
+            .filter(|moment| moment.year() >= 0)
     };
     let Some(validity) = moment(now).zip(moment(now.saturating_add(life))) else {
         fail!("the validity is too long")

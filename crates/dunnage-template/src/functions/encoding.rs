@@ -107,11 +107,11 @@ fn base64_fault(text: &[u8]) -> usize {
 fn escape_with(engine: &mut Engine, args: Args, escape: fn(&[u8]) -> Vec<u8>) -> Result<Value> {
     let shown: Vec<Value> = args
         .iter()
-        .map(|it| {
-            if it.is_nil() {
+        .map(|value| {
+            if value.is_nil() {
                 "<no value>".into()
             } else {
-                it.clone()
+                value.clone()
             }
         })
         .collect();

@@ -109,9 +109,9 @@ fn traditional(pkcs8: &[u8]) -> String {
     let parts = yasna::parse_der(pkcs8, |reader| {
         reader.read_sequence(|fields| {
             fields.next().read_u8()?;
-            let algorithm = fields
-                .next()
-                .read_sequence(|it| Ok((it.next().read_oid()?, it.next().read_null()?).0))?;
+            let algorithm = fields.next().read_sequence(|reader| {
+                Ok((reader.next().read_oid()?, reader.next().read_null()?).0)
+            })?;
             Ok((algorithm, fields.next().read_bytes()?))
         })
     });

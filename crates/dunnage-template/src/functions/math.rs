@@ -115,7 +115,7 @@ pub(super) fn to_int(value: &Value) -> i64 {
             let whole = text
                 .rsplit_once('.')
                 .filter(|(_, fraction)| is_zeros(fraction))
-                .map_or(&*text, |it| it.0);
+                .map_or(&*text, |parts| parts.0);
             parse_int(whole).unwrap_or(0)
         }
         _ => 0,
@@ -174,15 +174,16 @@ fn fold_decimals(
         });
     }
     Ok(result
-        .and_then(|it| it.to_scientific_notation().parse().ok())
+        .and_then(|number| number.to_scientific_notation().parse().ok())
         .unwrap_or(0.0)
         .into())
 }
 
 fn steps(start: i64, stop: i64, step: i64, budget: &Budget) -> Result<Value> {
     let distance = (i128::from(stop) - i128::from(start)) * i128::from(step.signum());
-    let count =
-        u128::try_from(distance).map_or(0, |it| it.div_ceil(step.unsigned_abs().max(1).into()));
+    let count = u128::try_from(distance).map_or(0, |distance| {
+        distance.div_ceil(step.unsigned_abs().max(1).into())
+    });
     let count = usize::try_from(count).unwrap_or(usize::MAX);
     budget.room_for_items(count)?;
     let numbers =

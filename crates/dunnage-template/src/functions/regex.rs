@@ -167,7 +167,7 @@ fn expand(groups: &Captures, mut replacement: &str, out: &mut String) {
             .filter(|_| name == "0" || !name.starts_with('0'));
         *out += number
             .map_or_else(|| groups.name(name), |number| groups.get(number))
-            .map_or("", |it| it.as_str());
+            .map_or("", |group| group.as_str());
         replacement = after;
     }
     *out += replacement;

@@ -61,18 +61,22 @@ static METHODS: [Function; 16] = [
         Ok((version(args, 0) >= version(args, 1)).into())
     }),
     Function::new("IncMajor", &[], |_, args| {
-        Ok(next(args, |it| [it.major.wrapping_add(1), 0, 0]))
+        Ok(next(args, |version| [version.major.wrapping_add(1), 0, 0]))
     }),
     Function::new("IncMinor", &[], |_, args| {
-        Ok(next(args, |it| [it.major, it.minor.wrapping_add(1), 0]))
+        Ok(next(args, |version| {
+            [version.major, version.minor.wrapping_add(1), 0]
+        }))
     }),
     // A prerelease leads up to its own patch.
     Function::new("IncPatch", &[], |_, args| {
-        Ok(next(args, |it| {
+        Ok(next(args, |version| {
             [
-                it.major,
-                it.minor,
-                it.patch.wrapping_add(it.prerelease.is_empty().into()),
+                version.major,
+                version.minor,
+                version
+                    .patch
+                    .wrapping_add(version.prerelease.is_empty().into()),
             ]
         }))
     }),

@@ -267,7 +267,11 @@ fn wrap(mut text: &[u8], width: i64, separator: Option<&[u8]>, budget: &Budget) 
             },
         };
         out.extend_from_slice(&text[..end]);
-        out.extend_from_slice(separator.filter(|it| !it.is_empty()).unwrap_or(b"\n"));
+        out.extend_from_slice(
+            separator
+                .filter(|separator| !separator.is_empty())
+                .unwrap_or(b"\n"),
+        );
         budget.room_for_text(out.len())?;
         text = &text[end + gap..];
     }

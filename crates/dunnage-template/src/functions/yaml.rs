@@ -50,10 +50,9 @@ fn read(engine: &mut Engine, args: Args) -> Result<Result<Value, String>> {
             "error converting YAML to JSON: {}",
             error.message
         ))),
-        None => Ok(Ok(parsed
-            .documents
-            .first()
-            .map_or(Value::NIL, |it| Value::from_node(it, Numbers::AllFloat)))),
+        None => Ok(Ok(parsed.documents.first().map_or(Value::NIL, |root| {
+            Value::from_node(root, Numbers::AllFloat)
+        }))),
     }
 }
 

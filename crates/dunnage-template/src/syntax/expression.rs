@@ -310,7 +310,7 @@ impl<'a> Parser<'a> {
                 .to_str()
                 .ok()
                 .and_then(|text| text.parse::<char>().ok())
-                .map(|it| u32::from(it).into()),
+                .map(|letter| u32::from(letter).into()),
         };
         let code = code.ok_or_else(|| {
             self.error(start..self.at, "single quotes hold one character")

@@ -92,8 +92,12 @@ impl Value {
                         .fields
                         .iter()
                         .filter(|field| !field.json_name.is_empty());
-                    let entries = fields
-                        .map(|it| Ok((it.json_name, it.value.node_at(depth + 1, budget, size)?)));
+                    let entries = fields.map(|field| {
+                        Ok((
+                            field.json_name,
+                            field.value.node_at(depth + 1, budget, size)?,
+                        ))
+                    });
                     entries.collect::<Result<Map, Error>>()?.into()
                 }
             },
