@@ -66,7 +66,7 @@ impl From<Node> for Props {
     }
 }
 
-/// With each unknown spelt as the SDK spells it.
+/// Gives the tree with each unknown spelt as the SDK spells it.
 pub fn spell_unknowns(node: &Node) -> Node {
     if node.is_unknown() {
         UNKNOWN.into()

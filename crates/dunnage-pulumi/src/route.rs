@@ -25,9 +25,10 @@ pub async fn answer(provider: Rc<Provider>, request: Request) -> Response {
     macro_rules! for_resource {
         ($method:ident, $request:ident) => {
             call.to(async |provider, request: messages::$request| {
-                match steps::is_step(&request.urn) {
-                    true => steps::$method(provider, request).await,
-                    false => object::$method(provider, request).await,
+                if steps::is_step(&request.urn) {
+                    steps::$method(provider, request).await
+                } else {
+                    object::$method(provider, request).await
                 }
             })
             .await

@@ -32,7 +32,7 @@ fn default_mirror() -> Option<PathBuf> {
     Some(folder.join("plugins"))
 }
 
-/// In Go's words.
+/// Names the platform in Go's words.
 fn platform() -> String {
     let system = if env::consts::OS == "macos" {
         "darwin"

@@ -2,7 +2,7 @@
 
 use dunnage_syntax::Remedy;
 
-/// In the terms of a resource that is one object.
+/// Speaks in the terms of a resource that is one object.
 pub fn for_manifest(remedy: &Remedy) -> String {
     let text = match remedy {
         Remedy::ResolveConflict { .. } => {
@@ -19,7 +19,7 @@ pub fn for_manifest(remedy: &Remedy) -> String {
     text.into()
 }
 
-/// In the terms of a release, or of anything else that renders `sources`.
+/// Speaks in the terms of a release, or of anything else that renders `sources`.
 pub fn for_sources(remedy: &Remedy) -> String {
     let text = match remedy {
         Remedy::Adopt => "take it over with `adopt = true`, or give it another name",

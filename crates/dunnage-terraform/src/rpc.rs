@@ -1,7 +1,6 @@
 //! One function for each call of the protocol. They unpack, delegate and pack.
 
-use dunnage_syntax::Fallible;
-use dunnage_syntax::{Code, Diagnostic, FieldPath};
+use dunnage_syntax::{Code, Diagnostic, Fallible, FieldPath};
 
 use crate::cty::Value;
 use crate::functions;

@@ -46,7 +46,7 @@ struct Index<'a> {
     webhooks: Vec<usize>,
     /// The accounts, roles and configuration that are ready as soon as they exist, by name.
     support: HashMap<&'a str, Vec<usize>>,
-    /// By an account's namespace and name.
+    /// They are keyed by an account's namespace and name.
     bindings: HashMap<(&'a str, &'a str), Vec<usize>>,
     /// The workloads whose accounts have rights to an API group.
     controllers: HashMap<&'a str, Vec<usize>>,

@@ -17,7 +17,7 @@ static BUILT_IN: LazyLock<Arc<Catalog>> = LazyLock::new(|| Arc::new(Catalog::emb
 pub struct Catalogs {
     /// The run's own CRDs, by group and kind.
     declared: std::sync::Mutex<HashMap<(String, String), Declared>>,
-    /// By API version and kind.
+    /// They are keyed by API version and kind.
     served: Mutex<HashMap<(String, String), Arc<Catalog>>>,
 }
 

@@ -53,15 +53,16 @@ pub async fn render(
             .items_at(&["values"])
             .iter()
             .any(Node::is_unknown);
-    let render = match lacks_chart {
-        true => Render {
+    let render = if lacks_chart {
+        Render {
             gap: Some("the chart or its values are not known yet".into()),
             ..Render::default()
-        },
-        false => outcome.await.unwrap_or_else(|error| Render {
+        }
+    } else {
+        outcome.await.unwrap_or_else(|error| Render {
             diagnostics: vec![error],
             ..Render::default()
-        }),
+        })
     };
     Render {
         is_chart: true,

@@ -18,15 +18,13 @@ use crate::rendered::{Render, TYPE_FIELDS};
 /// The request has a `chart`, or any of `files`, `directory`, `texts` and `objects`.
 pub async fn render(provider: &Provider, request: &Node) -> Result<Value, String> {
     let place = request.str_at(&["place"]).map(String::from);
-    let cluster = match provider.is_configured() {
-        false => None,
-        true if is_set(request, "preview") => provider.cluster_if_reachable().await,
-        true => Some(
-            provider
-                .cluster()
-                .await
-                .map_err(|error| provider.reporter("", Vec::new()).describe(&[error]))?,
-        ),
+    let cluster = if !provider.is_configured() {
+        None
+    } else if is_set(request, "preview") {
+        provider.cluster_if_reachable().await
+    } else {
+        let describe = |error| provider.reporter("", Vec::new()).describe(&[error]);
+        Some(provider.cluster().await.map_err(describe)?)
     };
     let default_namespace = match (&cluster, request.str_at(&["assumedNamespace"])) {
         (None, Some(assumed)) if provider.config().namespace.is_none() => assumed.to_owned(),

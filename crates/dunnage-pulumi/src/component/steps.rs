@@ -153,9 +153,10 @@ async fn take(
         observer: &observer,
     };
     let step = async {
-        match is_first(urn) {
-            true => rollout.begin(&cluster, owner, waiting).await,
-            false => rollout.finish(&cluster, owner, waiting).await,
+        if is_first(urn) {
+            rollout.begin(&cluster, owner, waiting).await
+        } else {
+            rollout.finish(&cluster, owner, waiting).await
         }
     };
     provider
@@ -206,9 +207,10 @@ pub async fn delete(provider: &Provider, request: DeleteRequest) -> Answer<()> {
         observer: &observer,
     };
     let step = async {
-        match is_first(&request.urn) {
-            true => uninstall.finish(&cluster, waiting).await,
-            false => uninstall.begin(&cluster, waiting).await,
+        if is_first(&request.urn) {
+            uninstall.finish(&cluster, waiting).await
+        } else {
+            uninstall.begin(&cluster, waiting).await
         }
     };
     Ok(provider

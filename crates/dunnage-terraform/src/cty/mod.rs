@@ -21,7 +21,7 @@ pub enum Value {
     Bool(bool),
     Number(Number),
     String(String),
-    /// With the type of its elements, as for a set and a map.
+    /// It has the type of its elements, as a set and a map do.
     List(Type, Vec<Value>),
     Set(Type, Vec<Value>),
     Map(Type, BTreeMap<String, Value>),

@@ -36,7 +36,7 @@ impl Type {
         )
     }
 
-    /// As the protocol spells it, such as `["list","string"]`.
+    /// Spells the type as the protocol does, such as `["list","string"]`.
     pub fn to_json(&self) -> Vec<u8> {
         dunnage_syntax::json::to_string(&self.spelling()).into_bytes()
     }

@@ -1,7 +1,6 @@
 //! Finds an object by its import id or its identity.
 
-use dunnage_syntax::Fallible;
-use dunnage_syntax::{Code, Diagnostic};
+use dunnage_syntax::{Code, Diagnostic, Fallible};
 
 use super::arguments::Arguments;
 use super::memo::{LastApplier, Memo};

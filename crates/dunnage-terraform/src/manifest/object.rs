@@ -58,13 +58,12 @@ pub fn shown(
     {
         root.remove_at(&LAST_APPLIED[..2]);
     }
-    memo.write_only
-        .iter()
-        .for_each(|outline| outline.remove(&mut root));
-    arguments
-        .hidden(live)
-        .iter()
-        .for_each(|pattern| pattern.remove(&mut root));
+    if let Some(outline) = &memo.write_only {
+        outline.remove(&mut root);
+    }
+    for pattern in arguments.hidden(live) {
+        pattern.remove(&mut root);
+    }
     let whole = Value::from_node(&root);
     let kept = LASTING_METADATA
         .into_iter()

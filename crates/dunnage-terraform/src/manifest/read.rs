@@ -107,9 +107,9 @@ async fn drift(
 ) -> Fallible<(Node, Node)> {
     let mut sent = catalog.coerced(&unmasked(&arguments.written, live));
     // The write-only values are not at hand, so the live ones stand in for them.
-    memo.write_only
-        .iter()
-        .for_each(|outline| write_only::merge(&mut sent.root, &outline.extract(&live.root)));
+    if let Some(outline) = &memo.write_only {
+        write_only::merge(&mut sent.root, &outline.extract(&live.root));
+    }
     let mut before = sent.root.clone();
     let manifest = arguments.to_manifest(sent, cluster, Some(live.namespace()), false);
     let mut after = standalone::drift(cluster, &manifest, live).await?;

@@ -33,11 +33,11 @@ fn merges_by_name(base: &Node, extra: &Node) -> bool {
 }
 
 pub fn merge(base: &mut Node, extra: &Node) {
-    if base.as_map().is_some() && extra.as_map().is_some() {
+    if extra.as_map().is_some()
+        && let Some(map) = base.as_map_mut()
+    {
         for (key, value) in extra.entries().iter().filter(|(_, value)| !value.is_null()) {
-            base.as_map_mut()
-                .into_iter()
-                .for_each(|map| merge(map.get_or_insert(key.clone()), value));
+            merge(map.get_or_insert(key.clone()), value);
         }
     } else if merges_by_name(base, extra) {
         let Some(items) = base.as_list_mut() else {
@@ -90,7 +90,7 @@ pub fn overlap(base: &Node, extra: &Node, path: FieldPath) -> Option<FieldPath> 
 }
 
 impl Outline {
-    /// In terms of the live object, where a Secret's `stringData` has become `data`.
+    /// The outline is in terms of the live object, where a Secret's `stringData` has become `data`.
     pub fn of(base: &Node, extra: &Node) -> Option<Outline> {
         let Outline::Fields(mut fields) = Outline::within(base, extra) else {
             return None;
@@ -157,20 +157,25 @@ impl Outline {
 
     pub fn remove(&self, node: &mut Node) {
         let keeps = |outline: Option<&Outline>, child: &mut Node| {
-            outline
-                .into_iter()
-                .for_each(|outline| outline.remove(child));
+            if let Some(outline) = outline {
+                outline.remove(child);
+            }
             outline != Some(&Outline::Whole)
         };
         match self {
             Outline::Whole => {}
-            Outline::Fields(fields) => node
-                .as_map_mut()
-                .into_iter()
-                .for_each(|map| map.retain(|key, value| keeps(fields.get(&*key.name), value))),
-            Outline::Items(items) => node.as_list_mut().into_iter().for_each(|list| {
-                list.retain_mut(|item| keeps(name_of(item).and_then(|name| items.get(name)), item))
-            }),
+            Outline::Fields(fields) => {
+                if let Some(map) = node.as_map_mut() {
+                    map.retain(|key, value| keeps(fields.get(&*key.name), value));
+                }
+            }
+            Outline::Items(items) => {
+                if let Some(list) = node.as_list_mut() {
+                    list.retain_mut(|item| {
+                        keeps(name_of(item).and_then(|name| items.get(name)), item)
+                    });
+                }
+            }
         }
     }
 }

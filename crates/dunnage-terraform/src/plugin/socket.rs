@@ -9,7 +9,7 @@ use tokio::net::UnixListener as Listener;
 
 pub struct Socket {
     pub listener: Listener,
-    /// As the handshake line spells it.
+    /// The handshake line spells it this way.
     pub address: String,
     #[cfg(unix)]
     _folder: tempfile::TempDir,

@@ -5,8 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use dunnage_engine::cluster::{Client, Cluster};
 use dunnage_engine::standalone::Catalogs;
-use dunnage_syntax::Fallible;
-use dunnage_syntax::{Code, Diagnostic, Node, Remedy, Sources};
+use dunnage_syntax::{Code, Diagnostic, Fallible, Node, Remedy, Sources};
 
 use tokio::sync::{OnceCell, SetOnce};
 

@@ -5,8 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use dunnage_engine::cluster::Cluster;
 use dunnage_engine::event::Event;
 use dunnage_engine::release::{self, ApplyOptions, Goal, Plan, Release, WaitOptions};
-use dunnage_syntax::Fallible;
-use dunnage_syntax::{Code, Diagnostic};
+use dunnage_syntax::{Code, Diagnostic, Fallible};
 
 use super::arguments::{Arguments, apply_options};
 use super::disclosure::{Undisclosed, conceal_blamed};

@@ -2,8 +2,7 @@
 
 use dunnage_engine::cluster::{Cluster, Remembered};
 use dunnage_engine::release::{self, Release, State, Summary};
-use dunnage_syntax::Fallible;
-use dunnage_syntax::{Code, Diagnostic};
+use dunnage_syntax::{Code, Diagnostic, Fallible};
 use serde::{Deserialize, Serialize};
 
 use super::arguments::{Arguments, schema};
