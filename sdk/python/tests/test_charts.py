@@ -1,6 +1,7 @@
 """Charts: their hooks, their generated values, and their secret and unknown inputs."""
 
 import base64
+import json
 
 from harness import Stack
 
@@ -71,10 +72,12 @@ def test_a_preview_with_unknown_inputs_shows_no_delete(bare_stack: Stack) -> Non
         namespace = perhaps_unknown("namespace", home.metadata.name)
         chart = Chart("shop", LocalChartOpts("chart", namespace=namespace, values=values), opts)
         k8s.yaml.v2.ConfigGroup("app", yaml=perhaps_unknown("text", Path("app.yaml").read_text()), opts=opts)
+        k8s.kustomize.v2.Directory("built", directory="overlay", opts=opts)
         pulumi.export("extra", chart.get_resource("v1/ConfigMap", "extra", NS).metadata.name)
     """)
     first = stack.preview(UNKNOWN="kubeconfig scalar")
     assert first >= {f"create Deployment {stack.namespace}/shop", "create Service app:default/web"}
+    assert "create ConfigMap built:default/built-settings" in first
     assert "loopback" not in stack.last_preview
     stack.up()
     assert stack.outputs() == {"extra": "extra"}
@@ -99,3 +102,20 @@ def test_what_a_chart_makes_of_a_looked_up_secret_is_secret(stack: Stack) -> Non
     shown = stack.run("up", "--yes", "--diff")
     assert stack.live("cm", "found")["data"]["url"] == "db://MARKER-TWO@db"
     assert "MARKER-TWO" not in shown + stack.state_file.read_text()
+
+
+def test_a_hook_that_holds_data_or_is_anothers_is_never_cleared_away(stack: Stack) -> None:
+    claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    for name, kind, rest in (
+        ("data", "PersistentVolumeClaim", {"spec": claim}),
+        ("ours", "ConfigMap", {}),
+        ("theirs", "ConfigMap", {}),
+    ):
+        metadata = {"name": name, "annotations": {"helm.sh/hook": "pre-install"}}
+        manifest = {"apiVersion": "v1", "kind": kind, "metadata": metadata, **rest}
+        (stack.folder / "plain-chart" / "templates" / f"{name}.yaml").write_text(json.dumps(manifest))
+    stack.write('\nk8s.helm.v3.Chart("plain", k8s.helm.v3.LocalChartOpts("plain-chart", namespace=NS))')
+    stack.up()
+    stack.kubectl("annotate", "configmap", "theirs", "--overwrite", "dunnage/hook-of=another")
+    assert "it may hold data" in stack.destroy()
+    assert (stack.names("pvc"), stack.names("configmap")) == ({"data"}, {"theirs"})

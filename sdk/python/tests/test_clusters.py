@@ -79,9 +79,10 @@ def test_a_stack_moves_from_pulumi_kubernetes_with_nothing_deleted(stack: Stack)
     """)
     listing = ("get", "configmap,service,deployment,job,serviceaccount", "-ojsonpath={.items[*].metadata.uid}")
     before = stack.kubectl(*listing)
-    # The chart draws its password for the last time, as it did at each update before.
-    assert stack.preview() == {f"update Secret {home}/shop-login"}
+    password = stack.live("secret", "shop-login")["data"]
+    assert stack.preview() == set()
     stack.up()
+    assert stack.live("secret", "shop-login")["data"] == password
     assert stack.kubectl(*listing) == before
     assert not [resource for resource in stack.resources() if "kubernetes:" in resource["urn"]]
     assert set(hooks_run(stack).values()) == {"1"}

@@ -246,8 +246,8 @@ def test_a_replacement_takes_no_claims_along(stack: Stack) -> None:
             }
 
         k8s.apps.v1.StatefulSet("auto", spec=stateful_set("auto"))
-        objs = [{"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"name": "db"}, "spec": stateful_set("db")}]
-        k8s.yaml.v2.ConfigGroup("group", objs=[] if "DROPPED" in os.environ else objs)
+        db = {"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"name": "db"}, "spec": stateful_set("db")}
+        k8s.yaml.v2.ConfigGroup("group", objs=[] if "DROPPED" in os.environ else [db])
     """)
 
     def uids(kind: str) -> set[str]:
