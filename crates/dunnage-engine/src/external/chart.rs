@@ -5,11 +5,12 @@ use dunnage_render::{ApiVersions, Item, ReleaseContext, Rendered};
 use dunnage_syntax::{Diagnostic, has_errors};
 use jiff::Timestamp;
 
+use super::fingerprint::fingerprint;
 use super::step::{keeper, load};
 use crate::cluster::{Cluster, ClusterView};
-use crate::object::job::digest;
+use crate::object::digest::digest;
 use crate::release::revision::{Finding, Revision};
-use crate::release::store::Record;
+use crate::release::store::{ChartState, Fingerprint, Record};
 use crate::release::{Release, State};
 
 /// A chart's release, as it is about to be. Rendering blocks, so it belongs on a thread of its own.
@@ -19,6 +20,7 @@ pub struct ChartRelease {
     pub(super) revision: Revision,
     /// This covers all that the revision rendered.
     pub(super) digest: String,
+    pub(super) fingerprint: Fingerprint,
     recorded: Option<Record>,
     view: Option<ClusterView>,
 }
@@ -61,6 +63,7 @@ impl ChartRelease {
             namespace: namespace.into(),
             revision,
             digest: String::new(),
+            fingerprint: Fingerprint::default(),
             recorded,
             view,
         }
@@ -72,14 +75,11 @@ impl ChartRelease {
         capabilities: &Capabilities,
         render: impl Fn(&ReleaseContext) -> Rendered,
     ) -> Rendered {
-        let digest_of = |rendered: &Rendered| digest(rendered.items.iter().map(Item::object));
         let mut rendered = render(&self.context(capabilities));
-        let recorded = self
-            .recorded
-            .as_ref()
-            .and_then(|record| record.chart.as_ref());
-        let is_same = recorded.is_some_and(|chart| chart.hooks_digest == digest_of(&rendered))
-            && !has_errors(&rendered.diagnostics);
+        self.note(&rendered);
+        let is_same = self.recorded_chart().is_some_and(|chart| {
+            chart.hooks_digest == self.digest || chart.rendered.as_ref() == Some(&self.fingerprint)
+        }) && !has_errors(&rendered.diagnostics);
         let finding = if is_same {
             Finding::Unchanged
         } else {
@@ -91,10 +91,35 @@ impl ChartRelease {
         {
             self.revision = next;
             rendered = render(&self.context(capabilities));
+            self.note(&rendered);
         }
         self.revision.generated = rendered.generated.clone();
-        self.digest = digest_of(&rendered);
         rendered
+    }
+
+    fn note(&mut self, rendered: &Rendered) {
+        let members = rendered
+            .items
+            .iter()
+            .filter(|item| item.as_hook().is_none());
+        let members: Vec<_> = members.map(|item| item.object().clone()).collect();
+        let hooks: Vec<_> = rendered
+            .items
+            .iter()
+            .filter_map(Item::as_hook)
+            .cloned()
+            .collect();
+        self.digest = digest(rendered.items.iter().map(Item::object));
+        self.fingerprint = fingerprint(
+            &members,
+            &hooks,
+            self.recorded_chart()
+                .and_then(|chart| chart.rendered.as_ref()),
+        );
+    }
+
+    pub(super) fn recorded_chart(&self) -> Option<&ChartState> {
+        self.recorded.as_ref()?.chart.as_ref()
     }
 
     /// What the chart sees.

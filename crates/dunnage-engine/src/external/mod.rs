@@ -2,6 +2,7 @@
 //! inventory. What is left for the engine is their order, and a chart's revision, generated values and hooks.
 
 mod chart;
+mod fingerprint;
 mod hook;
 mod order;
 mod rollout;

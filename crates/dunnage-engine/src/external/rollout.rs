@@ -11,15 +11,15 @@ use futures::{StreamExt, TryStreamExt, stream};
 use tokio::time::{Instant, sleep};
 
 use super::chart::ChartRelease;
+use super::fingerprint::fingerprint;
 use super::step::{RecordStep, Site, keeper, load};
 use crate::cluster::Cluster;
 use crate::kinds;
-use crate::object::job::digest;
 use crate::object::retry::RETRY_PAUSE;
 use crate::object::wait::Waiting;
 use crate::release::revision::hook_events;
-use crate::release::store::{ChartState, Ending, Entry, Record};
-use crate::release::{Release, State, hooks};
+use crate::release::store::{ChartState, Ending, Fingerprint, Record};
+use crate::release::{Release, State, hooks, remains};
 
 /// An install or an upgrade.
 pub struct Rollout {
@@ -35,22 +35,36 @@ pub struct Rollout {
 }
 
 impl Rollout {
-    /// The digest changes whenever a member or a hook does.
+    /// The digest changes whenever a member does, or a hook has something new to do.
     pub fn digest(&self) -> String {
-        let mut objects: Vec<Object> = self
-            .members
-            .iter()
-            .chain(self.hooks.iter().map(|hook| &hook.object))
-            .cloned()
-            .collect();
+        self.fingerprint().all
+    }
+
+    fn fingerprint(&self) -> Fingerprint {
         // Whether a custom kind has a namespace may come to light only after the first install.
-        for object in objects
-            .iter_mut()
-            .filter(|object| kinds::is_custom(object.api_version()))
-        {
-            object.root.remove_at(&["metadata", "namespace"]);
-        }
-        digest(&objects)
+        let comparable = |object: &Object| {
+            let mut object = object.clone();
+            if kinds::is_custom(object.api_version()) {
+                object.root.remove_at(&["metadata", "namespace"]);
+            }
+            object
+        };
+        let members: Vec<Object> = self.members.iter().map(comparable).collect();
+        let recorded = self
+            .release
+            .recorded_chart()
+            .and_then(|chart| chart.registered.as_ref());
+        fingerprint(&members, &self.hooks_with(comparable), recorded)
+    }
+
+    fn hooks_with(&self, change: impl Fn(&Object) -> Object) -> Vec<Hook> {
+        self.hooks
+            .iter()
+            .map(|hook| Hook {
+                object: change(&hook.object),
+                ..hook.clone()
+            })
+            .collect()
     }
 
     /// Whether anything would be lost without the record.
@@ -182,29 +196,19 @@ impl Rollout {
         let ChartRelease {
             revision, digest, ..
         } = &*self.release;
-        let placed: Vec<Hook> = self
-            .hooks
-            .iter()
-            .map(|hook| Hook {
-                object: self.placed(&hook.object),
-                ..hook.clone()
-            })
-            .collect();
+        let placed = self.hooks_with(|object| self.placed(object));
         let chart = ChartState {
             hooks_digest: digest.clone(),
+            rendered: Some(self.release.fingerprint.clone()),
+            registered: Some(self.fingerprint()),
             ..hooks::chart_state(placed.iter(), revision.generated.clone())
         };
-        let mut kept = old.map(|old| old.kept.clone()).unwrap_or_default();
-        for entry in self
+        let objects = self
             .members
             .iter()
-            .filter(|member| kinds::is_kept(member))
-            .map(|member| Entry::new(&self.placed(member), 0))
-        {
-            if !kept.contains(&entry) {
-                kept.push(entry);
-            }
-        }
+            .chain(self.hooks.iter().map(|hook| &hook.object));
+        let mut kept = old.map(|old| old.kept.clone()).unwrap_or_default();
+        remains::add_kept(&mut kept, objects, &self.default_namespace);
         Record {
             chart: Some(chart),
             kept,

@@ -44,7 +44,9 @@ pub(super) struct Site<'a> {
 
 /// Names the release that stands for a chart's record.
 pub(super) fn keeper(client: &Client, name: &str, namespace: &str) -> Result<Release, Diagnostic> {
-    Release::new(client.clone(), &format!("{PREFIX}{name}"), Some(namespace))
+    let mut keeper = Release::new(client.clone(), &format!("{PREFIX}{name}"), Some(namespace))?;
+    keeper.id.instance = name.into();
+    Ok(keeper)
 }
 
 /// A chart with no hooks and no generated values can do without its record, so its user need not read Secrets.

@@ -33,13 +33,12 @@ impl Uninstall<'_> {
     pub async fn finish(&self, cluster: &Cluster, waiting: Waiting<'_>) -> Fallible<()> {
         let keeper = keeper(cluster.client(), self.name, self.namespace)?;
         let rest = async |record: &Record| {
-            let data =
-                needing_generated_values(cluster, &keeper.id, self.name, record, &HashSet::new())
-                    .await?;
-            Ok(if data.is_some() {
-                Ending::store(record.destroyed(Vec::new()))
-            } else {
+            let remains =
+                needing_generated_values(cluster, &keeper.id, record, &HashSet::new()).await?;
+            Ok(if remains.is_empty() {
                 Ending::Delete
+            } else {
+                Ending::store(record.destroyed(Vec::new(), remains))
             })
         };
         self.take(cluster, HookEvent::PostDelete, rest, waiting)

@@ -2,15 +2,13 @@
 
 use std::time::Duration;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD_NO_PAD;
 use dunnage_cluster::{Client, Error, Resource};
 use dunnage_manifest::Object;
-use dunnage_syntax::{Map, Node, json};
+use dunnage_syntax::{Map, Node};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use tokio::time::sleep;
 
+use super::digest::digest;
 use super::readiness::{Readiness, ending};
 use crate::kinds;
 
@@ -53,14 +51,6 @@ impl JobRun {
                 Ok(Some(Readiness::Ready))
             )
     }
-}
-
-/// A digest of the objects' content.
-pub(crate) fn digest<'a>(objects: impl IntoIterator<Item = &'a Object>) -> String {
-    let hasher = objects.into_iter().fold(Sha256::new(), |hasher, object| {
-        hasher.chain_update(json::to_string(&object.root))
-    });
-    BASE64_STANDARD_NO_PAD.encode(hasher.finalize())
 }
 
 /// Gives a vanished object as it was at its end. The error says that it failed, or that nobody saw its end.

@@ -22,6 +22,8 @@ const LONGEST_NAME: usize = 253 - RECORD_PREFIX.len();
 pub(crate) struct ReleaseId {
     pub name: String,
     pub namespace: String,
+    /// Charts know the release by this name. It differs from `name` only for a Pulumi chart.
+    pub instance: String,
     pub apply_set: String,
 }
 
@@ -55,6 +57,7 @@ impl ReleaseId {
         let apply_set = format!("applyset-{}-v1", BASE64_URL_SAFE_NO_PAD.encode(digest));
         Ok(ReleaseId {
             name: name.into(),
+            instance: name.into(),
             namespace: namespace.into(),
             apply_set,
         })
@@ -95,14 +98,12 @@ pub(crate) fn other_owner<'a>(
     {
         return None;
     }
-    if let Some((name, namespace)) = helm_release(object) {
-        let is_namesake = us.is_some_and(|us| us.name == name && us.namespace == namespace);
-        return (!is_namesake).then_some(OtherOwner::Helm(name));
+    if let Some(apply_set) = object.annotation(HOOK_OF) {
+        return is_other(apply_set).then_some(OtherOwner::Hook(apply_set));
     }
-    object
-        .annotation(HOOK_OF)
-        .filter(|apply_set| is_other(apply_set))
-        .map(OtherOwner::Hook)
+    let (name, namespace) = helm_release(object)?;
+    let is_namesake = us.is_some_and(|us| us.instance == name && us.namespace == namespace);
+    (!is_namesake).then_some(OtherOwner::Helm(name))
 }
 
 /// The name and the namespace of the Helm release that the object is marked with.

@@ -5,6 +5,7 @@ pub mod condition;
 pub mod deletion;
 pub(crate) mod desired;
 pub mod diff;
+pub(crate) mod digest;
 mod emptied;
 pub mod fields;
 pub mod job;

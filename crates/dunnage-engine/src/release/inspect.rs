@@ -135,13 +135,10 @@ pub async fn loss(release: &Release) -> Result<Option<Loss>, Diagnostic> {
 /// Deletes the record, even a damaged one, and leaves every object as it is.
 pub async fn forget(release: &Release, waiting: Waiting<'_>) -> Result<(), Diagnostic> {
     forgettable(release, store::load_unlocked(release, waiting).await)?;
-    secret::delete(
-        &release.client,
-        &secret::get(release)
-            .await?
-            .ok_or_else(|| release.not_found())?,
-    )
-    .await
+    let record = secret::get(release)
+        .await?
+        .ok_or_else(|| release.not_found())?;
+    Ok(secret::delete(&release.client, &record).await?)
 }
 
 /// Pulumi no longer needs a record once it has destroyed the chart.

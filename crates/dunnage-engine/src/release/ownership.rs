@@ -17,6 +17,8 @@ pub(super) enum Ownership {
     Adoptable,
     /// It is another's, and serves as it is.
     Shared,
+    /// It is another release's hook, and holds nothing. Each release writes it in its turn, and deletes it only as its own.
+    Borrowed,
     /// It is another's, and nothing lets us write it.
     Foreign,
 }
@@ -67,7 +69,12 @@ pub(super) fn of_hook(release: &ReleaseId, live: &Object, inventory: Inventory) 
     match marks::other_owner(live, Some(release)) {
         Some(_) if is_holder => Ownership::Shared,
         Some(OtherOwner::Member(_) | OtherOwner::Helm(_)) => Ownership::Foreign,
+        Some(OtherOwner::Hook(_)) if id.group == kinds::RBAC || id.is("", "ServiceAccount") => {
+            Ownership::Borrowed
+        }
         Some(OtherOwner::Hook(_)) => Ownership::Adoptable,
+        // Writing the hook would undo the member, which is already there.
+        None if is_holder && inventory == Inventory::Lists => Ownership::Shared,
         None if is_ours || is_holder => Ownership::Ours,
         None => Ownership::Adoptable,
     }
@@ -104,7 +111,7 @@ pub(super) async fn not_ours(
 #[cfg(test)]
 mod tests {
     use super::Inventory::{Lacks, Lists};
-    use super::Ownership::{Adoptable, Foreign, Ours, Shared};
+    use super::Ownership::{Adoptable, Borrowed, Foreign, Ours, Shared};
     use super::*;
     use crate::testing::sample;
 
@@ -191,6 +198,14 @@ mod tests {
                 Lacks,
                 [Adoptable, Adoptable],
             ),
+            (
+                "another's binding",
+                "RoleBinding",
+                &hook_of("theirs"),
+                Lacks,
+                [Adoptable, Borrowed],
+            ),
+            ("our Namespace", "Namespace", &ours, Lists, [Ours, Shared]),
             (
                 "another's Namespace",
                 "Namespace",

@@ -137,7 +137,7 @@ pub(super) async fn prune(
 }
 
 impl Pruning {
-    fn spare_records_namespace(&mut self, release: &ReleaseId) {
+    pub(super) fn spare_records_namespace(&mut self, release: &ReleaseId) {
         let spared = self
             .removals
             .extract_if(.., |removal| removal.id == release.namespace_id());

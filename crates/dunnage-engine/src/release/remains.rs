@@ -12,24 +12,44 @@ use crate::kinds;
 use crate::object::cause::Cause;
 use crate::object::marks::{self, ReleaseId};
 
-/// Names something that may need the record's generated values once the objects in `going` are deleted.
+/// Adds those of the objects that are marked to be kept.
+pub(crate) fn add_kept<'a>(
+    kept: &mut Vec<Entry>,
+    objects: impl Iterator<Item = &'a Object>,
+    default_namespace: &str,
+) {
+    for object in objects.filter(|object| kinds::is_kept(object) && !object.name().is_empty()) {
+        let mut entry = Entry::new(object, 0);
+        if entry.namespace.is_empty() {
+            entry.namespace = default_namespace.into();
+        }
+        if !kept.contains(&entry) {
+            kept.push(entry);
+        }
+    }
+}
+
+/// Finds what may need the record's generated values once the objects in `going` are deleted. An entry with no name
+/// stands for the claims of a namespace that cannot be listed.
 ///
 /// StatefulSets, hooks and operators all make claims that are no members. So any claim in the release's namespaces
-/// counts, unless its marks say that it is another's. `instance` is the name that the chart knows the release by.
+/// counts, unless its marks say that it is another's.
 pub(crate) async fn needing_generated_values(
     cluster: &Cluster,
     release: &ReleaseId,
-    instance: &str,
     record: &Record,
     going: &HashSet<ObjectId>,
-) -> Result<Option<String>, Diagnostic> {
+) -> Result<Vec<Entry>, Diagnostic> {
+    let mut remains = Vec::new();
     if record.generated().is_empty() {
-        return Ok(None);
+        return Ok(remains);
     }
+    let stays =
+        |id: &ObjectId| !going.contains(id) && !going.contains(&kinds::namespace_id(&id.namespace));
     for entry in record
         .kept
         .iter()
-        .filter(|entry| !going.contains(&entry.id()))
+        .filter(|entry| !entry.name.is_empty() && stays(&entry.id()))
     {
         let found = cluster
             .get(
@@ -43,48 +63,69 @@ pub(crate) async fn needing_generated_values(
         if found.map_or(true, |found| {
             found.is_some_and(|live| !kinds::is_terminating(&live))
         }) {
-            return Ok(Some(entry.id().to_string()));
+            remains.push(entry.clone());
         }
     }
-    let namespaces = record
-        .inventory
-        .iter()
-        .map(|entry| &entry.namespace)
-        .chain([&release.namespace]);
-    let namespaces: BTreeSet<&String> = namespaces
-        .filter(|name| !name.is_empty() && !going.contains(&kinds::namespace_id(name)))
-        .collect();
+    let entries = || record.inventory.iter().chain(&record.kept);
+    // An operator may name its claims after anything. A Pulumi chart's members are not known here.
+    let has_operator = entries().any(|entry| kinds::is_custom(&entry.api_version));
+    let makes_claims = has_operator
+        || record.owner.is_some()
+        || entries().any(|entry| entry.kind == "StatefulSet" || entry.name.is_empty());
     let may_be_ours = |claim: &&Object| {
+        let instance = claim.label("app.kubernetes.io/instance");
         marks::other_owner(claim, Some(release)).is_none()
-            && claim
-                .label("app.kubernetes.io/instance")
-                .is_none_or(|name| name.contains(instance))
+            && (has_operator || instance.is_none_or(|name| name.contains(&release.instance)))
             && !kinds::is_terminating(claim)
-            && !going.contains(&claim.id())
+            && stays(&claim.id())
     };
-    let makes_claims =
-        |entry: &Entry| entry.kind == "StatefulSet" || kinds::is_custom(&entry.api_version);
-    for namespace in namespaces {
+    let namespaces: BTreeSet<&String> = entries()
+        .map(|entry| &entry.namespace)
+        .chain([&release.namespace])
+        .collect();
+    for namespace in namespaces
+        .into_iter()
+        .filter(|name| !name.is_empty() && stays(&kinds::namespace_id(name)))
+    {
         match cluster
             .client()
             .list(kinds::claims().list(namespace).metadata_only())
             .await
         {
-            Ok(claims) => {
-                if let Some(claim) = claims.iter().find(may_be_ours) {
-                    return Ok(Some(claim.id().to_string()));
-                }
-            }
-            Err(error)
-                if Cause::behind(&error) == Some(Cause::NoPermission)
-                    && !record.inventory.iter().any(makes_claims) => {}
+            Ok(claims) => remains.extend(
+                claims
+                    .iter()
+                    .filter(may_be_ours)
+                    .map(|claim| Entry::new(claim, 0)),
+            ),
+            Err(error) if Cause::behind(&error) == Some(Cause::NoPermission) && !makes_claims => {}
             Err(Error::Refused(_)) => {
-                return Ok(Some(format!(
-                    "claims in namespace {namespace}, which cannot be listed,"
-                )));
+                let (api_version, kind) = (kinds::claims().api_version, kinds::claims().kind);
+                remains.push(Entry {
+                    api_version,
+                    kind,
+                    namespace: namespace.clone(),
+                    name: String::new(),
+                    wave: 0,
+                    run: None,
+                });
             }
             Err(error) => return Err(error.into()),
         }
     }
-    Ok(None)
+    let mut seen = HashSet::new();
+    remains.retain(|entry| seen.insert(entry.id()));
+    Ok(remains)
+}
+
+/// Names one of the remains, for people.
+pub(super) fn describe(entry: &Entry) -> String {
+    if entry.name.is_empty() {
+        format!(
+            "claims in namespace {}, which cannot be listed,",
+            entry.namespace
+        )
+    } else {
+        entry.id().to_string()
+    }
 }

@@ -35,6 +35,7 @@ codes! {
     Conflict = "conflict",
     Credentials = "credentials",
     Cycle = "cycle",
+    DataLoss = "data-loss",
     Declined = "declined",
     Dependency = "dependency",
     DependsOn = "depends-on",

@@ -293,3 +293,48 @@ fn a_node_port_moves_in_one_apply() {
         !it.has("service/old") && it.live("service/heir")["spec"]["ports"][0]["nodePort"] == 30041
     );
 }
+
+#[test]
+fn a_scale_down_that_would_delete_claims_is_a_deletion_of_data() {
+    let it = Sandbox::new("shrinking");
+    let set = |replicas: u8| {
+        let spec = format!(
+            "persistentVolumeClaimRetentionPolicy: {{whenScaled: Delete}}\n  replicas: {replicas}"
+        );
+        it.objects(&[stateful_set("db", "1Gi", &spec)])
+    };
+    set(2).settle(&[]);
+    set(1)
+        .apply(&[])
+        .fails(&["error[data-loss]", "shrinking/data-db-1", "--delete-data"])
+        .never_says(&["data-db-0"]);
+    it.settle(&["--delete-data"])
+        .says(&["along with PersistentVolumeClaim shrinking/data-db-1"]);
+}
+
+#[test]
+fn a_custom_object_is_data_if_claims_go_with_what_it_owns() {
+    let it = Sandbox::new("grandchildren");
+    let crd = hat_crd("grandchildren.example.com", &["v1"]);
+    it.objects(&[
+        &crd,
+        &object("grandchildren.example.com/v1", "Hat", "store", ""),
+    ])
+    .settle(&[]);
+    let uid = it.uid("hats.grandchildren.example.com/store");
+    let owner = format!(
+        "metadata:\n  ownerReferences: [{{apiVersion: grandchildren.example.com/v1, kind: Hat, name: store, uid: {uid}}}]\n"
+    );
+    it.kubectl_with(
+        &["create"],
+        &stateful_set("db", "1Gi", TAKES_CLAIMS).replacen("metadata:\n", &owner, 1),
+    );
+    await_owned_claim(&it);
+    it.objects(&[&crd])
+        .settle(&[])
+        .says(&["Hat grandchildren/store stays", "grandchildren/data-db-0"]);
+    it.kubectl(&["annotate", "pvc/data-db-0", "helm.sh/resource-policy=keep"]);
+    it.destroy(&["--delete-data"])
+        .succeeds()
+        .says(&["no object changed"]);
+}

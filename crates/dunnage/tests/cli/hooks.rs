@@ -212,3 +212,40 @@ fn a_hooks_kind_is_looked_up_when_it_runs() {
     Ran::of(apply).succeeds().says(&["warning[untried]"]);
     assert!(it.has("hats.late-kind.example.com/first"));
 }
+
+#[test]
+fn members_may_live_in_a_namespace_that_a_hook_makes() {
+    let it = Sandbox::new("founding");
+    it.chart(&[
+        hook(namespace("founded"), "pre-install", ""),
+        in_namespace(config_map("a", ""), "founded"),
+    ]);
+    assert_eq!(steps(&it.settle(&[])).len(), 2);
+}
+
+#[test]
+fn two_releases_take_turns_with_a_hooks_account() {
+    let it = Sandbox::new("borrowing");
+    it.chart(&[hook(
+        object("v1", "ServiceAccount", "migrator", ""),
+        "pre-install",
+        "",
+    )])
+    .settle(&[]);
+    let uid = it.uid("serviceaccount/migrator");
+    it.settle(&["--name", "second"]);
+    assert_eq!(it.uid("serviceaccount/migrator"), uid);
+}
+
+#[test]
+fn a_failed_wait_with_no_change_leaves_no_hook_to_run() {
+    let it = Sandbox::new("idle-wait");
+    let endless = job("endless", "never-ready").replace(
+        "  backoffLimit",
+        "  ttlSecondsAfterFinished: 0\n  backoffLimit",
+    );
+    it.chart(&[endless, hook(job("migrate", "run"), "pre-upgrade", "")])
+        .settle(&["--no-wait"]);
+    it.apply(&["--timeout", "1s"]).fails(&["error[timeout]"]);
+    it.plan(&["--detailed-exitcode"]).succeeds();
+}

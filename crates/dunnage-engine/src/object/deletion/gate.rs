@@ -6,8 +6,9 @@ use dunnage_cluster::{Client, Error, Mode, Propagation, Resource};
 use dunnage_manifest::{Object, ObjectId};
 use dunnage_syntax::Fallible;
 
+use super::claims::may_take_claims;
 use super::rules::{Cascade, DataPolicy, Purpose, RetainReason, Rules};
-use super::survey::{Survey, may_take_claims};
+use super::survey::Survey;
 use crate::kinds;
 use crate::object::marks::ReleaseId;
 use crate::object::wait::{Awaited, Until, Waiter};
@@ -84,6 +85,18 @@ impl<'a> Gate<'a> {
                     .filter(|_| propagation == Propagation::Orphan)
                     .unwrap_or_default(),
             }))
+    }
+
+    /// Judges a change that has the cluster delete claims by itself, as scaling a StatefulSet down may.
+    pub(crate) async fn ask_for_change(
+        &self,
+        live: &Object,
+        after: &Object,
+    ) -> Result<Result<Cascade, RetainReason>, Error> {
+        let claims = self.survey.claims_dropped(live, after).await?;
+        Ok(self
+            .rules
+            .judge_dependents(live, Purpose::Replace(after), &claims))
     }
 
     /// Judges the deletion of an object that is a resource of its own. The front end's plan names the object itself, so

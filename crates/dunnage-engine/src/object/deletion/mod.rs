@@ -3,6 +3,7 @@
 //! `survey` reads what would go with an object, `rules` decides from that alone, and `gate` joins the two. Only the
 //! gate makes a [`Deletion`], and only a `Deletion` sends the request.
 
+mod claims;
 mod gate;
 mod rules;
 mod survey;

@@ -5,7 +5,8 @@ use std::fmt;
 
 use dunnage_manifest::{Object, ObjectId};
 
-use super::survey::{Dependents, may_take_claims};
+use super::claims::may_take_claims;
+use super::survey::Dependents;
 use crate::kinds;
 use crate::object::marks::{self, ReleaseId};
 

@@ -1,37 +1,28 @@
 //! Reads what the cluster would delete along with an object.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
+use std::ops::Range;
+use std::rc::Rc;
 
 use dunnage_cluster::{CONCURRENCY, Client, Discovery, Error, Resource};
 use dunnage_manifest::Object;
 use dunnage_syntax::Diagnostic;
 use futures::{StreamExt, stream};
+use tokio::sync::Mutex;
 
+use super::claims::{self, Claim, may_take_claims};
 use crate::kinds;
 use crate::object::cause::Cause;
 
 /// What goes with an object, or else why that cannot be known.
 pub(super) type Dependents = Result<Vec<Object>, String>;
 
+type Claims = Result<Rc<[Claim]>, Error>;
+
 pub(super) struct Survey<'a> {
     client: &'a Client,
     /// The claims of each namespace are read once, however many objects may own them.
-    claims: RefCell<HashMap<String, Result<Vec<Object>, Error>>>,
-}
-
-/// Whether the object is a StatefulSet that has its claims deleted with it.
-pub(super) fn may_take_claims(object: &Object) -> bool {
-    object.is("apps", "StatefulSet")
-        && object.text(&[
-            "spec",
-            "persistentVolumeClaimRetentionPolicy",
-            "whenDeleted",
-        ]) == "Delete"
-        && !object
-            .root
-            .items_at(&["spec", "volumeClaimTemplates"])
-            .is_empty()
+    claims: Mutex<HashMap<String, Claims>>,
 }
 
 /// Whether the survey may find anything. For other objects, a preview of a deletion needs no request.
@@ -47,7 +38,7 @@ impl Survey<'_> {
     pub(super) fn new(client: &Client) -> Survey<'_> {
         Survey {
             client,
-            claims: RefCell::default(),
+            claims: Mutex::default(),
         }
     }
 
@@ -68,16 +59,10 @@ impl Survey<'_> {
             )
             .await
         } else if kinds::is_crd(&id) {
-            match kinds::served_by(live).next() {
-                Some(resource) => self.list([&resource].into_iter(), "").await,
-                None => Ok(Err(
-                    "it serves no version, so its objects cannot be listed".into()
-                )),
-            }
-        } else if may_take_claims(live)
-            || (kinds::is_custom(live.api_version()) && !id.namespace.is_empty())
-        {
-            self.claims_of(live).await
+            self.objects_of_crd(live).await
+        } else if may_take_claims(live) || kinds::is_custom(live.api_version()) {
+            self.claims_of(std::slice::from_ref(live), live.namespace())
+                .await
         } else {
             Ok(Ok(Vec::new()))
         }
@@ -107,35 +92,75 @@ impl Survey<'_> {
         }))
     }
 
-    async fn claims_of(&self, owner: &Object) -> Result<Dependents, Error> {
-        let namespace = owner.namespace();
-        let known = self.claims.borrow().get(namespace).cloned();
-        let claims = match known {
-            Some(claims) => claims,
-            None => {
-                self.client
-                    .list(kinds::claims().list(namespace).metadata_only())
-                    .await
-            }
+    /// Gives the claims that go when a StatefulSet is scaled from `live` to `after`.
+    pub(super) async fn claims_dropped(
+        &self,
+        live: &Object,
+        after: &Object,
+    ) -> Result<Dependents, Error> {
+        let dropped = claims::dropped_ordinals(live, after);
+        if dropped.iter().all(Range::is_empty) {
+            return Ok(Ok(Vec::new()));
+        }
+        let is_dropped = |claim: &Claim| {
+            claims::ordinal(&claim.object, after)
+                .is_some_and(|ordinal| dropped.iter().any(|range| range.contains(&ordinal)))
         };
-        self.claims
-            .borrow_mut()
-            .insert(namespace.into(), claims.clone());
-        match claims {
-            Ok(claims) => {
-                let goes_along =
-                    |claim: &Object| is_owned_by(claim, owner) || is_from_template(claim, owner);
-                Ok(Ok(claims.into_iter().filter(goes_along).collect()))
-            }
+        self.claims_where(live.namespace(), is_dropped)
+            .await
+            .map(Ok)
+            .or_else(unreadable)
+    }
+
+    /// Gives a CRD's objects, and the claims that those own.
+    async fn objects_of_crd(&self, crd: &Object) -> Result<Dependents, Error> {
+        let Some(resource) = kinds::served_by(crd).next() else {
+            return Ok(Err(
+                "it serves no version, so its objects cannot be listed".into()
+            ));
+        };
+        match self.list([&resource].into_iter(), "").await? {
+            Ok(objects) if !objects.is_empty() => Ok(self
+                .claims_of(&objects, "")
+                .await?
+                .map(|claims| [objects, claims].concat())),
+            none => Ok(none),
+        }
+    }
+
+    async fn claims_of(&self, doomed: &[Object], namespace: &str) -> Result<Dependents, Error> {
+        match self
+            .claims_where(namespace, |claim| {
+                doomed.iter().any(|owner| claim.goes_with(owner))
+            })
+            .await
+        {
             // Few custom objects own claims, so deleting one needs no permission to list them.
             Err(error)
                 if Cause::behind(&error) == Some(Cause::NoPermission)
-                    && !may_take_claims(owner) =>
+                    && !doomed.iter().any(may_take_claims) =>
             {
                 Ok(Ok(Vec::new()))
             }
-            Err(error) => unreadable(error),
+            found => found.map(Ok).or_else(unreadable),
         }
+    }
+
+    async fn claims_where(
+        &self,
+        namespace: &str,
+        test: impl Fn(&Claim) -> bool,
+    ) -> Result<Vec<Object>, Error> {
+        let mut known = self.claims.lock().await;
+        if !known.contains_key(namespace) {
+            known.insert(namespace.into(), claims::read(self.client, namespace).await);
+        }
+        let claims = known[namespace].clone()?;
+        Ok(claims
+            .iter()
+            .filter(|claim| test(claim))
+            .map(|claim| claim.object.clone())
+            .collect())
     }
 
     async fn list(
@@ -166,26 +191,7 @@ fn unreadable(error: Error) -> Result<Dependents, Error> {
 }
 
 fn is_owned_by(object: &Object, owner: &Object) -> bool {
-    let references = object.root.items_at(&["metadata", "ownerReferences"]);
-    references
+    claims::references(object)
         .iter()
         .any(|reference| reference.str_at(&["uid"]) == Some(kinds::uid(owner)))
-}
-
-/// The controller makes the StatefulSet the owner of such a claim, though perhaps not until later.
-fn is_from_template(claim: &Object, owner: &Object) -> bool {
-    let is_its_name = |template: &str| {
-        let ordinal = claim
-            .name()
-            .strip_prefix(&format!("{template}-{}-", owner.name()));
-        ordinal.is_some_and(|ordinal| ordinal.parse::<u32>().is_ok())
-    };
-    let templates = owner
-        .root
-        .items_at(&["spec", "volumeClaimTemplates"])
-        .iter();
-    may_take_claims(owner)
-        && templates
-            .filter_map(|template| template.str_at(&["metadata", "name"]))
-            .any(is_its_name)
 }

@@ -15,7 +15,7 @@ use crate::release::handle::Release;
 use crate::release::hooks::{HookPlanner, HookRunner};
 use crate::release::options::WaitOptions;
 use crate::release::plan::{ReleaseNamespace, Task, Work};
-use crate::release::store::{Ending, Transaction};
+use crate::release::store::{Ending, Record, Transaction};
 
 pub(in crate::release) struct Executor<'a> {
     release: &'a Release,
@@ -132,6 +132,10 @@ impl<'a> Executor<'a> {
                 id: &self.release.id.namespace_id(),
             });
         }
+        let save = async |record: &Record| match transaction {
+            Some(transaction) => transaction.save(record).await,
+            None => Ok(()),
+        };
         for task in &self.work.tasks {
             match task {
                 Task::Write(members) => writer.write(members).await?,
@@ -162,11 +166,8 @@ impl<'a> Executor<'a> {
                     .run(hooks)
                     .await?;
                 }
-                Task::Save(record) => {
-                    if let Some(transaction) = transaction {
-                        transaction.save(record).await?;
-                    }
-                }
+                Task::Save(record) => save(record).await?,
+                Task::SaveJobRuns => save(&writer.with_job_runs(&self.work.intent)).await?,
                 Task::Delete(removals) => self.remover().remove(removals).await?,
             }
         }

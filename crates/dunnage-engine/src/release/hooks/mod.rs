@@ -7,4 +7,4 @@ mod stored;
 pub use plan::HookDeletions;
 pub(crate) use plan::{HookPlan, HookPlanner};
 pub(crate) use run::HookRunner;
-pub(crate) use stored::{chart_state, delete_hooks, have_changed};
+pub(crate) use stored::{chart_state, delete_hooks, has_more_to_do, have_changed};

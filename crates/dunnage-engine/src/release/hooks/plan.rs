@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use dunnage_cluster::CONCURRENCY;
 use dunnage_manifest::{Object, ObjectId};
 use dunnage_render::{DeletePolicy, Hook, HookEvent};
-use dunnage_syntax::{Code, Diagnostic, Fallible};
+use dunnage_syntax::{Code, Diagnostic, Fallible, Remedy};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::Serialize;
 
@@ -42,7 +42,7 @@ pub struct HookDeletions {
 pub(super) enum Namesake {
     Delete(Box<Deletion>),
     Overwrite,
-    /// It is another release's, so the hook is not written.
+    /// It serves as it is, so the hook is not written.
     Leave,
 }
 
@@ -92,11 +92,7 @@ impl HookPlanner<'_> {
             Some(desired) => self.namesake(desired).await?,
             None => None,
         };
-        let nothing = HashSet::new();
-        let may_go = self
-            .gate(&nothing)
-            .foresee(&object, Purpose::ClearHook)
-            .is_ok();
+        let may_go = self.gate().foresee(&object, Purpose::ClearHook).is_ok();
         let has = |policy| may_go && hook.delete_policies.contains(&policy);
         let mut deletions = HookDeletions {
             // A Job or a Pod runs only once, so one that is left over must go whatever its policy.
@@ -106,7 +102,20 @@ impl HookPlanner<'_> {
             on_failure: has(DeletePolicy::HookFailed),
         };
         if let Some((desired, live)) = desired.as_ref().zip(namesake.as_ref()) {
-            match self.judge(desired, live).await? {
+            let is_for_destroy = matches!(event, HookEvent::PreDelete | HookEvent::PostDelete);
+            // A destroy adopts nothing, and its hooks cannot be renamed.
+            let advise = |error: Diagnostic| {
+                if is_for_destroy {
+                    error.remedy(Remedy::SkipHooks)
+                } else {
+                    error
+                }
+            };
+            match self
+                .judge(desired, live)
+                .await
+                .map_err(|errors| errors.into_iter().map(advise).collect::<Vec<_>>())?
+            {
                 Namesake::Delete(_) => {}
                 Namesake::Overwrite | Namesake::Leave => deletions = HookDeletions::default(),
             }
@@ -149,6 +158,7 @@ impl HookPlanner<'_> {
         match ownership::of_hook(&self.release.id, &live, inventory) {
             Ownership::Ours => {}
             Ownership::Shared => return Ok(Namesake::Leave),
+            Ownership::Borrowed => return Ok(Namesake::Overwrite),
             // The user has let us take it, so the gate judges it as ours.
             Ownership::Adoptable if self.adopts => {
                 _ = live.root.remove_at(&["metadata", "annotations", HOOK_OF])
@@ -161,13 +171,8 @@ impl HookPlanner<'_> {
                 );
             }
         }
-        let nothing = HashSet::new();
         let resource = desired.served.as_ref().unwrap_or(&desired.resource);
-        match self
-            .gate(&nothing)
-            .ask(resource, &live, Purpose::ClearHook)
-            .await?
-        {
+        match self.gate().ask(resource, &live, Purpose::ClearHook).await? {
             Ok(deletion) => Ok(Namesake::Delete(Box::new(deletion))),
             // Writing over an earlier run would pass its success off as this one's.
             Err(reason) if kinds::runs_once(&live) => {
@@ -184,12 +189,12 @@ impl HookPlanner<'_> {
         }
     }
 
-    fn gate<'g>(&'g self, staying: &'g HashSet<ObjectId>) -> Gate<'g> {
+    fn gate(&self) -> Gate<'_> {
         Gate::new(
             self.cluster.client(),
             Some(&self.release.id),
             DataPolicy::Protect,
-            staying,
+            self.members,
         )
     }
 }

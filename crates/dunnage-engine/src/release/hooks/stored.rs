@@ -4,7 +4,7 @@ use dunnage_manifest::Object;
 use dunnage_render::{Generated, Hook, HookEvent};
 use dunnage_syntax::{Code, Diagnostic, Remedy, Span, json};
 
-use crate::object::job::digest;
+use crate::object::digest::digest;
 use crate::release::store::{ChartState, Record, StoredHook};
 
 pub(crate) fn chart_state<'a>(
@@ -23,6 +23,8 @@ pub(crate) fn chart_state<'a>(
     };
     ChartState {
         generated,
+        rendered: None,
+        registered: None,
         hooks_digest: if runnable.is_empty() {
             String::new()
         } else {
@@ -53,6 +55,14 @@ pub(crate) fn have_changed<'a>(
                 .upgrade_hooks
                 .iter()
                 .any(|hook| !old.upgrade_hooks.contains(hook)))
+}
+
+/// Whether an upgrade or a destroy of an installed release would run the hook.
+pub(crate) fn has_more_to_do(hook: &Hook) -> bool {
+    use HookEvent::{PostDelete, PostUpgrade, PreDelete, PreUpgrade};
+    hook.events
+        .iter()
+        .any(|event| matches!(event, PreUpgrade | PostUpgrade | PreDelete | PostDelete))
 }
 
 /// A destroy has no chart, so it takes its hooks from the record.

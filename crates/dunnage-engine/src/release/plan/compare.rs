@@ -22,6 +22,7 @@ use crate::release::desired::DesiredState;
 use crate::release::handle::Release;
 use crate::release::options::Options;
 use crate::release::prune::{Afterwards, prune};
+use crate::release::revision::{Revision, hook_events};
 use crate::release::store::{Entry, Record};
 use crate::sensitive::Redactor;
 
@@ -40,7 +41,10 @@ impl<'a> Baseline<'a> {
     pub(in crate::release) async fn compare(self, desired: &DesiredState) -> Fallible<Comparison> {
         let mut compared = self.check_and_compare(desired).await;
         // The schemas' messages and the chart's own may quote what it made from a secret.
-        let (Ok(Comparison { warnings: said, .. }) | Err(said)) = &mut compared;
+        let (Ok(Comparison {
+            diagnostics: said, ..
+        })
+        | Err(said)) = &mut compared;
         let redactor = desired.redactor();
         said.iter_mut()
             .for_each(|diagnostic| redactor.diagnostic(diagnostic));
@@ -62,7 +66,7 @@ impl<'a> Baseline<'a> {
             return Err(diagnostics);
         }
         match self
-            .compare_items(&desired.items, desired.redactor(), Afterwards::Deployed)
+            .compare_items(&desired.items, desired.redactor(), Some(&desired.revision))
             .await
         {
             Ok(mut comparison) => {
@@ -71,7 +75,7 @@ impl<'a> Baseline<'a> {
                 if has_errors(&diagnostics) {
                     return Err(diagnostics);
                 }
-                comparison.warnings.splice(0..0, diagnostics);
+                comparison.diagnostics.splice(0..0, diagnostics);
                 Ok(comparison)
             }
             Err(mut errors) => {
@@ -88,12 +92,12 @@ impl<'a> Baseline<'a> {
         }
     }
 
-    /// `known` hides what the render made from secret values.
+    /// `known` hides what the render made from secret values. A destroy has no `revision`.
     pub(super) async fn compare_items(
         self,
         items: &[Item],
         known: Redactor,
-        afterwards: Afterwards,
+        revision: Option<&Revision>,
     ) -> Fallible<Comparison> {
         let Baseline {
             release,
@@ -101,6 +105,7 @@ impl<'a> Baseline<'a> {
             options,
             ..
         } = self;
+        let afterwards = revision.map_or(Afterwards::Destroyed, |_| Afterwards::Deployed);
         let members = self.members(items).await?;
         let namespace = self.namespace(&members)?;
         let is_readable = |member: &&DesiredObject| {
@@ -132,6 +137,11 @@ impl<'a> Baseline<'a> {
         // Namespaces go first, since what is in a new one cannot be asked about.
         let mut planner = self.object_planner(&gate, &redactor, namespace);
         planner.members = &members;
+        if let Some(revision) = revision {
+            planner
+                .new_namespaces
+                .extend(self.namespaces_from_hooks(items, revision).await?);
+        }
         let mut plans = BTreeMap::new();
         let (namespaces, rest): (Vec<usize>, Vec<usize>) =
             (0..members.len()).partition(|&index| kinds::is_namespace(&members[index].id));
@@ -287,6 +297,33 @@ impl<'a> Baseline<'a> {
             let message = format!("the release's namespace {:?} does not exist", id.name);
             Err(Diagnostic::error(Code::NoNamespace, message).remedy(Remedy::CreateNamespace))
         }
+    }
+
+    /// Gives the namespaces that do not exist, and that a hook creates before the members are written.
+    async fn namespaces_from_hooks(
+        self,
+        items: &[Item],
+        revision: &Revision,
+    ) -> Fallible<Vec<String>> {
+        let [event, _] = hook_events(revision.is_installed);
+        let hooks = items
+            .iter()
+            .filter_map(Item::as_hook)
+            .filter(|_| !self.options.no_hooks);
+        let mut names = Vec::new();
+        for hook in
+            hooks.filter(|hook| hook.object.is("", "Namespace") && hook.events.contains(&event))
+        {
+            if self
+                .cluster
+                .get("v1", "Namespace", "", hook.object.name())
+                .await?
+                .is_none()
+            {
+                names.push(hook.object.name().to_owned());
+            }
+        }
+        Ok(names)
     }
 
     /// A Secret that cannot be read is one whose values we cannot know to mask.

@@ -8,7 +8,7 @@ use dunnage_syntax::{Code, Diagnostic, Fallible, has_errors};
 use super::model::Change;
 use super::object_planner::{DryRunBlocker, ObjectPlan};
 use super::unblock::Refused;
-use super::work::{Member, Operation, ReleaseNamespace};
+use super::work::{Member, ReleaseNamespace};
 use crate::object::desired::DesiredObject;
 use crate::object::refusal;
 use crate::object::write::Failure;
@@ -26,7 +26,8 @@ pub(in crate::release) struct Comparison {
     /// Each of these objects must be deleted before the member at the index can be written.
     pub(super) obstacles: Vec<(ObjectId, usize)>,
     pub(super) redactor: Redactor,
-    pub(super) warnings: Vec<Diagnostic>,
+    /// Errors gather here too, but a comparison that is given out has only warnings.
+    pub(super) diagnostics: Vec<Diagnostic>,
 }
 
 impl Comparison {
@@ -43,7 +44,7 @@ impl Comparison {
             pruning,
             obstacles: Vec::new(),
             redactor,
-            warnings: Vec::new(),
+            diagnostics: Vec::new(),
         };
         let (mut refused, mut awaited) = (Vec::new(), BTreeMap::new());
         for (desired, plan) in plans {
@@ -53,7 +54,7 @@ impl Comparison {
                 }
                 Ok(Some(DryRunBlocker::Awaits(id))) => *awaited.entry(id).or_insert(0) += 1,
                 Ok(None) => {}
-                Err(errors) => comparison.warnings.extend(errors),
+                Err(errors) => comparison.diagnostics.extend(errors),
             }
         }
         let unblockers = comparison.unblock(refused);
@@ -62,16 +63,16 @@ impl Comparison {
                 .iter()
                 .map(|(id, count)| format!("\n  {count} waiting for {id}"))
                 .collect();
-            comparison.warnings.push(Diagnostic::warning(
+            comparison.diagnostics.push(Diagnostic::warning(
                 Code::Untried,
                 format!("the server cannot try some objects yet:{lines}"),
             ));
         }
-        if !has_errors(&comparison.warnings) {
+        if !has_errors(&comparison.diagnostics) {
             comparison.arrange(&unblockers);
         }
-        if has_errors(&comparison.warnings) {
-            Err(comparison.warnings)
+        if has_errors(&comparison.diagnostics) {
+            Err(comparison.diagnostics)
         } else {
             Ok(comparison)
         }
@@ -87,6 +88,7 @@ impl Comparison {
         let ObjectPlan {
             operation,
             mut fields,
+            cascade,
             blocker,
             warnings,
         } = plan;
@@ -96,16 +98,14 @@ impl Comparison {
                 .for_each(|field| field.redact(&self.redactor));
             let mut change = Change {
                 fields,
+                cascade,
                 ..Change::new(action, &desired.object)
             };
             change.is_adopted = operation
                 .existing()
                 .is_some_and(|existing| existing.is_adopted);
-            if let Operation::Replace(_, deletion) = &operation {
-                change.cascade = deletion.cascade().clone();
-            }
             self.changes.push(change);
-            self.warnings.extend(refusal::server_warnings(
+            self.diagnostics.extend(refusal::server_warnings(
                 &warnings,
                 &desired.object,
                 &self.redactor,
@@ -156,7 +156,7 @@ impl Comparison {
                 }
             }
             let errors = failure.explain(object, &self.redactor);
-            self.warnings.extend(match change {
+            self.diagnostics.extend(match change {
                 Some(change) => refusal::as_untried(errors, &format!("the change to {change}")),
                 None => errors,
             });
@@ -171,7 +171,7 @@ impl Comparison {
             .iter()
             .map(|member| member.desired.object.clone())
             .collect();
-        let graph = Graph::new(objects.iter().collect(), &mut self.warnings);
+        let graph = Graph::new(objects.iter().collect(), &mut self.diagnostics);
         match graph.order(|index| unblockers[index].clone()) {
             Ok(order) => {
                 for (index, (member, wave)) in self.members.iter_mut().zip(order.waves).enumerate()
@@ -179,7 +179,7 @@ impl Comparison {
                     (member.wave, member.depends_on) = (wave, graph.declared(index).to_vec());
                 }
             }
-            Err(cycle) => self.warnings.push(cycle),
+            Err(cycle) => self.diagnostics.push(cycle),
         }
     }
 }

@@ -4,12 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use dunnage_cluster::{Error, Mode, Reply};
 use dunnage_manifest::{Object, ObjectId};
-use dunnage_syntax::{Diagnostic, Fallible, Remedy};
+use dunnage_syntax::{Code, Diagnostic, Fallible, FieldPath, Remedy};
 
 use super::work::Operation;
 use crate::kinds;
 use crate::object::cause::Cause;
-use crate::object::deletion::{Gate, Purpose, RetainReason};
+use crate::object::deletion::{Cascade, Gate, Purpose, RetainReason};
 use crate::object::desired::DesiredObject;
 use crate::object::diff::{FieldChange, diff};
 use crate::object::job::JobRun;
@@ -35,6 +35,8 @@ pub(super) struct ObjectPlanner<'a> {
 pub(super) struct ObjectPlan {
     pub operation: Operation,
     pub fields: Vec<FieldChange>,
+    /// The cluster deletes these along with the change.
+    pub cascade: Cascade,
     pub blocker: Option<DryRunBlocker>,
     /// The server gave these warnings.
     pub warnings: Vec<String>,
@@ -60,6 +62,7 @@ impl ObjectPlan {
         ObjectPlan {
             operation,
             fields: Vec::new(),
+            cascade: Cascade::default(),
             blocker: None,
             warnings: Vec::new(),
         }
@@ -86,13 +89,52 @@ impl ObjectPlanner<'_> {
         desired: &DesiredObject,
         listed: Option<Object>,
     ) -> Fallible<ObjectPlan> {
-        let plan = self.compare(desired, listed).await?;
+        let mut plan = self.compare(desired, listed).await?;
         if let Operation::Create { after } = &plan.operation
             && let Some(run) = self.finished_run(desired, after.as_ref()).await
         {
             return Ok(ObjectPlan::new(Operation::Finished(run)));
         }
+        plan.cascade = self.cascade(desired, &plan.operation).await?;
         Ok(plan)
+    }
+
+    /// Finds what goes with a change. The gate judges the claims that a StatefulSet drops, like any other deletion.
+    async fn cascade(&self, desired: &DesiredObject, operation: &Operation) -> Fallible<Cascade> {
+        let (existing, mut cascade) = match operation {
+            Operation::Update(existing) => (existing, Cascade::default()),
+            Operation::Replace(existing, deletion) => (existing, deletion.cascade().clone()),
+            _ => return Ok(Cascade::default()),
+        };
+        if !desired.id.is("apps", "StatefulSet") {
+            return Ok(cascade);
+        }
+        let error = match self
+            .gate
+            .ask_for_change(&existing.object, &existing.predict(desired))
+            .await?
+        {
+            Ok(dropped) => {
+                cascade.claims.extend(dropped.claims);
+                return Ok(cascade);
+            }
+            Err(reason) => {
+                let message = format!(
+                    "{} has `whenScaled: Delete`, and would lose a Pod: {reason}",
+                    desired.object.subject()
+                );
+                let error = Diagnostic::error(Code::DataLoss, message);
+                if matches!(reason, RetainReason::Data { .. }) {
+                    error.remedy(Remedy::DeleteData)
+                } else {
+                    error
+                }
+            }
+        };
+        Err(desired
+            .object
+            .blame_field(FieldPath::of(&["spec", "replicas"]), error)
+            .into())
     }
 
     async fn compare(

@@ -19,7 +19,7 @@ use crate::object::write::Existing;
 use crate::release::desired::DesiredState;
 use crate::release::hooks::{self, HookDeletions, HookPlan, HookPlanner};
 use crate::release::prune::{Afterwards, Removal};
-use crate::release::remains::needing_generated_values;
+use crate::release::remains::{self, needing_generated_values};
 use crate::release::revision::hook_events;
 use crate::release::store::{Entry, Record, State};
 use crate::sensitive::{Pattern, Redactor};
@@ -47,8 +47,8 @@ impl Planner<'_> {
         pending: Option<Pending>,
     ) -> Fallible<Plan> {
         let revision = &desired.revision;
-        let runs_hooks = comparison.has_changes() || pending.is_some() || !revision.is_installed;
-        let hooks = if runs_hooks {
+        let has_changes = comparison.has_changes() || pending.is_some() || !revision.is_installed;
+        let hooks = if has_changes {
             self.hooks(
                 &desired.items,
                 hook_events(revision.is_installed),
@@ -68,6 +68,8 @@ impl Planner<'_> {
             ..revision.record()
         };
         (outcome.inventory, outcome.kept) = self.inventory(&comparison, Afterwards::Deployed);
+        let hook_objects = desired.hooks().map(|hook| &hook.object);
+        remains::add_kept(&mut outcome.kept, hook_objects, self.0.release.namespace());
         if outcome.chart.is_none() {
             // The chart may come back, and find its data still there.
             outcome.keep_generated_of(self.0.record);
@@ -86,10 +88,19 @@ impl Planner<'_> {
             &comparison.obstacles,
             hooks,
         );
-        let intent = Record {
+        let mut intent = Record {
             installed: revision.is_installed,
             ..self.intent(&outcome)
         };
+        if !has_changes
+            && self
+                .0
+                .record
+                .is_some_and(|record| record.state == State::Applied)
+        {
+            // Nothing changes, so a wait that fails leaves no apply to finish.
+            intent.state = State::Applied;
+        }
         intent.check_size()?;
         let work = Work {
             tasks,
@@ -120,7 +131,7 @@ impl Planner<'_> {
         let items: Vec<Item> = stored.into_iter().map(Item::Hook).collect();
         let mut comparison = self
             .0
-            .compare_items(&items, Redactor::default(), Afterwards::Destroyed)
+            .compare_items(&items, Redactor::default(), None)
             .await?;
         let hooks = self
             .hooks(
@@ -129,20 +140,41 @@ impl Planner<'_> {
                 &mut comparison,
             )
             .await?;
-        let (inventory, kept) = self.inventory(&comparison, Afterwards::Destroyed);
-        let removals = &comparison.pruning.removals;
+        let going = comparison.pruning.removals.iter().flat_map(|removal| {
+            [&removal.id]
+                .into_iter()
+                .chain(&removal.deletion.cascade().claims)
+        });
+        let going: HashSet<ObjectId> = going.cloned().collect();
+        let kept = self.inventory(&comparison, Afterwards::Destroyed).1;
+        let remains = needing_generated_values(
+            cluster,
+            &release.id,
+            &Record {
+                kept,
+                ..record.clone()
+            },
+            &going,
+        )
+        .await?;
+        if !remains.is_empty() {
+            comparison.pruning.spare_records_namespace(&release.id);
+        }
+        let (inventory, removals) = (
+            self.inventory(&comparison, Afterwards::Destroyed).0,
+            &comparison.pruning.removals,
+        );
         let last_removal = removals
             .iter()
             .position(|removal| removal.id == release.id.namespace_id());
+        let record_stays_for = remains
+            .first()
+            .filter(|_| inventory.is_empty())
+            .map(remains::describe);
         let intent = Record {
             state: State::Destroying,
             ..record.clone()
         };
-        let remains = Record {
-            kept,
-            ..record.clone()
-        };
-        let mut record_stays_for = None;
         let outcome = if last_removal.is_some() {
             // The record goes with its namespace, and until then it remembers that namespace.
             Some(
@@ -151,24 +183,8 @@ impl Planner<'_> {
                     .without_hooks(HookEvent::PostDelete),
             )
         } else {
-            if inventory.is_empty() {
-                let going = removals.iter().flat_map(|removal| {
-                    [&removal.id]
-                        .into_iter()
-                        .chain(&removal.deletion.cascade().claims)
-                });
-                let going = going.cloned().collect();
-                record_stays_for = needing_generated_values(
-                    cluster,
-                    &release.id,
-                    release.name(),
-                    &remains,
-                    &going,
-                )
-                .await?;
-            }
-            (!inventory.is_empty() || record_stays_for.is_some())
-                .then(|| remains.destroyed(inventory))
+            (!inventory.is_empty() || !remains.is_empty())
+                .then(|| record.destroyed(inventory, remains))
         };
         let planned_hooks = describe_hooks(&hooks, &[]);
         let tasks = schedule::destroy(removals, last_removal, &intent, hooks);
@@ -346,6 +362,16 @@ impl Planner<'_> {
                 .filter(|entry| !listed.contains(&entry.id()))
                 .cloned(),
         );
+        // Until a changed Job is written, its last run still counts.
+        for old in self.0.inventory().iter().filter(|old| old.run.is_some()) {
+            if let Some(entry) = intent
+                .inventory
+                .iter_mut()
+                .find(|entry| entry.run.is_none() && entry.id() == old.id())
+            {
+                entry.run = old.run.clone();
+            }
+        }
         intent.keep_generated_of(self.0.record);
         intent.sensitive.extend(
             self.0
@@ -363,7 +389,7 @@ impl Planner<'_> {
             mut changes,
             pruning,
             redactor,
-            warnings,
+            diagnostics: warnings,
             ..
         } = comparison;
         let unchanged = members.len() - changes.len();

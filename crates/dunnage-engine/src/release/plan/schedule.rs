@@ -61,7 +61,10 @@ pub(super) fn deploy(
         tasks.push(Task::Require(dependencies.into_iter().collect()));
         tasks.push(Task::HeadStart(servers_behind(members, changing())));
         tasks.extend(early.remove(&wave).map(Task::Delete));
-        tasks.extend([Task::Write(indices), Task::Require(crds)]);
+        let starts_job = changing().any(|member| kinds::removes_itself(&member.desired.object));
+        tasks.push(Task::Write(indices));
+        tasks.extend(starts_job.then_some(Task::SaveJobRuns));
+        tasks.push(Task::Require(crds));
         tasks.extend(pre.take().map(Task::RunHooks));
     }
     tasks.extend([Task::AwaitAll, Task::RunHooks(post), Task::Delete(last)]);

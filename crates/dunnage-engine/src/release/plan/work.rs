@@ -55,6 +55,8 @@ pub(in crate::release) enum Task {
     AwaitAll,
     RunHooks(Vec<HookPlan>),
     Save(Box<Record>),
+    /// The intent is stored again with the Jobs that were just created, so that a kill does not lose track of them.
+    SaveJobRuns,
     /// These removals are sorted by wave.
     Delete(Vec<usize>),
 }

@@ -177,13 +177,17 @@ impl<'a> Lock<'a> {
 
     /// Deletes the record, and the lock with it.
     pub(super) async fn discard(self) -> Result<(), Diagnostic> {
-        let Some(record) = secret::get(self.release).await? else {
-            return Ok(());
-        };
-        if !self.is_on(&record) {
-            return Err(self.lost("another process has taken it"));
+        while let Some(record) = secret::get(self.release).await? {
+            if !self.is_on(&record) {
+                return Err(self.lost("another process has taken it"));
+            }
+            match secret::delete(&self.release.client, &record).await {
+                // A renewal that was still on its way has landed.
+                Err(error) if error.has_code(409) => {}
+                outcome => return Ok(outcome?),
+            }
         }
-        secret::delete(&self.release.client, &record).await
+        Ok(())
     }
 
     /// The client's own retries and backoff would take too long, so this sends the write until one copy lands.

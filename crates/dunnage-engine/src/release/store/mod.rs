@@ -7,6 +7,6 @@ mod transaction;
 
 pub(crate) use lock::load_unlocked;
 pub use record::State;
-pub(crate) use record::{ChartState, Entry, Record, StoredHook};
+pub(crate) use record::{ChartState, Entry, Fingerprint, Record, StoredHook};
 pub(crate) use secret::{Stored, load};
 pub(crate) use transaction::{Ending, Transaction};

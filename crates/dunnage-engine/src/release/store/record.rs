@@ -87,6 +87,21 @@ pub(crate) struct ChartState {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub upgrade_hooks: Vec<String>,
     pub delete_hooks: Vec<StoredHook>,
+    /// A Pulumi chart has no inventory to compare, so this stands for what it rendered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rendered: Option<Fingerprint>,
+    /// This stands for the same objects after the program's transformations.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub registered: Option<Fingerprint>,
+}
+
+/// Digests of a chart's objects.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Fingerprint {
+    pub all: String,
+    pub members: String,
+    /// There is one for each hook that an upgrade or a destroy runs.
+    pub hooks: Vec<String>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -149,8 +164,8 @@ impl Record {
         }
     }
 
-    /// What is left of this record after a destroy that leaves `inventory` behind.
-    pub(crate) fn destroyed(&self, inventory: Vec<Entry>) -> Record {
+    /// What is left of this record after a destroy that leaves these objects behind.
+    pub(crate) fn destroyed(&self, inventory: Vec<Entry>, kept: Vec<Entry>) -> Record {
         let chart = self.chart.as_ref().map(|_| ChartState {
             generated: self.generated(),
             ..ChartState::default()
@@ -159,6 +174,7 @@ impl Record {
             state: State::Destroyed,
             installed: false,
             inventory,
+            kept,
             gaps: Vec::new(),
             sensitive: BTreeSet::new(),
             chart,

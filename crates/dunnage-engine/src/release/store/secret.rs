@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use dunnage_cluster::{Client, Mode, Propagation};
+use dunnage_cluster::{Client, Error, Mode, Propagation};
 use dunnage_manifest::Object;
 use dunnage_syntax::{Code, Diagnostic, Node, Remedy};
 
@@ -81,7 +81,7 @@ pub(crate) async fn get(release: &Release) -> Result<Option<Object>, Diagnostic>
 }
 
 /// Fails if the Secret has changed since it was read.
-pub(crate) async fn delete(client: &Client, secret: &Object) -> Result<(), Diagnostic> {
+pub(crate) async fn delete(client: &Client, secret: &Object) -> Result<(), Error> {
     let precondition = ("resourceVersion", kinds::resource_version(secret));
     let request = kinds::secrets().delete(
         &secret.id(),
@@ -90,7 +90,7 @@ pub(crate) async fn delete(client: &Client, secret: &Object) -> Result<(), Diagn
         Mode::Write,
     );
     match client.send(&request).await {
-        Err(error) if !error.has_code(404) => Err(error.into()),
+        Err(error) if !error.has_code(404) => Err(error),
         _ => Ok(()),
     }
 }
