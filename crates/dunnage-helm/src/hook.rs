@@ -1,5 +1,5 @@
 use dunnage_manifest::Object;
-use dunnage_syntax::{Code, Diagnostic, Node, Value};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Node, Value};
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use serde::{Deserialize, Serialize};
 
@@ -66,6 +66,20 @@ impl Hook {
         let deploys = |event| matches!(event, PreInstall | PostInstall | PreUpgrade | PostUpgrade);
         let is_old_test = words::<Helm2Event>(list).any(|event| event.is_some());
         (is_old_test || !events.is_empty()) && !events.into_iter().any(deploys)
+    }
+
+    /// The warning for a dormant hook that a deployment leaves out.
+    pub fn skipped(object: &Object) -> Diagnostic {
+        let message = format!(
+            "{} is left out: it is a hook for a delete, a rollback or a test",
+            object.subject()
+        );
+        let warning = Diagnostic::warning(Code::SkippedHook, message)
+            .help("hooks run only where their chart is itself a source");
+        object.blame_field(
+            FieldPath::of(&["metadata", "annotations", "helm.sh/hook"]),
+            warning,
+        )
     }
 }
 

@@ -8,6 +8,7 @@ use dunnage_engine::external::ChartRelease;
 use dunnage_engine::sensitive::Secrecy;
 use dunnage_engine::sensitive::taint::beyond_identity;
 use dunnage_manifest::{Manifests, Object};
+use dunnage_render::Hook;
 use dunnage_syntax::{Diagnostic, FieldPath};
 
 pub const TYPE_FIELDS: [&[&str]; 2] = [&["apiVersion"], &["kind"]];
@@ -18,6 +19,8 @@ pub struct Render {
     /// The secrets that went in.
     pub secrets: Vec<String>,
     pub diagnostics: Vec<Diagnostic>,
+    /// These parts of the sources may be missing. They matter only if an object would be deleted.
+    pub missing_parts: Vec<Diagnostic>,
     pub is_chart: bool,
     /// A chart has none while its name or namespace is unknown.
     pub release: Option<Arc<ChartRelease>>,
@@ -48,9 +51,11 @@ impl Render {
     }
 
     pub fn add(&mut self, manifests: Manifests, secrecy: &Secrecy) {
+        let (dormant, objects): (Vec<_>, Vec<_>) =
+            manifests.objects.into_iter().partition(Hook::is_dormant);
+        self.diagnostics.extend(dormant.iter().map(Hook::skipped));
         self.objects.extend(
-            manifests
-                .objects
+            objects
                 .into_iter()
                 .map(|object| Piece::new(object, secrecy.paths())),
         );

@@ -38,6 +38,11 @@ impl Source {
     }
 
     /// The span of the whole text. `span().slice(a..b)` gives that of a part.
+    /// Whether other sources produced it, as a template does its output.
+    pub fn is_derived(&self) -> bool {
+        self.provenance.is_some()
+    }
+
     pub fn span(&self) -> Span {
         Span {
             lo: self.start,

@@ -1,5 +1,8 @@
 """Files and kustomizations."""
 
+import subprocess
+
+import pytest
 from harness import Stack
 
 
@@ -109,3 +112,31 @@ def test_transformations_may_use_outputs_and_secrets(stack: Stack) -> None:
     assert stack.live("configmap", "built-settings")["data"] == {"colour": "blue", "token": "marker-one"}
     stack.destroy()
     assert (stack.names("configmap"), stack.names("service")) == ({"built-settings"}, set())
+
+
+def test_an_emptied_file_deletes_nothing_and_a_delete_hook_is_left_out(stack: Stack) -> None:
+    stack.write('k8s.yaml.v2.ConfigGroup("app", files=["app.yaml", "more.yaml"])')
+    more = stack.folder / "more.yaml"
+    more.write_text(
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: more}}\n---\n"
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: wipe, annotations: {helm.sh/hook: pre-delete}}}\n"
+    )
+    assert "skipped-hook" in stack.up()
+    more.write_text("")
+    assert "more.yaml has no objects" in stack.up(fails=True)
+    assert stack.names("configmap") == {"settings", "more"}
+
+
+def test_a_hook_that_is_no_longer_rendered_is_no_upgrade_and_the_record_is_the_stacks(stack: Stack) -> None:
+    (stack.folder / "plain-chart" / "templates" / "key.yaml").write_text(
+        '{{ if not (lookup "v1" "ConfigMap" .Release.Namespace "key") }}\n'
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: key, annotations: {helm.sh/hook: pre-install}}}\n"
+        "{{ end }}\n"
+    )
+    stack.write('k8s.helm.v4.Chart("shop", chart="plain-chart")')
+    stack.up()
+    assert stack.preview() == set()
+    for command in ("destroy", "forget"):
+        with pytest.raises(subprocess.CalledProcessError):
+            stack.dunnage(command, "--name", "pulumi.shop", "-n", stack.namespace, "--yes")
+    assert "dunnage.pulumi.shop" in stack.kubectl("get", "secrets")

@@ -1,12 +1,17 @@
 //! Renders sources into what a release should be. Nothing after this knows of sources.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD_NO_PAD;
 use dunnage_manifest::Files;
 use dunnage_render::{Generated, Hook, Item, Rendered, SensitiveTexts};
-use dunnage_syntax::{Code, Diagnostic, Fallible, FieldPath, Sources, has_errors};
+use dunnage_syntax::{Code, Diagnostic, Fallible, Sources, has_errors, json};
+use sha2::{Digest, Sha256};
 
 use super::handle::Release;
+use super::hooks::has_more_to_do;
 use super::revision::Revision;
 use crate::cluster::{Cluster, ClusterView};
 use crate::sensitive::Redactor;
@@ -18,6 +23,30 @@ pub struct Input {
     pub request: dunnage_render::Request,
 }
 
+impl Input {
+    /// Covers each text that has been read, however often and under whatever name.
+    fn digest(&self) -> String {
+        let sources = self.sources.all();
+        let files = sources
+            .iter()
+            .filter(|source| !source.is_derived())
+            .map(|source| Sha256::digest(source.text()));
+        let values = self
+            .request
+            .chart
+            .value_trees
+            .iter()
+            .map(|tree| Sha256::digest(json::to_string(tree)));
+        let parts: BTreeSet<_> = files.chain(values).collect();
+        BASE64_STANDARD_NO_PAD.encode(
+            parts
+                .iter()
+                .fold(Sha256::new(), Sha256::chain_update)
+                .finalize(),
+        )
+    }
+}
+
 /// One revision of a release, as plain data.
 pub(super) struct DesiredState {
     pub revision: Revision,
@@ -27,6 +56,8 @@ pub(super) struct DesiredState {
     /// These are the random values that its charts used. It has none if it has no chart.
     pub generated: Option<Generated>,
     pub sensitive: SensitiveTexts,
+    /// An install has a digest of the files and the values that it was rendered from.
+    pub inputs: Option<String>,
     /// These parts of the sources may be missing.
     pub gaps: Vec<Diagnostic>,
     /// Errors here leave the state partial. It is still checked, so that one mistake does not hide the next.
@@ -46,7 +77,11 @@ pub(super) async fn render(
         let context = revision.context(&id.name, &id.namespace, Some(&view));
         let rendered =
             dunnage_render::render(&*input.files, &input.sources, &input.request, &context);
-        DesiredState::of(rendered, revision)
+        let inputs = (revision.is_install && rendered.has_chart).then(|| input.digest());
+        DesiredState {
+            inputs,
+            ..DesiredState::of(rendered, revision)
+        }
     });
     rendering.await.map_err(|error| {
         Diagnostic::error(Code::Internal, format!("rendering failed: {error}")).into()
@@ -72,18 +107,7 @@ impl DesiredState {
         diagnostics.extend(
             items
                 .extract_if(.., |item| item.is_dormant_hook())
-                .map(|item| {
-                    let message = format!(
-                        "{} is left out: it is a hook for a delete, a rollback or a test",
-                        item.object().subject()
-                    );
-                    let warning = Diagnostic::warning(Code::SkippedHook, message)
-                        .help("hooks run only where their chart is itself a source");
-                    item.object().blame_field(
-                        FieldPath::of(&["metadata", "annotations", "helm.sh/hook"]),
-                        warning,
-                    )
-                }),
+                .map(|item| Hook::skipped(item.object())),
         );
         DesiredState {
             revision,
@@ -91,6 +115,7 @@ impl DesiredState {
             notes,
             generated: has_chart.then_some(generated),
             sensitive,
+            inputs: None,
             gaps,
             diagnostics,
         }
@@ -103,6 +128,12 @@ impl DesiredState {
 
     pub(super) fn hooks(&self) -> impl Iterator<Item = &Hook> + Clone {
         self.items.iter().filter_map(Item::as_hook)
+    }
+
+    /// Whether an upgrade or a destroy would run a hook that `other` lacks.
+    pub(super) fn has_hook_beyond(&self, other: &DesiredState) -> bool {
+        self.hooks().filter(|hook| has_more_to_do(hook)).count()
+            > other.hooks().filter(|hook| has_more_to_do(hook)).count()
     }
 
     /// Whether a comparison of either with the cluster holds for the other too.

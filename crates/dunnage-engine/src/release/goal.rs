@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use super::desired::{Input, render};
 use super::handle::Release;
 use super::options::Options;
-use super::plan::{Baseline, Comparison, Plan, Planner};
+use super::plan::{Baseline, Comparison, Pending, Plan, Planner};
 use super::revision::{Finding, Revision};
 use super::store::{self, Record};
 use crate::cluster::Cluster;
@@ -102,14 +102,17 @@ async fn deploy(
 
     let mut desired = render(release, cluster, input, &recorded).await?;
     let mut compared = baseline.compare(&desired).await;
-    let pending = planner.pending(&desired);
+    let mut pending = planner.pending(&desired);
+    // Rendering an install again cannot show an edit to what only an upgrade renders.
+    let installed_from = record.and_then(|record| record.inputs.as_ref());
+    let is_edited = installed_from.is_some_and(|inputs| Some(inputs) != desired.inputs.as_ref());
     let from_helm = match &compared {
         Ok(comparison) => helm_release(&release.client, comparison).await,
         Err(_) => None,
     };
     let finding = match (&compared, &from_helm) {
         (_, Some((_, number))) => Finding::AdoptsHelm(*number),
-        (Ok(comparison), None) if !comparison.has_changes() && pending.is_none() => {
+        (Ok(comparison), None) if !comparison.has_changes() && pending.is_none() && !is_edited => {
             Finding::Unchanged
         }
         // What fails at the recorded revision may work at the next, as a Pod that is named after it does.
@@ -122,6 +125,9 @@ async fn deploy(
             let again = render(release, cluster, input, &next).await?;
             if !again.compares_like(&desired) {
                 compared = baseline.compare(&again).await;
+            }
+            if is_edited && again.has_hook_beyond(&desired) {
+                pending.get_or_insert(Pending::ChangedHooks);
             }
             desired = again;
         }

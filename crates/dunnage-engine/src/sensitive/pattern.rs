@@ -60,12 +60,21 @@ impl Pattern {
         let starts = text
             .match_indices(&self.start)
             .filter(|_| !self.start.is_empty());
+        // A secret that repeats itself holds its own start again.
+        let mut end = 0;
         starts
             .map(|(start, _)| start..text.ceil_char_boundary(start.saturating_add(self.length)))
             .filter(|found| {
                 let is_in_word = text[..found.start].ends_with(char::is_alphanumeric)
                     || text[found.end..].starts_with(char::is_alphanumeric);
                 !self.is_short() || !is_in_word
+            })
+            .filter(move |found| {
+                let is_new = found.start >= end;
+                if is_new {
+                    end = found.end;
+                }
+                is_new
             })
     }
 }

@@ -250,6 +250,7 @@ impl Job {
         }
         Render {
             diagnostics: rendered.diagnostics,
+            missing_parts: rendered.gaps,
             release: is_named.then(|| Arc::new(release)),
             ..render
         }

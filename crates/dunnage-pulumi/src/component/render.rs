@@ -57,6 +57,7 @@ pub async fn render(provider: &Provider, request: &Node) -> Result<Value, String
         "defaultNamespace": default_namespace,
         "isGuess": cluster.is_none() || inputs.root.has_unknown(),
         "gap": render.gap,
+        "missingParts": reporter.warnings(&render.missing_parts),
         "warnings": warnings,
     });
     seen.renders.push(Rc::new(render));
@@ -98,6 +99,12 @@ fn manifests(sources: &Sources, inputs: &Props) -> Render {
             .iter()
             .map(|item| item.object().clone())
             .collect();
+        render.missing_parts = rendered.gaps;
+        render
+            .missing_parts
+            .extend(rendered.empty_sources.iter().map(|source| {
+                Diagnostic::warning(Code::EmptySource, format!("{source} has no objects"))
+            }));
         render.add(
             Manifests {
                 objects,

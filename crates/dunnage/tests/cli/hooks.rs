@@ -249,3 +249,18 @@ fn a_failed_wait_with_no_change_leaves_no_hook_to_run() {
     it.apply(&["--timeout", "1s"]).fails(&["error[timeout]"]);
     it.plan(&["--detailed-exitcode"]).succeeds();
 }
+
+#[test]
+fn a_value_that_only_an_upgrade_reads_is_a_change() {
+    let it = Sandbox::new("upgrade-only");
+    let migration = hook(job("migrate", "run"), "pre-upgrade", "");
+    it.chart(&[
+        format!("{{{{ if and .Release.IsUpgrade .Values.migrate }}}}\n{migration}\n{{{{ end }}}}"),
+        config_map("a", ""),
+    ]);
+    it.settle(&[]);
+    assert_eq!(
+        steps(&it.settle(&["--set", "migrate=true"])),
+        ["pre-upgrade migrate"]
+    );
+}

@@ -140,6 +140,12 @@ class Component(pulumi.ComponentResource):
             )
             registrar = Registrar(self, rendered, options["prefix"], namespace or None, list(dependencies))
             await registrar.register(drafts, arranged, has_sources=_has_sources(request))
+            # Pulumi deletes nothing once the program has failed.
+            if rendered["missingParts"] and (dropped := await registrar.dropped()):
+                raise pulumi.RunError(
+                    f"{rendered['missingParts']}\n\n{dropped[0]['id']} would be deleted, and may have come from there. "
+                    "Restore that part of the sources, or remove it."
+                )
             # Pulumi's preview of a deletion asks no provider, so it cannot say what goes along.
             if request["preview"] and (dropped := await registrar.dropped()):
                 await renderer.call("previewRemovals", {"objects": dropped})

@@ -39,14 +39,22 @@ pub(super) fn part(live: &Node, owned: &[FieldSet]) -> Node {
                     key.clone(),
                     within(
                         value,
-                        owned.iter().filter_map(|it| it.field(&key.name)).collect(),
+                        owned
+                            .iter()
+                            .filter_map(|fields| fields.field(&key.name))
+                            .collect(),
                     )?,
                 ))
             });
             Map::from_distinct(entries.collect()).into()
         }
         Value::List(items) if !is_whole => {
-            let owners = |item| owned.iter().filter_map(|it| it.member(item)).collect();
+            let owners = |item| {
+                owned
+                    .iter()
+                    .filter_map(|fields| fields.member(item))
+                    .collect()
+            };
             items
                 .iter()
                 .filter_map(|item| within(item, owners(item)))

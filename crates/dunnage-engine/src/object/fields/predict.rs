@@ -82,7 +82,7 @@ fn merge(live: &Node, desired: &Node, owners: &Owners) -> Node {
                 items.push(
                     match left.iter().position(same).map(|index| left.remove(index)) {
                         Some(live) if item.as_map().is_some() => {
-                            merge(live, item, &owners.under(|it| it.member(live)))
+                            merge(live, item, &owners.under(|fields| fields.member(live)))
                         }
                         _ => item.clone(),
                     },

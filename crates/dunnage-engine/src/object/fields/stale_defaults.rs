@@ -75,7 +75,7 @@ fn stale_volumes(live: &Object, desired: &Object) -> Option<Node> {
         live.root
             .items_at(&keys)
             .iter()
-            .any(|it| it.get("name") == Some(name) && has(it, "emptyDir"))
+            .any(|volume| volume.get("name") == Some(name) && has(volume, "emptyDir"))
     };
     let names = desired
         .root

@@ -59,6 +59,7 @@ impl Planner<'_> {
             Default::default()
         };
         let mut outcome = Record {
+            inputs: desired.inputs.clone(),
             gaps: desired.gaps.iter().map(|gap| gap.message.clone()).collect(),
             sensitive: Pattern::to_store(&desired.sensitive.in_objects),
             chart: desired

@@ -29,6 +29,9 @@ pub(crate) struct Record {
     /// Whether the first revision took over from Helm, and so was rendered as an upgrade.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub adopted: bool,
+    /// If the revision is a chart's install, this is a digest of the files and the values that it was rendered from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inputs: Option<String>,
     /// When the revision began, in Unix seconds. A chart's `now` gives this.
     pub time: i64,
     /// All that the release may have put on the cluster.
