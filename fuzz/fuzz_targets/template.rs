@@ -11,7 +11,8 @@ const VALUES: &str =
 list: [a, 2, null, true, [x], {k: v}], map: {b: 2, a: 1, nested: {deep: {leaf: x}}}}";
 /// The real limit takes a fuzzer many seconds to reach.
 const STEPS: u64 = 100_000;
-/// Time zones are read from the machine's files, and `tpl` could spell their functions. The rest are slow by design.
+/// Time zones are read from the machine's files, and `tpl` could spell their functions. The rest
+/// are slow by design.
 const AVOIDED: [&str; 7] = [
     "Zone",
     "_zone",

@@ -72,7 +72,8 @@ impl Client {
         &self.0.destination
     }
 
-    /// A request may be sent more than once, so a write must be safe to repeat or be marked [`Request::once`].
+    /// A request may be sent more than once, so a write must be safe to repeat or be marked
+    /// [`Request::once`].
     pub async fn send(&self, request: &Request) -> Result<Reply, Error> {
         let (head, bytes) = self.exchange(request).await?.into_parts();
         let body = parse(&bytes).ok_or_else(|| Error::Unreadable {
@@ -102,7 +103,8 @@ impl Client {
         self.list_in_pages(request, LONGEST_PAGE, |_| ()).await
     }
 
-    /// Like [`Client::list`], for large objects. `on_arrival` sees each before the next page is asked for.
+    /// Like [`Client::list`], for large objects. `on_arrival` sees each before the next page is
+    /// asked for.
     pub async fn list_in_pages(
         &self,
         request: Request,
@@ -153,8 +155,8 @@ impl Client {
         parse_events(self.exchange(request).await?.body(), &request.action)
     }
 
-    /// The work is a task of its own, so a caller that stops polling it holds up no other request. Dropping this
-    /// future still cancels it.
+    /// The work is a task of its own, so a caller that stops polling it holds up no other request.
+    /// Dropping this future still cancels it.
     async fn exchange(&self, request: &Request) -> Result<Response<Vec<u8>>, Error> {
         let (shared, request) = (self.0.clone(), request.clone());
         let mut task = JoinSet::new();

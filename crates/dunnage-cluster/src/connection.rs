@@ -1,4 +1,5 @@
-//! Chooses the cluster, the user and the namespace as kubectl does: from a kubeconfig, or else from the Pod.
+//! Chooses the cluster, the user and the namespace as kubectl does: from a kubeconfig, or else from
+//! the Pod.
 
 use dunnage_syntax::{Code, Diagnostic};
 use serde::Serialize;
@@ -13,8 +14,8 @@ pub struct Connection {
     pub kubeconfigs: Kubeconfigs,
     pub context: Option<String>,
     pub overrides: Overrides,
-    /// Whether a context with no namespace has that of the Pod that we run in, as in kubectl. A provider leaves this
-    /// off, since its resources must not move when it runs somewhere else.
+    /// Whether a context with no namespace has that of the Pod that we run in, as in kubectl. A
+    /// provider leaves this off, since its resources must not move when it runs somewhere else.
     pub inherits_pod_namespace: bool,
 }
 

@@ -71,7 +71,8 @@ impl Discovery {
         Ok(discovery)
     }
 
-    /// Asks about each group version directly. The summary that [`Discovery::read`] gets lags behind a new CRD.
+    /// Asks about each group version directly. The summary that [`Discovery::read`] gets lags
+    /// behind a new CRD.
     pub async fn refresh(
         &mut self,
         client: &Client,
@@ -196,8 +197,8 @@ impl Discovery {
     }
 }
 
-/// Several resources may have one kind, as OpenShift's `templates` and `processedtemplates` do. The one that stores
-/// the objects is the one that can be patched.
+/// Several resources may have one kind, as OpenShift's `templates` and `processedtemplates` do. The
+/// one that stores the objects is the one that can be patched.
 fn one_for_each_kind<'a>(
     entries: impl Iterator<Item = &'a Node>,
     kind_at: &[&str],

@@ -94,7 +94,8 @@ impl Resource {
         self.request("list", Method::GET, namespace, None)
     }
 
-    /// Asks what has happened to one object since a resource version. The server ends the stream after a second.
+    /// Asks what has happened to one object since a resource version. The server ends the stream
+    /// after a second.
     pub fn watch(&self, id: &ObjectId, since_resource_version: &str) -> Request {
         // A field selector gives these three characters a meaning.
         let name = id.name.replace('\\', r"\\");
@@ -118,8 +119,9 @@ impl Resource {
             .strict()
     }
 
-    /// Server-side apply. It refuses unknown fields at any level of validation. The others only have the server parse
-    /// the body a second time, to look for repeated keys, which a tree cannot hold.
+    /// Server-side apply. It refuses unknown fields at any level of validation. The others only
+    /// have the server parse the body a second time, to look for repeated keys, which a tree cannot
+    /// hold.
     pub fn apply(&self, id: &ObjectId, object: &Node, manager: &str, mode: Mode) -> Request {
         self.patch(id)
             .carrying("application/apply-patch+yaml", object, manager, mode)
@@ -132,7 +134,8 @@ impl Resource {
             .strict()
     }
 
-    /// Deletes the object only if the given metadata field (`uid` or `resourceVersion`) has the given value.
+    /// Deletes the object only if the given metadata field (`uid` or `resourceVersion`) has the
+    /// given value.
     pub fn delete(
         &self,
         id: &ObjectId,
@@ -225,8 +228,8 @@ impl Request {
         self.with("dryRun", "All")
     }
 
-    /// Marks a request that is not safe to repeat. It is not sent again after a lost reply, a timeout or a 5xx, which
-    /// leave its outcome unknown.
+    /// Marks a request that is not safe to repeat. It is not sent again after a lost reply, a
+    /// timeout or a 5xx, which leave its outcome unknown.
     pub fn once(self) -> Request {
         Request {
             delivery: Delivery::Once,
@@ -234,8 +237,9 @@ impl Request {
         }
     }
 
-    /// Marks a request that must not wait, such as a lock's renewal. It goes ahead of all others over a new connection,
-    /// and is tried once. Giving up after `patience` does not count toward an outage.
+    /// Marks a request that must not wait, such as a lock's renewal. It goes ahead of all others
+    /// over a new connection, and is tried once. Giving up after `patience` does not count toward
+    /// an outage.
     pub fn urgent(self, patience: Duration) -> Request {
         Request {
             delivery: Delivery::Urgent { patience },
@@ -283,7 +287,8 @@ fn escaped(text: &str) -> String {
     utf8_percent_encode(text, RESERVED).to_string()
 }
 
-/// The server reads an apply's JSON as YAML, which refuses some characters and folds others unless they are escaped.
+/// The server reads an apply's JSON as YAML, which refuses some characters and folds others unless
+/// they are escaped.
 fn yaml_safe(json: String) -> String {
     let is_unsafe = |c: char| {
         matches!(

@@ -11,7 +11,8 @@ use tokio::time::Instant;
 use crate::error::{Error, Refusal};
 use crate::request::Delivery;
 
-/// How long to keep trying after a first failure, if the server has answered before. It covers a restart.
+/// How long to keep trying after a first failure, if the server has answered before. It covers a
+/// restart.
 const PATIENCE: Duration = Duration::from_secs(60);
 /// A cluster that has never answered is more likely wrong than busy.
 const PATIENCE_AT_FIRST: Duration = Duration::from_secs(10);
@@ -78,7 +79,8 @@ impl Retries {
         self.has_answered.store(true, Ordering::Relaxed);
     }
 
-    /// Fails if another request has just given up on the server. Thousands may be queued, and each would wait as long.
+    /// Fails if another request has just given up on the server. Thousands may be queued, and each
+    /// would wait as long.
     pub(crate) fn check_outage(&self) -> Result<(), Error> {
         match &*self.outage.lock().unwrap_or_else(PoisonError::into_inner) {
             Some((at, error)) if at.elapsed() < OUTAGE_REMEMBERED => Err(error.clone()),
@@ -148,8 +150,8 @@ impl Retries {
     }
 }
 
-/// The server also answers 500 to some objects that it can never take, and 503 for an aggregated API that is down,
-/// so those get only a few tries.
+/// The server also answers 500 to some objects that it can never take, and 503 for an aggregated
+/// API that is down, so those get only a few tries.
 fn may_pass(refusal: &Refusal, failures: u32) -> bool {
     match refusal.code {
         429 | 502 | 504 => true,

@@ -1,5 +1,6 @@
-//! Keeps fewer requests in flight while the server answers 429, so that they back off together and leave room for
-//! urgent ones. The limit halves when the server is crowded and then grows by one a round, as TCP's window does.
+//! Keeps fewer requests in flight while the server answers 429, so that they back off together and
+//! leave room for urgent ones. The limit halves when the server is crowded and then grows by one a
+//! round, as TCP's window does.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -1,4 +1,5 @@
-//! Makes one try at a request: with a current credential, over the right connection, and for a bounded time.
+//! Makes one try at a request: with a current credential, over the right connection, and for a
+//! bounded time.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -18,7 +19,8 @@ use crate::request::{Delivery, Request};
 
 /// A little longer than the server's own limit on a request.
 const MAX_SILENCE: Duration = Duration::from_secs(70);
-/// A silence this long more likely means a connection that was dropped without a word than a slow server.
+/// A silence this long more likely means a connection that was dropped without a word than a slow
+/// server.
 const READ_SILENCE: Duration = Duration::from_secs(10);
 /// A write may also wait for webhooks, which get 10 s by default.
 const WRITE_SILENCE: Duration = Duration::from_secs(15);
@@ -63,7 +65,8 @@ impl Transport {
         })
     }
 
-    /// The session to use. It is opened anew if its credential has expired, or is the one that was `rejected`.
+    /// The session to use. It is opened anew if its credential has expired, or is the one that was
+    /// `rejected`.
     pub(crate) async fn session(&self, rejected: Option<&Session>) -> Result<Session, Error> {
         let mut session = self.session.lock().await;
         let is_rejected =
@@ -76,7 +79,8 @@ impl Transport {
         Ok(session.clone())
     }
 
-    /// Only a first try that can be repeated is cut short. Any other gets as long as the server would take.
+    /// Only a first try that can be repeated is cut short. Any other gets as long as the server
+    /// would take.
     pub(crate) async fn attempt(
         &self,
         session: &Session,
@@ -138,7 +142,8 @@ impl Session {
         credentials: &Arc<Credentials>,
         previous: Option<&Session>,
     ) -> Result<Session, Error> {
-        // A thread runs this to its end even if the request is dropped, so a refreshed token is always stored.
+        // A thread runs this to its end even if the request is dropped, so a refreshed token is
+        // always stored.
         let credentials = credentials.clone();
         let last = previous.map(|session| session.credential.clone());
         let credential = tokio::task::spawn_blocking(move || credentials.obtain(last.as_deref()))

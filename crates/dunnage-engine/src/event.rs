@@ -26,7 +26,8 @@ pub enum Event<'a> {
         event: HookEvent,
         id: &'a ObjectId,
     },
-    /// These objects are still waited for, each for its reason. It is sent after each look at the cluster.
+    /// These objects are still waited for, each for its reason. It is sent after each look at the
+    /// cluster.
     Waiting(&'a [(ObjectId, String)]),
     Warning(Diagnostic),
 }

@@ -1,7 +1,8 @@
-//! Plans, applies and destroys. It emits events, and knows nothing of terminals or plugin protocols.
+//! Plans, applies and destroys. It emits events, and knows nothing of terminals or plugin
+//! protocols.
 //!
-//! Imports run downward: `external` and `standalone`, then `release`, `order`, `cluster`, `object`, `sensitive`,
-//! `event` and `kinds`.
+//! Imports run downward: `external` and `standalone`, then `release`, `order`, `cluster`, `object`,
+//! `sensitive`, `event` and `kinds`.
 
 pub mod cluster;
 pub mod event;

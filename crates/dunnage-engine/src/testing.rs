@@ -14,7 +14,8 @@ pub(crate) fn object(text: &str) -> Object {
     Object::new(parsed.documents.remove(0))
 }
 
-/// An object named `it` in the namespace `shop`. `metadata` and `rest` are further entries of flow maps.
+/// An object named `it` in the namespace `shop`. `metadata` and `rest` are further entries of flow
+/// maps.
 pub(crate) fn sample(kind: &str, metadata: &str, rest: &str) -> Object {
     let (api_version, namespace) = match kind {
         "Namespace" | "PersistentVolume" => ("v1", ""),

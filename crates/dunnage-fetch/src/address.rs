@@ -99,7 +99,8 @@ impl Address {
         Address::parse(joined.as_ref().map_or(link, |uri| uri.as_str()))
     }
 
-    /// Follows a link from inside this folder. As in Helm, a relative one keeps the query, which may be a token.
+    /// Follows a link from inside this folder. As in Helm, a relative one keeps the query, which
+    /// may be a token.
     pub fn inside(&self, link: &str) -> Result<Address> {
         let (folder, query) = self
             .as_str()

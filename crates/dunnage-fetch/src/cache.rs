@@ -1,4 +1,5 @@
-//! Files that spare a download. Several processes may share them, and losing any of them costs only time.
+//! Files that spare a download. Several processes may share them, and losing any of them costs only
+//! time.
 
 use std::fmt;
 use std::fs::DirBuilder;
@@ -113,7 +114,8 @@ impl Cache {
             .filter(|bytes| Digest::of(bytes) == *digest)
     }
 
-    /// The bytes that have a digest, from the cache or else from `download`. `what` names them in an error.
+    /// The bytes that have a digest, from the cache or else from `download`. `what` names them in
+    /// an error.
     pub(crate) fn checked(
         &self,
         digest: &Digest,

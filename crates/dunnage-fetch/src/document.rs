@@ -1,4 +1,5 @@
-//! Indexes, registries' replies and configuration files. They may hold passwords, so no error shows their text.
+//! Indexes, registries' replies and configuration files. They may hold passwords, so no error shows
+//! their text.
 
 use std::fmt::Display;
 use std::io::ErrorKind;
@@ -53,7 +54,8 @@ pub(crate) fn load(path: &Path) -> Result<Node> {
     }
 }
 
-/// A field that should be a string, though it may be written as a number. An empty one counts as absent.
+/// A field that should be a string, though it may be written as a number. An empty one counts as
+/// absent.
 pub(crate) fn text(node: &Node, field: &str) -> Option<String> {
     let value = node.get(field)?;
     match &value.value {

@@ -1,4 +1,5 @@
-//! The way in: from Helm's ways of naming a chart to its archive, and from a URL to a file or a checkout.
+//! The way in: from Helm's ways of naming a chart to its archive, and from a URL to a file or a
+//! checkout.
 
 use std::path::PathBuf;
 
@@ -16,7 +17,8 @@ use crate::settings::Settings;
 use crate::tls::Tls;
 use crate::{oci, repositories};
 
-/// Serves one render. It asks for each index and each branch once, so a later render needs a new one.
+/// Serves one render. It asks for each index and each branch once, so a later render needs a new
+/// one.
 pub struct Fetcher {
     settings: Settings,
     cache: Cache,
@@ -36,7 +38,8 @@ impl Fetcher {
         }
     }
 
-    /// A folder with the files of a commit, and no `.git`. It must not be changed, and it may go when `self` does.
+    /// A folder with the files of a commit, and no `.git`. It must not be changed, and it may go
+    /// when `self` does.
     pub fn checkout(&self, query: &GitQuery) -> Result<PathBuf> {
         self.checkouts.get(&self.cache, query)
     }
@@ -153,7 +156,8 @@ enum Location {
     Archive(String),
 }
 
-/// Downloads a file of at most the source size limit. A user and password in the URL are sent as basic auth.
+/// Downloads a file of at most the source size limit. A user and password in the URL are sent as
+/// basic auth.
 pub fn url(url: &str) -> Result<Vec<u8>> {
     let address = Address::parse(url)?;
     Client::new(&Tls::default())?

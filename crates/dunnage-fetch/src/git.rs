@@ -1,4 +1,5 @@
-//! Checkouts, made by the `git` program so that the user's keys, helpers and `insteadOf` rules all work.
+//! Checkouts, made by the `git` program so that the user's keys, helpers and `insteadOf` rules all
+//! work.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -145,7 +146,8 @@ struct Git<'a> {
 }
 
 impl Git<'_> {
-    /// The object that the reference stands for now. A commit's hash needs no question to the server.
+    /// The object that the reference stands for now. A commit's hash needs no question to the
+    /// server.
     fn advertised(&self) -> Result<Option<String>> {
         let wanted = self.query.wanted();
         if matches!(wanted.len(), 40 | 64) && wanted.bytes().all(|byte| byte.is_ascii_hexdigit()) {
@@ -234,7 +236,8 @@ impl Git<'_> {
     }
 }
 
-/// Runs a command within the time limit. Its output goes to files, which unlike pipes need no reader meanwhile.
+/// Runs a command within the time limit. Its output goes to files, which unlike pipes need no
+/// reader meanwhile.
 fn finish(command: &mut Command) -> io::Result<(ExitStatus, String, String)> {
     let (output, complaint) = (tempfile::tempfile()?, tempfile::tempfile()?);
     let mut child = command

@@ -56,7 +56,8 @@ impl<'a> Request<'a> {
         }
     }
 
-    /// Not for archives: some servers call a `.tgz` a gzip-encoded tar, and its digest is of the `.tgz`.
+    /// Not for archives: some servers call a `.tgz` a gzip-encoded tar, and its digest is of the
+    /// `.tgz`.
     pub fn compressed(self) -> Self {
         self.header("accept-encoding", "gzip")
     }

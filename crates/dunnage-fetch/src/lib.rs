@@ -1,5 +1,5 @@
-//! Gets what is not on this machine: files by URL, charts from repositories and registries, and git checkouts.
-//! Everything here blocks, and no message shows a credential.
+//! Gets what is not on this machine: files by URL, charts from repositories and registries, and git
+//! checkouts. Everything here blocks, and no message shows a credential.
 //!
 //! ```no_run
 //! use dunnage_fetch::{ChartQuery, Fetcher, Settings};

@@ -16,8 +16,8 @@ pub(crate) const SOURCE_SIZE: Limit = Limit {
 
 #[derive(Clone, Debug, Default)]
 pub struct ChartQuery<'a> {
-    /// With a `repository`, the chart's name. Without one: `oci://host/path[:tag][@digest]`, the URL of an archive,
-    /// or `repo/chart` for a repository in the user's Helm repositories file.
+    /// With a `repository`, the chart's name. Without one: `oci://host/path[:tag][@digest]`, the
+    /// URL of an archive, or `repo/chart` for a repository in the user's Helm repositories file.
     pub chart: &'a str,
     /// An `http`, `https` or `oci` URL, or `@repo` or `alias:repo` as in a chart's dependencies.
     pub repository: Option<&'a str>,
@@ -28,8 +28,9 @@ pub struct ChartQuery<'a> {
     pub access: Access,
 }
 
-/// What the user gave for one chart. Its credentials go to whatever host the query names, so a chart's
-/// dependencies must not inherit them. What is left out comes from the user's Helm and Docker files.
+/// What the user gave for one chart. Its credentials go to whatever host the query names, so a
+/// chart's dependencies must not inherit them. What is left out comes from the user's Helm and
+/// Docker files.
 #[derive(Clone, Debug, Default)]
 pub struct Access {
     pub credentials: Option<Credentials>,
@@ -43,7 +44,8 @@ pub struct Access {
 pub struct Archive {
     /// A `.tgz`, not yet looked into.
     pub bytes: Vec<u8>,
-    /// Says when the cache stood in for a server that could not be reached, or when an index has another digest.
+    /// Says when the cache stood in for a server that could not be reached, or when an index has
+    /// another digest.
     pub warning: Option<Diagnostic>,
 }
 
@@ -96,7 +98,8 @@ impl<'a> Wanted<'a> {
         self.written.filter(|written| is_full_version(written))
     }
 
-    /// The one that is spelt as it was asked for, or else the highest that fits. `chart` names it in an error.
+    /// The one that is spelt as it was asked for, or else the highest that fits. `chart` names it
+    /// in an error.
     pub fn choose<T>(
         &self,
         offers: impl IntoIterator<Item = (String, T)>,

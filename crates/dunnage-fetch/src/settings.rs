@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
-/// Where the cache and the user's own configuration lie. A file that does not exist counts as empty.
+/// Where the cache and the user's own configuration lie. A file that does not exist counts as
+/// empty.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub cache: Option<PathBuf>,
@@ -8,7 +9,8 @@ pub struct Settings {
     pub repository_config: Option<PathBuf>,
     /// What `helm registry login` writes; Helm's `--registry-config`.
     pub registry_config: Option<PathBuf>,
-    /// What `docker login` writes. It counts for a registry that `registry_config` says nothing about.
+    /// What `docker login` writes. It counts for a registry that `registry_config` says nothing
+    /// about.
     pub docker_config: Option<PathBuf>,
 }
 

@@ -220,7 +220,8 @@ fn parse_piece(source: &Source, range: Range<usize>, reader: &mut Reader) -> Par
     reader.parse(&text, source.span().slice(range))
 }
 
-/// Helm cuts at any `---` that starts a line, even with text right behind it, and drops the space around it.
+/// Helm cuts at any `---` that starts a line, even with text right behind it, and drops the space
+/// around it.
 fn pieces(text: &str) -> impl Iterator<Item = Range<usize>> {
     let skip_space = |at: usize| text.len() - text[at..].trim_start().len();
     let first = skip_space(0);
@@ -245,7 +246,8 @@ fn pieces(text: &str) -> impl Iterator<Item = Range<usize>> {
 }
 
 impl Document {
-    /// `helm template` trims its last object too. That shows only in a final block scalar that ends in blank space.
+    /// `helm template` trims its last object too. That shows only in a final block scalar that ends
+    /// in blank space.
     fn trim_end(&mut self, reader: &mut Reader) {
         let mut last = &self.root;
         while let Some(inner) = last

@@ -46,7 +46,8 @@ impl Glob {
         self.advance(&letters, vec![0]).last() == Some(&letters.len())
     }
 
-    /// Where a match can end, given where it can start. Following all positions at once needs no backtracking.
+    /// Where a match can end, given where it can start. Following all positions at once needs no
+    /// backtracking.
     fn advance(&self, letters: &[char], mut positions: Vec<usize>) -> Vec<usize> {
         for part in &self.0 {
             let mut step = |fits: &dyn Fn(&char) -> bool| {

@@ -56,7 +56,8 @@ impl Hook {
         self.events.iter().copied().any(is_run)
     }
 
-    /// Whether the object's annotation names a delete, a rollback or a test, and no install or upgrade.
+    /// Whether the object's annotation names a delete, a rollback or a test, and no install or
+    /// upgrade.
     pub fn is_dormant(object: &Object) -> bool {
         use HookEvent::{PostInstall, PostUpgrade, PreInstall, PreUpgrade};
         let Some(list) = object.root.at(&["metadata", "annotations", "helm.sh/hook"]) else {
@@ -91,7 +92,8 @@ pub(crate) struct Schedule {
 }
 
 impl Schedule {
-    /// `None` for a document that is no hook. The error is a warning that Helm leaves the document out.
+    /// `None` for a document that is no hook. The error is a warning that Helm leaves the document
+    /// out.
     pub fn of(document: &Node) -> Option<Result<Schedule, Diagnostic>> {
         let annotations = document.at(&["metadata", "annotations"])?;
         let hook = annotations.get("helm.sh/hook")?;

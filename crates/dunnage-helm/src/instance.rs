@@ -1,4 +1,5 @@
-//! The tree of charts that takes part in a render: aliases made, disabled subcharts left out, values imported.
+//! The tree of charts that takes part in a render: aliases made, disabled subcharts left out,
+//! values imported.
 
 use dunnage_template::{Budget, Data, Dict, Result, Value};
 
@@ -41,8 +42,8 @@ impl<'a> Instance<'a> {
         })
     }
 
-    /// `prefix` leads from the top chart's values to this one's. Helm does not look below a chart that lists
-    /// no dependencies.
+    /// `prefix` leads from the top chart's values to this one's. Helm does not look below a chart
+    /// that lists no dependencies.
     fn choose_subcharts(&mut self, values: &Dict, prefix: &str, budget: &Budget) -> Result<()> {
         if self.chart.metadata.dependencies.is_none() {
             return Ok(());
@@ -120,7 +121,8 @@ impl<'a> Instance<'a> {
     }
 }
 
-/// The first condition that is a boolean decides. Without one, any true tag enables, and else any false one disables.
+/// The first condition that is a boolean decides. Without one, any true tag enables, and else any
+/// false one disables.
 fn is_enabled(dependency: &Dependency, values: &Dict, prefix: &str) -> bool {
     let flag = |value: Option<Value>| {
         if let Data::Bool(flag) = value?.data {

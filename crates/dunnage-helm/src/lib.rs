@@ -1,4 +1,5 @@
-//! Helm charts, rendered as Helm 4.2 renders them. Reads through [`dunnage_manifest::Files`], and knows no network.
+//! Helm charts, rendered as Helm 4.2 renders them. Reads through [`dunnage_manifest::Files`], and
+//! knows no network.
 //!
 //! ```no_run
 //! use dunnage_helm::{Chart, Draws, ReleaseContext, SetKind, Values};

@@ -33,7 +33,8 @@ pub struct ReleaseContext<'a> {
     pub api_versions: ApiVersions,
     /// Without a cluster, `lookup` finds nothing.
     pub cluster: Option<&'a dyn Lookup>,
-    /// The random values that the release has drawn before. The draws for a render are made from these.
+    /// The random values that the release has drawn before. The draws for a render are made from
+    /// these.
     pub generated: Generated,
 }
 
@@ -54,7 +55,8 @@ impl ReleaseContext<'_> {
     }
 }
 
-/// A rendered chart. `helm template --include-crds` prints `crds`, `objects` and `hooks`, in that order.
+/// A rendered chart. `helm template --include-crds` prints `crds`, `objects` and `hooks`, in that
+/// order.
 #[derive(Default)]
 pub struct Rendered {
     /// From the `crds/` folders.

@@ -163,7 +163,8 @@ impl Run<'_> {
             }
         }
 
-        // `helm install` creates the CRDs before it asks what the cluster serves, and `helm template` does neither.
+        // `helm install` creates the CRDs before it asks what the cluster serves, and
+        // `helm template` does neither.
         let crds = match release.cluster {
             Some(_) => &self.out.crds[..],
             None => &[],

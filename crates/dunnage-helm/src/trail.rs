@@ -9,7 +9,8 @@ use dunnage_template::{Mark, SourceMap, Taint};
 
 use crate::Result;
 
-/// Shorter values are mostly ordinary words and numbers, so they are secret only within their own Secret.
+/// Shorter values are mostly ordinary words and numbers, so they are secret only within their own
+/// Secret.
 pub const SHORTEST_SECRET: usize = 6;
 
 /// Where the secret and random values of a render went.
@@ -17,7 +18,8 @@ pub const SHORTEST_SECRET: usize = 6;
 pub struct Trail {
     /// These lie in the text that the objects were read from.
     pub marks: Vec<Mark>,
-    /// These stretches of the notes, and of the messages of `fail` and `required`, are made from such values.
+    /// These stretches of the notes, and of the messages of `fail` and `required`, are made from
+    /// such values.
     pub said: Vec<(String, Taint)>,
     /// These values were not taken for secret. Another source may still put one in a Secret.
     pub plain_values: Vec<String>,
@@ -63,8 +65,8 @@ pub fn decode_text(base64: &str) -> Option<String> {
     .ok()
 }
 
-/// Gives the secret inputs, and then the others. An input is secret if it reaches a Secret's data or is `sensitive`.
-/// `outputs` are in the order of their sources.
+/// Gives the secret inputs, and then the others. An input is secret if it reaches a Secret's data
+/// or is `sensitive`. `outputs` are in the order of their sources.
 pub(crate) fn partition_inputs(
     map: &SourceMap,
     inputs: Vec<Input>,

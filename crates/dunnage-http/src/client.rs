@@ -18,7 +18,8 @@ use crate::error::{Error, ErrorKind};
 use crate::proxy::Proxies;
 use crate::tls::Tls;
 
-/// Load balancers and NATs forget a connection that idles for a minute or more, and tell neither end.
+/// Load balancers and NATs forget a connection that idles for a minute or more, and tell neither
+/// end.
 const MAX_IDLE: Duration = Duration::from_secs(30);
 /// How long a reply's body may take, however steadily it comes.
 const MAX_DOWNLOAD: Duration = Duration::from_secs(600);
@@ -68,8 +69,8 @@ impl Client {
         }
     }
 
-    /// Gives the reply as soon as it begins, whatever its status. The server may be silent for `patience` until then,
-    /// and again at any point of the body.
+    /// Gives the reply as soon as it begins, whatever its status. The server may be silent for
+    /// `patience` until then, and again at any point of the body.
     pub async fn send(
         &self,
         mut request: Request<Bytes>,
@@ -85,7 +86,8 @@ impl Client {
         {
             headers.insert(PROXY_AUTHORIZATION, authorization);
         }
-        // Some servers call a `.tgz` a gzip-encoded tar, so only a caller that asked for gzip has it undone.
+        // Some servers call a `.tgz` a gzip-encoded tar, so only a caller that asked for gzip has
+        // it undone.
         let accepts_gzip = headers.contains_key(ACCEPT_ENCODING);
 
         let began = Instant::now();

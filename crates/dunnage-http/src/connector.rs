@@ -166,7 +166,8 @@ impl Read for Stream {
         buffer: ReadBufCursor,
     ) -> Poll<io::Result<()>> {
         match Pin::new(&mut self.io).poll_read(context, buffer) {
-            // As in Go, a server need not say goodbye in TLS. HTTP's own framing finds a reply that was cut short.
+            // As in Go, a server need not say goodbye in TLS. HTTP's own framing finds a reply that
+            // was cut short.
             Poll::Ready(Err(error)) if error.kind() == io::ErrorKind::UnexpectedEof => {
                 Poll::Ready(Ok(()))
             }

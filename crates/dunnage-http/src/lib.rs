@@ -1,5 +1,6 @@
-//! An HTTP client with Go's rules for proxies and certificates, so that it connects wherever kubectl and Helm do.
-//! It logs each request through `tracing`. It follows no redirect and repeats nothing: those are its callers' choices.
+//! An HTTP client with Go's rules for proxies and certificates, so that it connects wherever
+//! kubectl and Helm do. It logs each request through `tracing`. It follows no redirect and repeats
+//! nothing: those are its callers' choices.
 
 mod blocking;
 mod client;

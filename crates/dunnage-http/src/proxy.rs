@@ -22,7 +22,8 @@ pub struct Proxy {
     pub(crate) uri: Uri,
     pub(crate) login: Option<Login>,
     pub(crate) protocol: Protocol,
-    /// A `/`, `?` or `#` in the password ended the host early, so the port may be the start of the password.
+    /// A `/`, `?` or `#` in the password ended the host early, so the port may be the start of the
+    /// password.
     is_garbled: bool,
 }
 
@@ -104,7 +105,8 @@ fn from_environment(server: &Uri, variable: impl Fn(&str) -> Option<String>) -> 
     (!is_exempt).then_some(proxy)
 }
 
-/// Whether one entry of `NO_PROXY` names the host: as an address, a network or a domain, perhaps with a port.
+/// Whether one entry of `NO_PROXY` names the host: as an address, a network or a domain, perhaps
+/// with a port.
 fn covers(entry: &str, host: &str, port: u16) -> bool {
     if entry == "*" {
         return true;

@@ -1,4 +1,5 @@
-//! Runs one kustomization: gathers its resources and bases, generates, lets its components act, and transforms.
+//! Runs one kustomization: gathers its resources and bases, generates, lets its components act, and
+//! transforms.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -254,7 +255,8 @@ impl Builder<'_> {
         builder.run(kustomization, gathered)
     }
 
-    /// The configurations that entries give: those written inline, then those in files and kustomizations.
+    /// The configurations that entries give: those written inline, then those in files and
+    /// kustomizations.
     fn plugins(&self, entries: &[Text]) -> Result<Vec<Resource>> {
         let (inline, paths): (Vec<Text>, Vec<Text>) = entries
             .iter()

@@ -11,8 +11,8 @@ use crate::resource::{Id, Resource};
 #[derive(Default)]
 pub struct Collection {
     slots: Vec<Option<Resource>>,
-    /// From the hash of a name, alone and with its scope, to the slots that may hold it. Nothing is ever taken out,
-    /// so whoever looks a name up checks what is found.
+    /// From the hash of a name, alone and with its scope, to the slots that may hold it. Nothing is
+    /// ever taken out, so whoever looks a name up checks what is found.
     index: FxHashMap<u64, Vec<usize>>,
 }
 

@@ -35,7 +35,8 @@ pub fn parse(context: &Context, text: &str, span: Span, dialect: Dialect) -> Res
     Ok(parsed.documents)
 }
 
-/// The first document of a file of settings, which kustomize reads as YAML 1.1. An empty file gives a null.
+/// The first document of a file of settings, which kustomize reads as YAML 1.1. An empty file gives
+/// a null.
 pub fn settings(context: &Context, source: &Source) -> Result<Node> {
     let documents = parse(context, source.text(), source.span(), Dialect::Kubectl)?;
     Ok(documents.into_iter().next().unwrap_or(Node {

@@ -1,4 +1,5 @@
-//! Texts that lie inside a YAML string, such as inline patches, and the way back from them to the file.
+//! Texts that lie inside a YAML string, such as inline patches, and the way back from them to the
+//! file.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -51,8 +52,9 @@ struct Embedded {
     content: Arc<str>,
 }
 
-/// Indentation and folding only ever change white space, so the other characters of the content and of the string as
-/// written pair up. They are counted from the end, where no anchor, tag or block header is in the way.
+/// Indentation and folding only ever change white space, so the other characters of the content and
+/// of the string as written pair up. They are counted from the end, where no anchor, tag or block
+/// header is in the way.
 impl Provenance for Embedded {
     fn trace(&self, range: Range<usize>) -> Option<Trace> {
         let start = self.outer.span().lo;
@@ -86,7 +88,8 @@ impl Provenance for Embedded {
     }
 }
 
-/// Where each character that is not white space was written. An escape counts as the character that it stands for.
+/// Where each character that is not white space was written. An escape counts as the character that
+/// it stands for.
 fn marks(written: &str, content: &str) -> Vec<Range<usize>> {
     let written = written.trim_end();
     let is_verbatim = || written.split_whitespace().eq(content.split_whitespace());

@@ -1,4 +1,5 @@
-//! Field specs say which fields of which kinds a transformer sets: `spec/template/metadata/labels` of a Deployment.
+//! Field specs say which fields of which kinds a transformer sets: `spec/template/metadata/labels`
+//! of a Deployment.
 
 use std::borrow::Cow;
 
@@ -24,7 +25,8 @@ pub struct Kinds {
 #[derive(Clone, Debug)]
 pub struct FieldSpec {
     pub kinds: Kinds,
-    /// Keys between slashes. Lists on the way are entered; a key that ends in `[]` is a list, and is never created.
+    /// Keys between slashes. Lists on the way are entered; a key that ends in `[]` is a list, and
+    /// is never created.
     pub path: Cow<'static, str>,
     pub create: bool,
     pub span: Span,
@@ -193,7 +195,8 @@ impl FieldSpec {
     }
 }
 
-/// The first step of a path, and the rest if there is any. A backslash takes the meaning from a separator.
+/// The first step of a path, and the rest if there is any. A backslash takes the meaning from a
+/// separator.
 pub fn split_first(path: &str, separator: char) -> (Cow<'_, str>, Option<&str>) {
     let bytes = path.as_bytes();
     let end = (0..bytes.len())
@@ -211,8 +214,8 @@ pub fn split_first(path: &str, separator: char) -> (Cow<'_, str>, Option<&str>) 
     )
 }
 
-/// Adds specs to a list. One that covers the kinds of a listed spec with the same path adds nothing, even if it covers
-/// other kinds too: that is how kustomize decides.
+/// Adds specs to a list. One that covers the kinds of a listed spec with the same path adds
+/// nothing, even if it covers other kinds too: that is how kustomize decides.
 pub fn extend(specs: &mut Vec<FieldSpec>, more: &[FieldSpec]) -> Result<()> {
     for spec in more {
         let covers =

@@ -271,7 +271,8 @@ impl<'a> Folder<'a> {
         Ok(source)
     }
 
-    /// Notes a file that is empty, if the loss of its content could remove objects. Git vouches for a checkout's files.
+    /// Notes a file that is empty, if the loss of its content could remove objects. Git vouches for
+    /// a checkout's files.
     pub fn note_if_empty(&self, file: &Source, entry: &Text) {
         let gap = gap::empty_file(file.name(), file.text()).map(|gap| gap.at(entry.span));
         let mut gaps = self.context.gaps.borrow_mut();

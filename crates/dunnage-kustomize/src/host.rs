@@ -13,8 +13,8 @@ pub struct Host<'a> {
     pub remote: &'a dyn Remote,
     pub charts: &'a dyn Charts,
     pub load_restrictor: LoadRestrictor,
-    /// Whether the objects go to a cluster. A chart's objects that name no namespace then get their chart's, as in
-    /// `helm install`. Kustomize prints them with none.
+    /// Whether the objects go to a cluster. A chart's objects that name no namespace then get their
+    /// chart's, as in `helm install`. Kustomize prints them with none.
     pub is_deploying: bool,
 }
 
@@ -32,7 +32,8 @@ impl<'a> Host<'a> {
     }
 }
 
-/// Which files a kustomization may read. One that comes from a git repository is always held to its own folder.
+/// Which files a kustomization may read. One that comes from a git repository is always held to its
+/// own folder.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum LoadRestrictor {
     /// Only those in or below its own folder.

@@ -1,5 +1,5 @@
-//! RFC 6902, with the liberties that kustomize's library takes: `replace` adds a missing key, a negative index counts
-//! from the end, and a missing value is null.
+//! RFC 6902, with the liberties that kustomize's library takes: `replace` adds a missing key, a
+//! negative index counts from the end, and a missing value is null.
 
 use dunnage_syntax::{Code, Diagnostic, Key, Node, Span, Value};
 

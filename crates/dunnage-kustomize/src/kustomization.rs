@@ -45,7 +45,8 @@ pub struct Kustomization {
     pub build_metadata: Vec<Text>,
 }
 
-/// The steps that kustomize leaves to one built-in plugin, and how many times it runs that plugin for them.
+/// The steps that kustomize leaves to one built-in plugin, and how many times it runs that plugin
+/// for them.
 pub struct Stage {
     pub plugin: &'static str,
     pub runs: usize,

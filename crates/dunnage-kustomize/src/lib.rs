@@ -1,6 +1,6 @@
-//! Builds kustomizations as kustomize 5.8 does. Objects are never serialised between steps, so each value keeps the
-//! place of the base, patch or kustomization line that set it. Knows nothing of the network, git or Helm: it asks a
-//! [`Remote`] and a [`Charts`].
+//! Builds kustomizations as kustomize 5.8 does. Objects are never serialised between steps, so each
+//! value keeps the place of the base, patch or kustomization line that set it. Knows nothing of the
+//! network, git or Helm: it asks a [`Remote`] and a [`Charts`].
 
 mod builder;
 mod collection;

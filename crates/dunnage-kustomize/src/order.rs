@@ -42,7 +42,8 @@ pub enum Order {
 }
 
 impl Order {
-    /// Reads `sortOptions`. Only those of the outermost kustomization count, so a wrong choice is kept for later.
+    /// Reads `sortOptions`. Only those of the outermost kustomization count, so a wrong choice is
+    /// kept for later.
     pub fn read(fields: Fields) -> Result<Result<Order>> {
         let fields = fields.only("`sortOptions`", "order legacySortOptions")?;
         let given = fields.optional("legacySortOptions", |lists| {
@@ -80,7 +81,8 @@ impl Order {
         resources.sort_by_cached_key(|resource| {
             let id = resource.id();
             let rank = ranks.get(id.kind).copied().unwrap_or(0);
-            // The core Namespace comes before other kinds of that name, though its group would sort last.
+            // The core Namespace comes before other kinds of that name, though its group would sort
+            // last.
             let is_core_namespace = id.kind == "Namespace" && id.group.is_empty() && rank != 0;
             let place = [or(id.namespace, "~X"), or(id.name, "~N")].join("|");
             (

@@ -1,4 +1,5 @@
-//! `patches`, `patchesStrategicMerge` and `patchesJson6902`: finding a patch's text, its form and its targets.
+//! `patches`, `patchesStrategicMerge` and `patchesJson6902`: finding a patch's text, its form and
+//! its targets.
 
 use dunnage_syntax::yaml::Dialect;
 use dunnage_syntax::{Code, Diagnostic, Node, Span, json};

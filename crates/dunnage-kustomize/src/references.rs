@@ -32,7 +32,8 @@ pub fn update(context: &Context, config: &Config, collection: &mut Collection) -
     })
 }
 
-/// The trees are apart from their objects, whose identities and histories are all that is looked up.
+/// The trees are apart from their objects, whose identities and histories are all that is looked
+/// up.
 fn update_trees(
     budget: &Budget,
     config: &Config,

@@ -17,8 +17,9 @@ pub struct Repository {
 }
 
 impl Repository {
-    /// Reads `https://host/org/repo//folder?ref=v1` and its relatives: `ssh://`, `file://`, `git@host:org/repo.git`,
-    /// `github.com/org/repo/folder`. A URL of a plain file has the same form: see [`Repository::is_certain`].
+    /// Reads `https://host/org/repo//folder?ref=v1` and its relatives: `ssh://`, `file://`,
+    /// `git@host:org/repo.git`, `github.com/org/repo/folder`. A URL of a plain file has the same
+    /// form: see [`Repository::is_certain`].
     pub fn parse(text: &str) -> Option<Repository> {
         let (address, query) = text.split_once('?').unwrap_or((text, ""));
         let (host, path) = split_host(strip_prefix(address, "git::").unwrap_or(address))?;
@@ -98,7 +99,8 @@ pub fn names_a_manifest(url: &str) -> bool {
         .any(|extension| address.ends_with(extension))
 }
 
-/// Whether a text is, or is `KEY=` and then, an HTTP URL with a user, or with a parameter that is not kustomize's.
+/// Whether a text is, or is `KEY=` and then, an HTTP URL with a user, or with a parameter that is
+/// not kustomize's.
 pub fn may_hold_login(text: &str) -> bool {
     let Some((scheme, rest)) = text
         .split_once("://")

@@ -1,4 +1,5 @@
-//! Kustomize prints objects as YAML and reads them back, and reads what Helm prints. Not every value survives.
+//! Kustomize prints objects as YAML and reads them back, and reads what Helm prints. Not every
+//! value survives.
 
 use dunnage_syntax::yaml::{self, Dialect};
 use dunnage_syntax::{Map, Node, Sources, Span, Value};
@@ -6,8 +7,8 @@ use dunnage_syntax::{Map, Node, Sources, Span, Value};
 use crate::metadata::ANNOTATIONS;
 use crate::scalar::{self, Spelling};
 
-/// In a map or list that was written in brackets, a value left unwritten (`{key: }`) comes back as "".
-/// After one passage through JSON, only those that were empty are still in brackets.
+/// In a map or list that was written in brackets, a value left unwritten (`{key: }`) comes back as
+/// "". After one passage through JSON, only those that were empty are still in brackets.
 pub fn fill_blanks(sources: &Sources, root: &mut Node, is_respelled: bool) {
     fn fill(spelling: Spelling, node: &mut Node, brackets: &[&str], in_brackets: bool) {
         if node.is_null() && in_brackets && spelling.text(node).is_empty() {
@@ -72,7 +73,8 @@ pub fn in_own_dialect(sources: &Sources, node: &mut Node) {
     for_children(node, |child| in_own_dialect(sources, child));
 }
 
-/// Kustomize writes an object's annotations anew before it prints them, so a `>` block there gains no empty lines.
+/// Kustomize writes an object's annotations anew before it prints them, so a `>` block there gains
+/// no empty lines.
 pub fn spare_annotations(sources: &Sources, root: &mut Node) {
     let annotations = root.at_mut(ANNOTATIONS).and_then(Node::as_map_mut);
     for (_, value) in annotations.into_iter().flat_map(Map::iter_mut) {
@@ -85,7 +87,8 @@ pub fn spare_annotations(sources: &Sources, root: &mut Node) {
     }
 }
 
-/// What a scalar's text means in another dialect, if that text alone gives the scalar in the first one.
+/// What a scalar's text means in another dialect, if that text alone gives the scalar in the first
+/// one.
 fn read_again(sources: &Sources, node: &Node, first: Dialect, other: Dialect) -> Option<Node> {
     Spelling::AsWritten(sources).inspect(node, |raw| {
         let text = format!("- {raw}\n");

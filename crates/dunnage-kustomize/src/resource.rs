@@ -11,7 +11,8 @@ use crate::scalar::{self, Spelling};
 use crate::twins::Twins;
 use crate::{reread, secrecy};
 
-/// Stands for the namespace of a cluster-scoped object. Selectors can see it, so it is spelled as kustomize spells it.
+/// Stands for the namespace of a cluster-scoped object. Selectors can see it, so it is spelled as
+/// kustomize spells it.
 pub const CLUSTER: &str = "_non_namespaceable_";
 
 /// An object in the making, and what the build remembers about it.
@@ -35,7 +36,8 @@ pub struct Resource {
     cluster_scoped: bool,
 }
 
-/// What kustomize records in annotations of its own, and so loses when a patch removes all annotations.
+/// What kustomize records in annotations of its own, and so loses when a patch removes all
+/// annotations.
 #[derive(Clone, Debug, Default)]
 pub struct History {
     /// Oldest first. An entry is added before each step that may rename the object.
@@ -212,8 +214,8 @@ impl Resource {
         }
     }
 
-    /// Once kustomize has a history to record, `metadata.annotations` exists, and patches rely on that.
-    /// An empty map is dropped again when the build ends.
+    /// Once kustomize has a history to record, `metadata.annotations` exists, and patches rely on
+    /// that. An empty map is dropped again when the build ends.
     pub fn expose_annotations(&mut self) {
         let History {
             earlier,
@@ -228,7 +230,8 @@ impl Resource {
         }
     }
 
-    /// Turns the values of the labels or annotations into strings, and removes the map if it is empty.
+    /// Turns the values of the labels or annotations into strings, and removes the map if it is
+    /// empty.
     pub fn make_strings(&mut self, context: &Context, keys: &[&str]) {
         let Some(map) = self.node.at(keys) else {
             return;

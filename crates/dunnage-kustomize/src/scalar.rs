@@ -1,5 +1,6 @@
-//! Kustomize keeps scalars as text until it prints them, so the way that one was written can change the result:
-//! `1.10` copied into a string stays `1.10`. The tree holds typed values, and the spelling is read from the source.
+//! Kustomize keeps scalars as text until it prints them, so the way that one was written can change
+//! the result: `1.10` copied into a string stays `1.10`. The tree holds typed values, and the
+//! spelling is read from the source.
 
 use std::sync::Arc;
 
@@ -38,7 +39,8 @@ pub fn normal(value: Value) -> Node {
     }
 }
 
-/// Whether a text starts with a date. Written without quotes, it is read as a time and spelled anew.
+/// Whether a text starts with a date. Written without quotes, it is read as a time and spelled
+/// anew.
 pub fn may_be_time(text: &str) -> bool {
     let is_time_character = |byte: u8| byte.is_ascii_digit() || b"-:.+TtZ ".contains(&byte);
     text.as_bytes().get(4) == Some(&b'-') && text.bytes().all(is_time_character)

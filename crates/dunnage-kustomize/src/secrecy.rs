@@ -4,7 +4,8 @@ use dunnage_syntax::{Node, Sources, Span};
 
 use crate::repository;
 
-/// Conceals a span, and the file's text behind it: an inline patch may have all its values on one line.
+/// Conceals a span, and the file's text behind it: an inline patch may have all its values on one
+/// line.
 pub fn conceal(sources: &Sources, span: Span) {
     sources.conceal(span);
     let written = sources.trace(span).span;
@@ -60,7 +61,8 @@ pub fn may_hold_login(text: &str) -> bool {
         .any(repository::may_hold_login)
 }
 
-/// Conceals all of a Secret generator's settings but those known to be harmless, so a misspelt `literals` too.
+/// Conceals all of a Secret generator's settings but those known to be harmless, so a misspelt
+/// `literals` too.
 pub fn conceal_generator(sources: &Sources, generator: &Node) {
     const HARMLESS: [&str; 11] = [
         "apiVersion",

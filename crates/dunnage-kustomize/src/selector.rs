@@ -135,7 +135,8 @@ impl Selector {
         !self.labels.is_empty() || !self.annotations.is_empty()
     }
 
-    /// The slots of a patch's targets. The name and the namespace may each be the first or the present one.
+    /// The slots of a patch's targets. The name and the namespace may each be the first or the
+    /// present one.
     pub fn targets(&self, context: &Context, collection: &Collection) -> Vec<usize> {
         self.filter(collection, |resource| {
             let (now, first) = (resource.id(), resource.original_id());

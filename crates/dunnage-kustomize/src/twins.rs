@@ -1,10 +1,12 @@
-//! Where one step adds a label or an annotation to several maps of an object, kustomize stores the value once. A later
-//! change to it in one map, such as `metadata.labels`, then shows in the others, such as the selector.
+//! Where one step adds a label or an annotation to several maps of an object, kustomize stores the
+//! value once. A later change to it in one map, such as `metadata.labels`, then shows in the
+//! others, such as the selector.
 
 use dunnage_syntax::{Key, Node, Span};
 use rustc_hash::FxHashMap;
 
-/// The present value of each entry that was added, by the place of its key, which all its copies have.
+/// The present value of each entry that was added, by the place of its key, which all its copies
+/// have.
 #[derive(Clone, Debug, Default)]
 pub struct Twins(FxHashMap<Span, Node>);
 

@@ -1,4 +1,5 @@
-//! `vars`: `$(NAME)` in certain fields stands for a field of some object, as it is when the build ends.
+//! `vars`: `$(NAME)` in certain fields stands for a field of some object, as it is when the build
+//! ends.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

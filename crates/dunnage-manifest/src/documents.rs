@@ -9,8 +9,8 @@ use dunnage_syntax::{Code, Diagnostic, Source, Sources, Span, has_errors, json};
 
 use crate::secrets;
 
-/// Reads a stream of JSON values or YAML documents. Conceals each that draws a diagnostic and may be a Secret,
-/// since its tree, if it has one, does not show all of its text.
+/// Reads a stream of JSON values or YAML documents. Conceals each that draws a diagnostic and may
+/// be a Secret, since its tree, if it has one, does not show all of its text.
 pub fn parse(sources: &Sources, source: &Source) -> Parsed {
     let (text, span) = (source.text(), source.span());
     let mut parsed = Parsed::default();
@@ -32,7 +32,8 @@ pub fn parse(sources: &Sources, source: &Source) -> Parsed {
         if (json_error.is_some() || !parsed.diagnostics.is_empty()) && *file_has_secret {
             sources.conceal(span);
         }
-        // After two values kubectl is sure that the file is JSON. Until then it tries YAML on the rest.
+        // After two values kubectl is sure that the file is JSON. Until then it tries YAML on the
+        // rest.
         if json_error
             .as_ref()
             .is_none_or(|error| error.code == Code::Limit)
@@ -88,7 +89,8 @@ pub fn parse(sources: &Sources, source: &Source) -> Parsed {
     parsed
 }
 
-/// Each stretch of text from `start` on, with the line after it that begins with `---` (empty at the end).
+/// Each stretch of text from `start` on, with the line after it that begins with `---` (empty at
+/// the end).
 fn pieces(text: &str, mut start: usize) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
     let offset = start;
     let dashes =

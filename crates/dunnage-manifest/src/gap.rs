@@ -1,4 +1,5 @@
-//! Parts of a source that may be missing. Each gives a warning, which matters only if objects would be pruned.
+//! Parts of a source that may be missing. Each gives a warning, which matters only if objects would
+//! be pruned.
 
 use std::fmt::Display;
 
@@ -6,7 +7,8 @@ use dunnage_syntax::{Code, Diagnostic};
 
 use crate::files::Entry;
 
-/// Warns of a file that says nothing, as one that a failed command has left. A comment shows that it is meant.
+/// Warns of a file that says nothing, as one that a failed command has left. A comment shows that
+/// it is meant.
 pub fn empty_file(name: impl Display, text: &str) -> Option<Diagnostic> {
     let is_blank = text
         .split(|character: char| character.is_whitespace() || character == '\u{feff}')

@@ -1,4 +1,5 @@
-//! Kubernetes objects, and the files that they are read from. Knows nothing of schemas or the network.
+//! Kubernetes objects, and the files that they are read from. Knows nothing of schemas or the
+//! network.
 
 mod documents;
 mod files;

@@ -64,7 +64,8 @@ impl Object {
         self.kind() == kind && self.group() == group
     }
 
-    /// Whether its values must stay out of messages. A slip in `apiVersion` or in letter case does not expose them.
+    /// Whether its values must stay out of messages. A slip in `apiVersion` or in letter case does
+    /// not expose them.
     pub fn is_secret(&self) -> bool {
         self.kind().eq_ignore_ascii_case("Secret")
     }

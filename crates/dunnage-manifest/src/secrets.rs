@@ -1,4 +1,5 @@
-//! What may hold a Secret's values. Snippets are shown for mistakes, so a Secret must be known despite one.
+//! What may hold a Secret's values. Snippets are shown for mistakes, so a Secret must be known
+//! despite one.
 
 use dunnage_syntax::Node;
 

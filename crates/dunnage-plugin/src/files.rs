@@ -15,7 +15,8 @@ pub fn install(folder: &Path, name: &str) -> Result<PathBuf, Diagnostic> {
     }
 }
 
-/// A link would not do: writing a new version over the program would change the plugin of the old one.
+/// A link would not do: writing a new version over the program would change the plugin of the old
+/// one.
 fn copy(program: &Path, folder: &Path, file: &Path) -> io::Result<()> {
     let stamp =
         |path: &Path| fs::metadata(path).and_then(|file| Ok((file.len(), file.modified()?)));

@@ -1,4 +1,5 @@
-//! A gRPC server of unary calls. Its connections share one thread, since the engine's futures are not `Send`.
+//! A gRPC server of unary calls. Its connections share one thread, since the engine's futures are
+//! not `Send`.
 
 use std::convert::Infallible;
 use std::fmt::Display;
@@ -20,7 +21,8 @@ pub type Response = http::Response<tonic::body::Body>;
 
 /// Runs a plugin's whole life, in which it may spawn local tasks.
 pub async fn serve(life: impl Future<Output = Result<(), impl Display>>) -> Result<(), Diagnostic> {
-    // Ctrl-C reaches the whole process group. It is for the host, which then asks the plugin to stop.
+    // Ctrl-C reaches the whole process group. It is for the host, which then asks the plugin to
+    // stop.
     tokio::spawn(async { while tokio::signal::ctrl_c().await.is_ok() {} });
     let outcome = LocalSet::new().run_until(life).await;
     outcome.map_err(|error| {

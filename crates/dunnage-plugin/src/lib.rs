@@ -1,4 +1,5 @@
-//! What the providers share as plugins of another program: being installed, and serving it over gRPC.
+//! What the providers share as plugins of another program: being installed, and serving it over
+//! gRPC.
 
 mod files;
 mod grpc;

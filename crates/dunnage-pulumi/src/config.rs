@@ -247,8 +247,8 @@ pub fn check(request: CheckRequest) -> Answer<CheckResponse> {
     })
 }
 
-/// No other change replaces the provider, and with it every object: each object knows which cluster it is on.
-/// The old settings may be those of pulumi-kubernetes.
+/// No other change replaces the provider, and with it every object: each object knows which cluster
+/// it is on. The old settings may be those of pulumi-kubernetes.
 pub fn diff(request: DiffRequest) -> Answer<DiffResponse> {
     const IDENTIFIER: &str = "clusterIdentifier";
     let (old, new) = (

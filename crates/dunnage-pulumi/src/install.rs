@@ -7,7 +7,8 @@ use dunnage_syntax::{Code, Diagnostic};
 
 use crate::package::{PLUGIN_NAME, VERSION};
 
-/// Installs the running program under `$PULUMI_HOME`, unless it is there already. Gives the copy's path.
+/// Installs the running program under `$PULUMI_HOME`, unless it is there already. Gives the copy's
+/// path.
 pub fn install() -> Result<PathBuf, Diagnostic> {
     let given = env::var_os("PULUMI_HOME")
         .filter(|home| !home.is_empty())

@@ -1,6 +1,6 @@
-//! The Pulumi provider. It translates between Pulumi's protocol and the engine, and keeps the conventions of
-//! pulumi-kubernetes: its annotations, its names, and what it waits for. What it stores in a stack is a promise: see
-//! docs/pulumi.md.
+//! The Pulumi provider. It translates between Pulumi's protocol and the engine, and keeps the
+//! conventions of pulumi-kubernetes: its annotations, its names, and what it waits for. What it
+//! stores in a stack is a promise: see docs/pulumi.md.
 
 mod component;
 mod config;
@@ -36,8 +36,8 @@ pub fn is_plugin_launch() -> bool {
     })
 }
 
-/// Serves Pulumi's engine, or with `--sdk` the Python SDK. Renders run on the runtime's blocking threads, which need
-/// large stacks.
+/// Serves Pulumi's engine, or with `--sdk` the Python SDK. Renders run on the runtime's blocking
+/// threads, which need large stacks.
 pub async fn serve() -> Result<(), Diagnostic> {
     // Flags for tracing and logging go before the engine's address.
     let last = std::env::args_os()

@@ -8,7 +8,8 @@ use crate::wire::messages::{self, Kind, List, Struct};
 
 const MARKER: &str = "4dabf18193072939515e22adb298388d";
 const SECRET: &str = "1b47061264138c4ac30d75fd1eb44270";
-/// What an SDK sends for any unknown value. The engine has others for a boolean, a number, a list and a map.
+/// What an SDK sends for any unknown value. The engine has others for a boolean, a number, a list
+/// and a map.
 const UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 const OTHER_UNKNOWNS: [&str; 4] = [
     "1c4a061d-8072-4f0a-a4cb-0ff528b18fe7",
@@ -16,7 +17,8 @@ const OTHER_UNKNOWNS: [&str; 4] = [
     "6a19a0b0-7e62-4c92-b797-7f8e31da9cc2",
     "dd056dcd-154b-4c76-9bd3-c8f88648b5ff",
 ];
-/// Pulumi's numbers are doubles. An integer that one cannot hold travels as its digits, under this one key.
+/// Pulumi's numbers are doubles. An integer that one cannot hold travels as its digits, under this
+/// one key.
 const INTEGER: &str = "dunnage/integer";
 const MOST_EXACT: u64 = 1 << 53;
 

@@ -21,7 +21,8 @@ use crate::reporter::Reporter;
 use crate::wire::messages::{ConfigureRequest, ConfigureResponse};
 use crate::wire::{Answer, Log};
 
-/// How long a write waits for a namespace, CRD, account or webhook that another resource may be about to provide.
+/// How long a write waits for a namespace, CRD, account or webhook that another resource may be
+/// about to provide.
 pub const GRACE: Duration = Duration::from_secs(120);
 /// How long a write may still take once the update is cancelled.
 pub const LAST_WRITE: Duration = Duration::from_secs(3);
@@ -47,7 +48,8 @@ pub struct Seen {
     pub rollouts: HashMap<(String, String), Rc<Rollout>>,
     /// The URNs that are being imported.
     pub imports: HashSet<String>,
-    /// The resources that are in the program, by URN. Pulumi deletes the object of one of these only to replace it.
+    /// The resources that are in the program, by URN. Pulumi deletes the object of one of these
+    /// only to replace it.
     pub declarations: HashMap<String, Declaration>,
     /// The charts that are being removed, by namespace and name.
     pub uninstalled: Vec<(String, String)>,
@@ -62,7 +64,8 @@ pub struct Declaration {
     successor: Successor,
     /// The object that the resource has now, if its inputs have changed.
     pub predecessor: Option<ObjectId>,
-    /// Whether the change needs a replacement. Any other replacement is one that the user has asked for.
+    /// Whether the change needs a replacement. Any other replacement is one that the user has asked
+    /// for.
     pub needs_replacement: bool,
 }
 
@@ -133,8 +136,8 @@ impl Provider {
         Ok(())
     }
 
-    /// Gives up on `work` when the update is cancelled. A write that is on its way gets time to be answered, so that
-    /// the stack learns of it.
+    /// Gives up on `work` when the update is cancelled. A write that is on its way gets time to be
+    /// answered, so that the stack learns of it.
     pub async fn until_cancelled<T>(
         &self,
         linger: Duration,
@@ -159,7 +162,8 @@ impl Provider {
         self.connect(true).await
     }
 
-    /// Checks and previews can do without the cluster, since it may be one that the update has yet to make.
+    /// Checks and previews can do without the cluster, since it may be one that the update has yet
+    /// to make.
     pub async fn cluster_if_reachable(&self) -> Option<Rc<Cluster>> {
         let error = match self.connect(false).await {
             Ok(cluster) => return Some(cluster),

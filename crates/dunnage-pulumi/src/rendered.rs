@@ -12,7 +12,8 @@ use dunnage_render::Hook;
 use dunnage_syntax::{Diagnostic, FieldPath};
 
 pub const TYPE_FIELDS: [&[&str]; 2] = [&["apiVersion"], &["kind"]];
-/// What one component rendered. It is kept for the run, so that later errors can point into its files.
+/// What one component rendered. It is kept for the run, so that later errors can point into its
+/// files.
 #[derive(Default)]
 pub struct Render {
     pub objects: Vec<Piece>,

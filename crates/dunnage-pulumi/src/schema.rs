@@ -1,4 +1,5 @@
-//! The package's schema. Fields below the top level are untyped, since the cluster's own schemas judge them.
+//! The package's schema. Fields below the top level are untyped, since the cluster's own schemas
+//! judge them.
 
 use std::collections::BTreeMap;
 
@@ -71,7 +72,8 @@ pub fn package() -> Value {
     })
 }
 
-/// What the SDK makes its classes from. A field gives the label of its type, with `*` before it for a map of them.
+/// What the SDK makes its classes from. A field gives the label of its type, with `*` before it for
+/// a map of them.
 pub fn for_sdk() -> Value {
     let kinds = built_in_kinds().into_iter().map(|kind| {
         json!([

@@ -1,5 +1,6 @@
-//! Answers the Python SDK directly, a line of JSON for each line of JSON. It has no cluster: the SDK comes here for
-//! its classes, and to render while the provider's settings are unknown and Pulumi passes no call on.
+//! Answers the Python SDK directly, a line of JSON for each line of JSON. It has no cluster: the
+//! SDK comes here for its classes, and to render while the provider's settings are unknown and
+//! Pulumi passes no call on.
 
 use std::io::{self, BufRead, Write};
 

@@ -1,4 +1,5 @@
-//! The plugin's gRPC server. All calls share one thread, since the engine's futures cannot move between threads.
+//! The plugin's gRPC server. All calls share one thread, since the engine's futures cannot move
+//! between threads.
 
 use std::io::{self, Write};
 use std::net::Ipv4Addr;

@@ -1,4 +1,5 @@
-//! Helm charts as sources: finds a chart, its dependencies and its values, on the disk or on the network.
+//! Helm charts as sources: finds a chart, its dependencies and its values, on the disk or on the
+//! network.
 
 use std::path::Path;
 
@@ -12,7 +13,8 @@ use crate::context::Context;
 use crate::rendered::{Item, Rendered};
 use crate::source_name::{is_url, public_name};
 
-/// Whether a source that is not a folder names a chart. `kind` is what the disk has under that name.
+/// Whether a source that is not a folder names a chart. `kind` is what the disk has under that
+/// name.
 pub(crate) fn is_reference(context: &Context, source: &str, kind: Option<EntryKind>) -> bool {
     let path = if is_url(source) {
         source.split(['?', '#']).next().unwrap_or(source)
@@ -162,7 +164,8 @@ fn complete(
     Ok(chart)
 }
 
-/// In Helm's order: the files, and then each kind of `--set`, wherever it stood on the command line.
+/// In Helm's order: the files, and then each kind of `--set`, wherever it stood on the command
+/// line.
 fn values(context: &Context, out: &mut Rendered) -> Result<Values, Diagnostic> {
     let (options, sources) = (&context.request.chart, context.sources);
     let mut values = Values::default();

@@ -6,7 +6,8 @@ use dunnage_syntax::{Diagnostic, Node, Severity};
 
 use crate::rendered::Item;
 
-/// Checks against the built-in schemas. `crds` describe further kinds, and are not checked themselves.
+/// Checks against the built-in schemas. `crds` describe further kinds, and are not checked
+/// themselves.
 pub fn check_offline(
     version: Option<KubeVersion>,
     items: &[Item],

@@ -21,7 +21,8 @@ pub(crate) fn is_marker(path: &Path) -> bool {
         .any(|name| path.ends_with(name))
 }
 
-/// Asked only of sources that are not on disk. An HTTP URL that is not a git URL is read as a manifest.
+/// Asked only of sources that are not on disk. An HTTP URL that is not a git URL is read as a
+/// manifest.
 pub(crate) fn is_git_url(source: &str) -> bool {
     Repository::is_certain(source)
 }
@@ -163,7 +164,8 @@ impl Charts for Means<'_> {
             values.skip_crds();
         }
         let (release, mut out) = (self.release(request), self.out.borrow_mut());
-        // One chart may be used several times, even under one name, and each use makes guesses of its own.
+        // One chart may be used several times, even under one name, and each use makes guesses of
+        // its own.
         let is_unused = |scope: &String| {
             let draws = self.context.draws.borrow();
             !draws

@@ -1,4 +1,5 @@
-//! Tells the kinds of source apart, and turns each into objects. Blocks, and knows nothing of clusters.
+//! Tells the kinds of source apart, and turns each into objects. Blocks, and knows nothing of
+//! clusters.
 
 mod chart;
 pub mod check;

@@ -8,7 +8,8 @@ use dunnage_syntax::MAX_SOURCE_BYTES;
 
 pub(crate) const STANDARD_INPUT: &str = "<stdin>";
 
-/// The disk, and standard input as `-`. What comes from a pipe is kept, since an apply may render more than once.
+/// The disk, and standard input as `-`. What comes from a pipe is kept, since an apply may render
+/// more than once.
 #[derive(Default)]
 pub struct Local {
     piped: Mutex<HashMap<PathBuf, Vec<u8>>>,

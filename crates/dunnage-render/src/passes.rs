@@ -76,7 +76,8 @@ pub fn render(
     }
 }
 
-/// Fills in what a render generated and what is sensitive in it, or else gives the draws to render again with.
+/// Fills in what a render generated and what is sensitive in it, or else gives the draws to render
+/// again with.
 fn review(context: Context, dealer: &mut Dealer, rendered: &mut Rendered) -> Option<Draws> {
     let (draws, trail) = (context.draws.into_inner(), context.trail.into_inner());
     let objects: Vec<&Object> = rendered.items.iter().map(Item::object).collect();

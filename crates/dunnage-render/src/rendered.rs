@@ -20,8 +20,8 @@ pub struct Rendered {
     pub has_chart: bool,
     /// The sources that were read with no error, and gave nothing.
     pub empty_sources: Vec<String>,
-    /// A warning for each part of a source that may be missing, such as a dangling link or an empty file.
-    /// They matter only to a plan that prunes, so they are not among the diagnostics.
+    /// A warning for each part of a source that may be missing, such as a dangling link or an empty
+    /// file. They matter only to a plan that prunes, so they are not among the diagnostics.
     pub gaps: Vec<Diagnostic>,
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -43,7 +43,8 @@ impl Item {
         }
     }
 
-    /// Whether this is a plain manifest that Helm would create only for a delete, a rollback or a test.
+    /// Whether this is a plain manifest that Helm would create only for a delete, a rollback or a
+    /// test.
     pub fn is_dormant_hook(&self) -> bool {
         matches!(self, Item::Object(object) if Hook::is_dormant(object))
     }

@@ -35,7 +35,8 @@ pub struct ChartOptions {
     pub set_file: Vec<String>,
     pub set_json: Vec<String>,
     pub set_literal: Vec<String>,
-    /// The texts of the values that the caller holds to be secret. All that a chart makes of them is secret too.
+    /// The texts of the values that the caller holds to be secret. All that a chart makes of them
+    /// is secret too.
     pub sensitive: Vec<String>,
     pub skip_schema_validation: bool,
     pub skip_crds: bool,
@@ -48,7 +49,8 @@ pub struct ChartOptions {
 }
 
 impl ChartOptions {
-    /// Whether `--repo` was given, which makes a bare name a chart even if a folder has that name too.
+    /// Whether `--repo` was given, which makes a bare name a chart even if a folder has that name
+    /// too.
     pub(crate) fn has_repository(&self) -> bool {
         self.repo.is_some()
     }

@@ -1,4 +1,5 @@
-//! Collects the text that a render has made from secret values, for whoever shows its objects to mask.
+//! Collects the text that a render has made from secret values, for whoever shows its objects to
+//! mask.
 
 use std::collections::{BTreeSet, HashSet};
 use std::fmt;
@@ -7,8 +8,9 @@ use dunnage_helm::{Mark, Marks, SHORTEST_SECRET, Taint, secret_values};
 use dunnage_manifest::Object;
 use dunnage_syntax::{Sources, Span, json};
 
-/// Text that is made from a value that reaches a Secret, from a Secret that a chart looked up, from a random value,
-/// or from an input that is marked as sensitive. The data of the rendered Secrets is not repeated here.
+/// Text that is made from a value that reaches a Secret, from a Secret that a chart looked up, from
+/// a random value, or from an input that is marked as sensitive. The data of the rendered Secrets
+/// is not repeated here.
 #[derive(Clone, Default, PartialEq)]
 pub struct SensitiveTexts {
     /// These stand in the objects' fields.
@@ -22,7 +24,8 @@ impl SensitiveTexts {
         self.in_objects.iter().chain(&self.elsewhere)
     }
 
-    /// Takes the text of the objects' fields under each mark that `is_secret`, and keeps it out of snippets.
+    /// Takes the text of the objects' fields under each mark that `is_secret`, and keeps it out of
+    /// snippets.
     pub(crate) fn find(
         objects: &[&Object],
         sources: &Sources,
@@ -32,7 +35,8 @@ impl SensitiveTexts {
     ) -> SensitiveTexts {
         let mut in_objects = Vec::new();
         for object in objects.iter().filter(|_| !marks.is_empty()) {
-            // A diff shows only the labels of a Secret, and one of those may be a checksum of its data.
+            // A diff shows only the labels of a Secret, and one of those may be a checksum of its
+            // data.
             let shown = match object.is_secret() {
                 true => object.root.at(&["metadata", "labels"]),
                 false => Some(&object.root),
@@ -71,7 +75,8 @@ impl fmt::Debug for SensitiveTexts {
     }
 }
 
-/// Picks the charts' `values` that a Secret holds. A chart cannot know of the Secrets that other sources give.
+/// Picks the charts' `values` that a Secret holds. A chart cannot know of the Secrets that other
+/// sources give.
 pub(crate) fn in_secrets(values: &[String], objects: &[&Object]) -> Vec<String> {
     if values.is_empty() {
         return Vec::new();
@@ -106,8 +111,8 @@ pub(crate) fn text_at(sources: &Sources, span: Span) -> String {
     text[text.floor_char_boundary(offset(span.lo))..text.ceil_char_boundary(offset(span.hi))].into()
 }
 
-/// The part of a string that was `written` in YAML, with quotes, escapes or indentation. If that part cannot be
-/// told, it is the whole string.
+/// The part of a string that was `written` in YAML, with quotes, escapes or indentation. If that
+/// part cannot be told, it is the whole string.
 fn stretch_of<'a>(text: &'a str, written: &str) -> &'a str {
     let find = |wanted: &str| {
         let mut lines = wanted

@@ -10,7 +10,8 @@ pub(crate) fn is_url(source: &str) -> bool {
     source.starts_with("https://") || source.starts_with("http://")
 }
 
-/// How messages name a source. A URL loses the parts that may be credentials: the user and the query.
+/// How messages name a source. A URL loses the parts that may be credentials: the user and the
+/// query.
 pub(crate) fn public_name(source: &Path) -> String {
     let text = source.to_string_lossy();
     match &*text {

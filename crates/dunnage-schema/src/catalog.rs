@@ -70,7 +70,8 @@ pub(crate) enum Origin<'a> {
 }
 
 impl Catalog {
-    /// The built-in kinds of a release. If there are none for it, the nearest release stands in, with a warning.
+    /// The built-in kinds of a release. If there are none for it, the nearest release stands in,
+    /// with a warning.
     pub fn embedded(wanted: Option<KubeVersion>) -> (Catalog, Option<Diagnostic>) {
         let (oldest, newest) = embedded::releases().into_inner();
         let version = wanted.map_or(*PROBED.end(), |wanted| wanted.clamp(oldest, newest));
@@ -97,7 +98,8 @@ impl Catalog {
         )
     }
 
-    /// No kinds until groups are added. Rules that a cluster's version or feature gates could lift are left out.
+    /// No kinds until groups are added. Rules that a cluster's version or feature gates could lift
+    /// are left out.
     pub fn for_cluster(version: KubeVersion) -> Catalog {
         Catalog::new(Target {
             version,
@@ -247,7 +249,8 @@ impl Catalog {
         names
     }
 
-    /// The embedded type whose `required` and `enum` hold for a kind. A cluster's own are not to be trusted.
+    /// The embedded type whose `required` and `enum` hold for a kind. A cluster's own are not to be
+    /// trusted.
     pub(crate) fn claims(&self, api_version: &str, kind: &str) -> Option<Type<'static>> {
         TYPES
             .get(embedded::kind(self.target.version, api_version, kind)?.label)
@@ -256,7 +259,8 @@ impl Catalog {
 }
 
 impl Target {
-    /// Whether what the real servers were seen to refuse holds here. Later releases lift rules now and then.
+    /// Whether what the real servers were seen to refuse holds here. Later releases lift rules now
+    /// and then.
     pub(crate) fn has_rules(self) -> bool {
         self.basis != Basis::Cluster || PROBED.contains(&self.version)
     }

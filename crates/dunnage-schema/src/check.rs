@@ -25,7 +25,8 @@ pub const SERVER_SET: [&str; 8] = [
     "uid",
 ];
 
-/// Everything that is wrong with the objects, object by object. One that names no namespace is in `default_namespace`.
+/// Everything that is wrong with the objects, object by object. One that names no namespace is in
+/// `default_namespace`.
 pub fn check(catalog: &Catalog, objects: &[Object], default_namespace: &str) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
     let mut seen: FxHashMap<_, &Object> = FxHashMap::default();
@@ -66,8 +67,8 @@ pub fn check(catalog: &Catalog, objects: &[Object], default_namespace: &str) -> 
     diagnostics
 }
 
-/// Whether an error is about the values in an object, which a cluster may change or excuse before it judges them,
-/// and not about its shape or its identity, which it cannot.
+/// Whether an error is about the values in an object, which a cluster may change or excuse before
+/// it judges them, and not about its shape or its identity, which it cannot.
 pub fn is_forecast(error: &Diagnostic) -> bool {
     let is_of_identity = ["name", "namespace"]
         .iter()
@@ -148,7 +149,8 @@ fn judge(catalog: &Catalog, object: &Object, kind: &Kind) -> Vec<Diagnostic> {
         }
         require_name(root);
     });
-    // The first complaint about a field is the most exact. A CRD's rules each have something of their own to say.
+    // The first complaint about a field is the most exact. A CRD's rules each have something of
+    // their own to say.
     let mut blamed: FxHashSet<_> = found
         .iter()
         .filter(|it| it.is_error())

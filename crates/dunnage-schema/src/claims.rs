@@ -1,4 +1,5 @@
-//! The `required` and `enum` of built-in kinds, which the embedded schemas hold only where a server enforces them.
+//! The `required` and `enum` of built-in kinds, which the embedded schemas hold only where a server
+//! enforces them.
 
 use crate::definitions::Type;
 use crate::embedded::PROBED;

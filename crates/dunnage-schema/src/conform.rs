@@ -1,4 +1,5 @@
-//! Fits trees to their schemas for Terraform, whose users write `replicas = "3"` and read fields that are not set.
+//! Fits trees to their schemas for Terraform, whose users write `replicas = "3"` and read fields
+//! that are not set.
 
 use dunnage_manifest::Object;
 use dunnage_syntax::{Node, Value, json};
@@ -22,8 +23,8 @@ impl Catalog {
             .collect()
     }
 
-    /// The object with each scalar in the type that its schema wants, where it can be read as that type.
-    /// Nulls are dropped, but for those in a list that may hold anything.
+    /// The object with each scalar in the type that its schema wants, where it can be read as that
+    /// type. Nulls are dropped, but for those in a list that may hold anything.
     pub fn coerced(&self, object: &Object) -> Object {
         self.fitted(object, coerce)
     }

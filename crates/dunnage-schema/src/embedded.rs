@@ -1,4 +1,5 @@
-//! The built-in kinds of each release. `python3 -m dev schemas` writes the tables, which are tab-separated and sorted.
+//! The built-in kinds of each release. `python3 -m dev schemas` writes the tables, which are
+//! tab-separated and sorted.
 //!
 //! - `kinds.tsv`: a release, then a [`KindRow`].
 //! - `types.tsv`: a label and a schema. `required` and `enum` are there only where a real server enforced them. A
@@ -10,8 +11,8 @@ use std::sync::LazyLock;
 use crate::KubeVersion;
 use crate::definitions::{Definitions, Type};
 
-/// The releases whose real servers were asked. The last is the default. Later ones have the fields that the
-/// k8s-openapi crate gives them, and otherwise follow the last.
+/// The releases whose real servers were asked. The last is the default. Later ones have the fields
+/// that the k8s-openapi crate gives them, and otherwise follow the last.
 pub(crate) const PROBED: RangeInclusive<KubeVersion> = KubeVersion::v1(29)..=KubeVersion::v1(34);
 
 pub(crate) static TYPES: LazyLock<Definitions> =
@@ -30,8 +31,8 @@ static KINDS: LazyLock<Vec<(KubeVersion, KindRow<'static>)>> = LazyLock::new(|| 
 pub(crate) struct KindRow<'a> {
     pub api_version: &'a str,
     pub kind: &'a str,
-    /// Any of `namespaced`, `status` (it has that subresource), `optional` (a server must be told to serve it) and
-    /// `custom`, with commas between.
+    /// Any of `namespaced`, `status` (it has that subresource), `optional` (a server must be told
+    /// to serve it) and `custom`, with commas between.
     flags: &'a str,
     pub label: &'a str,
 }

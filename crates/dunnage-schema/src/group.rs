@@ -1,4 +1,5 @@
-//! The schemas that a cluster publishes for one group version, in the same tables as the embedded ones.
+//! The schemas that a cluster publishes for one group version, in the same tables as the embedded
+//! ones.
 
 use std::collections::BTreeMap;
 

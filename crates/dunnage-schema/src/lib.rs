@@ -1,8 +1,8 @@
 //! Predicts a strict server-side apply. Knows nothing of clusters or I/O.
 //!
-//! An object is judged in the server's own steps. First comes its shape: field names, types and list keys. Then a
-//! built-in kind meets what its schema claims and the rules for that kind, and a custom object gets its defaults and
-//! meets its CRD's constraints and CEL rules.
+//! An object is judged in the server's own steps. First comes its shape: field names, types and
+//! list keys. Then a built-in kind meets what its schema claims and the rules for that kind, and a
+//! custom object gets its defaults and meets its CRD's constraints and CEL rules.
 
 mod catalog;
 mod cel;

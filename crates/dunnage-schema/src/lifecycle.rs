@@ -8,7 +8,8 @@ use crate::field::Field;
 use crate::text::listed;
 use crate::{Catalog, KubeVersion, embedded, hints};
 
-/// An API version, its kinds (none for all), the minor release that removed them, and what to use instead.
+/// An API version, its kinds (none for all), the minor release that removed them, and what to use
+/// instead.
 type Removal = (&'static str, &'static [&'static str], u32, &'static str);
 
 const POD_SECURITY: &str = "Pod Security admission";

@@ -1,4 +1,5 @@
-//! What is compiled from text, kept for the life of the process. CRDs repeat their patterns and rules many times.
+//! What is compiled from text, kept for the life of the process. CRDs repeat their patterns and
+//! rules many times.
 
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 

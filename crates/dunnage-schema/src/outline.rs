@@ -1,4 +1,5 @@
-//! The names of the built-in kinds and of their fields, over all releases, for front ends that offer them as types.
+//! The names of the built-in kinds and of their fields, over all releases, for front ends that
+//! offer them as types.
 
 use std::collections::BTreeMap;
 

@@ -53,7 +53,8 @@ pub(crate) enum Others {
 }
 
 impl Schema {
-    /// `find` gives the index of the definition that a `$ref` names. What is malformed constrains nothing.
+    /// `find` gives the index of the definition that a `$ref` names. What is malformed constrains
+    /// nothing.
     pub(crate) fn decode(node: &Node, find: &dyn Fn(&str) -> Option<usize>) -> Schema {
         let mut schema = Schema {
             keywords: node.clone(),

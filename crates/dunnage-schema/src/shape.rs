@@ -1,4 +1,5 @@
-//! Field names, types and list keys: what the server refuses before it looks at any value's meaning.
+//! Field names, types and list keys: what the server refuses before it looks at any value's
+//! meaning.
 
 use std::collections::hash_map::Entry;
 
@@ -36,10 +37,12 @@ pub(crate) fn check<'a>(root: Field<'a>, kind: &Kind<'a>) -> Vec<FieldPath> {
 enum Reader {
     /// It goes into a Go struct.
     Compiled,
-    /// The same, but inside a union of a CRD's schema, where field names and list keys go unchecked.
+    /// The same, but inside a union of a CRD's schema, where field names and list keys go
+    /// unchecked.
     Union,
     Custom,
-    /// Somewhere below `x-kubernetes-preserve-unknown-fields`, where unknown fields pass, only to be dropped.
+    /// Somewhere below `x-kubernetes-preserve-unknown-fields`, where unknown fields pass, only to
+    /// be dropped.
     Preserving,
 }
 

@@ -8,7 +8,8 @@ use crate::number::through_json;
 use crate::tree::{self, Strings};
 use crate::{Code, Diagnostic, Key, MAX_NESTING, MAX_VALUES, Node, Severity, Span, Value};
 
-/// Reads a text that holds one value. `span` is where `text` lies. Of a repeated key the last value counts.
+/// Reads a text that holds one value. `span` is where `text` lies. Of a repeated key the last value
+/// counts.
 pub fn parse(text: &str, span: Span) -> Result<Node, Diagnostic> {
     let mut stream = Stream::new(text, span);
     let node = stream.value(0)?;
@@ -325,7 +326,8 @@ impl<'a> Stream<'a> {
     }
 }
 
-/// How many bytes come before the first quote, backslash or control character. Looks at eight at a time.
+/// How many bytes come before the first quote, backslash or control character. Looks at eight at a
+/// time.
 fn literal_length(bytes: &[u8]) -> usize {
     const ONES: u64 = u64::MAX / 255;
     let below =

@@ -1,5 +1,5 @@
-//! Sources, spans, the value tree, YAML and JSON, diagnostics, URL redaction, and Go's regular expressions and
-//! versions. Knows nothing of I/O.
+//! Sources, spans, the value tree, YAML and JSON, diagnostics, URL redaction, and Go's regular
+//! expressions and versions. Knows nothing of I/O.
 
 mod decode;
 mod diagnostic;

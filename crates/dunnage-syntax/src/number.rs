@@ -2,9 +2,11 @@
 
 use crate::Value;
 
-/// What a float has become once Go has written it as JSON and read it back: `1.0` and `1e3` are integers.
+/// What a float has become once Go has written it as JSON and read it back: `1.0` and `1e3` are
+/// integers.
 pub(crate) fn through_json(number: f64) -> Value {
-    // Go writes the shortest digits and pads them with zeros, which past 2^53 is not the float's exact value.
+    // Go writes the shortest digits and pads them with zeros, which past 2^53 is not the float's
+    // exact value.
     let whole =
         (number.fract() == 0.0 && number.abs() < 1e19).then(|| number.to_string().parse().ok());
     whole.flatten().map_or(Value::Float(number), Value::Int)

@@ -37,7 +37,8 @@ impl FieldPath {
             .try_fold(root, |node, step| step.child(node).map(|(_, child)| child))
     }
 
-    /// The span to blame for this field: a scalar's value, a collection's key, or else the nearest parent's key.
+    /// The span to blame for this field: a scalar's value, a collection's key, or else the nearest
+    /// parent's key.
     pub fn span_in(&self, root: &Node) -> Span {
         let (mut node, mut nearest) = (root, root.span);
         for step in &self.0 {

@@ -5,8 +5,8 @@ use std::str::FromStr;
 
 use crate::{FieldPath, Node, Step, Value};
 
-/// Picks fields of an object: `spec.ports[0].port`, `metadata.labels["a.b/c"]`, `spec.containers[*].env` or
-/// `spec.containers[name=web].image`.
+/// Picks fields of an object: `spec.ports[0].port`, `metadata.labels["a.b/c"]`,
+/// `spec.containers[*].env` or `spec.containers[name=web].image`.
 ///
 /// ```
 /// use dunnage_syntax::{FieldPattern, Span, json};
@@ -64,8 +64,8 @@ impl FromStr for FieldPattern {
 }
 
 impl FieldPattern {
-    /// Reads a path that another tool has accepted. As in Pulumi, stray dots count for nothing, a bare key may hold any
-    /// character, and a quoted `*` is a wildcard too.
+    /// Reads a path that another tool has accepted. As in Pulumi, stray dots count for nothing, a
+    /// bare key may hold any character, and a quoted `*` is a wildcard too.
     pub fn lenient(text: &str) -> Option<FieldPattern> {
         let mut pattern = FieldPattern::from_tokens(tokens(text)?)?;
         for segment in &mut pattern.0 {
@@ -119,7 +119,8 @@ impl FieldPattern {
         })
     }
 
-    /// Removes what it picks. A list's item leaves a null behind, so that those after it keep their places.
+    /// Removes what it picks. A list's item leaves a null behind, so that those after it keep their
+    /// places.
     pub fn remove(&self, root: &mut Node) {
         remove(&self.0, root);
     }

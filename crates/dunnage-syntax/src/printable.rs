@@ -1,10 +1,11 @@
-//! Keeps text from acting on whatever shows it: a terminal, or a CI service that reads commands from its log.
+//! Keeps text from acting on whatever shows it: a terminal, or a CI service that reads commands
+//! from its log.
 
 use std::borrow::Cow;
 use std::fmt::Write;
 
-/// Text for people. Each control character, direction override and CI command in it is spelt out or broken up.
-/// A second call changes nothing.
+/// Text for people. Each control character, direction override and CI command in it is spelt out or
+/// broken up. A second call changes nothing.
 ///
 /// ```
 /// use dunnage_syntax::printable;
@@ -61,7 +62,8 @@ fn active_characters(text: &str) -> impl Iterator<Item = (usize, char)> {
         })
 }
 
-/// GitHub Actions obeys `::name::` at the start of a line. Terraform wraps lines, so any word may end up there.
+/// GitHub Actions obeys `::name::` at the start of a line. Terraform wraps lines, so any word may
+/// end up there.
 fn starts_workflow_command(before: &str, text: &str) -> bool {
     let Some(name) = text.strip_prefix("::") else {
         return false;
@@ -81,7 +83,8 @@ fn starts_workflow_command(before: &str, text: &str) -> bool {
     rest.len() < name.len() && (rest.starts_with("::") || rest.starts_with(' '))
 }
 
-/// GitHub Actions, Azure Pipelines and TeamCity obey `##[`, `##vso[` and `##teamcity[` anywhere in a line.
+/// GitHub Actions, Azure Pipelines and TeamCity obey `##[`, `##vso[` and `##teamcity[` anywhere in
+/// a line.
 fn is_logging_command(after_hashes: &str) -> bool {
     after_hashes
         .trim_start_matches(|letter: char| letter.is_ascii_alphabetic())

@@ -1,5 +1,6 @@
-//! Go's regular expressions (RE2's syntax), run by the regex crate. Both take linear time, but they disagree on what
-//! `\w`, `a{`, `[a[]`, `&&`, `\<` and much else mean, so each pattern is read as Go reads it and written out anew.
+//! Go's regular expressions (RE2's syntax), run by the regex crate. Both take linear time, but they
+//! disagree on what `\w`, `a{`, `[a[]`, `&&`, `\<` and much else mean, so each pattern is read as
+//! Go reads it and written out anew.
 //!
 //! ```
 //! let regex = dunnage_syntax::regex::compile(r"^[\w-.]{1,253}\Q{x}\E$").unwrap();
@@ -19,8 +20,8 @@ const POSIX_CLASSES: [&str; 14] = [
 
 type Result<T> = std::result::Result<T, String>;
 
-/// The error is a short reason, which does not quote the pattern. Groups keep their numbers; one whose name is
-/// taken or starts with a digit loses that name.
+/// The error is a short reason, which does not quote the pattern. Groups keep their numbers; one
+/// whose name is taken or starts with a digit loses that name.
 pub fn compile(pattern: &str) -> Result<Regex> {
     RegexBuilder::new(&translate(pattern)?)
         .size_limit(MAX_COMPILED_BYTES)
@@ -362,7 +363,8 @@ fn literal(character: char) -> String {
     }
 }
 
-/// The length, least and largest stated count of a leading `{2}`, `{2,}` or `{2,5}`. Any other `{` is a literal.
+/// The length, least and largest stated count of a leading `{2}`, `{2,}` or `{2,5}`. Any other `{`
+/// is a literal.
 fn counts(text: &str) -> Option<(usize, u32, u32)> {
     let inside = text.strip_prefix('{')?;
     let (inside, after) =

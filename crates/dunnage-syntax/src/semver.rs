@@ -12,7 +12,8 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
-/// Order and equality ignore the metadata. Parsing takes a leading `v`, leading zeros, `1` and `1.2`.
+/// Order and equality ignore the metadata. Parsing takes a leading `v`, leading zeros, `1` and
+/// `1.2`.
 #[derive(Clone, Debug, Default)]
 pub struct Version {
     pub major: u64,
@@ -24,7 +25,8 @@ pub struct Version {
     pub metadata: String,
 }
 
-/// Such as `>=1.2, <2 || ^3.1` or `1.2 - 1.4.x`. An alternative takes prereleases only if it names one.
+/// Such as `>=1.2, <2 || ^3.1` or `1.2 - 1.4.x`. An alternative takes prereleases only if it names
+/// one.
 #[derive(Clone, Debug)]
 pub struct Constraint(Vec<Vec<Comparison>>);
 

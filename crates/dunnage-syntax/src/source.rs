@@ -5,8 +5,8 @@ use crate::{Code, Diagnostic, Related, Span};
 
 pub const MAX_SOURCE_BYTES: usize = 64 << 20;
 
-/// Says what wrote each stretch of a text that is not itself a file: a template's output, an inline patch.
-/// It is asked only when a diagnostic is reported, so it may be slow.
+/// Says what wrote each stretch of a text that is not itself a file: a template's output, an inline
+/// patch. It is asked only when a diagnostic is reported, so it may be slow.
 pub trait Provenance: Send + Sync {
     /// `range` is in bytes of the derived text. The spans returned may lie in other derived texts.
     fn trace(&self, range: Range<usize>) -> Option<Trace>;
@@ -140,7 +140,8 @@ impl Sources {
         self.push(name.into(), text.into(), None)
     }
 
-    /// Adds a text that other sources produced. Diagnostics in it are reported where `provenance` points.
+    /// Adds a text that other sources produced. Diagnostics in it are reported where `provenance`
+    /// points.
     pub fn add_derived(
         &self,
         name: impl Into<String>,
@@ -150,8 +151,8 @@ impl Sources {
         self.push(name.into(), text.into(), Some(Box::new(provenance)))
     }
 
-    /// Marks text that may hold a secret. A snippet of any line that it touches shows that line's key alone,
-    /// and so does a snippet of whatever wrote it.
+    /// Marks text that may hold a secret. A snippet of any line that it touches shows that line's
+    /// key alone, and so does a snippet of whatever wrote it.
     pub fn conceal(&self, span: Span) {
         if !span.is_none() {
             self.write().concealed.push((span, Concealment::Value));

@@ -1,6 +1,7 @@
 //! Which known name a misspelt one stands for. Letter case, `_` and `-` count only to break a tie.
 
-/// Comparing takes quadratic time, so only this many characters count. No name in Kubernetes is longer.
+/// Comparing takes quadratic time, so only this many characters count. No name in Kubernetes is
+/// longer.
 const COMPARED: usize = 253;
 
 /// The choice that a slip of the hand would turn into `written`.
@@ -16,7 +17,8 @@ pub fn nearest<'a>(written: &str, choices: impl IntoIterator<Item = &'a str>) ->
     nearest_within((written.len() / 3).clamp(1, 3), written, choices)
 }
 
-/// An edit adds, drops or changes one character, or swaps two. A choice that keeps nothing of `written` is not near.
+/// An edit adds, drops or changes one character, or swaps two. A choice that keeps nothing of
+/// `written` is not near.
 pub fn nearest_within<'a>(
     edits: usize,
     written: &str,

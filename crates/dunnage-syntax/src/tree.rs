@@ -13,7 +13,8 @@ pub const MAX_VALUES: usize = 10_000_000;
 /// Repeats of a key past this many in one text are not reported.
 const MAX_REPEATS_REPORTED: usize = 100;
 
-/// Shares the short strings that manifests repeat. A fixed table, where a newcomer evicts what it collides with.
+/// Shares the short strings that manifests repeat. A fixed table, where a newcomer evicts what it
+/// collides with.
 pub(crate) struct Strings(Vec<Option<Arc<str>>>);
 
 impl Strings {
@@ -51,7 +52,8 @@ pub(crate) fn too_many(span: Span) -> Diagnostic {
     .at(span)
 }
 
-/// Makes a map of entries as they were written. Of a repeated key the last value counts, and `diagnostics` says so.
+/// Makes a map of entries as they were written. Of a repeated key the last value counts, and
+/// `diagnostics` says so.
 pub(crate) fn map_of(
     entries: Vec<(Key, Node)>,
     severity: Severity,

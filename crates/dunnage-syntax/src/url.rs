@@ -5,8 +5,8 @@ use std::net::Ipv4Addr;
 /// What ends a URL's host, and so must be percent-encoded in its login.
 pub const AFTER_HOST: [char; 3] = ['/', '?', '#'];
 
-/// The user and password as they were meant, even where the scheme is mistyped or missing, or the password holds one
-/// of [`AFTER_HOST`].
+/// The user and password as they were meant, even where the scheme is mistyped or missing, or the
+/// password holds one of [`AFTER_HOST`].
 pub fn login(url: &str) -> Option<&str> {
     let (scheme, rest) = split_scheme(url);
     let authority = rest.split(AFTER_HOST).next().unwrap_or_default();
@@ -20,7 +20,8 @@ pub fn login(url: &str) -> Option<&str> {
         || host.starts_with('[')
         || name == "localhost"
         || name.parse::<Ipv4Addr>().is_ok();
-    // A password that is cut short looks like a port, and the part of it after an `@` looks like a host.
+    // A password that is cut short looks like a port, and the part of it after an `@` looks like a
+    // host.
     let has_port = host.contains(':');
     let end = if is_surely_host {
         ends.find(|&at| at < authority.len())
@@ -74,7 +75,8 @@ fn has_scheme(text: &str) -> bool {
     text.contains("://") || first_colon(text).is_some_and(|at| text[at..].starts_with(":/"))
 }
 
-/// The first part ends in a slash, or is empty. A mistyped scheme counts, and so does a path before it.
+/// The first part ends in a slash, or is empty. A mistyped scheme counts, and so does a path before
+/// it.
 fn split_scheme(url: &str) -> (&str, &str) {
     let head = url.split('@').next().unwrap_or_default();
     let length = match (head.find("://"), first_colon(head)) {

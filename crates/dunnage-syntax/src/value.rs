@@ -4,10 +4,12 @@ use rustc_hash::FxHashMap;
 
 use crate::{Span, Step};
 
-/// How deep lists and maps may nest. Whatever builds a tree enforces it, so that all other code may recurse.
+/// How deep lists and maps may nest. Whatever builds a tree enforces it, so that all other code may
+/// recurse.
 pub const MAX_NESTING: usize = 512;
 
-/// A value and where it was written. Cloning is cheap, edits copy on write, and equality ignores spans.
+/// A value and where it was written. Cloning is cheap, edits copy on write, and equality ignores
+/// spans.
 #[derive(Clone, Debug, Default)]
 pub struct Node {
     pub value: Value,
@@ -34,7 +36,8 @@ pub struct Key {
     pub span: Span,
 }
 
-/// Entries in the order written, with distinct keys. Equality ignores the order. Lookup is a linear scan.
+/// Entries in the order written, with distinct keys. Equality ignores the order. Lookup is a linear
+/// scan.
 #[derive(Clone, Debug, Default)]
 pub struct Map(Vec<(Key, Node)>);
 
@@ -281,7 +284,8 @@ impl Map {
         self.0.iter_mut().map(|(key, node)| (&*key, node))
     }
 
-    /// A lookup for callers that will ask for most keys, and so cannot afford a scan each in a large map.
+    /// A lookup for callers that will ask for most keys, and so cannot afford a scan each in a
+    /// large map.
     pub fn lookup<'a>(&'a self) -> impl Fn(&str) -> Option<&'a Node> {
         let index: Option<FxHashMap<&str, &Node>> = (self.len() > 32).then(|| {
             self.0

@@ -47,7 +47,8 @@ pub fn map_children(node: &Node, mut change: impl FnMut(Step, &Node) -> Node) ->
     }
 }
 
-/// Gives a tree that has been through another program the spans of what it still shares with the one that was rendered.
+/// Gives a tree that has been through another program the spans of what it still shares with the
+/// one that was rendered.
 pub fn graft_spans(node: &Node, rendered: &Node) -> Node {
     let graft =
         |node: &Node, rendered: Option<&Node>| graft_spans(node, rendered.unwrap_or(&Node::NULL));

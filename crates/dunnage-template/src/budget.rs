@@ -17,7 +17,8 @@ const MAX_MEMORY_BYTES: usize = 512 << 20;
 const BYTES_PER_STEP: u64 = 64;
 
 thread_local! {
-    // Values never leave their thread, and report here, as no budget is at hand when one is dropped.
+    // Values never leave their thread, and report here, as no budget is at hand when one is
+    // dropped.
     static ALIVE: Cell<usize> = const { Cell::new(0) };
     static EVER: Cell<u64> = const { Cell::new(0) };
 }

@@ -1,7 +1,8 @@
 //! The random calls of one render, and the value that each is given.
 //!
-//! A call cannot know where its value will end up. So a first render guesses by file, line and order, and the caller
-//! looks at the objects. If a guess was wrong, it renders again, and deals each call its value.
+//! A call cannot know where its value will end up. So a first render guesses by file, line and
+//! order, and the caller looks at the objects. If a guess was wrong, it renders again, and deals
+//! each call its value.
 
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -118,7 +119,8 @@ impl Draws {
         CallId(file, site.clone(), *count)
     }
 
-    /// A guess is the next value from the same site, or else one whose call has since been moved or reworded.
+    /// A guess is the next value from the same site, or else one whose call has since been moved or
+    /// reworded.
     fn take(&mut self, id: &CallId, wanted: &Drawn) -> Option<Deal> {
         if let Some(deal) = self.deals.remove(id) {
             return Some(deal);
@@ -269,7 +271,8 @@ impl Engine<'_> {
     }
 }
 
-/// The strings by which a turn of a loop is known: a map's key, a list's string, or the name in a list's map.
+/// The strings by which a turn of a loop is known: a map's key, a list's string, or the name in a
+/// list's map.
 fn names_of((key, item): &(Value, Value)) -> Vec<String> {
     let name = |value: &Value| {
         Some(

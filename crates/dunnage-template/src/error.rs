@@ -2,7 +2,8 @@ use dunnage_syntax::{Code, Span};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a template could not be parsed or run. Its message quotes no string value, since any may be a password.
+/// Why a template could not be parsed or run. Its message quotes no string value, since any may be
+/// a password.
 #[derive(Debug)]
 pub struct Error(pub(crate) Box<Failure>);
 
@@ -11,11 +12,13 @@ pub(crate) struct Failure {
     pub code: Code,
     pub message: String,
     pub help: Option<String>,
-    /// The failing expression, then each call that led to it. Empty until the evaluator has seen the error.
+    /// The failing expression, then each call that led to it. Empty until the evaluator has seen
+    /// the error.
     pub places: Vec<Span>,
     /// Where the values at fault came from.
     pub values: Vec<Span>,
-    /// Whether Go's encoders fail in the same way, which `toJson` and `toYaml` pass over in silence.
+    /// Whether Go's encoders fail in the same way, which `toJson` and `toYaml` pass over in
+    /// silence.
     pub is_unwritable: bool,
 }
 

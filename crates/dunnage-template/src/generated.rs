@@ -1,4 +1,5 @@
-//! Random results as a release's record keeps them. Stored records must open in every later version.
+//! Random results as a release's record keeps them. Stored records must open in every later
+//! version.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -22,8 +23,8 @@ type ByKey = BTreeMap<String, Vec<Drawn>>;
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Drawn {
-    /// The template file, the function and a digest of the arguments. With the site, it gives a render its first
-    /// guess at which call the value is for.
+    /// The template file, the function and a digest of the arguments. With the site, it gives a
+    /// render its first guess at which call the value is for.
     #[serde(skip)]
     pub key: String,
     /// A digest of the call's template and of the words on its line.
@@ -48,7 +49,8 @@ pub struct Drawn {
     /// The first revision that did not render it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unused_since: Option<u64>,
-    /// Whether this is a certificate from the cluster whose key was not there, so that it can sign nothing.
+    /// Whether this is a certificate from the cluster whose key was not there, so that it can sign
+    /// nothing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lacks_key: bool,
     /// Whether the user has asked for a new value in its place.
@@ -64,7 +66,8 @@ pub struct Drawn {
 pub struct Place {
     pub object: String,
     pub field: String,
-    /// In a field that lists several users or the like, a digest of the name of the one that the value is for.
+    /// In a field that lists several users or the like, a digest of the name of the one that the
+    /// value is for.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub item: String,
 }
@@ -76,7 +79,8 @@ pub enum DrawnKind<'a> {
     Number,
     PrivateKey,
     Authority,
-    /// It is right only for this function and these arguments, as a password's hash or a host's certificate is.
+    /// It is right only for this function and these arguments, as a password's hash or a host's
+    /// certificate is.
     Bound(&'a str, &'a str),
 }
 
@@ -104,7 +108,8 @@ impl Drawn {
         !self.is_stale && !self.is_due() && self.revision.is_none_or(|own| own == revision)
     }
 
-    /// Whether this is a certificate that must be reissued. It goes by the real clock, and not the release's.
+    /// Whether this is a certificate that must be reissued. It goes by the real clock, and not the
+    /// release's.
     pub fn is_due(&self) -> bool {
         self.renew_at
             .is_some_and(|due| due <= jiff::Timestamp::now().as_second())

@@ -1,4 +1,5 @@
-//! Go's `text/template` with Sprig's and Helm's functions, and source maps. Knows nothing of charts or I/O.
+//! Go's `text/template` with Sprig's and Helm's functions, and source maps. Knows nothing of charts
+//! or I/O.
 //!
 //! ```
 //! use dunnage_syntax::Sources;
@@ -16,7 +17,8 @@
 //! assert_eq!(sources.place(writer).unwrap().column, 5);
 //! ```
 //!
-//! Recursion is bounded by the limits, and at those limits needs a stack of 64 MiB in a debug build.
+//! Recursion is bounded by the limits, and at those limits needs a stack of 64 MiB in a debug
+//! build.
 
 mod budget;
 mod draws;

@@ -1,4 +1,5 @@
-//! Reads the arguments of a block, any of which may be unknown. An unknown argument reads as an absent one.
+//! Reads the arguments of a block, any of which may be unknown. An unknown argument reads as an
+//! absent one.
 
 use std::time::Duration;
 

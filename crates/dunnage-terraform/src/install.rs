@@ -9,8 +9,8 @@ use dunnage_syntax::{Code, Diagnostic};
 pub const SOURCE: &str = "terraform.local/dunnage/dunnage";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// Copies the running program into a filesystem mirror: the given one, or else the one that both programs search
-/// unasked. Gives the copy's path.
+/// Copies the running program into a filesystem mirror: the given one, or else the one that both
+/// programs search unasked. Gives the copy's path.
 pub fn install(mirror: Option<&Path>) -> Result<PathBuf, Diagnostic> {
     let no_home = || {
         Diagnostic::error(Code::Setup, "there is no home folder to install into").help("give --dir")

@@ -1,4 +1,5 @@
-//! The Terraform and OpenTofu provider. It translates plugin protocol 6 to the engine's calls, and back.
+//! The Terraform and OpenTofu provider. It translates plugin protocol 6 to the engine's calls, and
+//! back.
 
 mod arguments;
 mod cty;

@@ -161,7 +161,8 @@ fn refused_text(diagnostic: &Diagnostic, wording: &Wording, config: &Value) -> O
     Some(format!("{text:?}"))
 }
 
-/// Gives as much of the path as the configuration has. An object's lists were checked without their nulls.
+/// Gives as much of the path as the configuration has. An object's lists were checked without their
+/// nulls.
 fn nearest_attribute(path: &FieldPath, config: &Value, skips_nulls: bool) -> AttributePath {
     let (mut value, mut steps) = (config, Vec::new());
     for step in &path.0 {

@@ -36,7 +36,8 @@ pub trait ResourceType {
         Ok(state)
     }
 
-    /// Finds a resource by `identity`, or by `id` if that is null. It gives just enough for a read to fill in.
+    /// Finds a resource by `identity`, or by `id` if that is null. It gives just enough for a read
+    /// to fill in.
     fn import<'a>(&self, call: &'a Call, id: &'a str, identity: &'a Value) -> Task<'a, Instance>;
 
     fn read<'a>(&self, call: &'a Call, state: Instance) -> Task<'a, Instance>;

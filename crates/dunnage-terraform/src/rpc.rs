@@ -14,7 +14,8 @@ use crate::registry::{self, DATA_SOURCES, RESOURCE_TYPES};
 use crate::report::{self, attribute};
 use crate::resource::{DataSource, Instance, ResourceType, Wording};
 
-/// The version of every state and identity. `kubernetes_manifest` is at 1, and its states must open here.
+/// The version of every state and identity. `kubernetes_manifest` is at 1, and its states must open
+/// here.
 const SCHEMA_VERSION: i64 = 1;
 
 type Diagnostics = Vec<messages::Diagnostic>;
@@ -120,8 +121,8 @@ pub async fn validate_resource(
     }
 }
 
-/// A client that does not know write-only arguments would print them, and store them in its plan. An unknown one may
-/// still turn out null, and is validated again once it is known.
+/// A client that does not know write-only arguments would print them, and store them in its plan.
+/// An unknown one may still turn out null, and is validated again once it is known.
 fn refuse_write_only(kind: Kind, config: &Value) -> Fallible<()> {
     let refusal = |name: &str| {
         let message =

@@ -87,7 +87,8 @@ pub struct Reading {
     seen: Seen,
 }
 
-/// Each file's name and the hash of its content. Folders are left out, since they differ from machine to machine.
+/// Each file's name and the hash of its content. Folders are left out, since they differ from
+/// machine to machine.
 type Seen = Arc<Mutex<BTreeSet<(String, [u8; 32])>>>;
 
 impl Recipe {
@@ -163,7 +164,8 @@ impl Recipe {
             .collect()
     }
 
-    /// A provider cannot see which values Terraform holds to be sensitive, so all that it is given count as such.
+    /// A provider cannot see which values Terraform holds to be sensitive, so all that it is given
+    /// count as such.
     pub fn open(&self, call: &Call) -> Reading {
         let mut request = self.request.clone();
         for text in self
@@ -263,8 +265,8 @@ impl Reading {
         })
     }
 
-    /// Hashes every file that was read, and what was downloaded: a chart counts by its Chart.yaml. The configuration
-    /// has no part in it, so that write-only values leave no trace.
+    /// Hashes every file that was read, and what was downloaded: a chart counts by its Chart.yaml.
+    /// The configuration has no part in it, so that write-only values leave no trace.
     pub fn digest(&self) -> String {
         let mut seen = self
             .seen

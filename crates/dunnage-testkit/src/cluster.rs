@@ -8,11 +8,12 @@ use crate::{ADVICE, run, tool};
 
 /// The one control plane that all tests share, so each keeps to names of its own.
 ///
-/// Its kubeconfig has a context for each user: `admin` (the current one), `tenant` and `viewer`, whose tokens are
-/// their names, and `certified`, an administrator with a client certificate. `tenant` and `viewer` have no roles.
+/// Its kubeconfig has a context for each user: `admin` (the current one), `tenant` and `viewer`,
+/// whose tokens are their names, and `certified`, an administrator with a client certificate.
+/// `tenant` and `viewer` have no roles.
 ///
-/// There are no nodes. Pods are marked as ready, and those of Jobs as succeeded, unless an image is `never-ready`
-/// (the Pod stays Pending, in ImagePullBackOff) or `always-fails` (it exits with 1).
+/// There are no nodes. Pods are marked as ready, and those of Jobs as succeeded, unless an image is
+/// `never-ready` (the Pod stays Pending, in ImagePullBackOff) or `always-fails` (it exits with 1).
 #[derive(Clone)]
 pub struct Cluster {
     kubeconfig: PathBuf,
@@ -59,7 +60,8 @@ impl Cluster {
     }
 }
 
-/// A control plane for one test, which may do to it what would disturb others. Dropping it stops it.
+/// A control plane for one test, which may do to it what would disturb others. Dropping it stops
+/// it.
 pub struct PrivateCluster {
     pub cluster: Cluster,
     process: Child,

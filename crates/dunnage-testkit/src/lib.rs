@@ -1,5 +1,5 @@
-//! What the tests share. `python3 -m dev test` provides the tools and the control plane; where one is missing,
-//! a test fails and says so.
+//! What the tests share. `python3 -m dev test` provides the tools and the control plane; where one
+//! is missing, a test fails and says so.
 
 mod cluster;
 mod registry;

@@ -13,8 +13,8 @@ pub struct Registry {
 }
 
 impl Registry {
-    /// Each setting overrides the configuration, as in `("REGISTRY_HTTP_TLS_KEY", path)`. With none, the registry
-    /// speaks plain HTTP and is open to all.
+    /// Each setting overrides the configuration, as in `("REGISTRY_HTTP_TLS_KEY", path)`. With
+    /// none, the registry speaks plain HTTP and is open to all.
     pub fn start(settings: &[(&str, &str)]) -> Registry {
         let config = "version: 0.1\nstorage: {filesystem: {rootdirectory: data}}\nhttp: {addr: '127.0.0.1:0'}\n";
         let folder = folder(&[("config.yml", config)]);

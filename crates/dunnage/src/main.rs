@@ -16,7 +16,8 @@ use crate::terminal::Terminal;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Trees and templates are walked by recursion, to depths that the limits bound. Only the pages touched cost memory.
+/// Trees and templates are walked by recursion, to depths that the limits bound. Only the pages
+/// touched cost memory.
 const STACK_BYTES: usize = 256 << 20;
 
 fn main() -> ExitCode {

@@ -41,7 +41,8 @@ impl Plugin {
         if config.interactive_mode == InteractiveMode::Always && !is_interactive {
             return Err(format!("{name} needs a terminal"));
         }
-        // `Command` alone would search the plugin's own `PATH`, and on Windows find no `.cmd` or `.bat`.
+        // `Command` alone would search the plugin's own `PATH`, and on Windows find no `.cmd` or
+        // `.bat`.
         let program = which::which(&config.command).unwrap_or_else(|_| config.command.clone());
         let output = Command::new(program)
             .args(&config.args)
@@ -106,7 +107,8 @@ fn describe(cluster: &Cluster) -> Result<Node, String> {
     Ok(set.collect::<Map>().into())
 }
 
-/// kubectl takes YAML as well as JSON. The parsers' messages are dropped, since they could quote the credential.
+/// kubectl takes YAML as well as JSON. The parsers' messages are dropped, since they could quote
+/// the credential.
 fn read_credential(output: &str) -> Result<Option<Credential>, String> {
     let answer = json::parse(output, Span::NONE).ok().or_else(|| {
         let parsed = yaml::parse(output, Span::NONE, yaml::Dialect::Kubectl);

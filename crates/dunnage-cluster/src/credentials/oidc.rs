@@ -1,7 +1,7 @@
 //! The `oidc` auth provider.
 //!
-//! Many identity providers take a refresh token only once. So the new tokens are written back to the kubeconfig, as
-//! kubectl writes them, and runs that share the file take turns.
+//! Many identity providers take a refresh token only once. So the new tokens are written back to
+//! the kubeconfig, as kubectl writes them, and runs that share the file take turns.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -119,7 +119,8 @@ impl Oidc {
             "grant_type=refresh_token&refresh_token={}",
             escaped(refresh_token)
         );
-        // Some providers want the client named in a header and others in the form. Go tries them in this order.
+        // Some providers want the client named in a header and others in the form. Go tries them in
+        // this order.
         let signed = post().header(AUTHORIZATION, login.basic());
         let mut reply = send(&client, signed, form.clone())?;
         if !reply.status().is_success() {
@@ -171,7 +172,8 @@ impl Oidc {
         Client::new(&settings).map_err(|error| error.to_string())
     }
 
-    /// kubectl takes this one path from the working directory, and all others from the kubeconfig's.
+    /// kubectl takes this one path from the working directory, and all others from the
+    /// kubeconfig's.
     fn locate(&self, path: &Path) -> PathBuf {
         match self.provider.file.as_deref().and_then(Path::parent) {
             Some(folder) if !path.exists() => folder.join(path),

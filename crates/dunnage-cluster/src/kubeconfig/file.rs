@@ -13,7 +13,8 @@ pub(super) fn read(path: &Path) -> Result<Node, String> {
     parse(contents(&mut file).map_err(|error| error.to_string())?)
 }
 
-/// An error says only where the mistake is, because the parser's own message may quote a credential.
+/// An error says only where the mistake is, because the parser's own message may quote a
+/// credential.
 pub(super) fn parse(bytes: Vec<u8>) -> Result<Node, String> {
     let sources = Sources::new();
     let source = sources

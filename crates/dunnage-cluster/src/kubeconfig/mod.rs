@@ -1,5 +1,5 @@
-//! Finds kubeconfigs and merges them as kubectl does. An entry is read only when it is used, so that a broken one
-//! harms no other.
+//! Finds kubeconfigs and merges them as kubectl does. An entry is read only when it is used, so
+//! that a broken one harms no other.
 
 mod entries;
 mod file;
@@ -19,7 +19,8 @@ pub enum Kubeconfigs {
     /// Those of `KUBECONFIG` that exist, or else `~/.kube/config`.
     #[default]
     Ambient,
-    /// All must exist. With none, and no server among the overrides, only a Pod's service account is left.
+    /// All must exist. With none, and no server among the overrides, only a Pod's service account
+    /// is left.
     Files(Vec<PathBuf>),
     Text(String),
 }

@@ -54,8 +54,8 @@ impl Cluster {
         Ok(self.identity.get_or_try_init(read).await?.as_deref())
     }
 
-    /// Gives a warning if the state of `what` is of another cluster. It then counts as absent, and its namesake here,
-    /// whose UID is `found`, must be left alone.
+    /// Gives a warning if the state of `what` is of another cluster. It then counts as absent, and
+    /// its namesake here, whose UID is `found`, must be left alone.
     pub async fn check_identity(
         &self,
         remembered: Remembered<'_>,
@@ -66,7 +66,8 @@ impl Cluster {
         Ok(remembered.mismatch(self.identity().await?, found, what, &server))
     }
 
-    /// Gives the kind at this version if that is served, or else at another. It is `None` if the cluster has no such kind.
+    /// Gives the kind at this version if that is served, or else at another. It is `None` if the
+    /// cluster has no such kind.
     pub async fn resource(
         &self,
         api_version: &str,
@@ -128,7 +129,8 @@ impl Cluster {
         self.refresh([]).await
     }
 
-    /// Asks anew about these group versions. The summary that discovery begins with lags behind a new CRD.
+    /// Asks anew about these group versions. The summary that discovery begins with lags behind a
+    /// new CRD.
     pub(crate) async fn refresh(
         &self,
         api_versions: impl IntoIterator<Item = &str>,
@@ -157,8 +159,9 @@ impl Cluster {
         self.refresh((!is_known).then_some(api_version)).await
     }
 
-    /// Makes an object into what is sent, waiting until `deadline` for its kind to be served. The inner error is the
-    /// manifest's, and has the code `unknown-kind` if the kind is still not served.
+    /// Makes an object into what is sent, waiting until `deadline` for its kind to be served. The
+    /// inner error is the manifest's, and has the code `unknown-kind` if the kind is still not
+    /// served.
     pub(crate) async fn resolve(
         &self,
         object: &Object,

@@ -14,8 +14,8 @@ pub struct Remembered<'a> {
 }
 
 impl Remembered<'_> {
-    /// Gives a warning if `what` is not on the cluster at `server`, whose identity is `here`. `found` is the UID of its
-    /// namesake there, which decides only where the identities cannot.
+    /// Gives a warning if `what` is not on the cluster at `server`, whose identity is `here`.
+    /// `found` is the UID of its namesake there, which decides only where the identities cannot.
     pub(super) fn mismatch(
         self,
         here: Option<&str>,

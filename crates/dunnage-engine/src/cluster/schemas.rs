@@ -63,7 +63,8 @@ async fn check_with(
     add_crds(&mut catalog, crds.iter().chain(items));
     let mut diagnostics = check_items(&catalog, items, namespace);
 
-    // The published schemas trail a new or changed CRD, so the CRD itself has the last word on an error.
+    // The published schemas trail a new or changed CRD, so the CRD itself has the last word on an
+    // error.
     let blamed = diagnostics
         .iter()
         .filter(|diagnostic| diagnostic.is_error())
@@ -133,7 +134,8 @@ fn excuse_missing_schema(diagnostic: &mut Diagnostic, discovery: &Discovery) {
     }
 }
 
-/// Gives the schemas of each group version that has any. They are cached by the hash that the server gives them.
+/// Gives the schemas of each group version that has any. They are cached by the hash that the
+/// server gives them.
 async fn download(
     client: &Client,
     api_versions: BTreeSet<&str>,

@@ -43,10 +43,12 @@ impl ChartRelease {
         name: &str,
         namespace: &str,
     ) -> Result<ChartRelease, Diagnostic> {
-        // The name is judged without the prefix first, so that a refusal quotes what the user wrote.
+        // The name is judged without the prefix first, so that a refusal quotes what the user
+        // wrote.
         Release::new(client.clone(), name, Some(namespace))?;
         let recorded = load(&keeper(client, name, namespace)?).await?;
-        // A chart must see the kinds that earlier resources of this run have brought, so discovery is read anew.
+        // A chart must see the kinds that earlier resources of this run have brought, so discovery
+        // is read anew.
         let view = ClusterView::new(client, Cluster::new(client.clone()).discovery().await?);
         Ok(ChartRelease::new(name, namespace, recorded, Some(view)))
     }
@@ -69,7 +71,8 @@ impl ChartRelease {
         }
     }
 
-    /// Renders the recorded revision again, and if that gives anything new, the next one. Later renders repeat it.
+    /// Renders the recorded revision again, and if that gives anything new, the next one. Later
+    /// renders repeat it.
     pub fn settle(
         &mut self,
         capabilities: &Capabilities,

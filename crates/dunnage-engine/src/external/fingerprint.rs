@@ -1,4 +1,5 @@
-//! Tells whether a chart's objects call for an upgrade, by the same rule as for any release's hooks.
+//! Tells whether a chart's objects call for an upgrade, by the same rule as for any release's
+//! hooks.
 
 use dunnage_manifest::Object;
 use dunnage_render::Hook;
@@ -7,7 +8,8 @@ use crate::object::digest::digest;
 use crate::release::hooks::has_more_to_do;
 use crate::release::store::Fingerprint;
 
-/// Keeps `recorded` if the members are the same and no hook has anything new to do, though some may have gone.
+/// Keeps `recorded` if the members are the same and no hook has anything new to do, though some may
+/// have gone.
 pub(super) fn fingerprint(
     members: &[Object],
     hooks: &[Hook],

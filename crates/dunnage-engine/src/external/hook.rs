@@ -12,8 +12,8 @@ use crate::object::marks;
 use crate::object::wait::{Waiter, Waiting};
 use crate::sensitive::Redactor;
 
-/// Deletes a hook of one of `charts`, each a namespace and a release's name, as its delete policy would. It gives the
-/// reason if the hook stays. An object that is no longer a hook is left alone.
+/// Deletes a hook of one of `charts`, each a namespace and a release's name, as its delete policy
+/// would. It gives the reason if the hook stays. An object that is no longer a hook is left alone.
 pub async fn clear_hook(
     cluster: &Cluster,
     live: &Object,

@@ -1,5 +1,6 @@
-//! Sources whose objects a front end applies one by one, each as a resource of its own. The front end keeps the
-//! inventory. What is left for the engine is their order, and a chart's revision, generated values and hooks.
+//! Sources whose objects a front end applies one by one, each as a resource of its own. The front
+//! end keeps the inventory. What is left for the engine is their order, and a chart's revision,
+//! generated values and hooks.
 
 mod chart;
 mod fingerprint;

@@ -1,8 +1,9 @@
 //! Says which objects must be ready before which.
 //!
-//! A front end waits for an object to be ready before it starts on those that follow it. So a release's waves will
-//! not do: a workload may become ready only through a later object, such as the Certificate that makes its Secret.
-//! An object follows only what it names, and only where that cannot be waiting for it in turn.
+//! A front end waits for an object to be ready before it starts on those that follow it. So a
+//! release's waves will not do: a workload may become ready only through a later object, such as
+//! the Certificate that makes its Secret. An object follows only what it names, and only where that
+//! cannot be waiting for it in turn.
 
 use std::collections::{BTreeSet, HashMap};
 

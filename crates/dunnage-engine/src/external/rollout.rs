@@ -30,7 +30,8 @@ pub struct Rollout {
     pub default_namespace: String,
     /// A namespace or a CRD that may be on its way is waited for this long.
     pub grace: Duration,
-    /// Whether it may take what is another's: a release that another resource has installed, or a hook's namesake.
+    /// Whether it may take what is another's: a release that another resource has installed, or a
+    /// hook's namesake.
     pub takes_over: bool,
 }
 
@@ -72,8 +73,8 @@ impl Rollout {
         self.hooks.iter().any(Hook::is_runnable) || !self.release.revision.generated.is_empty()
     }
 
-    /// Stores the generated values, and runs the hooks that go first. Where another tool has put the members there,
-    /// no hook runs.
+    /// Stores the generated values, and runs the hooks that go first. Where another tool has put
+    /// the members there, no hook runs.
     pub async fn begin(
         &self,
         cluster: &Cluster,
@@ -112,7 +113,8 @@ impl Rollout {
             if is_adoption {
                 intent.revision = 0;
             }
-            // The front end remembers nothing of a first step that failed, so no record may outlive it.
+            // The front end remembers nothing of a first step that failed, so no record may outlive
+            // it.
             let on_failure = if old.is_some() {
                 Ending::Leave
             } else {
@@ -217,7 +219,8 @@ impl Rollout {
         }
     }
 
-    /// What is stored must say where it is. An object of a cluster-scoped kind loses the namespace again.
+    /// What is stored must say where it is. An object of a cluster-scoped kind loses the namespace
+    /// again.
     fn placed(&self, object: &Object) -> Object {
         let mut object = object.clone();
         if object.namespace().is_empty() {

@@ -49,7 +49,8 @@ pub(super) fn keeper(client: &Client, name: &str, namespace: &str) -> Result<Rel
     Ok(keeper)
 }
 
-/// A chart with no hooks and no generated values can do without its record, so its user need not read Secrets.
+/// A chart with no hooks and no generated values can do without its record, so its user need not
+/// read Secrets.
 pub(super) async fn load(keeper: &Release) -> Result<Option<Record>, Diagnostic> {
     match store::load(keeper).await {
         Err(error) if error.code == Code::Forbidden => Ok(None),
@@ -132,7 +133,8 @@ impl Site<'_> {
         }
     }
 
-    /// The chart's CRDs are resources that deploy alongside. A kind that is still missing is reported in its hook's turn.
+    /// The chart's CRDs are resources that deploy alongside. A kind that is still missing is
+    /// reported in its hook's turn.
     async fn await_kinds(&self, hooks: impl Iterator<Item = &Hook>) -> Fallible<()> {
         let deadline = Instant::now() + self.grace;
         for hook in hooks {

@@ -29,7 +29,8 @@ impl Uninstall<'_> {
             .await
     }
 
-    /// Runs the hooks that go after them, and deletes the record unless data that stays may need its generated values.
+    /// Runs the hooks that go after them, and deletes the record unless data that stays may need
+    /// its generated values.
     pub async fn finish(&self, cluster: &Cluster, waiting: Waiting<'_>) -> Fallible<()> {
         let keeper = keeper(cluster.client(), self.name, self.namespace)?;
         let rest = async |record: &Record| {

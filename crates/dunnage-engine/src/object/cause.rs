@@ -1,4 +1,5 @@
-//! Says why the server refused a write. The server gives most causes only in words, and they are read here alone.
+//! Says why the server refused a write. The server gives most causes only in words, and they are
+//! read here alone.
 
 use dunnage_cluster::{Error, Refusal, StatusCause};
 
@@ -45,7 +46,8 @@ pub(crate) enum Cause {
     QuotaExceeded,
     /// A quota needs an amount that the object does not give.
     QuotaUnmet,
-    /// A new quota admits nothing until it is counted, and writes at once may collide over its count.
+    /// A new quota admits nothing until it is counted, and writes at once may collide over its
+    /// count.
     QuotaUncounted,
     WebhookUnreachable,
     /// A webhook, a policy or another admission plugin said no.

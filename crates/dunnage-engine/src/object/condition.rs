@@ -11,7 +11,8 @@ use super::json_path::JsonPath;
 use super::readiness::{Readiness, ending, readiness};
 use crate::kinds;
 
-/// An Ingress or a load balancer that no controller has claimed is given this long to get an address.
+/// An Ingress or a load balancer that no controller has claimed is given this long to get an
+/// address.
 const UNCLAIMED_FOR: Duration = Duration::from_secs(60);
 
 /// One thing that must hold of an object. A status about an earlier generation meets none of them.
@@ -28,8 +29,9 @@ pub enum WaitCondition {
         query: JsonPath,
         value: Option<String>,
     },
-    /// A controller has given the object an address. Many clusters have no such controller, and one that is at work
-    /// shows it by a finalizer. So an object without one is waited for only this long.
+    /// A controller has given the object an address. Many clusters have no such controller, and one
+    /// that is at work shows it by a finalizer. So an object without one is waited for only this
+    /// long.
     Address { unclaimed_for: Duration },
     /// An account's Secret has its token.
     Token,
@@ -76,7 +78,8 @@ impl FromStr for WaitCondition {
 }
 
 impl WaitCondition {
-    /// The condition under which a program can use the object's outputs, such as its address or its token.
+    /// The condition under which a program can use the object's outputs, such as its address or its
+    /// token.
     pub fn usable(object: &Object, timeout: Duration) -> WaitCondition {
         let is_load_balancer =
             object.is("", "Service") && object.text(&["spec", "type"]) == "LoadBalancer";
@@ -93,8 +96,8 @@ impl WaitCondition {
         }
     }
 
-    /// Tests all the conditions, on an object that was written `waited` ago. A Job or a Pod that has ended will meet no
-    /// more of them, and so has failed.
+    /// Tests all the conditions, on an object that was written `waited` ago. A Job or a Pod that
+    /// has ended will meet no more of them, and so has failed.
     pub fn test_all(conditions: &[WaitCondition], object: &Object, waited: Duration) -> Readiness {
         let states = conditions
             .iter()

@@ -20,7 +20,8 @@ pub(crate) struct DesiredObject {
     pub id: ObjectId,
     pub object: Object,
     pub resource: Resource,
-    /// The kind can be read at this version today. While its CRD is yet to come, that is another one, or none.
+    /// The kind can be read at this version today. While its CRD is yet to come, that is another
+    /// one, or none.
     pub served: Option<Resource>,
     pub manager: Arc<str>,
     pub ignored: Vec<IgnoreRule>,
@@ -128,7 +129,8 @@ impl<'a> Resolver<'a> {
     }
 }
 
-/// The server does not track who owns a key given in `stringData`, so it would never remove one or see it drift.
+/// The server does not track who owns a key given in `stringData`, so it would never remove one or
+/// see it drift.
 fn encode_string_data(secret: &mut Node) {
     let Some(plain) = secret
         .remove_at(&["stringData"])

@@ -153,8 +153,9 @@ fn compare(
     }
 }
 
-/// Pairs the items of two lists, so that one insertion does not shift all the rest. Items with a name are the same
-/// item if the name is. A removed item has its old index, and any other its new one.
+/// Pairs the items of two lists, so that one insertion does not shift all the rest. Items with a
+/// name are the same item if the name is. A removed item has its old index, and any other its new
+/// one.
 fn align<'a>(
     before: &'a [Node],
     after: &'a [Node],

@@ -1,9 +1,10 @@
-//! Server-side apply turns a custom object's map or list into a null when it removes the last entry, though the
-//! manifest has `{}` or `[]` there. With a schema it then refuses its own result.
+//! Server-side apply turns a custom object's map or list into a null when it removes the last
+//! entry, though the manifest has `{}` or `[]` there. With a schema it then refuses its own result.
 
 use dunnage_syntax::{Key, Node};
 
-/// Whether the server left such a null, or dropped the field, as it does in a built-in kind. A second apply mends it.
+/// Whether the server left such a null, or dropped the field, as it does in a built-in kind. A
+/// second apply mends it.
 pub(crate) fn is_lost(sent: &Node, before: &Node, stored: &Node) -> bool {
     let in_item = |(index, item): (usize, &Node)| {
         let [before, stored] =

@@ -20,7 +20,8 @@ const PAUSES_FOR_EVENTS: [Duration; 4] = [
     Duration::from_secs(2),
 ];
 
-/// What is remembered of a Job that removes itself, so that it stays done until its manifest changes.
+/// What is remembered of a Job that removes itself, so that it stays done until its manifest
+/// changes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct JobRun {
     /// The digest of the manifest that ran.
@@ -43,7 +44,8 @@ impl JobRun {
         self.digest == digest([manifest])
     }
 
-    /// Whether the run, whose Job is gone, was seen to succeed. If nobody waited for it, its events may say so.
+    /// Whether the run, whose Job is gone, was seen to succeed. If nobody waited for it, its events
+    /// may say so.
     pub async fn has_succeeded(&self, client: &Client, namespace: &str) -> bool {
         self.succeeded
             || matches!(
@@ -53,7 +55,8 @@ impl JobRun {
     }
 }
 
-/// Gives a vanished object as it was at its end. The error says that it failed, or that nobody saw its end.
+/// Gives a vanished object as it was at its end. The error says that it failed, or that nobody saw
+/// its end.
 pub(super) async fn last_state(
     client: &Client,
     resource: &Resource,
@@ -92,8 +95,9 @@ pub(super) async fn last_state(
     })
 }
 
-/// Gives a Job that is gone, if it is one that removes itself and is not to run again. It has the condition `Complete`
-/// only if its success was seen. One that nobody waited for, and whose events have expired, is left as it was last seen.
+/// Gives a Job that is gone, if it is one that removes itself and is not to run again. It has the
+/// condition `Complete` only if its success was seen. One that nobody waited for, and whose events
+/// have expired, is left as it was last seen.
 pub(crate) async fn after_removal(client: &Client, last_seen: &Object) -> Option<Object> {
     if !kinds::removes_itself(last_seen) {
         return None;

@@ -46,8 +46,8 @@ impl JsonPath {
     }
 }
 
-/// kubectl's JSONPath has no `$`, and allows any character in a name, with `\.` for a dot. A path with `..` in it has
-/// no standard form here.
+/// kubectl's JSONPath has no `$`, and allows any character in a name, with `\.` for a dot. A path
+/// with `..` in it has no standard form here.
 fn standard_query(path: &str) -> Option<String> {
     let (mut query, mut name, mut depth) = ("$".to_owned(), String::new(), 0);
     let mut characters = path

@@ -81,7 +81,8 @@ impl ReleaseId {
     }
 }
 
-/// The other release whose marks the object has. For a deployer that is no release, every release is another.
+/// The other release whose marks the object has. For a deployer that is no release, every release
+/// is another.
 pub(crate) fn other_owner<'a>(
     object: &'a Object,
     us: Option<&ReleaseId>,

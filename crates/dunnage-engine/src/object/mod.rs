@@ -1,4 +1,5 @@
-//! One object, for every front end: what is sent, who owns it, and how it is written, deleted and waited for.
+//! One object, for every front end: what is sent, who owns it, and how it is written, deleted and
+//! waited for.
 
 pub(crate) mod cause;
 pub mod condition;

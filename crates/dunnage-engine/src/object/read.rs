@@ -42,7 +42,8 @@ pub(crate) async fn read_members<'a>(
     .await
 }
 
-/// Like [`read_members`]. Data that is the same in a manifest and in its live object is held only once.
+/// Like [`read_members`]. Data that is the same in a manifest and in its live object is held only
+/// once.
 pub(crate) async fn read_desired<'a>(
     client: &Client,
     release: &ReleaseId,

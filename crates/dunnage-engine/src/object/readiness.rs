@@ -1,7 +1,7 @@
 //! Says whether an object is ready, from that object alone, by kstatus's conventions.
 //!
-//! Unlike kstatus, a Job must finish, a failed Pod is a failure, and a paused Deployment is ready. A custom object
-//! whose controller has not yet written a condition looks ready.
+//! Unlike kstatus, a Job must finish, a failed Pod is a failure, and a paused Deployment is ready.
+//! A custom object whose controller has not yet written a condition looks ready.
 
 use dunnage_cluster::{Client, Resource};
 use dunnage_manifest::Object;
@@ -123,7 +123,8 @@ fn is_status_stale(object: &Object) -> bool {
         || deciding_conditions(object).any(|condition| is_behind(condition) == Some(true))
 }
 
-/// A `Stalled` or `Reconciling` that is not true says nothing, and controllers may leave it as it was.
+/// A `Stalled` or `Reconciling` that is not true says nothing, and controllers may leave it as it
+/// was.
 fn deciding_conditions(object: &Object) -> impl Iterator<Item = &Node> {
     object
         .root
@@ -136,7 +137,8 @@ fn deciding_conditions(object: &Object) -> impl Iterator<Item = &Node> {
         })
 }
 
-/// Whether the failure that `live` shows was there already in `written`, the reply to our write, and so is not about it.
+/// Whether the failure that `live` shows was there already in `written`, the reply to our write,
+/// and so is not about it.
 pub(crate) fn is_earlier_failure(live: &Object, written: &Object) -> bool {
     fn signs(object: &Object) -> impl Iterator<Item = &Node> {
         let is_sign = |condition: &&Node| {
@@ -152,7 +154,8 @@ pub(crate) fn is_earlier_failure(live: &Object, written: &Object) -> bool {
             .filter(is_sign);
         conditions.chain(object.root.items_at(&["status", "containerStatuses"]))
     }
-    // A Deployment's controller reports the new generation before it looks at the old condition again.
+    // A Deployment's controller reports the new generation before it looks at the old condition
+    // again.
     let has_judged_anew = live.root.at(&["status", "observedGeneration"]).is_some()
         && !live.is("apps", "Deployment")
         && !live.is("", "Pod");
@@ -162,9 +165,11 @@ pub(crate) fn is_earlier_failure(live: &Object, written: &Object) -> bool {
         && signs(live).eq(signs(written))
 }
 
-/// Like [`readiness`], with what the object alone does not say. A claim that waits for its first consumer is as ready as it can be.
+/// Like [`readiness`], with what the object alone does not say. A claim that waits for its first
+/// consumer is as ready as it can be.
 pub(crate) async fn observe(client: &Client, resource: &Resource, live: &Object) -> Readiness {
-    // Without a status subresource, each write of the status raises the generation, so the status never catches up.
+    // Without a status subresource, each write of the status raises the generation, so the status
+    // never catches up.
     let is_custom = kinds::is_custom(live.api_version());
     if is_custom
         && !resource.has_status

@@ -1,5 +1,5 @@
-//! Decides whether an object that cannot be updated may be deleted and created anew. The deletion must also pass
-//! [the gate](super::deletion).
+//! Decides whether an object that cannot be updated may be deleted and created anew. The deletion
+//! must also pass [the gate](super::deletion).
 
 use dunnage_manifest::Object;
 use dunnage_syntax::Node;
@@ -29,14 +29,14 @@ impl ReplacePolicy {
         }
     }
 
-    /// Decides for an object that is a resource of its own, whose deletion the gate does not judge by its marks. One that
-    /// asks to be kept is replaced only at the user's word.
+    /// Decides for an object that is a resource of its own, whose deletion the gate does not judge
+    /// by its marks. One that asks to be kept is replaced only at the user's word.
     pub(crate) fn permits_resource(self, live: &Object) -> bool {
         self.permits(live) && (self == ReplacePolicy::Allowed || !kinds::is_kept(live))
     }
 
-    /// Whether a refused update is a case for replacement. A webhook or a CEL rule may word immutability in any
-    /// way, so the user's word is enough.
+    /// Whether a refused update is a case for replacement. A webhook or a CEL rule may word
+    /// immutability in any way, so the user's word is enough.
     pub(crate) fn applies_to(self, cause: Cause) -> bool {
         cause == Cause::Immutable
             || (self == ReplacePolicy::Allowed && cause.is_verdict() && !cause.is_clash())
@@ -55,8 +55,8 @@ fn is_disposable(live: &Object) -> bool {
     }
 }
 
-/// Foresees, where the server cannot be asked, whether an object would be replaced unasked in going from one manifest to the other. An unknown value
-/// counts as a change.
+/// Foresees, where the server cannot be asked, whether an object would be replaced unasked in going
+/// from one manifest to the other. An unknown value counts as a change.
 pub fn is_replacement_likely(old: &Object, new: &Object) -> bool {
     if !is_disposable(old) {
         return false;

@@ -1,5 +1,5 @@
-//! Leaves a workload's replicas to its autoscaler. If a manifest just drops a count that was ours, the server resets
-//! it to 1, and the Pods are gone before the autoscaler has looked.
+//! Leaves a workload's replicas to its autoscaler. If a manifest just drops a count that was ours,
+//! the server resets it to 1, and the Pods are gone before the autoscaler has looked.
 
 use dunnage_cluster::{Client, Error, Resource};
 use dunnage_manifest::{Object, ObjectId};
@@ -23,7 +23,8 @@ pub(crate) enum Companions<'a> {
     },
 }
 
-/// Gives the field that holds the count, if dropping it would scale down what an autoscaler may be in charge of.
+/// Gives the field that holds the count, if dropping it would scale down what an autoscaler may be
+/// in charge of.
 pub(crate) async fn autoscaled_count(
     client: &Client,
     desired: &DesiredObject,
@@ -57,7 +58,8 @@ pub(crate) fn is_scalable(object: &Object) -> bool {
     )
 }
 
-/// A CRD says which field the `scale` subresource stands for. If it cannot be read, the usual one is assumed.
+/// A CRD says which field the `scale` subresource stands for. If it cannot be read, the usual one
+/// is assumed.
 async fn custom_count(client: &Client, resource: &Resource) -> Result<Option<SetPath>, Error> {
     let crd = match client.get(&kinds::crds(), &kinds::crd_id(resource)).await {
         Ok(Some(crd)) => crd,
@@ -116,7 +118,8 @@ async fn may_be_autoscaled(
     Ok(false)
 }
 
-/// Kubernetes' autoscaler, KEDA's and most others name their target alike. KEDA's is a Deployment by default.
+/// Kubernetes' autoscaler, KEDA's and most others name their target alike. KEDA's is a Deployment
+/// by default.
 fn scales(autoscaler: &Object, workload: &ObjectId) -> bool {
     let target = autoscaler
         .root

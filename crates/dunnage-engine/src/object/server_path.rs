@@ -14,8 +14,9 @@ pub(super) fn mentioned_field(message: &str, object: &Object) -> Option<FieldPat
     paths.find(|path| path.0.len() > 1 && path.find(&object.root).is_some())
 }
 
-/// Reads the server's ways of writing a path: `spec.ports[0]`, `data[a.b]`, `.spec.containers[name="web"]` and
-/// `.metadata.labels.a.b/c`. Keys may hold dots, so the object itself says where one ends.
+/// Reads the server's ways of writing a path: `spec.ports[0]`, `data[a.b]`,
+/// `.spec.containers[name="web"]` and `.metadata.labels.a.b/c`. Keys may hold dots, so the object
+/// itself says where one ends.
 pub(crate) fn locate(field: &str, object: &Object) -> FieldPath {
     // A CRD's schema is reported where an older API kept it.
     let field = field.replacen("spec.validation.", "spec.versions[0].schema.", 1);

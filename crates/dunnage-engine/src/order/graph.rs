@@ -61,7 +61,8 @@ impl<'a> Graph<'a> {
         &self.declared[at]
     }
 
-    /// `hints` gives, for an object, others that had better go first. They are dropped if they make a cycle.
+    /// `hints` gives, for an object, others that had better go first. They are dropped if they make
+    /// a cycle.
     pub(crate) fn order(&self, hints: impl Fn(usize) -> Vec<usize>) -> Result<Order, Diagnostic> {
         let stages: Vec<u32> = self
             .objects

@@ -1,6 +1,7 @@
 //! Sorts the nodes of a graph into waves.
 
-/// Each node's wave is its stage, or one past the last of the nodes that go `earlier`. The error is a cycle.
+/// Each node's wave is its stage, or one past the last of the nodes that go `earlier`. The error is
+/// a cycle.
 pub(super) fn waves(stages: &[u32], earlier: &[Vec<usize>]) -> Result<Vec<u32>, Vec<usize>> {
     let mut later = vec![Vec::new(); stages.len()];
     for (node, needed) in earlier.iter().enumerate() {

@@ -26,7 +26,8 @@ pub struct ApplyOptions<'a> {
 
 /// Plans, carries the plan out, and gives it.
 ///
-/// When `stop` ends, so does all writing. After that or any failure, the next apply takes up what is left.
+/// When `stop` ends, so does all writing. After that or any failure, the next apply takes up what
+/// is left.
 pub async fn apply(
     release: &Release,
     goal: &Goal,

@@ -60,7 +60,8 @@ pub(super) struct DesiredState {
     pub inputs: Option<String>,
     /// These parts of the sources may be missing.
     pub gaps: Vec<Diagnostic>,
-    /// Errors here leave the state partial. It is still checked, so that one mistake does not hide the next.
+    /// Errors here leave the state partial. It is still checked, so that one mistake does not hide
+    /// the next.
     pub diagnostics: Vec<Diagnostic>,
 }
 

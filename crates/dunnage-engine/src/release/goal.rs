@@ -1,4 +1,5 @@
-//! Plans the way from a release's record to a goal: it renders the revisions, and has each compared with the cluster.
+//! Plans the way from a release's record to a goal: it renders the revisions, and has each compared
+//! with the cluster.
 
 use std::sync::Arc;
 
@@ -37,7 +38,8 @@ pub async fn plan(release: &Release, goal: &Goal) -> Fallible<Plan> {
     .await
 }
 
-/// A plan that was `approved` lends its time and its random values, so that the same plan can come out again.
+/// A plan that was `approved` lends its time and its random values, so that the same plan can come
+/// out again.
 pub(super) async fn plan_from(
     release: &Release,
     cluster: &Cluster,
@@ -115,7 +117,8 @@ async fn deploy(
         (Ok(comparison), None) if !comparison.has_changes() && pending.is_none() && !is_edited => {
             Finding::Unchanged
         }
-        // What fails at the recorded revision may work at the next, as a Pod that is named after it does.
+        // What fails at the recorded revision may work at the next, as a Pod that is named after it
+        // does.
         _ => Finding::Changed,
     };
     if let Some(next) =
@@ -138,7 +141,8 @@ async fn deploy(
     Ok(plan)
 }
 
-/// If the objects are taken over from Helm, this gives a warning to the user and Helm's last revision.
+/// If the objects are taken over from Helm, this gives a warning to the user and Helm's last
+/// revision.
 async fn helm_release(client: &Client, comparison: &Comparison) -> Option<(Diagnostic, u64)> {
     let existing = comparison
         .members

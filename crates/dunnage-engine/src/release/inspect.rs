@@ -46,7 +46,8 @@ pub struct Loss {
     pub delete_hooks: usize,
 }
 
-/// Gives the releases in a namespace, or in all of them. A record that cannot be opened is an error in its place.
+/// Gives the releases in a namespace, or in all of them. A record that cannot be opened is an error
+/// in its place.
 pub async fn list(
     client: &Client,
     namespace: Option<&str>,

@@ -1,7 +1,7 @@
 //! A release is a named set of objects, with a record on the cluster.
 //!
-//! `desired` renders sources into a desired state, `plan` compares that with the cluster, and `execute` carries the
-//! plan out in a `store` transaction. `goal` and `apply` join those steps.
+//! `desired` renders sources into a desired state, `plan` compares that with the cluster, and
+//! `execute` carries the plan out in a `store` transaction. `goal` and `apply` join those steps.
 
 mod apply;
 mod desired;

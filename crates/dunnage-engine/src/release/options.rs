@@ -23,7 +23,8 @@ pub struct Options {
 
 #[derive(Clone, Copy, Debug)]
 pub struct WaitOptions {
-    /// Whether to wait for objects to be ready. Hooks, CRDs and declared dependencies are always waited for.
+    /// Whether to wait for objects to be ready. Hooks, CRDs and declared dependencies are always
+    /// waited for.
     pub wait: bool,
     pub timeout: Duration,
 }

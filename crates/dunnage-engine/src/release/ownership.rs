@@ -17,7 +17,8 @@ pub(super) enum Ownership {
     Adoptable,
     /// It is another's, and serves as it is.
     Shared,
-    /// It is another release's hook, and holds nothing. Each release writes it in its turn, and deletes it only as its own.
+    /// It is another release's hook, and holds nothing. Each release writes it in its turn, and
+    /// deletes it only as its own.
     Borrowed,
     /// It is another's, and nothing lets us write it.
     Foreign,
@@ -30,8 +31,8 @@ pub(super) enum Inventory {
     Lacks,
 }
 
-/// Judges the namesake of a member. The label alone proves nothing, since operators copy labels. Nor does the
-/// inventory, since another release may have adopted the object.
+/// Judges the namesake of a member. The label alone proves nothing, since operators copy labels.
+/// Nor does the inventory, since another release may have adopted the object.
 pub(super) fn of_member(release: &ReleaseId, live: &Object, inventory: Inventory) -> Ownership {
     let (is_listed, is_our_work) = (inventory == Inventory::Lists, was_applied_by_us(live));
     let is_ours = if release.has_labelled(live) {
@@ -59,7 +60,8 @@ pub(super) fn of_chart_crd(release: &ReleaseId, live: &Object, inventory: Invent
     }
 }
 
-/// Judges the namesake of a hook. Helm does not mark its hooks, so any hook with no owner counts as ours.
+/// Judges the namesake of a hook. Helm does not mark its hooks, so any hook with no owner counts as
+/// ours.
 pub(super) fn of_hook(release: &ReleaseId, live: &Object, inventory: Inventory) -> Ownership {
     let id = live.id();
     let is_ours =

@@ -1,4 +1,5 @@
-//! Decides whether a record outlives its release. Data that stays may have been made with the generated passwords.
+//! Decides whether a record outlives its release. Data that stays may have been made with the
+//! generated passwords.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -29,11 +30,11 @@ pub(crate) fn add_kept<'a>(
     }
 }
 
-/// Finds what may need the record's generated values once the objects in `going` are deleted. An entry with no name
-/// stands for the claims of a namespace that cannot be listed.
+/// Finds what may need the record's generated values once the objects in `going` are deleted. An
+/// entry with no name stands for the claims of a namespace that cannot be listed.
 ///
-/// StatefulSets, hooks and operators all make claims that are no members. So any claim in the release's namespaces
-/// counts, unless its marks say that it is another's.
+/// StatefulSets, hooks and operators all make claims that are no members. So any claim in the
+/// release's namespaces counts, unless its marks say that it is another's.
 pub(crate) async fn needing_generated_values(
     cluster: &Cluster,
     release: &ReleaseId,

@@ -1,7 +1,7 @@
 //! Decides which revision of a release is rendered. It sends no request.
 //!
-//! The recorded revision is rendered again just as it was, so the result differs from the cluster only if something
-//! else has changed. Only then is there a next revision.
+//! The recorded revision is rendered again just as it was, so the result differs from the cluster
+//! only if something else has changed. Only then is there a next revision.
 
 use dunnage_render::{ApiVersions, Generated, HookEvent, ReleaseContext};
 use jiff::Timestamp;
@@ -31,7 +31,8 @@ pub(crate) enum Finding {
 }
 
 impl Revision {
-    /// Gives the recorded revision, or the first one if the release has none. Generated values outlive a destroy.
+    /// Gives the recorded revision, or the first one if the release has none. Generated values
+    /// outlive a destroy.
     pub(crate) fn recorded(record: Option<&Record>, now: i64) -> Revision {
         let generated = record.map(Record::generated).unwrap_or_default();
         match record.filter(|record| record.state != State::Destroyed) {
@@ -52,7 +53,8 @@ impl Revision {
         }
     }
 
-    /// Gives the revision to render next, if this one will not do. `drawn` holds the values that its render used.
+    /// Gives the revision to render next, if this one will not do. `drawn` holds the values that
+    /// its render used.
     pub(crate) fn successor(
         &self,
         finding: Finding,

@@ -1,7 +1,8 @@
 //! What is secret, and masking it.
 //!
-//! A render says which text its charts made from secret values. The record keeps that text for the old side of the
-//! next diff. The values of the release's Secrets, rendered and live, are added to both.
+//! A render says which text its charts made from secret values. The record keeps that text for the
+//! old side of the next diff. The values of the release's Secrets, rendered and live, are added to
+//! both.
 
 mod pattern;
 mod redactor;

@@ -38,8 +38,8 @@ impl Pattern {
         }
     }
 
-    /// Picks what a record keeps of these texts. If they do not all fit, it keeps the shortest, which are the
-    /// likeliest to be passwords.
+    /// Picks what a record keeps of these texts. If they do not all fit, it keeps the shortest,
+    /// which are the likeliest to be passwords.
     pub(crate) fn to_store(texts: &BTreeSet<String>) -> BTreeSet<Pattern> {
         let mut patterns: Vec<Pattern> = texts.iter().map(|text| Pattern::new(text)).collect();
         patterns.sort_by_key(|pattern| pattern.length);
@@ -79,8 +79,9 @@ impl Pattern {
     }
 }
 
-/// Gives a Secret's values, each with the forms that it commonly has elsewhere. A render says what its charts made of
-/// a value, so these are for the rest: plain manifests, servers' messages, and what another tool deployed.
+/// Gives a Secret's values, each with the forms that it commonly has elsewhere. A render says what
+/// its charts made of a value, so these are for the rest: plain manifests, servers' messages, and
+/// what another tool deployed.
 pub(super) fn values_of(object: &Object) -> Vec<(Pattern, Vec<Pattern>)> {
     if !object.is_secret() {
         return Vec::new();
@@ -119,7 +120,8 @@ fn forms_of(value: &str) -> Vec<Pattern> {
                     .map(|byte| format!("{byte:02x}"))
                     .collect(),
             );
-            // In the base64 of a longer text, the value's whole groups of three bytes read the same as they do alone.
+            // In the base64 of a longer text, the value's whole groups of three bytes read the same
+            // as they do alone.
             let groups = (0..3).map(|skipped| {
                 value.as_bytes()[skipped..]
                     .as_chunks::<3>()

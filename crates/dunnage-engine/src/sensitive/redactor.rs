@@ -15,7 +15,8 @@ pub struct Redactor {
 }
 
 impl Redactor {
-    /// Hides these texts. A short one is hidden only between quotes, since it may be an ordinary word.
+    /// Hides these texts. A short one is hidden only between quotes, since it may be an ordinary
+    /// word.
     pub fn of<T: AsRef<str>>(secrets: impl IntoIterator<Item = T>) -> Redactor {
         let mut patterns = BTreeSet::new();
         for secret in secrets {
@@ -40,8 +41,8 @@ impl Redactor {
         self
     }
 
-    /// Also hides the values of the Secrets among a release's objects. A short value is no secret outside its Secret,
-    /// and nor is one that is an object's name or namespace.
+    /// Also hides the values of the Secrets among a release's objects. A short value is no secret
+    /// outside its Secret, and nor is one that is an object's name or namespace.
     pub(crate) fn with_secrets<'a>(
         mut self,
         objects: impl Iterator<Item = &'a Object> + Clone,
@@ -97,8 +98,8 @@ impl Redactor {
         diagnostic.help = diagnostic.help.as_deref().map(|help| self.text(help));
     }
 
-    /// Hides the secrets on both sides of a change. Where the new text has one, the old text has its predecessor,
-    /// whether or not that is known.
+    /// Hides the secrets on both sides of a change. Where the new text has one, the old text has
+    /// its predecessor, whether or not that is known.
     pub(crate) fn change(&self, before: Option<&mut Node>, mut after: Option<&mut Node>) {
         if let Some(after) = &mut after {
             self.node(after);
@@ -134,7 +135,8 @@ impl Redactor {
     }
 }
 
-/// Masks each changed line of `old` in the place where a line of `new` that starts alike has its masks.
+/// Masks each changed line of `old` in the place where a line of `new` that starts alike has its
+/// masks.
 fn masked_like(old: &str, new: &str) -> String {
     let masks = |line: &str| line.matches(MASK).count();
     let (old_lines, new_lines): (HashSet<&str>, HashSet<&str>) =

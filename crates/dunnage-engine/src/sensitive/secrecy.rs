@@ -15,8 +15,8 @@ pub enum Secrecy {
     Parts(HashMap<Step, Secrecy>),
 }
 
-/// The paths to the strings in a tree that hold one of `secrets`. Short ones would be found by chance, and are not
-/// sought.
+/// The paths to the strings in a tree that hold one of `secrets`. Short ones would be found by
+/// chance, and are not sought.
 pub fn holding(node: &Node, secrets: &[String]) -> Vec<FieldPath> {
     let sought: Vec<&String> = secrets
         .iter()
@@ -84,7 +84,8 @@ impl Secrecy {
         }
     }
 
-    /// Fits what the server has made of the tree. The server may have moved a list's items, so a list is secret as a whole.
+    /// Fits what the server has made of the tree. The server may have moved a list's items, so a
+    /// list is secret as a whole.
     pub fn by_whole_lists(&self) -> Secrecy {
         match self {
             Secrecy::Parts(parts) if parts.keys().any(|step| matches!(step, Step::Index(_))) => {

@@ -1,5 +1,6 @@
-//! Finds what a chart has made of its secret and unknown values, by rendering it again with others in their place.
-//! Whatever differs came from them, however the templates hashed, encoded or joined it.
+//! Finds what a chart has made of its secret and unknown values, by rendering it again with others
+//! in their place. Whatever differs came from them, however the templates hashed, encoded or joined
+//! it.
 
 use dunnage_manifest::Object;
 use dunnage_syntax::walk::{is_leaf, map_children};
@@ -84,7 +85,8 @@ pub fn differences(node: &Node, other: Option<&Node>) -> Vec<FieldPath> {
     found
 }
 
-/// The same parts, without the fields that say which object it is. A resource's type and name show those anyway.
+/// The same parts, without the fields that say which object it is. A resource's type and name show
+/// those anyway.
 pub fn beyond_identity(
     object: &Node,
     paths: Vec<FieldPath>,

@@ -33,8 +33,8 @@ impl Catalogs {
         &BUILT_IN
     }
 
-    /// Notes one of the run's objects. If it is a CRD, it speaks for its kind from now on. Once it `is_changing`, the
-    /// server's verdicts on that kind mean nothing.
+    /// Notes one of the run's objects. If it is a CRD, it speaks for its kind from now on. Once it
+    /// `is_changing`, the server's verdicts on that kind mean nothing.
     pub fn declare(&self, object: &Object, is_changing: bool) {
         if kinds::is_crd(&object.id()) {
             let key = (

@@ -22,8 +22,9 @@ pub struct Written {
     pub warnings: Vec<Diagnostic>,
 }
 
-/// Refuses, with the code `exists`, an object that exists. For as long as `grace`, it waits for a namespace, CRD,
-/// role, account or webhook that may be on its way, and for a namesake that is being deleted.
+/// Refuses, with the code `exists`, an object that exists. For as long as `grace`, it waits for a
+/// namespace, CRD, role, account or webhook that may be on its way, and for a namesake that is
+/// being deleted.
 pub async fn create(cluster: &Cluster, manifest: &Manifest, grace: Duration) -> Fallible<Written> {
     let deadline = Instant::now() + grace;
     let desired = manifest.resolve(cluster, deadline).await??;

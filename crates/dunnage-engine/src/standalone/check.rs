@@ -1,5 +1,5 @@
-//! Checks objects against their schemas. As in a release's plan, a dry run has the last word on their values: a
-//! webhook, an admission policy or another manager may fill a gap.
+//! Checks objects against their schemas. As in a release's plan, a dry run has the last word on
+//! their values: a webhook, an admission policy or another manager may fill a gap.
 
 use std::collections::HashMap;
 
@@ -33,7 +33,8 @@ pub struct Checker<'a> {
 }
 
 impl Checker<'_> {
-    /// What is wrong with the items. A custom kind that nobody knows is not, since its CRD may be on its way.
+    /// What is wrong with the items. A custom kind that nobody knows is not, since its CRD may be
+    /// on its way.
     pub async fn check(&self, items: &[Item]) -> Result<Vec<Diagnostic>, Diagnostic> {
         let kinds: HashMap<_, _> = items
             .iter()

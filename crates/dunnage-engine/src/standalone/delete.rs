@@ -1,7 +1,8 @@
 //! Deletes one object, through the gate.
 //!
-//! Terraform and Pulumi replace a resource by a deletion and a creation, and do not say which deletions those are. So a
-//! front end notes the [`Successor`] when it plans, and hands it back with the deletion.
+//! Terraform and Pulumi replace a resource by a deletion and a creation, and do not say which
+//! deletions those are. So a front end notes the [`Successor`] when it plans, and hands it back
+//! with the deletion.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -53,7 +54,8 @@ impl Successor {
 
     /// Gives as much of its manifest as the gate needs.
     fn outline(&self, live: &Object) -> Object {
-        // A StatefulSet would wait for ever on the Pods of one that never came up, so it must not adopt those.
+        // A StatefulSet would wait for ever on the Pods of one that never came up, so it must not
+        // adopt those.
         let is_stillborn = self.is_retry
             && live
                 .root
@@ -84,7 +86,8 @@ impl Successor {
     }
 }
 
-/// Gives a warning that says what the deletion would take along, if anything. It fails where the gate would refuse.
+/// Gives a warning that says what the deletion would take along, if anything. It fails where the
+/// gate would refuse.
 pub async fn preview_deletion(
     cluster: &Cluster,
     live: &Object,
@@ -95,7 +98,8 @@ pub async fn preview_deletion(
     Ok(deletion.and_then(|deletion| cascade_warning(&deletion)))
 }
 
-/// Deletes this very object, and no later one of its name. It gives the same warning as [`preview_deletion`].
+/// Deletes this very object, and no later one of its name. It gives the same warning as
+/// [`preview_deletion`].
 pub async fn delete(
     cluster: &Cluster,
     live: &Object,

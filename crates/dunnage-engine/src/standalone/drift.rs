@@ -13,8 +13,9 @@ use crate::object::diff::comparable;
 use crate::object::fields;
 use crate::object::write::{Failure, Writer, body_for};
 
-/// Gives the manifest, with the live value in each place that applying it would change. Where nothing has drifted it
-/// comes back as it was written, whatever the server has defaulted or normalised.
+/// Gives the manifest, with the live value in each place that applying it would change. Where
+/// nothing has drifted it comes back as it was written, whatever the server has defaulted or
+/// normalised.
 pub async fn drift(cluster: &Cluster, manifest: &Manifest, live: &Object) -> Fallible<Node> {
     let written = &manifest.object.root;
     // At a version that is no longer served, there is nothing to compare with.

@@ -1,7 +1,7 @@
 use dunnage_syntax::Node;
 
-/// Puts in each gap what `source` has in the same place. Where it has nothing, the gap's field or item is dropped.
-/// An item that has a name is found by that.
+/// Puts in each gap what `source` has in the same place. Where it has nothing, the gap's field or
+/// item is dropped. An item that has a name is found by that.
 pub fn fill(node: &mut Node, source: &Node, is_gap: fn(&Node) -> bool) {
     let mend = |child: &mut Node, counterpart: Option<&Node>| {
         if !is_gap(child) {

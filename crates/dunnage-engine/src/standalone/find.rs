@@ -20,11 +20,12 @@ pub struct Stored<'a> {
 
 pub enum Presence {
     Live(Object),
-    /// It is a Job that has run and removed itself, and it is not to run again until its manifest changes.
-    /// This is what is known of its end.
+    /// It is a Job that has run and removed itself, and it is not to run again until its manifest
+    /// changes. This is what is known of its end.
     Done(Object),
     Absent,
-    /// The state is of another cluster, so any namesake here must be left alone. The warning says so.
+    /// The state is of another cluster, so any namesake here must be left alone. The warning says
+    /// so.
     Elsewhere(Diagnostic),
 }
 

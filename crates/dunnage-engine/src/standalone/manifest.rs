@@ -44,7 +44,8 @@ impl Manifest {
         }
     }
 
-    /// Whether its manager has yet to apply the object, and so has another tool's fields to take over.
+    /// Whether its manager has yet to apply the object, and so has another tool's fields to take
+    /// over.
     pub fn is_new_to(&self, live: &Object) -> bool {
         let entries = live.root.items_at(&["metadata", "managedFields"]);
         !entries

@@ -1,5 +1,5 @@
-//! Objects that are resources of their own, as in Terraform and Pulumi. There is no record, label or lock: the front
-//! end's state says what is ours, and removing the resource deletes the object.
+//! Objects that are resources of their own, as in Terraform and Pulumi. There is no record, label
+//! or lock: the front end's state says what is ours, and removing the resource deletes the object.
 
 mod catalogs;
 mod change;

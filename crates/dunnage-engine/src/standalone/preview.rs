@@ -41,9 +41,9 @@ impl Preview {
     }
 }
 
-/// Writes nothing. With no `live` object it tries a creation, and a namesake is no obstacle, since that may be
-/// deleted first. Fails on what is wrong with the manifest in itself, on a conflict, and on a change that needs a
-/// replacement which the manifest's policy forbids.
+/// Writes nothing. With no `live` object it tries a creation, and a namesake is no obstacle, since
+/// that may be deleted first. Fails on what is wrong with the manifest in itself, on a conflict,
+/// and on a change that needs a replacement which the manifest's policy forbids.
 pub async fn preview(
     cluster: &Cluster,
     manifest: &Manifest,

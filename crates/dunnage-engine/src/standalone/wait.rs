@@ -10,7 +10,8 @@ use crate::object::condition::{WaitCondition, has_address};
 use crate::object::wait::{Awaited, Until, Waiter, Waiting};
 use crate::sensitive::Redactor;
 
-/// Waits until all the conditions hold, and gives the object as it was then. `written` is the reply to the last write.
+/// Waits until all the conditions hold, and gives the object as it was then. `written` is the reply
+/// to the last write.
 pub async fn wait(
     cluster: &Cluster,
     written: &Object,

@@ -1,4 +1,5 @@
-//! What `helm registry login` and `docker login` have stored, in their files or with a credential helper.
+//! What `helm registry login` and `docker login` have stored, in their files or with a credential
+//! helper.
 
 use std::io::Write;
 use std::process::{Command, Stdio};

@@ -92,7 +92,8 @@ impl Pull<'_> {
         })
     }
 
-    /// An image index lists other manifests, such as the chart's and a signature's. The first chart counts.
+    /// An image index lists other manifests, such as the chart's and a signature's. The first chart
+    /// counts.
     fn chart_layer(&mut self, manifest: Node) -> Result<Option<Node>> {
         let is_chart = |layer: &&Node| {
             let media_type = layer.str_at(&["mediaType"]);
@@ -155,7 +156,8 @@ impl Pull<'_> {
         if let Some(tag) = &reference.tag {
             return Err(lacks(tag));
         }
-        // Like Helm, this passes over tags such as `1.2` and `20240101`. Unlike Helm, it takes `v1.2.3`.
+        // Like Helm, this passes over tags such as `1.2` and `20240101`. Unlike Helm, it takes
+        // `v1.2.3`.
         let offers = self.tags()?.into_iter().map(|tag| (version_of(&tag), tag));
         let offers = offers
             .filter(|(version, _)| is_full_version(version) || wanted.written == Some(version));

@@ -60,7 +60,8 @@ impl<'a> Session<'a> {
         if !is_denial(&reply) || !self.root.may_share_with(&reply.answered_by) {
             return Ok(reply);
         }
-        // A public chart needs no login, so a broken credential helper matters only once the registry refuses.
+        // A public chart needs no login, so a broken credential helper matters only once the
+        // registry refuses.
         let login = match &self.access.credentials {
             Some(credentials) => Ok(Some(Login::Password(credentials.clone()))),
             None => credentials::stored(self.settings, self.reference),

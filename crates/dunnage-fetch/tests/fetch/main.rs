@@ -1,4 +1,5 @@
-//! Fetching from servers on loopback: our own, openssl's, a real registry, and git repositories on disk.
+//! Fetching from servers on loopback: our own, openssl's, a real registry, and git repositories on
+//! disk.
 
 mod git;
 mod registry;

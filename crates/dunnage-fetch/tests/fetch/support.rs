@@ -78,7 +78,8 @@ impl Home {
         fs::read(self.path(&format!("site/web-{version}.tgz"))).unwrap()
     }
 
-    /// Makes `ca.crt`, and `peer.crt` with `peer.key`, which suit both a server on loopback and its client.
+    /// Makes `ca.crt`, and `peer.crt` with `peer.key`, which suit both a server on loopback and its
+    /// client.
     pub fn make_certificates(&self) {
         let request = "openssl req -x509 -newkey rsa:2048 -nodes -days 2";
         self.run(&format!(
@@ -90,8 +91,8 @@ impl Home {
         ));
     }
 
-    /// Runs a test again in a process of its own, since only so can it have other environment variables.
-    /// There [`is_rerun`] holds.
+    /// Runs a test again in a process of its own, since only so can it have other environment
+    /// variables. There [`is_rerun`] holds.
     #[track_caller]
     pub fn rerun(&self, variables: &[(&str, &str)]) {
         let mut command = Command::new(std::env::current_exe().unwrap());

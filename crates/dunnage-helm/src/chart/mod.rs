@@ -76,7 +76,8 @@ impl Chart {
         Loader::new(sources).archive(name, archive, 0)
     }
 
-    /// A warning for each empty template, CRD file or folder on the disk, in this chart or a subchart.
+    /// A warning for each empty template, CRD file or folder on the disk, in this chart or a
+    /// subchart.
     pub fn gaps(&self) -> Vec<Diagnostic> {
         let inner = self.subcharts.iter().flat_map(Chart::gaps);
         self.gaps.iter().cloned().chain(inner).collect()

@@ -61,7 +61,8 @@ static METHODS: [Function; 6] = [
     }),
 ];
 
-/// A file that is encrypted, or outside the chart, is there by name, and any use of its content fails.
+/// A file that is encrypted, or outside the chart, is there by name, and any use of its content
+/// fails.
 pub(super) fn files(files: &[Asset]) -> Value {
     let refused = |file: &Asset, ty: &'static Type| -> Value {
         let name = file.name.clone();

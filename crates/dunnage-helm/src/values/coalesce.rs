@@ -64,7 +64,8 @@ fn complete(chart: &Instance, values: &Dict, nulls: Nulls, budget: &Budget) -> R
     Ok(())
 }
 
-/// Gives `target` what it lacks of `defaults`, at every depth. What it takes is shared, and not copied.
+/// Gives `target` what it lacks of `defaults`, at every depth. What it takes is shared, and not
+/// copied.
 pub(crate) fn fill(target: &Dict, defaults: &Dict, nulls: Nulls) {
     for (key, default) in defaults.snapshot() {
         match target.get(&*key) {

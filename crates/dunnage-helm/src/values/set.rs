@@ -54,7 +54,8 @@ impl Values {
         let (mut rest, mut number) = (argument, 0);
         while !rest.is_empty() {
             number += 1;
-            // Nothing is quoted: what looks like a key may be the end of a password that holds a comma.
+            // Nothing is quoted: what looks like a key may be the end of a password that holds a
+            // comma.
             let refuse = |fault: &str| {
                 Diagnostic::error(
                     Code::Values,

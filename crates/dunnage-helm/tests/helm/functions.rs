@@ -1,5 +1,5 @@
-//! Each line of the files in `cases/` is a template that must give what real helm gives. One that starts with `!`
-//! must fail in both. A random result is compared by its shape.
+//! Each line of the files in `cases/` is a template that must give what real helm gives. One that
+//! starts with `!` must fail in both. A random result is compared by its shape.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use dunnage_syntax::Node;

@@ -21,7 +21,8 @@ pub enum IdentityError {
 }
 
 impl Identity {
-    /// Takes X.509 version 1 too, as Go does. rustls would refuse it when it compares the certificate with the key.
+    /// Takes X.509 version 1 too, as Go does. rustls would refuse it when it compares the
+    /// certificate with the key.
     pub fn from_pem(certificate: &[u8], key: &[u8]) -> Result<Identity, IdentityError> {
         let chain = pem::certificates(certificate);
         let (_, leaf) = chain

@@ -44,7 +44,8 @@ impl Tls {
         self.config(matches!(self.trust, Trust::System))
     }
 
-    /// Go checks a proxy against the server's authorities. A company's proxy is more often known to the system.
+    /// Go checks a proxy against the server's authorities. A company's proxy is more often known to
+    /// the system.
     pub(crate) fn for_proxy(&self) -> Result<Arc<ClientConfig>, rustls::Error> {
         self.config(true)
     }

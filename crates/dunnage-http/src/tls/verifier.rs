@@ -1,7 +1,7 @@
 //! Checks a server's certificate as Go does.
 //!
-//! Go takes two things that webpki refuses, and clusters have both: a certificate that is itself among the trusted
-//! ones, and a server's certificate that is marked as an authority's.
+//! Go takes two things that webpki refuses, and clusters have both: a certificate that is itself
+//! among the trusted ones, and a server's certificate that is marked as an authority's.
 
 use std::sync::LazyLock;
 
@@ -15,7 +15,8 @@ use webpki::RawPublicKeyEntity;
 use x509_parser::certificate::X509Certificate;
 use x509_parser::parse_x509_certificate;
 
-/// These are slow to load, and an image may have none, so they are read only when a server is checked against them.
+/// These are slow to load, and an image may have none, so they are read only when a server is
+/// checked against them.
 static SYSTEM: LazyLock<Vec<CertificateDer>> =
     LazyLock::new(|| rustls_native_certs::load_native_certs().certs);
 
@@ -106,8 +107,8 @@ fn has_issued(issuer: &X509Certificate, leaf: &X509Certificate, now: UnixTime) -
         && leaf.verify_signature(Some(issuer.public_key())).is_ok()
 }
 
-/// A handshake is checked against the bare key, because webpki cannot parse the version 1 certificates that a server
-/// may show when nothing else is verified.
+/// A handshake is checked against the bare key, because webpki cannot parse the version 1
+/// certificates that a server may show when nothing else is verified.
 fn public_key<'a>(certificate: &'a CertificateDer) -> Result<SubjectPublicKeyInfoDer<'a>, Error> {
     Ok(parse(certificate)?.tbs_certificate.subject_pki.raw.into())
 }

@@ -1,6 +1,8 @@
-//! The fields that kustomize 5.8 knows. The gaps are its own: a ReplicaSet's service account is not a reference.
+//! The fields that kustomize 5.8 knows. The gaps are its own: a ReplicaSet's service account is not
+//! a reference.
 //!
-//! Kinds are written `Kind`, `group/Kind` or `group/version/Kind`, with spaces between them; `*` is any kind.
+//! Kinds are written `Kind`, `group/Kind` or `group/version/Kind`, with spaces between them; `*` is
+//! any kind.
 
 use dunnage_syntax::Span;
 
@@ -356,7 +358,8 @@ fn secret_references() -> Specs {
         r"metadata/annotations/ingress.kubernetes.io\/auth-secret",
         r"metadata/annotations/nginx.ingress.kubernetes.io\/auth-secret",
         r"metadata/annotations/nginx.ingress.kubernetes.io\/auth-tls-secret",
-        // Listed twice, as in kustomize: the second pass follows a rename of the name that the first one set.
+        // Listed twice, as in kustomize: the second pass follows a rename of the name that the
+        // first one set.
         "spec/tls/secretName",
     ];
     let parameters = [

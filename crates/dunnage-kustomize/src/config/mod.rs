@@ -1,4 +1,5 @@
-//! Which fields each transformer touches: the built-in specs, and those that `configurations` and `crds` add.
+//! Which fields each transformer touches: the built-in specs, and those that `configurations` and
+//! `crds` add.
 
 mod builtin;
 mod crds;

@@ -80,7 +80,8 @@ impl Config {
         Ok(())
     }
 
-    /// The order decides which of two specs for one field is kept, and which kind a shared field refers to.
+    /// The order decides which of two specs for one field is kept, and which kind a shared field
+    /// refers to.
     pub(super) fn sorted(mut self) -> Config {
         let key = |Kinds {
                        group,

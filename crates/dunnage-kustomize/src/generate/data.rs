@@ -14,7 +14,8 @@ use crate::metadata::{ANNOTATIONS, LABELS, NAME, NAMESPACE};
 use crate::resource::Resource;
 use crate::secrecy;
 
-/// Kustomize breaks base64 into lines of this length, and the line ends are part of the value and of its hash.
+/// Kustomize breaks base64 into lines of this length, and the line ends are part of the value and
+/// of its hash.
 const BASE64_LINE: usize = 70;
 const MOST_STRAY_LINES: usize = 5;
 

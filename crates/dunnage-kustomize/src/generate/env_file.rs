@@ -31,7 +31,8 @@ pub fn lines(file: &Source) -> Vec<Line<'_>> {
     lines
 }
 
-/// An error for each line that is the rest of a value. Its text would become a key, and keys are shown.
+/// An error for each line that is the rest of a value. Its text would become a key, and keys are
+/// shown.
 pub fn strays(lines: &[Line]) -> Vec<Diagnostic> {
     let (mut errors, mut quoted_until) = (Vec::new(), 0);
     for (index, line) in lines.iter().enumerate() {

@@ -10,7 +10,8 @@ use crate::metadata::NAME;
 use crate::resource::Resource;
 use crate::scalar;
 
-/// Kustomize's own mark on what it generates. People put it on objects that they write, to have those hashed too.
+/// Kustomize's own mark on what it generates. People put it on objects that they write, to have
+/// those hashed too.
 pub const NEEDS_HASH: &str = "internal.config.kubernetes.io/needsHashSuffix";
 
 /// Hexadecimal, with letters in place of 0, 1, 3, a and e, so that no word can appear.

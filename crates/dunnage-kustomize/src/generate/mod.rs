@@ -62,7 +62,8 @@ impl Generator {
         }
     }
 
-    /// Adds one of this generator's objects, or lets it take the place of one that it is meant to change.
+    /// Adds one of this generator's objects, or lets it take the place of one that it is meant to
+    /// change.
     pub fn absorb(
         &self,
         context: &Context,

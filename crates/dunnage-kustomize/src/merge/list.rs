@@ -1,7 +1,9 @@
-//! Lists that merge item by item. The patch's items come first, and the object's other items follow.
+//! Lists that merge item by item. The patch's items come first, and the object's other items
+//! follow.
 //!
-//! With a key that only some items have, such as a port's `protocol`, kustomize pairs items in ways that nobody would
-//! design, and real output depends on them. They are kept, with a warning where a part of the patch is lost.
+//! With a key that only some items have, such as a port's `protocol`, kustomize pairs items in ways
+//! that nobody would design, and real output depends on them. They are kept, with a warning where a
+//! part of the patch is lost.
 
 use std::sync::Arc;
 
@@ -207,7 +209,8 @@ impl ListMerger<'_> {
             .collect())
     }
 
-    /// The distinct identities in order. One that lacks a key takes its value from another that agrees on the rest.
+    /// The distinct identities in order. One that lacks a key takes its value from another that
+    /// agrees on the rest.
     fn identities(&self, items: &[Item]) -> Result<Vec<Identity>> {
         let mut seen = FxHashSet::default();
         let identity = |item: &Item| {

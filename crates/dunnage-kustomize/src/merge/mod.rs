@@ -1,7 +1,7 @@
 //! Strategic merge as kustomize does it, which is not quite as the API server does.
 //!
-//! The whole object is walked, not only what the patch names: fields left unwritten (`key:`) are dropped everywhere,
-//! and so are items that repeat a merge key.
+//! The whole object is walked, not only what the patch names: fields left unwritten (`key:`) are
+//! dropped everywhere, and so are items that repeat a merge key.
 
 mod change;
 mod list;

@@ -10,8 +10,8 @@ use super::value::{Replacing, retyped};
 use crate::error::Result;
 use crate::scalar;
 
-/// The text with the value put in, if it holds the field. JSON is written anew. YAML keeps its layout and comments
-/// where only scalars change. `pay` is called for each copy of the value.
+/// The text with the value put in, if it holds the field. JSON is written anew. YAML keeps its
+/// layout and comments where only scalars change. `pay` is called for each copy of the value.
 pub fn replace(
     text: &str,
     steps: &[PathPart],

@@ -1,4 +1,5 @@
-//! Dotted field paths: `spec.containers.[name=web].env.0.value`, `metadata.labels.[app.kubernetes.io/name]`.
+//! Dotted field paths: `spec.containers.[name=web].env.0.value`,
+//! `metadata.labels.[app.kubernetes.io/name]`.
 
 use dunnage_syntax::{Key, MAX_NESTING, Map, Node, Span, Value};
 use regex::Regex;
@@ -19,7 +20,8 @@ pub enum PathPart {
     /// `-`, which in a target is a field's name.
     Last,
     Every,
-    /// `[key=value]`, or `[=value]` in a list of scalars. In a target the value is a pattern, and may match a part.
+    /// `[key=value]`, or `[=value]` in a list of scalars. In a target the value is a pattern, and
+    /// may match a part.
     Where {
         key: String,
         value: String,
@@ -27,8 +29,8 @@ pub enum PathPart {
     },
 }
 
-/// Receives a field that a path leads to, and the steps that are left if that is a scalar on the way.
-/// A field that was just made is null.
+/// Receives a field that a path leads to, and the steps that are left if that is a scalar on the
+/// way. A field that was just made is null.
 pub type Setter<'a> = dyn FnMut(&mut Node, &[PathPart], bool) -> Result<()> + 'a;
 
 impl Path {
@@ -156,8 +158,9 @@ fn field<'a>(item: &'a Node, key: &str) -> Option<&'a Node> {
     }
 }
 
-/// Gives `set` each field that a target's steps name, and counts them. With `create`, which is the place to blame for
-/// them, it makes those that are missing. `None` says that the tree has another shape than the path.
+/// Gives `set` each field that a target's steps name, and counts them. With `create`, which is the
+/// place to blame for them, it makes those that are missing. `None` says that the tree has another
+/// shape than the path.
 pub fn visit(
     node: &mut Node,
     steps: &[PathPart],

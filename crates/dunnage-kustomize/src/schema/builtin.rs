@@ -1,5 +1,5 @@
-//! What kustomize 5.8 knows of Kubernetes kinds. It knows them as of Kubernetes 1.21, so a later kind or field has no
-//! merge key, and a later cluster-scoped kind is given a namespace.
+//! What kustomize 5.8 knows of Kubernetes kinds. It knows them as of Kubernetes 1.21, so a later
+//! kind or field has no merge key, and a later cluster-scoped kind is given a namespace.
 
 /// The way from an object to the lists that a patch merges into, rather than replaces.
 pub struct Layout {

@@ -1,4 +1,5 @@
-//! Which lists merge and which kinds are cluster-scoped: kustomize's built-in knowledge, or an `openapi` file's.
+//! Which lists merge and which kinds are cluster-scoped: kustomize's built-in knowledge, or an
+//! `openapi` file's.
 
 mod builtin;
 
@@ -21,7 +22,8 @@ const MAX_REFERENCE_HOPS: usize = 32;
 #[derive(Default)]
 pub struct Schemas {
     chosen: OnceCell<Option<Document>>,
-    /// Whether the built-in layouts were in use before a file was chosen. If not, the file takes their place.
+    /// Whether the built-in layouts were in use before a file was chosen. If not, the file takes
+    /// their place.
     builtin_in_use: Cell<bool>,
 }
 

@@ -1,5 +1,6 @@
-//! `images`. An image is looked for twice: in every list named `containers` or `initContainers`, and by the field
-//! specs. So a `tagSuffix` is added twice to the image of an ordinary workload, as kustomize adds it.
+//! `images`. An image is looked for twice: in every list named `containers` or `initContainers`,
+//! and by the field specs. So a `tagSuffix` is added twice to the image of an ordinary workload, as
+//! kustomize adds it.
 
 use std::sync::Arc;
 

@@ -1,4 +1,5 @@
-//! The steps that change objects, whether a kustomization's field or a built-in plugin asks for them.
+//! The steps that change objects, whether a kustomization's field or a built-in plugin asks for
+//! them.
 
 pub mod images;
 pub mod metadata;

@@ -151,7 +151,8 @@ impl Affix {
         if text.is_empty() {
             return Ok(());
         }
-        // Objects are pointed at by their names, so a name keeps its place unless the affix is what is wrong with it.
+        // Objects are pointed at by their names, so a name keeps its place unless the affix is what
+        // is wrong with it.
         let is_suspect = !text
             .bytes()
             .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.'));

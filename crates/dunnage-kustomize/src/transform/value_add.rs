@@ -1,4 +1,5 @@
-//! The built-in plugin `ValueAddTransformer`, which writes a value into fields, or into the paths that they hold.
+//! The built-in plugin `ValueAddTransformer`, which writes a value into fields, or into the paths
+//! that they hold.
 
 use dunnage_syntax::Node;
 

@@ -1,5 +1,5 @@
-//! Each diagnostic and its places. In a case, `#! code: words` ends the line that a diagnostic must point at, and
-//! `#~` ends one that it must give as related.
+//! Each diagnostic and its places. In a case, `#! code: words` ends the line that a diagnostic must
+//! point at, and `#~` ends one that it must give as related.
 
 use crate::case::{Build, Case, judge};
 use crate::oracle;

@@ -91,7 +91,8 @@ fn replacements_that_double_a_text() {
     );
 }
 
-/// A kustomization that sets one setting to a text of 1 MiB, and an object with a thousand places for it.
+/// A kustomization that sets one setting to a text of 1 MiB, and an object with a thousand places
+/// for it.
 fn assert_copies_limit(kustomization: &str, object: &str, place: &str) {
     let kustomization = format!(
         "resources: [a.yaml]\n{}",

@@ -1,4 +1,5 @@
-//! Builds the cases in the folders beside this file, and lets real kustomize judge them. `case.rs` gives their format.
+//! Builds the cases in the folders beside this file, and lets real kustomize judge them. `case.rs`
+//! gives their format.
 
 mod case;
 mod diagnostics;

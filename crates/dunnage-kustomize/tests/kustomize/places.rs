@@ -1,4 +1,5 @@
-//! A value points at the line that last set it. In a case, `#= Kind a/b/0` ends the line that set that field.
+//! A value points at the line that last set it. In a case, `#= Kind a/b/0` ends the line that set
+//! that field.
 
 use dunnage_syntax::{FieldPath, Step};
 

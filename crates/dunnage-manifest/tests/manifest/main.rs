@@ -1,4 +1,5 @@
-//! Files to objects: as real kubectl reads them, and with Secrets kept out of what is said about them.
+//! Files to objects: as real kubectl reads them, and with Secrets kept out of what is said about
+//! them.
 
 mod kubectl;
 mod mistakes;

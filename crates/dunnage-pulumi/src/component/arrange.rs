@@ -37,8 +37,9 @@ struct Entry {
     hook: Option<Hook>,
 }
 
-/// Each of the request's `objects` has the `index` of a rendered one, and its `manifest` if that was transformed.
-/// Those that name no namespace get `namespace`, if there is one. With `defersErrors`, transforms may yet mend them.
+/// Each of the request's `objects` has the `index` of a rendered one, and its `manifest` if that
+/// was transformed. Those that name no namespace get `namespace`, if there is one. With
+/// `defersErrors`, transforms may yet mend them.
 pub async fn arrange(provider: &Provider, request: &Node) -> Result<Value, String> {
     let id = request
         .get("render")
@@ -227,8 +228,8 @@ async fn place(
     }
 }
 
-/// Drops the errors that each resource's own check can judge better, and gives the positions that are left to it.
-/// A custom object's CRD may be about to change in another component.
+/// Drops the errors that each resource's own check can judge better, and gives the positions that
+/// are left to it. A custom object's CRD may be about to change in another component.
 fn defer(diagnostics: &mut Vec<Diagnostic>, members: &[Entry], defers_all: bool) -> HashSet<usize> {
     let crds: Vec<&Object> = members
         .iter()

@@ -20,8 +20,8 @@ use crate::props::Props;
 use crate::provider::{Provider, off_thread};
 use crate::rendered::{Piece, Render, TYPE_FIELDS};
 
-/// Besides `chart`, the request has the release's `name` and `namespace`, `valueFiles`, and `values`: a list of
-/// maps and YAML texts.
+/// Besides `chart`, the request has the release's `name` and `namespace`, `valueFiles`, and
+/// `values`: a list of maps and YAML texts.
 pub async fn render(
     provider: &Provider,
     inputs: &Props,
@@ -239,7 +239,8 @@ impl Job {
             let mut unknown = Secrecy::Public;
             let paths = beyond_identity(&object.root, varying(&with_other_stand_ins), &TYPE_FIELDS);
             paths.iter().for_each(|path| unknown.mark(&path.0));
-            // What the chart has looked up is the same in both renders, and may be a secret value that it stored.
+            // What the chart has looked up is the same in both renders, and may be a secret value
+            // that it stored.
             let secret = [
                 varying(&without_secrets),
                 holding(&object.root, &render.secrets),

@@ -1,6 +1,6 @@
-//! What the SDK's components ask of the provider. They `render` their sources, run the program's transformations,
-//! have the outcome `arrange`d, and register each object as a resource. Requests and replies are JSON, and are no
-//! promise: the SDK and the plugin come in one wheel.
+//! What the SDK's components ask of the provider. They `render` their sources, run the program's
+//! transformations, have the outcome `arrange`d, and register each object as a resource. Requests
+//! and replies are JSON, and are no promise: the SDK and the plugin come in one wheel.
 
 mod arrange;
 mod chart;
@@ -18,7 +18,8 @@ use crate::provider::Provider;
 use crate::wire::Answer;
 use crate::wire::messages::{InvokeRequest, Returned};
 
-/// The request travels as text, which keeps its secrets marked, its integers exact and its unknowns from stopping it.
+/// The request travels as text, which keeps its secrets marked, its integers exact and its unknowns
+/// from stopping it.
 pub async fn invoke(provider: &Provider, request: InvokeRequest) -> Answer<Returned> {
     use crate::wire::messages::Kind;
     let text = request

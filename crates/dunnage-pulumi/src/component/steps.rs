@@ -1,8 +1,9 @@
 //! The resources that go before and after a component's objects.
 //!
-//! Every component ends in a `Ready`, which depends on all its objects. It is registered at once, so that whatever
-//! depends on the component waits for objects that are yet to be rendered. A chart also begins with a `ChartRecord`.
-//! Both have the chart's `release` as an input, and Pulumi deletes them in the opposite order, as hooks need.
+//! Every component ends in a `Ready`, which depends on all its objects. It is registered at once,
+//! so that whatever depends on the component waits for objects that are yet to be rendered. A chart
+//! also begins with a `ChartRecord`. Both have the chart's `release` as an input, and Pulumi
+//! deletes them in the opposite order, as hooks need.
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -25,7 +26,8 @@ use crate::wire::messages::{
 
 pub const RECORD: &str = "dunnage:index:ChartRecord";
 pub const READY: &str = "dunnage:index:Ready";
-/// An output of the `ChartRecord`, and an input of the `Ready`. The record on the cluster holds it too.
+/// An output of the `ChartRecord`, and an input of the `Ready`. The record on the cluster holds it
+/// too.
 const OWNER: &str = "owner";
 
 pub fn is_step(urn: &str) -> bool {

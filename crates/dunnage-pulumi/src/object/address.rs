@@ -66,7 +66,8 @@ impl<'a> Address<'a> {
         standalone::find(cluster, stored).await
     }
 
-    /// Finds the object to refresh or update. As in pulumi-kubernetes, a state of that provider's stands for any namesake.
+    /// Finds the object to refresh or update. As in pulumi-kubernetes, a state of that provider's
+    /// stands for any namesake.
     pub async fn find_by_name(
         &self,
         provider: &Provider,

@@ -14,7 +14,8 @@ use crate::provider::{Origin, Provider};
 use crate::wire::Answer;
 use crate::wire::messages::{AutonamingMode, CheckFailure, CheckRequest, CheckResponse};
 
-/// An input that is not stored: the `place` in the program, and for a rendered object its `render` and `index`.
+/// An input that is not stored: the `place` in the program, and for a rendered object its `render`
+/// and `index`.
 const ORIGIN: &str = "__origin";
 
 pub async fn check(provider: &Provider, request: CheckRequest) -> Answer<CheckResponse> {

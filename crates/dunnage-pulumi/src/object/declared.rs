@@ -14,8 +14,8 @@ use crate::props::Props;
 use crate::provider::Provider;
 use crate::reporter::Reporter;
 
-/// An input that is true where the resource applies nothing. That is so for a chart's hook: the chart's own steps run
-/// it, and its resource only clears it away at last.
+/// An input that is true where the resource applies nothing. That is so for a chart's hook: the
+/// chart's own steps run it, and its resource only clears it away at last.
 pub const INERT: &str = "__inert";
 
 pub struct Declared<'a> {
@@ -88,7 +88,8 @@ impl<'a> Declared<'a> {
         let annotations = self.annotations();
         manifest.force_conflicts = annotations.forces || self.provider.config().force_conflicts;
         manifest.manager = annotations.manager.map_or(manifest.manager, Into::into);
-        // Pulumi has put the old inputs back in these places. The live values must not be put back too.
+        // Pulumi has put the old inputs back in these places. The live values must not be put back
+        // too.
         manifest.ignored = ignored
             .iter()
             .filter_map(|path| FieldPattern::lenient(path))

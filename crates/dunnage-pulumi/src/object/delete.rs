@@ -94,7 +94,8 @@ async fn delete_hook(
     }))
 }
 
-/// A resource that has an alias may be deleted under its old URN, so it is sought by its object too.
+/// A resource that has an alias may be deleted under its old URN, so it is sought by its object
+/// too.
 fn successor_of(provider: &Provider, urn: &str, id: &ObjectId) -> Option<Successor> {
     let declarations = &provider.seen.borrow().declarations;
     let by_object = || {
@@ -148,8 +149,9 @@ pub(super) async fn preview_replacement(
     }
 }
 
-/// Says what would go with the objects that a component has dropped, since Pulumi's preview asks no provider about a
-/// deletion. Each of `objects` has its resource's `type`, and the `id` that its resource's name implies.
+/// Says what would go with the objects that a component has dropped, since Pulumi's preview asks no
+/// provider about a deletion. Each of `objects` has its resource's `type`, and the `id` that its
+/// resource's name implies.
 pub async fn preview_removals(
     provider: &Provider,
     cluster: &Cluster,

@@ -79,7 +79,8 @@ pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffRespo
                 &request.ignore_changes,
             )
             .await;
-            // What is wrong with the change is for the update to say, since `replace_on_changes` may avoid it.
+            // What is wrong with the change is for the update to say, since `replace_on_changes`
+            // may avoid it.
             match asked.unwrap_or(Outcome::Update) {
                 Outcome::Same if !is_new_to_us => Outcome::Update,
                 Outcome::Update if renews_its_data(&declared, &old) => Outcome::Replace,
@@ -119,7 +120,8 @@ fn is_autonamed(declared: &Declared<'_>) -> bool {
     declared.object.annotation(AUTONAMED) == Some("true")
 }
 
-/// Whether it is now another object. What is unknown is taken to stay, so that no preview shows a false delete.
+/// Whether it is now another object. What is unknown is taken to stay, so that no preview shows a
+/// false delete.
 fn has_moved(
     declared: &Declared<'_>,
     address: &Address,
@@ -148,7 +150,8 @@ fn has_moved(
     is_renamed || namespace.is_some_and(|namespace| namespace != address.namespace)
 }
 
-/// New data gives an auto-named ConfigMap or Secret a new name, which rolls out the workloads that use it.
+/// New data gives an auto-named ConfigMap or Secret a new name, which rolls out the workloads that
+/// use it.
 fn renews_its_data(declared: &Declared<'_>, old: &Props) -> bool {
     let is_mutable = match declared.object.kind() {
         _ if !declared.object.group().is_empty() => return false,
@@ -194,7 +197,8 @@ async fn ask(
     )
 }
 
-/// The secret inputs that the outputs hold in the clear, as an import or pulumi-kubernetes may have left them.
+/// The secret inputs that the outputs hold in the clear, as an import or pulumi-kubernetes may have
+/// left them.
 fn exposed(state: &Props, inputs: &Props) -> Vec<FieldPath> {
     let mut paths = inputs.secrecy.paths();
     paths.retain(|path| path.find(&state.root).is_some() && !state.secrecy.at(&path.0).is_whole());

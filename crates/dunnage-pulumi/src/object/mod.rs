@@ -1,4 +1,5 @@
-//! Resources that are one Kubernetes object each. The inputs are the manifest, and the outputs the live object.
+//! Resources that are one Kubernetes object each. The inputs are the manifest, and the outputs the
+//! live object.
 
 mod address;
 mod annotations;

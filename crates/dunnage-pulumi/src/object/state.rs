@@ -85,7 +85,8 @@ pub async fn outputs(live: &Object, inputs: &Props, cluster: Option<&Cluster>) -
     let mut root = live.root.clone();
     LEFT_OUT.iter().for_each(|keys| _ = root.remove_at(keys));
     if kinds::is_crd(&live.id()) {
-        // Pulumi writes the whole state at every step, and these are often most of it. The inputs have them.
+        // Pulumi writes the whole state at every step, and these are often most of it. The inputs
+        // have them.
         let versions = root
             .at_mut(&["spec", "versions"])
             .and_then(Node::as_list_mut);

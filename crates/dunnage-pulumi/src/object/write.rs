@@ -211,7 +211,8 @@ async fn placed(declared: &Declared<'_>, manifest: &Manifest, cluster: Option<&C
     object
 }
 
-/// The outputs hold only what was declared. A dry run's UID and addresses are not those that will be.
+/// The outputs hold only what was declared. A dry run's UID and addresses are not those that will
+/// be.
 async fn preview_creation(declared: &Declared<'_>, declaration: &Declaration) -> Fallible<Props> {
     let Some(cluster) = declared.provider.cluster_if_reachable().await else {
         return Ok(outputs(&declared.object, &declared.inputs, None).await);

@@ -7,7 +7,8 @@ use dunnage_helm::{Drawn, DrawnKind, Draws, Place, Supply};
 
 use super::landing::{Hold, Landing};
 
-/// The record must fit in a Secret. Past this, the values that have been unused the longest are dropped.
+/// The record must fit in a Secret. Past this, the values that have been unused the longest are
+/// dropped.
 const MOST_UNUSED_BYTES: usize = 256 << 10;
 /// A chart may put a value in an object that has a new name in each revision.
 const MOST_FORMER_PLACES: usize = 16;
@@ -25,15 +26,16 @@ pub(super) fn rollouts(draws: &Draws, landings: &[Vec<Landing>]) -> Vec<bool> {
     let lasting: HashSet<&str> = lasting.map(|(call, _)| &*call.value.site).collect();
     let is_rollout = holds().map(|(call, hold)| match hold {
         Some(Hold::Rollout) => true,
-        // A checksum of a Secret's template draws the Secret's values a second time. It stays, as they do.
+        // A checksum of a Secret's template draws the Secret's values a second time. It stays, as
+        // they do.
         Some(Hold::RolloutChecksum) => !lasting.contains(&*call.value.site),
         Some(Hold::Content | Hold::Checksum) | None => false,
     });
     is_rollout.collect()
 }
 
-/// Gives the values of the calls, in their order, and then the `stored` ones that may be needed again.
-/// `homes` has the fields that values with no recorded place were seen in.
+/// Gives the values of the calls, in their order, and then the `stored` ones that may be needed
+/// again. `homes` has the fields that values with no recorded place were seen in.
 pub(super) fn values(
     draws: &Draws,
     landings: &[Vec<Landing>],
@@ -99,7 +101,8 @@ pub(super) fn values(
         let is_replaceable =
             value.is_stale || value.lacks_key || matches!(value.kind(), DrawnKind::Bound(..));
         let is_needed = match value.revision {
-            // Planning renders the recorded revision and the next, and must get the same again once it is approved.
+            // Planning renders the recorded revision and the next, and must get the same again once
+            // it is approved.
             Some(own) => own.abs_diff(revision) == 1 || (own == revision && !value.is_stale),
             None if !places.is_empty() => {
                 !is_replaceable || !places.iter().any(|place| filled.contains(place))

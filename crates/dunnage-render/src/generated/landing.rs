@@ -25,11 +25,13 @@ pub(super) struct Landing {
     pub crowd: usize,
     /// The names that tell the value's item from the others in the field.
     pub item_names: Vec<String>,
-    /// Whether a random value is a part of the object's name, so that the cluster cannot be asked for it.
+    /// Whether a random value is a part of the object's name, so that the cluster cannot be asked
+    /// for it.
     pub has_random_name: bool,
 }
 
-/// How firmly a field holds a value. A value belongs to those of its fields that hold it most firmly.
+/// How firmly a field holds a value. A value belongs to those of its fields that hold it most
+/// firmly.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Hold {
     Content,
@@ -37,7 +39,8 @@ pub(super) enum Hold {
     Checksum,
     /// The field is a checksum in a Pod template's metadata.
     RolloutChecksum,
-    /// The field is in a Pod template's metadata or names a Job, so a change of it only starts new Pods.
+    /// The field is in a Pod template's metadata or names a Job, so a change of it only starts new
+    /// Pods.
     Rollout,
 }
 
@@ -203,7 +206,8 @@ impl Search<'_> {
         }
     }
 
-    /// A path that stays the same when a list's items move, or a Secret's key moves to `stringData`.
+    /// A path that stays the same when a list's items move, or a Secret's key moves to
+    /// `stringData`.
     fn field_name(&self, way: &[Hop], is_secret_data: bool) -> String {
         let steps = way
             .iter()

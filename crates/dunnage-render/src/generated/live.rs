@@ -9,7 +9,8 @@ use dunnage_syntax::{Node, Step, json};
 
 use super::landing::{Landing, mentions, namespace_of, object_name, text_of};
 
-/// The cluster's objects, each read once. One that cannot be read counts as absent: planning reports why.
+/// The cluster's objects, each read once. One that cannot be read counts as absent: planning
+/// reports why.
 pub(super) struct LiveObjects<'a> {
     cluster: Option<&'a dyn Lookup>,
     namespace: &'a str,
@@ -27,7 +28,8 @@ impl<'a> LiveObjects<'a> {
         }
     }
 
-    /// The text that a field has on the cluster, unless it is absent or empty, or lists only other items.
+    /// The text that a field has on the cluster, unless it is absent or empty, or lists only other
+    /// items.
     pub fn text(&mut self, landing: &Landing) -> Option<String> {
         let (cluster, object) = (
             self.cluster.filter(|_| !landing.has_random_name)?,
@@ -149,7 +151,8 @@ pub(super) fn read(live: &str, landing: &Landing, drawn: &str) -> Option<String>
     in_line().or_else(|| value_in(live, &landing.text, drawn))
 }
 
-/// In a field that lists several items, finds the line for the value's own, as it is `live` and as it was rendered.
+/// In a field that lists several items, finds the line for the value's own, as it is `live` and as
+/// it was rendered.
 pub(super) fn own_line<'t>(
     live: &'t str,
     landing: &'t Landing,
@@ -183,7 +186,8 @@ fn value_in(live: &str, rendered: &str, drawn: &str) -> Option<String> {
     if let Some(form) = cased {
         return between(live, rendered, &form).map(Into::into);
     }
-    // The chart has only cut the value short or dropped characters, which it can do again to no effect.
+    // The chart has only cut the value short or dropped characters, which it can do again to no
+    // effect.
     let mut letters = drawn.chars();
     let is_part = rendered
         .chars()
@@ -205,7 +209,8 @@ fn between<'t>(live: &'t str, rendered: &str, value: &str) -> Option<&'t str> {
     if let Some(found) = inside(live, before, after).filter(|found| !found.contains('\n')) {
         return Some(found);
     }
-    // Other lines may have changed, so the value's own line is sought. It must be the only one of its form.
+    // Other lines may have changed, so the value's own line is sought. It must be the only one of
+    // its form.
     let before = before
         .rsplit('\n')
         .next()

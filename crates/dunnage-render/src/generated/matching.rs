@@ -1,4 +1,5 @@
-//! Pairs calls with the stored values that belong to their fields. It reads nothing but its arguments.
+//! Pairs calls with the stored values that belong to their fields. It reads nothing but its
+//! arguments.
 
 use std::collections::HashMap;
 
@@ -53,7 +54,8 @@ impl Likeness {
     }
 }
 
-/// Gives for each call the index of its value among the `usable` ones, which come with their indices.
+/// Gives for each call the index of its value among the `usable` ones, which come with their
+/// indices.
 pub(super) fn by_field(
     draws: &Draws,
     landings: &[Vec<Landing>],
@@ -96,7 +98,8 @@ pub(super) fn by_field(
                 let ([_], [(value, _)]) = (&calls[..], &values[..]) else {
                     return None;
                 };
-                // A value that was shared stays in each of its fields when they get calls of their own.
+                // A value that was shared stays in each of its fields when they get calls of their
+                // own.
                 let mut fields = owners
                     .get(value)
                     .into_iter()

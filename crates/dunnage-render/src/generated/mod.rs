@@ -1,7 +1,8 @@
 //! Keeps each random value with the object and field that it ends up in.
 //!
-//! The usual render guesses every value right. Otherwise the sources are rendered again, with each call dealt the
-//! value of its field, until nothing moves: a certificate is known only once its authority is.
+//! The usual render guesses every value right. Otherwise the sources are rendered again, with each
+//! call dealt the value of its field, until nothing moves: a certificate is known only once its
+//! authority is.
 
 mod keep;
 mod landing;
@@ -64,7 +65,8 @@ impl<'a> Dealer<'a> {
         Draws::guessing(self.release.generated.values(), self.release.revision)
     }
 
-    /// Gives the draws to try again with, if a value from the cluster may be what made a render fail.
+    /// Gives the draws to try again with, if a value from the cluster may be what made a render
+    /// fail.
     pub fn after_failure(&mut self) -> Option<Draws> {
         let has_offered = !self.offered.is_empty();
         self.refused.extend(self.offered.drain());
@@ -121,7 +123,8 @@ impl<'a> Dealer<'a> {
                         supply: Supply::Stored(from),
                     })
                 }
-                // A value that reaches no field still decides what the chart does, so it stays with its call.
+                // A value that reaches no field still decides what the chart does, so it stays with
+                // its call.
                 (None, Supply::Stored(from))
                     if landings.is_empty()
                         && !taken.contains(&from)
@@ -183,7 +186,8 @@ impl<'a> Dealer<'a> {
         })
     }
 
-    /// A call refuses the cluster's value if its function does, or if the chart does not write it as it was read.
+    /// A call refuses the cluster's value if its function does, or if the chart does not write it
+    /// as it was read.
     fn note_refusals(&mut self, calls: &[Call], landings: &[Vec<Landing>]) {
         for (call, landings) in calls
             .iter()
@@ -235,7 +239,8 @@ impl<'a> Dealer<'a> {
         })
     }
 
-    /// Whether a field holds something else on the cluster, and changing it does more than start new Pods.
+    /// Whether a field holds something else on the cluster, and changing it does more than start
+    /// new Pods.
     fn differs(&mut self, landing: &Landing) -> bool {
         landing.hold < Hold::RolloutChecksum
             && self
@@ -253,7 +258,8 @@ fn again(call: &Call) -> Deal {
     }
 }
 
-/// Finds a certificate from the cluster whose missing key is needed after all, to sign another or to be written out.
+/// Finds a certificate from the cluster whose missing key is needed after all, to sign another or
+/// to be written out.
 fn powerless_authority<'c>(calls: &'c [Call], landings: &[Vec<Landing>]) -> Option<&'c Call> {
     let signing = calls
         .iter()

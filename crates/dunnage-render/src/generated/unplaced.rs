@@ -1,4 +1,5 @@
-//! Finds the fields of the values that version 0.1 stored. It kept them by template and order, with no field.
+//! Finds the fields of the values that version 0.1 stored. It kept them by template and order, with
+//! no field.
 
 use std::collections::{HashMap, HashSet};
 
@@ -7,8 +8,8 @@ use dunnage_helm::{Call, Drawn, Place, Supply};
 use super::landing::Landing;
 use super::live::{LiveObjects, holds, own_line, read};
 
-/// Gives such values to the calls that are not `matched` yet, by what the cluster holds, and else by their order.
-/// Returns for each value the Secrets' keys that it was seen in.
+/// Gives such values to the calls that are not `matched` yet, by what the cluster holds, and else
+/// by their order. Returns for each value the Secrets' keys that it was seen in.
 pub(super) fn assign(
     matched: &mut [Option<usize>],
     calls: &[Call],

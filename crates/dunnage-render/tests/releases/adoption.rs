@@ -5,7 +5,8 @@ use dunnage_render::Generated;
 use crate::generated::for_each_user;
 use crate::support::{Story, config_map, deployment, secret};
 
-/// Applies a chart, and then again with no record, as a take-over does. Gives whether every object stayed as it was.
+/// Applies a chart, and then again with no record, as a take-over does. Gives whether every object
+/// stayed as it was.
 fn adopt(story: &mut Story) -> bool {
     let before = story.apply().live.0.clone();
     story.generated = Generated::default();

@@ -111,7 +111,8 @@ impl Story {
         rendered
     }
 
-    /// Renders the next revision, stores its values and objects, and checks that it then renders the same.
+    /// Renders the next revision, stores its values and objects, and checks that it then renders
+    /// the same.
     #[track_caller]
     pub fn apply(&mut self) -> &mut Story {
         self.revision += 1;

@@ -1,5 +1,5 @@
-//! A lower bound on the server's estimate of a rule's worst cost. What a schema leaves unbounded is as large as
-//! the largest request allows.
+//! A lower bound on the server's estimate of a rule's worst cost. What a schema leaves unbounded is
+//! as large as the largest request allows.
 
 use dunnage_syntax::Node;
 

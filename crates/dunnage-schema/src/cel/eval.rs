@@ -9,7 +9,8 @@ use super::{Expr, Loop, LoopKind, Program, library};
 pub(crate) struct Evaluator<'a, 'p> {
     variables: Vec<(&'p str, Val<'a>)>,
     budget: &'p mut usize,
-    /// The sum of no items is an integer here, where the server knows the type that the items would have had.
+    /// The sum of no items is an integer here, where the server knows the type that the items would
+    /// have had.
     has_empty_sum: bool,
 }
 

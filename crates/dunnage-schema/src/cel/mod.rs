@@ -1,7 +1,8 @@
 //! The Common Expression Language, with the libraries that Kubernetes gives to a CRD's rules.
 //!
-//! Wherever this could differ from the server it gives way: the checker lets a doubtful type pass, the estimate of
-//! cost is a lower bound, and the evaluator tells what it cannot do from what fails.
+//! Wherever this could differ from the server it gives way: the checker lets a doubtful type pass,
+//! the estimate of cost is a lower bound, and the evaluator tells what it cannot do from what
+//! fails.
 
 mod checker;
 pub(crate) mod cost;
@@ -90,7 +91,8 @@ enum Expr {
         index: Box<Expr>,
         is_optional: bool,
     },
-    /// An operator, a function, or a method, whose name starts with a dot and whose receiver comes first.
+    /// An operator, a function, or a method, whose name starts with a dot and whose receiver comes
+    /// first.
     Call {
         name: String,
         arguments: Vec<Expr>,

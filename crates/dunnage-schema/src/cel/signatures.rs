@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::types::Ty;
 
-/// Names, a colon, parameters, an arrow and the result. `A` and `B` are any type. `T` is each of the types after
-/// `for`, in turn. A method's name starts with a dot.
+/// Names, a colon, parameters, an arrow and the result. `A` and `B` are any type. `T` is each of
+/// the types after `for`, in turn. A method's name starts with a dot.
 const TABLE: &str = "
 == != : A A -> bool
 < <= > >= : T T -> bool for bool string bytes timestamp duration
@@ -146,7 +146,8 @@ fn read(words: &mut dyn Iterator<Item = &'static str>) -> Ty<'static> {
     }
 }
 
-/// The minor release from which a new CRD may call a function. That is one after the release that added it.
+/// The minor release from which a new CRD may call a function. That is one after the release that
+/// added it.
 pub(super) fn first_release(name: &str) -> u32 {
     match name {
         ".distinct" | ".flatten" | ".reverse" | ".slice" | ".sort" | ".sortBy" | "lists.range" => {

@@ -58,7 +58,8 @@ pub(crate) enum Val<'a> {
     Format(Form),
 }
 
-/// Why an expression has no value. Where several terms fail, the greatest counts. None repeats a value.
+/// Why an expression has no value. Where several terms fail, the greatest counts. None repeats a
+/// value.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Fault {
     /// It fails on the server too.

@@ -1,11 +1,13 @@
-//! Drops unknown fields and fills in defaults, as the server does before it validates. An apply keeps nulls.
+//! Drops unknown fields and fills in defaults, as the server does before it validates. An apply
+//! keeps nulls.
 
 use dunnage_syntax::{Map, Node, Span, Value};
 
 use crate::cel::Subject;
 use crate::schema::{Others, Schema};
 
-/// Defaults get defaults of their own, so a small schema can unfold without bound. No request holds this many values.
+/// Defaults get defaults of their own, so a small schema can unfold without bound. No request holds
+/// this many values.
 const MAX_VALUES: usize = 2_000_000;
 
 /// Fails with the reason why the value cannot be judged.

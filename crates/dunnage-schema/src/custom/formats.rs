@@ -1,4 +1,5 @@
-//! The values of `format` that the server enforces on a custom object's strings. It ignores all others.
+//! The values of `format` that the server enforces on a custom object's strings. It ignores all
+//! others.
 
 use crate::memo::PATTERNS;
 use crate::text::net::{Cidr, Url, parse_lenient_ip};

@@ -5,7 +5,8 @@ use dunnage_syntax::{Code, Diagnostic, Node};
 use crate::cel::{self, Evaluator, Fault, Subject, Val};
 use crate::field::Field;
 
-/// For all the rules of one object. The server allows as many of its own, which are a little larger.
+/// For all the rules of one object. The server allows as many of its own, which are a little
+/// larger.
 const MAX_STEPS: usize = 10_000_000;
 
 pub(super) struct Validations {

@@ -1,5 +1,5 @@
-//! The words that rules are written in. Each holds its peace about a value that is absent or unknown, unless its
-//! name says otherwise, and the checks give the field back so that they chain.
+//! The words that rules are written in. Each holds its peace about a value that is absent or
+//! unknown, unless its name says otherwise, and the checks give the field back so that they chain.
 
 use std::collections::hash_map::Entry;
 use std::ops::RangeInclusive;
@@ -84,8 +84,8 @@ impl<'a> Field<'a> {
         self.target().version >= KubeVersion::v1(minor)
     }
 
-    /// For a field behind a feature gate that is off by default before this minor release. Until then the server
-    /// drops the field unread, so it counts as absent.
+    /// For a field behind a feature gate that is off by default before this minor release. Until
+    /// then the server drops the field unread, so it counts as absent.
     pub(super) fn gated(self, minor: u32) -> Field<'a> {
         if self.since(minor) || !self.is_filled() {
             return self;
@@ -105,7 +105,8 @@ impl<'a> Field<'a> {
         self.is_offline() && !self.since(minor)
     }
 
-    /// Rules that hold only for new objects, or only with default settings, are left to a cluster's dry run.
+    /// Rules that hold only for new objects, or only with default settings, are left to a cluster's
+    /// dry run.
     pub(crate) fn is_offline(self) -> bool {
         self.target().basis != Basis::Cluster
     }

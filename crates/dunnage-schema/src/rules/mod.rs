@@ -1,5 +1,5 @@
-//! What the server asks of each built-in kind beyond its schema. The rules allow for its defaults, and leave to
-//! `claims` whatever the embedded `required` and `enum` already say.
+//! What the server asks of each built-in kind beyond its schema. The rules allow for its defaults,
+//! and leave to `claims` whatever the embedded `required` and `enum` already say.
 
 mod admission;
 mod apps;

@@ -1,4 +1,5 @@
-//! Each form gives what is wrong with a string, as the rest of a sentence about it. None repeats the string.
+//! Each form gives what is wrong with a string, as the rest of a sentence about it. None repeats
+//! the string.
 
 pub(crate) type Form = fn(&str) -> Result<(), String>;
 
@@ -69,7 +70,8 @@ pub(crate) fn subdomain(text: &str) -> Result<(), String> {
     at_most(253, text)
 }
 
-/// A prefix may end with a dash, since more will follow it. The server overwrites the character before it too.
+/// A prefix may end with a dash, since more will follow it. The server overwrites the character
+/// before it too.
 pub(crate) fn as_prefix(text: &str) -> String {
     match text
         .strip_suffix('-')

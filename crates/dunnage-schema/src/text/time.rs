@@ -8,7 +8,8 @@ pub(crate) fn parse_date(text: &str) -> Option<Date> {
     Date::new(year, month as i8, day as i8).ok()
 }
 
-/// RFC 3339: `2006-01-02T15:04:05Z`, with any fraction of a second and any offset. Gives the time since 1970.
+/// RFC 3339: `2006-01-02T15:04:05Z`, with any fraction of a second and any offset. Gives the time
+/// since 1970.
 pub(crate) fn parse_timestamp(text: &str) -> Option<SignedDuration> {
     let (date, rest) = text.split_once('T')?;
     let (clock, zone) = rest.split_at(rest.find(['Z', '+', '-'])?);

@@ -1,5 +1,5 @@
-//! Runs the tables in `cases`. In each, a valid object in YAML comes first, after any CRD that it needs. Lines of
-//! these forms follow, and `===` starts again with another object.
+//! Runs the tables in `cases`. In each, a valid object in YAML comes first, after any CRD that it
+//! needs. Lines of these forms follow, and `===` starts again with another object.
 //!
 //! ```text
 //! in spec.template             later paths start here
@@ -165,7 +165,8 @@ fn as_written(table: &Table) -> Vec<String> {
     wrong.collect()
 }
 
-/// Offline the verdict is the server's. By the server's own schemas, some refusals are left to its dry run.
+/// Offline the verdict is the server's. By the server's own schemas, some refusals are left to its
+/// dry run.
 fn as_the_server(table: &Table) -> Vec<String> {
     table.crds.iter().for_each(|crd| SERVER.install(crd));
     let embedded = offline(Some(SERVER.version()), &table.crds);

@@ -29,7 +29,8 @@ impl Palette {
         }
     }
 
-    /// Makes finished output [`printable`], but keeps its tabs and the colours that this palette paints.
+    /// Makes finished output [`printable`], but keeps its tabs and the colours that this palette
+    /// paints.
     pub fn guard(self, text: &str) -> Cow<'_, str> {
         if self == Palette::Plain {
             return inert(text);

@@ -37,7 +37,8 @@ pub type Fallible<T> = Result<T, Vec<Diagnostic>>;
 pub struct Details {
     pub severity: Severity,
     pub code: Code,
-    /// Stands alone: it names the object and the field where there is one. It never quotes a secret.
+    /// Stands alone: it names the object and the field where there is one. It never quotes a
+    /// secret.
     pub message: String,
     pub help: Option<String>,
     /// The remedy that `help` describes, for a front end that spells it in its own terms.

@@ -1,4 +1,5 @@
-//! YAML as Kubernetes' tools read and write it, which is go-yaml's reading and not always the specification's.
+//! YAML as Kubernetes' tools read and write it, which is go-yaml's reading and not always the
+//! specification's.
 //!
 //! ```
 //! use dunnage_syntax::{Span, yaml};
@@ -19,8 +20,9 @@ use crate::{Code, Diagnostic, Node, Span};
 pub enum Dialect {
     /// go-yaml v2 by way of JSON, which is Helm's too: YAML 1.1, and a repeated key is a warning.
     Kubectl,
-    /// go-yaml v3: `yes`, `no`, `on` and `off` are strings, and a repeated key is an error. As in kustomize,
-    /// a `>` block gains an empty line before each run of lines that are indented further.
+    /// go-yaml v3: `yes`, `no`, `on` and `off` are strings, and a repeated key is an error. As in
+    /// kustomize, a `>` block gains an empty line before each run of lines that are indented
+    /// further.
     Kustomize,
 }
 
@@ -35,8 +37,8 @@ impl Parsed {
     /// How many diagnostics one source may draw.
     pub const MAX_DIAGNOSTICS: usize = 1000;
 
-    /// Adds what a further piece of the text gave, and says whether to read on. Past [`Self::MAX_DIAGNOSTICS`],
-    /// warnings are dropped and an error ends the reading.
+    /// Adds what a further piece of the text gave, and says whether to read on. Past
+    /// [`Self::MAX_DIAGNOSTICS`], warnings are dropped and an error ends the reading.
     pub fn append(&mut self, piece: Parsed) -> bool {
         let is_full = self.diagnostics.len() >= Self::MAX_DIAGNOSTICS;
         let is_over = piece
@@ -54,8 +56,8 @@ impl Parsed {
     }
 }
 
-/// Reads every document of a text. `span` is where `text` lies; [`Span::NONE`] gives nodes without spans.
-/// A syntax error ends only its own document, but a limit ends the text.
+/// Reads every document of a text. `span` is where `text` lies; [`Span::NONE`] gives nodes without
+/// spans. A syntax error ends only its own document, but a limit ends the text.
 pub fn parse(text: &str, span: Span, dialect: Dialect) -> Parsed {
     Reader::new(dialect, text.len()).parse(text, span)
 }

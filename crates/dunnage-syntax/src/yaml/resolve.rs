@@ -45,7 +45,8 @@ fn number(text: &str) -> Option<Meaning> {
     if !text.contains('_') {
         return integer(text).or_else(|| float(text));
     }
-    // Underscores may stand anywhere, except that after a leading point each must lie between digits.
+    // Underscores may stand anywhere, except that after a leading point each must lie between
+    // digits.
     let is_digit = |c: char| c.is_ascii_digit();
     let separates = |(at, _): (usize, &str)| {
         text[..at].ends_with(is_digit) && text[at + 1..].starts_with(is_digit)

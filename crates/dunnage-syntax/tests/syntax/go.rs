@@ -36,7 +36,8 @@ fn random_patterns_match_as_in_helm() {
         ]
         .map(String::from),
     );
-    // `regexMatch` is false for an invalid pattern. The empty alternative makes it true for any other.
+    // `regexMatch` is false for an invalid pattern. The empty alternative makes it true for any
+    // other.
     let action = format!(
         r#"{{{{ if regexMatch (print "|" .) "" }}}}{{{{ regexReplaceAll . {} "<$0,$1>" }}}}{{{{ end }}}}"#,
         serde_json::to_string(SUBJECT).unwrap()

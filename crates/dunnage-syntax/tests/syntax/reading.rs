@@ -163,7 +163,8 @@ fn random_numbers_read_as_in_helm() {
 fn listed_values_and_random_blocks_read_as_in_kustomize() {
     let mut random = random();
     let mut documents = documents();
-    // On its way out kustomize turns a null with no text in brackets into "", and U+0085 into a space.
+    // On its way out kustomize turns a null with no text in brackets into "", and U+0085 into a
+    // space.
     documents.retain(|text| {
         !["{b:}", "{b}", "? b]", "\\N"]
             .iter()

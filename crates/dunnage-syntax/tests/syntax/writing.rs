@@ -130,7 +130,8 @@ fn trees() -> Vec<Node> {
         )
     };
     let mut trees: Vec<Node> = (0..10_000).map(|_| tree(&mut random, PIECES, 3)).collect();
-    // With three keys go-yaml's order can have a cycle, and then its output changes from run to run.
+    // With three keys go-yaml's order can have a cycle, and then its output changes from run to
+    // run.
     trees.extend((0..5000).map(|_| {
         Node::from(Map::from_iter([
             (key(&mut random), true),

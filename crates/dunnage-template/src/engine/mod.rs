@@ -21,7 +21,8 @@ use crate::{Data, Draws, Error, Result, Shows, SourceMap, Text, Value, format};
 
 /// How deep blocks, parentheses and calls may nest in all, which bounds the stack.
 const MAX_DEPTH: usize = 10_000;
-/// What Go prints for a nil. Helm takes it out of each file's output and of `tpl`'s, but not of `include`'s.
+/// What Go prints for a nil. Helm takes it out of each file's output and of `tpl`'s, but not of
+/// `include`'s.
 const NO_VALUE: &[u8] = b"<no value>";
 
 /// The cluster, as the `lookup` function sees it.
@@ -116,7 +117,8 @@ impl<'a> Engine<'a> {
         }
     }
 
-    /// Parses a file as the template `name`. Its definitions replace earlier ones, unless they are blank.
+    /// Parses a file as the template `name`. Its definitions replace earlier ones, unless they are
+    /// blank.
     pub fn add_template(&mut self, name: &str, source: &Arc<Source>) -> Result<()> {
         self.map.templates.push(source.span());
         let parsed = syntax::parse(&Input::File(source.clone()), name, &self.budget)?;

@@ -1,4 +1,5 @@
-//! Notes all that went into each function's result, so that secret and random values can be followed to the output.
+//! Notes all that went into each function's result, so that secret and random values can be
+//! followed to the output.
 
 use dunnage_syntax::Span;
 
@@ -8,8 +9,9 @@ use crate::source_map::{Part, align};
 use crate::{Budget, Data, Dict, Entry, Field, List, Shows, Struct, Value};
 
 impl Engine<'_> {
-    /// Gives a result an origin that leads to every argument that it was made from. `own` is the origin that the
-    /// function gave it; any other origin that it has by now is a guess, which is good enough only for messages.
+    /// Gives a result an origin that leads to every argument that it was made from. `own` is the
+    /// origin that the function gave it; any other origin that it has by now is a guess, which is
+    /// good enough only for messages.
     pub(super) fn track(
         &mut self,
         flow: Flow,
@@ -75,7 +77,8 @@ impl Engine<'_> {
         self.map.made(1, value.origin, parts, Flow::Prints)
     }
 
-    /// A copy in which each scalar that comes from no file has an origin of its own, by which it can be followed.
+    /// A copy in which each scalar that comes from no file has an origin of its own, by which it
+    /// can be followed.
     pub fn with_origins(&mut self, value: &Value) -> Value {
         map_scalars(value, &mut |scalar| match scalar.origin.is_none() {
             true => self
@@ -85,7 +88,8 @@ impl Engine<'_> {
         })
     }
 
-    /// Has the data of a Secret that `lookup` found followed as secret. Its other fields are public.
+    /// Has the data of a Secret that `lookup` found followed as secret. Its other fields are
+    /// public.
     pub(crate) fn track_secret(&mut self, secret: &Value) {
         let Some(secret) = secret.as_dict() else {
             return;

@@ -91,7 +91,8 @@ fn is_connector(letter: char) -> bool {
     matches!(letter, '-' | '_') || letter.is_whitespace()
 }
 
-/// The last connector between two words goes. A word that starts in upper case has that run of capitals lowered.
+/// The last connector between two words goes. A word that starts in upper case has that run of
+/// capitals lowered.
 fn pascal_case(text: &str) -> String {
     let words = text.trim_start_matches(is_connector);
     let mut out = text[..text.len() - words.len()].to_owned();
@@ -168,7 +169,8 @@ fn runs(text: &str) -> Vec<(Run, String)> {
     found
 }
 
-/// Digits belong to the lower-case letters after them, if there are any, and else to the word before them.
+/// Digits belong to the lower-case letters after them, if there are any, and else to the word
+/// before them.
 fn separated(text: &str, connector: char) -> String {
     let runs = runs(text);
     let is_word = |run: Run| !matches!(run, Run::Connectors | Run::Punctuation);

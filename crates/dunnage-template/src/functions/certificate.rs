@@ -1,4 +1,5 @@
-//! Keys and X.509 certificates. Each is kept between renders, a certificate until the last third of its life.
+//! Keys and X.509 certificates. Each is kept between renders, a certificate until the last third of
+//! its life.
 
 use std::net::IpAddr;
 
@@ -140,7 +141,8 @@ fn read(certificate: &str) -> Option<Pem> {
     Some(parse_x509_pem(certificate.as_bytes()).ok()?.1)
 }
 
-/// The start of the last third of a certificate's life. One that is born expired would be due for ever, so has none.
+/// The start of the last third of a certificate's life. One that is born expired would be due for
+/// ever, so has none.
 fn renewal(texts: &[String]) -> Option<i64> {
     let validity = read(&texts[0])?.parse_x509().ok()?.validity.clone();
     let (start, end) = (
@@ -186,8 +188,8 @@ fn not_signed(error: impl std::fmt::Display) -> Error {
     Error::new(format!("cannot sign the certificate: {error}"))
 }
 
-/// rcgen spells the issuer's name anew and drops repeats such as `DC=corp,DC=example`, which would break the chain.
-/// So the authority's own bytes are put in, and signed again.
+/// rcgen spells the issuer's name anew and drops repeats such as `DC=corp,DC=example`, which would
+/// break the chain. So the authority's own bytes are put in, and signed again.
 fn sign_by(
     params: &CertificateParams,
     key: &KeyPair,
@@ -207,7 +209,8 @@ fn sign_by(
         return Err(not_signed("no body"));
     };
     let (mut fields, their_fields) = (members(body)?, members(their_body)?);
-    // After the optional version come the serial number, the algorithm, the issuer, the validity and the subject.
+    // After the optional version come the serial number, the algorithm, the issuer, the validity
+    // and the subject.
     let subject = their_fields
         .iter()
         .filter(|field| field.first() != Some(&0xa0))

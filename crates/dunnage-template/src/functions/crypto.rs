@@ -14,8 +14,8 @@ use crate::draws::Recipe;
 use crate::value::types::IntType;
 use crate::{Engine, Error, MAX_STEPS, Result, Value};
 
-/// Slow functions cost this many steps for each millisecond that they take, so that a loop over one of them is
-/// stopped after about 5 seconds.
+/// Slow functions cost this many steps for each millisecond that they take, so that a loop over one
+/// of them is stopped after about 5 seconds.
 pub(super) const MILLISECOND: usize = MAX_STEPS as usize / 5000;
 const BCRYPT_COST: u32 = 10;
 const BCRYPT_LONGEST: usize = 72;

@@ -67,7 +67,8 @@ fn random_bits(count: usize) -> Result<BigUint> {
     Ok(BigUint::from_bytes_be(&bytes))
 }
 
-/// One more than a multiple of `factor`. For a random number this large, Fermat's test is proof enough.
+/// One more than a multiple of `factor`. For a random number this large, Fermat's test is proof
+/// enough.
 fn random_prime(bits: usize, factor: &BigUint) -> Result<BigUint> {
     loop {
         let multiple = random_bits(bits)? / factor * factor;

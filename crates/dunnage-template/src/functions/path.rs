@@ -1,4 +1,5 @@
-//! Paths with forward slashes. The `os` forms are the same, so that a chart renders alike on every system.
+//! Paths with forward slashes. The `os` forms are the same, so that a chart renders alike on every
+//! system.
 
 use super::Function;
 use super::Param::Str;

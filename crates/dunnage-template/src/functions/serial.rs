@@ -7,7 +7,8 @@ use dunnage_syntax::Node;
 use super::Args;
 use crate::{Dict, Engine, List, Result, Value};
 
-/// Writes a value with `writer`, whose output must read as YAML for the source map to find its way in it.
+/// Writes a value with `writer`, whose output must read as YAML for the source map to find its way
+/// in it.
 pub(super) fn write_tree(
     engine: &mut Engine,
     value: &Value,

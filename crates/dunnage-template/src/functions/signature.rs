@@ -218,7 +218,8 @@ impl Function {
     }
 }
 
-/// Arguments that have passed their function's signature, so each accessor finds the type that it is for.
+/// Arguments that have passed their function's signature, so each accessor finds the type that it
+/// is for.
 #[derive(Clone, Copy)]
 pub struct Args<'a>(pub(crate) &'a [Value]);
 

@@ -178,7 +178,8 @@ fn substring(_: &mut Engine, args: Args) -> Result<Value> {
     Ok(args.part(2, start.max(0) as usize..end as usize))
 }
 
-/// At most `width` bytes that show the byte at `offset`, with `...` for what is left out on either side.
+/// At most `width` bytes that show the byte at `offset`, with `...` for what is left out on either
+/// side.
 fn abbreviate(text: &[u8], offset: i64, width: i64) -> Vec<u8> {
     if width < if offset > 0 { 7 } else { 4 } || text.len() as i64 <= width {
         return text.to_vec();

@@ -50,8 +50,9 @@ impl Part {
     }
 }
 
-/// Finds the stretches of `input` that a function has copied to `result`, as quoting and replacing do for most of
-/// a text. What lies between those is made from the rest of `input`, and from the function's `other` arguments.
+/// Finds the stretches of `input` that a function has copied to `result`, as quoting and replacing
+/// do for most of a text. What lies between those is made from the rest of `input`, and from the
+/// function's `other` arguments.
 pub(crate) fn align(result: &[u8], input: &[u8], origin: Span, others: &[Span]) -> Vec<Part> {
     let mut parts = Vec::new();
     let origin_of = |range: Range<usize>| origin_of_part(origin, input.len(), range);
@@ -63,7 +64,8 @@ pub(crate) fn align(result: &[u8], input: &[u8], origin: Span, others: &[Span]) 
             .iter()
             .filter(|byte| !byte.is_ascii_whitespace())
             .count();
-        // Two bytes are allowed for quotes or a block's header. More than that may repeat any part of the input.
+        // Two bytes are allowed for quotes or a block's header. More than that may repeat any part
+        // of the input.
         if written > skipped.len() * MOST_GROWTH + 2 {
             parts.push(Part::whole(gap.clone(), origin));
         } else if !skipped.is_empty() {

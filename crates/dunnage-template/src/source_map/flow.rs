@@ -127,7 +127,8 @@ impl SourceMap {
         }
     }
 
-    /// Marks all derived text that was made from the `seeds`. Gives `None` if the render is too large to follow.
+    /// Marks all derived text that was made from the `seeds`. Gives `None` if the render is too
+    /// large to follow.
     pub fn spread(&self, seeds: Vec<Mark>) -> Option<Marks> {
         let (seeds, mut spread) = (Marks::new(seeds), Marks::default());
         if seeds.is_empty() {
@@ -135,7 +136,8 @@ impl SourceMap {
         }
         for (index, (_, derivation)) in self.texts.iter().enumerate() {
             let marks_in = |origin: Span| seeds.within(origin).chain(spread.within(origin));
-            // Finding a tree's parts means writing and reading it again, which most trees can be spared.
+            // Finding a tree's parts means writing and reading it again, which most trees can be
+            // spared.
             if let Derivation::Tree(written) = derivation
                 && origins_in(&written.tree)
                     .into_iter()

@@ -1,9 +1,9 @@
 //! Who wrote each stretch of a text.
 //!
-//! Every string that `include`, `tpl`, `toYaml`, `indent` and the like make is given a stretch of a private offset
-//! space, and one small record of how it was made. A value's origin may lie in that space, so cutting or parsing the
-//! string needs no record at all. The records are followed only when there is something to report,
-//! or a secret or random value to find in the output.
+//! Every string that `include`, `tpl`, `toYaml`, `indent` and the like make is given a stretch of a
+//! private offset space, and one small record of how it was made. A value's origin may lie in that
+//! space, so cutting or parsing the string needs no record at all. The records are followed only
+//! when there is something to report, or a secret or random value to find in the output.
 
 mod align;
 mod flow;
@@ -107,7 +107,8 @@ impl Output {
         });
     }
 
-    /// What is written next is a value with this origin, printed by an action, or by a function if there is none.
+    /// What is written next is a value with this origin, printed by an action, or by a function if
+    /// there is none.
     #[inline]
     pub fn mark_value(&mut self, action: Span, origin: Span) {
         self.mark(Piece {

@@ -43,8 +43,9 @@ impl SourceMap {
         trail.into_trace()
     }
 
-    /// Conceals the values at fault, since nothing says that they were not on their way to a Secret. Text that `tpl`
-    /// was running is concealed only if the text of a template on the way `may_hold_secret`.
+    /// Conceals the values at fault, since nothing says that they were not on their way to a
+    /// Secret. Text that `tpl` was running is concealed only if the text of a template on the way
+    /// `may_hold_secret`.
     pub fn diagnose(
         &self,
         error: Error,

@@ -139,7 +139,8 @@ impl<'a> Parser<'a> {
         })
     }
 
-    /// Names a random call by the words of its line, so that the key or variable that it is for is a part of the name.
+    /// Names a random call by the words of its line, so that the key or variable that it is for is
+    /// a part of the name.
     fn site(&mut self, call: Range<usize>) -> Rc<Site> {
         let before = self.text[..call.start]
             .iter()

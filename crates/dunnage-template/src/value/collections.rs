@@ -80,7 +80,8 @@ impl Items {
         let mut flat = Flat::default();
         let mut pending = Vec::from_iter(self.halves.take().into_iter().flatten().rev());
         while let Some(mut part) = pending.pop() {
-            // A front that nothing else holds is grown in place, so reading after each `append` copies nothing either.
+            // A front that nothing else holds is grown in place, so reading after each `append`
+            // copies nothing either.
             if flat.0.is_empty()
                 && let Some(front) = Rc::get_mut(&mut part).and_then(|part| part.flat.take())
             {

@@ -20,8 +20,8 @@ use crate::Error;
 #[derive(Clone, Default)]
 pub struct Value {
     pub data: Data,
-    /// A place in a file, or in a text that the source map knows. If it is as long as a string, it is that
-    /// string's place byte for byte.
+    /// A place in a file, or in a text that the source map knows. If it is as long as a string, it
+    /// is that string's place byte for byte.
     pub origin: Span,
 }
 
@@ -30,7 +30,8 @@ pub enum Data {
     /// A null, or a key that a map lacks. Asking it for a field is an error.
     #[default]
     Nil,
-    /// What a pipeline makes of a nil. Its fields are missing in turn, which is why `(.a).b` is safe.
+    /// What a pipeline makes of a nil. Its fields are missing in turn, which is why `(.a).b` is
+    /// safe.
     Missing,
     Bool(bool),
     Int(i64, IntType),
@@ -43,7 +44,8 @@ pub enum Data {
     Struct(Rc<Struct>),
 }
 
-/// A Go struct, or a pointer to one if its type's name starts with `*`. Its fields nest only a few deep.
+/// A Go struct, or a pointer to one if its type's name starts with `*`. Its fields nest only a few
+/// deep.
 pub struct Struct {
     pub ty: &'static Type,
     pub fields: Vec<Field>,
@@ -94,7 +96,8 @@ impl Value {
         origin: Span::NONE,
     };
 
-    /// Go's `int`, the type of a whole number in a template's text. Sprig's arithmetic gives `int64`.
+    /// Go's `int`, the type of a whole number in a template's text. Sprig's arithmetic gives
+    /// `int64`.
     pub fn int(number: i64) -> Value {
         Data::Int(number, IntType::Int).into()
     }

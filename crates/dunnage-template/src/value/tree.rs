@@ -41,7 +41,8 @@ impl Value {
         }
     }
 
-    /// The tree that Go's JSON encoder would see, with origins for spans, and about how many bytes it takes.
+    /// The tree that Go's JSON encoder would see, with origins for spans, and about how many bytes
+    /// it takes.
     pub fn to_node(&self, budget: &Budget) -> Result<(Node, usize)> {
         let mut size = Held::default();
         Ok((self.node_at(0, budget, &mut size)?, size.bytes()))
@@ -49,7 +50,8 @@ impl Value {
 
     fn node_at(&self, depth: usize, budget: &Budget, size: &mut Held) -> Result<Node> {
         budget.descend(depth)?;
-        // Any space or line break in a string may cost a line's indentation once the tree is written out.
+        // Any space or line break in a string may cost a line's indentation once the tree is
+        // written out.
         let written =
             |text: &[u8]| text.len() + memchr::memchr2_iter(b' ', b'\n', text).count() * depth * 2;
         size.grow(size_of::<(Key, Node)>() + depth * 2);

@@ -2,7 +2,8 @@
 
 use dunnage_syntax::{self as syntax, Code, Diagnostic, Node};
 
-/// A state spells a value's type with two levels of JSON for each of the value's, and must stay readable.
+/// A state spells a value's type with two levels of JSON for each of the value's, and must stay
+/// readable.
 pub const MAX_NESTING: usize = syntax::MAX_NESTING / 2 - 6;
 
 pub fn too_deep() -> Diagnostic {

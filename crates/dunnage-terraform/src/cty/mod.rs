@@ -1,5 +1,5 @@
-//! Terraform's values. Unlike a manifest's tree they have types, and a configured value must go back to Terraform
-//! with just the type that it came with.
+//! Terraform's values. Unlike a manifest's tree they have types, and a configured value must go
+//! back to Terraform with just the type that it came with.
 
 mod limits;
 mod msgpack;

@@ -7,9 +7,9 @@ use dunnage_syntax::{Node, json};
 use super::{Type, Value};
 
 impl Value {
-    /// This value, changed where `after` differs from `before`. `before` is this value's tree, perhaps with scalars
-    /// coerced and nulls dropped. Types are kept wherever they can be, since Terraform finds what is sensitive by
-    /// a path that depends on them.
+    /// This value, changed where `after` differs from `before`. `before` is this value's tree,
+    /// perhaps with scalars coerced and nulls dropped. Types are kept wherever they can be, since
+    /// Terraform finds what is sensitive by a path that depends on them.
     pub fn patched(&self, before: &Node, after: &Node) -> Value {
         if before == after {
             return self.clone();

@@ -7,8 +7,8 @@ use dunnage_syntax::{self as syntax, Code, Diagnostic, Node, Span, json};
 use super::{Number, Type, Value};
 
 impl Value {
-    /// An attribute that the text lacks is null, and one that `expected` lacks is dropped. So a state opens under
-    /// any schema that has only gained or lost attributes since.
+    /// An attribute that the text lacks is null, and one that `expected` lacks is dropped. So a
+    /// state opens under any schema that has only gained or lost attributes since.
     pub fn from_stored(bytes: &[u8], expected: &Type) -> Result<Value, Diagnostic> {
         let text = str::from_utf8(bytes).map_err(|_| damaged())?;
         let span = Span {

@@ -19,9 +19,11 @@ use crate::cty::Value;
 use crate::provider::{Call, unless};
 use crate::resource::Instance;
 
-/// How long a write waits for a namespace, a CRD or a webhook that another resource may be creating.
+/// How long a write waits for a namespace, a CRD or a webhook that another resource may be
+/// creating.
 const GRACE: Duration = Duration::from_secs(30);
-/// After a stop request, a write that is under way has this long, so that the state learns what it created.
+/// After a stop request, a write that is under way has this long, so that the state learns what it
+/// created.
 const LAST_WRITE: Duration = Duration::from_secs(3);
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 

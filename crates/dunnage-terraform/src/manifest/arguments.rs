@@ -16,7 +16,8 @@ use super::{wait, write_only};
 use crate::arguments::Argument;
 use crate::provider::Call;
 
-/// The field manager of hashicorp/kubernetes. Under any other, the fields that it applied would never be removed.
+/// The field manager of hashicorp/kubernetes. Under any other, the fields that it applied would
+/// never be removed.
 const DEFAULT_MANAGER: &str = "Terraform";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
@@ -154,7 +155,8 @@ impl Arguments {
         }
     }
 
-    /// The manifest as far as it can be coerced with no cluster, which is enough to say which object it is.
+    /// The manifest as far as it can be coerced with no cluster, which is enough to say which
+    /// object it is.
     pub fn named(&self) -> Object {
         Catalogs::built_in().coerced(&self.written)
     }

@@ -1,7 +1,7 @@
 //! Keeps secret values that were read from the cluster out of the stored `manifest`.
 //!
-//! A mask stands in for each. Under `ignore_changes` Terraform hands the stored value back as the wanted one, so a
-//! mask that is about to be sent means the live value.
+//! A mask stands in for each. Under `ignore_changes` Terraform hands the stored value back as the
+//! wanted one, so a mask that is about to be sent means the live value.
 
 use dunnage_engine::standalone::fill;
 use dunnage_manifest::Object;
@@ -16,7 +16,8 @@ pub struct Screen<'a> {
 }
 
 impl Screen<'_> {
-    /// `after`, with masks for the hidden values that differ from `before`, and with its ignored values undone.
+    /// `after`, with masks for the hidden values that differ from `before`, and with its ignored
+    /// values undone.
     pub fn pass(&self, before: &Node, after: &Node) -> Node {
         self.at(
             [before, after],
@@ -97,7 +98,8 @@ pub fn has_mask(node: &Node) -> bool {
         || node.entries().iter().any(|(_, value)| has_mask(value))
 }
 
-/// Masks each computed value that is as it was in the `old` manifest, so that an update leaves it as it is now.
+/// Masks each computed value that is as it was in the `old` manifest, so that an update leaves it
+/// as it is now.
 pub fn defer(root: &mut Node, old: &Node, computed: &[FieldPattern]) {
     let whole = root.clone();
     let is_computed =

@@ -17,7 +17,8 @@ pub struct Memo {
     pub write_only: Option<Outline>,
     /// Whether the last change was written, and its wait failed.
     pub is_unfinished: bool,
-    /// The plan of a creation sets this. Terraform hands that plan to the deletion too, if the two are a replacement.
+    /// The plan of a creation sets this. Terraform hands that plan to the deletion too, if the two
+    /// are a replacement.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub successor: Option<Successor>,
 }
@@ -26,7 +27,8 @@ pub struct Memo {
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum LastApplier {
-    /// hashicorp/kubernetes, whose field manager is ours, and may own fields that the manifest never set.
+    /// hashicorp/kubernetes, whose field manager is ours, and may own fields that the manifest
+    /// never set.
     #[default]
     Predecessor,
     /// It was imported, and the next update takes its fields over.

@@ -1,7 +1,8 @@
 //! `dunnage_manifest`, which is `kubernetes_manifest` too: one object, written as a value.
 //!
-//! Only `manifest` is ever sent, and drift is shown by rewriting it. `object` is only read, and is planned from the
-//! configuration and the prior state alone, since Terraform plans twice and both plans must agree.
+//! Only `manifest` is ever sent, and drift is shown by rewriting it. `object` is only read, and is
+//! planned from the configuration and the prior state alone, since Terraform plans twice and both
+//! plans must agree.
 
 mod apply;
 mod arguments;

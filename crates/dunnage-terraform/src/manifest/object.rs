@@ -1,7 +1,8 @@
 //! The `object` attribute.
 //!
-//! A known value must come out of an apply with the very keys that it was planned with. So its top-level keys come
-//! only from the manifest, the prior state and the built-in schemas, and those of `metadata` are fixed.
+//! A known value must come out of an apply with the very keys that it was planned with. So its
+//! top-level keys come only from the manifest, the prior state and the built-in schemas, and those
+//! of `metadata` are fixed.
 
 use std::collections::BTreeSet;
 

@@ -70,7 +70,8 @@ pub async fn plan(call: &Call<'_>, prior: &Instance, config: &Value) -> Fallible
     if prior.value.is_null() {
         planner.create().await?;
         let mut successor = arguments.as_successor();
-        // Terraform plans any other replacement as an update first, and passes that plan's private state on.
+        // Terraform plans any other replacement as an update first, and passes that plan's private
+        // state on.
         successor.is_retry = prior.private.is_empty();
         let private = pack(&Memo {
             successor: Some(successor),
@@ -151,8 +152,9 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// The field by which the manifest names another object than the stored one. An unknown name counts as another;
-    /// but where all of the manifest or its metadata is unknown, nothing is destroyed on a guess.
+    /// The field by which the manifest names another object than the stored one. An unknown name
+    /// counts as another; but where all of the manifest or its metadata is unknown, nothing is
+    /// destroyed on a guess.
     async fn renamed(
         &self,
         stored: &Object,
@@ -281,8 +283,8 @@ impl Planner<'_> {
     }
 }
 
-/// The first apply gives up the fields that an earlier tool owned and the manifest never set. Terraform's own diff
-/// cannot show those.
+/// The first apply gives up the fields that an earlier tool owned and the manifest never set.
+/// Terraform's own diff cannot show those.
 fn side_effects(live: &Object, after: &Object, old: &Object, new: &Object) -> Option<Diagnostic> {
     let is_written = |path: &FieldPath| {
         [old, new]

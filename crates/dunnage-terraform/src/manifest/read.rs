@@ -18,7 +18,8 @@ use crate::resource::Instance;
 /// This manager owns nothing, so an apply in its name would remove nothing.
 const ONLOOKER: &str = "dunnage-dry-run";
 
-/// Gives `object` this provider's form, which hashicorp/kubernetes' states lack: theirs has a Secret's data, too.
+/// Gives `object` this provider's form, which hashicorp/kubernetes' states lack: theirs has a
+/// Secret's data, too.
 pub fn upgrade(state: Value) -> Fallible<Value> {
     let (stored, arguments) = (object::stored(&state), Arguments::read(&state.to_node())?);
     let object = object::shown(&stored, None, &arguments, &Memo::default(), &Value::NULL);
@@ -97,7 +98,8 @@ pub(super) async fn find(
     Ok(presence)
 }
 
-/// The manifest as it was sent, and the same with its drifted values. Neither has a write-only value.
+/// The manifest as it was sent, and the same with its drifted values. Neither has a write-only
+/// value.
 async fn drift(
     cluster: &Cluster,
     arguments: &Arguments,
@@ -114,7 +116,8 @@ async fn drift(
     let manifest = arguments.to_manifest(sent, cluster, Some(live.namespace()), false);
     let mut after = standalone::drift(cluster, &manifest, live).await?;
     if after != before && memo.last_applier != LastApplier::Dunnage {
-        // A migration or an import changes nothing, so what only the earlier tool set waits for the next update.
+        // A migration or an import changes nothing, so what only the earlier tool set waits for the
+        // next update.
         after = standalone::drift(
             cluster,
             &Manifest {

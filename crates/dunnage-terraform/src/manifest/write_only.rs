@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 use dunnage_syntax::{FieldPath, Map, Node, Step};
 use serde::{Deserialize, Serialize};
 
-/// Where the write-only values are, without the values. A read has no configuration, so the memo keeps this.
+/// Where the write-only values are, without the values. A read has no configuration, so the memo
+/// keeps this.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Outline {

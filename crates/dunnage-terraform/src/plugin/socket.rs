@@ -1,4 +1,5 @@
-//! Where Terraform connects: a socket in a private folder, or a loopback port where there are no such sockets.
+//! Where Terraform connects: a socket in a private folder, or a loopback port where there are no
+//! such sockets.
 
 use std::io;
 

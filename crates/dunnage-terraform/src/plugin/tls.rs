@@ -1,4 +1,5 @@
-//! The mutual TLS that Terraform asks for: each side makes a certificate for the run, and trusts only the other's.
+//! The mutual TLS that Terraform asks for: each side makes a certificate for the run, and trusts
+//! only the other's.
 
 use std::error::Error;
 use std::sync::Arc;
@@ -37,7 +38,8 @@ pub fn acceptor(client_pem: &str) -> Result<(TlsAcceptor, String), Box<dyn Error
     ))
 }
 
-/// Terraform's certificate is marked as an authority, which the usual verifier refuses from a client.
+/// Terraform's certificate is marked as an authority, which the usual verifier refuses from a
+/// client.
 #[derive(Debug)]
 struct Pinned {
     certificate: CertificateDer<'static>,

@@ -72,7 +72,8 @@ impl<'a> Call<'a> {
         })
     }
 
-    /// The cluster, for a plan that can do without. One that is out of reach may be made by this very run.
+    /// The cluster, for a plan that can do without. One that is out of reach may be made by this
+    /// very run.
     pub async fn cluster_if_up(&self) -> Result<Option<&'a Cluster>, Diagnostic> {
         let try_once = async || {
             let reach = async {

@@ -54,7 +54,8 @@ pub async fn apply(
     if let Err(errors) = run_apply(call, &release, &goal, arguments.wait).await {
         conceal_blamed(call, &arguments.recipe, &errors);
         call.report(errors);
-        // After a failed creation there is no state, since Terraform would taint it and then destroy the release.
+        // After a failed creation there is no state, since Terraform would taint it and then
+        // destroy the release.
         return Ok(Instance::new(
             prior.value.clone(),
             &Memo {
@@ -63,7 +64,8 @@ pub async fn apply(
             },
         ));
     }
-    // The release is complete, so nothing may fail now. The next refresh mends a revision that cannot be read.
+    // The release is complete, so nothing may fail now. The next refresh mends a revision that
+    // cannot be read.
     let summary = release::summary(&release).await.ok().flatten();
     let revision = summary.as_ref().map_or(Value::NULL, revision);
     let learnt = [

@@ -1,4 +1,5 @@
-//! A provider cannot see what Terraform holds to be sensitive, so it shows no value that the configuration gave.
+//! A provider cannot see what Terraform holds to be sensitive, so it shows no value that the
+//! configuration gave.
 
 use std::collections::BTreeSet;
 

@@ -1,6 +1,8 @@
-//! `dunnage_release`: one resource for a whole release, whose record on the cluster is the command line's too.
+//! `dunnage_release`: one resource for a whole release, whose record on the cluster is the command
+//! line's too.
 //!
-//! The state holds no object. Each plan compares the sources with the cluster and shows the result as a warning.
+//! The state holds no object. Each plan compares the sources with the cluster and shows the result
+//! as a warning.
 
 mod apply;
 mod arguments;

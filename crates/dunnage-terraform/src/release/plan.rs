@@ -1,5 +1,6 @@
-//! Plans a release. What the cluster says goes into a warning and never into a known value, since Terraform plans
-//! again before it applies, and the two plans must agree. `files_digest` turns that rule to use.
+//! Plans a release. What the cluster says goes into a warning and never into a known value, since
+//! Terraform plans again before it applies, and the two plans must agree. `files_digest` turns that
+//! rule to use.
 
 use dunnage_engine::cluster::Cluster;
 use dunnage_engine::kinds::is_custom;
@@ -57,7 +58,8 @@ pub async fn plan(call: &Call<'_>, prior: &Instance, config: &Value) -> Fallible
     };
     let outlook = match cluster {
         _ if new.has_unknown() => planner.blind(),
-        // Terraform asks about a replacement twice: as an update, and then as a creation with the old private state.
+        // Terraform asks about a replacement twice: as an update, and then as a creation with the
+        // old private state.
         _ if replacement.is_some() => {
             show_destruction(call, prior).await;
             planner
@@ -160,7 +162,8 @@ impl Planner<'_> {
         })
     }
 
-    /// What another resource of this run may cure does not stop the plan. The plan before the apply has the last word.
+    /// What another resource of this run may cure does not stop the plan. The plan before the apply
+    /// has the last word.
     fn postponed(&self, mut diagnostics: Vec<Diagnostic>, reading: &Reading) -> Fallible<Outlook> {
         if !diagnostics
             .iter()

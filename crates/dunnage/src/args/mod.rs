@@ -1,4 +1,5 @@
-//! The command line's shape. Flags that several commands share are here; the rest are beside their command.
+//! The command line's shape. Flags that several commands share are here; the rest are beside their
+//! command.
 
 mod chart;
 mod cluster;

@@ -12,7 +12,8 @@ use super::online;
 use crate::args::{ClusterArgs, OfflineArgs, SourceArgs};
 use crate::terminal::{Terminal, counted};
 
-/// What `--allow` can hide. The errors about an object are among them, since they are warnings in a hook that never runs.
+/// What `--allow` can hide. The errors about an object are among them, since they are warnings in a
+/// hook that never runs.
 const WARNING_CODES: &[Code] = &[
     Code::DeprecatedApi,
     Code::DisabledApi,

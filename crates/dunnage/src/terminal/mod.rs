@@ -1,4 +1,5 @@
-//! All input and output. Results go to standard output; progress and diagnostics go to standard error.
+//! All input and output. Results go to standard output; progress and diagnostics go to standard
+//! error.
 
 mod plan;
 mod progress;
@@ -29,7 +30,8 @@ impl Terminal {
         &self.sources
     }
 
-    /// Prints text for people, or YAML that `yaml::to_string` wrote. Nothing in it can act on a terminal or a CI log.
+    /// Prints text for people, or YAML that `yaml::to_string` wrote. Nothing in it can act on a
+    /// terminal or a CI log.
     pub fn print(&self, text: &str) -> Fallible<()> {
         self.print_verbatim(&palette(io::stdout()).guard(text))
     }
@@ -56,7 +58,8 @@ impl Terminal {
         write_error(&format!("{line}\n"));
     }
 
-    /// Shows what clap has to say: the help, the version or a mistake, which may repeat any argument.
+    /// Shows what clap has to say: the help, the version or a mistake, which may repeat any
+    /// argument.
     pub fn show_usage(&self, usage: &clap::Error, arguments: &[String]) {
         if !usage.use_stderr() {
             _ = usage.print();

@@ -1,5 +1,5 @@
-//! Whatever was applied or edited before, an apply leaves just the wanted members and an empty plan.
-//! `DUNNAGE_TEST_SEED` draws other releases.
+//! Whatever was applied or edited before, an apply leaves just the wanted members and an empty
+//! plan. `DUNNAGE_TEST_SEED` draws other releases.
 
 use std::collections::BTreeSet;
 

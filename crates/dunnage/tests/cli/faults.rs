@@ -16,7 +16,8 @@ use crate::support::{Ran, Sandbox, eventually};
 
 type Fault = fn() -> Fate;
 
-/// Each generation has names of its own, and every other one another kind, so a lost record leaves orphans.
+/// Each generation has names of its own, and every other one another kind, so a lost record leaves
+/// orphans.
 fn generation(number: usize, count: usize) -> Vec<String> {
     names(number, count)
         .iter()
@@ -65,7 +66,8 @@ fn kill_at(link: &Link, it: &mut Sandbox, writes: usize, args: &[&str]) {
 #[test]
 fn a_kill_after_any_write_loses_nothing() {
     let link = &Link::to(Cluster::get());
-    // An apply takes the lock, creates two objects, deletes two and frees the lock. A destroy creates none.
+    // An apply takes the lock, creates two objects, deletes two and frees the lock. A destroy
+    // creates none.
     let points = (1..=6)
         .map(|writes| ("apply", writes))
         .chain((1..=3).map(|writes| ("destroy", writes)));

@@ -1,4 +1,5 @@
-//! Objects with a past: what autoscalers, admission, other deployers and people have done to their fields.
+//! Objects with a past: what autoscalers, admission, other deployers and people have done to their
+//! fields.
 
 use std::fs;
 

@@ -15,7 +15,8 @@ fn fleeting(name: &str, image: &str) -> String {
     )
 }
 
-/// Holds back each look at the Job `task` until that has removed itself. Requests with a `denied` word are refused.
+/// Holds back each look at the Job `task` until that has removed itself. Requests with a `denied`
+/// word are refused.
 fn look_too_late(link: &Link, it: &mut Sandbox, denied: &'static [&str]) {
     let (cluster, namespace) = (it.cluster.clone(), it.name.clone());
     link.carry(it, move |line| {

@@ -1,4 +1,5 @@
-//! Connecting as kubectl does. Real kubectl is given each kubeconfig too, and the server must see the same of both.
+//! Connecting as kubectl does. Real kubectl is given each kubeconfig too, and the server must see
+//! the same of both.
 
 use std::collections::BTreeMap;
 use std::fs;

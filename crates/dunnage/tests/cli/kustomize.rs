@@ -1,4 +1,5 @@
-//! What a kustomization needs from outside: flags, URLs, git and charts. Real kustomize is the judge.
+//! What a kustomization needs from outside: flags, URLs, git and charts. Real kustomize is the
+//! judge.
 
 use std::fs;
 use std::path::Path;

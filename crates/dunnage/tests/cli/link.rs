@@ -53,7 +53,8 @@ impl Link {
         }
     }
 
-    /// From now on, `fate` is asked about the first line of each request that the sandbox's commands send.
+    /// From now on, `fate` is asked about the first line of each request that the sandbox's
+    /// commands send.
     pub fn carry(&self, it: &mut Sandbox, fate: impl Fn(&str) -> Fate + Send + Sync + 'static) {
         let upstream = self.address.clone();
         let server = serve(move |client| relay(client, &upstream, &fate));
@@ -75,7 +76,8 @@ impl Drop for Link {
     }
 }
 
-/// Whether a request changes anything. A delete's dry run says so only in its body, which `relay` looks into.
+/// Whether a request changes anything. A delete's dry run says so only in its body, which `relay`
+/// looks into.
 pub fn is_write(line: &str) -> bool {
     !line.starts_with("GET") && !line.contains("dryRun")
 }

@@ -1,4 +1,5 @@
-//! A stored record opens in every later version. Never change `record-1.yaml`: add a fixture for each new format.
+//! A stored record opens in every later version. Never change `record-1.yaml`: add a fixture for
+//! each new format.
 
 use crate::samples::*;
 use crate::support::Sandbox;

@@ -1,5 +1,5 @@
-//! Whatever an apply deletes was in its plan, no data goes unasked, and no live generated value changes.
-//! `DUNNAGE_TEST_SEED` draws other releases.
+//! Whatever an apply deletes was in its plan, no data goes unasked, and no live generated value
+//! changes. `DUNNAGE_TEST_SEED` draws other releases.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -106,7 +106,8 @@ pub fn hat_crd(group: &str, versions: &[&str]) -> String {
     )
 }
 
-/// A webhook with no server, which therefore refuses what `operations` do to the ConfigMaps of one namespace.
+/// A webhook with no server, which therefore refuses what `operations` do to the ConfigMaps of one
+/// namespace.
 pub fn dead_webhook(namespace: &str, operations: &str, policy: &str) -> String {
     let rest = format!(
         "webhooks:

@@ -9,7 +9,8 @@ use crate::support::{Ran, dunnage, run, run_with_input};
 
 const MANIFEST: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: found}\n";
 
-/// Runs a command in a folder that also holds all of its user's files. The arguments hold no spaces.
+/// Runs a command in a folder that also holds all of its user's files. The arguments hold no
+/// spaces.
 fn run_in(home: &TempDir, mut command: Command, args: &str) -> Ran {
     for name in [
         "DUNNAGE_CACHE_DIR",

@@ -1,4 +1,5 @@
-//! Finds the claims that the cluster would delete along with an object, or with some of a StatefulSet's Pods.
+//! Finds the claims that the cluster would delete along with an object, or with some of a
+//! StatefulSet's Pods.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -18,7 +19,8 @@ pub(super) struct Claim {
 
 impl Claim {
     pub(super) fn goes_with(&self, doomed: &Object) -> bool {
-        // The controller makes a StatefulSet the owner of its claims, though perhaps not until later.
+        // The controller makes a StatefulSet the owner of its claims, though perhaps not until
+        // later.
         self.owners.contains(kinds::uid(doomed))
             || (may_take_claims(doomed) && ordinal(&self.object, doomed).is_some())
     }
@@ -29,7 +31,8 @@ pub(super) fn may_take_claims(object: &Object) -> bool {
     deletes_claims(object, "whenDeleted")
 }
 
-/// Gives the ordinals whose claims the controller deletes when a StatefulSet goes from `live` to `after`.
+/// Gives the ordinals whose claims the controller deletes when a StatefulSet goes from `live` to
+/// `after`.
 pub(super) fn dropped_ordinals(live: &Object, after: &Object) -> [Range<i64>; 2] {
     if !deletes_claims(after, "whenScaled") {
         return Default::default();
@@ -74,7 +77,8 @@ fn deletes_claims(object: &Object, when: &str) -> bool {
             .is_empty()
 }
 
-/// Reads the claims of a namespace, or of all of them for "", and follows their owners as far as the user may read.
+/// Reads the claims of a namespace, or of all of them for "", and follows their owners as far as
+/// the user may read.
 pub(super) async fn read(client: &Client, namespace: &str) -> Result<Rc<[Claim]>, Error> {
     let objects = client
         .list(kinds::claims().list(namespace).metadata_only())

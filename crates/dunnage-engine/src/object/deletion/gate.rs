@@ -47,7 +47,8 @@ impl<'a> Gate<'a> {
         }
     }
 
-    /// Says whether an object like this one could be deleted at all. It reads nothing, so it suits one that is yet to be created.
+    /// Says whether an object like this one could be deleted at all. It reads nothing, so it suits
+    /// one that is yet to be created.
     pub(crate) fn foresee(&self, object: &Object, purpose: Purpose) -> Result<(), RetainReason> {
         self.rules.judge_object(object, purpose)
     }
@@ -87,7 +88,8 @@ impl<'a> Gate<'a> {
             }))
     }
 
-    /// Judges a change that has the cluster delete claims by itself, as scaling a StatefulSet down may.
+    /// Judges a change that has the cluster delete claims by itself, as scaling a StatefulSet down
+    /// may.
     pub(crate) async fn ask_for_change(
         &self,
         live: &Object,
@@ -99,8 +101,9 @@ impl<'a> Gate<'a> {
             .judge_dependents(live, Purpose::Replace(after), &claims))
     }
 
-    /// Judges the deletion of an object that is a resource of its own. The front end's plan names the object itself, so
-    /// only what goes along is judged. With no `successor` the user has removed the resource, and nothing holds it back.
+    /// Judges the deletion of an object that is a resource of its own. The front end's plan names
+    /// the object itself, so only what goes along is judged. With no `successor` the user has
+    /// removed the resource, and nothing holds it back.
     pub(crate) async fn ask_for_resource(
         &self,
         resource: &Resource,
@@ -162,7 +165,8 @@ impl Deletion {
         &self.cascade
     }
 
-    /// Whether work remains once the object is gone, so that only [`Deletion::complete`] finishes it.
+    /// Whether work remains once the object is gone, so that only [`Deletion::complete`] finishes
+    /// it.
     pub(crate) fn has_stranded_pods(&self) -> bool {
         !self.stranded_pods.is_empty()
     }
@@ -201,7 +205,8 @@ async fn delete(
     mode: Mode,
 ) -> Result<bool, Error> {
     let (id, uid) = (&live.id(), kinds::uid(live));
-    // A deletion that has begun keeps its own propagation: asking anew could turn orphaning into a cascade.
+    // A deletion that has begun keeps its own propagation: asking anew could turn orphaning into a
+    // cascade.
     if kinds::is_terminating(live) {
         return Ok(false);
     }

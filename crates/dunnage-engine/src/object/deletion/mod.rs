@@ -1,7 +1,7 @@
 //! The one gate that every deletion passes, whatever asks for it.
 //!
-//! `survey` reads what would go with an object, `rules` decides from that alone, and `gate` joins the two. Only the
-//! gate makes a [`Deletion`], and only a `Deletion` sends the request.
+//! `survey` reads what would go with an object, `rules` decides from that alone, and `gate` joins
+//! the two. Only the gate makes a [`Deletion`], and only a `Deletion` sends the request.
 
 mod claims;
 mod gate;

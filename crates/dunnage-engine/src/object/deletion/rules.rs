@@ -123,7 +123,8 @@ impl Rules<'_> {
         Ok(cascade)
     }
 
-    /// Judges what the replacement of a resource's own object takes along. Nobody has said yet that a CRD's objects may go.
+    /// Judges what the replacement of a resource's own object takes along. Nobody has said yet that
+    /// a CRD's objects may go.
     pub(super) fn judge_replaced_resource(
         self,
         live: &Object,

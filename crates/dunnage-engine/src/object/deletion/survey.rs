@@ -25,7 +25,8 @@ pub(super) struct Survey<'a> {
     claims: Mutex<HashMap<String, Claims>>,
 }
 
-/// Whether the survey may find anything. For other objects, a preview of a deletion needs no request.
+/// Whether the survey may find anything. For other objects, a preview of a deletion needs no
+/// request.
 pub fn may_take_objects(object: &Object) -> bool {
     let id = object.id();
     kinds::is_namespace(&id)
@@ -68,7 +69,8 @@ impl Survey<'_> {
         }
     }
 
-    /// The Pods that a StatefulSet's successor could neither adopt nor, since it needs their names, do without.
+    /// The Pods that a StatefulSet's successor could neither adopt nor, since it needs their names,
+    /// do without.
     pub(super) async fn stranded_pods(
         &self,
         live: &Object,

@@ -7,7 +7,8 @@ use super::field_set::FieldSet;
 use super::managers::{MANAGER, Owner, split};
 use crate::object::diff::comparable;
 
-/// What deployment tools have applied to an object, with none of what the server and controllers have added.
+/// What deployment tools have applied to an object, with none of what the server and controllers
+/// have added.
 pub fn applied_part(live: &Object) -> Object {
     let owned = split(
         live,

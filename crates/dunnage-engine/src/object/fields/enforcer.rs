@@ -1,5 +1,5 @@
-//! AKS adds terms of its own to each webhook's `namespaceSelector`, and adds them again whenever they are removed.
-//! A selector is held as one value, so that takes the whole of it from us.
+//! AKS adds terms of its own to each webhook's `namespaceSelector`, and adds them again whenever
+//! they are removed. A selector is held as one value, so that takes the whole of it from us.
 
 use dunnage_manifest::Object;
 use dunnage_syntax::Node;

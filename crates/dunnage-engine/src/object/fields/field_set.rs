@@ -109,8 +109,8 @@ impl<'a> FieldSet<'a> {
 }
 
 impl Member<'_> {
-    /// A key field that the item leaves out matches anything, since the server fills it in. A port's protocol
-    /// is the exception: it is never filled in as UDP or SCTP.
+    /// A key field that the item leaves out matches anything, since the server fills it in. A
+    /// port's protocol is the exception: it is never filled in as UDP or SCTP.
     pub(super) fn is(&self, item: &Node) -> bool {
         if !self.is_keyed {
             return self.key == *item;

@@ -10,7 +10,8 @@ use super::field_set::FieldSet;
 use super::managers::{Owner, split};
 use crate::object::selector::Selector;
 
-/// `[KIND[/NAME]:]PATH`, such as `Deployment/web:spec.replicas` or `webhooks[*].clientConfig.caBundle`.
+/// `[KIND[/NAME]:]PATH`, such as `Deployment/web:spec.replicas` or
+/// `webhooks[*].clientConfig.caBundle`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct IgnoreRule {
     scope: Option<Selector>,
@@ -36,7 +37,8 @@ impl FromStr for IgnoreRule {
     }
 }
 
-/// The rule holds for any object. Its pattern may cover the object's identity, which is sent all the same.
+/// The rule holds for any object. Its pattern may cover the object's identity, which is sent all
+/// the same.
 impl From<FieldPattern> for IgnoreRule {
     fn from(pattern: FieldPattern) -> IgnoreRule {
         IgnoreRule {
@@ -52,8 +54,8 @@ impl IgnoreRule {
     }
 }
 
-/// Gives `desired` with no opinion on the ignored fields. What we still own of them is sent with its live value, since
-/// leaving it out would remove it.
+/// Gives `desired` with no opinion on the ignored fields. What we still own of them is sent with
+/// its live value, since leaving it out would remove it.
 pub(crate) fn leave_to_others(
     desired: &Object,
     live: &Object,

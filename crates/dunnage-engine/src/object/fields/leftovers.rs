@@ -1,4 +1,5 @@
-//! What others have left in an object that stands in the manifest's way. An apply never removes such fields by itself.
+//! What others have left in an object that stands in the manifest's way. An apply never removes
+//! such fields by itself.
 
 use dunnage_manifest::Object;
 use dunnage_syntax::{Node, Value};
@@ -7,8 +8,8 @@ use super::field_set::{SetPath, is_empty};
 use super::managers::{Owner, entries, is_hand_edit, manager_of, our_entry};
 use super::place::Place;
 
-/// Finds the list items that are the manifest's own, with a key that was edited by hand. The server takes such an
-/// item for a new one, and would keep it beside the manifest's.
+/// Finds the list items that are the manifest's own, with a key that was edited by hand. The server
+/// takes such an item for a new one, and would keep it beside the manifest's.
 pub(super) fn rekeyed_items(desired: &Object, live: &Object, owner: Owner) -> Vec<SetPath> {
     fn time(entry: &Node) -> Option<&str> {
         entry.str_at(&["time"])
@@ -25,7 +26,8 @@ pub(super) fn rekeyed_items(desired: &Object, live: &Object, owner: Owner) -> Ve
         let (mut omitted, kept): (Vec<_>, Vec<_>) =
             place.children().into_iter().partition(Place::is_omitted);
         let mut missing = missing_items(&place, &kept);
-        // Where the manifest itself has changed a key, its old item is the match, and not somebody's addition.
+        // Where the manifest itself has changed a key, its old item is the match, and not
+        // somebody's addition.
         omitted.sort_by_key(|item| !item.is_held_by(owner));
         for item in omitted {
             let is_ours = item.is_held_by(owner);

@@ -59,7 +59,8 @@ pub(super) fn is_adoptable(entry: &Node) -> bool {
     (deployers.contains(&manager) || is_deployer(manager)) && entry.get("subresource").is_none()
 }
 
-/// Whether the manager is a tool that applies manifests. A controller is not: what it has added to an object stays.
+/// Whether the manager is a tool that applies manifests. A controller is not: what it has added to
+/// an object stays.
 fn is_deployer(manager: &str) -> bool {
     const NAMES: [&str; 22] = [
         MANAGER,
@@ -67,7 +68,8 @@ fn is_deployer(manager: &str) -> bool {
         "helmfile",
         "werf",
         "nelm",
-        // Terraform's typed resources and `kubectl_manifest` send this word first in their user agent.
+        // Terraform's typed resources and `kubectl_manifest` send this word first in their user
+        // agent.
         "hashicorp",
         "terraform",
         "argocd-controller",

@@ -1,5 +1,5 @@
-//! A null in a manifest means "not set". Server-side apply takes it for "ours, and empty", and so would clear on each
-//! update what admission or defaulting had filled in.
+//! A null in a manifest means "not set". Server-side apply takes it for "ours, and empty", and so
+//! would clear on each update what admission or defaulting had filled in.
 
 use dunnage_manifest::Object;
 use dunnage_syntax::{Node, Value};
@@ -8,7 +8,8 @@ use super::field_set::{FieldSet, SetPath, is_empty};
 use super::managers::{Owner, is_hand_edit};
 use super::place::Place;
 
-/// The cluster fills in these fields of a spec only once, so a null never clears them, even if they are ours.
+/// The cluster fills in these fields of a spec only once, so a null never clears them, even if they
+/// are ours.
 fn filled_once(object: &Object) -> &'static [&'static str] {
     match (object.group(), object.kind()) {
         ("", "PersistentVolumeClaim") => &["storageClassName", "volumeName"],

@@ -4,8 +4,9 @@ use dunnage_syntax::{Map, Node, Value};
 use super::field_set::FieldSet;
 use super::managers::{Owner, split};
 
-/// What an apply would leave, for the cases that the server cannot try: an adoption, a replacement, or an object
-/// that waits for another change. It knows no defaults, and takes a list that nobody owns as atomic.
+/// What an apply would leave, for the cases that the server cannot try: an adoption, a replacement,
+/// or an object that waits for another change. It knows no defaults, and takes a list that nobody
+/// owns as atomic.
 pub(crate) fn predict(live: &Object, desired: &Object, owner: Owner) -> Object {
     let (ours, theirs) = split(live, owner);
     Object::new(merge(&live.root, &desired.root, &Owners { ours, theirs }))

@@ -6,8 +6,8 @@ use dunnage_syntax::{FieldPath, Node, Value};
 use super::field_set::{FieldSet, is_empty};
 use super::managers::{Owner, our_entry};
 
-/// Whether applying `desired` would surely change nothing: the live values are the desired ones, and we own
-/// just those fields. A "no" only means that the server must be asked.
+/// Whether applying `desired` would surely change nothing: the live values are the desired ones,
+/// and we own just those fields. A "no" only means that the server must be asked.
 pub(crate) fn is_settled(desired: &Object, live: &Object, owner: Owner) -> bool {
     let entry = our_entry(live, owner.manager)
         .filter(|entry| entry.str_at(&["apiVersion"]) == Some(desired.api_version()));
@@ -23,7 +23,8 @@ pub(crate) fn is_settled(desired: &Object, live: &Object, owner: Owner) -> bool 
 
 fn matches(desired: &Node, live: Option<&Node>, owned: FieldSet) -> bool {
     let Some(live) = live else {
-        // The server leaves zero values out. Had somebody removed the field, we would no longer own it.
+        // The server leaves zero values out. Had somebody removed the field, we would no longer own
+        // it.
         return owned.is_leaf()
             && (is_empty(desired) || matches!(desired.value, Value::Bool(false) | Value::Int(0)));
     };

@@ -15,7 +15,8 @@ pub(super) fn stale_defaults(live: &Object, desired: &Object, ours: &[&Node]) ->
     found.into_iter().flatten().collect()
 }
 
-/// The server's default for a rolling update is nobody's, so it would stay and clash with any other strategy.
+/// The server's default for a rolling update is nobody's, so it would stay and clash with any other
+/// strategy.
 fn stale_strategy(live: &Object, desired: &Object) -> Option<Node> {
     let is_stale = |strategy: &&str| {
         let settings = ["spec", strategy, "rollingUpdate"];
@@ -31,7 +32,8 @@ fn stale_strategy(live: &Object, desired: &Object) -> Option<Node> {
     Some(nested(&["spec", strategy, "rollingUpdate"], Map::new()))
 }
 
-/// The server copies `serviceAccountName` to its old name, which is nobody's, and would restore it from there.
+/// The server copies `serviceAccountName` to its old name, which is nobody's, and would restore it
+/// from there.
 fn stale_account(live: &Object, desired: &Object, ours: &[&Node]) -> Option<Node> {
     let keys = pod_spec(desired)?;
     let names = ["serviceAccountName", "serviceAccount"];
@@ -60,7 +62,8 @@ fn stale_account(live: &Object, desired: &Object, ours: &[&Node]) -> Option<Node
     ))
 }
 
-/// The server gives `emptyDir` to a volume with no source. That is nobody's, so it would stay beside a later source.
+/// The server gives `emptyDir` to a volume with no source. That is nobody's, so it would stay
+/// beside a later source.
 fn stale_volumes(live: &Object, desired: &Object) -> Option<Node> {
     let keys = [pod_spec(desired)?, &["volumes"]].concat();
     let has = |volume: &Node, field: &str| volume.get(field).is_some_and(|value| !value.is_null());

@@ -1,5 +1,5 @@
-//! An apply removes just those omitted fields that were ours alone. So fields that must go are made ours first, and
-//! fields that must stay are given up first.
+//! An apply removes just those omitted fields that were ours alone. So fields that must go are made
+//! ours first, and fields that must stay are given up first.
 
 use dunnage_manifest::Object;
 use dunnage_syntax::{Map, Node};
@@ -22,7 +22,8 @@ pub(crate) struct Handover {
     pub has_dropped_version: bool,
 }
 
-/// The `managedFields` that `live` needs before `desired` is applied, if they differ from those that it has.
+/// The `managedFields` that `live` needs before `desired` is applied, if they differ from those
+/// that it has.
 pub(crate) fn taken_over(
     live: &Object,
     desired: &Object,

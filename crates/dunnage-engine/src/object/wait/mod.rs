@@ -1,5 +1,5 @@
-//! Waits for objects by looking at them again and again. A look is a few LISTs, however many objects there are,
-//! and has no watch to expire or connection to keep.
+//! Waits for objects by looking at them again and again. A look is a few LISTs, however many
+//! objects there are, and has no watch to expire or connection to keep.
 
 mod stuck;
 mod waiter;

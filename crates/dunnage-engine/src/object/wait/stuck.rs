@@ -1,4 +1,5 @@
-//! Says why an object is not ready, from its conditions, its Pods and their events. It shows what it may read.
+//! Says why an object is not ready, from its conditions, its Pods and their events. It shows what
+//! it may read.
 
 use dunnage_cluster::Client;
 use dunnage_manifest::Object;

@@ -84,7 +84,8 @@ impl<'a> Awaited<'a> {
         }
     }
 
-    /// Says that the live object is the reply to our write, so that a failure in it is from before that.
+    /// Says that the live object is the reply to our write, so that a failure in it is from before
+    /// that.
     pub(crate) fn after_write(self) -> Awaited<'a> {
         Awaited {
             written: Some(self.live.clone()),
@@ -126,7 +127,8 @@ impl Waiter<'_> {
         (self.waiting.observer)(event);
     }
 
-    /// Fails as soon as one of the objects has failed, or at the deadline. Either way, each is left as it was last seen.
+    /// Fails as soon as one of the objects has failed, or at the deadline. Either way, each is left
+    /// as it was last seen.
     pub(crate) async fn wait(&self, awaited: &mut [Awaited<'_>]) -> Fallible<()> {
         self.wait_until(awaited, self.deadline()).await?;
         let has_failure = awaited.iter().any(Awaited::has_failed);
@@ -168,7 +170,8 @@ impl Waiter<'_> {
         let mut pause = Duration::ZERO;
         loop {
             open.retain(|item| item.state != Readiness::Ready);
-            // What was read while planning may be out of date, so a failure counts only after a look.
+            // What was read while planning may be out of date, so a failure counts only after a
+            // look.
             let has_looked = !pause.is_zero();
             let is_over = open.iter().any(|item| item.has_failed()) || Instant::now() >= deadline;
             if open.is_empty() || (has_looked && is_over) {

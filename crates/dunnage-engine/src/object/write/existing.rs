@@ -25,8 +25,8 @@ impl Existing {
         }
     }
 
-    /// Has the update leave to an autoscaler a count of replicas that the manifest drops. It asks the cluster only
-    /// when there is such a count.
+    /// Has the update leave to an autoscaler a count of replicas that the manifest drops. It asks
+    /// the cluster only when there is such a count.
     pub(crate) async fn spare_replicas(
         &mut self,
         client: &Client,
@@ -85,7 +85,8 @@ impl Existing {
         )
     }
 
-    /// A dry run of the update as one patch. Unlike that of an apply, it shows what is left after the take-over.
+    /// A dry run of the update as one patch. Unlike that of an apply, it shows what is left after
+    /// the take-over.
     pub(super) fn trial(&self, desired: &DesiredObject) -> Request {
         let patch = fields::merge_patch(&self.object.root, &self.predict(desired).root);
         desired
@@ -94,7 +95,8 @@ impl Existing {
             .dry_run()
     }
 
-    /// Gives the count of replicas that the manifest leaves to others, and that a replacement must start with.
+    /// Gives the count of replicas that the manifest leaves to others, and that a replacement must
+    /// start with.
     pub(super) fn inherited_count(&self, desired: &DesiredObject) -> Option<(SetPath, Node)> {
         let usual = scale::is_scalable(&self.object).then(|| SetPath::of(&scale::REPLICAS));
         let path = self.handover.autoscaled.clone().or(usual)?;

@@ -1,4 +1,5 @@
-//! The requests that change one object, or try to. Planning and applying share them, so that they agree.
+//! The requests that change one object, or try to. Planning and applying share them, so that they
+//! agree.
 
 mod existing;
 mod failure;

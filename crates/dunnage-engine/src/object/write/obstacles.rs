@@ -1,4 +1,5 @@
-//! Finds out, by dry runs, whether the server refuses an apply only because of what others have left in the object.
+//! Finds out, by dry runs, whether the server refuses an apply only because of what others have
+//! left in the object.
 
 use dunnage_cluster::{Client, Error, Reply};
 
@@ -21,7 +22,8 @@ pub(super) fn may_be_cleared(cause: Cause) -> bool {
     )
 }
 
-/// Gives `None` if the refusal is not for such a reason. Only what the server proves to be in the way is removed.
+/// Gives `None` if the refusal is not for such a reason. Only what the server proves to be in the
+/// way is removed.
 pub(super) async fn clear(
     client: &Client,
     desired: &DesiredObject,

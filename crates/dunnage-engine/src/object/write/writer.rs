@@ -45,7 +45,8 @@ impl Writer<'_> {
         Ok(self.release(desired, reply, &filled).await?)
     }
 
-    /// Creates an object in the place of one that has been deleted, with as many replicas as others had given that.
+    /// Creates an object in the place of one that has been deleted, with as many replicas as others
+    /// had given that.
     pub(crate) async fn recreate(
         self,
         desired: &DesiredObject,
@@ -96,8 +97,8 @@ impl Writer<'_> {
         outcome
     }
 
-    /// Goes before an update. It makes ours the fields that must go, and gives up those that must stay. Mostly there
-    /// are none.
+    /// Goes before an update. It makes ours the fields that must go, and gives up those that must
+    /// stay. Mostly there are none.
     pub(crate) async fn take_over(
         self,
         desired: &DesiredObject,
@@ -110,8 +111,8 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Has the server judge an object as new, though one of its name may exist. The server looks for a clash last,
-    /// and then there is no reply to give.
+    /// Has the server judge an object as new, though one of its name may exist. The server looks
+    /// for a clash last, and then there is no reply to give.
     pub(crate) async fn try_as_new(
         self,
         desired: &DesiredObject,
@@ -195,7 +196,8 @@ impl Writer<'_> {
         obstacles::clear(self.client, desired, existing, cause, self.force_conflicts).await
     }
 
-    /// Gives up fields that the write of `reply` made ours. That write stands, so a refusal of this one is no error.
+    /// Gives up fields that the write of `reply` made ours. That write stands, so a refusal of this
+    /// one is no error.
     async fn release(
         self,
         desired: &DesiredObject,
@@ -213,7 +215,8 @@ impl Writer<'_> {
         }
     }
 
-    /// Replaces `managedFields` by what `entries` makes of the live object. Gives the object if it was changed.
+    /// Replaces `managedFields` by what `entries` makes of the live object. Gives the object if it
+    /// was changed.
     async fn set_managed_fields(
         self,
         desired: &DesiredObject,
@@ -295,7 +298,8 @@ fn conflicts(error: &Error, body: &Object) -> Vec<(FieldPath, String)> {
         .collect()
 }
 
-/// Removes a field if it is only a blank for a controller to fill, as `caBundle: ""` and `rules: []` are.
+/// Removes a field if it is only a blank for a controller to fill, as `caBundle: ""` and
+/// `rules: []` are.
 fn drop_blank(node: &mut Node, steps: &[Step]) -> bool {
     match steps {
         [Step::Key(key)] => {

@@ -1,5 +1,5 @@
-//! Carries out a plan's tasks in their order. It does no more than the plan shows. Where the cluster may have
-//! changed since, it asks the gate again, and then does less or fails.
+//! Carries out a plan's tasks in their order. It does no more than the plan shows. Where the
+//! cluster may have changed since, it asks the gate again, and then does less or fails.
 
 mod executor;
 mod outcomes;

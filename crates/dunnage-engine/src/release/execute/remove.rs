@@ -80,7 +80,8 @@ impl Remover<'_> {
         Ok(())
     }
 
-    /// Minutes may have passed since the plan, so the gate must still allow the deletion of each Namespace and CRD.
+    /// Minutes may have passed since the plan, so the gate must still allow the deletion of each
+    /// Namespace and CRD.
     async fn confirm(&self, wave: &[&Removal]) -> Fallible<()> {
         for Removal { id, deletion, .. } in wave
             .iter()

@@ -23,7 +23,8 @@ use crate::object::write::{Failure, Writer};
 use crate::release::plan::{Member, Operation, Work};
 use crate::release::store::Record;
 
-/// Some webhook servers become ready only once their configuration exists, so they are not waited for to the end.
+/// Some webhook servers become ready only once their configuration exists, so they are not waited
+/// for to the end.
 const HEAD_START: Duration = Duration::from_secs(20);
 
 pub(super) struct MemberWriter<'a> {

@@ -22,7 +22,8 @@ pub(crate) struct HookPlan {
     pub event: HookEvent,
     /// This has the release's mark.
     pub object: Object,
-    /// There is none while the hook's kind is not served. An operator of the same chart may yet bring it.
+    /// There is none while the hook's kind is not served. An operator of the same chart may yet
+    /// bring it.
     pub desired: Option<DesiredObject>,
     /// This object had the hook's name when the plan was made.
     pub namesake: Option<Object>,
@@ -147,7 +148,8 @@ impl HookPlanner<'_> {
             })
     }
 
-    /// Says the most that the hook may do to the object that has its name. Its delete policies may ask for less.
+    /// Says the most that the hook may do to the object that has its name. Its delete policies may
+    /// ask for less.
     pub(super) async fn judge(&self, desired: &DesiredObject, live: &Object) -> Fallible<Namesake> {
         let inventory = if self.members.contains(&desired.id) {
             Inventory::Lists

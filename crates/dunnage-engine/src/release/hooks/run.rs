@@ -19,7 +19,8 @@ const LONGEST_PREFIX: usize = 58;
 const SUFFIX_LETTERS: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
 
 pub(crate) struct HookRunner<'a> {
-    /// Earlier hooks and members change what has a hook's name, so each namesake is judged again in its turn.
+    /// Earlier hooks and members change what has a hook's name, so each namesake is judged again in
+    /// its turn.
     pub planner: HookPlanner<'a>,
     pub waiter: &'a Waiter<'a>,
     pub redactor: &'a Redactor,
@@ -62,7 +63,8 @@ impl HookRunner<'_> {
         outcome
     }
 
-    /// Gives the hook under the name that it got, and the live object. There is none if the hook is not written.
+    /// Gives the hook under the name that it got, and the live object. There is none if the hook is
+    /// not written.
     async fn start(&self, hook: &HookPlan) -> Fallible<Option<(DesiredObject, Object)>> {
         let HookPlanner {
             cluster,
@@ -97,7 +99,8 @@ impl HookRunner<'_> {
             desired.id.name = generate_name(desired.object.text(&["metadata", "generateName"]))?;
             let root = &mut desired.object.root;
             root.set_at(&["metadata", "name"], desired.id.name.as_str());
-            // With the prefix still there, the server would answer a collision by asking for a retry.
+            // With the prefix still there, the server would answer a collision by asking for a
+            // retry.
             root.remove_at(&["metadata", "generateName"]);
         }
         let write = async || {

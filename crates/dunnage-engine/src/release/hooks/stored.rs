@@ -39,8 +39,9 @@ pub(crate) fn chart_state<'a>(
     }
 }
 
-/// Whether an upgrade has a hook that has not run as it is now, or a destroy would run other hooks than before. A
-/// hook that is no longer rendered, or that only an install runs, leaves nothing to do.
+/// Whether an upgrade has a hook that has not run as it is now, or a destroy would run other hooks
+/// than before. A hook that is no longer rendered, or that only an install runs, leaves nothing to
+/// do.
 pub(crate) fn have_changed<'a>(
     hooks: impl Iterator<Item = &'a Hook> + Clone,
     record: &Record,

@@ -299,7 +299,8 @@ impl<'a> Baseline<'a> {
         }
     }
 
-    /// Gives the namespaces that do not exist, and that a hook creates before the members are written.
+    /// Gives the namespaces that do not exist, and that a hook creates before the members are
+    /// written.
     async fn namespaces_from_hooks(
         self,
         items: &[Item],
@@ -351,7 +352,8 @@ impl<'a> Baseline<'a> {
             .await
     }
 
-    /// A part of a source that has gone missing since the last apply is an error if anything would be pruned.
+    /// A part of a source that has gone missing since the last apply is an error if anything would
+    /// be pruned.
     fn harmful_gaps(self, desired: &DesiredState, comparison: &Comparison) -> Vec<Diagnostic> {
         let Some(removal) = comparison.pruning.removals.first() else {
             return Vec::new();

@@ -1,4 +1,5 @@
-//! Gathers the plans of single objects, settles what the server would not try, and sorts the members into waves.
+//! Gathers the plans of single objects, settles what the server would not try, and sorts the
+//! members into waves.
 
 use std::collections::BTreeMap;
 
@@ -121,7 +122,8 @@ impl Comparison {
         blocker
     }
 
-    /// Turns each refusal into a warning or an error. Gives, for each member, the members that may unblock it.
+    /// Turns each refusal into a warning or an error. Gives, for each member, the members that may
+    /// unblock it.
     fn unblock(&mut self, refused: Vec<(usize, Failure)>) -> Vec<Vec<usize>> {
         let mut unblockers = vec![Vec::new(); self.members.len()];
         for (index, failure) in refused {
@@ -164,7 +166,8 @@ impl Comparison {
         unblockers
     }
 
-    /// Changes that would unblock each other go by their stages, and the apply's retries sort them out.
+    /// Changes that would unblock each other go by their stages, and the apply's retries sort them
+    /// out.
     fn arrange(&mut self, unblockers: &[Vec<usize>]) {
         let objects: Vec<Object> = self
             .members

@@ -1,5 +1,5 @@
-//! Errors that a check foresees, but that the server may yet overrule: a webhook or another manager may fill a gap,
-//! and an object that exists may keep a value that a new one could not have.
+//! Errors that a check foresees, but that the server may yet overrule: a webhook or another manager
+//! may fill a gap, and an object that exists may keep a value that a new one could not have.
 
 use std::collections::{HashMap, HashSet};
 
@@ -10,7 +10,8 @@ use super::work::Member;
 pub(super) struct DeferredErrors(Vec<Diagnostic>);
 
 impl DeferredErrors {
-    /// Takes out of `diagnostics` what a dry run should decide, unless some other error stops the plan anyway.
+    /// Takes out of `diagnostics` what a dry run should decide, unless some other error stops the
+    /// plan anyway.
     pub(super) fn take(diagnostics: &mut Vec<Diagnostic>) -> DeferredErrors {
         let is_open = diagnostics
             .iter()

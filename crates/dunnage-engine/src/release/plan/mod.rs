@@ -1,7 +1,7 @@
 //! Decides every step before any is taken. Planning writes nothing, and knows no sources.
 //!
-//! `object_planner` decides about one object, `compare` about all of them, and `planner` adds the hooks and the
-//! records. `schedule` puts all that in order.
+//! `object_planner` decides about one object, `compare` about all of them, and `planner` adds the
+//! hooks and the records. `schedule` puts all that in order.
 
 mod compare;
 mod comparison;

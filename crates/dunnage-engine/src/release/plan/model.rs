@@ -78,8 +78,8 @@ impl Plan {
         self.work.sent()
     }
 
-    /// Whether carrying out either would do the same. What the server adds to an object may differ from one dry
-    /// run to the next, so it is what we send that is compared.
+    /// Whether carrying out either would do the same. What the server adds to an object may differ
+    /// from one dry run to the next, so it is what we send that is compared.
     pub(in crate::release) fn is_like(&self, other: &Plan) -> bool {
         fn shown(plan: &Plan) -> impl Iterator<Item = impl PartialEq> {
             plan.changes.iter().map(|change| {

@@ -1,4 +1,5 @@
-//! Decides what to do about one desired object, by asking the server where the answer is not certain.
+//! Decides what to do about one desired object, by asking the server where the answer is not
+//! certain.
 
 use std::collections::{HashMap, HashSet};
 
@@ -99,7 +100,8 @@ impl ObjectPlanner<'_> {
         Ok(plan)
     }
 
-    /// Finds what goes with a change. The gate judges the claims that a StatefulSet drops, like any other deletion.
+    /// Finds what goes with a change. The gate judges the claims that a StatefulSet drops, like any
+    /// other deletion.
     async fn cascade(&self, desired: &DesiredObject, operation: &Operation) -> Fallible<Cascade> {
         let (existing, mut cascade) = match operation {
             Operation::Update(existing) => (existing, Cascade::default()),
@@ -214,8 +216,8 @@ impl ObjectPlanner<'_> {
         run.succeeded.then_some(run)
     }
 
-    /// Finds what is wrong with an object in itself. It may be tried in another namespace than its own, so nothing
-    /// that admission says of it counts.
+    /// Finds what is wrong with an object in itself. It may be tried in another namespace than its
+    /// own, so nothing that admission says of it counts.
     pub(super) async fn flaw_in(&self, desired: &DesiredObject) -> Fallible<Option<Error>> {
         if !desired.is_served() {
             return Ok(None);

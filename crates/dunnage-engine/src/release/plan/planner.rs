@@ -203,7 +203,8 @@ impl Planner<'_> {
         })
     }
 
-    /// Plans the hooks that run before and after the members, and settles what they share a name with.
+    /// Plans the hooks that run before and after the members, and settles what they share a name
+    /// with.
     async fn hooks(
         self,
         items: &[Item],
@@ -342,7 +343,8 @@ impl Planner<'_> {
         (inventory, kept)
     }
 
-    /// The intent covers both the old release and the new, so that whichever apply comes next finds all that this one left.
+    /// The intent covers both the old release and the new, so that whichever apply comes next finds
+    /// all that this one left.
     fn intent(self, outcome: &Record) -> Record {
         let gaps = self
             .0

@@ -1,5 +1,5 @@
-//! Says which other changes may turn the server's refusal into consent. It errs towards few: a refusal that nothing
-//! unblocks stops the apply before anything is written.
+//! Says which other changes may turn the server's refusal into consent. It errs towards few: a
+//! refusal that nothing unblocks stops the apply before anything is written.
 
 use dunnage_cluster::Refusal;
 use dunnage_manifest::Object;
@@ -112,7 +112,8 @@ impl<'a> Refused<'a> {
                 .contains(&format!(".{}.svc", other.namespace()))
     }
 
-    /// Whether `other` holds a node port, an address or a host name that the refused object asks for.
+    /// Whether `other` holds a node port, an address or a host name that the refused object asks
+    /// for.
     fn clashes_with(&self, other: &Object) -> bool {
         let is_about_claims = match self.cause {
             Cause::Allocated => true,

@@ -22,7 +22,8 @@ pub(in crate::release) struct Work {
     pub removals: Vec<Removal>,
     /// These are done one after another.
     pub tasks: Vec<Task>,
-    /// The record's own namespace goes after the transaction has ended. This is its index among the removals.
+    /// The record's own namespace goes after the transaction has ended. This is its index among the
+    /// removals.
     pub last_removal: Option<usize>,
     /// This is stored before the first write.
     pub intent: Record,
@@ -55,7 +56,8 @@ pub(in crate::release) enum Task {
     AwaitAll,
     RunHooks(Vec<HookPlan>),
     Save(Box<Record>),
-    /// The intent is stored again with the Jobs that were just created, so that a kill does not lose track of them.
+    /// The intent is stored again with the Jobs that were just created, so that a kill does not
+    /// lose track of them.
     SaveJobRuns,
     /// These removals are sorted by wave.
     Delete(Vec<usize>),
@@ -149,7 +151,8 @@ impl Work {
         })
     }
 
-    /// Whether anything is to be written, though the plan may show no change. The end of a Job is worth recording.
+    /// Whether anything is to be written, though the plan may show no change. The end of a Job is
+    /// worth recording.
     pub(in crate::release) fn needs_transaction(&self, record: Option<&Record>) -> bool {
         record != self.outcome.as_ref()
             || self.members.iter().any(|member| member.operation.writes())

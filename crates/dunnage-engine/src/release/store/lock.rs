@@ -1,8 +1,8 @@
-//! One writer at a time. The lock is an annotation on the record, so that one compare-and-swap both takes the lock
-//! and proves that nobody has applied since the plan was made.
+//! One writer at a time. The lock is an annotation on the record, so that one compare-and-swap both
+//! takes the lock and proves that nobody has applied since the plan was made.
 //!
-//! No two clocks are ever compared. A lock has lapsed only when the one who waits for it has seen it stay the same
-//! for [`LAPSES_AFTER`].
+//! No two clocks are ever compared. A lock has lapsed only when the one who waits for it has seen
+//! it stay the same for [`LAPSES_AFTER`].
 
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
@@ -24,12 +24,15 @@ use crate::object::wait::Waiting;
 use crate::release::handle::Release;
 
 const LAPSES_AFTER: Duration = Duration::from_secs(30);
-/// This covers two slow writes and a lost one, and a holder has still stopped before another can start.
+/// This covers two slow writes and a lost one, and a holder has still stopped before another can
+/// start.
 const GIVES_UP_AFTER: Duration = Duration::from_secs(25);
 const RENEWS_EVERY: Duration = Duration::from_secs(2);
-/// A write with no answer by now is sent again over a new connection, while the first may still come through.
+/// A write with no answer by now is sent again over a new connection, while the first may still
+/// come through.
 const HEDGES_AFTER: Duration = Duration::from_secs(3);
-/// A write that ends a transaction is safe however late it lands, so it outlasts a restart of the server.
+/// A write that ends a transaction is safe however late it lands, so it outlasts a restart of the
+/// server.
 const LONGEST_WRITE: Duration = Duration::from_secs(60);
 const LOOKS_EVERY: Duration = Duration::from_millis(250);
 
@@ -154,7 +157,8 @@ impl<'a> Lock<'a> {
             ))
         };
         tokio::select! {
-            // The deadline goes first, so that a process that was suspended writes nothing when it wakes.
+            // The deadline goes first, so that a process that was suspended writes nothing when it
+            // wakes.
             biased;
             lost = expiring => lost,
             lost = renewing => lost,
@@ -190,7 +194,8 @@ impl<'a> Lock<'a> {
         Ok(())
     }
 
-    /// The client's own retries and backoff would take too long, so this sends the write until one copy lands.
+    /// The client's own retries and backoff would take too long, so this sends the write until one
+    /// copy lands.
     async fn write(&self, record: Option<&Record>, mark: Node) -> Result<(), Diagnostic> {
         let mut patch = record.map_or(Node::NULL, |record| {
             secret::encode(&self.release.id, record)

@@ -1,4 +1,5 @@
-//! What is remembered about a release. Stored records must open in every later version: see docs/record.md.
+//! What is remembered about a release. Stored records must open in every later version: see
+//! docs/record.md.
 
 use std::collections::BTreeSet;
 use std::io::{Read, Write};
@@ -29,7 +30,8 @@ pub(crate) struct Record {
     /// Whether the first revision took over from Helm, and so was rendered as an upgrade.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub adopted: bool,
-    /// If the revision is a chart's install, this is a digest of the files and the values that it was rendered from.
+    /// If the revision is a chart's install, this is a digest of the files and the values that it
+    /// was rendered from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub inputs: Option<String>,
     /// When the revision began, in Unix seconds. A chart's `now` gives this.
@@ -42,12 +44,14 @@ pub(crate) struct Record {
     /// The sources had these gaps at the last apply that succeeded, so no member came from them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub gaps: Vec<String>,
-    /// This text in the members' fields was made from secret values. A later diff masks it on its old side.
+    /// This text in the members' fields was made from secret values. A later diff masks it on its
+    /// old side.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub sensitive: BTreeSet<Pattern>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chart: Option<ChartState>,
-    /// Stands for the front end's resource that keeps this record, where the members are resources of their own.
+    /// Stands for the front end's resource that keeps this record, where the members are resources
+    /// of their own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
 }
@@ -138,7 +142,8 @@ impl Record {
         Err(Diagnostic::error(Code::Limit, message).help("split the release in two"))
     }
 
-    /// Refuses a record that stands for a Pulumi chart. Changing it would lose what the stack still needs.
+    /// Refuses a record that stands for a Pulumi chart. Changing it would lose what the stack still
+    /// needs.
     pub(crate) fn check_is_ours(&self, name: &str) -> Result<(), Diagnostic> {
         if self.owner.is_none() {
             return Ok(());
@@ -158,7 +163,8 @@ impl Record {
             .unwrap_or_default()
     }
 
-    /// Adds the values of `older` that this record lacks. Until the old members are gone, they may need those.
+    /// Adds the values of `older` that this record lacks. Until the old members are gone, they may
+    /// need those.
     pub(crate) fn keep_generated_of(&mut self, older: Option<&Record>) {
         let mut generated = older.map(Record::generated).unwrap_or_default();
         generated.extend(self.generated());

@@ -152,8 +152,8 @@ pub(crate) async fn list(
     Ok(client.list(request).await?.iter().map(open).collect())
 }
 
-/// Names the release or other ApplySet that a mark stands for. Where the user may not look in every namespace, it
-/// looks in `nearby`.
+/// Names the release or other ApplySet that a mark stands for. Where the user may not look in every
+/// namespace, it looks in `nearby`.
 pub(crate) async fn find_release(client: &Client, apply_set: &str, nearby: &str) -> Option<String> {
     for namespace in ["", nearby] {
         let request = kinds::secrets()

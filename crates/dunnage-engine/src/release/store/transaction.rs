@@ -33,7 +33,8 @@ impl Ending {
 }
 
 impl<'a> Transaction<'a> {
-    /// Takes the lock and stores `intent` in one write. There is no transaction if the record is no longer the one `seen`.
+    /// Takes the lock and stores `intent` in one write. There is no transaction if the record is no
+    /// longer the one `seen`.
     pub(crate) async fn begin(
         release: &'a Release,
         seen: Option<&Stored>,
@@ -48,7 +49,8 @@ impl<'a> Transaction<'a> {
         self.lock.renew(Some(record)).await
     }
 
-    /// Does the work while the lock is ours and until `stop` ends. Then it ends as `ending` says for the outcome.
+    /// Does the work while the lock is ours and until `stop` ends. Then it ends as `ending` says
+    /// for the outcome.
     pub(crate) async fn run(
         self,
         work: impl AsyncFnOnce(&Transaction<'a>) -> Fallible<()>,

@@ -1,4 +1,5 @@
-//! The keywords that judge a value with no further schema. No reason repeats the value, which may be secret.
+//! The keywords that judge a value with no further schema. No reason repeats the value, which may
+//! be secret.
 
 use std::collections::HashSet;
 
@@ -115,7 +116,8 @@ pub(super) fn is_integer(node: &Node) -> bool {
     number(node).is_some_and(|number| number.fract() == 0.0)
 }
 
-/// A text that two values share if they are equal, whatever the order of their keys or the spelling of their numbers.
+/// A text that two values share if they are equal, whatever the order of their keys or the spelling
+/// of their numbers.
 pub(super) fn canonical(node: &Node) -> String {
     match &node.value {
         Value::List(items) => {

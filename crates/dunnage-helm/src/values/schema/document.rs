@@ -47,7 +47,8 @@ impl<'a> Document<'a> {
         self.targets.get(&(reference as NodeId)).copied()
     }
 
-    /// Where a `$dynamicRef` or a `$recursiveRef` leads: the outermost of the `open` schemas may stand in for its target.
+    /// Where a `$dynamicRef` or a `$recursiveRef` leads: the outermost of the `open` schemas may
+    /// stand in for its target.
     pub fn dynamic_target(
         &self,
         reference: &Node,

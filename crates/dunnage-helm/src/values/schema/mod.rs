@@ -1,5 +1,5 @@
-//! `values.schema.json`, judged as Helm judges it. The schema is read in place, so a run compiles only the patterns
-//! that a value meets.
+//! `values.schema.json`, judged as Helm judges it. The schema is read in place, so a run compiles
+//! only the patterns that a value meets.
 
 mod assertions;
 mod document;

@@ -38,7 +38,8 @@ pub(super) fn validate(document: &Document, values: &Node) -> Result<Vec<Violati
 #[derive(Default)]
 struct Outcome {
     violations: Vec<Violation>,
-    /// The positions of the properties or items that a keyword has judged, which `unevaluated…` passes over.
+    /// The positions of the properties or items that a keyword has judged, which `unevaluated…`
+    /// passes over.
     evaluated: Vec<usize>,
 }
 
@@ -132,7 +133,8 @@ impl<'a> Validator<'a> {
         Ok(outcome)
     }
 
-    /// Applies the keywords whose schemas judge the value itself. Gives a reason that is the keyword's own.
+    /// Applies the keywords whose schemas judge the value itself. Gives a reason that is the
+    /// keyword's own.
     fn combine(
         &mut self,
         schema: &'a Node,

@@ -1,4 +1,5 @@
-//! The operators and functions. Each file answers for the calls that it knows, and gives nothing for the rest.
+//! The operators and functions. Each file answers for the calls that it knows, and gives nothing
+//! for the rest.
 
 mod kubernetes;
 mod lists;

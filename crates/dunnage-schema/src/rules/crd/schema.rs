@@ -1,5 +1,5 @@
-//! A CRD's schema must be structural: every field has one type, which is stated outside `allOf`, `anyOf`, `oneOf`
-//! and `not`.
+//! A CRD's schema must be structural: every field has one type, which is stated outside `allOf`,
+//! `anyOf`, `oneOf` and `not`.
 
 use super::validations::{self, Context};
 use crate::cel::{Subject, cost};

@@ -1,4 +1,5 @@
-//! Collections that indentation holds together. `parent` is the column of the innermost open one, or -1.
+//! Collections that indentation holds together. `parent` is the column of the innermost open one,
+//! or -1.
 
 use super::build::{Content, OpenMap};
 use super::properties::Properties;
@@ -6,7 +7,8 @@ use super::{Parser, Result};
 use crate::Node;
 
 impl<'a> Parser<'a> {
-    /// Reads a node, which may be empty. A map's value may be a list that is indented no further than its key.
+    /// Reads a node, which may be empty. A map's value may be a list that is indented no further
+    /// than its key.
     pub(super) fn block_node(&mut self, parent: isize, in_map: bool) -> Result<Node> {
         let mut properties = Properties::default();
         loop {
@@ -25,7 +27,8 @@ impl<'a> Parser<'a> {
                 _ if column == parent && fresh => self.empty(),
                 b'?' if is_indicator => self.block_map(start, column, None)?,
                 _ => {
-                    // Properties on the line of a map's first key are that key's, and earlier ones the map's.
+                    // Properties on the line of a map's first key are that key's, and earlier ones
+                    // the map's.
                     let (line, own) = (self.line_start, self.properties_on_line()?);
                     if !own.is_empty()
                         && (self.line_start != line || matches!(self.peek(), 0 | b'|' | b'>'))

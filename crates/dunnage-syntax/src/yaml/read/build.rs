@@ -139,7 +139,8 @@ impl<'a> Parser<'a> {
         Ok(node)
     }
 
-    /// JSON's keys are strings, so any other scalar is written out again: `yes` as "true", `0x10` as "16".
+    /// JSON's keys are strings, so any other scalar is written out again: `yes` as "true", `0x10`
+    /// as "16".
     #[inline]
     pub(super) fn key(&mut self, content: Content, properties: Properties) -> Result<EntryKey> {
         let (meaning, span) = match content {
@@ -288,7 +289,8 @@ impl<'a> Parser<'a> {
     }
 }
 
-/// In go-yaml v2 a merge overwrites the keys above it. In v3, as in the specification, a map's own keys always win.
+/// In go-yaml v2 a merge overwrites the keys above it. In v3, as in the specification, a map's own
+/// keys always win.
 fn merged(own: &[(Key, Node)], merges: &[(usize, Node)], dialect: Dialect) -> Map {
     let protected: FxHashSet<&str> = own
         .iter()

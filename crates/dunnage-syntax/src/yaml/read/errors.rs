@@ -50,7 +50,8 @@ impl Parser<'_> {
         }
     }
 
-    /// For a `:` after something that starts at `start`, on the line at `line`, and cannot be a key.
+    /// For a `:` after something that starts at `start`, on the line at `line`, and cannot be a
+    /// key.
     pub(super) fn misplaced_colon(&self, start: usize, line: usize, is_fresh: bool) -> Diagnostic {
         if self.line_start != line {
             let key = self.at - self.text[self.line_start..self.at].trim_start().len();
@@ -86,7 +87,8 @@ impl Parser<'_> {
             .help("if it is meant as a string, put it in quotes")
     }
 
-    /// For a token that is neither part of the latest value nor the next member of the collection at `start`.
+    /// For a token that is neither part of the latest value nor the next member of the collection
+    /// at `start`.
     pub(super) fn out_of_line(&self, start: usize, kind: &str) -> Diagnostic {
         if !self.fresh {
             let error = self.error(self.at, "expected the end of the line after the value");

@@ -1,4 +1,5 @@
-//! A recursive-descent parser that goes from text to tree in one pass, with no tokens or events between.
+//! A recursive-descent parser that goes from text to tree in one pass, with no tokens or events
+//! between.
 
 mod block;
 mod build;
@@ -32,7 +33,8 @@ pub struct Reader {
     values: usize,
     alias_nodes: usize,
     alias_bytes: usize,
-    /// The members of all collections that are still open, so that each is allocated once, at its size.
+    /// The members of all collections that are still open, so that each is allocated once, at its
+    /// size.
     items: Vec<Node>,
     entries: Vec<(Key, Node)>,
 }
@@ -47,7 +49,8 @@ struct Parser<'a> {
     line_start: usize,
     /// Where the latest token ended.
     token_end: usize,
-    /// Whether a block map or list may begin here: at a line's start, or after `-`, `?` or the `:` of a `?`.
+    /// Whether a block map or list may begin here: at a line's start, or after `-`, `?` or the `:`
+    /// of a `?`.
     fresh: bool,
     /// Whether the document has U+0085, U+2028 or U+2029, which end lines in YAML 1.1.
     has_unicode_breaks: bool,
@@ -59,7 +62,8 @@ struct Parser<'a> {
     /// Where the latest alias ended, and its depth.
     latest_alias: (usize, usize),
     tag_prefixes: FxHashMap<String, String>,
-    /// The latest quoted string with a line break in it: the likely cause of an error right after it.
+    /// The latest quoted string with a line break in it: the likely cause of an error right after
+    /// it.
     long_quote: Option<Range<usize>>,
     diagnostics: Vec<Diagnostic>,
 }
@@ -116,7 +120,8 @@ impl Reader {
     }
 }
 
-/// Where the `---` lines start. Not even a quoted string reaches across one, so a failed document ends there too.
+/// Where the `---` lines start. Not even a quoted string reaches across one, so a failed document
+/// ends there too.
 fn document_starts(text: &str) -> impl Iterator<Item = usize> {
     memchr::memmem::find_iter(text.as_bytes(), "---").filter_map(|at| {
         let before = text[..at].strip_suffix(BOM).unwrap_or(&text[..at]);
@@ -201,7 +206,8 @@ impl<'a> Parser<'a> {
         Ok(root)
     }
 
-    /// go-yaml stops at the end of the first value, and minds only a malformed token right after it.
+    /// go-yaml stops at the end of the first value, and minds only a malformed token right after
+    /// it.
     fn pass_leftovers(&mut self, is_empty: bool, is_closed: bool) -> Result<()> {
         let start = self.at;
         let is_indicator = matches!(self.peek(), b'-' | b'?' | b':') && self.is_space_at(start + 1);

@@ -123,7 +123,8 @@ impl<'a> Parser<'a> {
         Ok(Content::Alias(node))
     }
 
-    /// Counts what an alias stands for. The tree shares it, but whoever walks or writes the tree pays in full.
+    /// Counts what an alias stands for. The tree shares it, but whoever walks or writes the tree
+    /// pays in full.
     fn charge(&mut self, node: &Node, depth: usize, alias: Span) -> Result<()> {
         self.reader.alias_nodes += 1;
         self.reader.alias_bytes += node.as_str().map_or(0, str::len);

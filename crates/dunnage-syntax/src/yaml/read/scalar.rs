@@ -60,7 +60,8 @@ impl<'a> Parser<'a> {
         })
     }
 
-    /// Also passes the white space after the scalar, since only what follows that shows where the scalar ends.
+    /// Also passes the white space after the scalar, since only what follows that shows where the
+    /// scalar ends.
     #[inline]
     fn plain(&mut self, parent: isize, in_flow: bool) -> Result<Cow<'a, str>> {
         let mut text = Cow::Borrowed(self.plain_line(in_flow));
@@ -301,7 +302,8 @@ impl<'a> Parser<'a> {
         Ok((chomping, indent))
     }
 
-    /// Passes empty lines and the indentation after them. Returns the deepest column that it reached.
+    /// Passes empty lines and the indentation after them. Returns the deepest column that it
+    /// reached.
     fn empty_lines(&mut self, indent: Option<isize>, breaks: &mut String) -> Result<isize> {
         let mut deepest = 0;
         loop {
@@ -323,8 +325,8 @@ impl<'a> Parser<'a> {
     }
 }
 
-/// What a `>` block holds once kustomize has written it and read it back. go-yaml v3 should double a line break
-/// when the next line is not indented, but it looks at the block's first line instead.
+/// What a `>` block holds once kustomize has written it and read it back. go-yaml v3 should double
+/// a line break when the next line is not indented, but it looks at the block's first line instead.
 fn refolded(text: &str) -> String {
     let is_flush = |rest: &str| {
         rest.trim_start_matches('\n')

@@ -7,19 +7,20 @@ pub(super) use self::scalar::suits_block;
 use crate::number::{shortest_float, through_json};
 use crate::{Key, Node, Value};
 
-/// One document that reads back the same in either dialect. Keys keep their order, and no line is folded.
-/// Nothing in it acts on a terminal or a CI service.
+/// One document that reads back the same in either dialect. Keys keep their order, and no line is
+/// folded. Nothing in it acts on a terminal or a CI service.
 pub fn to_string(node: &Node) -> String {
     Emitter::document(node, Manner::Own)
 }
 
-/// Byte for byte what `sigs.k8s.io/yaml` writes: Helm's `toYaml`, before it trims the final newline.
+/// Byte for byte what `sigs.k8s.io/yaml` writes: Helm's `toYaml`, before it trims the final
+/// newline.
 pub fn to_go_string(node: &Node) -> String {
     Emitter::document(node, Manner::GoV2)
 }
 
-/// Byte for byte what go-yaml v3 writes with an indent of 2: Helm's `toYamlPretty`, before it trims the final
-/// newline. Nothing passes through JSON here, so the float 1000000 is `1e+06`.
+/// Byte for byte what go-yaml v3 writes with an indent of 2: Helm's `toYamlPretty`, before it trims
+/// the final newline. Nothing passes through JSON here, so the float 1000000 is `1e+06`.
 pub fn to_go_pretty_string(node: &Node) -> String {
     Emitter::document(node, Manner::GoV3)
 }

@@ -39,7 +39,8 @@ fn is_printable(character: char, manner: Manner) -> bool {
 /// Whether the text, without quotes, would be read as something other than a string.
 fn is_ambiguous(text: &str, manner: Manner) -> bool {
     let is_numeric = text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c));
-    // Readers differ on numbers that overflow and dates that do not exist, so our own output takes no chances.
+    // Readers differ on numbers that overflow and dates that do not exist, so our own output takes
+    // no chances.
     let is_date_like = || {
         matches!(
             text.as_bytes(),
@@ -70,7 +71,8 @@ fn has_indicator(text: &str) -> bool {
             .any(|pair| pair == b": " || pair == b" #")
 }
 
-/// Whether the text is a name such as `app.kubernetes.io/name`, which is plain in every manner. Most strings are.
+/// Whether the text is a name such as `app.kubernetes.io/name`, which is plain in every manner.
+/// Most strings are.
 fn is_name(text: &str) -> bool {
     const IN_NAME: [bool; 256] = {
         let (mut table, mut byte) = ([false; 256], 0u8);

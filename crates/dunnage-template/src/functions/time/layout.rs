@@ -1,4 +1,5 @@
-//! Go's layouts, which spell the reference time `Mon Jan 2 15:04:05 MST 2006` in the form that is wanted.
+//! Go's layouts, which spell the reference time `Mon Jan 2 15:04:05 MST 2006` in the form that is
+//! wanted.
 
 use jiff::ZonedDateTime;
 use jiff::civil::Date;
@@ -31,7 +32,8 @@ const ELEMENTS: [&str; 33] = [
 enum Token<'a> {
     Literal(char),
     Element(&'static str),
-    /// A point or comma, then zeros for a fixed number of digits, or nines for as many as are needed.
+    /// A point or comma, then zeros for a fixed number of digits, or nines for as many as are
+    /// needed.
     Fraction(&'a str),
 }
 
@@ -161,7 +163,8 @@ struct Reading<'a> {
     offset: i32,
 }
 
-/// What the layout leaves out is zero, or 1 for a day or month. Without an offset the time is in UTC.
+/// What the layout leaves out is zero, or 1 for a day or month. Without an offset the time is in
+/// UTC.
 pub(super) fn parse(layout: &str, text: &str) -> Option<ZonedDateTime> {
     let mut read = Reading {
         rest: text,

@@ -7,7 +7,8 @@ use crate::terminal::Terminal;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Lay out a filesystem mirror here [default: ~/.terraform.d/plugins, which both programs search]
+    /// Lay out a filesystem mirror here [default: ~/.terraform.d/plugins, which both programs
+    /// search]
     #[arg(long, value_name = "DIR")]
     dir: Option<PathBuf>,
 }

@@ -1,5 +1,5 @@
-//! Arbitrary values go through create, read and update. Terraform itself is the judge of consistency.
-//! `DUNNAGE_TEST_SEED` gives other values.
+//! Arbitrary values go through create, read and update. Terraform itself is the judge of
+//! consistency. `DUNNAGE_TEST_SEED` gives other values.
 
 use dunnage_testkit::Rng;
 use serde_json::{Map, Value, json};

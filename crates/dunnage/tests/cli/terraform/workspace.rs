@@ -19,7 +19,8 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// The provider is the built binary itself, which spares `init` and a checksum of it at every command.
+    /// The provider is the built binary itself, which spares `init` and a checksum of it at every
+    /// command.
     pub fn new(program: &'static str, name: &str) -> Workspace {
         let sandbox = Sandbox::new(&format!("{program}-{name}"));
         let mut workspace = Workspace {
