@@ -4,7 +4,7 @@
 use dunnage_fuzz::{Memory, on_large_stack, report};
 use dunnage_helm::{Chart, Draws, ReleaseContext, Values};
 use dunnage_syntax::{Code, Sources};
-use dunnage_template::{Dict, Engine, Generated, MAX_STEPS, Numbers};
+use dunnage_template::{Dict, Engine, MAX_STEPS, Numbers};
 
 const VALUES: &str =
     "{one: 1, half: 0.5, huge: 1e21, text: hello, blank: '', none: {}, words: [pear, apple, fig],
@@ -40,7 +40,8 @@ fn render(template: &str) {
     let (sources, release) = (Sources::new(), ReleaseContext::new("it", "default"));
     let chart = Chart::load(&files, &sources, "/chart".as_ref()).unwrap();
 
-    let mut engine = Engine::new(release.now, None, Generated::default());
+    let mut draws = Draws::default();
+    let mut engine = Engine::new(release.now, None, &mut draws);
     engine.budget.spend((MAX_STEPS - STEPS) as usize).unwrap();
     let values = Dict::from_map(chart.default_values().as_map().unwrap(), Numbers::AllFloat);
     let dot = Dict::from_iter([("Values", values.into())]).into();

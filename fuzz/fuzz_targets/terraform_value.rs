@@ -2,7 +2,7 @@
 #![no_main]
 
 // The provider keeps its values private.
-#[allow(dead_code)]
+#[allow(dead_code, unused_imports)]
 #[path = "../../crates/dunnage-terraform/src/cty/mod.rs"]
 mod cty;
 
