@@ -23,8 +23,13 @@ impl Repository {
     pub fn parse(text: &str) -> Option<Repository> {
         let (address, query) = text.split_once('?').unwrap_or((text, ""));
         let (host, path) = split_host(strip_prefix(address, "git::").unwrap_or(address))?;
-        // Part of such a password would pass for the repository's name, and be shown.
-        if login(&format!("{host}{path}?{query}")).is_some_and(|login| login.contains(AFTER_HOST)) {
+        // Part of such a password would pass for the repository's name, and be shown. The form
+        // `user@host:path` has no password.
+        let has_scheme = host.contains("://");
+        if has_scheme
+            && login(&format!("{host}{path}?{query}"))
+                .is_some_and(|login| login.contains(AFTER_HOST))
+        {
             return None;
         }
         let (repository, folder) = match split_at_marker(path) {

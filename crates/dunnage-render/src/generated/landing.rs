@@ -100,9 +100,10 @@ pub(super) fn text_of(node: &Node, is_encoded: bool) -> String {
     }
 }
 
-/// Whether a text holds a name, and not merely as a part of a longer word.
+/// Whether a text holds a name, and not merely as a part of a longer word. A chart may respell `a-b` as `A_B`.
 pub(super) fn mentions(text: &str, name: &str) -> bool {
-    text.match_indices(name).any(|(at, _)| {
+    let [text, name] = [text, name].map(|text| text.to_lowercase().replace(['-', '.'], "_"));
+    text.match_indices(&name).any(|(at, _)| {
         !text[..at].ends_with(char::is_alphanumeric)
             && !text[at + name.len()..].starts_with(char::is_alphanumeric)
     })
@@ -169,15 +170,11 @@ impl Search<'_> {
             .iter()
             .rfind(|(step, _, item)| matches!(step, Step::Index(_)) && item.get("name").is_none());
         let surroundings = unnamed.map_or(text.clone(), |(.., item)| json::to_string(item).into());
-        let address = format!("{} {field}", holder.id).to_lowercase();
+        let address = format!("{} {field}", holder.id);
         let is_rollout = starts_rollout(object, &path);
         for &(call, is_hashed) in &drawn {
             let turns = self.calls[call].turns.iter();
-            let open = turns.filter(|names| {
-                !names
-                    .iter()
-                    .any(|name| mentions(&address, &name.to_lowercase()))
-            });
+            let open = turns.filter(|names| !names.iter().any(|name| mentions(&address, name)));
             let item_names: Vec<String> = open
                 .flatten()
                 .filter(|name| mentions(&surroundings, name))

@@ -93,7 +93,7 @@ pub(super) fn by_field(
     for likeness in [TURN_AND_LINE, LINE, FIELD_IN_USE, FIELD] {
         let groups = groups(likeness);
         for (index, call) in draws.calls.iter().enumerate() {
-            let sole = landings[index].iter().find_map(|landing| {
+            let soles = landings[index].iter().filter_map(|landing| {
                 let (calls, values) = groups.get(&likeness.key(&landing.place, &call.value))?;
                 let ([_], [(value, _)]) = (&calls[..], &values[..]) else {
                     return None;
@@ -107,7 +107,26 @@ pub(super) fn by_field(
                     .flat_map(|&owner| &landings[owner]);
                 (!fields.any(|other| other.place == landing.place)).then_some(*value)
             });
-            if let (None, Some(value)) = (matched[index], sole) {
+            // A field that now shows another call's value must not draw this call away from its own.
+            let is_contested = |value: &usize| {
+                let stored = usable.iter().filter(|(other, _)| other == value);
+                let reaches = |landings: &[Landing], place| {
+                    landings.iter().any(|landing| &landing.place == place)
+                };
+                stored.flat_map(|(_, stored)| stored.places()).any(|place| {
+                    !reaches(&landings[index], place)
+                        && landings.iter().any(|other| reaches(other, place))
+                })
+            };
+            if matched[index].is_some() {
+                continue;
+            }
+            let soles: Vec<usize> = soles.collect();
+            let sole = match soles[..] {
+                [only] => Some(only),
+                _ => soles.into_iter().min_by_key(is_contested),
+            };
+            if let Some(value) = sole {
                 matched[index] = Some(value);
                 owners.entry(value).or_default().push(index);
             }
@@ -127,7 +146,10 @@ pub(super) fn by_field(
             let free = shared
                 .flat_map(|(_, values)| values)
                 .find(|(value, stored)| {
-                    !owners.contains_key(value) && (likeness.line || !draws.has_site(&stored.site))
+                    !owners.contains_key(value)
+                        && (likeness.line
+                            || stored.site == call.value.site
+                            || !draws.has_site(&stored.site))
                 });
             if let Some(&(value, _)) = free {
                 matched[index] = Some(value);

@@ -95,6 +95,7 @@ impl<'a> Dealer<'a> {
             .filter(|(index, value)| value.is_usable(*revision) && !self.powerless.contains(index));
         let usable: Vec<(usize, &Drawn)> = usable.collect();
         let mut matched = matching::by_field(draws, &landings, &usable);
+        self.follow_cluster(&mut matched, calls, &landings, &usable);
         let homes = unplaced::assign(
             &mut matched,
             calls,
@@ -184,6 +185,53 @@ impl<'a> Dealer<'a> {
             warnings,
             rollouts: keep::rollouts(draws, &landings),
         })
+    }
+
+    /// Several values of one field may come from calls that look alike. The live field then shows which is whose.
+    fn follow_cluster(
+        &mut self,
+        matched: &mut [Option<usize>],
+        calls: &[Call],
+        landings: &[Vec<Landing>],
+        usable: &[(usize, &Drawn)],
+    ) {
+        let mut by_place: HashMap<&Place, Vec<(usize, &Drawn)>> = HashMap::new();
+        for &(index, value) in usable {
+            for place in value.places() {
+                by_place.entry(place).or_default().push((index, value));
+            }
+        }
+        for (index, call) in calls.iter().enumerate() {
+            let own = call.value.texts.first().map_or("", String::as_str);
+            let seen = landings[index].iter().find_map(|landing| {
+                let rivals = by_place
+                    .get(&landing.place)
+                    .filter(|rivals| rivals.len() > 1 || landing.crowd > 1)?;
+                let live = live::read(&self.live.text(landing)?, landing, own)?;
+                let is_live = |value: &Drawn| {
+                    value.kind() == call.value.kind() && value.texts.first() == Some(&live)
+                };
+                Some((
+                    rivals.iter().find(|(_, value)| is_live(value))?.0,
+                    &landing.place,
+                ))
+            });
+            let Some((from, place)) = seen.filter(|(from, _)| matched[index] != Some(*from)) else {
+                continue;
+            };
+            let in_field = |other: &usize| {
+                landings[*other]
+                    .iter()
+                    .any(|landing| landing.place == *place)
+            };
+            match (0..calls.len())
+                .filter(in_field)
+                .find(|&other| matched[other] == Some(from))
+            {
+                Some(other) => matched.swap(index, other),
+                None => matched[index] = Some(from),
+            }
+        }
     }
 
     /// A call refuses the cluster's value if its function does, or if the chart does not write it

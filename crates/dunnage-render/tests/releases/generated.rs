@@ -377,3 +377,70 @@ fn unused_values_do_not_pile_up() {
     }
     assert_eq!(story.generated.values().len(), 9);
 }
+
+#[test]
+fn values_that_share_a_field_stay_on_their_own_lines() {
+    let helper = r#"{{ define "pw" }}{{ randAlpha 20 }}{{ end }}"#;
+    let included = |user: &str| format!("    {user}={{{{ include \"pw\" . }}}}\n");
+    let listed =
+        |user: &str| format!("    - user: {user}\n      password: {{{{ randAlpha 20 }}}}\n");
+    for entry in [&included as &dyn Fn(&str) -> String, &listed] {
+        let chart = |users: &[&str]| {
+            let entries: String = users.iter().map(|user| entry(user)).collect();
+            format!("{helper}{}", secret("db", &format!("users: |\n{entries}")))
+        };
+        let last_line = |story: &mut Story| {
+            story
+                .apply()
+                .get("db", "users")
+                .lines()
+                .last()
+                .unwrap()
+                .to_owned()
+        };
+        let mut story = Story::new(&chart(&["admin", "reader"]));
+        let readers = last_line(&mut story);
+        for users in [
+            &["reader"][..],
+            &["admin", "reader"],
+            &["guest", "admin", "reader"],
+        ] {
+            assert_eq!(last_line(story.edit(&chart(users))), readers, "{users:?}");
+        }
+    }
+}
+
+#[test]
+fn a_shared_field_may_switch_between_two_values() {
+    let chart = |shown: &str| {
+        let values = r#"{{ define "pw" }}{{ randAlpha 20 }}{{ end }}{{ $a := include "pw" . }}{{ $b := include "pw" . }}"#;
+        format!(
+            "{values}{}",
+            secret(
+                "db",
+                &format!("dsn: x{{{{ {shown} }}}}\n  a: {{{{ $a }}}}\n  b: {{{{ $b }}}}")
+            )
+        )
+    };
+    let mut story = Story::new(&chart("$a"));
+    let before = ["a", "b"].map(|key| story.apply().get("db", key));
+    story.edit(&chart("$b")).apply();
+    assert_eq!(["a", "b"].map(|key| story.get("db", key)), before);
+}
+
+#[test]
+fn a_new_user_whose_name_is_respelt_inherits_nothing() {
+    let lines = for_each_user("\n    {{ upper . | replace \"-\" \"_\" }}={{ randAlpha 20 }}");
+    let mut story = Story::new(&secret("db", &format!("env: |{lines}")));
+    let mut password = |users| {
+        story
+            .values(users)
+            .apply()
+            .get("db", "env")
+            .split_once('=')
+            .unwrap()
+            .1
+            .to_owned()
+    };
+    assert_ne!(password("users: [ann-b]"), password("users: [bob-c]"));
+}

@@ -155,7 +155,21 @@ impl<'a> Parser<'a> {
         let seen = seen.to_string();
         let id: Rc<str> = digest([&*self.scope.name, &words, seen.as_bytes()])[..12].into();
         self.sites.push(id.clone());
-        let line = digest([&words, seen.as_bytes()])[..8].into();
+        // Like lines, such as each user's `password:`, are told apart by the line above them.
+        let earlier = self.text[..call.start - before]
+            .iter()
+            .rev()
+            .skip(1)
+            .take(200);
+        let above = earlier.take_while(|&&byte| byte != b'\n').copied();
+        let passage: Vec<u8> = above
+            .filter(u8::is_ascii_alphanumeric)
+            .chain([b'\n'])
+            .chain(words)
+            .collect();
+        let seen = self.scope.draws.entry(passage.clone()).or_default();
+        *seen += 1;
+        let line = digest([&passage, seen.to_string().as_bytes()])[..8].into();
         Rc::new(Site { id, line })
     }
 

@@ -166,8 +166,10 @@ fn allow_knows_the_code_of_every_warning() {
             .into_iter()
             .flat_map(|name| codes_in(name, &["Diagnostic::warning"])),
     );
-    // Only a plan reports a gap in the sources.
-    codes.retain(|code| code != "unreadable");
+    // Only a plan reports these.
+    codes.retain(|code| {
+        !["unreadable", "skipped-hook", "new-random-value"].contains(&code.as_str())
+    });
     codes.extend(
         PAGE.lines()
             .filter_map(|line| between(line, "### warning `", "`"))

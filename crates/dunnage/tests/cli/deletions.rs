@@ -202,7 +202,7 @@ fn a_delete_hook_among_plain_manifests_is_never_created() {
     let it = Sandbox::new("piped-hooks");
     let objects = [
         hook(job("wipe", "run"), "pre-delete", ""),
-        hook(job("probe", "run"), "test", ""),
+        hook(job("probe", "run"), "test-success", ""),
         hook(config_map("a", ""), "pre-install", ""),
     ];
     it.objects(&objects)

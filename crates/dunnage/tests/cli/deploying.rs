@@ -183,18 +183,3 @@ fn a_source_that_is_partly_missing_prunes_nothing() {
         .settle(&[]);
     assert_eq!(sandbox.members(), ["a"]);
 }
-
-#[test]
-fn a_delete_hook_among_plain_manifests_is_never_created() {
-    let sandbox = Sandbox::new("piped-hooks");
-    let hook = |name, event| annotated(config_map(name, ""), &format!("helm.sh/hook: {event}"));
-    sandbox
-        .objects(&[
-            hook("a", "pre-install"),
-            hook("wipe", "pre-delete"),
-            hook("probe", "test-success"),
-        ])
-        .settle(&[])
-        .says(&["wipe"]);
-    assert_eq!(sandbox.members(), ["a"]);
-}
