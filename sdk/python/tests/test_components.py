@@ -115,7 +115,9 @@ def test_transformations_may_use_outputs_and_secrets(stack: Stack) -> None:
 
 
 def test_an_emptied_file_deletes_nothing_and_a_delete_hook_is_left_out(stack: Stack) -> None:
-    stack.write('k8s.yaml.v2.ConfigGroup("app", files=["app.yaml", "more.yaml"])')
+    stack.write("""
+        k8s.yaml.v2.ConfigGroup("app", files=["app.yaml", "more.yaml"])
+    """)
     more = stack.folder / "more.yaml"
     more.write_text(
         "{apiVersion: v1, kind: ConfigMap, metadata: {name: more}}\n---\n"
@@ -133,7 +135,9 @@ def test_a_hook_that_is_no_longer_rendered_is_no_upgrade_and_the_record_is_the_s
         "{apiVersion: v1, kind: ConfigMap, metadata: {name: key, annotations: {helm.sh/hook: pre-install}}}\n"
         "{{ end }}\n"
     )
-    stack.write('k8s.helm.v4.Chart("shop", chart="plain-chart")')
+    stack.write("""
+        k8s.helm.v4.Chart("shop", chart="plain-chart")
+    """)
     stack.up()
     assert stack.preview() == set()
     for command in ("destroy", "forget"):
