@@ -1,6 +1,5 @@
 //! Checks rendered items against a catalog of schemas.
 
-use dunnage_helm::Hook;
 use dunnage_schema::{Catalog, KubeVersion};
 use dunnage_syntax::{Diagnostic, Node, Severity};
 
@@ -55,7 +54,8 @@ pub fn check_items(catalog: &Catalog, items: &[Item], namespace: &str) -> Vec<Di
                 .set_at(&["metadata", "name"], Node::new(name, prefix.span));
         }
         let mut found = dunnage_schema::check(catalog, &[object], namespace);
-        if !item.as_hook().is_some_and(Hook::is_runnable) {
+        // A plain manifest keeps the server's verdict, since another tool may apply it.
+        if item.as_hook().is_some_and(|hook| !hook.is_runnable()) {
             for diagnostic in &mut found {
                 diagnostic.severity = Severity::Warning;
             }

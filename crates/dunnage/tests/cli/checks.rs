@@ -270,3 +270,9 @@ fn what_a_check_foresees_stands_where_there_can_be_no_dry_run() {
     sandbox.apply(&[]).fails(&["failed-rule", "`low`"]);
     assert!(!sandbox.has("crd/ranges.stands.test"));
 }
+
+#[test]
+fn a_test_hook_among_plain_manifests_gets_the_servers_verdict() {
+    let pod = "{apiVersion: v1, kind: Pod, metadata: {name: probe, annotations: {helm.sh/hook: test}}, spec: {}}";
+    check(&[("pod.yaml", pod)], &["pod.yaml"]).fails(&["error[missing-field]"]);
+}
