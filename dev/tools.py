@@ -20,11 +20,15 @@ PACKAGES = (
     "terraform=1.15.5",
     "opentofu=1.11.5",
     "terraform-provider-kubernetes=3.1.0",
+    "terraform-provider-helm=3.1.2",
+    "terraform-provider-kubectl=2.1.3",
     "pulumi-core=3.125.0",
     "pulumi-sdk-python=3.125.0",
     "etcd",
     "openssl",
 )
+# A prefix holds one version of a package, so the earlier major versions have their own.
+OLD_PACKAGES = ("kubernetes-helm=3.19.0", "terraform-provider-helm=2.17.0")
 PROGRAMS = (
     "etcd",
     "kube-apiserver",
@@ -47,6 +51,14 @@ def ensure() -> Path:
         advice = "unset DUNNAGE_TOOLS" if given else f"delete {HOME}"
         raise DevError(f"{prefix / 'bin'} lacks {', '.join(missing)}; {advice} to have the tools installed")
     return prefix
+
+
+def ensure_old(prefix: Path) -> Path:
+    """The prefix that has Helm 3 and hashicorp/helm 2: `old` beside a given prefix, or else our own."""
+    beside = prefix.with_name("old")
+    if beside.parent != HOME and (beside / "bin" / "helm").exists():
+        return beside
+    return install("old", OLD_PACKAGES)
 
 
 def environment(prefix: Path) -> dict[str, str]:

@@ -3,6 +3,7 @@
 
 mod cluster;
 mod registry;
+mod tools;
 mod web;
 
 use std::io::Write;
@@ -13,20 +14,11 @@ pub use cluster::{Cluster, PrivateCluster};
 pub use fastrand::Rng;
 pub use registry::Registry;
 pub use tempfile::TempDir;
+pub use tools::{helm3, peer_provider, tool};
 pub use web::{WebReply, WebRequest, WebServer};
 
 const ADVICE: &str =
     "run the tests with `python3 -m dev test`, which installs the tools and starts a control plane";
-
-/// A command for a tool on `PATH`, such as `kubectl`, `helm` or `kustomize`.
-pub fn tool(name: &str) -> Command {
-    let file = format!("{name}{}", env::consts::EXE_SUFFIX);
-    let folders = env::var_os("PATH").unwrap_or_default();
-    let program = env::split_paths(&folders)
-        .map(|folder| folder.join(&file))
-        .find(|path| path.is_file());
-    Command::new(program.unwrap_or_else(|| panic!("{name} is not on PATH: {ADVICE}")))
-}
 
 /// Feeds a command its input. Gives its standard output, or its standard error if it fails.
 pub fn run(command: &mut Command, stdin: &str) -> Result<String, String> {

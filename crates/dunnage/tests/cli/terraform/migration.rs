@@ -1,9 +1,5 @@
 //! States that hashicorp/kubernetes wrote, and states that earlier versions of this provider wrote.
 
-use std::fs;
-use std::path::Path;
-
-use dunnage_testkit::tool;
 use serde_json::Value;
 
 use super::workspace::{OURS, Workspace, deployment, manifest};
@@ -43,12 +39,7 @@ fn nothing_changes_in_a_migration(program: &'static str) {
     space
         .providers(&[("kubernetes", PEER)])
         .write(&config("kubernetes_manifest", "replicas = \"2\""));
-    let registry = if program == "tofu" {
-        "registry.opentofu.org"
-    } else {
-        "registry.terraform.io"
-    };
-    mirror_peer(&space, registry);
+    space.mirror_peer("kubernetes", "3.1.0");
     space.run(&["init"]).succeeds();
     space.apply().succeeds();
     // The old provider goes on applying the value, though the manifest has dropped it.
@@ -56,7 +47,7 @@ fn nothing_changes_in_a_migration(program: &'static str) {
         .write(&config("kubernetes_manifest", ""))
         .apply()
         .succeeds();
-    let theirs = schemas(&space, &format!("{registry}/{PEER}"));
+    let theirs = schemas(&space, &format!("{}/{PEER}", space.registry()));
     let versions = || {
         let [web, login, settings] =
             ["deployment/web", "secret/login", "configmap/settings"].map(|name| space.live(name));
@@ -92,24 +83,6 @@ fn nothing_changes_in_a_migration(program: &'static str) {
         updated.all().contains("~ spec.replicas"),
         owned.contains("f:replicas") && before[1]["replicas"] == 2
     );
-}
-
-/// Offers the pinned hashicorp/kubernetes under the program's own registry.
-fn mirror_peer(space: &Workspace, registry: &str) {
-    let tools = Path::new(tool("terraform").get_program())
-        .ancestors()
-        .nth(2)
-        .unwrap()
-        .to_owned();
-    let [from, to] = [
-        tools.join("plugins/registry.terraform.io"),
-        space.path(".plugins").join(registry),
-    ]
-    .map(|mirror| mirror.join(PEER).join("3.1.0"));
-    fs::create_dir_all(&to).unwrap();
-    for platform in fs::read_dir(from).unwrap().map(Result::unwrap) {
-        std::os::unix::fs::symlink(platform.path(), to.join(platform.file_name())).unwrap();
-    }
 }
 
 /// The parts of a provider's schema that the two have in common.

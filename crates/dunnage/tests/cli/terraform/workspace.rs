@@ -2,10 +2,11 @@
 
 use std::fs;
 use std::ops::Deref;
+use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
-use dunnage_testkit::tool;
+use dunnage_testkit::{peer_provider, tool};
 use serde_json::Value;
 
 use crate::support::{Ran, Sandbox, run};
@@ -28,20 +29,8 @@ impl Workspace {
             program,
             env: Vec::new(),
         };
-        let (plugins, kubeconfig) = (workspace.path(".plugins"), workspace.path(".kube/config"));
-        fs::create_dir(&plugins).unwrap();
-        std::os::unix::fs::symlink(
-            env!("CARGO_BIN_EXE_dunnage"),
-            plugins.join("terraform-provider-dunnage"),
-        )
-        .unwrap();
-        let overrides = format!(
-            "dev_overrides {{\n\"{OURS}\" = {plugins:?}\n}}\nfilesystem_mirror {{ path = {plugins:?} }}"
-        );
-        workspace.file(
-            ".rc",
-            &format!("provider_installation {{\n{overrides}\n}}\n"),
-        );
+        let kubeconfig = workspace.path(".kube/config");
+        workspace.serve("dunnage", "0");
         let config = workspace
             .cluster
             .kubectl(&["config", "view", "--flatten", "-o", "json"]);
@@ -59,6 +48,47 @@ impl Workspace {
         ];
         workspace.providers(&[("dunnage", OURS)]);
         workspace
+    }
+
+    /// Offers the built binary as `terraform.local/dunnage/NAME` at a major version, in place of
+    /// any other version. It needs no `init`.
+    pub fn serve(&self, name: &str, major: &str) -> &Workspace {
+        let (mirror, served) = (self.path(".plugins"), self.path(".served"));
+        _ = fs::remove_dir_all(served.join(name));
+        for folder in [&mirror, &served.join(name)] {
+            fs::create_dir_all(folder).unwrap();
+        }
+        let program = served.join(format!("{name}/terraform-provider-{name}_v{major}"));
+        symlink(env!("CARGO_BIN_EXE_dunnage"), program).unwrap();
+        let overrides: String = fs::read_dir(served)
+            .unwrap()
+            .map(Result::unwrap)
+            .map(|entry| {
+                let source = format!("terraform.local/dunnage/{}", entry.file_name().display());
+                format!("{source:?} = {:?}\n", entry.path())
+            })
+            .collect();
+        let methods =
+            format!("dev_overrides {{\n{overrides}}}\nfilesystem_mirror {{ path = {mirror:?} }}");
+        self.file(".rc", &format!("provider_installation {{\n{methods}\n}}\n"))
+    }
+
+    /// Offers a pinned provider as `hashicorp/NAME`, for `init` to find.
+    pub fn mirror_peer(&self, name: &str, version: &str) -> &Workspace {
+        let platform = peer_provider(name, version);
+        let registry = self.registry();
+        let release = self.path(&format!(".plugins/{registry}/hashicorp/{name}/{version}"));
+        fs::create_dir_all(&release).unwrap();
+        symlink(&platform, release.join(platform.file_name().unwrap())).unwrap();
+        self
+    }
+
+    /// The host of a `source` that names none.
+    pub fn registry(&self) -> &'static str {
+        match self.program {
+            "tofu" => "registry.opentofu.org",
+            _ => "registry.terraform.io",
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
