@@ -27,11 +27,15 @@ impl<'a> Argument<'a> {
         }
     }
 
-    /// A nested block that is written at most once.
+    /// A nested block that is written at most once, or an attribute that is one object.
     pub fn block(&self, name: &str) -> Argument<'a> {
-        self.get(name).items().next().unwrap_or_else(|| Argument {
+        let whole = self.get(name);
+        if whole.node.as_map().is_some() {
+            return whole;
+        }
+        whole.clone().items().next().unwrap_or(Argument {
             node: &Node::NULL,
-            ..self.get(name)
+            ..whole
         })
     }
 

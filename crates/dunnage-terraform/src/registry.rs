@@ -1,30 +1,45 @@
-//! The resource types and data sources that the provider serves.
+//! The providers that this program serves. The name that it was started by chooses one.
 
-use dunnage_syntax::{Code, Diagnostic};
+use std::path::Path;
 
 use crate::data::{LiveObject, LiveObjects, Render};
+use crate::functions;
 use crate::manifest::ManifestResource;
+use crate::provider::settings::{self, Target};
 use crate::release::ReleaseResource;
-use crate::resource::{DataSource, ResourceType};
+use crate::resource::{ProviderType, Series};
 
-pub const RESOURCE_TYPES: [&dyn ResourceType; 2] = [&ManifestResource, &ReleaseResource];
-pub const DATA_SOURCES: [&dyn DataSource; 3] = [&LiveObject, &LiveObjects, &Render];
+/// Among those of one name, the newest series comes first.
+pub const PROVIDERS: &[&ProviderType] = &[&DUNNAGE];
 
-pub fn resource_type(name: &str) -> Result<&'static dyn ResourceType, Diagnostic> {
-    let found = RESOURCE_TYPES
-        .into_iter()
-        .find(|kind| kind.names().contains(&name));
-    found.ok_or_else(|| {
-        Diagnostic::error(Code::Usage, format!("dunnage has no resource type {name}")).help(
-            "keep hashicorp/kubernetes for it, and name dunnage in the `provider` of each manifest",
-        )
-    })
-}
+pub const DUNNAGE: ProviderType = ProviderType {
+    name: "dunnage",
+    series: Series::Own,
+    schema: settings::schema,
+    target: Target::read,
+    resource_types: &[&ManifestResource, &ReleaseResource],
+    data_sources: &[&LiveObject, &LiveObjects, &Render],
+    functions: functions::declarations,
+};
 
-pub fn data_source(name: &str) -> Result<&'static dyn DataSource, Diagnostic> {
-    let found = DATA_SOURCES
-        .into_iter()
-        .find(|source| source.names().contains(&name));
-    found
-        .ok_or_else(|| Diagnostic::error(Code::Usage, format!("dunnage has no data source {name}")))
+/// `program` is as `terraform-provider-helm_v2.17.0`. With no version, it is the newest series.
+pub fn provider_of(program: &Path) -> &'static ProviderType {
+    let file = program.file_name().unwrap_or_default().to_string_lossy();
+    let mut parts = file
+        .trim_start_matches("terraform-provider-")
+        .split(['_', '.']);
+    let name = parts.next();
+    let major = parts
+        .next()
+        .and_then(|part| part.strip_prefix('v')?.parse().ok());
+    let mut namesakes = PROVIDERS
+        .iter()
+        .copied()
+        .filter(|provider| Some(provider.name) == name);
+    let is_wanted = |provider: &&ProviderType| matches!(provider.series, Series::Peer(number, _) if Some(number) == major);
+    namesakes
+        .clone()
+        .find(is_wanted)
+        .or_else(|| namesakes.next())
+        .unwrap_or(&DUNNAGE)
 }

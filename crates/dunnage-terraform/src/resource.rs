@@ -1,29 +1,97 @@
-//! What the protocol asks of a resource type and of a data source.
+//! What the protocol asks of a provider, a resource type and a data source.
 
+use std::collections::BTreeMap;
 use std::pin::Pin;
 
-use dunnage_syntax::{Fallible, Remedy};
+use dunnage_syntax::{Code, Diagnostic, Fallible, Remedy};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::cty::Value;
+use crate::arguments::Argument;
+use crate::cty::{Type, Value};
+use crate::protocol::messages::Function;
 use crate::protocol::schema::Block;
 use crate::provider::Call;
+use crate::provider::settings::{Environment, Target};
 use crate::remedy;
 
 /// Work that may reach the cluster. It is boxed so that the traits can be used as objects.
 pub type Task<'a, T> = Pin<Box<dyn Future<Output = Fallible<T>> + 'a>>;
 
-pub trait ResourceType {
+/// dunnage's own provider, or one that stands in for another.
+pub struct ProviderType {
+    /// The last part of its `source`.
+    pub name: &'static str,
+    pub series: Series,
+    /// The provider block.
+    pub schema: fn() -> Block,
+    /// Reads the provider block. Its other settings are at hand in each call.
+    pub target: fn(&Argument, Environment) -> Result<Target, Diagnostic>,
+    pub resource_types: &'static [&'static dyn ResourceType],
+    pub data_sources: &'static [&'static dyn DataSource],
+    pub functions: fn() -> BTreeMap<String, Function>,
+}
+
+/// How a provider's versions are numbered.
+#[derive(Clone, Copy)]
+pub enum Series {
+    Own,
+    /// The major and minor version of the provider that it stands in for.
+    #[allow(dead_code)]
+    Peer(u32, u32),
+}
+
+impl ProviderType {
+    pub fn resource_type(&self, name: &str) -> Result<&'static dyn ResourceType, Diagnostic> {
+        let mut kinds = self.resource_types.iter().copied();
+        kinds
+            .find(|kind| kind.names().contains(&name))
+            .ok_or_else(|| {
+                Diagnostic::error(Code::Usage, format!("dunnage has no resource type {name}")).help(
+                "keep its own provider for it, and name dunnage in the `provider` of the others",
+            )
+            })
+    }
+
+    pub fn data_source(&self, name: &str) -> Result<&'static dyn DataSource, Diagnostic> {
+        let mut sources = self.data_sources.iter().copied();
+        sources
+            .find(|source| source.names().contains(&name))
+            .ok_or_else(|| {
+                Diagnostic::error(Code::Usage, format!("dunnage has no data source {name}"))
+            })
+    }
+}
+
+pub trait ResourceType: Sync {
     /// The names that it is served under. A `moved` block may go from any of them to any other.
     fn names(&self) -> &'static [&'static str];
 
     fn schema(&self) -> Block;
 
-    fn identity_schema(&self) -> Block;
+    /// Terraform refuses a state whose version is above this one.
+    fn version(&self) -> i64 {
+        1
+    }
+
+    /// The type of a state that was stored at `version`, which `upgrade` is then given.
+    fn stored_type(&self, _version: i64) -> Type {
+        self.schema().implied_type()
+    }
+
+    /// A type with no identity has an empty one.
+    fn identity_schema(&self) -> Block {
+        Block::default()
+    }
+
+    fn identity_version(&self) -> i64 {
+        1
+    }
 
     /// Gives `None` until all of the identity is known.
-    fn identity(&self, state: &Value) -> Option<Value>;
+    fn identity(&self, _state: &Value) -> Option<Value> {
+        None
+    }
 
     fn wording(&self) -> Wording {
         Wording::default()
@@ -56,11 +124,19 @@ pub trait ResourceType {
     ) -> Task<'a, Instance>;
 }
 
-pub trait DataSource {
+pub trait DataSource: Sync {
     /// The names that it is served under.
     fn names(&self) -> &'static [&'static str];
 
     fn schema(&self) -> Block;
+
+    fn version(&self) -> i64 {
+        1
+    }
+
+    fn wording(&self) -> Wording {
+        Wording::default()
+    }
 
     fn validate(&self, _config: &Value) -> Fallible<()> {
         Ok(())

@@ -2,34 +2,47 @@
 
 use dunnage_syntax::{Code, Diagnostic, Fallible, FieldPath};
 
+use crate::arguments::Argument;
 use crate::cty::Value;
 use crate::functions;
 use crate::protocol::calls::*;
 use crate::protocol::messages::{
     self, AttributePath, Capabilities, DynamicValue, Empty, IdentityData, RawState,
 };
-use crate::provider::settings::{self, Target};
 use crate::provider::{Call, Provider};
-use crate::registry::{self, DATA_SOURCES, RESOURCE_TYPES};
 use crate::report::{self, attribute};
-use crate::resource::{DataSource, Instance, ResourceType, Wording};
+use crate::resource::{DataSource, Instance, ProviderType, ResourceType, Wording};
 
-/// The version of every state and identity. `kubernetes_manifest` is at 1, and its states must open
-/// here.
-const SCHEMA_VERSION: i64 = 1;
+/// The provider that this process is, and its state.
+pub struct Server {
+    kind: &'static ProviderType,
+    provider: Provider,
+}
+
+impl Server {
+    pub fn new(kind: &'static ProviderType) -> Server {
+        Server {
+            kind,
+            provider: Provider::default(),
+        }
+    }
+}
 
 type Diagnostics = Vec<messages::Diagnostic>;
 type Kind = &'static dyn ResourceType;
 
-pub async fn schemas(_: &Provider, _: Empty) -> SchemaResponse {
-    let resources = RESOURCE_TYPES
+pub async fn schemas(server: &Server, _: Empty) -> SchemaResponse {
+    let resources = server
+        .kind
+        .resource_types
         .iter()
-        .flat_map(|kind| under_each(kind.names(), kind.schema().to_schema(SCHEMA_VERSION)));
-    let data_sources = DATA_SOURCES
-        .iter()
-        .flat_map(|source| under_each(source.names(), source.schema().to_schema(SCHEMA_VERSION)));
+        .flat_map(|kind| under_each(kind.names(), kind.schema().to_schema(kind.version())));
+    let data_sources =
+        server.kind.data_sources.iter().flat_map(|source| {
+            under_each(source.names(), source.schema().to_schema(source.version()))
+        });
     SchemaResponse {
-        provider: Some(settings::schema().to_schema(0)),
+        provider: Some((server.kind.schema)().to_schema(0)),
         resources: resources.collect(),
         data_sources: data_sources.collect(),
         capabilities: Some(Capabilities {
@@ -37,17 +50,20 @@ pub async fn schemas(_: &Provider, _: Empty) -> SchemaResponse {
             get_provider_schema_optional: true,
             move_resource_state: true,
         }),
-        functions: functions::declarations(),
+        functions: (server.kind.functions)(),
     }
 }
 
-pub async fn identity_schemas(_: &Provider, _: Empty) -> IdentitySchemasResponse {
-    let schemas = RESOURCE_TYPES.iter().flat_map(|kind| {
-        under_each(
-            kind.names(),
-            kind.identity_schema().to_identity_schema(SCHEMA_VERSION),
-        )
-    });
+pub async fn identity_schemas(server: &Server, _: Empty) -> IdentitySchemasResponse {
+    let kinds = server.kind.resource_types.iter();
+    let schemas = kinds
+        .filter(|kind| !kind.identity_schema().is_empty())
+        .flat_map(|kind| {
+            let schema = kind
+                .identity_schema()
+                .to_identity_schema(kind.identity_version());
+            under_each(kind.names(), schema)
+        });
     IdentitySchemasResponse {
         schemas: schemas.collect(),
     }
@@ -59,13 +75,13 @@ fn under_each<T: Clone>(names: &[&str], schema: T) -> impl Iterator<Item = (Stri
         .map(move |name| (name.to_string(), schema.clone()))
 }
 
-pub async fn functions(_: &Provider, _: Empty) -> FunctionsResponse {
+pub async fn functions(server: &Server, _: Empty) -> FunctionsResponse {
     FunctionsResponse {
-        functions: functions::declarations(),
+        functions: (server.kind.functions)(),
     }
 }
 
-pub async fn call_function(_: &Provider, request: CallRequest) -> CallResponse {
+pub async fn call_function(_: &Server, request: CallRequest) -> CallResponse {
     match functions::call(&request.name, &request.arguments) {
         Ok(result) => CallResponse {
             result: Some(result),
@@ -82,29 +98,28 @@ pub async fn call_function(_: &Provider, request: CallRequest) -> CallResponse {
 }
 
 /// The settings are judged once the environment has had its say.
-pub async fn validate_provider(_: &Provider, _: Empty) -> Empty {
+pub async fn validate_provider(_: &Server, _: Empty) -> Empty {
     Empty {}
 }
 
-pub async fn configure(provider: &Provider, request: ConfigureRequest) -> DiagnosticsResponse {
-    let config = settings::schema().decode(request.config.as_ref());
-    let (_, diagnostics) = answer(provider, &Wording::default(), config, async |_, config| {
-        let target = Target::read(&config.to_node(), |name| std::env::var(name).ok())?;
-        Ok(provider.configure(target)?)
+pub async fn configure(server: &Server, request: ConfigureRequest) -> DiagnosticsResponse {
+    let config = (server.kind.schema)().decode(request.config.as_ref());
+    let (_, diagnostics) = answer(server, &Wording::default(), config, async |_, config| {
+        let settings = config.to_node();
+        let variable = |name: &str| std::env::var(name).ok();
+        let target = (server.kind.target)(&Argument::root(&settings), &variable)?;
+        Ok(server.provider.configure(target, settings)?)
     })
     .await;
     DiagnosticsResponse { diagnostics }
 }
 
-pub async fn stop(provider: &Provider, _: Empty) -> Empty {
-    provider.stop();
+pub async fn stop(server: &Server, _: Empty) -> Empty {
+    server.provider.stop();
     Empty {}
 }
 
-pub async fn validate_resource(
-    provider: &Provider,
-    request: ValidateRequest,
-) -> DiagnosticsResponse {
+pub async fn validate_resource(server: &Server, request: ValidateRequest) -> DiagnosticsResponse {
     let allows_write_only = request
         .capabilities
         .is_some_and(|client| client.write_only_attributes_allowed);
@@ -115,7 +130,7 @@ pub async fn validate_resource(
         kind.validate(config)
     };
     DiagnosticsResponse {
-        diagnostics: about(provider, &request.type_name, &request.config, validate)
+        diagnostics: about(server, &request.type_name, &request.config, validate)
             .await
             .1,
     }
@@ -144,8 +159,8 @@ fn refuse_write_only(kind: Kind, config: &Value) -> Fallible<()> {
     }
 }
 
-pub async fn upgrade_state(provider: &Provider, request: UpgradeRequest) -> StateResponse {
-    let (state, diagnostics) = about(provider, &request.type_name, &None, async |_, kind, _| {
+pub async fn upgrade_state(server: &Server, request: UpgradeRequest) -> StateResponse {
+    let (state, diagnostics) = about(server, &request.type_name, &None, async |_, kind, _| {
         Ok(kind
             .schema()
             .encode(open(kind, request.version, json_of(&request.stored))?))
@@ -154,11 +169,8 @@ pub async fn upgrade_state(provider: &Provider, request: UpgradeRequest) -> Stat
     StateResponse { state, diagnostics }
 }
 
-pub async fn upgrade_identity(
-    provider: &Provider,
-    request: UpgradeRequest,
-) -> UpgradeIdentityResponse {
-    let (identity, diagnostics) = about(provider, &request.type_name, &None, async |_, kind, _| {
+pub async fn upgrade_identity(server: &Server, request: UpgradeRequest) -> UpgradeIdentityResponse {
+    let (identity, diagnostics) = about(server, &request.type_name, &None, async |_, kind, _| {
         let (schema, stored) = (kind.identity_schema(), json_of(&request.stored));
         let value = if stored.is_empty() {
             Value::NULL
@@ -175,9 +187,9 @@ pub async fn upgrade_identity(
 }
 
 /// The source's provider is not looked at: OpenTofu does not give its full address.
-pub async fn move_state(provider: &Provider, request: MoveRequest) -> MoveResponse {
+pub async fn move_state(server: &Server, request: MoveRequest) -> MoveResponse {
     let (source, target) = (&request.source_type_name, &request.target_type_name);
-    let (moved, diagnostics) = about(provider, target, &None, async |_, kind, _| {
+    let (moved, diagnostics) = about(server, target, &None, async |_, kind, _| {
         if !kind.names().contains(&source.as_str()) {
             let error = Diagnostic::error(
                 Code::Usage,
@@ -202,12 +214,9 @@ pub async fn move_state(provider: &Provider, request: MoveRequest) -> MoveRespon
     }
 }
 
-pub async fn import(provider: &Provider, request: ImportRequest) -> ImportResponse {
-    let (resource, diagnostics) = about(
-        provider,
-        &request.type_name,
-        &None,
-        async |call, kind, _| {
+pub async fn import(server: &Server, request: ImportRequest) -> ImportResponse {
+    let (resource, diagnostics) =
+        about(server, &request.type_name, &None, async |call, kind, _| {
             let identity = kind.identity_schema().decode(
                 request
                     .identity
@@ -224,18 +233,17 @@ pub async fn import(provider: &Provider, request: ImportRequest) -> ImportRespon
                 private,
                 identity,
             })
-        },
-    )
-    .await;
+        })
+        .await;
     ImportResponse {
         resources: resource.into_iter().collect(),
         diagnostics,
     }
 }
 
-pub async fn read(provider: &Provider, request: ReadRequest) -> ReadResponse {
+pub async fn read(server: &Server, request: ReadRequest) -> ReadResponse {
     let (read, diagnostics) = about(
-        provider,
+        server,
         &request.type_name,
         &request.state,
         async |call, kind, state| {
@@ -257,9 +265,9 @@ pub async fn read(provider: &Provider, request: ReadRequest) -> ReadResponse {
     }
 }
 
-pub async fn plan(provider: &Provider, request: ChangeRequest) -> PlanResponse {
+pub async fn plan(server: &Server, request: ChangeRequest) -> PlanResponse {
     let (planned, diagnostics) = about(
-        provider,
+        server,
         &request.type_name,
         &request.config,
         async |call, kind, config| {
@@ -287,9 +295,9 @@ pub async fn plan(provider: &Provider, request: ChangeRequest) -> PlanResponse {
     }
 }
 
-pub async fn apply(provider: &Provider, request: ChangeRequest) -> ApplyResponse {
+pub async fn apply(server: &Server, request: ChangeRequest) -> ApplyResponse {
     let (applied, diagnostics) = about(
-        provider,
+        server,
         &request.type_name,
         &request.config,
         async |call, kind, config| {
@@ -314,19 +322,16 @@ pub async fn apply(provider: &Provider, request: ChangeRequest) -> ApplyResponse
     }
 }
 
-pub async fn validate_data_source(
-    provider: &Provider,
-    request: ConfigRequest,
-) -> DiagnosticsResponse {
+pub async fn validate_data_source(server: &Server, request: ConfigRequest) -> DiagnosticsResponse {
     let validate =
         async |_: &Call, source: &dyn DataSource, config: &Value| source.validate(config);
     DiagnosticsResponse {
-        diagnostics: about_data(provider, &request, validate).await.1,
+        diagnostics: about_data(server, &request, validate).await.1,
     }
 }
 
-pub async fn read_data_source(provider: &Provider, request: ConfigRequest) -> StateResponse {
-    let (state, diagnostics) = about_data(provider, &request, async |call, source, config| {
+pub async fn read_data_source(server: &Server, request: ConfigRequest) -> StateResponse {
+    let (state, diagnostics) = about_data(server, &request, async |call, source, config| {
         Ok(source
             .schema()
             .encode(call.unless_stopped(source.read(call, config)).await?))
@@ -336,47 +341,48 @@ pub async fn read_data_source(provider: &Provider, request: ConfigRequest) -> St
 }
 
 async fn about<T>(
-    provider: &Provider,
+    server: &Server,
     type_name: &str,
     config: &Option<DynamicValue>,
     work: impl AsyncFnOnce(&Call, Kind, &Value) -> Fallible<T>,
 ) -> (Option<T>, Diagnostics) {
-    let kind = registry::resource_type(type_name);
+    let kind = server.kind.resource_type(type_name);
     let wording = kind.as_ref().map(|kind| kind.wording()).unwrap_or_default();
     let config = kind
         .clone()
         .and_then(|kind| kind.schema().decode(config.as_ref()));
-    answer(provider, &wording, config, async |call, config| {
+    answer(server, &wording, config, async |call, config| {
         work(call, kind?, config).await
     })
     .await
 }
 
 async fn about_data<T>(
-    provider: &Provider,
+    server: &Server,
     request: &ConfigRequest,
     work: impl AsyncFnOnce(&Call, &dyn DataSource, &Value) -> Fallible<T>,
 ) -> (Option<T>, Diagnostics) {
-    let source = registry::data_source(&request.type_name);
+    let source = server.kind.data_source(&request.type_name);
+    let wording = source
+        .as_ref()
+        .map(|source| source.wording())
+        .unwrap_or_default();
     let config = source
         .clone()
         .and_then(|source| source.schema().decode(request.config.as_ref()));
-    answer(
-        provider,
-        &Wording::default(),
-        config,
-        async |call, config| work(call, source?, config).await,
-    )
+    answer(server, &wording, config, async |call, config| {
+        work(call, source?, config).await
+    })
     .await
 }
 
 async fn answer<T>(
-    provider: &Provider,
+    server: &Server,
     wording: &Wording,
     config: Result<Value, Diagnostic>,
     work: impl AsyncFnOnce(&Call, &Value) -> Fallible<T>,
 ) -> (Option<T>, Diagnostics) {
-    let call = Call::new(provider);
+    let call = Call::new(&server.provider);
     match config {
         Ok(config) => {
             let outcome = work(&call, &config).await;
@@ -387,14 +393,14 @@ async fn answer<T>(
 }
 
 fn open(kind: Kind, version: i64, stored: &[u8]) -> Fallible<Value> {
-    if version > SCHEMA_VERSION {
+    if version > kind.version() {
         let message =
             format!("the state has schema version {version}, which a later provider wrote");
         return Err(Diagnostic::error(Code::State, message)
             .help("install that provider again")
             .into());
     }
-    kind.upgrade(Value::from_stored(stored, &kind.schema().implied_type())?)
+    kind.upgrade(Value::from_stored(stored, &kind.stored_type(version))?)
 }
 
 fn prior(kind: Kind, request: &ChangeRequest) -> Result<Instance, Diagnostic> {
@@ -418,13 +424,14 @@ fn json_of(stored: &Option<RawState>) -> &[u8] {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::registry::DUNNAGE;
 
     async fn complaints(
         type_name: &str,
         config: Value,
         capabilities: Option<ClientCapabilities>,
     ) -> Vec<String> {
-        let schema = registry::resource_type(type_name).unwrap().schema();
+        let schema = DUNNAGE.resource_type(type_name).unwrap().schema();
         let config = config
             .as_entries()
             .unwrap()
@@ -440,7 +447,7 @@ mod tests {
             }),
             capabilities,
         };
-        let response = validate_resource(&Provider::default(), request).await;
+        let response = validate_resource(&Server::new(&DUNNAGE), request).await;
         response
             .diagnostics
             .into_iter()

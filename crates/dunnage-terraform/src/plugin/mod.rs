@@ -16,6 +16,8 @@ use service::Service;
 use socket::Socket;
 use tokio::task::spawn_local;
 
+use crate::registry;
+
 const COOKIE: (&str, &str) = (
     "TF_PLUGIN_MAGIC_COOKIE",
     "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2",
@@ -48,7 +50,9 @@ async fn listen() -> Result<(), Box<dyn Error>> {
         .ok()
         .filter(|pem| !pem.is_empty());
     let (acceptor, certificate) = client.as_deref().map(tls::acceptor).transpose()?.unzip();
-    let (socket, service) = (Socket::open().await?, Rc::new(Service::default()));
+    // The path of the running program would not do, since it has lost the name of any link.
+    let kind = registry::provider_of(env::args_os().next().unwrap_or_default().as_ref());
+    let (socket, service) = (Socket::open().await?, Rc::new(Service::new(kind)));
     let mut ended = std::pin::pin!(end(&service));
     writeln!(
         std::io::stdout(),

@@ -9,19 +9,25 @@ use tokio::sync::Notify;
 use tonic::Status;
 
 use crate::protocol::messages::Empty;
-use crate::provider::Provider;
-use crate::rpc;
+use crate::resource::ProviderType;
+use crate::rpc::{self, Server};
 
 /// Terraform's own limit.
 const MAX_MESSAGE_BYTES: usize = 256 << 20;
 
-#[derive(Default)]
 pub struct Service {
-    provider: Arc<Provider>,
+    server: Arc<Server>,
     pub shutdown: Notify,
 }
 
 impl Service {
+    pub fn new(kind: &'static ProviderType) -> Service {
+        Service {
+            server: Arc::new(Server::new(kind)),
+            shutdown: Notify::new(),
+        }
+    }
+
     pub async fn answer(&self, request: Request) -> Response {
         let path = request.uri().path().to_owned();
         if path == "/plugin.GRPCController/Shutdown" {
@@ -58,15 +64,15 @@ impl Service {
     async fn unary<In, Out>(
         &self,
         request: Request,
-        handle: impl AsyncFn(&Provider, In) -> Out + Copy + Send + 'static,
+        handle: impl AsyncFn(&Server, In) -> Out + Copy + Send + 'static,
     ) -> Response
     where
         In: Message + Default + 'static,
         Out: Message + 'static,
     {
         let start = |message| {
-            let (provider, runtime) = (self.provider.clone(), Handle::current());
-            tokio::task::spawn_blocking(move || Ok(runtime.block_on(handle(&provider, message))))
+            let (server, runtime) = (self.server.clone(), Handle::current());
+            tokio::task::spawn_blocking(move || Ok(runtime.block_on(handle(&server, message))))
         };
         dunnage_plugin::unary(request, MAX_MESSAGE_BYTES, start).await
     }

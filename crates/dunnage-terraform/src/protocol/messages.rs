@@ -4,7 +4,9 @@ use prost::Message;
 
 pub const ERROR: i32 = 1;
 pub const WARNING: i32 = 2;
+pub const SINGLE_NESTING: i32 = 1;
 pub const LIST_NESTING: i32 = 2;
+pub const SET_NESTING: i32 = 3;
 
 #[derive(Clone, PartialEq, Message)]
 pub struct Empty {}
@@ -94,8 +96,19 @@ pub struct Attribute {
     pub sensitive: bool,
     #[prost(bool, tag = 9)]
     pub deprecated: bool,
+    /// It takes the place of `kind`.
+    #[prost(message, optional, tag = 10)]
+    pub nested: Option<NestedAttributes>,
     #[prost(bool, tag = 11)]
     pub write_only: bool,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct NestedAttributes {
+    #[prost(message, repeated, tag = 1)]
+    pub attributes: Vec<Attribute>,
+    #[prost(int32, tag = 3)]
+    pub nesting: i32,
 }
 
 #[derive(Clone, PartialEq, Message)]

@@ -17,12 +17,56 @@ pub struct Attribute {
     message: messages::Attribute,
 }
 
-/// How often a nested block may be written.
+/// How often a nested block may be written, or how many objects a nested attribute holds. The
+/// value is a list unless the variant says otherwise.
 #[derive(Clone, Copy, PartialEq)]
+#[allow(dead_code)]
 pub enum Count {
     One,
     AtMostOne,
     Any,
+    /// The value is one object, or null.
+    Single,
+    /// The value is a set.
+    Set,
+}
+
+impl Count {
+    fn of(self, member: Type) -> Type {
+        match self {
+            Count::One | Count::AtMostOne | Count::Any => Type::list(member),
+            Count::Single => member,
+            Count::Set => Type::Set(Box::new(member)),
+        }
+    }
+
+    fn none_of(self, member: Type) -> Value {
+        match self {
+            Count::One | Count::AtMostOne | Count::Any => Value::List(member, Vec::new()),
+            Count::Single => Value::Null(member),
+            Count::Set => Value::Set(member, Vec::new()),
+        }
+    }
+
+    fn nesting(self) -> i32 {
+        match self {
+            Count::One | Count::AtMostOne | Count::Any => messages::LIST_NESTING,
+            Count::Single => messages::SINGLE_NESTING,
+            Count::Set => messages::SET_NESTING,
+        }
+    }
+}
+
+/// An optional attribute that holds objects, whose own attributes may be optional or sensitive.
+#[allow(dead_code)]
+pub fn nested(name: &str, count: Count, members: Block) -> Attribute {
+    let mut attribute = optional(name, count.of(members.implied_type()), members.description);
+    attribute.message.kind.clear();
+    attribute.message.nested = Some(messages::NestedAttributes {
+        attributes: members.to_message().attributes,
+        nesting: count.nesting(),
+    });
+    attribute
 }
 
 pub fn required(name: &str, kind: Type, description: &str) -> Attribute {
@@ -80,6 +124,12 @@ impl Attribute {
         self
     }
 
+    #[allow(dead_code)]
+    pub fn only_computed(mut self) -> Attribute {
+        self.message.optional = false;
+        self.or_computed()
+    }
+
     pub fn sensitive(mut self) -> Attribute {
         self.message.sensitive = true;
         self
@@ -92,6 +142,14 @@ impl Attribute {
 
     pub fn write_only(mut self) -> Attribute {
         self.message.write_only = true;
+        for member in self
+            .message
+            .nested
+            .iter_mut()
+            .flat_map(|nested| &mut nested.attributes)
+        {
+            member.write_only = true;
+        }
         self
     }
 }
@@ -113,6 +171,10 @@ impl Block {
         self
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.attributes.is_empty() && self.blocks.is_empty()
+    }
+
     pub fn implied_type(&self) -> Type {
         let attributes = self
             .attributes
@@ -121,7 +183,7 @@ impl Block {
         let blocks = self
             .blocks
             .iter()
-            .map(|(name, _, block)| (*name, Type::list(block.implied_type())));
+            .map(|(name, count, block)| (*name, count.of(block.implied_type())));
         Type::object(attributes.chain(blocks))
     }
 
@@ -136,7 +198,7 @@ impl Block {
         let blocks = self
             .blocks
             .iter()
-            .map(|(name, _, block)| (*name, Value::List(block.implied_type(), Vec::new())));
+            .map(|(name, count, block)| (*name, count.none_of(block.implied_type())));
         Value::object(attributes.chain(blocks))
     }
 
@@ -201,9 +263,9 @@ impl Block {
         let nested = |(name, count, block): &(&str, Count, Block)| messages::NestedBlock {
             name: name.to_string(),
             block: Some(block.to_message()),
-            nesting: messages::LIST_NESTING,
+            nesting: count.nesting(),
             min_items: (*count == Count::One).into(),
-            max_items: (*count != Count::Any).into(),
+            max_items: matches!(count, Count::One | Count::AtMostOne).into(),
         };
         messages::Block {
             attributes: self

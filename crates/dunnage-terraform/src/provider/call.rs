@@ -10,10 +10,12 @@ use dunnage_syntax::{Code, Diagnostic, Fallible, Node, Remedy, Sources};
 use tokio::sync::{OnceCell, SetOnce};
 
 use super::settings::Target;
+use crate::arguments::Argument;
 
 #[derive(Default)]
 pub struct Provider {
     target: OnceLock<Target>,
+    settings: OnceLock<Node>,
     cluster: OnceCell<Cluster>,
     /// Why the cluster was out of reach for the first plan. Each try takes a while.
     absence: OnceCell<Option<Diagnostic>>,
@@ -22,7 +24,8 @@ pub struct Provider {
 }
 
 impl Provider {
-    pub fn configure(&self, target: Target) -> Result<(), Diagnostic> {
+    pub fn configure(&self, target: Target, settings: Node) -> Result<(), Diagnostic> {
+        _ = self.settings.set(settings);
         self.target
             .set(target)
             .map_err(|_| Diagnostic::error(Code::Protocol, "the provider is configured twice"))
@@ -103,6 +106,12 @@ impl<'a> Call<'a> {
             return false;
         };
         matches!(&connection.kubeconfigs, dunnage_engine::cluster::Kubeconfigs::Files(paths) if paths.iter().any(|path| !path.exists()))
+    }
+
+    /// The provider block, which is empty until the provider is configured.
+    #[allow(dead_code)]
+    pub fn settings(&self) -> Argument<'a> {
+        Argument::root(self.provider.settings.get().unwrap_or(&Node::NULL))
     }
 
     pub fn catalogs(&self) -> &'a Catalogs {

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use dunnage_engine::cluster::{Connection, Exec, Kubeconfigs, Overrides};
 use dunnage_plugin::expand_home;
-use dunnage_syntax::{Code, Diagnostic, Node};
+use dunnage_syntax::{Code, Diagnostic};
 
 use crate::arguments::Argument;
 use crate::cty::Type;
-use crate::protocol::schema::{Block, Count, optional, required};
+use crate::protocol::schema::{Attribute, Block, Count, optional, required};
 
 /// What the settings say of the cluster.
 pub enum Target {
@@ -19,9 +19,36 @@ pub enum Target {
     Known(Box<Connection>),
 }
 
+/// Reads an environment variable.
+pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
+
 pub fn schema() -> Block {
-    let text = |name, description| optional(name, Type::String, description);
-    let texts = |name, description| optional(name, Type::list(Type::String), description);
+    let ignored = [
+        texts(
+            "ignore_annotations",
+            "Has no effect: annotations that a manifest does not set are never drift.",
+        ),
+        texts(
+            "ignore_labels",
+            "Has no effect: labels that a manifest does not set are never drift.",
+        ),
+    ];
+    let experiments = [optional("manifest_resource", Type::Bool, "Has no effect.")];
+    let settings = connection().into_iter().chain(ignored);
+    Block::new("Which cluster to reach, and as whom.", settings)
+        .nest("exec", Count::AtMostOne, exec_schema())
+        .nest(
+            "experiments",
+            Count::AtMostOne,
+            Block::new("Has no effect.", experiments),
+        )
+}
+
+fn texts(name: &str, description: &str) -> Attribute {
+    optional(name, Type::list(Type::String), description)
+}
+
+pub fn exec_schema() -> Block {
     let exec = [
         required(
             "api_version",
@@ -36,7 +63,13 @@ pub fn schema() -> Block {
             "Further environment variables.",
         ),
     ];
-    let settings = [
+    Block::new("A credential plugin.", exec)
+}
+
+/// The settings that `Target::read` reads, but for `exec`.
+pub fn connection() -> Vec<Attribute> {
+    let text = |name, description| optional(name, Type::String, description);
+    vec![
         text("host", "The API server's address. Also KUBE_HOST."),
         text("token", "A bearer token. Also KUBE_TOKEN.").sensitive(),
         text(
@@ -77,39 +110,14 @@ pub fn schema() -> Block {
             "config_context_auth_info",
             "The kubeconfig's user, in place of the context's. Also KUBE_CTX_AUTH_INFO.",
         ),
-        texts(
-            "ignore_annotations",
-            "Has no effect: annotations that a manifest does not set are never drift.",
-        ),
-        texts(
-            "ignore_labels",
-            "Has no effect: labels that a manifest does not set are never drift.",
-        ),
-    ];
-    let experiments = [optional("manifest_resource", Type::Bool, "Has no effect.")];
-    Block::new("Which cluster to reach, and as whom.", settings)
-        .nest(
-            "exec",
-            Count::AtMostOne,
-            Block::new("A credential plugin.", exec),
-        )
-        .nest(
-            "experiments",
-            Count::AtMostOne,
-            Block::new("Has no effect.", experiments),
-        )
+    ]
 }
 
 impl Target {
-    /// `variable` reads the environment.
-    pub fn read(
-        config: &Node,
-        variable: impl Fn(&str) -> Option<String>,
-    ) -> Result<Target, Diagnostic> {
-        if config.has_unknown() {
+    pub fn read(config: &Argument, variable: Environment) -> Result<Target, Diagnostic> {
+        if config.node.has_unknown() {
             return Ok(Target::Unknown);
         }
-        let config = Argument::root(config);
         let variable = |name: &str| variable(name).filter(|value| !value.is_empty());
         // A setting that came out empty names no cluster. It must not let the environment name one.
         let setting = |name, fallback| match config.get(name).node.as_str() {
@@ -153,9 +161,11 @@ impl Target {
             password: setting("password", "KUBE_PASSWORD"),
             client_certificate: pem("client_certificate", "KUBE_CLIENT_CERT_DATA")?,
             client_key: pem("client_key", "KUBE_CLIENT_KEY_DATA")?,
-            exec: config.get("exec").items().next().map(exec),
+            exec: Some(config.block("exec"))
+                .filter(|block| !block.node.is_null())
+                .map(exec),
         };
-        let files = kubeconfigs(&config, variable);
+        let files = kubeconfigs(config, variable);
         if overrides.server.is_none()
             && (files.is_empty() || config.get("host").node.as_str() == Some(""))
         {
@@ -207,7 +217,7 @@ fn kubeconfigs(config: &Argument, variable: impl Fn(&str) -> Option<String>) -> 
 
 #[cfg(test)]
 mod tests {
-    use dunnage_syntax::{Span, Value, json};
+    use dunnage_syntax::{Node, Span, Value, json};
 
     use super::*;
 
@@ -218,7 +228,8 @@ mod tests {
                 .find(|(key, _)| *key == name)
                 .map(|(_, value)| value.to_string())
         };
-        Target::read(&json::parse(config, Span::NONE).unwrap(), variable).unwrap()
+        let config = json::parse(config, Span::NONE).unwrap();
+        Target::read(&Argument::root(&config), &variable).unwrap()
     }
 
     #[test]
@@ -258,7 +269,7 @@ mod tests {
         let mut late = Node::NULL;
         late.set_at(&["token"], Value::Unknown);
         assert!(matches!(
-            Target::read(&late, |_| Some("other".into())),
+            Target::read(&Argument::root(&late), &|_| Some("other".into())),
             Ok(Target::Unknown)
         ));
     }
