@@ -18,6 +18,8 @@ pub struct Rendered {
     pub sensitive: SensitiveTexts,
     /// Whether a chart was rendered, as a source or inside a kustomization.
     pub has_chart: bool,
+    /// Whether a chart used the time, or drew a new random value.
+    pub is_unsteady: bool,
     /// The sources that were read with no error, and gave nothing.
     pub empty_sources: Vec<String>,
     /// A warning for each part of a source that may be missing, such as a dangling link or an empty

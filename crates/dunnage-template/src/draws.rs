@@ -26,6 +26,10 @@ pub struct Draws {
     pub calls: Vec<Call>,
     /// It goes before the names of template files, to keep apart several uses of one chart.
     pub scope: String,
+    /// Whether a call that is dealt no value gives a fixed text, and draws nothing.
+    pub has_stand_ins: bool,
+    /// Whether a template has asked for the time.
+    pub has_read_clock: bool,
     is_tracking: bool,
     /// Stored values by their key. Each is taken out as it is used.
     guesses: FxHashMap<String, VecDeque<Deal>>,
@@ -104,6 +108,11 @@ impl Draws {
         self.is_tracking
     }
 
+    /// Whether another render of the same inputs may give other text.
+    pub fn is_unsteady(&self) -> bool {
+        self.has_read_clock || self.calls.iter().any(|call| call.supply == Supply::Fresh)
+    }
+
     /// Whether the templates still have a call with this site.
     pub fn has_site(&self, site: &str) -> bool {
         self.sites.contains(site)
@@ -161,6 +170,11 @@ impl Recipe<'_> {
 }
 
 impl Engine<'_> {
+    pub(crate) fn read_clock(&mut self) -> jiff::Timestamp {
+        self.draws.has_read_clock = true;
+        self.now
+    }
+
     /// Gives the texts that the running call was dealt, or else those of `draw`.
     pub(crate) fn settle<const N: usize>(
         &mut self,
@@ -208,6 +222,12 @@ impl Engine<'_> {
                 (value.texts, value.renew_at, value.lacks_key) =
                     (dealt.texts, dealt.renew_at, dealt.lacks_key);
                 supply
+            }
+            None if self.draws.has_stand_ins => {
+                let call = format!("{function} {arguments} {}", self.draws.calls.len());
+                let stand_in = |part| digest([format!("{call} {part}").as_bytes()]);
+                value.texts = (0..N).map(stand_in).collect();
+                Supply::Fresh
             }
             None => {
                 self.budget.spend(recipe.cost)?;

@@ -15,6 +15,7 @@ pub struct Generated {
     /// They are sorted by key, and then in the order of their calls.
     values: Vec<Drawn>,
     is_regenerating: bool,
+    has_stand_ins: bool,
 }
 
 type ByKey = BTreeMap<String, Vec<Drawn>>;
@@ -131,6 +132,7 @@ impl Generated {
         Generated {
             values,
             is_regenerating: self.is_regenerating,
+            has_stand_ins: self.has_stand_ins,
         }
     }
 
@@ -144,6 +146,16 @@ impl Generated {
 
     pub fn is_regenerating(&self) -> bool {
         self.is_regenerating
+    }
+
+    /// Has a fixed text stand in for each value that would be drawn. Such a render is only for
+    /// comparing, and must never be deployed.
+    pub fn use_stand_ins(&mut self) {
+        self.has_stand_ins = true;
+    }
+
+    pub fn has_stand_ins(&self) -> bool {
+        self.has_stand_ins
     }
 
     /// Adds the results of a later render. They replace those for the same fields and calls.
@@ -173,7 +185,7 @@ impl From<ByKey> for Generated {
         });
         Generated {
             values: values.collect(),
-            is_regenerating: false,
+            ..Generated::default()
         }
     }
 }

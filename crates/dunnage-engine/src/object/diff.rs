@@ -7,7 +7,7 @@ use dunnage_syntax::{FieldPath, Map, Node, Step, Value, json};
 use similar::{Algorithm, capture_diff_slices};
 
 use super::fields::is_empty;
-use crate::sensitive::{MASK, Redactor};
+use crate::sensitive::{MASK, Redactor, is_secret_field};
 
 /// Bookkeeping that moves along with real changes.
 const NOISE: [&[&str]; 5] = [
@@ -52,6 +52,16 @@ pub(crate) fn comparable(object: &Object, has_status: bool) -> Node {
 
 /// A Secret's values come out masked. With `has_status`, `status` is a subresource and is left out.
 pub fn diff(before: &Object, after: &Object, has_status: bool) -> Vec<FieldChange> {
+    let mut changes = unmasked_diff(before, after, has_status);
+    let secret = changes
+        .iter_mut()
+        .filter(|change| after.is_secret() && is_secret_field(&change.path.0));
+    secret.for_each(FieldChange::mask);
+    changes
+}
+
+/// As [`diff`], for what is never shown.
+pub(crate) fn unmasked_diff(before: &Object, after: &Object, has_status: bool) -> Vec<FieldChange> {
     let mut changes = Vec::new();
     compare(
         Some(&comparable(before, has_status)),
@@ -59,21 +69,7 @@ pub fn diff(before: &Object, after: &Object, has_status: bool) -> Vec<FieldChang
         &mut FieldPath::default(),
         &mut changes,
     );
-    if after.is_secret() {
-        changes.iter_mut().for_each(mask);
-    }
     changes
-}
-
-/// Tools copy a Secret's values into its annotations, so those are masked too.
-fn mask(change: &mut FieldChange) {
-    let starts_with = |keys: &[&str]| change.path.0.starts_with(&FieldPath::of(keys).0);
-    if !starts_with(&["type"])
-        && !starts_with(&["immutable"])
-        && (!starts_with(&["metadata"]) || starts_with(&["metadata", "annotations"]))
-    {
-        change.mask();
-    }
 }
 
 impl FieldChange {

@@ -2,10 +2,11 @@
 
 use std::pin::pin;
 
-use dunnage_syntax::{Code, Diagnostic, Fallible, Remedy};
+use dunnage_syntax::{Code, Fallible};
 
+use super::approval::Approval;
 use super::execute::Executor;
-use super::goal::{Goal, plan_from};
+use super::goal::{Goal, plan_for};
 use super::handle::Release;
 use super::options::WaitOptions;
 use super::plan::Plan;
@@ -16,8 +17,7 @@ use crate::object::wait::Waiting;
 
 #[derive(Clone, Copy)]
 pub struct ApplyOptions<'a> {
-    /// With this, only a plan like it is carried out.
-    pub approved: Option<&'a Plan>,
+    pub approved: Approval<'a>,
     pub wait: WaitOptions,
     /// This is called with the plan just before it is carried out.
     pub on_start: &'a dyn Fn(&Plan),
@@ -90,7 +90,7 @@ async fn plan_unlocked(
         )
         .await?;
         let cluster = Cluster::new(release.client.clone());
-        match plan_from(
+        match plan_for(
             release,
             &cluster,
             stored.as_ref().map(|stored| &stored.record),
@@ -99,14 +99,9 @@ async fn plan_unlocked(
         )
         .await
         {
-            Ok(plan) if approved.is_none_or(|approved| approved.is_like(&plan)) => {
+            Ok(plan) => {
+                approved.check(&plan)?;
                 return Ok((plan, cluster, stored));
-            }
-            Ok(_) => {
-                let message = "the sources or the cluster changed after the plan was approved; nothing was written";
-                return Err(Diagnostic::error(Code::StalePlan, message)
-                    .remedy(Remedy::RunAgain)
-                    .into());
             }
             Err(errors) if errors.iter().any(|error| error.code == Code::Unreachable) => {
                 return Err(errors);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
-use dunnage_manifest::Files;
+use dunnage_manifest::{Files, Object};
 use dunnage_render::{Generated, Hook, Item, Rendered, SensitiveTexts};
 use dunnage_syntax::{Code, Diagnostic, Fallible, Sources, has_errors, json};
 use sha2::{Digest, Sha256};
@@ -55,6 +55,8 @@ pub(super) struct DesiredState {
     pub notes: Vec<String>,
     /// These are the random values that its charts used. It has none if it has no chart.
     pub generated: Option<Generated>,
+    /// Whether it holds the time, or random values that were drawn for it.
+    pub is_unsteady: bool,
     pub sensitive: SensitiveTexts,
     /// An install has a digest of the files and the values that it was rendered from.
     pub inputs: Option<String>,
@@ -97,6 +99,7 @@ impl DesiredState {
             generated,
             sensitive,
             has_chart,
+            is_unsteady,
             empty_sources,
             gaps,
             mut diagnostics,
@@ -115,6 +118,7 @@ impl DesiredState {
             items,
             notes,
             generated: has_chart.then_some(generated),
+            is_unsteady,
             sensitive,
             inputs: None,
             gaps,
@@ -125,6 +129,10 @@ impl DesiredState {
     /// Hides what the render made from secret values.
     pub(super) fn redactor(&self) -> Redactor {
         Redactor::of(self.sensitive.iter())
+    }
+
+    pub(super) fn objects(&self) -> Vec<Object> {
+        self.items.iter().map(Item::object).cloned().collect()
     }
 
     pub(super) fn hooks(&self) -> impl Iterator<Item = &Hook> + Clone {

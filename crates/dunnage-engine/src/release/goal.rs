@@ -8,6 +8,7 @@ use dunnage_syntax::{Code, Diagnostic, Fallible};
 use futures::try_join;
 use jiff::Timestamp;
 
+use super::approval::{self, Approval};
 use super::desired::{Input, render};
 use super::handle::Release;
 use super::options::Options;
@@ -28,19 +29,45 @@ pub enum Goal {
 /// Says what an apply would do. It writes nothing.
 pub async fn plan(release: &Release, goal: &Goal) -> Fallible<Plan> {
     let stored = store::load(release).await?;
-    plan_from(
-        release,
-        &Cluster::new(release.client.clone()),
-        stored.as_ref().map(|stored| &stored.record),
-        goal,
-        None,
-    )
-    .await
+    let record = stored.as_ref().map(|stored| &stored.record);
+    let cluster = Cluster::new(release.client.clone());
+    let plan = plan_from(release, &cluster, record, goal, None).await?;
+    with_digest(release, &cluster, record, goal, plan).await
+}
+
+/// Plans again for an apply.
+pub(super) async fn plan_for(
+    release: &Release,
+    cluster: &Cluster,
+    record: Option<&Record>,
+    goal: &Goal,
+    approval: Approval<'_>,
+) -> Fallible<Plan> {
+    let plan = plan_from(release, cluster, record, goal, approval.plan()).await?;
+    match approval {
+        Approval::Digest(_) => with_digest(release, cluster, record, goal, plan).await,
+        Approval::Any | Approval::Plan(_) => Ok(plan),
+    }
+}
+
+async fn with_digest(
+    release: &Release,
+    cluster: &Cluster,
+    record: Option<&Record>,
+    goal: &Goal,
+    mut plan: Plan,
+) -> Fallible<Plan> {
+    let input = match goal {
+        Goal::Deploy(input, _) => Some(input),
+        _ => None,
+    };
+    plan.digest = Some(approval::digest(release, cluster, record, input, &plan).await?);
+    Ok(plan)
 }
 
 /// A plan that was `approved` lends its time and its random values, so that the same plan can come
 /// out again.
-pub(super) async fn plan_from(
+async fn plan_from(
     release: &Release,
     cluster: &Cluster,
     record: Option<&Record>,
@@ -125,7 +152,8 @@ async fn deploy(
         recorded.successor(finding, &desired.generated.clone().unwrap_or_default(), now)
     {
         if desired.generated.is_some() {
-            let again = render(release, cluster, input, &next).await?;
+            let mut again = render(release, cluster, input, &next).await?;
+            again.is_unsteady |= desired.is_unsteady;
             if !again.compares_like(&desired) {
                 compared = baseline.compare(&again).await;
             }

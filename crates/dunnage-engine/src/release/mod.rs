@@ -4,6 +4,7 @@
 //! `execute` carries the plan out in a `store` transaction. `goal` and `apply` join those steps.
 
 mod apply;
+mod approval;
 mod desired;
 mod execute;
 mod goal;
@@ -19,11 +20,12 @@ pub(crate) mod revision;
 pub(crate) mod store;
 
 pub use apply::{ApplyOptions, apply};
+pub use approval::Approval;
 pub use desired::Input;
 pub use goal::{Goal, plan};
 pub use handle::Release;
 pub use hooks::HookDeletions;
 pub use inspect::{Loss, MemberStatus, Status, Summary, forget, list, loss, status, summary};
 pub use options::{Options, WaitOptions};
-pub use plan::{Change, Line, Pending, Plan, PlannedHook, Retained, Tone, describe};
+pub use plan::{Change, Line, Pending, Plan, PlanDigest, PlannedHook, Retained, Tone, describe};
 pub use store::State;

@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 
 use dunnage_manifest::Object;
-use dunnage_syntax::{Diagnostic, Node, json};
+use dunnage_syntax::walk::map_children;
+use dunnage_syntax::{Diagnostic, FieldPath, Key, Node, Step, json};
 
 use super::pattern::{Pattern, values_of};
 
@@ -118,11 +119,32 @@ impl Redactor {
         }
     }
 
+    /// Gives an object as it may be shown. A Secret keeps its keys.
+    pub(crate) fn object(&self, object: &Object) -> Node {
+        let mut root = match object.is_secret() {
+            true => without_secret_fields(&object.root, &FieldPath::default()),
+            false => object.root.clone(),
+        };
+        self.node(&mut root);
+        root
+    }
+
     fn node(&self, node: &mut Node) {
         if let Some(items) = node.as_list_mut() {
             items.iter_mut().for_each(|item| self.node(item));
         } else if let Some(map) = node.as_map_mut() {
             map.iter_mut().for_each(|(_, value)| self.node(value));
+            let shown = |key: &Key| Key::new(self.text(&key.name), key.span);
+            if map
+                .entries()
+                .iter()
+                .any(|(key, _)| shown(key).name != key.name)
+            {
+                let entries = map.entries().iter();
+                *map = entries
+                    .map(|(key, value)| (shown(key), value.clone()))
+                    .collect();
+            }
         } else {
             let text = node
                 .as_str()
@@ -132,6 +154,24 @@ impl Redactor {
                 *node = shown.into();
             }
         }
+    }
+}
+
+/// Whether this field of a Secret is hidden. Tools copy a Secret's values into its annotations, so
+/// those are hidden too.
+pub(crate) fn is_secret_field(path: &[Step]) -> bool {
+    let starts_with = |keys: &[&str]| path.starts_with(&FieldPath::of(keys).0);
+    let public = ["apiVersion", "kind", "metadata", "type", "immutable"];
+    starts_with(&["metadata", "annotations"]) || !public.iter().any(|key| starts_with(&[key]))
+}
+
+fn without_secret_fields(node: &Node, path: &FieldPath) -> Node {
+    match node.as_map() {
+        Some(_) => map_children(node, |step, child| {
+            without_secret_fields(child, &path.with(step))
+        }),
+        None if is_secret_field(&path.0) && !node.is_null() => MASK.into(),
+        None => node.clone(),
     }
 }
 

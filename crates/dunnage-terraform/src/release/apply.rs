@@ -139,7 +139,7 @@ async fn run_apply(
         }
     };
     let options = ApplyOptions {
-        approved: None,
+        approved: release::Approval::Any,
         wait,
         on_start: &|_| (),
         observer: &observer,

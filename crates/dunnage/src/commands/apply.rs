@@ -1,6 +1,8 @@
 //! `apply` and `destroy`, which differ only in their goal.
 
-use dunnage_engine::release::{self, ApplyOptions, Goal, Plan, Release, WaitOptions};
+use dunnage_engine::release::{
+    self, ApplyOptions, Approval, Goal, Plan, PlanDigest, Release, WaitOptions,
+};
 use dunnage_syntax::Fallible;
 use dunnage_syntax::{Code, Diagnostic, printable};
 
@@ -34,6 +36,9 @@ struct RunArgs {
     /// Do what is planned without asking
     #[arg(short, long)]
     yes: bool,
+    /// Go ahead without asking if the plan has this digest, and otherwise write nothing
+    #[arg(long, value_name = "DIGEST")]
+    approve: Option<PlanDigest>,
     #[command(flatten)]
     timeout: TimeoutArgs,
     #[command(flatten)]
@@ -77,17 +82,18 @@ async fn run_apply(
     wait: WaitOptions,
     terminal: &Terminal,
 ) -> Fallible<(Plan, String)> {
-    if !args.yes && !terminal.can_ask() {
+    let asks = !args.yes && args.approve.is_none();
+    if asks && !terminal.can_ask() {
         let message = "there is no terminal to ask for approval on";
         return Err(Diagnostic::error(Code::Usage, message)
             .help("give --yes to go ahead without it")
             .into());
     }
     let release = args.release.connect().await?;
-    let approved = if args.yes {
-        None
-    } else {
+    let approved = if asks {
         Some(approve(&release, goal, terminal).await?)
+    } else {
+        None
     };
     let progress = Progress::new(terminal);
     let on_start = |plan: &Plan| {
@@ -99,7 +105,11 @@ async fn run_apply(
         progress.start(plan.changes.len());
     };
     let options = ApplyOptions {
-        approved: approved.as_ref(),
+        approved: match (&approved, &args.approve) {
+            (Some(plan), _) => Approval::Plan(plan),
+            (None, Some(digest)) => Approval::Digest(digest),
+            (None, None) => Approval::Any,
+        },
         wait,
         on_start: &on_start,
         observer: &|event| progress.show(event),

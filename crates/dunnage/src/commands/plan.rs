@@ -101,6 +101,7 @@ fn to_json(
         "retained": Value::from_iter(retained),
         "hooks": Value::from_iter(hooks),
         "pending": plan.pending,
+        "digest": plan.digest.as_ref().map(ToString::to_string),
         "diagnostics": terminal.located(diagnostics),
     })
 }

@@ -5,6 +5,7 @@ use dunnage_render::HookEvent;
 use dunnage_syntax::{Diagnostic, Subject};
 use serde::Serialize;
 
+use super::digest::PlanDigest;
 use super::work::Work;
 use crate::event::Action;
 use crate::object::deletion::{Cascade, RetainReason};
@@ -25,6 +26,8 @@ pub struct Plan {
     /// Each chart's NOTES.txt.
     pub notes: Vec<String>,
     pub warnings: Vec<Diagnostic>,
+    /// An apply that was given no digest does not compute one.
+    pub digest: Option<PlanDigest>,
     pub(in crate::release) work: Work,
 }
 

@@ -107,6 +107,9 @@ impl Planner<'_> {
             tasks,
             intent,
             outcome: Some(outcome),
+            rendered: desired.objects(),
+            rendered_secrets: desired.redactor(),
+            unsteady_revision: desired.is_unsteady.then(|| revision.clone()),
             ..Work::default()
         };
         Ok(Plan {

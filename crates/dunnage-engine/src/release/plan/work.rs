@@ -12,6 +12,7 @@ use crate::object::write::Existing;
 use crate::release::hooks::HookPlan;
 use crate::release::options::Options;
 use crate::release::prune::Removal;
+use crate::release::revision::Revision;
 use crate::release::store::{Entry, Record};
 use crate::sensitive::Redactor;
 
@@ -31,6 +32,12 @@ pub(in crate::release) struct Work {
     pub outcome: Option<Record>,
     pub options: Options,
     pub redactor: Redactor,
+    /// These are the members and all the hooks, as the sources gave them.
+    pub rendered: Vec<Object>,
+    /// This hides what the render made from secret values, and nothing from the cluster.
+    pub rendered_secrets: Redactor,
+    /// This is the revision, if its render used the time or new random values.
+    pub unsteady_revision: Option<Revision>,
 }
 
 /// How the namespace that holds the record comes to be there.

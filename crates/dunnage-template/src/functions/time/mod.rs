@@ -20,7 +20,9 @@ const ZERO: Timestamp = Timestamp::constant(-62_135_596_800, 0);
 const DURATION: Param = IntOf(IntType::Duration);
 
 pub(super) static FUNCTIONS: &[Function] = &[
-    Function::new("now", &[], |engine, _| Ok(in_utc(engine.now).into())),
+    Function::new("now", &[], |engine, _| {
+        Ok(in_utc(engine.read_clock()).into())
+    }),
     Function::new("date", &[Str, Any], |engine, args| {
         format_in(engine, &args.string(0), &args[1], "")
     }),
@@ -62,7 +64,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         Ok(in_units(args, SECOND).to_string().into())
     }),
     Function::new("ago", &[Any], |engine, args| {
-        let elapsed = between(moment(engine, &args[0])?, engine.now);
+        let elapsed = between(moment(engine, &args[0])?, engine.read_clock());
         Ok(duration::to_string(
             elapsed.saturating_add(elapsed.signum() * SECOND / 2) / SECOND * SECOND,
         )
@@ -80,7 +82,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         let length = match &args[0].data {
             Data::Str(text) => duration::parse(&text.lossy()).unwrap_or(0),
             Data::Int(length, IntType::Int64) => *length,
-            Data::Time(time) => between(time.timestamp(), engine.now),
+            Data::Time(time) => between(time.timestamp(), engine.read_clock()),
             _ => 0,
         };
         Ok(duration::roughly(length).into())
@@ -234,17 +236,17 @@ fn between(earlier: Timestamp, later: Timestamp) -> i64 {
 }
 
 /// A time, or Unix seconds. Anything else stands for now, even a number from a values file.
-fn moment(engine: &Engine, value: &Value) -> Result<Timestamp> {
+fn moment(engine: &mut Engine, value: &Value) -> Result<Timestamp> {
     match &value.data {
         Data::Time(time) => Ok(time.timestamp()),
         Data::Int(seconds, IntType::Int | IntType::Int64) => {
             Timestamp::from_second(*seconds).map_err(out_of_range)
         }
-        _ => Ok(engine.now),
+        _ => Ok(engine.read_clock()),
     }
 }
 
-fn format_in(engine: &Engine, layout: &str, value: &Value, zone: &str) -> Result<Value> {
+fn format_in(engine: &mut Engine, layout: &str, value: &Value, zone: &str) -> Result<Value> {
     let zone = if matches!(zone, "" | "Local" | "UTC") {
         None
     } else {
