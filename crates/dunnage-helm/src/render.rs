@@ -88,6 +88,7 @@ pub fn render(
         Ok(trail) => out.trail = trail,
         Err(error) => out.diagnostics.push(error),
     }
+    out.trail.secret_values = secret.into_iter().filter_map(|input| input.text).collect();
     out.trail.plain_values = plain.into_iter().filter_map(|input| input.text).collect();
     out
 }

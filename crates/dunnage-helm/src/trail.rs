@@ -23,6 +23,8 @@ pub struct Trail {
     pub said: Vec<(String, Taint)>,
     /// These values were not taken for secret. Another source may still put one in a Secret.
     pub plain_values: Vec<String>,
+    /// These values reach a Secret, or were marked as sensitive.
+    pub secret_values: Vec<String>,
 }
 
 /// A scalar among the values, or one of the chart's files.

@@ -2,9 +2,9 @@
 
 use dunnage_syntax::semver::{Constraint, Version};
 use dunnage_syntax::yaml::{self, Dialect};
-use dunnage_syntax::{Code, Diagnostic, Node, Source, Span, Value as Plain};
+use dunnage_syntax::{Code, Diagnostic, Key, Map, Node, Source, Span, Value as Plain, url};
 use dunnage_template::types::{NIL_STRING_DICT, STRING_DICT};
-use dunnage_template::{Dict, Entry, List, Numbers, Value, is_printable};
+use dunnage_template::{Budget, Dict, Entry, List, Numbers, Value, is_printable};
 
 use crate::Result;
 
@@ -94,6 +94,52 @@ impl Metadata {
 
     pub fn is_library(&self) -> bool {
         self.text("Type") == "library"
+    }
+
+    /// Gives the fields that are set, under the names that Chart.yaml has for them.
+    pub fn to_stored(&self) -> Map {
+        fn respelt(map: &Node) -> Map {
+            let entries = map
+                .entries()
+                .iter()
+                .filter(|(_, value)| match &value.value {
+                    Plain::Str(text) => !text.is_empty(),
+                    Plain::Bool(flag) => *flag,
+                    _ => value.children().next().is_some(),
+                });
+            let entry = |(key, value): &(Key, Node)| match &*key.name {
+                "APIVersion" => ("apiVersion".into(), value.clone()),
+                "URL" => ("url".into(), value.clone()),
+                "Maintainers" => {
+                    let people = value.items().iter().map(|person| respelt(person).into());
+                    ("maintainers".into(), people.collect::<Vec<Node>>().into())
+                }
+                name => (name[..1].to_lowercase() + &name[1..], value.clone()),
+            };
+            entries.map(entry).collect()
+        }
+        // Reading the file held it to the limits already.
+        let fields = Value::from(self.fields.clone()).to_node(&Budget::default());
+        let mut stored = respelt(&fields.map_or(Node::NULL, |(node, _)| node));
+        if let Some(dependencies) = &self.dependencies {
+            let stored_form = |dependency: &Dependency| {
+                let fields = [
+                    ("Name", &dependency.name),
+                    ("Version", &dependency.version),
+                    (
+                        "Repository",
+                        &url::redacted(&dependency.repository).to_string(),
+                    ),
+                    ("Condition", &dependency.condition),
+                    ("Alias", &dependency.alias),
+                ];
+                let fields = Map::from_iter(fields.map(|(name, text)| (name, text.as_str())));
+                respelt(&fields.into()).into()
+            };
+            let listed: Vec<Node> = dependencies.iter().map(stored_form).collect();
+            stored.insert("dependencies", listed);
+        }
+        stored
     }
 
     fn validate(&self, file: Span) -> Result<()> {

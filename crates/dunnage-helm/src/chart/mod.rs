@@ -83,6 +83,14 @@ impl Chart {
         self.gaps.iter().cloned().chain(inner).collect()
     }
 
+    /// Gives its `metadata` and default `values`, as Helm stores them with a release.
+    pub fn to_stored(&self) -> Node {
+        let mut stored = Node::NULL;
+        stored.set_at(&["metadata"], self.metadata.to_stored());
+        stored.set_at(&["values"], self.default_values());
+        stored
+    }
+
     /// What its `values.yaml` holds.
     pub fn default_values(&self) -> Node {
         // Reading the file held it to the limits already.

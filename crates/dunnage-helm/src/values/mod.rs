@@ -11,7 +11,7 @@ use std::sync::Arc;
 use dunnage_manifest::sops;
 use dunnage_syntax::yaml::{self, Dialect};
 use dunnage_syntax::{Code, Diagnostic, Node, Source, Sources};
-use dunnage_template::{Dict, Numbers};
+use dunnage_template::{Budget, Dict, Numbers, Value};
 
 pub use self::set::SetKind;
 use crate::Result;
@@ -62,6 +62,23 @@ impl Values {
         if let Some(map) = tree.as_map() {
             overlay(&self.root, &Dict::from_map(map, Numbers::AllFloat));
         }
+    }
+
+    /// Adds what [`Values::to_tree`] gave, with each number of the type that it had then.
+    pub fn restore(&mut self, tree: &Node) {
+        if let Some(map) = tree.as_map() {
+            overlay(&self.root, &Dict::from_map(map, Numbers::KeepWhole));
+        }
+    }
+
+    /// Gives all that was added, as one map. It fails on what JSON cannot hold.
+    pub fn to_tree(&self) -> Result<Node> {
+        let tree = Value::from(self.root.clone()).to_node(&Budget::default());
+        tree.map(|(node, _)| node).map_err(|_| {
+            let message =
+                "the values cannot be stored: they are too large, or a number is not finite";
+            Diagnostic::error(Code::Values, message)
+        })
     }
 }
 
