@@ -23,9 +23,14 @@ fn key(name: &str, scope: Option<&str>) -> u64 {
 impl Collection {
     /// Adds an object, whose identity must be new.
     pub fn push(&mut self, resource: Resource) -> Result<()> {
+        self.append(resource);
+        self.ensure_distinct(self.slots.len() - 1)
+    }
+
+    /// Adds an object, even if another has its identity.
+    pub fn append(&mut self, resource: Resource) {
         self.slots.push(None);
         self.put(self.slots.len() - 1, resource);
-        self.ensure_distinct(self.slots.len() - 1)
     }
 
     pub fn put(&mut self, slot: usize, resource: Resource) {

@@ -20,8 +20,26 @@ pub struct Patch {
     body: Body,
     target: Option<Selector>,
     form: Form,
+    options: MergeOptions,
+}
+
+/// An entry's `options`.
+#[derive(Clone, Copy, Default)]
+pub struct MergeOptions {
     may_rename: bool,
     may_change_kind: bool,
+}
+
+impl MergeOptions {
+    pub fn read(entry: Fields) -> Result<MergeOptions> {
+        let options = entry
+            .child("options")?
+            .only("a patch's `options`", "allowNameChange allowKindChange")?;
+        Ok(MergeOptions {
+            may_rename: options.flag("allowNameChange")?,
+            may_change_kind: options.flag("allowKindChange")?,
+        })
+    }
 }
 
 enum Body {
@@ -65,16 +83,13 @@ impl Patch {
             body,
             target: None,
             form: Form::Merge,
-            may_rename: false,
-            may_change_kind: false,
+            options: MergeOptions::default(),
         }
     }
 
     fn read_as(fields: Fields, form: Form, inline: &str) -> Result<Patch> {
         let fields = fields.only("a patch", "path patch target options")?;
-        let options = fields
-            .child("options")?
-            .only("a patch's `options`", "allowNameChange allowKindChange")?;
+        let options = MergeOptions::read(fields)?;
         let (path, text) = (fields.text("path")?, fields.text(inline)?);
         let body = match (path.is_empty(), text.trim().is_empty()) {
             (false, true) => Body::File(path),
@@ -90,8 +105,7 @@ impl Patch {
             body,
             target: fields.optional("target", Selector::read)?,
             form,
-            may_rename: options.flag("allowNameChange")?,
-            may_change_kind: options.flag("allowKindChange")?,
+            options,
         })
     }
 
@@ -140,7 +154,7 @@ impl Patch {
             if self.target.is_some() || self.form == Form::Merge {
                 patch.make_strings(context, LABELS);
                 patch.make_strings(context, ANNOTATIONS);
-            } else if self.may_rename || self.may_change_kind {
+            } else if self.options.may_rename || self.options.may_change_kind {
                 patch.make_strings(context, ANNOTATIONS);
             }
             let slots = match &self.target {
@@ -149,7 +163,7 @@ impl Patch {
             };
             slots
                 .iter()
-                .try_for_each(|&slot| self.apply_merge(context, collection, slot, patch))?;
+                .try_for_each(|&slot| merge(context, collection, slot, patch, self.options))?;
             if self.target.is_some() {
                 slots
                     .iter()
@@ -193,69 +207,70 @@ impl Patch {
         }
         Ok(())
     }
+}
 
-    fn apply_merge(
-        &self,
-        context: &Context,
-        collection: &mut Collection,
-        slot: usize,
-        patch: &Resource,
-    ) -> Result<()> {
-        match directive(&patch.node)? {
-            Directive::Merge => context.budget.admit(&patch.node, 0, patch.span())?,
-            Directive::Delete => {
-                collection.remove(slot);
-                return Ok(());
-            }
-            Directive::Replace => {
-                let warning = Diagnostic::warning(
-                    Code::IneffectivePatch,
-                    "kustomize ignores a patch that replaces a whole object",
-                );
-                context.report(
-                    warning
-                        .at(patch.span())
-                        .help("put `$patch: replace` under `spec`, or under each field"),
-                );
-                return Ok(());
+/// Applies a strategic merge patch to one object.
+pub fn merge(
+    context: &Context,
+    collection: &mut Collection,
+    slot: usize,
+    patch: &Resource,
+    options: MergeOptions,
+) -> Result<()> {
+    match directive(&patch.node)? {
+        Directive::Merge => context.budget.admit(&patch.node, 0, patch.span())?,
+        Directive::Delete => {
+            collection.remove(slot);
+            return Ok(());
+        }
+        Directive::Replace => {
+            let warning = Diagnostic::warning(
+                Code::IneffectivePatch,
+                "kustomize ignores a patch that replaces a whole object",
+            );
+            context.report(
+                warning
+                    .at(patch.span())
+                    .help("put `$patch: replace` under `spec`, or under each field"),
+            );
+            return Ok(());
+        }
+    }
+    collection.edit(context, slot, |resource| {
+        if options.may_rename || options.may_change_kind {
+            resource.remember_id();
+        }
+        let fixed = [
+            (&["apiVersion"][..], true),
+            (&["kind"], !options.may_change_kind),
+            (NAME, !options.may_rename),
+            (NAMESPACE, true),
+        ];
+        let kept =
+            fixed.map(|(keys, is_fixed)| is_fixed.then(|| (keys, resource.node.at(keys).cloned())));
+        Merger {
+            context,
+            spelling: resource.spelling(context),
+        }
+        .merge(&mut resource.node, &patch.node)?;
+        for (keys, node) in kept.into_iter().flatten() {
+            match node.filter(|node| !node.is_null() && node.as_str() != Some("")) {
+                Some(node) => drop(resource.node.set_at(keys, node)),
+                None => drop(resource.node.remove_at(keys)),
             }
         }
-        collection.edit(context, slot, |resource| {
-            if self.may_rename || self.may_change_kind {
-                resource.remember_id();
-            }
-            let fixed = [
-                (&["apiVersion"][..], true),
-                (&["kind"], !self.may_change_kind),
-                (NAME, !self.may_rename),
-                (NAMESPACE, true),
-            ];
-            let kept = fixed
-                .map(|(keys, is_fixed)| is_fixed.then(|| (keys, resource.node.at(keys).cloned())));
-            Merger {
-                context,
-                spelling: resource.spelling(context),
-            }
-            .merge(&mut resource.node, &patch.node)?;
-            for (keys, node) in kept.into_iter().flatten() {
-                match node.filter(|node| !node.is_null() && node.as_str() != Some("")) {
-                    Some(node) => drop(resource.node.set_at(keys, node)),
-                    None => drop(resource.node.remove_at(keys)),
-                }
-            }
-            resource.align_twins();
-            let discards = |keys| {
-                patch
-                    .node
-                    .at(keys)
-                    .is_some_and(|node| node.is_null() || directive(node) != Ok(Directive::Merge))
-            };
-            if discards(&["metadata"]) || discards(ANNOTATIONS) {
-                resource.history = History::default();
-            }
-            Ok(())
-        })
-    }
+        resource.align_twins();
+        let discards = |keys| {
+            patch
+                .node
+                .at(keys)
+                .is_some_and(|node| node.is_null() || directive(node) != Ok(Directive::Merge))
+        };
+        if discards(&["metadata"]) || discards(ANNOTATIONS) {
+            resource.history = History::default();
+        }
+        Ok(())
+    })
 }
 
 fn starts_a_list(text: &str) -> bool {
@@ -278,6 +293,10 @@ fn operations(context: &Context, text: &str, span: Span) -> Result<Vec<Operation
             .next()
             .unwrap_or(Node::NULL)
     };
+    operations_in(context, &list)
+}
+
+pub fn operations_in(context: &Context, list: &Node) -> Result<Vec<Operation>> {
     if !list.is_null() && list.as_list().is_none() {
         return Err(Diagnostic::error(
             Code::InvalidPatch,
@@ -312,53 +331,59 @@ fn targets(context: &Context, collection: &Collection, target: &Selector) -> Vec
 
 /// The object that a patch without a target names.
 fn only_match(collection: &Collection, patch: &Resource) -> Result<usize> {
-    let (wanted, subject) = (patch.id(), patch.subject());
-    let found = collection.known_as(wanted);
-    if let [(slot, _)] = found[..] {
-        return Ok(slot);
+    match &collection.known_as(patch.id())[..] {
+        [] => Err(unmatched(collection, patch)),
+        [(slot, _)] => Ok(*slot),
+        found => {
+            Err(ambiguous(patch, found)
+                .help("give the name that the object has by now, or a `target`"))
+        }
     }
-    if !found.is_empty() {
-        let error = Diagnostic::error(
-            Code::AmbiguousPatch,
-            format!("the patch for {subject} matches {} objects", found.len()),
-        );
-        let error = error
-            .at(patch.span())
-            .help("give the name that the object has by now, or a `target`");
-        let list = |error: Diagnostic, (_, it): &(usize, &Resource)| {
-            error.related(format!("it matches {}", it.subject()), it.span())
-        };
-        return Err(found.iter().take(5).fold(error, list));
-    }
-    let error = Diagnostic::error(
-        Code::UnmatchedPatch,
-        format!("the patch for {subject} matches no object"),
-    )
-    .at(patch.span());
+}
+
+pub fn ambiguous(patch: &Resource, found: &[(usize, &Resource)]) -> Diagnostic {
+    let message = format!(
+        "the patch for {} matches {} objects",
+        patch.subject(),
+        found.len()
+    );
+    let error = Diagnostic::error(Code::AmbiguousPatch, message).at(patch.span());
+    let list = |error: Diagnostic, (_, resource): &(usize, &Resource)| {
+        error.related(
+            format!("it matches {}", resource.subject()),
+            resource.span(),
+        )
+    };
+    found.iter().take(5).fold(error, list)
+}
+
+/// Says that a patch names no object, and which one comes near.
+pub fn unmatched(collection: &Collection, patch: &Resource) -> Diagnostic {
+    let wanted = patch.id();
+    let message = format!("the patch for {} matches no object", patch.subject());
+    let error = Diagnostic::error(Code::UnmatchedPatch, message).at(patch.span());
     let of_kind = || {
         collection
             .iter()
             .map(|(_, resource)| resource)
             .filter(|resource| resource.kind() == wanted.kind)
     };
-    Err(
-        match of_kind().find(|resource| resource.ids().any(|id| id.name == wanted.name)) {
-            Some(near) if near.api_version() != patch.api_version() => error.related(
-                format!(
-                    "this one has the API version {}",
-                    Quoted(near.api_version())
-                ),
-                near.span(),
+    match of_kind().find(|resource| resource.ids().any(|id| id.name == wanted.name)) {
+        Some(near) if near.api_version() != patch.api_version() => error.related(
+            format!(
+                "this one has the API version {}",
+                Quoted(near.api_version())
             ),
-            Some(near) => error.related(
-                format!("this one is in the namespace {}", Quoted(near.id().scope)),
-                near.span(),
-            ),
-            None => suggesting(
-                error,
-                wanted.name,
-                of_kind().flat_map(Resource::ids).map(|id| id.name),
-            ),
-        },
-    )
+            near.span(),
+        ),
+        Some(near) => error.related(
+            format!("this one is in the namespace {}", Quoted(near.id().scope)),
+            near.span(),
+        ),
+        None => suggesting(
+            error,
+            wanted.name,
+            of_kind().flat_map(Resource::ids).map(|id| id.name),
+        ),
+    }
 }

@@ -201,7 +201,7 @@ fn values(context: &Context, out: &mut Rendered) -> Result<Values, Diagnostic> {
 }
 
 /// How messages name a file, a URL or `-`, and what it holds.
-fn read(context: &Context, path: &Path) -> Result<(String, Vec<u8>), Diagnostic> {
+pub(crate) fn read(context: &Context, path: &Path) -> Result<(String, Vec<u8>), Diagnostic> {
     let name = public_name(path);
     let bytes = match path.to_str().filter(|text| is_url(text)) {
         Some(url) => dunnage_fetch::url(url)?,

@@ -8,6 +8,7 @@ use dunnage_syntax::{Code, Diagnostic, Remedy, Sources, has_errors};
 
 use crate::context::Context;
 use crate::generated::{Dealer, MOST_RENDERS, Outcome};
+use crate::patches;
 use crate::post_render::PostRenderer;
 use crate::rendered::{Item, Rendered};
 use crate::request::Request;
@@ -43,6 +44,7 @@ pub fn render(
             trail: RefCell::default(),
         };
         let mut rendered = render_sources(&context);
+        patches::apply(&context, &mut rendered);
         let objects: Vec<&Object> = rendered.items.iter().map(Item::object).collect();
         let overlooked = sensitive::in_secrets(&context.trail.borrow().plain_values, &objects);
         if !overlooked.is_empty() {

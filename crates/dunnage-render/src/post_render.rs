@@ -1,5 +1,6 @@
 //! Passes rendered objects through a program of the user's.
 
+use std::collections::HashMap;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
@@ -37,22 +38,25 @@ impl PostRenderer {
         let source = sources.add_bytes("<post-renderer>", self.pipe(&input)?)?;
         sources.conceal(source.span());
         let mut read = dunnage_manifest::read(sources, &source);
+        // A filter whose first command failed may print a bare `---`, and all would be pruned.
+        if read.objects.is_empty() && read.diagnostics.is_empty() && !objects.is_empty() {
+            return Err(self.failure("printed nothing that is an object"));
+        }
+        let by_id: HashMap<_, _> = objects.iter().map(|object| (object.id(), object)).collect();
         for object in &mut read.objects {
-            let id = object.id();
-            if let Some(before) = objects.iter().find(|before| before.id() == id) {
+            if let Some(before) = by_id.get(&object.id()) {
                 object.root = graft_spans(&object.root, &before.root);
             }
         }
         Ok(read)
     }
 
+    fn failure(&self, why: &str) -> Diagnostic {
+        let message = format!("the post-renderer {:?} {why}", self.program);
+        Diagnostic::error(Code::PostRenderer, message)
+    }
+
     fn pipe(&self, input: &str) -> Result<Vec<u8>, Diagnostic> {
-        let failed = |why: &str| {
-            Diagnostic::error(
-                Code::PostRenderer,
-                format!("the post-renderer {:?} {why}", self.program),
-            )
-        };
         let mut command = Command::new(&self.program);
         command
             .args(&self.arguments)
@@ -67,12 +71,10 @@ impl PostRenderer {
                 child.wait_with_output()
             })
         });
-        let output = output.map_err(|error| failed(&format!("cannot be run: {error}")))?;
+        let output = output.map_err(|error| self.failure(&format!("cannot be run: {error}")))?;
         if !output.status.success() {
             let said = String::from_utf8_lossy(&output.stderr);
-            Err(failed(&format!("failed: {}", said.trim())))
-        } else if output.stdout.trim_ascii().is_empty() && !input.is_empty() {
-            Err(failed("printed nothing"))
+            Err(self.failure(&format!("failed: {}", said.trim())))
         } else {
             Ok(output.stdout)
         }

@@ -15,7 +15,18 @@ pub struct Request {
     pub sources: Vec<PathBuf>,
     pub chart: ChartOptions,
     pub kustomize: KustomizeOptions,
+    /// These are applied in order, to all that the sources give, before the post-renderer.
+    pub patches: Vec<Patch>,
     pub post_renderer: Option<PostRenderer>,
+}
+
+/// Strategic merge patches, or entries with a `target` as a kustomization has under `patches`.
+#[derive(Clone)]
+pub enum Patch {
+    /// A file, a URL or `-`.
+    File(PathBuf),
+    /// For a caller that has no file. Messages call it by `name`.
+    Text { name: String, text: String },
 }
 
 #[derive(Clone, Default)]

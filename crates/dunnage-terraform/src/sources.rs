@@ -141,7 +141,7 @@ impl Recipe {
                 sources,
                 chart,
                 kustomize,
-                post_renderer: None,
+                ..Request::default()
             },
             inline,
         })

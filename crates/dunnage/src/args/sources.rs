@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use dunnage_render::{ApiVersions, Local, ReleaseContext, Rendered, Request};
+use dunnage_render::{ApiVersions, Local, Patch, PostRenderer, ReleaseContext, Rendered, Request};
 use dunnage_syntax::Sources;
 
 use super::chart::ChartArgs;
@@ -11,6 +11,21 @@ pub struct SourceArgs {
     /// A file, a folder, `-`, a URL, a Helm chart or a kustomization
     #[arg(value_name = "SOURCE", required = true, help_heading = None)]
     sources: Vec<PathBuf>,
+    /// Apply a file of kustomize-style patches to the objects; may be repeated
+    #[arg(long, value_name = "FILE", help_heading = "Patches")]
+    patch: Vec<PathBuf>,
+    /// Pass the objects, but not the hooks, through this program
+    #[arg(long, value_name = "PROGRAM", help_heading = "Patches")]
+    post_renderer: Option<String>,
+    /// An argument for the post-renderer; may be repeated
+    #[arg(
+        long,
+        value_name = "ARGUMENT",
+        requires = "post_renderer",
+        allow_hyphen_values = true,
+        help_heading = "Patches"
+    )]
+    post_renderer_args: Vec<String>,
     #[command(flatten)]
     chart: ChartArgs,
     #[command(flatten)]
@@ -20,7 +35,11 @@ pub struct SourceArgs {
 impl SourceArgs {
     pub fn request(&self) -> Request {
         Request {
-            post_renderer: None,
+            patches: self.patch.iter().cloned().map(Patch::File).collect(),
+            post_renderer: self.post_renderer.clone().map(|program| PostRenderer {
+                program,
+                arguments: self.post_renderer_args.clone(),
+            }),
             sources: self.sources.clone(),
             chart: self.chart.options(),
             kustomize: self.kustomize.options(),
