@@ -11,8 +11,10 @@ use dunnage_template::SourceMap;
 
 use crate::chart::Content;
 use crate::hook::Schedule;
+use crate::instance::Instance;
+use crate::text::{DocumentRole, DocumentText};
 use crate::trail::Output;
-use crate::{Chart, Rendered, Result};
+use crate::{Rendered, Result};
 
 /// Other kinds come after these, by name.
 const KIND_ORDER: &str = "PriorityClass Namespace NetworkPolicy ResourceQuota LimitRange PodSecurityPolicy \
@@ -49,13 +51,15 @@ struct Document {
     range: Range<usize>,
 }
 
-pub(crate) fn read_crds(sources: &Sources, chart: &Chart, out: &mut Rendered) {
+/// Reads the CRDs of the chart at `path`, and then those of its subcharts.
+pub(crate) fn read_crds(sources: &Sources, instance: &Instance, path: &str, out: &mut Rendered) {
     let is_manifest = |name: &str| {
         [".yaml", ".yml", ".json"]
             .iter()
             .any(|end| name.to_ascii_lowercase().ends_with(end))
     };
-    for file in chart
+    for file in instance
+        .chart
         .files
         .iter()
         .filter(|file| file.name.starts_with("crds/") && is_manifest(&file.name))
@@ -64,6 +68,13 @@ pub(crate) fn read_crds(sources: &Sources, chart: &Chart, out: &mut Rendered) {
             Content::Text(source) => Ok(source.clone()),
             Content::Binary { shown, bytes } => sources.add_bytes(shown, bytes.clone()),
         };
+        out.documents
+            .extend(source.iter().map(|source| DocumentText {
+                path: format!("{path}/{}", file.name),
+                role: DocumentRole::Crd,
+                source: source.clone(),
+                range: 0..source.text().len(),
+            }));
         match source.map(|source| dunnage_manifest::read(sources, &source)) {
             Ok(Manifests {
                 objects,
@@ -74,6 +85,14 @@ pub(crate) fn read_crds(sources: &Sources, chart: &Chart, out: &mut Rendered) {
             }
             Err(error) => out.diagnostics.push(error),
         }
+    }
+    for child in &instance.children {
+        read_crds(
+            sources,
+            child,
+            &format!("{path}/charts/{}", child.name),
+            out,
+        );
     }
 }
 
@@ -124,8 +143,25 @@ pub(crate) fn read(
     {
         last.trim_end(&mut reader);
     }
-    for Document { root, .. } in documents {
+    for Document {
+        root,
+        source,
+        range,
+    } in documents
+    {
         let schedule = Schedule::of(&root);
+        let role = match &schedule {
+            None => Some(DocumentRole::Object),
+            Some(Ok(schedule)) if schedule.is_test() => Some(DocumentRole::TestHook),
+            Some(Ok(_)) => Some(DocumentRole::Hook),
+            Some(Err(_)) => None,
+        };
+        out.documents.extend(role.map(|role| DocumentText {
+            path: source.name().into(),
+            role,
+            source,
+            range,
+        }));
         let Manifests {
             objects,
             diagnostics,

@@ -29,6 +29,11 @@ enum Part {
     Either(Vec<Glob>),
 }
 
+/// Matches as `helm template --show-only` does. A malformed pattern matches nothing.
+pub fn matches_path(pattern: &str, path: &str) -> bool {
+    Glob::parse(pattern, Dialect::Ignore).is_some_and(|glob| glob.matches(path))
+}
+
 impl Glob {
     pub fn parse(pattern: &str, dialect: Dialect) -> Option<Glob> {
         sequence(&mut pattern.chars().peekable(), dialect, 0)

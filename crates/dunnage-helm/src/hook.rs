@@ -129,6 +129,10 @@ impl Schedule {
         }))
     }
 
+    pub fn is_test(&self) -> bool {
+        self.events.contains(&HookEvent::Test)
+    }
+
     pub fn hook(&self, object: Object) -> Hook {
         Hook {
             object,

@@ -22,6 +22,7 @@ mod instance;
 mod objects;
 mod release;
 mod render;
+mod text;
 mod trail;
 mod values;
 
@@ -30,10 +31,12 @@ pub use dunnage_template::{
     Call, CallId, Deal, Drawn, DrawnKind, Draws, Generated, Lookup, Mark, Marks, Place, Supply,
     Taint, digest_of_names,
 };
+pub use glob::matches_path;
 pub use hook::{DeletePolicy, Hook, HookEvent};
 pub use release::{ApiVersions, ReleaseContext, Rendered};
 pub use render::render;
+pub use text::{DocumentRole, DocumentText};
 pub use trail::{SHORTEST_SECRET, Trail, decode_text, secret_values};
-pub use values::{SetKind, Values};
+pub use values::{Assignment, AssignmentKind, SetKind, Values, key_path};
 
 type Result<T, E = dunnage_syntax::Diagnostic> = std::result::Result<T, E>;

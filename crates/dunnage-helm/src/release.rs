@@ -3,6 +3,7 @@ use dunnage_syntax::Diagnostic;
 use dunnage_template::{Generated, Lookup};
 
 use crate::Hook;
+use crate::text::DocumentText;
 use crate::trail::Trail;
 
 /// What `.Capabilities.APIVersions` holds: entries such as `apps/v1` and `apps/v1/Deployment`.
@@ -64,7 +65,9 @@ pub struct Rendered {
     pub objects: Vec<Object>,
     /// Test hooks too. They are ordered by kind, and not yet by weight.
     pub hooks: Vec<Hook>,
-    /// The top chart's NOTES.txt.
+    /// The text of all those, in the order of `crds` and then of the kinds.
+    pub documents: Vec<DocumentText>,
+    /// The top chart's NOTES.txt, followed by its subcharts' if the values ask for them.
     pub notes: Option<String>,
     /// It is empty unless the draws have values followed.
     pub trail: Trail,

@@ -37,7 +37,7 @@ pub fn render(
         engine: Engine::new(release.now, release.cluster, draws),
         out: Rendered::default(),
         inputs: Vec::new(),
-        notes: None,
+        notes: Vec::new(),
     };
     let written = run.chart(chart, values, release).unwrap_or_else(|error| {
         run.out.diagnostics.push(error);
@@ -57,9 +57,11 @@ pub fn render(
     } = engine.finish();
     let map = Arc::new(map);
     let outputs = documents::read(sources, &map, written, &mut out);
-    out.notes = notes
-        .as_ref()
-        .map(|(text, _)| String::from_utf8_lossy(text).into());
+    let texts: Vec<_> = notes
+        .iter()
+        .map(|(text, _)| String::from_utf8_lossy(text))
+        .collect();
+    out.notes = (!texts.is_empty()).then(|| texts.join("\n"));
     if !draws.is_tracking() {
         return out;
     }
@@ -68,8 +70,7 @@ pub fn render(
         .iter()
         .chain(out.hooks.iter().map(|hook| &hook.object))
         .collect();
-    let (secret, plain) =
-        trail::partition_inputs(&map, inputs, &values.sensitive, &objects, &outputs);
+    let (secret, plain) = trail::partition_inputs(&map, inputs, values, &objects, &outputs);
     let mut seeds: Vec<Mark> = secret
         .iter()
         .map(|input| input.origin)
@@ -99,8 +100,8 @@ struct Run<'a> {
     out: Rendered,
     /// What the templates can read, if values are being followed.
     inputs: Vec<Input>,
-    /// The text of the top chart's NOTES.txt, and its origin.
-    notes: Option<(Vec<u8>, Span)>,
+    /// The text of each NOTES.txt that is wanted, and its origin. The top chart's is the first.
+    notes: Vec<(Vec<u8>, Span)>,
 }
 
 /// One file of a `templates/` folder.
@@ -159,9 +160,7 @@ impl Run<'_> {
             self.list_inputs(&values, &charts);
         }
         if !given.skips_crds {
-            for chart in &charts {
-                documents::read_crds(self.sources, chart, &mut self.out);
-            }
+            documents::read_crds(self.sources, &root, &root.name, &mut self.out);
         }
 
         // `helm install` creates the CRDs before it asks what the cluster serves, and
@@ -180,7 +179,8 @@ impl Run<'_> {
             .map_err(|error| self.diagnose(error))?;
         // Later definitions win, so a chart's override those of its subcharts.
         jobs.sort_by_cached_key(|job| Reverse((job.name.matches('/').count(), job.name.clone())));
-        Ok(self.run(&jobs, &format!("{}/templates/NOTES.txt", root.name)))
+        let top_notes = format!("{}/templates/NOTES.txt", root.name);
+        Ok(self.run(&jobs, &|name| given.has_subchart_notes || name == top_notes))
     }
 
     fn list_inputs(&mut self, values: &Dict, charts: &[&Chart]) {
@@ -253,7 +253,7 @@ impl Run<'_> {
         Ok(dot)
     }
 
-    fn run(&mut self, jobs: &[Job], notes: &str) -> Vec<Written> {
+    fn run(&mut self, jobs: &[Job], wants_notes: &dyn Fn(&str) -> bool) -> Vec<Written> {
         let (mut written, mut parses) = (Vec::new(), true);
         for job in jobs {
             if let Err(error) = self.engine.add_template(&job.name, &job.file) {
@@ -271,8 +271,12 @@ impl Run<'_> {
             job.dot
                 .set("Template", Dict::from_iter(template).seen_as(&VALUES));
             match self.engine.render(&job.name, &job.dot.clone().into()) {
-                Ok(output) if job.name == notes => self.notes = Some(output),
-                Ok(_) if job.name.ends_with("NOTES.txt") => {}
+                Ok(output) if job.name.ends_with("NOTES.txt") => {
+                    // The deepest charts are rendered first.
+                    if wants_notes(&job.name) {
+                        self.notes.insert(0, output);
+                    }
+                }
                 Ok((text, origin)) => written.push(Written {
                     name: job.name.clone(),
                     text,

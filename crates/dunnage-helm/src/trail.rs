@@ -7,7 +7,7 @@ use dunnage_manifest::Object;
 use dunnage_syntax::{Code, Diagnostic, Node, Span};
 use dunnage_template::{Mark, SourceMap, Taint};
 
-use crate::Result;
+use crate::{Result, Values};
 
 /// Shorter values are mostly ordinary words and numbers, so they are secret only within their own
 /// Secret.
@@ -68,11 +68,11 @@ pub fn decode_text(base64: &str) -> Option<String> {
 }
 
 /// Gives the secret inputs, and then the others. An input is secret if it reaches a Secret's data
-/// or is `sensitive`. `outputs` are in the order of their sources.
+/// or is marked as sensitive. `outputs` are in the order of their sources.
 pub(crate) fn partition_inputs(
     map: &SourceMap,
     inputs: Vec<Input>,
-    sensitive: &HashSet<String>,
+    given: &Values,
     objects: &[&Object],
     outputs: &[Output],
 ) -> (Vec<Input>, Vec<Input>) {
@@ -108,7 +108,10 @@ pub(crate) fn partition_inputs(
             ..SHORTEST_SECRET => is_reaching && whole.contains(text),
             _ => is_reaching || whole.contains(text),
         };
-        sensitive.contains(text) || (is_stored && !is_public(text))
+        let is_marked = |span: &Span| span.overlaps(input.origin);
+        given.sensitive.contains(text)
+            || given.sensitive_spans.iter().any(is_marked)
+            || (is_stored && !is_public(text))
     };
     inputs.into_iter().partition(is_secret)
 }

@@ -6,7 +6,8 @@ use std::fmt;
 
 use dunnage_helm::{Mark, Marks, SHORTEST_SECRET, Taint, secret_values};
 use dunnage_manifest::Object;
-use dunnage_syntax::{Sources, Span, json};
+use dunnage_syntax::walk::each_leaf;
+use dunnage_syntax::{FieldPath, Node, Sources, Span, json};
 
 /// Text that is made from a value that reaches a Secret, from a Secret that a chart looked up, from
 /// a random value, or from an input that is marked as sensitive. The data of the rendered Secrets
@@ -17,6 +18,17 @@ pub struct SensitiveTexts {
     pub in_objects: BTreeSet<String>,
     /// These stand in notes or messages, or are the secret values themselves.
     pub elsewhere: BTreeSet<String>,
+    /// These hold a secret that is too short to be told by its text.
+    pub fields: Vec<SensitiveField>,
+}
+
+/// A scalar in a rendered object.
+#[derive(Clone, PartialEq)]
+pub struct SensitiveField {
+    pub kind: String,
+    pub name: String,
+    pub path: FieldPath,
+    pub value: Node,
 }
 
 impl SensitiveTexts {
@@ -33,22 +45,18 @@ impl SensitiveTexts {
         is_secret: &dyn Fn(Taint) -> bool,
         elsewhere: impl Iterator<Item = String>,
     ) -> SensitiveTexts {
-        let mut in_objects = Vec::new();
+        let (mut in_objects, mut fields) = (Vec::new(), Vec::new());
+        let labels = FieldPath::of(&["metadata", "labels"]);
         for object in objects.iter().filter(|_| !marks.is_empty()) {
-            // A diff shows only the labels of a Secret, and one of those may be a checksum of its
-            // data.
-            let shown = match object.is_secret() {
-                true => object.root.at(&["metadata", "labels"]),
-                false => Some(&object.root),
-            };
             let counts =
                 |mark: &Mark| is_secret(mark.taint) && (mark.is_hashed || !object.is_secret());
-            let mut pending = Vec::from_iter(shown);
-            while let Some(node) = pending.pop() {
-                if node.as_list().is_some() || node.as_map().is_some() {
-                    pending.extend(node.children().map(|(_, child)| child));
-                    continue;
+            each_leaf(&object.root, &mut |path, node| {
+                // A diff shows only the labels of a Secret, and one of those may be a checksum of
+                // its data.
+                if object.is_secret() && !path.starts_with(&labels.0) {
+                    return;
                 }
+                let mut has_short_secret = false;
                 for mark in marks.within(node.span).filter(counts) {
                     let written = text_at(sources, mark.span);
                     let found = node
@@ -58,13 +66,24 @@ impl SensitiveTexts {
                         sources.conceal(mark.span);
                         in_objects.push(found.trim().to_owned());
                     }
+                    has_short_secret |= mark.taint == Taint::Secret
+                        && (1..SHORTEST_SECRET).contains(&found.trim().len());
                 }
-            }
+                if has_short_secret {
+                    fields.push(SensitiveField {
+                        kind: object.kind().into(),
+                        name: object.name().into(),
+                        path: FieldPath(path.into()),
+                        value: node.clone(),
+                    });
+                }
+            });
         }
         let elsewhere = elsewhere.filter(|text| is_worth_hiding(text, objects));
         SensitiveTexts {
             in_objects: in_objects.into_iter().collect(),
             elsewhere: elsewhere.map(|text| text.trim().to_owned()).collect(),
+            fields,
         }
     }
 }

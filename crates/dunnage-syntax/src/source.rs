@@ -117,6 +117,7 @@ pub struct Sources(RwLock<Table>);
 struct Table {
     sources: Vec<Arc<Source>>,
     concealed: Vec<(Span, Concealment)>,
+    public: Vec<Span>,
 }
 
 /// How much of a line a snippet hides.
@@ -164,6 +165,19 @@ impl Sources {
         if !span.is_none() {
             self.write().concealed.push((span, Concealment::Line));
         }
+    }
+
+    /// Marks text that no secret is made from, such as a schema. A note shows it even if the
+    /// diagnostic is about a secret.
+    pub fn mark_public(&self, span: Span) {
+        self.write().public.push(span);
+    }
+
+    pub(crate) fn is_public(&self, span: Span) -> bool {
+        self.read()
+            .public
+            .iter()
+            .any(|public| public.overlaps(span))
     }
 
     /// In the order that they were added.

@@ -11,6 +11,6 @@ pub mod taint;
 
 pub use dunnage_render::SHORTEST_SECRET;
 pub(crate) use pattern::Pattern;
-pub use redactor::Redactor;
-pub(crate) use redactor::{MASK, is_secret_field};
+pub(crate) use redactor::is_secret_field;
+pub use redactor::{MASK, Redactor};
 pub use secrecy::{Secrecy, holding};

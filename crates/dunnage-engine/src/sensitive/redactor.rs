@@ -8,7 +8,7 @@ use dunnage_syntax::{Diagnostic, FieldPath, Key, Node, Step, json};
 
 use super::pattern::{Pattern, values_of};
 
-pub(crate) const MASK: &str = "(sensitive)";
+pub const MASK: &str = "(sensitive)";
 
 #[derive(Clone, Default)]
 pub struct Redactor {
@@ -127,6 +127,13 @@ impl Redactor {
         };
         self.node(&mut root);
         root
+    }
+
+    /// Gives a tree with the secrets in its keys and values hidden.
+    pub fn tree(&self, tree: &Node) -> Node {
+        let mut shown = tree.clone();
+        self.node(&mut shown);
+        shown
     }
 
     fn node(&self, node: &mut Node) {

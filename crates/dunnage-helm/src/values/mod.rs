@@ -1,5 +1,6 @@
 //! The values that a user gives, and how they meet a chart's own.
 
+mod assignment;
 pub(crate) mod coalesce;
 pub(crate) mod schema;
 mod set;
@@ -10,10 +11,11 @@ use std::sync::Arc;
 
 use dunnage_manifest::sops;
 use dunnage_syntax::yaml::{self, Dialect};
-use dunnage_syntax::{Code, Diagnostic, Node, Source, Sources};
+use dunnage_syntax::{Code, Diagnostic, Node, Source, Sources, Span};
 use dunnage_template::{Budget, Dict, Numbers, Value};
 
-pub use self::set::SetKind;
+pub use self::assignment::{Assignment, AssignmentKind};
+pub use self::set::{SetKind, key_path};
 use crate::Result;
 
 /// Values from files and flags. Each addition wins over the earlier ones.
@@ -23,7 +25,9 @@ pub struct Values {
     pub(crate) files: Vec<Arc<Source>>,
     pub(crate) skips_schemas: bool,
     pub(crate) skips_crds: bool,
+    pub(crate) has_subchart_notes: bool,
     pub(crate) sensitive: HashSet<String>,
+    pub(crate) sensitive_spans: Vec<Span>,
 }
 
 impl Values {
@@ -50,6 +54,16 @@ impl Values {
     /// Leaves out the charts' `crds/` folders.
     pub fn skip_crds(&mut self) {
         self.skips_crds = true;
+    }
+
+    /// Helm's `--render-subchart-notes`.
+    pub fn add_subchart_notes(&mut self) {
+        self.has_subchart_notes = true;
+    }
+
+    /// Makes secret each value that is written in this text, and all that the chart makes of it.
+    pub fn mark_sensitive_within(&mut self, span: Span) {
+        self.sensitive_spans.push(span);
     }
 
     /// Makes secret each value that has this text, and all that the chart makes of it.

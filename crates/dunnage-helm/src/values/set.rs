@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use dunnage_syntax::{Code, Diagnostic, Sources, Span, json};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Sources, Span, Step, json};
 use dunnage_template::{Dict, Entry, List, Numbers, Value};
 
 use super::{Values, conceal_likely_secrets, sounds_secret};
@@ -44,8 +44,19 @@ impl SetKind<'_> {
 impl Values {
     /// Applies one flag's argument.
     pub fn set(&mut self, sources: &Sources, kind: SetKind, argument: &str) -> Result<()> {
+        self.set_as(sources, kind, argument, kind.flag())
+    }
+
+    /// Messages call the argument by its `label`.
+    pub(super) fn set_as(
+        &mut self,
+        sources: &Sources,
+        kind: SetKind,
+        argument: &str,
+        label: &str,
+    ) -> Result<()> {
         if matches!(kind, SetKind::Json) && argument.trim_start().starts_with('{') {
-            let whole = sources.add(kind.flag(), argument)?.span();
+            let whole = sources.add(label, argument)?.span();
             let tree = json::parse(argument, whole).inspect_err(|_| sources.conceal(whole))?;
             conceal_likely_secrets(sources, &tree);
             self.add_tree(&tree);
@@ -59,7 +70,7 @@ impl Values {
             let refuse = |fault: &str| {
                 Diagnostic::error(
                     Code::Values,
-                    format!("assignment {number} of {} {fault}", kind.flag()),
+                    format!("assignment {number} of {label} {fault}"),
                 )
             };
             let mut reader = Reader {
@@ -72,7 +83,7 @@ impl Values {
                 _ => refuse(fault).help("write key=value, and `\\,` for a comma within a value"),
             })?;
             // Each is a source of its own, so that a snippet of one shows no other.
-            let source = sources.add(kind.flag(), &rest[..reader.at])?;
+            let source = sources.add(label, &rest[..reader.at])?;
             if steps
                 .iter()
                 .any(|step| matches!(step, KeyPart::Key(key, _) if sounds_secret(key)))
@@ -96,6 +107,25 @@ impl Values {
         }
         Ok(())
     }
+}
+
+/// Reads the key of a `--set`, such as `hosts[0].name`.
+pub fn key_path(key: &str) -> Option<FieldPath> {
+    let mut reader = Reader {
+        text: &format!("{key}="),
+        at: 0,
+        kind: SetKind::Text,
+    };
+    let steps = reader
+        .assignment()
+        .ok()?
+        .0
+        .into_iter()
+        .map(|part| match part {
+            KeyPart::Key(key, _) => Step::Key(key.into()),
+            KeyPart::Index(index) => Step::Index(index),
+        });
+    Some(FieldPath(steps.collect()))
 }
 
 enum KeyPart {

@@ -156,7 +156,12 @@ impl Diagnostic {
             .cloned()
             .chain(sources.trace(self.span).related)
         {
-            if let Some(located) = locate(other.span, secret) {
+            let least = if sources.is_public(other.span) {
+                Concealment::None
+            } else {
+                secret
+            };
+            if let Some(located) = locate(other.span, least) {
                 related.push((other.message, located));
             }
         }

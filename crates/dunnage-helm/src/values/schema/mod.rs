@@ -24,6 +24,7 @@ pub(crate) fn check(
     out: &mut Vec<Diagnostic>,
 ) {
     if let Some(file) = &chart.chart.schema {
+        sources.mark_public(file.span());
         match violations(file, values, out) {
             Ok(found) => out.extend(
                 found
