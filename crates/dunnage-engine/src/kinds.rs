@@ -252,6 +252,14 @@ pub(crate) fn secrets() -> Resource {
     Resource::core("Secret", "secrets")
 }
 
+pub(crate) fn self_subject_reviews() -> Resource {
+    Resource {
+        api_version: "authentication.k8s.io/v1".into(),
+        namespaced: false,
+        ..Resource::core("SelfSubjectReview", "selfsubjectreviews")
+    }
+}
+
 pub(crate) fn claims() -> Resource {
     Resource::core("PersistentVolumeClaim", "persistentvolumeclaims")
 }

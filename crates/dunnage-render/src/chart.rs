@@ -47,7 +47,15 @@ pub(crate) fn render(context: &Context, source: &Path, out: &mut Rendered) {
         }
     };
     out.gaps.extend(chart.gaps());
+    if context.release.cluster.is_some() {
+        out.chart = (context.request.sources == [source]).then(|| chart.to_stored());
+        match values.to_tree() {
+            Ok(tree) => out.values = Some(tree),
+            Err(error) => out.diagnostics.push(error),
+        }
+    }
     let rendered = run(context, &chart, values, context.release, String::new());
+    out.secret_values.extend(rendered.trail.secret_values);
     out.items
         .extend(rendered.crds.into_iter().map(Item::ChartCrd));
     out.items
@@ -174,6 +182,9 @@ fn values(context: &Context, out: &mut Rendered) -> Result<Values, Diagnostic> {
     }
     if options.skip_crds {
         values.skip_crds();
+    }
+    if let Some(reused) = &context.request.reused_values {
+        values.restore(reused);
     }
     for path in &options.values {
         let (name, bytes) = read(context, path)?;

@@ -22,6 +22,7 @@ pub use dunnage_helm::{
     secret_values,
 };
 pub use dunnage_kustomize::LoadRestrictor;
+pub use generated::still_deployed;
 pub use local::Local;
 pub use passes::render;
 pub use post_render::PostRenderer;

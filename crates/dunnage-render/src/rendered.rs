@@ -2,7 +2,7 @@
 
 use dunnage_helm::{Generated, Hook};
 use dunnage_manifest::Object;
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Diagnostic, Node};
 
 use crate::sensitive::SensitiveTexts;
 
@@ -18,6 +18,13 @@ pub struct Rendered {
     pub sensitive: SensitiveTexts,
     /// Whether a chart was rendered, as a source or inside a kustomization.
     pub has_chart: bool,
+    /// If the one source is a chart, this has its `metadata` and its default `values`. It and the
+    /// next two are filled only for a render that has a cluster.
+    pub chart: Option<Node>,
+    /// These are the user's values, if a chart is a source.
+    pub values: Option<Node>,
+    /// These texts among them, or among a chart's defaults, reach a Secret.
+    pub secret_values: Vec<String>,
     /// Whether a chart used the time, or drew a new random value.
     pub is_unsteady: bool,
     /// The sources that were read with no error, and gave nothing.
@@ -28,7 +35,7 @@ pub struct Rendered {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Item {
     Object(Object),
     /// From a chart's `crds/` folder, and so free to be shared between releases.

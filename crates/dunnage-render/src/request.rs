@@ -14,6 +14,8 @@ pub struct Request {
     /// Paths, URLs and chart references.
     pub sources: Vec<PathBuf>,
     pub chart: ChartOptions,
+    /// These are an earlier render's [`crate::Rendered::values`]. All others are laid over them.
+    pub reused_values: Option<Node>,
     pub kustomize: KustomizeOptions,
     /// These are applied in order, to all that the sources give, before the post-renderer.
     pub patches: Vec<Patch>,

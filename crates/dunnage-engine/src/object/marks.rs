@@ -3,9 +3,10 @@
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use dunnage_manifest::{Object, ObjectId};
-use dunnage_syntax::{Code, Diagnostic};
+use dunnage_syntax::{Code, Diagnostic, FieldPath};
 use sha2::{Digest, Sha256};
 
+use super::fields::{HELM, MANAGER};
 use crate::kinds;
 
 /// This label ties a member to its release's ApplySet.
@@ -14,6 +15,12 @@ pub(crate) const PART_OF: &str = "applyset.kubernetes.io/part-of";
 pub(crate) const APPLY_SET_ID: &str = "applyset.kubernetes.io/id";
 /// This annotation ties a hook to the ApplySet of the release that ran it.
 pub(crate) const HOOK_OF: &str = "dunnage/hook-of";
+/// This label ties a revision in our own store to its release's ApplySet.
+pub(crate) const REVISION_OF: &str = "dunnage/revision-of";
+const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
+const HELM_NAME: &str = "meta.helm.sh/release-name";
+const HELM_NAMESPACE: &str = "meta.helm.sh/release-namespace";
+const LONGEST_HELM_NAME: usize = 53;
 pub(crate) const RECORD_PREFIX: &str = "dunnage.";
 const LONGEST_NAME: usize = 253 - RECORD_PREFIX.len();
 
@@ -25,6 +32,8 @@ pub(crate) struct ReleaseId {
     /// Charts know the release by this name. It differs from `name` only for a Pulumi chart.
     pub instance: String,
     pub apply_set: String,
+    /// Whether Helm's release of this name is the same release.
+    pub is_shared: bool,
 }
 
 /// Whose an object is, if it is another release's.
@@ -60,6 +69,7 @@ impl ReleaseId {
             instance: name.into(),
             namespace: namespace.into(),
             apply_set,
+            is_shared: false,
         })
     }
 
@@ -79,6 +89,58 @@ impl ReleaseId {
     pub(crate) fn has_labelled(&self, object: &Object) -> bool {
         object.label(PART_OF) == Some(&self.apply_set)
     }
+
+    pub(crate) fn suits_helm(&self) -> bool {
+        self.name.len() <= LONGEST_HELM_NAME
+    }
+
+    /// Helm conflicts with any field manager but its own.
+    pub(crate) fn manager(&self) -> &'static str {
+        if self.is_shared { HELM } else { MANAGER }
+    }
+
+    /// Whether the object is marked as a member. Helm's writes drop our label or leave it behind,
+    /// so in a shared release its marks decide.
+    pub(crate) fn has_marked(&self, object: &Object) -> bool {
+        match helm_release(object).filter(|_| self.is_shared) {
+            Some(helms) => {
+                helms == (&self.name, &self.namespace)
+                    && (self.has_labelled(object) || object.label(PART_OF).is_none())
+            }
+            None => self.has_labelled(object),
+        }
+    }
+
+    pub(crate) fn add_helms_marks(&self, object: &mut Object) {
+        for (map, key, value) in [
+            ("labels", MANAGED_BY, "Helm"),
+            ("annotations", HELM_NAME, &self.name),
+            ("annotations", HELM_NAMESPACE, &self.namespace),
+        ] {
+            object.root.set_at(&["metadata", map, key], value);
+        }
+    }
+
+    /// Whether the object is this release's record, or holds one of its revisions.
+    pub(crate) fn is_stored_in(&self, object: &Object) -> bool {
+        let is_helms = self.is_shared
+            && object.namespace() == self.namespace
+            && object.label("name") == Some(&self.name);
+        object.id() == self.record_id()
+            || object.label(REVISION_OF) == Some(&self.apply_set)
+            || (is_helms && object.label("owner") == Some("helm"))
+    }
+}
+
+/// Whether the field is one of those that mark a member of a shared release.
+pub(crate) fn is_member_mark(path: &FieldPath) -> bool {
+    let marks = [
+        ("labels", PART_OF),
+        ("labels", MANAGED_BY),
+        ("annotations", HELM_NAME),
+        ("annotations", HELM_NAMESPACE),
+    ];
+    (marks.iter()).any(|(map, key)| *path == FieldPath::of(&["metadata", map, key]))
 }
 
 /// The other release whose marks the object has. For a deployer that is no release, every release
@@ -109,9 +171,9 @@ pub(crate) fn other_owner<'a>(
 
 /// The name and the namespace of the Helm release that the object is marked with.
 pub(crate) fn helm_release(object: &Object) -> Option<(&str, &str)> {
-    let namespace = object.annotation("meta.helm.sh/release-namespace");
+    let namespace = object.annotation(HELM_NAMESPACE);
     Some((
-        object.annotation("meta.helm.sh/release-name")?,
+        object.annotation(HELM_NAME)?,
         namespace.unwrap_or(object.namespace()),
     ))
 }
@@ -123,6 +185,7 @@ pub(crate) fn is_hook(object: &Object) -> bool {
 /// Whether the object stands for a release of ours, of kubectl's or of Helm's.
 pub(crate) fn is_record(object: &Object) -> bool {
     object.label(APPLY_SET_ID).is_some()
+        || object.label(REVISION_OF).is_some()
         || (object.is_secret() && object.label("owner") == Some("helm"))
 }
 

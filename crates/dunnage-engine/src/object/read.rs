@@ -42,6 +42,20 @@ pub(crate) async fn read_members<'a>(
     .await
 }
 
+/// Gives each of the objects that exists. Helm's writes leave some members without our label.
+pub(crate) async fn read_each<'a>(
+    client: &Client,
+    release: &ReleaseId,
+    objects: impl Iterator<Item = Sought<'a>> + Clone,
+) -> Result<Found, Error> {
+    let mut found = read_members(client, release, objects.clone()).await?;
+    let missed = objects.filter(|(_, id)| release.is_shared && !found.contains_key(id));
+    let got = stream::iter(missed).map(|(resource, id)| client.get(resource, id));
+    let got: Vec<_> = got.buffer_unordered(CONCURRENCY).try_collect().await?;
+    found.extend(got.into_iter().flatten().map(|live| (live.id(), live)));
+    Ok(found)
+}
+
 /// Like [`read_members`]. Data that is the same in a manifest and in its live object is held only
 /// once.
 pub(crate) async fn read_desired<'a>(

@@ -7,14 +7,15 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 use dunnage_manifest::{Files, Object};
 use dunnage_render::{Generated, Hook, Item, Rendered, SensitiveTexts};
-use dunnage_syntax::{Code, Diagnostic, Fallible, Sources, has_errors, json};
+use dunnage_syntax::{Code, Diagnostic, Fallible, Map, Sources, has_errors, json};
 use sha2::{Digest, Sha256};
 
 use super::handle::Release;
 use super::hooks::has_more_to_do;
 use super::revision::Revision;
+use super::store::{Body, Contents};
 use crate::cluster::{Cluster, ClusterView};
-use crate::sensitive::Redactor;
+use crate::sensitive::{Pattern, Redactor};
 
 pub struct Input {
     pub files: Box<dyn Files + Send>,
@@ -58,6 +59,16 @@ pub(super) struct DesiredState {
     /// Whether it holds the time, or random values that were drawn for it.
     pub is_unsteady: bool,
     pub sensitive: SensitiveTexts,
+    /// A stored revision knows its secret text only in this form.
+    pub stored_secrets: BTreeSet<Pattern>,
+    /// These texts among the user's values reach a Secret.
+    pub secret_values: Vec<String>,
+    /// This is what its revision will hold.
+    pub contents: Contents,
+    /// Whether a chart is itself a source, and so takes the user's values.
+    pub takes_values: bool,
+    /// These sources gave no objects.
+    pub empty_sources: Vec<String>,
     /// An install has a digest of the files and the values that it was rendered from.
     pub inputs: Option<String>,
     /// These parts of the sources may be missing.
@@ -78,12 +89,13 @@ pub(super) async fn render(
     let (input, revision, id) = (input.clone(), revision.clone(), release.id.clone());
     let rendering = tokio::task::spawn_blocking(move || {
         let context = revision.context(&id.name, &id.namespace, Some(&view));
-        let rendered =
-            dunnage_render::render(&*input.files, &input.sources, &input.request, &context);
+        let mut request = input.request.clone();
+        request.reused_values = revision.reused_values.clone();
+        let rendered = dunnage_render::render(&*input.files, &input.sources, &request, &context);
         let inputs = (revision.is_install && rendered.has_chart).then(|| input.digest());
         DesiredState {
             inputs,
-            ..DesiredState::of(rendered, revision)
+            ..DesiredState::of(rendered, revision, &input.sources)
         }
     });
     rendering.await.map_err(|error| {
@@ -92,28 +104,43 @@ pub(super) async fn render(
 }
 
 impl DesiredState {
-    fn of(rendered: Rendered, revision: Revision) -> DesiredState {
+    fn of(rendered: Rendered, revision: Revision, sources: &Sources) -> DesiredState {
         let Rendered {
             mut items,
             notes,
             generated,
             sensitive,
             has_chart,
+            chart,
+            values,
+            secret_values,
             is_unsteady,
             empty_sources,
             gaps,
             mut diagnostics,
         } = rendered;
-        diagnostics.extend(empty_sources.iter().map(|source| {
-            let help = "applying nothing would delete the objects that it gave before; `dunnage destroy` removes a release";
-            Diagnostic::error(Code::EmptySource, format!("{source} has no objects")).help(help)
-        }));
         diagnostics.extend(
             items
                 .extract_if(.., |item| item.is_dormant_hook())
                 .map(|item| Hook::skipped(item.object())),
         );
+        let template = |item: &Item| {
+            let source = sources.source_of(item.object().span())?;
+            let is_template = chart.is_some() && source.name().contains("/templates/");
+            (is_template && source.is_derived()).then(|| source.name().to_owned())
+        };
+        let traced = items.iter().map(|item| (item.clone(), template(item)));
         DesiredState {
+            takes_values: values.is_some(),
+            contents: Contents::Rendered {
+                items: traced.collect(),
+                chart,
+                values: values.unwrap_or_else(|| Map::new().into()),
+                notes: notes.join("\n"),
+            },
+            stored_secrets: BTreeSet::new(),
+            secret_values,
+            empty_sources,
             revision,
             items,
             notes,
@@ -126,9 +153,49 @@ impl DesiredState {
         }
     }
 
+    /// Gives a stored revision, to be deployed after the revision `latest`. `known` has the
+    /// release's random values. There is none if its objects cannot be read.
+    pub(super) fn restored(body: Body, latest: u64, known: Generated) -> Option<DesiredState> {
+        let (items, extras) = (body.items()?, body.extras());
+        let notes = Some(body.notes()).filter(|notes| !notes.trim().is_empty());
+        Some(DesiredState {
+            revision: Revision {
+                latest,
+                is_rollback: true,
+                ..Revision::stored(&body)
+            },
+            generated: body.generated(known, &items),
+            items,
+            notes: notes.into_iter().map(String::from).collect(),
+            is_unsteady: false,
+            sensitive: SensitiveTexts::default(),
+            stored_secrets: extras.sensitive,
+            secret_values: extras.secret_values,
+            contents: Contents::Stored(body),
+            takes_values: false,
+            empty_sources: Vec::new(),
+            inputs: extras.inputs,
+            gaps: Vec::new(),
+            diagnostics: Vec::new(),
+        })
+    }
+
+    /// Whether its one source is a chart, and Helm would take the release's name.
+    pub(super) fn is_for_helm(&self, release: &Release) -> bool {
+        self.contents.chart().is_some() && release.id.suits_helm()
+    }
+
+    /// Gives an error for each source that gave no objects.
+    pub(super) fn emptiness(&self) -> impl Iterator<Item = Diagnostic> {
+        self.empty_sources.iter().map(|source| {
+            let help = "applying nothing would delete the objects that it gave before; `dunnage destroy` removes a release";
+            Diagnostic::error(Code::EmptySource, format!("{source} has no objects")).help(help)
+        })
+    }
+
     /// Hides what the render made from secret values.
     pub(super) fn redactor(&self) -> Redactor {
-        Redactor::of(self.sensitive.iter())
+        Redactor::of(self.sensitive.iter()).and(Redactor::of_patterns(self.stored_secrets.clone()))
     }
 
     pub(super) fn objects(&self) -> Vec<Object> {

@@ -29,6 +29,13 @@ impl Release {
         &self.client
     }
 
+    /// Gives the release as the one that Helm knows by its name.
+    pub(crate) fn shared(&self) -> Release {
+        let mut release = self.clone();
+        release.id.is_shared = true;
+        release
+    }
+
     pub(crate) fn not_found(&self) -> Diagnostic {
         let message = format!(
             "there is no release {:?} in namespace {:?}",

@@ -2,30 +2,41 @@
 //!
 //! `desired` renders sources into a desired state, `plan` compares that with the cluster, and
 //! `execute` carries the plan out in a `store` transaction. `goal` and `apply` join those steps.
+//! `reconcile` first takes in what Helm has done, and `rollback` plans a stored revision.
 
 mod apply;
 mod approval;
+mod deploy;
 mod desired;
 mod execute;
 mod goal;
 mod handle;
+mod history;
 pub(crate) mod hooks;
 mod inspect;
 mod options;
 mod ownership;
 mod plan;
 mod prune;
+mod reconcile;
 pub(crate) mod remains;
 pub(crate) mod revision;
+mod rollback;
+mod situation;
 pub(crate) mod store;
+mod test;
+mod values;
 
 pub use apply::{ApplyOptions, apply};
 pub use approval::Approval;
 pub use desired::Input;
 pub use goal::{Goal, plan};
 pub use handle::Release;
+pub use history::{RevisionInfo, RevisionState, StoredRevision, history, revision};
 pub use hooks::HookDeletions;
 pub use inspect::{Loss, MemberStatus, Status, Summary, forget, list, loss, status, summary};
-pub use options::{Options, WaitOptions};
+pub use options::{HistoryMax, Options, ValuesPolicy, WaitOptions};
 pub use plan::{Change, Line, Pending, Plan, PlanDigest, PlannedHook, Retained, Tone, describe};
-pub use store::State;
+pub use rollback::Target;
+pub use store::{ChartInfo, State};
+pub use test::test;

@@ -1,3 +1,4 @@
+use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use dunnage_manifest::ObjectId;
@@ -11,14 +12,62 @@ use crate::object::selector::Selector;
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub adopt: bool,
+    /// Helm's release of the same name may be taken over, and no other object.
+    pub adopt_helm_release: bool,
     pub force_conflicts: bool,
     pub delete_data: bool,
+    /// What came from a chart's `crds/` is never deleted, as under Helm.
+    pub keep_chart_crds: bool,
+    /// A source may give no objects.
+    pub allow_empty: bool,
     pub create_namespace: bool,
     pub no_hooks: bool,
     /// The charts' random values are drawn anew.
     pub regenerate: bool,
     pub replace: Vec<Selector>,
     pub ignore_fields: Vec<IgnoreRule>,
+    pub values: ValuesPolicy,
+    pub history_max: HistoryMax,
+    /// The history shows this for the revision.
+    pub description: Option<String>,
+    /// A revision is made, and its hooks run, though nothing else changes.
+    pub force_revision: bool,
+}
+
+/// What becomes of the values of the deployed revision.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ValuesPolicy {
+    /// Only the given values count.
+    #[default]
+    Reset,
+    /// They lie under the given ones.
+    Reuse,
+    /// Only the given values count, and giving none where there were some is an error.
+    Required,
+}
+
+/// How many revisions are kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct HistoryMax(Option<NonZeroUsize>);
+
+impl HistoryMax {
+    pub const USUAL: usize = 10;
+
+    /// As in Helm, 0 is no limit.
+    pub fn new(count: usize) -> HistoryMax {
+        HistoryMax(NonZeroUsize::new(count))
+    }
+
+    pub(super) fn surplus(self, revisions: usize) -> usize {
+        self.0
+            .map_or(0, |most| revisions.saturating_sub(most.get()))
+    }
+}
+
+impl Default for HistoryMax {
+    fn default() -> HistoryMax {
+        HistoryMax::new(HistoryMax::USUAL)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -7,7 +7,7 @@ use super::handle::Release;
 use super::store::secret::find_release;
 use crate::kinds;
 use crate::object::fields::was_applied_by_us;
-use crate::object::marks::{self, OtherOwner, ReleaseId};
+use crate::object::marks::{self, HOOK_OF, OtherOwner, ReleaseId};
 
 /// What a release may do with a live object that has the name of one of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,8 +34,11 @@ pub(super) enum Inventory {
 /// Judges the namesake of a member. The label alone proves nothing, since operators copy labels.
 /// Nor does the inventory, since another release may have adopted the object.
 pub(super) fn of_member(release: &ReleaseId, live: &Object, inventory: Inventory) -> Ownership {
-    let (is_listed, is_our_work) = (inventory == Inventory::Lists, was_applied_by_us(live));
-    let is_ours = if release.has_labelled(live) {
+    let is_listed = inventory == Inventory::Lists;
+    let is_our_work = was_applied_by_us(live)
+        || live.annotation(HOOK_OF) == Some(&release.apply_set)
+        || (release.is_shared && release.has_marked(live) && marks::helm_release(live).is_some());
+    let is_ours = if release.has_marked(live) {
         // These may outlive the record, or precede it.
         is_listed || (is_our_work && (kinds::holds_data(&live.id()) || kinds::is_kept(live)))
     } else {
@@ -64,8 +67,7 @@ pub(super) fn of_chart_crd(release: &ReleaseId, live: &Object, inventory: Invent
 /// ours.
 pub(super) fn of_hook(release: &ReleaseId, live: &Object, inventory: Inventory) -> Ownership {
     let id = live.id();
-    let is_ours =
-        inventory == Inventory::Lists || release.has_labelled(live) || marks::is_hook(live);
+    let is_ours = inventory == Inventory::Lists || release.has_marked(live) || marks::is_hook(live);
     // A Namespace or a CRD is never cleared away, so that it exists is all that a hook can want.
     let is_holder = kinds::is_namespace(&id) || kinds::is_crd(&id);
     match marks::other_owner(live, Some(release)) {

@@ -12,7 +12,7 @@ use crate::cluster::Cluster;
 use crate::kinds;
 use crate::object::deletion::{Deletion, Gate, Purpose, RetainReason};
 use crate::object::marks::ReleaseId;
-use crate::object::read::read_members;
+use crate::object::read::read_each;
 
 #[derive(Clone)]
 pub(super) struct Removal {
@@ -86,7 +86,7 @@ pub(super) async fn prune(
             readable.push((resource, id, entry));
         }
     }
-    let mut found = read_members(
+    let mut found = read_each(
         cluster.client(),
         release,
         readable.iter().map(|(resource, id, _)| (*resource, id)),
@@ -95,9 +95,7 @@ pub(super) async fn prune(
     let members = readable.into_iter().filter_map(|(resource, id, entry)| {
         Some((
             resource,
-            found
-                .remove(&id)
-                .filter(|live| release.has_labelled(live))?,
+            found.remove(&id).filter(|live| release.has_marked(live))?,
             entry,
         ))
     });

@@ -108,6 +108,7 @@ pub(crate) async fn needing_generated_values(
                     namespace: namespace.clone(),
                     name: String::new(),
                     wave: 0,
+                    is_chart_crd: false,
                     run: None,
                 });
             }

@@ -4,21 +4,28 @@
 //! only if something else has changed. Only then is there a next revision.
 
 use dunnage_render::{ApiVersions, Generated, HookEvent, ReleaseContext};
+use dunnage_syntax::Node;
 use jiff::Timestamp;
 
-use super::store::{Record, State};
+use super::store::{Body, Record, Rendering, State};
 use crate::cluster::ClusterView;
 
 /// What a chart sees of its release's history.
 #[derive(Clone)]
 pub(crate) struct Revision {
     pub number: u64,
+    /// The history has used the numbers up to this one.
+    pub latest: u64,
     pub is_install: bool,
     /// The revision began at this Unix time.
     pub time: i64,
     pub generated: Generated,
     /// Whether an apply had succeeded before this one began.
     pub is_installed: bool,
+    /// Whether it restores a stored revision.
+    pub is_rollback: bool,
+    /// These values of an earlier revision lie under the given ones.
+    pub reused_values: Option<Node>,
 }
 
 /// What came of rendering the recorded revision again.
@@ -35,21 +42,55 @@ impl Revision {
     /// outlive a destroy.
     pub(crate) fn recorded(record: Option<&Record>, now: i64) -> Revision {
         let generated = record.map(Record::generated).unwrap_or_default();
-        match record.filter(|record| record.state != State::Destroyed) {
-            Some(record) => Revision {
-                number: record.revision.max(1),
-                is_install: !record.installed || (record.revision <= 1 && !record.adopted),
-                time: record.time,
-                generated,
-                is_installed: record.installed,
-            },
-            None => Revision {
-                number: 1,
-                is_install: true,
-                time: now,
-                generated,
-                is_installed: false,
-            },
+        let first = Revision {
+            number: 1,
+            latest: 0,
+            is_install: true,
+            time: now,
+            generated,
+            is_installed: false,
+            is_rollback: false,
+            reused_values: None,
+        };
+        let Some(record) = record.filter(|record| record.state != State::Destroyed) else {
+            return first;
+        };
+        let number = record.rendered_as.unwrap_or(record.revision).max(1);
+        Revision {
+            number,
+            latest: record.revision,
+            is_install: !record.installed || (number == 1 && !record.adopted),
+            time: record.time,
+            is_installed: record.installed,
+            ..first
+        }
+    }
+
+    /// Gives what the charts of a stored revision saw.
+    pub(crate) fn stored(body: &Body) -> Revision {
+        let rendering = body.rendering();
+        Revision {
+            number: rendering.revision,
+            is_install: rendering.is_install,
+            is_installed: true,
+            ..Revision::recorded(None, rendering.time)
+        }
+    }
+
+    pub(crate) fn rendering(&self) -> Rendering {
+        Rendering {
+            revision: self.number,
+            is_install: self.is_install,
+            time: self.time,
+        }
+    }
+
+    /// Gives the events of the hooks that go before and after its objects.
+    pub(crate) fn hook_events(&self) -> [HookEvent; 2] {
+        if self.is_rollback {
+            [HookEvent::PreRollback, HookEvent::PostRollback]
+        } else {
+            hook_events(self.is_installed)
         }
     }
 
@@ -66,7 +107,7 @@ impl Revision {
             (Finding::Unchanged, _) | (Finding::Changed, false) => return None,
             // Names that hold the revision must come out as Helm left them.
             (Finding::AdoptsHelm(number), false) => number,
-            (_, true) => self.number + 1,
+            (_, true) => self.latest.max(1) + 1,
         };
         let mut generated = self.generated.clone();
         generated.extend(drawn.clone());
@@ -76,14 +117,21 @@ impl Revision {
             time: now,
             generated,
             is_installed: true,
+            ..self.clone()
         })
     }
 
     /// The record of the revision once it has succeeded, as far as the revision alone says.
     pub(crate) fn record(&self) -> Record {
+        self.record_as(self.number)
+    }
+
+    /// Like [`Revision::record`], under this number in the history.
+    pub(crate) fn record_as(&self, number: u64) -> Record {
         let adopted = self.number == 1 && !self.is_install;
         Record {
-            revision: self.number,
+            revision: number,
+            rendered_as: Some(self.number).filter(|own| *own != number),
             state: State::Applied,
             installed: true,
             adopted,
@@ -150,6 +198,12 @@ mod tests {
             adopted: true,
             ..record
         });
+        let rolled_back = || {
+            record(7, Applied, true).map(|record| Record {
+                rendered_as: Some(1),
+                ..record
+            })
+        };
         for (story, record, finding, expected) in [
             ("a first apply", None, Changed, (1, true, NOW)),
             (
@@ -179,6 +233,18 @@ mod tests {
             (
                 "a failed upgrade",
                 record(7, Applying, true),
+                Changed,
+                (8, false, NOW),
+            ),
+            (
+                "a settled rollback",
+                rolled_back(),
+                Unchanged,
+                (1, true, THEN),
+            ),
+            (
+                "an upgrade after a rollback",
+                rolled_back(),
                 Changed,
                 (8, false, NOW),
             ),

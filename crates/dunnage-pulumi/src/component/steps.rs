@@ -81,7 +81,7 @@ pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffRespo
     let is_due = match rollout.release.state() {
         None => rollout.needs_record() && cluster.is_some(),
         Some(State::Applied) => false,
-        Some(State::Applying) => !is_first(&request.urn),
+        Some(State::Applying | State::Failed) => !is_first(&request.urn),
         Some(State::Destroying | State::Destroyed) => true,
     };
     if found.is_empty() && (has_moved || is_due) {

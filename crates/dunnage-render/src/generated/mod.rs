@@ -4,6 +4,7 @@
 //! call dealt the value of its field, until nothing moves: a certificate is known only once its
 //! authority is.
 
+mod foreign;
 mod keep;
 mod landing;
 mod live;
@@ -18,6 +19,7 @@ use dunnage_helm::{
 use dunnage_manifest::Object;
 use dunnage_syntax::{Code, Diagnostic, Node, Sources};
 
+pub use self::foreign::still_deployed;
 use self::landing::{Hold, Landing};
 use self::live::{LiveObjects, holds};
 

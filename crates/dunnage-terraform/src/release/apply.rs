@@ -141,6 +141,7 @@ async fn run_apply(
     let options = ApplyOptions {
         approved: release::Approval::Any,
         wait,
+        rollback_on_failure: false,
         on_start: &|_| (),
         observer: &observer,
     };

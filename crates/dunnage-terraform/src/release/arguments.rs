@@ -109,9 +109,9 @@ pub fn apply_options(values: &Node) -> Result<(Options, WaitOptions), Diagnostic
         delete_data: arguments.get("delete_data").is_true(),
         create_namespace: arguments.get("create_namespace").is_true(),
         no_hooks: arguments.get("no_hooks").is_true(),
-        regenerate: false,
         replace: arguments.get("replace").all_parsed(one_object)?,
         ignore_fields: arguments.get("ignore_fields").all_parsed(str::parse)?,
+        ..Options::default()
     };
     let wait = arguments.get("wait").node.as_bool().unwrap_or(true);
     Ok((

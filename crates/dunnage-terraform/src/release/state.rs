@@ -130,9 +130,9 @@ pub fn refuse_if_complete(
     found: Option<&Summary>,
     arguments: &Arguments,
 ) -> Result<(), Diagnostic> {
-    // A release that is adopted from Helm starts at Helm's last revision.
+    // A release that is adopted from Helm was installed before its first apply.
     let is_complete = |summary: &&Summary| {
-        summary.state == State::Applied || (summary.revision > 1 && !arguments.options.adopt)
+        summary.state == State::Applied || (summary.is_installed && !arguments.options.adopt)
     };
     let Some(Summary {
         name, namespace, ..

@@ -44,7 +44,6 @@ fn for_command(command: &str) -> Option<&'static str> {
             "`dunnage apply SOURCE --name NAME` installs and upgrades"
         }
         "uninstall" | "delete" => "`dunnage destroy --name NAME` deletes a release",
-        "rollback" | "history" => "there is no history: to roll back, apply the earlier sources",
         "version" => "`dunnage --version` prints the version",
         _ => return None,
     })
@@ -52,15 +51,20 @@ fn for_command(command: &str) -> Option<&'static str> {
 
 fn for_argument(command: &str, argument: &str) -> Option<String> {
     Some(match (command, argument) {
-        ("destroy" | "status" | "forget", name) if !name.starts_with('-') => {
+        ("destroy" | "status" | "forget" | "history" | "rollback" | "test" | "get", name)
+            if !name.starts_with('-') =>
+        {
             format!("a release is named by a flag, as in `dunnage {command} --name {name}`")
         }
         ("destroy", "-f" | "-k") => {
             "a destroy needs no sources: the release knows its objects".into()
         }
         (_, "-k" | "--kustomize" | "--filename") => SOURCES_TAKE_NO_FLAG.into(),
+        (_, "--reset-then-reuse-values") => {
+            "`--reuse-values` does that: it takes the defaults from the new chart".into()
+        }
         ("apply", "--dry-run") => "`dunnage plan` takes the same flags, and writes nothing".into(),
-        ("apply" | "destroy", "--auto-approve" | "-a") => {
+        ("apply" | "rollback" | "destroy", "--auto-approve" | "-a") => {
             "`--yes` goes ahead without asking".into()
         }
         (

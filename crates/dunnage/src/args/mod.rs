@@ -11,10 +11,10 @@ mod sources;
 use clap::{Parser, Subcommand, ValueEnum};
 pub use cluster::ClusterArgs;
 pub use migration_hints::add_tip;
-pub use release::{DeployArgs, ReleaseArgs, RemovalArgs, TimeoutArgs};
+pub use release::{DeployArgs, ReleaseArgs, RemovalArgs, RevisionArgs, TimeoutArgs};
 pub use sources::{OfflineArgs, SourceArgs};
 
-use crate::commands::{apply, check, inspect, man, plan, render, setup};
+use crate::commands::{apply, check, history, inspect, man, plan, render, setup, test};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -43,12 +43,21 @@ pub enum Command {
     Plan(plan::Args),
     /// Make a release match its sources, and wait until it is ready
     Apply(apply::ApplyArgs),
+    /// Return a release to an earlier revision
+    Rollback(apply::RollbackArgs),
+    /// Run a chart's test hooks
+    Test(test::Args),
     /// Delete a release's objects
     Destroy(apply::DestroyArgs),
     /// List the releases in a namespace
     List(inspect::ListArgs),
     /// Show whether each of a release's objects is ready
     Status(inspect::StatusArgs),
+    /// List a release's revisions
+    History(history::ListArgs),
+    /// Print a revision's values, manifest or notes
+    #[command(subcommand)]
+    Get(history::Part),
     /// Drop a release's record, and keep its objects
     Forget(inspect::ForgetArgs),
     /// Install this program as a provider

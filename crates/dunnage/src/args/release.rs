@@ -3,7 +3,9 @@ use std::time::Duration;
 
 use dunnage_engine::object::fields::IgnoreRule;
 use dunnage_engine::object::selector::Selector;
-use dunnage_engine::release::{Goal, Input, Options, Release, WaitOptions};
+use dunnage_engine::release::{
+    Goal, HistoryMax, Input, Options, Release, ValuesPolicy, WaitOptions,
+};
 use dunnage_render::Local;
 use dunnage_syntax::{Diagnostic, Sources};
 
@@ -52,14 +54,11 @@ impl RemovalArgs {
     }
 }
 
-/// All that decides what an apply does, and so what a plan shows.
+/// What decides how a revision is deployed, whether it is rendered or stored.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Changes")]
-pub struct DeployArgs {
-    /// Create the release's namespace if it is missing
-    #[arg(long)]
-    create_namespace: bool,
-    /// Take over objects that exist outside the release
+pub struct RevisionArgs {
+    /// Take over objects that exist outside the release, or Helm's release of this name
     #[arg(long)]
     adopt: bool,
     /// Take fields that another manager has set
@@ -71,11 +70,44 @@ pub struct DeployArgs {
     /// Set this field at creation only, such as Deployment/web:spec.replicas
     #[arg(long, value_name = "[KIND[/NAME]:]PATH")]
     ignore_field: Vec<IgnoreRule>,
+    /// Keep this many revisions, or all of them with 0
+    #[arg(long, value_name = "COUNT", default_value_t = HistoryMax::USUAL)]
+    history_max: usize,
+    #[command(flatten)]
+    removal: RemovalArgs,
+}
+
+impl RevisionArgs {
+    pub fn options(&self) -> Options {
+        Options {
+            adopt: self.adopt,
+            force_conflicts: self.force_conflicts,
+            replace: self.replace.clone(),
+            ignore_fields: self.ignore_field.clone(),
+            history_max: HistoryMax::new(self.history_max),
+            ..self.removal.options()
+        }
+    }
+}
+
+/// All that decides what an apply does, and so what a plan shows.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Changes")]
+pub struct DeployArgs {
+    /// Create the release's namespace if it is missing
+    #[arg(long)]
+    create_namespace: bool,
     /// Draw a chart's random strings, keys and certificates anew
     #[arg(long)]
     regenerate: bool,
+    /// Lay the given values over those of the deployed revision
+    #[arg(long, conflicts_with = "reset_values")]
+    reuse_values: bool,
+    /// Drop the values of the deployed revision, even if none are given
+    #[arg(long)]
+    reset_values: bool,
     #[command(flatten)]
-    removal: RemovalArgs,
+    revision: RevisionArgs,
     #[command(flatten)]
     sources: SourceArgs,
 }
@@ -89,12 +121,13 @@ impl DeployArgs {
         };
         let options = Options {
             create_namespace: self.create_namespace,
-            adopt: self.adopt,
-            force_conflicts: self.force_conflicts,
-            replace: self.replace.clone(),
-            ignore_fields: self.ignore_field.clone(),
             regenerate: self.regenerate,
-            ..self.removal.options()
+            values: match (self.reuse_values, self.reset_values) {
+                (true, _) => ValuesPolicy::Reuse,
+                (_, true) => ValuesPolicy::Reset,
+                _ => ValuesPolicy::Required,
+            },
+            ..self.revision.options()
         };
         Goal::Deploy(Arc::new(input), options)
     }

@@ -35,6 +35,7 @@ pub struct SourceArgs {
 impl SourceArgs {
     pub fn request(&self) -> Request {
         Request {
+            reused_values: None,
             patches: self.patch.iter().cloned().map(Patch::File).collect(),
             post_renderer: self.post_renderer.clone().map(|program| PostRenderer {
                 program,

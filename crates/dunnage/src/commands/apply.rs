@@ -1,12 +1,14 @@
-//! `apply` and `destroy`, which differ only in their goal.
+//! `apply`, `rollback` and `destroy`, which differ only in their goal.
+
+use std::cell::Cell;
 
 use dunnage_engine::release::{
-    self, ApplyOptions, Approval, Goal, Plan, PlanDigest, Release, WaitOptions,
+    self, ApplyOptions, Approval, Goal, Options, Plan, PlanDigest, Release, Target, WaitOptions,
 };
 use dunnage_syntax::Fallible;
 use dunnage_syntax::{Code, Diagnostic, printable};
 
-use crate::args::{DeployArgs, ReleaseArgs, RemovalArgs, TimeoutArgs};
+use crate::args::{DeployArgs, ReleaseArgs, RemovalArgs, RevisionArgs, TimeoutArgs};
 use crate::terminal::{Progress, Terminal};
 
 #[derive(clap::Args)]
@@ -14,6 +16,9 @@ pub struct ApplyArgs {
     /// Do not wait for the objects to be ready
     #[arg(long)]
     no_wait: bool,
+    /// Roll back an upgrade that fails, and destroy a first install that fails
+    #[arg(long, visible_alias = "atomic", conflicts_with = "no_wait")]
+    rollback_on_failure: bool,
     #[command(flatten)]
     run: RunArgs,
     #[command(flatten)]
@@ -21,10 +26,27 @@ pub struct ApplyArgs {
 }
 
 #[derive(clap::Args)]
+pub struct RollbackArgs {
+    /// The revision to return to [default: the newest earlier one that succeeded]
+    #[arg(long, value_name = "REVISION")]
+    to: Option<u64>,
+    /// Do not wait for the objects to be ready
+    #[arg(long)]
+    no_wait: bool,
+    #[command(flatten)]
+    run: RunArgs,
+    #[command(flatten)]
+    revision: RevisionArgs,
+}
+
+#[derive(clap::Args)]
 pub struct DestroyArgs {
     /// Do not wait for the last objects to be gone
     #[arg(long)]
     no_wait: bool,
+    /// Destroy Helm's release of this name, though dunnage has never applied it
+    #[arg(long)]
+    adopt: bool,
     #[command(flatten)]
     run: RunArgs,
     #[command(flatten)]
@@ -45,17 +67,33 @@ struct RunArgs {
     release: ReleaseArgs,
 }
 
+/// How an apply goes about its plan.
+struct Manner {
+    wait: WaitOptions,
+    rollback_on_failure: bool,
+}
+
+impl RunArgs {
+    fn manner(&self, no_wait: bool) -> Manner {
+        Manner {
+            wait: self.timeout.wait_options(!no_wait),
+            rollback_on_failure: false,
+        }
+    }
+}
+
 pub async fn apply(args: &ApplyArgs, terminal: &Terminal) -> Fallible<()> {
     let goal = args.deploy.goal(terminal.sources());
-    let (plan, done) = run_apply(
-        &goal,
-        &args.run,
-        args.run.timeout.wait_options(!args.no_wait),
-        terminal,
-    )
-    .await?;
+    let manner = Manner {
+        rollback_on_failure: args.rollback_on_failure,
+        ..args.run.manner(args.no_wait)
+    };
+    let (plan, done) = run_apply(&goal, &args.run, manner, terminal).await?;
     if !plan.has_changes() {
-        return Ok(());
+        let stored = plan
+            .revision
+            .map(|number| format!("Stored as revision {number}.\n"));
+        return terminal.print(&stored.unwrap_or_default());
     }
     terminal.print(&format!("Applied: {done}.\n"))?;
     plan.notes
@@ -63,15 +101,19 @@ pub async fn apply(args: &ApplyArgs, terminal: &Terminal) -> Fallible<()> {
         .try_for_each(|note| terminal.print(&format!("\n{}\n", printable(note.trim_end()))))
 }
 
+pub async fn rollback(args: &RollbackArgs, terminal: &Terminal) -> Fallible<()> {
+    let goal = Goal::Rollback(Target::new(args.to), args.revision.options());
+    let (plan, done) = run_apply(&goal, &args.run, args.run.manner(args.no_wait), terminal).await?;
+    let target = plan.restores.unwrap_or_default();
+    terminal.print(&format!("Rolled back to revision {target}: {done}.\n"))
+}
+
 pub async fn destroy(args: &DestroyArgs, terminal: &Terminal) -> Fallible<()> {
-    let goal = Goal::Destroy(args.removal.options());
-    let (_, done) = run_apply(
-        &goal,
-        &args.run,
-        args.run.timeout.wait_options(!args.no_wait),
-        terminal,
-    )
-    .await?;
+    let goal = Goal::Destroy(Options {
+        adopt_helm_release: args.adopt,
+        ..args.removal.options()
+    });
+    let (_, done) = run_apply(&goal, &args.run, args.run.manner(args.no_wait), terminal).await?;
     terminal.print(&format!("Destroyed: {done}.\n"))
 }
 
@@ -79,7 +121,7 @@ pub async fn destroy(args: &DestroyArgs, terminal: &Terminal) -> Fallible<()> {
 async fn run_apply(
     goal: &Goal,
     args: &RunArgs,
-    wait: WaitOptions,
+    manner: Manner,
     terminal: &Terminal,
 ) -> Fallible<(Plan, String)> {
     let asks = !args.yes && args.approve.is_none();
@@ -96,9 +138,11 @@ async fn run_apply(
         None
     };
     let progress = Progress::new(terminal);
+    let has_started = Cell::new(false);
     let on_start = |plan: &Plan| {
         progress.clear();
-        if approved.is_none() {
+        // A second plan undoes the first, and has not been shown.
+        if has_started.replace(true) || approved.is_none() {
             // The work is worth finishing even if nobody reads the plan.
             _ = terminal.show_plan(&release, plan);
         }
@@ -110,7 +154,8 @@ async fn run_apply(
             (None, Some(digest)) => Approval::Digest(digest),
             (None, None) => Approval::Any,
         },
-        wait,
+        wait: manner.wait,
+        rollback_on_failure: manner.rollback_on_failure,
         on_start: &on_start,
         observer: &|event| progress.show(event),
     };

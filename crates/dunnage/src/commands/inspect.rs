@@ -123,7 +123,7 @@ pub async fn forget(args: &ForgetArgs, terminal: &Terminal) -> Fallible<()> {
 fn describe_loss(name: &str, loss: Option<Loss>) -> String {
     let Some(loss) = loss else {
         return format!(
-            "The record of release {name:?} cannot be read. All that it holds is lost with release."
+            "The record of release {name:?} cannot be read. All that it holds is lost with it."
         );
     };
     let mut text = format!(
@@ -133,6 +133,10 @@ fn describe_loss(name: &str, loss: Option<Loss>) -> String {
     if loss.has_generated_values {
         text += "\n  its generated passwords and keys, apart from the copies in live objects";
     }
+    if loss.is_shared {
+        return text + "\nHelm keeps the release, with its history and its hooks.";
+    }
+    text += "\n  its history";
     if loss.delete_hooks > 0 {
         text += &format!(
             "\n  its {}, which will not run",
@@ -145,6 +149,7 @@ fn describe_loss(name: &str, loss: Option<Loss>) -> String {
 fn summaries(releases: &[Summary]) -> String {
     let row = |release: &Summary| {
         let state = format!("{:?}", release.state).to_lowercase();
+        let chart = release.chart.clone().unwrap_or_default();
         [
             release.name.clone(),
             release.namespace.clone(),
@@ -152,6 +157,9 @@ fn summaries(releases: &[Summary]) -> String {
             state,
             release.objects.to_string(),
             release.updated.clone(),
+            release.by.clone().unwrap_or_default(),
+            chart.name,
+            chart.version,
         ]
     };
     table(
@@ -162,6 +170,9 @@ fn summaries(releases: &[Summary]) -> String {
             "STATE",
             "OBJECTS",
             "UPDATED",
+            "BY",
+            "CHART",
+            "VERSION",
         ],
         releases.iter().map(row),
     )

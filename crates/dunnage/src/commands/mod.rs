@@ -2,11 +2,13 @@
 
 pub mod apply;
 pub mod check;
+pub mod history;
 pub mod inspect;
 pub mod man;
 pub mod plan;
 pub mod render;
 pub mod setup;
+pub mod test;
 
 use std::process::ExitCode;
 
@@ -26,6 +28,10 @@ pub fn run(command: Command, terminal: &Terminal) -> Fallible<ExitCode> {
         Command::Plan(args) => plan::run(&args, terminal),
         Command::Apply(args) => online(apply::apply(&args, terminal)).map(succeed),
         Command::Destroy(args) => online(apply::destroy(&args, terminal)).map(succeed),
+        Command::Rollback(args) => online(apply::rollback(&args, terminal)).map(succeed),
+        Command::Test(args) => online(test::run(&args, terminal)).map(succeed),
+        Command::History(args) => online(history::list(&args, terminal)).map(succeed),
+        Command::Get(part) => online(history::get(&part, terminal)).map(succeed),
         Command::List(args) => online(inspect::list(&args, terminal)).map(succeed),
         Command::Status(args) => online(inspect::status(&args, terminal)).map(succeed),
         Command::Forget(args) => online(inspect::forget(&args, terminal)).map(succeed),

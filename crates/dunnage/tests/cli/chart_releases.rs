@@ -1,6 +1,5 @@
 //! What a chart sees of its release and its cluster, and how it settles.
 
-use dunnage_testkit::{run, tool};
 use serde_json::json;
 
 use crate::samples::*;
@@ -104,77 +103,6 @@ fn a_charts_crds_may_be_shared() {
         .succeeds()
         .says(&["Hat sharing/second, of another release"]);
     it.settle(&["--name", "second"]).says(&["No changes"]);
-}
-
-#[test]
-fn a_release_that_helm_installed_is_adopted_in_place() {
-    for (name, way) in [
-        ("from-helm", "--server-side=true"),
-        ("from-old-helm", "--server-side=false"),
-    ] {
-        let it = Sandbox::new(name);
-        let install_hook = annotated(
-            job("setup", "run"),
-            "helm.sh/hook: pre-install, helm.sh/hook-delete-policy: hook-succeeded",
-        );
-        let by_revision = job("run-{{ .Release.Revision }}", "run");
-        it.chart(&[
-            deployment("web", "web:1", ""),
-            config_map("a", "x: one"),
-            by_revision,
-            install_hook,
-        ]);
-        for _ in 0..2 {
-            let mut helm = tool("helm");
-            helm.current_dir(&it.folder)
-                .env("KUBECONFIG", &it.kubeconfig)
-                .env("KUBECACHEDIR", it.folder.path());
-            run(
-                helm.args(["upgrade", "--install", name, "source", "-n", name, way]),
-                "",
-            )
-            .unwrap();
-        }
-        let uids = || ["deployment/web", "configmap/a", "job/run-2"].map(|what| it.uid(what));
-        let before = uids();
-        it.plan(&[])
-            .fails(&[&format!("belongs to the Helm release {name:?}")]);
-        it.settle(&["--adopt"])
-            .says(&["Applied: 3 updated.", "`helm uninstall` would delete"])
-            .never_says(&["pre-install"]);
-        assert_eq!(uids(), before);
-        let metadata = it.kubectl(&[
-            "get",
-            "deployment/web",
-            "configmap/a",
-            "--show-managed-fields",
-            "-o",
-            "jsonpath={..metadata}",
-        ]);
-        assert!(
-            !metadata.to_lowercase().replace(name, "").contains("helm"),
-            "{metadata}"
-        );
-    }
-}
-
-#[test]
-fn a_take_over_keeps_the_password_and_the_certificate_that_helm_drew() {
-    let it = Sandbox::new("drawn-by-helm");
-    let data = || it.live("secret/login")["data"].clone();
-    it.files(&[CHART, ("templates/login.yaml", &random_secret("login"))]);
-    let mut helm = tool("helm");
-    helm.current_dir(&it.folder)
-        .env("KUBECONFIG", &it.kubeconfig)
-        .env("KUBECACHEDIR", it.folder.path());
-    run(
-        helm.args(["install", "drawn-by-helm", "source", "-n", "drawn-by-helm"]),
-        "",
-    )
-    .unwrap();
-    let first = data();
-    it.settle(&["--adopt"]);
-    assert_eq!(data(), first);
 }
 
 #[test]

@@ -11,6 +11,8 @@ mod deletions;
 mod deploying;
 mod faults;
 mod fields;
+mod helm_releases;
+mod history;
 mod hooks;
 mod inputs;
 mod jobs;

@@ -28,7 +28,7 @@ fn a_record_that_cannot_be_read_is_refused_by_name_and_left_alone() {
     let it = Sandbox::new("unreadable");
     let patch = |patch: &str| it.kubectl(&["patch", "secret", "dunnage.unreadable", "-p", patch]);
     it.objects(&[config_map("a", "")]).settle(&[]);
-    patch(r#"{"metadata": {"annotations": {"dunnage/format": "2"}}}"#);
+    patch(r#"{"metadata": {"annotations": {"dunnage/format": "3"}}}"#);
     for ran in [
         it.apply(&[]),
         it.destroy(&[]),
@@ -37,7 +37,7 @@ fn a_record_that_cannot_be_read_is_refused_by_name_and_left_alone() {
     ] {
         ran.fails(&[
             "Secret unreadable/dunnage.unreadable",
-            "format 2",
+            "format 3",
             "upgrade",
         ]);
     }

@@ -157,7 +157,9 @@ impl Rules<'_> {
     fn protected_dependent(self, dependent: &Object) -> Option<String> {
         let id = dependent.id();
         let is_other_record = marks::is_record(dependent)
-            && self.release.is_none_or(|release| release.record_id() != id);
+            && self
+                .release
+                .is_none_or(|release| !release.is_stored_in(dependent));
         if kinds::is_kept(dependent) {
             Some(format!("{id}, which has `helm.sh/resource-policy: keep`"))
         } else if is_other_record || marks::other_owner(dependent, self.release).is_some() {

@@ -1,5 +1,6 @@
 //! Fields that a manifest sets at creation, and leaves to others from then on.
 
+use std::fmt;
 use std::str::FromStr;
 
 use dunnage_manifest::{Object, ObjectId};
@@ -34,6 +35,15 @@ impl FromStr for IgnoreRule {
             ));
         }
         Ok(IgnoreRule { scope, pattern })
+    }
+}
+
+impl fmt::Display for IgnoreRule {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.scope
+            .iter()
+            .try_for_each(|scope| write!(out, "{scope}:"))?;
+        self.pattern.fmt(out)
     }
 }
 

@@ -5,8 +5,10 @@ use dunnage_syntax::Node;
 
 use super::field_set::FieldSet;
 
-/// The field manager of every release.
+/// The field manager of a release that is not shared with Helm.
 pub(crate) const MANAGER: &str = "dunnage";
+
+pub(crate) const HELM: &str = "helm";
 
 pub(super) const AKS_ENFORCER: &str = "admissionsenforcer";
 
@@ -20,13 +22,35 @@ pub(crate) struct Owner<'a> {
 
 impl Owner<'_> {
     pub(super) fn speaks_for(self, entry: &Node) -> bool {
-        is_ours(entry, self.manager) || (self.adopts && is_adoptable(entry))
+        is_ours(entry, self.manager)
+            || (self.adopts && is_adoptable(entry))
+            || (self.takes_turns_with(manager_of(entry)) && entry.get("subresource").is_none())
+    }
+
+    /// A shared release is written by Helm, by the tools that embed it, and once was by us.
+    fn takes_turns_with(self, manager: &str) -> bool {
+        const EMBEDDERS: [&str; 2] = ["terraform-provider-helm", "pulumi-resource-kubernetes"];
+        self.manager == HELM && {
+            let program = program_of(manager);
+            // Helm takes its manager from its file's name, such as `helm3` or `helm-v3.19.0`.
+            let version = program
+                .strip_prefix(HELM)
+                .map(|rest| rest.trim_start_matches(['-', '_', 'v']));
+            program == MANAGER
+                || version.is_some_and(|rest| {
+                    rest.chars()
+                        .next()
+                        .is_none_or(|first| first.is_ascii_digit())
+                })
+                || EMBEDDERS.iter().any(|start| program.starts_with(start))
+        }
     }
 
     /// Whether a field that this manager has set to another value is taken back unasked.
     pub(crate) fn overrules(self, manager: &str) -> bool {
         is_hand_edit(manager)
             || [self.manager, AKS_ENFORCER].contains(&manager)
+            || self.takes_turns_with(manager)
             || (self.adopts && is_deployer(manager))
     }
 }
@@ -64,7 +88,7 @@ pub(super) fn is_adoptable(entry: &Node) -> bool {
 fn is_deployer(manager: &str) -> bool {
     const NAMES: [&str; 22] = [
         MANAGER,
-        "helm",
+        HELM,
         "helmfile",
         "werf",
         "nelm",
@@ -121,9 +145,15 @@ pub(crate) fn was_applied_by_us(object: &Object) -> bool {
     our_entry(object, MANAGER).is_some()
 }
 
-pub(crate) fn same_ownership(before: &Object, after: &Object) -> bool {
-    let fields = |object| our_entry(object, MANAGER).and_then(|entry| entry.get("fieldsV1"));
-    fields(before) == fields(after)
+/// Whether the apply that made `after` out of `before` left the owner's fields as they were.
+pub(crate) fn same_ownership(before: &Object, after: &Object, owner: Owner) -> bool {
+    let fields = |object| our_entry(object, owner.manager).and_then(|entry| entry.get("fieldsV1"));
+    fields(before) == fields(after) && !has_entries_to_fold(before, owner)
+}
+
+/// Whether the owner speaks for fields that are not yet under its own name.
+pub(super) fn has_entries_to_fold(live: &Object, owner: Owner) -> bool {
+    (entries(live).iter()).any(|entry| owner.speaks_for(entry) && !is_ours(entry, owner.manager))
 }
 
 /// The field sets that an apply speaks for, and everybody else's.

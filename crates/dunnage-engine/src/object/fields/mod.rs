@@ -22,7 +22,7 @@ pub(crate) use field_set::{SetPath, is_empty};
 pub use ignore::IgnoreRule;
 pub(crate) use ignore::leave_to_others;
 pub(crate) use leftovers::suspects;
-pub(crate) use managers::{MANAGER, Owner, same_ownership, was_applied_by_us};
+pub(crate) use managers::{HELM, MANAGER, Owner, same_ownership, was_applied_by_us};
 pub(crate) use merge_patch::merge_patch;
 pub(crate) use nulls::{filled_nulls, leave_filled_nulls};
 pub(crate) use predict::predict;

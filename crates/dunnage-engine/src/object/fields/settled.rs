@@ -4,14 +4,15 @@ use dunnage_manifest::Object;
 use dunnage_syntax::{FieldPath, Node, Value};
 
 use super::field_set::{FieldSet, is_empty};
-use super::managers::{Owner, our_entry};
+use super::managers::{Owner, has_entries_to_fold, our_entry};
 
 /// Whether applying `desired` would surely change nothing: the live values are the desired ones,
 /// and we own just those fields. A "no" only means that the server must be asked.
 pub(crate) fn is_settled(desired: &Object, live: &Object, owner: Owner) -> bool {
     let entry = our_entry(live, owner.manager)
         .filter(|entry| entry.str_at(&["apiVersion"]) == Some(desired.api_version()));
-    let Some(owned) = entry.and_then(FieldSet::of).filter(|_| !owner.adopts) else {
+    let is_sole_owner = !owner.adopts && !has_entries_to_fold(live, owner);
+    let Some(owned) = entry.and_then(FieldSet::of).filter(|_| is_sole_owner) else {
         return false;
     };
     let mut fields = desired.root.clone();

@@ -11,6 +11,8 @@ use super::nulls::kept_by_null;
 use super::place::Place;
 use super::stale_defaults::stale_defaults;
 
+const STRING_DATA: &str = "f:stringData";
+
 /// The changes of ownership that only the cluster could tell us of.
 #[derive(Clone, Default)]
 pub(crate) struct Handover {
@@ -35,7 +37,8 @@ pub(crate) fn taken_over(
         .partition(|entry| owner.speaks_for(entry));
     let adopted = ours.iter().find(|entry| !is_ours(entry, owner.manager));
     let mut entry = Node::clone(adopted.or(ours.first()).or(others.first())?);
-    let stale = stale_defaults(live, desired, &ours);
+    let mut stale = stale_defaults(live, desired, &ours);
+    stale.extend(keys_from_string_data(live, &ours, &others));
     let mut seized = rekeyed_items(desired, live, owner);
     seized.extend(handover.obstacles.iter().cloned());
     let kept = kept_by_null(desired, live);
@@ -66,6 +69,9 @@ pub(crate) fn taken_over(
         }
     }
     all.retain(|other| other.get("fieldsV1").is_some());
+    if live.is_secret() {
+        fields.remove_at(&[STRING_DATA]);
+    }
     for path in &kept {
         remove(&mut fields, &path.keys());
     }
@@ -75,6 +81,25 @@ pub(crate) fn taken_over(
         all = at_version(all, desired.api_version());
     }
     Some(all.into())
+}
+
+/// An apply of `stringData` owns that field, and none of the keys that the server makes of it. Gives
+/// the field set of all the keys that no other manager can have made.
+fn keys_from_string_data(live: &Object, ours: &[&Node], others: &[&Node]) -> Option<Node> {
+    let holds = |entry: &Node, keys: &[&str]| entry.at(&[&["fieldsV1"], keys].concat()).is_some();
+    if !live.is_secret() || !ours.iter().any(|entry| holds(entry, &[STRING_DATA])) {
+        return None;
+    }
+    let mut fields = Node::from(Map::new());
+    for (key, _) in live.root.get("data").map_or(&[][..], Node::entries) {
+        let key = format!("f:{}", key.name);
+        let is_theirs =
+            |entry: &&Node| holds(entry, &["f:data", &key]) || holds(entry, &[STRING_DATA, &key]);
+        if !others.iter().any(is_theirs) {
+            fields.set_at(&["f:data", &key], Map::new());
+        }
+    }
+    Some(fields)
 }
 
 /// The `managedFields` in which these fields are no longer ours, if any of them was.

@@ -2,8 +2,10 @@ use std::pin::pin;
 
 use dunnage_cluster::Mode;
 use dunnage_manifest::Object;
-use dunnage_syntax::Fallible;
+use dunnage_syntax::{Code, Fallible};
 
+use super::anchors::owner_references;
+use super::journal::Journal;
 use super::remove::Remover;
 use super::write::MemberWriter;
 use crate::cluster::Cluster;
@@ -15,7 +17,7 @@ use crate::release::handle::Release;
 use crate::release::hooks::{HookPlanner, HookRunner};
 use crate::release::options::WaitOptions;
 use crate::release::plan::{ReleaseNamespace, Task, Work};
-use crate::release::store::{Ending, Record, Transaction};
+use crate::release::store::{Ending, History, Record, Transaction};
 
 pub(in crate::release) struct Executor<'a> {
     release: &'a Release,
@@ -23,6 +25,7 @@ pub(in crate::release) struct Executor<'a> {
     work: &'a Work,
     wait: WaitOptions,
     waiter: Waiter<'a>,
+    journal: Journal<'a>,
     /// These are the release's own webhook configurations.
     webhooks: Vec<Object>,
 }
@@ -55,6 +58,7 @@ impl<'a> Executor<'a> {
             work,
             wait,
             waiter,
+            journal: Journal::new(release, work.revision.as_ref(), observer),
             webhooks: webhooks.collect(),
         }
     }
@@ -89,21 +93,30 @@ impl<'a> Executor<'a> {
         let is_transacted = transaction.is_some();
         if let Some(transaction) = transaction {
             let ending = |outcome: &Fallible<()>| match (outcome, &self.work.outcome) {
-                (Ok(()), Some(record)) => Ending::store(writer.with_job_runs(record)),
+                (Ok(()), Some(record)) => {
+                    let mut record = self.journal.stamp(writer.with_job_runs(record));
+                    record.owner_references =
+                        owner_references(self.release, self.work, &record, &writer.live());
+                    Ending::store(record)
+                }
                 (Ok(()), None) => Ending::Delete,
                 // A Job that was seen to succeed stays done, whatever else has failed.
-                (Err(_), _) => match writer.with_job_runs(&self.work.intent) {
+                (Err(_), _) => match self.journal.stamp(writer.with_job_runs(&self.work.intent)) {
                     intent if intent == self.work.intent => Ending::Leave,
                     intent => Ending::store(intent),
                 },
             };
-            transaction
-                .run(
-                    async |transaction| self.run_tasks(&writer, Some(transaction)).await,
-                    ending,
-                    &mut stop,
-                )
-                .await?;
+            let work = async |transaction: &Transaction<'_>| {
+                self.journal.begin().await?;
+                self.run_tasks(&writer, Some(transaction)).await?;
+                self.journal.succeed().await
+            };
+            if let Err(errors) = transaction.run(work, ending, &mut stop).await {
+                if !errors.iter().any(|error| error.code == Code::Locked) {
+                    self.journal.fail(&errors).await;
+                }
+                return Err(errors);
+            }
         }
         let rest = async {
             if is_transacted {
@@ -119,6 +132,11 @@ impl<'a> Executor<'a> {
             outcome = rest => outcome,
             () = stop => Err(Transaction::interrupted()),
         }
+    }
+
+    /// Whether Helm began a revision between the plan and the first write, so that there was none.
+    pub(in crate::release) fn is_overtaken(&self) -> bool {
+        self.journal.is_overtaken()
     }
 
     async fn run_tasks(
@@ -169,6 +187,9 @@ impl<'a> Executor<'a> {
                 Task::Save(record) => save(record).await?,
                 Task::SaveJobRuns => save(&writer.with_job_runs(&self.work.intent)).await?,
                 Task::Delete(removals) => self.remover().remove(removals).await?,
+                Task::DeleteHistory => {
+                    History::erase(self.release, self.work.intent.revision).await?
+                }
             }
         }
         Ok(())

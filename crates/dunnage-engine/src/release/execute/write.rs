@@ -216,6 +216,12 @@ impl<'a> MemberWriter<'a> {
         }
     }
 
+    /// Gives the members that have had their turn, as they were last seen.
+    pub(super) fn live(&self) -> Vec<Object> {
+        let seen = self.seen.borrow();
+        seen.values().map(|awaited| awaited.live.clone()).collect()
+    }
+
     /// Adds to a record what has been seen of the Jobs that remove themselves.
     pub(super) fn with_job_runs(&self, record: &Record) -> Record {
         let run = |(&index, awaited): (&usize, &Awaited)| {

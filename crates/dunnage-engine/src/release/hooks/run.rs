@@ -80,6 +80,8 @@ impl HookRunner<'_> {
                 Instant::now() + SETTLING,
             )
             .await??;
+        // A member may have the hook's name, and must then be able to write over all of it.
+        desired.manager = self.planner.release.id.manager().into();
         self.waiter.tell(Event::HookStarted {
             event: hook.event,
             id: &desired.id,

@@ -16,14 +16,15 @@ use crate::cluster::{Cluster, schemas};
 use crate::kinds;
 use crate::object::deletion::Gate;
 use crate::object::desired::{DesiredObject, Resolver};
+use crate::object::fields::HELM;
 use crate::object::marks::PART_OF;
 use crate::object::read::read_desired;
 use crate::release::desired::DesiredState;
 use crate::release::handle::Release;
 use crate::release::options::Options;
 use crate::release::prune::{Afterwards, prune};
-use crate::release::revision::{Revision, hook_events};
-use crate::release::store::{Entry, Record};
+use crate::release::revision::Revision;
+use crate::release::store::{Entry, History, Record};
 use crate::sensitive::Redactor;
 
 /// What a desired state is compared with.
@@ -33,6 +34,11 @@ pub(in crate::release) struct Baseline<'a> {
     pub cluster: &'a Cluster,
     pub options: &'a Options,
     pub record: Option<&'a Record>,
+    pub history: &'a History,
+    /// These members stay as they are, even if they are no longer desired.
+    pub spared: &'a [Entry],
+    /// Whether the members are to be Helm's too.
+    pub is_for_helm: bool,
     pub has_namespace: bool,
 }
 
@@ -53,6 +59,7 @@ impl<'a> Baseline<'a> {
 
     async fn check_and_compare(self, desired: &DesiredState) -> Fallible<Comparison> {
         let mut diagnostics = desired.diagnostics.clone();
+        diagnostics.extend(desired.emptiness().filter(|_| !self.options.allow_empty));
         if desired.items.is_empty() && has_errors(&diagnostics) {
             return Err(diagnostics);
         }
@@ -113,7 +120,9 @@ impl<'a> Baseline<'a> {
         };
         let readable = members.iter().filter(is_readable);
         let mut listed = read_desired(&release.client, &release.id, readable).await?;
-        let staying: HashSet<ObjectId> = members.iter().map(|member| member.id.clone()).collect();
+        let mut staying: HashSet<ObjectId> =
+            members.iter().map(|member| member.id.clone()).collect();
+        staying.extend(self.spared.iter().map(Entry::id));
         let gate = Gate::new(
             &release.client,
             Some(&release.id),
@@ -254,6 +263,10 @@ impl<'a> Baseline<'a> {
                         .object
                         .root
                         .set_at(&["metadata", "labels", PART_OF], release.apply_set.as_str());
+                    if self.is_for_helm && matches!(item, Item::Object(_)) {
+                        release.add_helms_marks(&mut member.object);
+                        member.manager = HELM.into();
+                    }
                     members.push(DesiredObject {
                         is_shareable: matches!(item, Item::ChartCrd(_)),
                         ..member
@@ -306,7 +319,7 @@ impl<'a> Baseline<'a> {
         items: &[Item],
         revision: &Revision,
     ) -> Fallible<Vec<String>> {
-        let [event, _] = hook_events(revision.is_installed);
+        let [event, _] = revision.hook_events();
         let hooks = items
             .iter()
             .filter_map(Item::as_hook)

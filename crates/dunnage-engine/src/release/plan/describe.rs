@@ -209,6 +209,10 @@ fn summary(plan: &Plan) -> String {
     let pending = match plan.pending {
         Some(Pending::UnfinishedApply) => " The last apply did not finish.",
         Some(Pending::ChangedHooks) => " The chart's hooks have changed.",
+        Some(Pending::NewRevision) => &match plan.restores {
+            Some(number) => format!(" This is a rollback to revision {number}."),
+            None => " A new revision was asked for.".into(),
+        },
         None => "",
     };
     format!(

@@ -2,7 +2,7 @@
 
 use dunnage_manifest::{Object, ObjectId};
 use dunnage_render::HookEvent;
-use dunnage_syntax::{Diagnostic, Subject};
+use dunnage_syntax::{Diagnostic, Node, Subject};
 use serde::Serialize;
 
 use super::digest::PlanDigest;
@@ -11,6 +11,7 @@ use crate::event::Action;
 use crate::object::deletion::{Cascade, RetainReason};
 use crate::object::diff::FieldChange;
 use crate::release::hooks::HookDeletions;
+use crate::release::store::ChartInfo;
 
 #[derive(Default)]
 pub struct Plan {
@@ -21,6 +22,15 @@ pub struct Plan {
     /// These are in the order that they run.
     pub hooks: Vec<PlannedHook>,
     pub pending: Option<Pending>,
+    /// The apply stores a revision of this number. It may do so with no other change, as when only
+    /// the values differ.
+    pub revision: Option<u64>,
+    /// A rollback restores this revision.
+    pub restores: Option<u64>,
+    /// This is the release's one chart.
+    pub chart: Option<ChartInfo>,
+    /// These are the user's values for the charts, unmasked.
+    pub values: Option<Node>,
     /// A destroy leaves the record, with its generated values, for the sake of this.
     pub record_stays_for: Option<String>,
     /// Each chart's NOTES.txt.
@@ -62,6 +72,8 @@ pub struct PlannedHook {
 pub enum Pending {
     UnfinishedApply,
     ChangedHooks,
+    /// The user has asked for a new revision, as by a rollback.
+    NewRevision,
 }
 
 impl Plan {

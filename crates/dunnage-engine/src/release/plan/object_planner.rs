@@ -16,7 +16,7 @@ use crate::object::diff::{FieldChange, diff};
 use crate::object::job::JobRun;
 use crate::object::scale::Companions;
 use crate::object::write::{Existing, Failure, TRIES, Writer, body_for};
-use crate::object::{fields, refusal};
+use crate::object::{fields, marks, refusal};
 use crate::release::handle::Release;
 use crate::release::options::Options;
 use crate::release::ownership::{self, Inventory, Ownership};
@@ -261,7 +261,8 @@ impl ObjectPlanner<'_> {
             ownership::of_member
         };
         let is_adopted = match judge(&self.release.id, &live, inventory) {
-            Ownership::Ours => false,
+            // A member that leaves Helm's release must lose what was applied as Helm.
+            Ownership::Ours => self.leaves_helm(desired, &live),
             Ownership::Adoptable if self.options.adopt => true,
             _ if desired.is_shareable => return fresh(ObjectPlan::new(Operation::Share(live))),
             ownership => {
@@ -309,9 +310,16 @@ impl ObjectPlanner<'_> {
             }
         };
         let after = Object::new(reply.body);
-        let fields = diff(live, &after, desired.resource.has_status);
-        if fields.is_empty() && !is_adopted {
-            let is_same = fields::same_ownership(live, &after);
+        let fields = changed_fields(desired, &existing, &after);
+        // Helm has installed such a CRD, and leaves it unmarked.
+        let is_helms_crd = desired.is_shareable
+            && self.release.id.is_shared
+            && fields
+                .iter()
+                .all(|field| marks::is_member_mark(&field.path));
+        if (fields.is_empty() && !is_adopted) || is_helms_crd {
+            let is_same = fields::same_ownership(live, &after, existing.owner(desired))
+                && diff(live, &after, desired.resource.has_status).is_empty();
             return fresh(ObjectPlan::new(if is_same {
                 Operation::Keep(existing.object)
             } else {
@@ -331,6 +339,11 @@ impl ObjectPlanner<'_> {
             },
             freshness,
         ))
+    }
+
+    fn leaves_helm(&self, desired: &DesiredObject, live: &Object) -> bool {
+        let has_marks = |object| marks::helm_release(object).is_some();
+        self.release.id.is_shared && has_marks(live) && !has_marks(&desired.object)
     }
 
     async fn dry_run(
@@ -416,9 +429,18 @@ impl ObjectPlanner<'_> {
 
 /// Gives the fields of a change whose result the server cannot give.
 fn predicted_fields(desired: &DesiredObject, existing: &Existing) -> Vec<FieldChange> {
-    diff(
-        &existing.object,
-        &existing.predict(desired),
-        desired.resource.has_status,
-    )
+    changed_fields(desired, existing, &existing.predict(desired))
+}
+
+/// A member of a shared release gains its marks with no change to show, and so no hook runs for it.
+fn changed_fields(
+    desired: &DesiredObject,
+    existing: &Existing,
+    after: &Object,
+) -> Vec<FieldChange> {
+    let mut changed = diff(&existing.object, after, desired.resource.has_status);
+    if &*desired.manager == fields::HELM && !existing.is_adopted {
+        changed.retain(|field| !marks::is_member_mark(&field.path));
+    }
+    changed
 }

@@ -9,6 +9,7 @@ use dunnage_syntax::Fallible;
 use super::compare::Baseline;
 use super::comparison::Comparison;
 use super::model::{Change, Pending, Plan, PlannedHook, Retained};
+use super::new_revision::NewRevision;
 use super::schedule;
 use super::work::{Member, Operation, ReleaseNamespace, Work};
 use crate::event::Action;
@@ -20,8 +21,7 @@ use crate::release::desired::DesiredState;
 use crate::release::hooks::{self, HookDeletions, HookPlan, HookPlanner};
 use crate::release::prune::{Afterwards, Removal};
 use crate::release::remains::{self, needing_generated_values};
-use crate::release::revision::hook_events;
-use crate::release::store::{Entry, Record, State};
+use crate::release::store::{Entry, HelmLink, Record, State};
 use crate::sensitive::{Pattern, Redactor};
 
 #[derive(Clone, Copy)]
@@ -30,6 +30,9 @@ pub(in crate::release) struct Planner<'a>(pub Baseline<'a>);
 impl Planner<'_> {
     /// Finds a change that no object shows. `desired` must repeat the recorded revision.
     pub(in crate::release) fn pending(self, desired: &DesiredState) -> Option<Pending> {
+        if self.0.options.force_revision {
+            return Some(Pending::NewRevision);
+        }
         let record = self
             .0
             .record
@@ -49,16 +52,30 @@ impl Planner<'_> {
         let revision = &desired.revision;
         let has_changes = comparison.has_changes() || pending.is_some() || !revision.is_installed;
         let hooks = if has_changes {
-            self.hooks(
-                &desired.items,
-                hook_events(revision.is_installed),
-                &mut comparison,
-            )
-            .await?
+            self.hooks(&desired.items, revision.hook_events(), &mut comparison)
+                .await?
         } else {
             Default::default()
         };
+        let new_revision = NewRevision::plan(
+            self.0.release,
+            self.0.record,
+            self.0.history,
+            self.0.options,
+            desired,
+            has_changes,
+        );
+        let (number, newest) = match (&new_revision, self.0.record) {
+            (None, Some(record)) => (record.revision, record.newest.clone()),
+            (new, _) => (
+                new.as_ref().map_or(1, |new| new.heading.number),
+                new.as_ref().map(NewRevision::newest),
+            ),
+        };
+        let link = self.0.record.and_then(|record| record.helm.clone());
         let mut outcome = Record {
+            newest,
+            helm: self.0.is_for_helm.then(|| link.clone().unwrap_or_default()),
             inputs: desired.inputs.clone(),
             gaps: desired.gaps.iter().map(|gap| gap.message.clone()).collect(),
             sensitive: Pattern::to_store(&desired.sensitive.in_objects),
@@ -66,8 +83,9 @@ impl Planner<'_> {
                 .generated
                 .clone()
                 .map(|generated| hooks::chart_state(desired.hooks(), generated)),
-            ..revision.record()
+            ..revision.record_as(number)
         };
+        outcome.sensitive.extend(desired.stored_secrets.clone());
         (outcome.inventory, outcome.kept) = self.inventory(&comparison, Afterwards::Deployed);
         let hook_objects = desired.hooks().map(|hook| &hook.object);
         remains::add_kept(&mut outcome.kept, hook_objects, self.0.release.namespace());
@@ -91,6 +109,7 @@ impl Planner<'_> {
         );
         let mut intent = Record {
             installed: revision.is_installed,
+            helm: outcome.helm.clone().or(link),
             ..self.intent(&outcome)
         };
         if !has_changes
@@ -107,6 +126,7 @@ impl Planner<'_> {
             tasks,
             intent,
             outcome: Some(outcome),
+            revision: new_revision,
             rendered: desired.objects(),
             rendered_secrets: desired.redactor(),
             unsteady_revision: desired.is_unsteady.then(|| revision.clone()),
@@ -115,6 +135,9 @@ impl Planner<'_> {
         Ok(Plan {
             hooks: planned_hooks,
             pending,
+            revision: work.revision.as_ref().map(|new| new.heading.number),
+            chart: desired.contents.chart(),
+            values: desired.takes_values.then(|| desired.contents.values()),
             notes,
             ..self.assemble(comparison, work)
         })
@@ -177,6 +200,7 @@ impl Planner<'_> {
             .map(remains::describe);
         let intent = Record {
             state: State::Destroying,
+            helm: (record.helm.clone()).or(release.id.is_shared.then(HelmLink::default)),
             ..record.clone()
         };
         let outcome = if last_removal.is_some() {
@@ -339,6 +363,15 @@ impl Planner<'_> {
             }
             .push(entry.clone());
         }
+        if afterwards == Afterwards::Deployed && !self.0.spared.is_empty() {
+            let members: HashSet<ObjectId> = inventory.iter().map(Entry::id).collect();
+            let spared = self
+                .0
+                .spared
+                .iter()
+                .filter(|entry| !members.contains(&entry.id()));
+            inventory.extend(spared.cloned());
+        }
         if !kept.is_empty() {
             let mut seen: HashSet<ObjectId> = inventory.iter().map(Entry::id).collect();
             kept.retain(|entry| seen.insert(entry.id()));
@@ -429,6 +462,7 @@ impl Planner<'_> {
             namespace,
             members,
             removals: pruning.removals,
+            is_shared: self.0.release.id.is_shared,
             options: self.0.options.clone(),
             redactor,
             ..work

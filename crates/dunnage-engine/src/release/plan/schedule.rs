@@ -91,6 +91,7 @@ pub(super) fn destroy(
     tasks.extend([
         Task::Delete(rest),
         Task::RunHooks(post),
+        Task::DeleteHistory,
         Task::Delete(namespaces),
     ]);
     tasks

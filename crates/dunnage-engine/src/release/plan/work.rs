@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use dunnage_manifest::{Object, ObjectId};
 
+use super::new_revision::NewRevision;
 use crate::event::Action;
 use crate::object::deletion::Deletion;
 use crate::object::desired::DesiredObject;
@@ -30,6 +31,10 @@ pub(in crate::release) struct Work {
     pub intent: Record,
     /// This is stored after the last write. With none, the record is deleted.
     pub outcome: Option<Record>,
+    /// This is added to the history.
+    pub revision: Option<NewRevision>,
+    /// Whether Helm's release of the same name is this one.
+    pub is_shared: bool,
     pub options: Options,
     pub redactor: Redactor,
     /// These are the members and all the hooks, as the sources gave them.
@@ -68,6 +73,7 @@ pub(in crate::release) enum Task {
     SaveJobRuns,
     /// These removals are sorted by wave.
     Delete(Vec<usize>),
+    DeleteHistory,
 }
 
 /// A desired object, and what becomes of it.
@@ -142,6 +148,7 @@ impl Member {
         };
         Some(Entry {
             run,
+            is_chart_crd: self.desired.is_shareable,
             ..Entry::new(&self.desired.object, self.wave)
         })
     }
@@ -162,6 +169,7 @@ impl Work {
     /// worth recording.
     pub(in crate::release) fn needs_transaction(&self, record: Option<&Record>) -> bool {
         record != self.outcome.as_ref()
+            || self.revision.is_some()
             || self.members.iter().any(|member| member.operation.writes())
             || self
                 .intent

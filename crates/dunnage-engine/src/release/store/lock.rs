@@ -87,6 +87,21 @@ pub(crate) async fn load_unlocked(
     }
 }
 
+/// Whether the record's lock is being renewed. A process that was killed leaves its lock behind.
+pub(crate) async fn is_held(release: &Release, stored: &Stored) -> Result<bool, Diagnostic> {
+    let began = Instant::now();
+    while stored.lock.is_some() && began.elapsed() < RENEWS_EVERY + HEDGES_AFTER {
+        sleep(LOOKS_EVERY).await;
+        if secret::load(release)
+            .await?
+            .is_none_or(|now| now.lock != stored.lock)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 impl<'a> Lock<'a> {
     /// Takes the lock and stores `intent`, unless the record is no longer at the version `seen`.
     pub(super) async fn take(

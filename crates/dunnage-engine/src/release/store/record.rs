@@ -6,16 +6,19 @@ use std::io::{Read, Write};
 
 use dunnage_manifest::{Object, ObjectId, split_api_version};
 use dunnage_render::{DeletePolicy, Generated, HookEvent};
-use dunnage_syntax::{Code, Diagnostic, Subject};
+use dunnage_syntax::{Code, Diagnostic, Node, Subject};
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use serde::{Deserialize, Serialize};
 
+use super::body::{Body, ChartInfo};
+use super::history::Slot;
+use crate::object::digest::digest;
 use crate::object::job::JobRun;
 use crate::sensitive::{Pattern, Redactor};
 
-pub(super) const FORMAT: u64 = 1;
+pub(super) const FORMAT: u64 = 2;
 /// This is a Secret's own limit.
 const MAX_PACKED_BYTES: usize = 1 << 20;
 const MAX_UNPACKED_BYTES: u64 = 64 << 20;
@@ -24,6 +27,18 @@ const MAX_UNPACKED_BYTES: u64 = 64 << 20;
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Record {
     pub revision: u64,
+    /// The charts saw this number as the revision, where it is another, as after a rollback.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rendered_as: Option<u64>,
+    /// A release that has stored no revision has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub newest: Option<Newest>,
+    /// Only a release that is shared with Helm has this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub helm: Option<HelmLink>,
+    /// The cluster deletes the record once all these are gone. They are in the Secret's metadata.
+    #[serde(skip)]
+    pub owner_references: Vec<Node>,
     pub state: State,
     /// Whether an apply has succeeded since the release was created or destroyed.
     pub installed: bool,
@@ -56,6 +71,26 @@ pub(crate) struct Record {
     pub owner: Option<String>,
 }
 
+/// What a plan and a list need of the newest revision, so that they do not read it.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Newest {
+    pub first_time: i64,
+    pub time: i64,
+    pub by: Option<String>,
+    pub chart: Option<ChartInfo>,
+    /// This is a digest of the user's values, if there are any.
+    pub values: Option<String>,
+}
+
+/// The newest of Helm's Secrets that the record has taken in. Any other is Helm's own work.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct HelmLink {
+    /// It is 0 while there is no such Secret.
+    pub revision: u64,
+    pub uid: String,
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
@@ -63,6 +98,9 @@ pub enum State {
     #[default]
     Applying,
     Applied,
+    /// An apply has not succeeded, and none is under way. A record has `Applying` for this.
+    #[serde(skip_deserializing)]
+    Failed,
     /// A destroy is under way, or it failed or was stopped.
     Destroying,
     /// Only protected data is left, or the generated values that it may need.
@@ -79,6 +117,9 @@ pub(crate) struct Entry {
     pub name: String,
     /// Later waves are deleted first.
     pub wave: u32,
+    /// Whether it is from a chart's `crds/`, and so is in no stored revision.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_chart_crd: bool,
     /// The last run, if the object is a Job that removes itself.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run: Option<JobRun>,
@@ -182,6 +223,9 @@ impl Record {
         Record {
             state: State::Destroyed,
             installed: false,
+            rendered_as: None,
+            newest: None,
+            helm: self.helm.as_ref().map(|_| HelmLink::default()),
             inventory,
             kept,
             gaps: Vec::new(),
@@ -213,6 +257,32 @@ impl Record {
     }
 }
 
+impl Newest {
+    pub(crate) fn of(body: &Body) -> Newest {
+        let time = body.time().unwrap_or_default();
+        Newest {
+            first_time: body.first_time().unwrap_or(time).as_second(),
+            time: time.as_second(),
+            by: body.by(),
+            chart: body.chart(),
+            values: Newest::digest_of(body.values()),
+        }
+    }
+
+    pub(crate) fn digest_of(values: Node) -> Option<String> {
+        (!values.entries().is_empty()).then(|| digest([&Object::new(values)]))
+    }
+}
+
+impl HelmLink {
+    pub(crate) fn to(slot: &Slot) -> HelmLink {
+        HelmLink {
+            revision: slot.number,
+            uid: slot.uid.clone(),
+        }
+    }
+}
+
 impl Entry {
     pub(crate) fn new(object: &Object, wave: u32) -> Entry {
         let ObjectId {
@@ -227,6 +297,7 @@ impl Entry {
             namespace,
             name,
             wave,
+            is_chart_crd: false,
             run: None,
         }
     }

@@ -138,6 +138,10 @@ pub(super) fn encode(release: &ReleaseId, record: &Record) -> Node {
     ] {
         secret.set_at(&["metadata", "annotations", annotation], value);
     }
+    secret.set_at(
+        &["metadata", "ownerReferences"],
+        record.owner_references.clone(),
+    );
     secret
 }
 

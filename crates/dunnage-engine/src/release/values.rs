@@ -1,0 +1,58 @@
+//! What becomes of the values that the deployed revision was given.
+
+use dunnage_syntax::{Code, Diagnostic, Node};
+
+use super::desired::DesiredState;
+use super::options::ValuesPolicy;
+use super::reconcile::{Kinship, Past};
+use super::store::State;
+
+/// Gives the values that lie under the given ones.
+pub(super) async fn reused(past: &Past, policy: ValuesPolicy) -> Result<Option<Node>, Diagnostic> {
+    if policy != ValuesPolicy::Reuse || past.living().is_none() {
+        return Ok(None);
+    }
+    let Some(slot) = past.history.current() else {
+        let name = past.release.name();
+        let message = format!("release {name:?} has no stored revision, so no values to reuse");
+        return Err(Diagnostic::error(Code::Usage, message).help("give all its values this once"));
+    };
+    Ok(Some(slot.load(&past.release).await?.values()))
+}
+
+/// Fails if all the values have been forgotten. A first take-over from Helm is only warned of that,
+/// since its user has no habit with us to slip from.
+pub(super) async fn check(
+    past: &Past,
+    policy: ValuesPolicy,
+    kinship: Kinship,
+    desired: &DesiredState,
+) -> Result<Option<Diagnostic>, Diagnostic> {
+    let gives_none = desired.takes_values && desired.contents.values().entries().is_empty();
+    let may_have_had_some = past.living().is_some_and(|record| {
+        let newest = record.newest.as_ref();
+        newest.is_some_and(|newest| newest.values.is_some() || record.state != State::Applied)
+    });
+    let is_in_doubt = policy == ValuesPolicy::Required && gives_none && may_have_had_some;
+    let Some(slot) = past.history.current().filter(|_| is_in_doubt) else {
+        return Ok(None);
+    };
+    if slot
+        .load(&past.release)
+        .await?
+        .values()
+        .entries()
+        .is_empty()
+    {
+        return Ok(None);
+    }
+    let message = format!("no values are given, and revision {} had some", slot.number);
+    if kinship == Kinship::Namesake {
+        let help = "the chart's defaults take their place; --reuse-values keeps them";
+        return Ok(Some(
+            Diagnostic::warning(Code::HelmRelease, message).help(help),
+        ));
+    }
+    let help = "give them again, keep them with --reuse-values, or drop them with --reset-values";
+    Err(Diagnostic::error(Code::ForgottenValues, message).help(help))
+}
