@@ -7,12 +7,11 @@ use dunnage_syntax::{Code, Diagnostic, Fallible, Remedy, has_errors};
 
 use super::desired::{Input, render};
 use super::handle::Release;
-use super::plan::{DigestKey, Plan, PlanDigest, SteadyRender};
+use super::plan::{Plan, PlanDigest, SteadyRender, Work, add_digest, add_manifests};
 use super::revision::Revision;
 use super::store::Record;
 use crate::cluster::Cluster;
 use crate::kinds;
-use crate::object::cause::Cause;
 
 /// Which plan an apply may carry out.
 #[derive(Clone, Copy)]
@@ -21,54 +20,67 @@ pub enum Approval<'a> {
     /// This plan was made in the same process. The apply keeps its time and its random values.
     Plan(&'a Plan),
     Digest(&'a PlanDigest),
+    /// The front end says whether the plan does no more than one that it has shown.
+    Check(&'a dyn Fn(&Plan) -> bool),
 }
 
 impl<'a> Approval<'a> {
     pub(super) fn plan(self) -> Option<&'a Plan> {
         match self {
             Approval::Plan(plan) => Some(plan),
-            Approval::Any | Approval::Digest(_) => None,
+            Approval::Any | Approval::Digest(_) | Approval::Check(_) => None,
         }
     }
 
     pub(super) fn check(self, plan: &Plan) -> Result<(), Diagnostic> {
+        plan.check_permission()?;
         let holds = match self {
             Approval::Any => true,
             Approval::Plan(approved) => approved.is_like(plan),
-            Approval::Digest(approved) => {
-                let digest = plan.digest.as_ref();
-                digest.is_some_and(|digest| digest.agrees_with(approved))
-            }
+            Approval::Digest(approved) => plan.digest.as_ref() == Some(approved),
+Approval::Check(holds) => holds(plan),
         };
         if holds {
             return Ok(());
         }
         let message =
             "the sources or the cluster changed after the plan was approved; nothing was written";
-        Err(Diagnostic::error(Code::StalePlan, message).remedy(Remedy::RunAgain))
+        let error = Diagnostic::error(Code::StalePlan, message);
+        Err(match self {
+            Approval::Digest(_) | Approval::Check(_) => error.help("make a new plan, and review it"),
+            Approval::Any | Approval::Plan(_) => error.remedy(Remedy::RunAgain),
+        })
     }
 }
 
-/// Gives a plan's digest. If the `input` used the time or new random values, it is rendered again
-/// with stand-ins for those.
-pub(super) async fn digest(
+/// Adds the manifests that a reviewer reads, and the digest that they approve.
+pub(super) async fn prepare(
+    plan: &mut Plan,
     release: &Release,
     cluster: &Cluster,
     record: Option<&Record>,
     input: Option<&Arc<Input>>,
-    plan: &Plan,
-) -> Fallible<PlanDigest> {
-    let (work, key) = (&plan.work, key(release).await?);
-    let claims = plan
-        .changes
-        .iter()
-        .flat_map(|change| &change.cascade.claims);
+) -> Fallible<()> {
+    let stored = release.client.get(&kinds::secrets(), &release.id.record_id()).await?;
+    let steady = steady_render(release, cluster, record, input, &plan.work).await?;
+    add_manifests(plan, record);
+    add_digest(plan, &release.id, stored.as_ref(), steady);
+    Ok(())
+}
+
+/// If the `input` used the time or new random values, it is rendered again with stand-ins for them.
+async fn steady_render(
+    release: &Release,
+    cluster: &Cluster,
+    record: Option<&Record>,
+    input: Option<&Arc<Input>>,
+    work: &Work,
+) -> Fallible<SteadyRender> {
     let Some((input, revision)) = input.zip(work.unsteady_revision.as_ref()) else {
-        let steady = SteadyRender {
-            objects: &work.rendered,
+        return Ok(SteadyRender {
+            objects: work.rendered.clone(),
             redactor: work.rendered_secrets.clone(),
-        };
-        return Ok(PlanDigest::new(&release.id, work, claims, steady, &key));
+        });
     };
     let mut revision = Revision {
         time: record.map_or(0, |record| record.time),
@@ -88,27 +100,5 @@ pub(super) async fn digest(
     } else {
         (desired.objects(), desired.redactor())
     };
-    let steady = SteadyRender {
-        objects: &objects,
-        redactor,
-    };
-    Ok(PlanDigest::new(&release.id, work, claims, steady, &key))
-}
-
-async fn key(release: &Release) -> Fallible<DigestKey> {
-    let (client, id) = (&release.client, &release.id);
-    let uid = |object: Object| object.text(&["metadata", "uid"]).to_owned();
-    if let Some(record) = client.get(&kinds::secrets(), &id.record_id()).await? {
-        return Ok(DigestKey::Record(uid(record)));
-    }
-    for name in [release.namespace(), "kube-system"] {
-        let id = kinds::namespace_id(name);
-        match client.get(&kinds::namespaces(), &id).await {
-            Ok(Some(namespace)) => return Ok(DigestKey::Namespace(Some(uid(namespace)))),
-            Ok(None) => {}
-            Err(error) if Cause::behind(&error) == Some(Cause::NoPermission) => break,
-            Err(error) => return Err(error.into()),
-        }
-    }
-    Ok(DigestKey::Namespace(None))
+    Ok(SteadyRender { objects, redactor })
 }

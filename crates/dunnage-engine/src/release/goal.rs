@@ -9,7 +9,7 @@ use super::deploy;
 use super::desired::Input;
 use super::handle::Release;
 use super::options::Options;
-use super::plan::{Plan, Planner};
+use super::plan::{Plan, Planner, add_comparisons};
 use super::reconcile::Past;
 use super::rollback::{self, Target};
 use super::situation::{HelmOperation, Situation};
@@ -44,7 +44,7 @@ pub async fn plan(release: &Release, goal: &Goal) -> Fallible<Plan> {
     )
     .await?;
     let (plan, past) = plan_from(&situation, goal, None).await?;
-    with_digest(&cluster, &past, goal, plan).await
+    for_review(&cluster, &past, goal, plan).await
 }
 
 /// Plans again for an apply.
@@ -56,12 +56,12 @@ pub(super) async fn plan_for(
     let intent = approval.plan().map(|plan| &plan.work.intent);
     let (plan, past) = plan_from(situation, goal, intent).await?;
     match approval {
-        Approval::Digest(_) => with_digest(situation.cluster, &past, goal, plan).await,
+        Approval::Digest(_) | Approval::Check(_) => for_review(situation.cluster, &past, goal, plan).await,
         Approval::Any | Approval::Plan(_) => Ok(plan),
     }
 }
 
-async fn with_digest(
+async fn for_review(
     cluster: &Cluster,
     past: &Past,
     goal: &Goal,
@@ -72,7 +72,7 @@ async fn with_digest(
         _ => None,
     };
     let (release, record) = (&past.release, past.record.as_ref());
-    plan.digest = Some(approval::digest(release, cluster, record, input, &plan).await?);
+    approval::prepare(&mut plan, release, cluster, record, input).await?;
     Ok(plan)
 }
 
@@ -95,6 +95,7 @@ async fn plan_from(
             (planner.destroy(record).await?, past)
         }
     };
+    add_comparisons(&mut plan);
     plan.warnings.extend(past.helm_is_busy().map(|mut busy| {
         (busy.severity, busy.code) = (Severity::Warning, Code::HelmRelease);
         busy

@@ -93,12 +93,20 @@ pub(super) async fn not_ours(
 ) -> Diagnostic {
     let other = match marks::other_owner(live, Some(&release.id)) {
         Some(OtherOwner::Member(apply_set) | OtherOwner::Hook(apply_set)) => {
-            find_release(&release.client, apply_set, release.namespace()).await
+            // A user who may not list every namespace's Secrets can still be told of a namesake.
+            let namesake = ReleaseId::new(release.name(), live.namespace()).ok();
+            match namesake.filter(|id| id.apply_set == apply_set) {
+                Some(id) => Some((id.name, id.namespace)),
+                None => find_release(&release.client, apply_set, release.namespace()).await,
+            }
         }
         _ => None,
     };
-    let whose = match (other, marks::helm_release(live)) {
-        (Some(other), _) => format!("belongs to release {other}"),
+    let owner = other.as_ref().map(|(name, namespace)| (&**name, &**namespace));
+    let namesake = (owner.or(marks::helm_release(live)))
+        .filter(|&(name, namespace)| name == release.name() && namespace != release.namespace());
+    let whose = match (owner, marks::helm_release(live)) {
+        (Some((name, namespace)), _) => format!("belongs to release {name:?} in namespace {namespace:?}"),
         (None, Some((name, _))) => format!("belongs to the Helm release {name:?}"),
         (None, None) => format!("is not part of release {:?}", release.name()),
     };
@@ -106,8 +114,9 @@ pub(super) async fn not_ours(
         Code::NotOurs,
         format!("{} already exists, and {whose}", desired.subject()),
     );
-    desired.blame(match ownership {
-        Ownership::Adoptable => error.remedy(Remedy::Adopt),
+    desired.blame(match (namesake, ownership) {
+ (Some((_, namespace)), _) => error.remedy(Remedy::UseNamespace { namespace: namespace.into() }),
+ (None, Ownership::Adoptable) => error.remedy(Remedy::Adopt),
         _ => error.help("a hook never takes another release's object: give it another name"),
     })
 }

@@ -117,6 +117,7 @@ codes! {
     UnknownKind = "unknown-kind",
     UnknownKubeVersion = "unknown-kube-version",
     UnknownVolume = "unknown-volume",
+    UnmatchedField = "unmatched-field",
     UnmatchedPatch = "unmatched-patch",
     UnmatchedTarget = "unmatched-target",
     Unreachable = "unreachable",

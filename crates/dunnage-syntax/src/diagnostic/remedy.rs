@@ -7,6 +7,10 @@ use std::fmt;
 pub enum Remedy {
     /// Take over an object that exists outside the release.
     Adopt,
+    /// Address the release of the same name that is in this namespace.
+    UseNamespace {
+        namespace: String,
+    },
     /// Leave a field to its other manager, or take it. `rule` names the object and the field.
     ResolveConflict {
         rule: String,
@@ -52,6 +56,7 @@ impl fmt::Display for Remedy {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let text = match self {
             Remedy::Adopt => "take it over with --adopt, or give it another name",
+            Remedy::UseNamespace { namespace } => &format!("a release of this name is in another namespace: give --namespace {namespace}"),
             Remedy::ResolveConflict { rule } => &format!(
                 "leave it to them with --ignore-field '{rule}', or take it with --force-conflicts"
             ),

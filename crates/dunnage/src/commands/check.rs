@@ -135,7 +135,7 @@ pub fn run(args: &Args, terminal: &Terminal) -> Fallible<ExitCode> {
             terminal.print_verbatim(&(annotations + &summary))?;
         }
         Format::Human => {
-            terminal.report(&diagnostics);
+            terminal.report_each(&diagnostics);
             terminal.print(&summary)?;
         }
     }

@@ -1,22 +1,36 @@
 use std::process::ExitCode;
 
 use dunnage_engine::object::deletion::RetainReason;
-use dunnage_engine::release::{self, Plan, Release};
-use dunnage_syntax::Diagnostic;
-use dunnage_syntax::Fallible;
+use dunnage_engine::object::diff::FieldChange;
+use dunnage_engine::release::{self, Detail, Goal, Options, Plan, PlannedHook, Release};
+use dunnage_syntax::{Diagnostic, Fallible};
 use serde_json::{Value, json};
 
 use super::online;
-use crate::args::{DeployArgs, Format, ReleaseArgs};
+use crate::args::{DeployArgs, ReleaseArgs};
 use crate::terminal::{Progress, Terminal};
 
 const HAS_CHANGES: u8 = 2;
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Human,
+    Json,
+    Markdown,
+}
+
 #[derive(clap::Args)]
+#[command(mut_arg("sources", |sources| sources.required(false).required_unless_present("destroy")))]
 pub struct Args {
     /// How to print the plan
     #[arg(short, long, value_name = "FORMAT", default_value = "human")]
     output: Format,
+    /// Fold nothing: show CRDs' schemas, unchanged hooks, marks and whole lines
+    #[arg(long)]
+    full: bool,
+    /// Show what a destroy would do, which needs no sources
+    #[arg(long)]
+    destroy: bool,
     /// Exit with status 2 if there are changes
     #[arg(long)]
     detailed_exitcode: bool,
@@ -29,7 +43,15 @@ pub struct Args {
 pub fn run(args: &Args, terminal: &Terminal) -> Fallible<ExitCode> {
     let planned = online(async {
         let release = args.release.connect().await?;
-        let goal = args.deploy.goal(terminal.sources());
+        let goal = match args.deploy.goal(terminal.sources()) {
+            Goal::Deploy(_, options) if args.destroy => Goal::Destroy(Options {
+                adopt_helm_release: options.adopt,
+                delete_data: options.delete_data,
+                no_hooks: options.no_hooks,
+                ..Options::default()
+            }),
+            goal => goal,
+        };
         Ok((
             Progress::new(terminal)
                 .during(release::plan(&release, &goal))
@@ -37,12 +59,15 @@ pub fn run(args: &Args, terminal: &Terminal) -> Fallible<ExitCode> {
             release,
         ))
     });
+    let detail = if args.full { Detail::Full } else { Detail::Folded };
     match (&planned, args.output) {
-        (Ok((plan, release)), Format::Human) => terminal.show_plan(release, plan)?,
+        (Ok((plan, release)), Format::Human) => terminal.show_plan_in(detail, release, plan)?,
+(Ok((plan, release)), Format::Markdown) => terminal.show_plan_as_markdown(detail, release, plan)?,
         (Ok((plan, release)), Format::Json) => {
             terminal.print_json(&to_json(plan, Some(release), &plan.warnings, terminal))?
         }
         (Err(errors), Format::Human) => terminal.report(errors),
+(Err(errors), Format::Markdown) => terminal.report_as_markdown(errors)?,
         (Err(errors), Format::Json) => {
             terminal.print_json(&to_json(&Plan::default(), None, errors, terminal))?
         }
@@ -63,15 +88,18 @@ fn to_json(
     terminal: &Terminal,
 ) -> Value {
     let changes = plan.changes.iter().map(|change| {
-        let fields = change.fields.iter().map(|field| {
-            json!({"path": field.path.to_string(), "before": field.before, "after": field.after, "masked": field.is_masked})
-        });
+        let (fields, predecessor) = match &change.predecessor {
+            Some(old) => (&[][..], json!({"object": old, "fields": to_fields(&change.fields)})),
+            None => (&change.fields[..], Value::Null),
+        };
         let claims = change.cascade.claims.iter().map(|claim| json!({"namespace": claim.namespace, "name": claim.name}));
         json!({
             "action": change.action,
             "object": change.object,
             "adopted": change.is_adopted,
-            "fields": Value::from_iter(fields),
+            "fields": to_fields(fields),
+            "manifest": change.manifest,
+            "predecessor": predecessor,
             "cascade": {"claims": Value::from_iter(claims), "counts": change.cascade.counts},
         })
     });
@@ -87,10 +115,8 @@ fn to_json(
         };
         json!({"object": retained.object, "reason": reason})
     });
-    let hooks = plan
-        .hooks
-        .iter()
-        .map(|hook| json!({"event": hook.event, "object": hook.object, "deletes": hook.deletions}));
+    let shared = plan.shared.iter();
+    let shared = shared.map(|crd| json!({"object": crd.object, "fields": to_fields(&crd.fields)}));
     json!({
         "release": release.map(|release| {
             let cluster = release.client().destination();
@@ -99,9 +125,35 @@ fn to_json(
         "changes": Value::from_iter(changes),
         "unchanged": plan.unchanged,
         "retained": Value::from_iter(retained),
-        "hooks": Value::from_iter(hooks),
+        "shared": Value::from_iter(shared),
+        "hooks": to_hooks(&plan.hooks),
+        "storedHooks": to_hooks(&plan.stored_hooks),
         "pending": plan.pending,
         "digest": plan.digest.as_ref().map(ToString::to_string),
         "diagnostics": terminal.located(diagnostics),
     })
+}
+
+fn to_fields(fields: &[FieldChange]) -> Value {
+    let field = |field: &FieldChange| {
+        json!({
+            "path": field.path.to_string(),
+            "before": field.before,
+            "after": field.after,
+            "masked": field.is_masked,
+        })
+    };
+    fields.iter().map(field).collect()
+}
+
+fn to_hooks(hooks: &[PlannedHook]) -> Value {
+    let hook = |hook: &PlannedHook| {
+        json!({
+            "event": hook.event,
+            "object": hook.object,
+            "deletes": hook.deletions,
+            "manifest": hook.manifest,
+        })
+    };
+    hooks.iter().map(hook).collect()
 }

@@ -1,15 +1,17 @@
 //! All input and output. Results go to standard output; progress and diagnostics go to standard
 //! error.
 
+mod markdown;
 mod plan;
 mod progress;
+mod repeats;
 
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::sync::Arc;
 
 use anstream::stream::RawStream;
 use anstream::{AutoStream, ColorChoice};
-use dunnage_engine::release::{Plan, Release};
+use dunnage_engine::release::{Detail, Plan, Release};
 use dunnage_syntax::url::redacted_if_url;
 use dunnage_syntax::{Code, Diagnostic, Fallible, Palette, Report, Sources, json, printable};
 pub use progress::Progress;
@@ -79,11 +81,18 @@ impl Terminal {
         write_error(&text);
     }
 
-    pub fn report(&self, diagnostics: &[Diagnostic]) {
+    pub fn report_each(&self, diagnostics: &[Diagnostic]) {
         let palette = palette(io::stderr());
         self.located(diagnostics)
             .iter()
             .for_each(|report| self.note(&(report.human(palette) + "\n")));
+    }
+
+    /// What is said alike of many objects is said once.
+    pub fn report(&self, diagnostics: &[Diagnostic]) {
+        for text in repeats::grouped(diagnostics, &self.sources, palette(io::stderr())) {
+            self.note(&(text + "\n"));
+        }
     }
 
     pub fn located<'a>(&self, diagnostics: &'a [Diagnostic]) -> Vec<Report<'a>> {
@@ -94,8 +103,28 @@ impl Terminal {
     }
 
     pub fn show_plan(&self, release: &Release, plan: &Plan) -> Fallible<()> {
+        self.show_plan_in(Detail::Folded, release, plan)
+    }
+
+    pub fn show_plan_in(&self, detail: Detail, release: &Release, plan: &Plan) -> Fallible<()> {
         self.report(&plan.warnings);
-        self.print(&plan::painted(release, plan, palette(io::stdout())))
+        let (outline, digest) = (plan::outline(release, plan, detail), plan.digest.as_ref());
+        self.print(&plan::painted(outline, digest, palette(io::stdout())))
+    }
+
+    pub fn show_plan_as_markdown(&self, detail: Detail, release: &Release, plan: &Plan) -> Fallible<()> {
+        let warnings = repeats::grouped(&plan.warnings, &self.sources, Palette::Plain);
+        let outline = plan::outline(release, plan, detail);
+        self.print(&markdown::plan(&outline, plan.digest.as_ref(), &warnings))
+    }
+
+    /// The errors go to standard error too, for the pipeline's log.
+    pub fn report_as_markdown(&self, diagnostics: &[Diagnostic]) -> Fallible<()> {
+        self.report(diagnostics);
+        let mut diagnostics = diagnostics.to_vec();
+        diagnostics.sort_by_key(|diagnostic| !diagnostic.is_error());
+        let texts = repeats::grouped(&diagnostics, &self.sources, Palette::Plain);
+        self.print(&markdown::failure(&texts))
     }
 
     pub fn can_ask(&self) -> bool {

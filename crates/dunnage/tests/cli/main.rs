@@ -24,6 +24,7 @@ mod output;
 mod ownership;
 mod records;
 mod releases;
+mod review;
 mod safety;
 mod samples;
 mod secrets;

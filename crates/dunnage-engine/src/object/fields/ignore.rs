@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use dunnage_manifest::{Object, ObjectId};
-use dunnage_syntax::{FieldPath, FieldPattern, Key, Node, Segment, Step};
+use dunnage_syntax::{FieldPath, FieldPattern, Key, Node, Segment, Step, spelling};
 
 use super::applied::part;
 use super::field_set::FieldSet;
@@ -59,6 +59,35 @@ impl From<FieldPattern> for IgnoreRule {
 }
 
 impl IgnoreRule {
+    pub(crate) fn finds_in(&self, object: &Object) -> bool {
+        !self.pattern.find(&object.root).is_empty()
+    }
+
+    /// Gives the object or the kind that a slip in the rule's scope may stand for.
+    pub(crate) fn nearest_object(&self, objects: &[&Object]) -> Option<String> {
+        let names = objects.iter().flat_map(|object| {
+            [object.kind().into(), format!("{}/{}", object.kind(), object.name())]
+        });
+        let (names, written): (Vec<String>, _) = (names.collect(), self.scope.as_ref()?.to_string());
+        spelling::nearest(&written, names.iter().map(String::as_str)).map(Into::into)
+    }
+
+    /// Gives the key that a slip in the rule's path may stand for.
+    pub(crate) fn nearest_key(&self, objects: &[&Object]) -> Option<String> {
+        let mut nodes: Vec<&Node> = objects.iter().map(|object| &object.root).collect();
+        for segment in self.pattern.segments() {
+            let children = nodes.iter().flat_map(|node| node.children());
+            let picked = children.filter(|(step, child)| segment.picks(step, child));
+            let picked: Vec<&Node> = picked.map(|(_, child)| child).collect();
+            if let (Segment::One(written), []) = (segment, &picked[..]) {
+                let keys = nodes.iter().flat_map(|node| node.entries());
+                return spelling::nearest(written, keys.map(|(key, _)| &*key.name)).map(Into::into);
+            }
+            nodes = picked;
+        }
+        None
+    }
+
     pub(crate) fn covers(&self, id: &ObjectId) -> bool {
         self.scope.as_ref().is_none_or(|scope| scope.matches(id))
     }

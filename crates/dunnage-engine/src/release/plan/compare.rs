@@ -7,11 +7,13 @@ use dunnage_manifest::{Object, ObjectId};
 use dunnage_render::Item;
 use dunnage_syntax::{Code, Diagnostic, Fallible, Remedy, Severity, has_errors};
 use futures::{StreamExt, stream};
+use tokio::sync::OnceCell;
 
 use super::comparison::Comparison;
 use super::deferred::DeferredErrors;
 use super::object_planner::ObjectPlanner;
-use super::work::{Operation, ReleaseNamespace};
+use super::unmatched::unmatched_rules;
+use super::work::{Member, Operation, ReleaseNamespace};
 use crate::cluster::{Cluster, schemas};
 use crate::kinds;
 use crate::object::deletion::Gate;
@@ -72,10 +74,12 @@ impl<'a> Baseline<'a> {
         if has_errors(&diagnostics) {
             return Err(diagnostics);
         }
-        match self
-            .compare_items(&desired.items, desired.redactor(), Some(&desired.revision))
-            .await
-        {
+        let compared = self.compare_items(&desired.items, desired.redactor(), Some(&desired.revision)).await;
+        let members = compared.iter().flat_map(|comparison| &comparison.members);
+        let objects = desired.items.iter().map(Item::object);
+        let objects: Vec<&Object> = objects.chain(members.filter_map(Member::live)).collect();
+        diagnostics.extend(unmatched_rules(&self.options.ignore_fields, &objects));
+        match compared {
             Ok(mut comparison) => {
                 diagnostics.extend(deferred.unanswered(&comparison.members));
                 diagnostics.extend(self.harmful_gaps(desired, &comparison));
@@ -144,8 +148,17 @@ impl<'a> Baseline<'a> {
             .with_secrets(items.iter().map(Item::object).chain(listed.values()));
 
         // Namespaces go first, since what is in a new one cannot be asked about.
-        let mut planner = self.object_planner(&gate, &redactor, namespace);
-        planner.members = &members;
+        let mut planner = ObjectPlanner {
+            release,
+            options,
+            members: &members,
+            inventory: self.inventory().iter().map(|entry| (entry.id(), entry)).collect(),
+            history: self.history,
+            previous: OnceCell::new(),
+            gate: &gate,
+            redactor: &redactor,
+            new_namespaces: self.new_namespaces(namespace),
+        };
         if let Some(revision) = revision {
             planner
                 .new_namespaces
@@ -209,27 +222,10 @@ impl<'a> Baseline<'a> {
         self.record.map_or(&[], |record| &record.inventory)
     }
 
-    pub(super) fn object_planner(
-        self,
-        gate: &'a Gate,
-        redactor: &'a Redactor,
-        namespace: ReleaseNamespace,
-    ) -> ObjectPlanner<'a> {
-        let created =
-            (namespace == ReleaseNamespace::Created).then(|| self.release.namespace().to_owned());
-        ObjectPlanner {
-            release: self.release,
-            options: self.options,
-            members: &[],
-            inventory: self
-                .inventory()
-                .iter()
-                .map(|entry| (entry.id(), entry))
-                .collect(),
-            gate,
-            redactor,
-            new_namespaces: created.into_iter().collect(),
-        }
+    /// Gives the namespace that the flag creates, if there is one.
+    pub(super) fn new_namespaces(self, namespace: ReleaseNamespace) -> HashSet<String> {
+        let created = (namespace == ReleaseNamespace::Created).then(|| self.release.namespace());
+        created.into_iter().map(Into::into).collect()
     }
 
     async fn members(self, items: &[Item]) -> Fallible<Vec<DesiredObject>> {

@@ -1,15 +1,18 @@
 //! Gathers the plans of single objects, settles what the server would not try, and sorts the
 //! members into waves.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use dunnage_manifest::{Object, ObjectId};
-use dunnage_syntax::{Code, Diagnostic, Fallible, has_errors};
+use dunnage_syntax::{Code, Diagnostic, Fallible, Severity, has_errors};
 
+use super::crd_schema;
 use super::model::Change;
 use super::object_planner::{DryRunBlocker, ObjectPlan};
 use super::unblock::Refused;
 use super::work::{Member, ReleaseNamespace};
+use crate::kinds;
+use crate::object::cause::Cause;
 use crate::object::desired::DesiredObject;
 use crate::object::refusal;
 use crate::object::write::Failure;
@@ -48,8 +51,13 @@ impl Comparison {
             diagnostics: Vec::new(),
         };
         let (mut refused, mut awaited) = (Vec::new(), BTreeMap::new());
+        let mut forbidden = Vec::new();
         for (desired, plan) in plans {
+            let object = desired.object.clone();
             match plan.map(|plan| comparison.add(desired, plan)) {
+                Ok(Some(DryRunBlocker::Refused(failure))) if failure.cause() == Some(Cause::NoPermission) => {
+                    forbidden.extend(failure.explain(&object, &comparison.redactor))
+                }
                 Ok(Some(DryRunBlocker::Refused(failure))) => {
                     refused.push((comparison.members.len() - 1, failure))
                 }
@@ -58,6 +66,7 @@ impl Comparison {
                 Err(errors) => comparison.diagnostics.extend(errors),
             }
         }
+        comparison.warn_of_forbidden(forbidden);
         let unblockers = comparison.unblock(refused);
         if !awaited.is_empty() {
             let lines: String = awaited
@@ -85,6 +94,27 @@ impl Comparison {
             || self.namespace == ReleaseNamespace::Created
     }
 
+    /// Makes one warning of the dry runs that the user has no permission for.
+    pub(super) fn warn_of_forbidden(&mut self, refusals: Vec<Diagnostic>) {
+        let Some((first, others)) = refusals.split_first() else {
+            return;
+        };
+        if self.diagnostics.iter().any(|known| known.code == first.code) {
+            return;
+        }
+        let mut warning = first.clone().help(
+            "a dry run needs the permission to write, so this plan is a prediction that the server has not checked",
+        );
+        warning.severity = Severity::Warning;
+        let objects = others.iter().filter_map(|other| other.object.as_ref());
+        let kinds: BTreeSet<&str> = objects.map(|object| object.kind.as_str()).collect();
+        if !others.is_empty() {
+            let kinds = Vec::from_iter(kinds).join(", ");
+            warning.message += &format!("; nor for {} more ({kinds})", others.len());
+        }
+        self.diagnostics.push(warning);
+    }
+
     fn add(&mut self, desired: DesiredObject, plan: ObjectPlan) -> Option<DryRunBlocker> {
         let ObjectPlan {
             operation,
@@ -100,11 +130,15 @@ impl Comparison {
             let mut change = Change {
                 fields,
                 cascade,
+                is_shared: desired.is_shareable,
                 ..Change::new(action, &desired.object)
             };
-            change.is_adopted = operation
-                .existing()
-                .is_some_and(|existing| existing.is_adopted);
+            if let Some(existing) = operation.existing() {
+                change.is_adopted = existing.is_adopted;
+                if kinds::is_crd(&desired.id) {
+                    change.schema = crd_schema::changes(&existing.object, &desired.object);
+                }
+            }
             self.changes.push(change);
             self.diagnostics.extend(refusal::server_warnings(
                 &warnings,

@@ -2,9 +2,10 @@
 
 use dunnage_manifest::{Object, ObjectId};
 use dunnage_render::HookEvent;
-use dunnage_syntax::{Diagnostic, Node, Subject};
+use dunnage_syntax::{Code, Diagnostic, Node, Severity, Subject};
 use serde::Serialize;
 
+use super::crd_schema::SchemaChange;
 use super::digest::PlanDigest;
 use super::work::Work;
 use crate::event::Action;
@@ -21,6 +22,9 @@ pub struct Plan {
     pub retained: Vec<Retained>,
     /// These are in the order that they run.
     pub hooks: Vec<PlannedHook>,
+    /// These delete hooks are new or changed. They are stored, and only a destroy runs them.
+    pub stored_hooks: Vec<PlannedHook>,
+    pub shared: Vec<SharedCrd>,
     pub pending: Option<Pending>,
     /// The apply stores a revision of this number. It may do so with no other change, as when only
     /// the values differ.
@@ -45,11 +49,30 @@ pub struct Change {
     pub action: Action,
     pub id: ObjectId,
     pub object: Subject,
-    /// A creation or a deletion has none.
+    /// A deletion has none. A creation has those in which it differs from its predecessor.
     pub fields: Vec<FieldChange>,
+    /// A generated ConfigMap or Secret takes the place of this one, whose name has another hash.
+    pub predecessor: Option<Subject>,
+    /// This is what a creation or a replacement sends, masked. A plan with no digest has none.
+    pub manifest: Option<Node>,
+    /// This sums up the `fields` of a CRD's schemas.
+    pub schema: Vec<SchemaChange>,
+    /// Whether another plan would give the object this name too.
+    pub has_stable_name: bool,
+    /// Whether others may create the object first, and it then serves as it is.
+    pub is_shared: bool,
     pub is_adopted: bool,
     /// A deletion or a replacement takes these along.
     pub cascade: Cascade,
+}
+
+/// A chart's CRD that exists outside the release, and differs.
+pub struct SharedCrd {
+    pub id: ObjectId,
+    pub object: Subject,
+    /// These lead from the live CRD to the chart's.
+    pub fields: Vec<FieldChange>,
+    pub schema: Vec<SchemaChange>,
 }
 
 pub struct Retained {
@@ -64,6 +87,12 @@ pub struct PlannedHook {
     pub object: Subject,
     /// `before` is set only if there will be something to delete.
     pub deletions: HookDeletions,
+    /// This is what is sent, masked. A plan with no digest has none.
+    pub manifest: Option<Node>,
+    /// Whether the last revision had this very hook.
+    pub is_unchanged: bool,
+    /// Whether another plan would give the hook this name too.
+    pub has_stable_name: bool,
 }
 
 /// A change to a chart's release that no object shows.
@@ -91,6 +120,18 @@ impl Plan {
     /// Gives what would be written: the objects that change, and the hooks that run.
     pub fn sent(&self) -> impl Iterator<Item = &Object> {
         self.work.sent()
+    }
+
+    /// A user who may only read can make a plan, but not begin to carry it out.
+    pub(in crate::release) fn check_permission(&self) -> Result<(), Diagnostic> {
+        let mut warnings = self.warnings.iter();
+        match warnings.find(|warning| warning.code == Code::Forbidden).cloned() {
+            Some(mut error) => {
+                (error.severity, error.help) = (Severity::Error, None);
+                Err(error)
+            }
+            None => Ok(()),
+        }
     }
 
     /// Whether carrying out either would do the same. What the server adds to an object may differ
@@ -122,6 +163,20 @@ impl Plan {
     }
 }
 
+impl PlannedHook {
+    pub(super) fn new(event: HookEvent, object: &Object, deletions: HookDeletions) -> PlannedHook {
+        PlannedHook {
+            event,
+            id: object.id(),
+            object: object.subject(),
+            deletions,
+            manifest: None,
+            is_unchanged: false,
+            has_stable_name: !object.name().is_empty(),
+        }
+    }
+}
+
 impl Change {
     pub(super) fn new(action: Action, object: &Object) -> Change {
         Change {
@@ -129,6 +184,11 @@ impl Change {
             id: object.id(),
             object: object.subject(),
             fields: Vec::new(),
+            predecessor: None,
+ manifest: None,
+ schema: Vec::new(),
+ has_stable_name: true,
+ is_shared: false,
             is_adopted: false,
             cascade: Cascade::default(),
         }

@@ -5,22 +5,26 @@ use std::collections::{HashMap, HashSet};
 
 use dunnage_cluster::{Error, Mode, Reply};
 use dunnage_manifest::{Object, ObjectId};
+use dunnage_render::Item;
 use dunnage_syntax::{Code, Diagnostic, Fallible, FieldPath, Remedy};
+use tokio::sync::OnceCell;
 
 use super::work::Operation;
+use super::{immutable, prediction, trial};
 use crate::kinds;
 use crate::object::cause::Cause;
 use crate::object::deletion::{Cascade, Gate, Purpose, RetainReason};
 use crate::object::desired::DesiredObject;
 use crate::object::diff::{FieldChange, diff};
 use crate::object::job::JobRun;
+use crate::object::replace::{ReplacePolicy, is_replacement_likely};
 use crate::object::scale::Companions;
 use crate::object::write::{Existing, Failure, TRIES, Writer, body_for};
 use crate::object::{fields, marks, refusal};
 use crate::release::handle::Release;
 use crate::release::options::Options;
 use crate::release::ownership::{self, Inventory, Ownership};
-use crate::release::store::Entry;
+use crate::release::store::{Entry, History, Phase};
 use crate::sensitive::Redactor;
 
 pub(super) struct ObjectPlanner<'a> {
@@ -28,6 +32,9 @@ pub(super) struct ObjectPlanner<'a> {
     pub options: &'a Options,
     pub members: &'a [DesiredObject],
     pub inventory: HashMap<ObjectId, &'a Entry>,
+    pub history: &'a History,
+    /// These are the manifests of the last revision. They are read only for a prediction.
+    pub previous: OnceCell<Vec<Item>>,
     pub gate: &'a Gate<'a>,
     pub redactor: &'a Redactor,
     pub new_namespaces: HashSet<String>,
@@ -216,27 +223,9 @@ impl ObjectPlanner<'_> {
         run.succeeded.then_some(run)
     }
 
-    /// Finds what is wrong with an object in itself. It may be tried in another namespace than its
-    /// own, so nothing that admission says of it counts.
-    pub(super) async fn flaw_in(&self, desired: &DesiredObject) -> Fallible<Option<Error>> {
-        if !desired.is_served() {
-            return Ok(None);
-        }
-        let candidates = [desired.id.namespace.as_str(), self.release.namespace()];
-        let namespace = candidates
-            .into_iter()
-            .find(|name| !self.new_namespaces.contains(*name))
-            .unwrap_or("default");
-        let Err(error) = self.writer().try_as_new(desired, namespace).await else {
-            return Ok(None);
-        };
-        let Some(cause) = Cause::behind(&error) else {
-            return Err(error.into());
-        };
-        let is_flaw =
-            cause.is_flaw() || (cause == Cause::NoPermission && namespace == desired.id.namespace);
-        Ok(is_flaw.then_some(error))
-    }
+    async fn flaw_in(&self, desired: &DesiredObject) -> Fallible<Option<Error>> {
+ trial::flaw_in(self.release, &self.new_namespaces, desired).await
+ }
 
     async fn plan_existing(
         &self,
@@ -300,8 +289,11 @@ impl ObjectPlanner<'_> {
             {
                 return fresh(self.plan_replacement(desired, existing, failure).await?);
             }
+            Err(DryRunBlocker::Refused(failure)) if failure.cause() == Some(Cause::NoPermission) => {
+                return fresh(self.predict(desired, existing, failure).await?);
+            }
             Err(blocker) => {
-                let fields = predicted_fields(desired, &existing);
+                let fields = self.predicted_fields(desired, &existing).await;
                 return fresh(ObjectPlan {
                     fields,
                     blocker: Some(blocker),
@@ -310,14 +302,8 @@ impl ObjectPlanner<'_> {
             }
         };
         let after = Object::new(reply.body);
-        let fields = changed_fields(desired, &existing, &after);
-        // Helm has installed such a CRD, and leaves it unmarked.
-        let is_helms_crd = desired.is_shareable
-            && self.release.id.is_shared
-            && fields
-                .iter()
-                .all(|field| marks::is_member_mark(&field.path));
-        if (fields.is_empty() && !is_adopted) || is_helms_crd {
+        let fields = prediction::changed_fields(desired, &existing, &after);
+        if (fields.is_empty() && !is_adopted) || self.is_helms_crd(desired, &fields) {
             let is_same = fields::same_ownership(live, &after, existing.owner(desired))
                 && diff(live, &after, desired.resource.has_status).is_empty();
             return fresh(ObjectPlan::new(if is_same {
@@ -341,6 +327,12 @@ impl ObjectPlanner<'_> {
         ))
     }
 
+    /// Helm leaves the CRDs that it installs unmarked.
+    fn is_helms_crd(&self, desired: &DesiredObject, fields: &[FieldChange]) -> bool {
+        let is_mark = |field: &FieldChange| marks::is_member_mark(&field.path);
+        desired.is_shareable && self.release.id.is_shared && fields.iter().all(is_mark)
+    }
+
     fn leaves_helm(&self, desired: &DesiredObject, live: &Object) -> bool {
         let has_marks = |object| marks::helm_release(object).is_some();
         self.release.id.is_shared && has_marks(live) && !has_marks(&desired.object)
@@ -358,6 +350,56 @@ impl ObjectPlanner<'_> {
             Err(Failure::Request(error)) if error.refusal().is_none() => Err(error.into()),
             outcome => Ok(outcome.map_err(DryRunBlocker::Refused)),
         }
+    }
+
+    /// Plans for a user who may not make a dry run. It assumes the most that an apply may do.
+    async fn predict(
+        &self,
+        desired: &DesiredObject,
+        existing: Existing,
+        failure: Failure,
+    ) -> Fallible<ObjectPlan> {
+        let fields = self.predicted_fields(desired, &existing).await;
+        if fields.is_empty() && !existing.is_adopted {
+            return Ok(ObjectPlan::new(Operation::Keep(existing.object)));
+        }
+        if self.is_helms_crd(desired, &fields) {
+ return Ok(ObjectPlan::new(Operation::Claim(existing)));
+ }
+        let live = &existing.object;
+        let is_deep = |field: &FieldChange| !field.path.0.starts_with(&FieldPath::of(&["metadata"]).0);
+        let may_be_replaced = fields.iter().any(is_deep)
+            && (self.options.replace_policy(&desired.id) == ReplacePolicy::Allowed
+                || is_replacement_likely(live, &existing.predict(desired)));
+        let purpose = Purpose::Replace(&desired.object);
+        let deletion = match may_be_replaced {
+            true => self.gate.ask(&desired.resource, live, purpose).await?.ok(),
+            false => None,
+        };
+        Ok(ObjectPlan {
+            fields,
+            blocker: Some(DryRunBlocker::Refused(failure)),
+            ..ObjectPlan::new(match deletion {
+                Some(deletion) => Operation::Replace(existing, Box::new(deletion)),
+                None => Operation::Update(existing),
+            })
+        })
+    }
+
+    async fn predicted_fields(&self, desired: &DesiredObject, existing: &Existing) -> Vec<FieldChange> {
+        let id = &desired.id;
+        // After an apply that failed, the cluster may hold parts of two revisions.
+        let read = async || {
+            let newest = self.history.0.last().filter(|slot| slot.phase == Phase::Deployed);
+            newest?.load(self.release).await.ok()?.items()
+        };
+        let items = self.previous.get_or_init(async || read().await.unwrap_or_default());
+        let previous = items.await.iter().map(Item::object).find(|old| {
+            !existing.is_adopted && old.is(&id.group, &id.kind)
+                && old.name() == id.name
+                && ["", &id.namespace].contains(&old.namespace())
+        });
+        prediction::predicted_fields(desired, existing, previous)
     }
 
     /// `failure` is the refusal of the update.
@@ -390,9 +432,11 @@ impl ObjectPlanner<'_> {
                         error.help(format!("it cannot be replaced either, since {reason}"))
                     }
                 };
+                let fields = self.predicted_fields(desired, &existing).await;
                 return Err(failure
                     .explain(&desired.object, self.redactor)
                     .into_iter()
+                    .map(|error| immutable::pinpoint(error, &desired.object, &fields))
                     .map(advise)
                     .collect());
             }
@@ -407,7 +451,7 @@ impl ObjectPlanner<'_> {
             .await
             .err()
             .map(Into::into);
-        let fields = predicted_fields(desired, &existing);
+        let fields = self.predicted_fields(desired, &existing).await;
         Ok(ObjectPlan {
             fields,
             blocker,
@@ -415,7 +459,7 @@ impl ObjectPlanner<'_> {
         })
     }
 
-    pub(super) fn explain(&self, error: Error, desired: &DesiredObject) -> Vec<Diagnostic> {
+    fn explain(&self, error: Error, desired: &DesiredObject) -> Vec<Diagnostic> {
         refusal::explain(error, &desired.object, self.redactor)
     }
 
@@ -425,22 +469,4 @@ impl ObjectPlanner<'_> {
             force_conflicts: self.options.force_conflicts,
         }
     }
-}
-
-/// Gives the fields of a change whose result the server cannot give.
-fn predicted_fields(desired: &DesiredObject, existing: &Existing) -> Vec<FieldChange> {
-    changed_fields(desired, existing, &existing.predict(desired))
-}
-
-/// A member of a shared release gains its marks with no change to show, and so no hook runs for it.
-fn changed_fields(
-    desired: &DesiredObject,
-    existing: &Existing,
-    after: &Object,
-) -> Vec<FieldChange> {
-    let mut changed = diff(&existing.object, after, desired.resource.has_status);
-    if &*desired.manager == fields::HELM && !existing.is_adopted {
-        changed.retain(|field| !marks::is_member_mark(&field.path));
-    }
-    changed
 }

@@ -10,12 +10,13 @@ use super::compare::Baseline;
 use super::comparison::Comparison;
 use super::model::{Change, Pending, Plan, PlannedHook, Retained};
 use super::new_revision::NewRevision;
-use super::schedule;
+use super::{schedule, trial};
 use super::work::{Member, Operation, ReleaseNamespace, Work};
 use crate::event::Action;
 use crate::kinds;
-use crate::object::deletion::Gate;
+use crate::object::cause::Cause;
 use crate::object::desired::Resolver;
+use crate::object::refusal;
 use crate::object::write::Existing;
 use crate::release::desired::DesiredState;
 use crate::release::hooks::{self, HookDeletions, HookPlan, HookPlanner};
@@ -302,40 +303,30 @@ impl Planner<'_> {
         Ok(hooks)
     }
 
-    async fn dry_run_hooks(self, hooks: &[Vec<HookPlan>], comparison: &Comparison) -> Fallible<()> {
-        let Baseline {
-            release, options, ..
-        } = self.0;
-        let changing: HashSet<ObjectId> = comparison
-            .changes
-            .iter()
-            .map(|change| change.id.clone())
-            .collect();
-        let gate = Gate::new(
-            &release.client,
-            Some(&release.id),
-            options.data_policy(),
-            &changing,
-        );
-        let mut planner = self
-            .0
-            .object_planner(&gate, &comparison.redactor, comparison.namespace);
+    async fn dry_run_hooks(self, hooks: &[Vec<HookPlan>], comparison: &mut Comparison) -> Fallible<()> {
+        let changing: HashSet<&ObjectId> = comparison.changes.iter().map(|change| &change.id).collect();
         let created = comparison
             .changes
             .iter()
             .filter(|change| change.action == Action::Create && kinds::is_namespace(&change.id));
-        planner
-            .new_namespaces
-            .extend(created.map(|change| change.id.name.clone()));
+        let mut new_namespaces = self.0.new_namespaces(comparison.namespace);
+ new_namespaces.extend(created.map(|change| change.id.name.clone()));
         let known = hooks
             .iter()
             .flatten()
             .filter_map(|hook| hook.desired.as_ref());
+        let mut forbidden = Vec::new();
         for hook in known.filter(|hook| !changing.contains(&kinds::crd_id(&hook.resource))) {
-            if let Some(error) = planner.flaw_in(hook).await? {
-                return Err(planner.explain(error, hook));
+            if let Some(error) = trial::flaw_in(self.0.release, &new_namespaces, hook).await? {
+                let is_forbidden = Cause::behind(&error) == Some(Cause::NoPermission);
+                let errors = refusal::explain(error, &hook.object, &comparison.redactor);
+                if !is_forbidden {
+                    return Err(errors);
+                }
+                forbidden.extend(errors);
             }
         }
+        comparison.warn_of_forbidden(forbidden);
         Ok(())
     }
 
@@ -433,13 +424,12 @@ impl Planner<'_> {
         } = comparison;
         let unchanged = members.len() - changes.len();
         if namespace == ReleaseNamespace::Created {
-            changes.insert(
-                0,
-                Change::new(
-                    Action::Create,
-                    &kinds::namespace_named(self.0.release.namespace()),
-                ),
-            );
+            let namespace = kinds::namespace_named(self.0.release.namespace());
+            let change = Change {
+                is_shared: true,
+                ..Change::new(Action::Create, &namespace)
+            };
+            changes.insert(0, change);
         }
         changes.extend(
             pruning
@@ -491,12 +481,7 @@ fn describe_hooks([pre, post]: &[Vec<HookPlan>; 2], members: &[Member]) -> Vec<P
             before: hook.deletions.before && will_exist,
             ..hook.deletions
         };
-        planned.push(PlannedHook {
-            event: hook.event,
-            id,
-            object: hook.sent().subject(),
-            deletions,
-        });
+        planned.push(PlannedHook::new(hook.event, hook.sent(), deletions));
     }
     planned
 }

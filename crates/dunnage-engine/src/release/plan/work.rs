@@ -132,6 +132,14 @@ impl Operation {
 }
 
 impl Member {
+    /// The live object, if it is or becomes the release's.
+    pub(super) fn live(&self) -> Option<&Object> {
+        match &self.operation {
+            Operation::Keep(live) => Some(live),
+            operation => Some(&operation.existing()?.object),
+        }
+    }
+
     pub(in crate::release) fn is_change(&self) -> bool {
         self.operation.action().is_some()
     }

@@ -156,22 +156,16 @@ pub(crate) async fn list(
     Ok(client.list(request).await?.iter().map(open).collect())
 }
 
-/// Names the release or other ApplySet that a mark stands for. Where the user may not look in every
-/// namespace, it looks in `nearby`.
-pub(crate) async fn find_release(client: &Client, apply_set: &str, nearby: &str) -> Option<String> {
+/// Gives the name and the namespace of the release or other ApplySet that a mark stands for. Where
+/// the user may not look in every namespace, it looks in `nearby`.
+pub(crate) async fn find_release(client: &Client, apply_set: &str, nearby: &str) -> Option<(String, String)> {
     for namespace in ["", nearby] {
         let request = kinds::secrets()
             .list(namespace)
             .labelled(&format!("{APPLY_SET_ID}={apply_set}"))
             .metadata_only();
         if let Ok(found) = client.list(request).await {
-            return found.first().map(|secret| {
-                format!(
-                    "{:?} in namespace {:?}",
-                    release_name(secret),
-                    secret.namespace()
-                )
-            });
+            return found.first().map(|secret| (release_name(secret).into(), secret.namespace().into()));
         }
     }
     None
