@@ -27,7 +27,9 @@ pub fn spell(remedy: &Remedy) -> String {
         Remedy::CreateNamespace | Remedy::DeployNamespace => {
             "create the namespace, and name it in `depends_on`"
         }
-        Remedy::UseNamespace { .. } => "a release of this name is in another namespace: give the chart that namespace, or another name",
+        Remedy::UseNamespace { .. } => {
+            "a release of this name is in another namespace: give the chart that namespace, or another name"
+        }
         Remedy::SkipHooks => "drop the hook with a transformation",
         Remedy::RaiseTimeout => "wait for it to finish, or raise `custom_timeouts`",
         Remedy::ForgetRecord => "`dunnage forget` drops it; then run the update again",

@@ -11,7 +11,9 @@ pub fn for_manifest(remedy: &Remedy) -> String {
         Remedy::Replace { .. } => {
             "to delete the object, with any data that it holds, and create it anew, set `allow_replace = true`"
         }
-        Remedy::UseNamespace { namespace } => &format!("a release of this name is in another namespace: set `namespace = {namespace:?}`"),
+        Remedy::UseNamespace { namespace } => &format!(
+            "a release of this name is in another namespace: set `namespace = {namespace:?}`"
+        ),
         Remedy::DeleteData => "to delete what it holds along with it, set `allow_replace = true`",
 
         Remedy::DeployNamespace => "create the namespace, and name it in `depends_on`",
@@ -37,7 +39,9 @@ pub fn for_sources(remedy: &Remedy) -> String {
         } => &format!(
             "to delete it, with its data, and create it anew, set `replace = [{object:?}]` and `delete_data = true`"
         ),
-        Remedy::UseNamespace { namespace } => &format!("a release of this name is in another namespace: set `namespace = {namespace:?}`"),
+        Remedy::UseNamespace { namespace } => &format!(
+            "a release of this name is in another namespace: set `namespace = {namespace:?}`"
+        ),
         Remedy::DeleteData => "to delete it with its data, set `delete_data = true`",
         Remedy::CreateNamespace => "set `create_namespace = true`, or another `namespace`",
         Remedy::SkipHooks => "set `no_hooks = true`",

@@ -38,7 +38,7 @@ impl<'a> Approval<'a> {
             Approval::Any => true,
             Approval::Plan(approved) => approved.is_like(plan),
             Approval::Digest(approved) => plan.digest.as_ref() == Some(approved),
-Approval::Check(holds) => holds(plan),
+            Approval::Check(holds) => holds(plan),
         };
         if holds {
             return Ok(());
@@ -47,7 +47,9 @@ Approval::Check(holds) => holds(plan),
             "the sources or the cluster changed after the plan was approved; nothing was written";
         let error = Diagnostic::error(Code::StalePlan, message);
         Err(match self {
-            Approval::Digest(_) | Approval::Check(_) => error.help("make a new plan, and review it"),
+            Approval::Digest(_) | Approval::Check(_) => {
+                error.help("make a new plan, and review it")
+            }
             Approval::Any | Approval::Plan(_) => error.remedy(Remedy::RunAgain),
         })
     }
@@ -61,7 +63,10 @@ pub(super) async fn prepare(
     record: Option<&Record>,
     input: Option<&Arc<Input>>,
 ) -> Fallible<()> {
-    let stored = release.client.get(&kinds::secrets(), &release.id.record_id()).await?;
+    let stored = release
+        .client
+        .get(&kinds::secrets(), &release.id.record_id())
+        .await?;
     let steady = steady_render(release, cluster, record, input, &plan.work).await?;
     add_manifests(plan, record);
     add_digest(plan, &release.id, stored.as_ref(), steady);

@@ -56,17 +56,14 @@ pub(super) async fn plan_for(
     let intent = approval.plan().map(|plan| &plan.work.intent);
     let (plan, past) = plan_from(situation, goal, intent).await?;
     match approval {
-        Approval::Digest(_) | Approval::Check(_) => for_review(situation.cluster, &past, goal, plan).await,
+        Approval::Digest(_) | Approval::Check(_) => {
+            for_review(situation.cluster, &past, goal, plan).await
+        }
         Approval::Any | Approval::Plan(_) => Ok(plan),
     }
 }
 
-async fn for_review(
-    cluster: &Cluster,
-    past: &Past,
-    goal: &Goal,
-    mut plan: Plan,
-) -> Fallible<Plan> {
+async fn for_review(cluster: &Cluster, past: &Past, goal: &Goal, mut plan: Plan) -> Fallible<Plan> {
     let input = match goal {
         Goal::Deploy(input, _) => Some(input),
         _ => None,

@@ -36,7 +36,10 @@ pub use history::{RevisionInfo, RevisionState, StoredRevision, history, revision
 pub use hooks::HookDeletions;
 pub use inspect::{Loss, MemberStatus, Status, Summary, forget, list, loss, status, summary};
 pub use options::{HistoryMax, Options, ValuesPolicy, WaitOptions};
-pub use plan::{Change, Detail, Entry, Line, Outline, Pending, Plan, PlanDigest, PlannedHook, Retained, SharedCrd, Tone, Topic, describe};
+pub use plan::{
+    Change, Detail, Entry, Line, Outline, Pending, Plan, PlanDigest, PlannedHook, Retained,
+    SharedCrd, Tone, Topic, describe,
+};
 pub use rollback::Target;
 pub use store::{ChartInfo, State};
 pub use test::test;

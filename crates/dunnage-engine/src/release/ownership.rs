@@ -102,11 +102,15 @@ pub(super) async fn not_ours(
         }
         _ => None,
     };
-    let owner = other.as_ref().map(|(name, namespace)| (&**name, &**namespace));
+    let owner = other
+        .as_ref()
+        .map(|(name, namespace)| (&**name, &**namespace));
     let namesake = (owner.or(marks::helm_release(live)))
         .filter(|&(name, namespace)| name == release.name() && namespace != release.namespace());
     let whose = match (owner, marks::helm_release(live)) {
-        (Some((name, namespace)), _) => format!("belongs to release {name:?} in namespace {namespace:?}"),
+        (Some((name, namespace)), _) => {
+            format!("belongs to release {name:?} in namespace {namespace:?}")
+        }
         (None, Some((name, _))) => format!("belongs to the Helm release {name:?}"),
         (None, None) => format!("is not part of release {:?}", release.name()),
     };
@@ -115,8 +119,10 @@ pub(super) async fn not_ours(
         format!("{} already exists, and {whose}", desired.subject()),
     );
     desired.blame(match (namesake, ownership) {
- (Some((_, namespace)), _) => error.remedy(Remedy::UseNamespace { namespace: namespace.into() }),
- (None, Ownership::Adoptable) => error.remedy(Remedy::Adopt),
+        (Some((_, namespace)), _) => error.remedy(Remedy::UseNamespace {
+            namespace: namespace.into(),
+        }),
+        (None, Ownership::Adoptable) => error.remedy(Remedy::Adopt),
         _ => error.help("a hook never takes another release's object: give it another name"),
     })
 }

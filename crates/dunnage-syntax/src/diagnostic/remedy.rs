@@ -56,7 +56,9 @@ impl fmt::Display for Remedy {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let text = match self {
             Remedy::Adopt => "take it over with --adopt, or give it another name",
-            Remedy::UseNamespace { namespace } => &format!("a release of this name is in another namespace: give --namespace {namespace}"),
+            Remedy::UseNamespace { namespace } => &format!(
+                "a release of this name is in another namespace: give --namespace {namespace}"
+            ),
             Remedy::ResolveConflict { rule } => &format!(
                 "leave it to them with --ignore-field '{rule}', or take it with --force-conflicts"
             ),

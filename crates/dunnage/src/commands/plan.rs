@@ -59,15 +59,21 @@ pub fn run(args: &Args, terminal: &Terminal) -> Fallible<ExitCode> {
             release,
         ))
     });
-    let detail = if args.full { Detail::Full } else { Detail::Folded };
+    let detail = if args.full {
+        Detail::Full
+    } else {
+        Detail::Folded
+    };
     match (&planned, args.output) {
         (Ok((plan, release)), Format::Human) => terminal.show_plan_in(detail, release, plan)?,
-(Ok((plan, release)), Format::Markdown) => terminal.show_plan_as_markdown(detail, release, plan)?,
+        (Ok((plan, release)), Format::Markdown) => {
+            terminal.show_plan_as_markdown(detail, release, plan)?
+        }
         (Ok((plan, release)), Format::Json) => {
             terminal.print_json(&to_json(plan, Some(release), &plan.warnings, terminal))?
         }
         (Err(errors), Format::Human) => terminal.report(errors),
-(Err(errors), Format::Markdown) => terminal.report_as_markdown(errors)?,
+        (Err(errors), Format::Markdown) => terminal.report_as_markdown(errors)?,
         (Err(errors), Format::Json) => {
             terminal.print_json(&to_json(&Plan::default(), None, errors, terminal))?
         }
@@ -89,10 +95,17 @@ fn to_json(
 ) -> Value {
     let changes = plan.changes.iter().map(|change| {
         let (fields, predecessor) = match &change.predecessor {
-            Some(old) => (&[][..], json!({"object": old, "fields": to_fields(&change.fields)})),
+            Some(old) => (
+                &[][..],
+                json!({"object": old, "fields": to_fields(&change.fields)}),
+            ),
             None => (&change.fields[..], Value::Null),
         };
-        let claims = change.cascade.claims.iter().map(|claim| json!({"namespace": claim.namespace, "name": claim.name}));
+        let claims = change
+            .cascade
+            .claims
+            .iter()
+            .map(|claim| json!({"namespace": claim.namespace, "name": claim.name}));
         json!({
             "action": change.action,
             "object": change.object,

@@ -19,7 +19,10 @@ const LONGEST_FENCE: usize = 16;
 const SECTIONS: [(&str, &[Topic]); 5] = [
     (
         "Deleted or replaced",
-        &[Topic::Change(Action::Delete), Topic::Change(Action::Replace)],
+        &[
+            Topic::Change(Action::Delete),
+            Topic::Change(Action::Replace),
+        ],
     ),
     ("Updated", &[Topic::Change(Action::Update), Topic::Repeat]),
     ("Hooks", &[Topic::Hook]),
@@ -98,7 +101,11 @@ impl Block {
         Block {
             section: SECTIONS.iter().position(is_home).unwrap_or_default(),
             headline: diff_line(&entry.headline),
-            body: entry.body.iter().map(|line| diff_line(line) + "\n").collect(),
+            body: entry
+                .body
+                .iter()
+                .map(|line| diff_line(line) + "\n")
+                .collect(),
             shows: Shows::Nothing,
         }
     }
@@ -128,7 +135,11 @@ fn diff_line((tone, text): &Line) -> String {
 fn diagnostics(texts: &[String], room: usize) -> String {
     let text = printable(&texts.join("\n\n"));
     let end = text.floor_char_boundary(room);
-    let rest = if end < text.len() { "\n… and more" } else { "" };
+    let rest = if end < text.len() {
+        "\n… and more"
+    } else {
+        ""
+    };
     fenced("text", &format!("{}{rest}\n", &text[..end]))
 }
 

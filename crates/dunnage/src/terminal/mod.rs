@@ -112,7 +112,12 @@ impl Terminal {
         self.print(&plan::painted(outline, digest, palette(io::stdout())))
     }
 
-    pub fn show_plan_as_markdown(&self, detail: Detail, release: &Release, plan: &Plan) -> Fallible<()> {
+    pub fn show_plan_as_markdown(
+        &self,
+        detail: Detail,
+        release: &Release,
+        plan: &Plan,
+    ) -> Fallible<()> {
         let warnings = repeats::grouped(&plan.warnings, &self.sources, Palette::Plain);
         let outline = plan::outline(release, plan, detail);
         self.print(&markdown::plan(&outline, plan.digest.as_ref(), &warnings))

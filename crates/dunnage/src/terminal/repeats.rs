@@ -10,7 +10,11 @@ const MOST_LISTED: usize = 10;
 
 /// Gives a text for each diagnostic, or for each group of like ones. A group has its first in full,
 /// and then the other objects.
-pub(super) fn grouped(diagnostics: &[Diagnostic], sources: &Sources, palette: Palette) -> Vec<String> {
+pub(super) fn grouped(
+    diagnostics: &[Diagnostic],
+    sources: &Sources,
+    palette: Palette,
+) -> Vec<String> {
     let (mut groups, mut positions) = (Vec::<Vec<&Diagnostic>>::new(), HashMap::new());
     for (index, diagnostic) in diagnostics.iter().enumerate() {
         // A remedy may name its object.
@@ -19,7 +23,13 @@ pub(super) fn grouped(diagnostics: &[Diagnostic], sources: &Sources, palette: Pa
         let gist = (diagnostic.object.as_ref())
             .map(|object| diagnostic.message.replace(&object.to_string(), ""))
             .ok_or(index);
-        let key = (diagnostic.is_error(), diagnostic.code.name(), gist, remedy, help);
+        let key = (
+            diagnostic.is_error(),
+            diagnostic.code.name(),
+            gist,
+            remedy,
+            help,
+        );
         let position = *positions.entry(key).or_insert(groups.len());
         groups.resize_with(groups.len().max(position + 1), Vec::new);
         groups[position].push(diagnostic);
@@ -44,7 +54,10 @@ fn others(others: &[&Diagnostic], sources: &Sources) -> String {
         text.extend(object.map(|object| format!("\n  {object}{place}")));
     }
     let mut kinds: BTreeMap<&str, usize> = BTreeMap::new();
-    for object in rest.iter().filter_map(|diagnostic| diagnostic.object.as_ref()) {
+    for object in rest
+        .iter()
+        .filter_map(|diagnostic| diagnostic.object.as_ref())
+    {
         *kinds.entry(&object.kind).or_default() += 1;
     }
     if !rest.is_empty() {

@@ -20,15 +20,36 @@ fn approve(sandbox: &Sandbox, digest: &str) -> Ran {
 }
 
 fn secret(name: &str, value: &str) -> String {
-    object("v1", "Secret", name, &format!("stringData:\n  key: {value}"))
+    object(
+        "v1",
+        "Secret",
+        name,
+        &format!("stringData:\n  key: {value}"),
+    )
 }
 
 fn admit_reader(sandbox: &Sandbox) {
     let kinds = "--resource=configmaps,secrets,statefulsets,jobs,networkpolicies,roles";
     sandbox.kubectl(&["create", "role", "reader", "--verb=get,list", kinds]);
-    sandbox.kubectl(&["create", "rolebinding", "reader", "--role=reader", "--user=tenant"]);
-    let may = ["-n", &sandbox.name, "auth", "can-i", "get", "secrets", "--context=tenant"];
-    eventually("the role is in force", || sandbox.cluster.try_kubectl(&may, "").is_ok());
+    sandbox.kubectl(&[
+        "create",
+        "rolebinding",
+        "reader",
+        "--role=reader",
+        "--user=tenant",
+    ]);
+    let may = [
+        "-n",
+        &sandbox.name,
+        "auth",
+        "can-i",
+        "get",
+        "secrets",
+        "--context=tenant",
+    ];
+    eventually("the role is in force", || {
+        sandbox.cluster.try_kubectl(&may, "").is_ok()
+    });
 }
 
 #[test]
@@ -39,10 +60,17 @@ fn a_digest_follows_all_but_the_time_and_what_is_yet_to_be_drawn() {
         let stamped = format!("text: '{mode} {{{{ now | unixEpoch }}}}'");
         sandbox.chart(&[
             secret("login", &login),
-            secret("tls", "{{ (genSignedCert \"a\" nil nil 9 (genCA \"ca\" 9)).Cert | quote }}"),
+            secret(
+                "tls",
+                "{{ (genSignedCert \"a\" nil nil 9 (genCA \"ca\" 9)).Cert | quote }}",
+            ),
             config_map("stamped", &stamped),
             config_map("plain", "mode: calm"),
-            hook(job("run-{{ randAlpha 5 | lower }}", "run:1"), "post-install,post-upgrade", ""),
+            hook(
+                job("run-{{ randAlpha 5 | lower }}", "run:1"),
+                "post-install,post-upgrade",
+                "",
+            ),
         ])
     };
     let stale = |digest: &str| approve(&sandbox, digest).fails(&["error[stale-plan]"]);
@@ -60,16 +88,25 @@ fn a_digest_follows_all_but_the_time_and_what_is_yet_to_be_drawn() {
     let approved = digest(chart("third", "second"), &[]);
     sandbox.kubectl(&["label", "configmap/plain", "team=shop"]);
     assert_eq!(digest(&sandbox, &[]), approved);
-    sandbox.kubectl(&["patch", "configmap/plain", "-p", r#"{"data": {"mode": "hotfix"}}"#]);
+    sandbox.kubectl(&[
+        "patch",
+        "configmap/plain",
+        "-p",
+        r#"{"data": {"mode": "hotfix"}}"#,
+    ]);
     stale(&approved);
     assert_eq!(sandbox.live("configmap/plain")["data"]["mode"], "hotfix");
 
     let plan = sandbox.run(&["plan", "--destroy"]).succeeds();
     let plan = plan.says(&["- ConfigMap digested/plain", "4 to delete"]);
     let destroying = plan.stdout.split_whitespace().last().unwrap();
-    sandbox.run(&["destroy", "--approve", &approved]).fails(&["stale-plan"]);
+    sandbox
+        .run(&["destroy", "--approve", &approved])
+        .fails(&["stale-plan"]);
     approve(&sandbox, "yes").fails(&["not a plan's digest"]);
-    sandbox.run(&["destroy", "--approve", destroying]).succeeds();
+    sandbox
+        .run(&["destroy", "--approve", destroying])
+        .succeeds();
     assert!(!sandbox.has("configmap/plain"));
 }
 
@@ -92,15 +129,22 @@ fn the_manuals_recipe_plans_as_a_reader_and_applies_as_the_deployer() {
     };
     let recipe = PAGE.split_once("## Review in a pull request").unwrap().1;
     let jobs = recipe.split("```sh\n").skip(1);
-    let jobs: Vec<&str> = jobs.map(|block| block.split_once("```\n").unwrap().0).collect();
+    let jobs: Vec<&str> = jobs
+        .map(|block| block.split_once("```\n").unwrap().0)
+        .collect();
     let run_job = |script: &str, context: &str| {
         let script = script.replace("deploy/", &format!("source --context {context}"));
         let folder = Path::new(env!("CARGO_BIN_EXE_dunnage")).parent().unwrap();
         let path = format!("{}:{}", folder.display(), std::env::var("PATH").unwrap());
         let mut shell = Command::new("sh");
         shell.args(["-ec", &script.replace("shop", "reviewed")]);
-        shell.env("PATH", path).env("KUBECONFIG", &sandbox.kubeconfig);
-        run(shell.current_dir(&sandbox.folder).stdout(Stdio::piped()).stderr(Stdio::piped()))
+        shell
+            .env("PATH", path)
+            .env("KUBECONFIG", &sandbox.kubeconfig);
+        run(shell
+            .current_dir(&sandbox.folder)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped()))
     };
     let review = || {
         run_job(jobs[0], "tenant").succeeds();
@@ -132,15 +176,36 @@ fn new_objects_and_hooks_are_shown_without_their_secrets() {
         let uses = "{{ .Values.password | b64enc | sha1sum }} {{ .Values.password | upper }}";
         sandbox.chart(&[
             secret("login", "{{ .Values.password }}"),
-            config_map("url", "url: 'db://{{ .Values.password }}@db', fence: '```` @team'"),
-            hook(secret("token", "hook-secret"), "pre-install,pre-upgrade", ""),
-            hook(job("migrate", &format!("{image} {uses}")), "pre-install,pre-upgrade", ""),
+            config_map(
+                "url",
+                "url: 'db://{{ .Values.password }}@db', fence: '```` @team'",
+            ),
+            hook(
+                secret("token", "hook-secret"),
+                "pre-install,pre-upgrade",
+                "",
+            ),
+            hook(
+                job("migrate", &format!("{image} {uses}")),
+                "pre-install,pre-upgrade",
+                "",
+            ),
             hook(job("backup", "backup:1"), "pre-upgrade", ""),
-            hook(job("farewell", &format!("farewell-{image} {uses}")), "pre-delete", ""),
+            hook(
+                job("farewell", &format!("farewell-{image} {uses}")),
+                "pre-delete",
+                "",
+            ),
         ])
     };
     let set = ["--set", "password=swordfish"];
-    let hidden = ["swordfish", "SWORDFISH", "c3dvcmRmaXNo", "hook-secret", "aG9vay1zZWNyZXQ"];
+    let hidden = [
+        "swordfish",
+        "SWORDFISH",
+        "c3dvcmRmaXNo",
+        "hook-secret",
+        "aG9vay1zZWNyZXQ",
+    ];
     let in_each_format = |args: &[&str], words: &[&str]| {
         for format in ["--full", "-o=human", "-o=json", "-o=markdown"] {
             let plan = sandbox.run(&[args, &set, &[format]].concat());
@@ -148,13 +213,20 @@ fn new_objects_and_hooks_are_shown_without_their_secrets() {
         }
     };
     chart("one");
-    in_each_format(&["plan", "source"], &["db://(sensitive)@db", "one (sensitive)", "farewell-one"]);
+    in_each_format(
+        &["plan", "source"],
+        &["db://(sensitive)@db", "one (sensitive)", "farewell-one"],
+    );
     let comment = sandbox.plan(&[&set[..], &["-o=markdown"]].concat());
     comment.says(&["\n`````diff\n"]);
     sandbox.apply(&set).succeeds();
 
     let plan = chart("two").plan(&set).succeeds().never_says(&["backup:1"]);
-    plan.says(&["two (sensitive)", "farewell-two", "its manifest is unchanged"]);
+    plan.says(&[
+        "two (sensitive)",
+        "farewell-two",
+        "its manifest is unchanged",
+    ]);
     in_each_format(&["plan", "--destroy"], &["farewell-one (sensitive)"]);
 }
 
@@ -166,20 +238,35 @@ fn what_would_bury_a_change_is_folded() {
         hat_crd("folded.example.com", versions)
             .replace("x-kubernetes-preserve-unknown-fields: true", &fields)
     };
-    let old = crd(&["v1", "v0"], "properties: {brim: {type: string}, size: {type: integer}}");
-    let new = "required: [size], properties: {size: {type: integer, maximum: 9}, band: {type: string}}";
+    let old = crd(
+        &["v1", "v0"],
+        "properties: {brim: {type: string}, size: {type: integer}}",
+    );
+    let new =
+        "required: [size], properties: {size: {type: integer, maximum: 9}, band: {type: string}}";
     let new = crd(&["v1", "v2"], new);
     let objects = |crd: &str, version: u8| {
         let maps = (0..5).map(|index| config_map(&format!("map{index}"), ""));
-        let mut all: Vec<_> = maps.map(|map| annotated(map, &format!("version: v{version}"))).collect();
+        let mut all: Vec<_> = maps
+            .map(|map| annotated(map, &format!("version: v{version}")))
+            .collect();
         let data = format!("same: steady, level: l{version}");
-        all.extend([crd.into(), config_map(&format!("conf-{version}bcdfghkmt"), &data)]);
+        all.extend([
+            crd.into(),
+            config_map(&format!("conf-{version}bcdfghkmt"), &data),
+        ]);
         all
     };
     sandbox.kubectl_with(&["apply"], &objects(&old, 2).join("\n---\n"));
-    let refused = sandbox.objects(&objects(&old, 2)).plan(&[]).fails(&["6 more", "\"map4\" at"]);
+    let refused = sandbox
+        .objects(&objects(&old, 2))
+        .plan(&[])
+        .fails(&["6 more", "\"map4\" at"]);
     assert_eq!(refused.stderr.matches("error[not-ours]").count(), 1);
-    sandbox.apply(&["--adopt"]).succeeds().never_says(&["applyset"]);
+    sandbox
+        .apply(&["--adopt"])
+        .succeeds()
+        .never_says(&["applyset"]);
 
     let schema = [
         "- version v0 is removed",
@@ -189,12 +276,23 @@ fn what_would_bury_a_change_is_folded() {
         "+ v1: 1 new field",
         "+ v2 is a new version",
     ];
-    sandbox.kubectl(&["wait", "--for=condition=established", "crd/hats.folded.example.com"]);
-    let plan = sandbox.objects(&objects(&new, 4)).plan(&[]).succeeds().says(&schema);
+    sandbox.kubectl(&[
+        "wait",
+        "--for=condition=established",
+        "crd/hats.folded.example.com",
+    ]);
+    let plan = sandbox
+        .objects(&objects(&new, 4))
+        .plan(&[])
+        .succeeds()
+        .says(&schema);
     let plan = plan.says(&["map4 [1]", "[1] In 5 objects", "\"l2\" -> \"l4\""]);
     assert_eq!(plan.stdout.matches("annotations.version").count(), 1);
     plan.never_says(&["steady", "word word"]);
-    sandbox.plan(&["--full"]).succeeds().says(&["steady", "properties.band"]);
+    sandbox
+        .plan(&["--full"])
+        .succeeds()
+        .says(&["steady", "properties.band"]);
 
     let shared = |crd: &str| {
         sandbox.files(&[
@@ -207,7 +305,12 @@ fn what_would_bury_a_change_is_folded() {
     shared(&new).says(&schema).says(&["is not upgraded"]);
     shared(&old).never_says(&["hats"]);
 
-    let large = |index| config_map(&format!("large{index}"), &format!("text: {}", "x".repeat(9000)));
+    let large = |index| {
+        config_map(
+            &format!("large{index}"),
+            &format!("text: {}", "x".repeat(9000)),
+        )
+    };
     let large: Vec<String> = (0..20).map(large).collect();
     let comment = sandbox.objects(&large).plan(&["-o=markdown"]).succeeds();
     let comment = comment.says(&["large19", "lines left out", "- ConfigMap folded/map0"]);
@@ -223,18 +326,33 @@ fn a_dead_end_in_a_plan_names_its_cause() {
     };
     objects("1Gi", "replicas: 0").settle(&[]);
 
-    let plan = objects("2Gi", "replicas: 2").plan(&["-o=json"]).exits(1).json();
+    let plan = objects("2Gi", "replicas: 2")
+        .plan(&["-o=json"])
+        .exits(1)
+        .json();
     let path = "spec.volumeClaimTemplates[0].spec.resources.requests.storage";
     assert_eq!(plan["diagnostics"][0]["path"], path, "{plan}");
 
-    let rules = ["StatefulSet/bd:spec.replicas", "spec.replica", "spec.podManagementPolicy"];
+    let rules = [
+        "StatefulSet/bd:spec.replicas",
+        "spec.replica",
+        "spec.podManagementPolicy",
+    ];
     let flags = rules.map(|rule| ["--ignore-field", rule]).concat();
     let plan = objects("1Gi", "replicas: 0").plan(&flags).succeeds();
-    plan.says(&["warning[unmatched-field]", "`StatefulSet/db`?", "`replicas`?"])
-        .never_says(&["podManagementPolicy"]);
+    plan.says(&[
+        "warning[unmatched-field]",
+        "`StatefulSet/db`?",
+        "`replicas`?",
+    ])
+    .never_says(&["podManagementPolicy"]);
 
     let mut forgetful = crate::support::dunnage();
     forgetful.args(["plan", "source", "--name", "dead-end"]);
-    forgetful.current_dir(&sandbox.folder).env("KUBECONFIG", &sandbox.kubeconfig);
-    run(&mut forgetful).fails(&["--namespace dead-end"]).never_says(&["--adopt"]);
+    forgetful
+        .current_dir(&sandbox.folder)
+        .env("KUBECONFIG", &sandbox.kubeconfig);
+    run(&mut forgetful)
+        .fails(&["--namespace dead-end"])
+        .never_says(&["--adopt"]);
 }

@@ -66,9 +66,13 @@ impl IgnoreRule {
     /// Gives the object or the kind that a slip in the rule's scope may stand for.
     pub(crate) fn nearest_object(&self, objects: &[&Object]) -> Option<String> {
         let names = objects.iter().flat_map(|object| {
-            [object.kind().into(), format!("{}/{}", object.kind(), object.name())]
+            [
+                object.kind().into(),
+                format!("{}/{}", object.kind(), object.name()),
+            ]
         });
-        let (names, written): (Vec<String>, _) = (names.collect(), self.scope.as_ref()?.to_string());
+        let (names, written): (Vec<String>, _) =
+            (names.collect(), self.scope.as_ref()?.to_string());
         spelling::nearest(&written, names.iter().map(String::as_str)).map(Into::into)
     }
 

@@ -74,7 +74,9 @@ impl<'a> Baseline<'a> {
         if has_errors(&diagnostics) {
             return Err(diagnostics);
         }
-        let compared = self.compare_items(&desired.items, desired.redactor(), Some(&desired.revision)).await;
+        let compared = self
+            .compare_items(&desired.items, desired.redactor(), Some(&desired.revision))
+            .await;
         let members = compared.iter().flat_map(|comparison| &comparison.members);
         let objects = desired.items.iter().map(Item::object);
         let objects: Vec<&Object> = objects.chain(members.filter_map(Member::live)).collect();
@@ -152,7 +154,11 @@ impl<'a> Baseline<'a> {
             release,
             options,
             members: &members,
-            inventory: self.inventory().iter().map(|entry| (entry.id(), entry)).collect(),
+            inventory: self
+                .inventory()
+                .iter()
+                .map(|entry| (entry.id(), entry))
+                .collect(),
             history: self.history,
             previous: OnceCell::new(),
             gate: &gate,

@@ -55,7 +55,9 @@ impl Comparison {
         for (desired, plan) in plans {
             let object = desired.object.clone();
             match plan.map(|plan| comparison.add(desired, plan)) {
-                Ok(Some(DryRunBlocker::Refused(failure))) if failure.cause() == Some(Cause::NoPermission) => {
+                Ok(Some(DryRunBlocker::Refused(failure)))
+                    if failure.cause() == Some(Cause::NoPermission) =>
+                {
                     forbidden.extend(failure.explain(&object, &comparison.redactor))
                 }
                 Ok(Some(DryRunBlocker::Refused(failure))) => {
@@ -99,7 +101,11 @@ impl Comparison {
         let Some((first, others)) = refusals.split_first() else {
             return;
         };
-        if self.diagnostics.iter().any(|known| known.code == first.code) {
+        if self
+            .diagnostics
+            .iter()
+            .any(|known| known.code == first.code)
+        {
             return;
         }
         let mut warning = first.clone().help(

@@ -29,7 +29,10 @@ pub(in crate::release) fn add_comparisons(plan: &mut Plan) {
         fields.iter_mut().for_each(|field| field.redact(&redactor));
         fields
     };
-    for Member { desired, operation, .. } in &work.members {
+    for Member {
+        desired, operation, ..
+    } in &work.members
+    {
         match operation {
             Operation::Share(live) => {
                 let fields = redacted(crd_schema::spec_changes(live, &desired.object));
@@ -42,7 +45,10 @@ pub(in crate::release) fn add_comparisons(plan: &mut Plan) {
             }
             Operation::Create { .. } => {
                 if let Some(old) = predecessor(work, &desired.id)
-                    && let Some(change) = plan.changes.iter_mut().find(|change| change.id == desired.id)
+                    && let Some(change) = plan
+                        .changes
+                        .iter_mut()
+                        .find(|change| change.id == desired.id)
                 {
                     let [before, after] = [old, &desired.object].map(|object| {
                         let mut object = object.clone();
@@ -64,8 +70,9 @@ pub(in crate::release) fn add_comparisons(plan: &mut Plan) {
 pub(in crate::release) fn add_manifests(plan: &mut Plan, record: Option<&Record>) {
     let (work, redactor) = (&plan.work, redactor(&plan.work));
     let members = work.members.iter().map(|member| &member.desired);
-    let members: HashMap<&ObjectId, &Object> =
-        members.map(|desired| (&desired.id, &desired.object)).collect();
+    let members: HashMap<&ObjectId, &Object> = members
+        .map(|desired| (&desired.id, &desired.object))
+        .collect();
     for change in &mut plan.changes {
         if matches!(change.action, Action::Create | Action::Replace) {
             let namespace = kinds::namespace_named(&change.id.name);
@@ -77,7 +84,8 @@ pub(in crate::release) fn add_manifests(plan: &mut Plan, record: Option<&Record>
     let known = chart.map_or(&[][..], |chart| &chart.upgrade_hooks);
     for (planned, hook) in plan.hooks.iter_mut().zip(work.hooks()) {
         let sent = hook.sent();
-        let is_namesake = |other: &&Object| other.kind() == sent.kind() && other.name() == sent.name();
+        let is_namesake =
+            |other: &&Object| other.kind() == sent.kind() && other.name() == sent.name();
         let mut rendered = work.rendered.iter().filter(is_namesake).peekable();
         planned.is_unchanged =
             rendered.peek().is_some() && rendered.all(|hook| known.contains(&digest([hook])));
@@ -88,11 +96,15 @@ pub(in crate::release) fn add_manifests(plan: &mut Plan, record: Option<&Record>
         hooks.unwrap_or_default()
     };
     let (old, new) = (stored(record), stored(work.outcome.as_ref()));
-    for hook in new.iter().filter(|hook| !old.iter().any(|old| old.object == hook.object)) {
-        plan.stored_hooks.extend(hook.events.iter().map(|event| PlannedHook {
-            manifest: Some(redactor.object(&hook.object)),
-            ..PlannedHook::new(*event, &hook.object, HookDeletions::default())
-        }));
+    for hook in new
+        .iter()
+        .filter(|hook| !old.iter().any(|old| old.object == hook.object))
+    {
+        plan.stored_hooks
+            .extend(hook.events.iter().map(|event| PlannedHook {
+                manifest: Some(redactor.object(&hook.object)),
+                ..PlannedHook::new(*event, &hook.object, HookDeletions::default())
+            }));
     }
 }
 

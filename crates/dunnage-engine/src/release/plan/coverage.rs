@@ -26,29 +26,41 @@ pub(in crate::release) struct SteadyRender {
 
 /// Gives a plan its digest, and says which of its names would differ in another plan. `record` is
 /// the Secret that holds the release's record.
-pub(in crate::release) fn add_digest(plan: &mut Plan, release: &ReleaseId, record: Option<&Object>, steady: SteadyRender) {
+pub(in crate::release) fn add_digest(
+    plan: &mut Plan,
+    release: &ReleaseId,
+    record: Option<&Object>,
+    steady: SteadyRender,
+) {
     let (work, names) = (&plan.work, Counterparts::new(&steady.objects));
     let live = work.members.iter().filter_map(Member::live);
-    let secret = live.filter(|live| live.is_secret()).min_by_key(|live| live.id());
-    let key = record.or(secret).map(|secret| secret.text(&["metadata", "uid"]));
+    let secret = live
+        .filter(|live| live.is_secret())
+        .min_by_key(|live| live.id());
+    let key = record
+        .or(secret)
+        .map(|secret| secret.text(&["metadata", "uid"]));
     let redactor = (key.is_none()).then(|| steady.redactor.with_secrets(steady.objects.iter()));
 
     let mut parts = steps(work, &names);
     parts.push(format!("{} {:?}", release.apply_set, plan.chart));
     parts.extend(plan.values.iter().filter(|_| key.is_some()).map(sorted));
-    let claims = plan.changes.iter().flat_map(|change| &change.cascade.claims);
+    let claims = plan
+        .changes
+        .iter()
+        .flat_map(|change| &change.cascade.claims);
     parts.extend(claims.map(|claim| format!("delete {claim}")));
-        parts.extend(steady.objects.iter().map(|object| match &redactor {
-            Some(redactor) => sorted(&redactor.object(object)),
-            None => sorted(&object.root),
-        }));
-        for (id, mut field) in overwritten(work, &steady.objects) {
-            if let Some(redactor) = &redactor {
-                field.redact(redactor);
-            }
-            let before = field.before.as_ref().map(sorted);
-            parts.push(format!("{id} {} {before:?}", field.path));
+    parts.extend(steady.objects.iter().map(|object| match &redactor {
+        Some(redactor) => sorted(&redactor.object(object)),
+        None => sorted(&object.root),
+    }));
+    for (id, mut field) in overwritten(work, &steady.objects) {
+        if let Some(redactor) = &redactor {
+            field.redact(redactor);
         }
+        let before = field.before.as_ref().map(sorted);
+        parts.push(format!("{id} {} {before:?}", field.path));
+    }
     plan.digest = Some(PlanDigest::new(key.unwrap_or_default(), parts));
 
     for change in &mut plan.changes {
@@ -74,8 +86,8 @@ impl<'a> Counterparts<'a> {
     }
 
     fn has(&self, id: &ObjectId) -> bool {
- self.0.contains_key(&(id.kind.as_str(), id.name.as_str()))
- }
+        self.0.contains_key(&(id.kind.as_str(), id.name.as_str()))
+    }
 
     fn of(&self, object: &'a Object) -> Option<&'a Object> {
         let namesakes = self.0.get(&(object.kind(), object.name()))?;
@@ -134,7 +146,10 @@ fn overwritten<'a>(work: &'a Work, steady: &[Object]) -> Vec<(&'a ObjectId, Fiel
         let (desired, Some(live)) = (&member.desired, member.live()) else {
             continue;
         };
-        let is_adopted = member.operation.existing().is_some_and(|live| live.is_adopted);
+        let is_adopted = member
+            .operation
+            .existing()
+            .is_some_and(|live| live.is_adopted);
         let existing = Existing::new(live.clone(), is_adopted);
         // Whether such a field differs from the live one is a matter of chance.
         let unsteady: Vec<FieldPath> = rendered
@@ -161,4 +176,3 @@ fn sorted(node: &Node) -> String {
     value.sort_all_objects();
     value.to_string()
 }
-

@@ -127,7 +127,10 @@ fn compare(old: &Node, new: &Node, path: &str, note: &mut impl FnMut(&str, Effec
     };
     let rules: Vec<&str> = keywords.into_iter().filter(differs).collect();
     if !rules.is_empty() {
-        note(path, Effect::Rules(rules.join(", ").escape_debug().to_string()));
+        note(
+            path,
+            Effect::Rules(rules.join(", ").escape_debug().to_string()),
+        );
     }
     for name in new.items_at(&["required"]) {
         if !old.items_at(&["required"]).contains(name) {

@@ -11,18 +11,18 @@ const DIGITS: usize = 32;
 pub struct PlanDigest(String);
 
 impl PlanDigest {
-/// The order of the parts does not count. The result is cut short, so it cannot be extended.
-pub(super) fn new(key: &str, mut parts: Vec<String>) -> PlanDigest {
-    parts.sort_unstable();
-    let mut hasher = Sha256::new();
-    for part in [key].into_iter().chain(parts.iter().map(String::as_str)) {
-        hasher.update((part.len() as u64).to_be_bytes());
-        hasher.update(part);
+    /// The order of the parts does not count. The result is cut short, so it cannot be extended.
+    pub(super) fn new(key: &str, mut parts: Vec<String>) -> PlanDigest {
+        parts.sort_unstable();
+        let mut hasher = Sha256::new();
+        for part in [key].into_iter().chain(parts.iter().map(String::as_str)) {
+            hasher.update((part.len() as u64).to_be_bytes());
+            hasher.update(part);
+        }
+        let bytes = hasher.finalize();
+        let bytes = bytes.iter().take(DIGITS / 2);
+        PlanDigest(bytes.map(|byte| format!("{byte:02x}")).collect())
     }
-    let bytes = hasher.finalize();
-    let bytes = bytes.iter().take(DIGITS / 2);
-    PlanDigest(bytes.map(|byte| format!("{byte:02x}")).collect())
-}
 }
 
 impl fmt::Display for PlanDigest {
@@ -42,4 +42,3 @@ impl FromStr for PlanDigest {
         Ok(PlanDigest(text))
     }
 }
-

@@ -8,7 +8,11 @@ use crate::object::diff::FieldChange;
 const MOST_NAMED: usize = 5;
 
 /// Points the server's `error` at those of the `changes` that it is about.
-pub(super) fn pinpoint(mut error: Diagnostic, object: &Object, changes: &[FieldChange]) -> Diagnostic {
+pub(super) fn pinpoint(
+    mut error: Diagnostic,
+    object: &Object,
+    changes: &[FieldChange],
+) -> Diagnostic {
     let Some(refused) = error.path.clone() else {
         return error;
     };

@@ -125,7 +125,10 @@ impl Plan {
     /// A user who may only read can make a plan, but not begin to carry it out.
     pub(in crate::release) fn check_permission(&self) -> Result<(), Diagnostic> {
         let mut warnings = self.warnings.iter();
-        match warnings.find(|warning| warning.code == Code::Forbidden).cloned() {
+        match warnings
+            .find(|warning| warning.code == Code::Forbidden)
+            .cloned()
+        {
             Some(mut error) => {
                 (error.severity, error.help) = (Severity::Error, None);
                 Err(error)
@@ -185,10 +188,10 @@ impl Change {
             object: object.subject(),
             fields: Vec::new(),
             predecessor: None,
- manifest: None,
- schema: Vec::new(),
- has_stable_name: true,
- is_shared: false,
+            manifest: None,
+            schema: Vec::new(),
+            has_stable_name: true,
+            is_shared: false,
             is_adopted: false,
             cascade: Cascade::default(),
         }

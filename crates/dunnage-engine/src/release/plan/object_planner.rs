@@ -224,8 +224,8 @@ impl ObjectPlanner<'_> {
     }
 
     async fn flaw_in(&self, desired: &DesiredObject) -> Fallible<Option<Error>> {
- trial::flaw_in(self.release, &self.new_namespaces, desired).await
- }
+        trial::flaw_in(self.release, &self.new_namespaces, desired).await
+    }
 
     async fn plan_existing(
         &self,
@@ -289,7 +289,9 @@ impl ObjectPlanner<'_> {
             {
                 return fresh(self.plan_replacement(desired, existing, failure).await?);
             }
-            Err(DryRunBlocker::Refused(failure)) if failure.cause() == Some(Cause::NoPermission) => {
+            Err(DryRunBlocker::Refused(failure))
+                if failure.cause() == Some(Cause::NoPermission) =>
+            {
                 return fresh(self.predict(desired, existing, failure).await?);
             }
             Err(blocker) => {
@@ -364,10 +366,11 @@ impl ObjectPlanner<'_> {
             return Ok(ObjectPlan::new(Operation::Keep(existing.object)));
         }
         if self.is_helms_crd(desired, &fields) {
- return Ok(ObjectPlan::new(Operation::Claim(existing)));
- }
+            return Ok(ObjectPlan::new(Operation::Claim(existing)));
+        }
         let live = &existing.object;
-        let is_deep = |field: &FieldChange| !field.path.0.starts_with(&FieldPath::of(&["metadata"]).0);
+        let is_deep =
+            |field: &FieldChange| !field.path.0.starts_with(&FieldPath::of(&["metadata"]).0);
         let may_be_replaced = fields.iter().any(is_deep)
             && (self.options.replace_policy(&desired.id) == ReplacePolicy::Allowed
                 || is_replacement_likely(live, &existing.predict(desired)));
@@ -386,16 +389,27 @@ impl ObjectPlanner<'_> {
         })
     }
 
-    async fn predicted_fields(&self, desired: &DesiredObject, existing: &Existing) -> Vec<FieldChange> {
+    async fn predicted_fields(
+        &self,
+        desired: &DesiredObject,
+        existing: &Existing,
+    ) -> Vec<FieldChange> {
         let id = &desired.id;
         // After an apply that failed, the cluster may hold parts of two revisions.
         let read = async || {
-            let newest = self.history.0.last().filter(|slot| slot.phase == Phase::Deployed);
+            let newest = self
+                .history
+                .0
+                .last()
+                .filter(|slot| slot.phase == Phase::Deployed);
             newest?.load(self.release).await.ok()?.items()
         };
-        let items = self.previous.get_or_init(async || read().await.unwrap_or_default());
+        let items = self
+            .previous
+            .get_or_init(async || read().await.unwrap_or_default());
         let previous = items.await.iter().map(Item::object).find(|old| {
-            !existing.is_adopted && old.is(&id.group, &id.kind)
+            !existing.is_adopted
+                && old.is(&id.group, &id.kind)
                 && old.name() == id.name
                 && ["", &id.namespace].contains(&old.namespace())
         });

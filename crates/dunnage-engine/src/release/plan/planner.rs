@@ -10,8 +10,8 @@ use super::compare::Baseline;
 use super::comparison::Comparison;
 use super::model::{Change, Pending, Plan, PlannedHook, Retained};
 use super::new_revision::NewRevision;
-use super::{schedule, trial};
 use super::work::{Member, Operation, ReleaseNamespace, Work};
+use super::{schedule, trial};
 use crate::event::Action;
 use crate::kinds;
 use crate::object::cause::Cause;
@@ -303,14 +303,19 @@ impl Planner<'_> {
         Ok(hooks)
     }
 
-    async fn dry_run_hooks(self, hooks: &[Vec<HookPlan>], comparison: &mut Comparison) -> Fallible<()> {
-        let changing: HashSet<&ObjectId> = comparison.changes.iter().map(|change| &change.id).collect();
+    async fn dry_run_hooks(
+        self,
+        hooks: &[Vec<HookPlan>],
+        comparison: &mut Comparison,
+    ) -> Fallible<()> {
+        let changing: HashSet<&ObjectId> =
+            comparison.changes.iter().map(|change| &change.id).collect();
         let created = comparison
             .changes
             .iter()
             .filter(|change| change.action == Action::Create && kinds::is_namespace(&change.id));
         let mut new_namespaces = self.0.new_namespaces(comparison.namespace);
- new_namespaces.extend(created.map(|change| change.id.name.clone()));
+        new_namespaces.extend(created.map(|change| change.id.name.clone()));
         let known = hooks
             .iter()
             .flatten()

@@ -25,7 +25,11 @@ const AMOUNTS: [&str; 10] = [
 ];
 
 /// A member of a shared release gains its marks with no change to show, and so no hook runs for it.
-pub(super) fn changed_fields(desired: &DesiredObject, existing: &Existing, after: &Object) -> Vec<FieldChange> {
+pub(super) fn changed_fields(
+    desired: &DesiredObject,
+    existing: &Existing,
+    after: &Object,
+) -> Vec<FieldChange> {
     let mut changed = diff(&existing.object, after, desired.resource.has_status);
     if &*desired.manager == HELM && !existing.is_adopted {
         changed.retain(|field| !is_member_mark(&field.path));
@@ -48,7 +52,9 @@ pub(super) fn predicted_fields(
             });
         let is_servers_doing = match (&field.before, &field.after) {
             _ if field.is_masked => false,
-            (Some(before), Some(after)) => is_amount(&field.path.0) && is_same_amount(before, after),
+            (Some(before), Some(after)) => {
+                is_amount(&field.path.0) && is_same_amount(before, after)
+            }
             (Some(_), None) => is_as_before,
             (None, after) => is_as_before && after.as_ref().is_none_or(is_zero),
         };

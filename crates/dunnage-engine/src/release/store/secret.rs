@@ -158,14 +158,20 @@ pub(crate) async fn list(
 
 /// Gives the name and the namespace of the release or other ApplySet that a mark stands for. Where
 /// the user may not look in every namespace, it looks in `nearby`.
-pub(crate) async fn find_release(client: &Client, apply_set: &str, nearby: &str) -> Option<(String, String)> {
+pub(crate) async fn find_release(
+    client: &Client,
+    apply_set: &str,
+    nearby: &str,
+) -> Option<(String, String)> {
     for namespace in ["", nearby] {
         let request = kinds::secrets()
             .list(namespace)
             .labelled(&format!("{APPLY_SET_ID}={apply_set}"))
             .metadata_only();
         if let Ok(found) = client.list(request).await {
-            return found.first().map(|secret| (release_name(secret).into(), secret.namespace().into()));
+            return found
+                .first()
+                .map(|secret| (release_name(secret).into(), secret.namespace().into()));
         }
     }
     None

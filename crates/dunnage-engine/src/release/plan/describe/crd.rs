@@ -32,7 +32,11 @@ pub(super) fn outside_schemas(field: &FieldChange) -> Option<FieldChange> {
     let mut field = field.clone();
     match &field.path.0[..] {
         [spec, versions, rest @ ..] if is(spec, "spec") && is(versions, "versions") => match rest {
-            [_] => field.before.iter_mut().chain(&mut field.after).for_each(fold_version),
+            [_] => field
+                .before
+                .iter_mut()
+                .chain(&mut field.after)
+                .for_each(fold_version),
             [_, part, ..] if is(part, "schema") => return None,
             _ => {}
         },
@@ -47,7 +51,10 @@ pub(super) fn summary(changes: &[SchemaChange]) -> Vec<Line> {
     for changes in changes.chunk_by(|one, other| one.version == other.version) {
         let version = &changes[0].version;
         let mut groups: Vec<Vec<&SchemaChange>> = Vec::new();
-        for change in changes.iter().filter(|change| change.effect != Effect::Added) {
+        for change in changes
+            .iter()
+            .filter(|change| change.effect != Effect::Added)
+        {
             let is_like = |group: &&mut Vec<&SchemaChange>| {
                 group[0].effect == change.effect && ending(group[0]) == ending(change)
             };
@@ -71,10 +78,15 @@ pub(super) fn summary(changes: &[SchemaChange]) -> Vec<Line> {
             }
         }
         if unnamed > 0 {
-            let text = format!("{version}: other rules for {}", counted(unnamed, "more field"));
+            let text = format!(
+                "{version}: other rules for {}",
+                counted(unnamed, "more field")
+            );
             lines.push(marked(1, Tone::Changed, &text));
         }
-        let added = changes.iter().filter(|change| change.effect == Effect::Added);
+        let added = changes
+            .iter()
+            .filter(|change| change.effect == Effect::Added);
         if let count @ 1.. = added.count() {
             let text = format!("{version}: {}", counted(count, "new field"));
             lines.push(marked(1, Tone::Added, &text));

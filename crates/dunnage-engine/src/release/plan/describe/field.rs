@@ -84,9 +84,7 @@ fn line_diff(before: &str, after: &str, detail: Detail) -> Vec<Line> {
                     ChangeTag::Delete => marked(2, Tone::Removed, line),
                     ChangeTag::Insert => marked(2, Tone::Added, line),
                     ChangeTag::Equal if detail == Detail::Full => marked(2, Tone::Quiet, line),
-                    ChangeTag::Equal => {
-                        marked(2, Tone::Quiet, &excerpt(line, 0..0, LONGEST_LINE))
-                    }
+                    ChangeTag::Equal => marked(2, Tone::Quiet, &excerpt(line, 0..0, LONGEST_LINE)),
                 });
             }
         }

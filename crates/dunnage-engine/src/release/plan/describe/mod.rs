@@ -68,7 +68,8 @@ impl Outline {
             writer.add(Topic::Staying, retained(object, delete_data), Vec::new());
         }
         if let Some(data) = &plan.record_stays_for {
-            let text = format!("= The release's record stays: {data} may need its generated values");
+            let text =
+                format!("= The release's record stays: {data} may need its generated values");
             writer.add(Topic::Staying, (Tone::Plain, text), Vec::new());
         }
         Outline {
@@ -180,7 +181,11 @@ impl Writer {
             let headline = format!("{}; stored now, and run by a destroy", hook_headline(hook));
             let manifest = hook.manifest.as_ref();
             let body = manifest.map(|manifest| self.manifest(&hook.id, manifest));
-            self.add(Topic::Hook, (Tone::Plain, headline), body.unwrap_or_default());
+            self.add(
+                Topic::Hook,
+                (Tone::Plain, headline),
+                body.unwrap_or_default(),
+            );
         }
     }
 
@@ -193,7 +198,12 @@ impl Writer {
         self.add(Topic::Staying, (Tone::Changed, headline), body);
     }
 
-    fn fields(&mut self, id: &ObjectId, fields: &[FieldChange], schema: &[SchemaChange]) -> Vec<Line> {
+    fn fields(
+        &mut self,
+        id: &ObjectId,
+        fields: &[FieldChange],
+        schema: &[SchemaChange],
+    ) -> Vec<Line> {
         let detail = self.detail;
         let show = |change: &FieldChange| field::field(change, detail);
         if detail == Detail::Full || !kinds::is_crd(id) {
@@ -218,17 +228,25 @@ impl Writer {
                 shown = crd::without_schemas(manifest);
                 self.has_folds = true;
             }
-            let identity = FieldPath::IDENTITY.into_iter().filter(|keys| *keys != ["apiVersion"]);
+            let identity = FieldPath::IDENTITY
+                .into_iter()
+                .filter(|keys| *keys != ["apiVersion"]);
             for keys in identity {
                 shown.remove_at(keys);
             }
             for map in ["labels", "annotations"] {
-                let is_mark = |key: &str| key == HOOK_OF || is_member_mark(&FieldPath::of(&["metadata", map, key]));
+                let is_mark = |key: &str| {
+                    key == HOOK_OF || is_member_mark(&FieldPath::of(&["metadata", map, key]))
+                };
                 if let Some(entries) = shown.at_mut(&["metadata", map]).and_then(Node::as_map_mut) {
                     entries.retain(|key, _| !is_mark(&key.name));
                 }
             }
-            for keys in [&["metadata", "labels"][..], &["metadata", "annotations"], &["metadata"]] {
+            for keys in [
+                &["metadata", "labels"][..],
+                &["metadata", "annotations"],
+                &["metadata"],
+            ] {
                 if shown.at(keys).is_some_and(is_empty) {
                     shown.remove_at(keys);
                 }
@@ -265,7 +283,11 @@ fn hook_headline(hook: &PlannedHook) -> String {
         (false, true) => "; deleted if it fails",
         (false, false) => "",
     };
-    format!("> {} ({} hook){before}{after}", hook.id, event_name(hook.event))
+    format!(
+        "> {} ({} hook){before}{after}",
+        hook.id,
+        event_name(hook.event)
+    )
 }
 
 fn retained(Retained { id, reason, .. }: &Retained, delete_data: &str) -> Line {
