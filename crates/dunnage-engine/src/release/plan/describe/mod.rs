@@ -47,13 +47,19 @@ pub enum Topic {
     Staying,
 }
 
-/// Gives the plan folded. `delete_data` is the front end's name for the setting that allows data to
-/// be deleted.
+/// Gives the plan folded, and with no content of what is created or run.
 pub fn describe(release: &Release, plan: &Plan, delete_data: &str) -> Vec<Line> {
-    Outline::new(release, plan, delete_data, Detail::Folded).lines()
+    let mut outline = Outline::new(release, plan, delete_data, Detail::Folded);
+    for entry in &mut outline.entries {
+        if matches!(entry.topic, Topic::Change(Action::Create) | Topic::Hook) {
+            entry.body.clear();
+        }
+    }
+    outline.lines()
 }
 
 impl Outline {
+    /// `delete_data` is the front end's name for the setting that allows data to be deleted.
     pub fn new(release: &Release, plan: &Plan, delete_data: &str, detail: Detail) -> Outline {
         let cluster = release.client().destination();
         let mut writer = Writer {
