@@ -16,7 +16,7 @@ use super::rollback::Target;
 use super::situation::{HelmOperation, Situation};
 use super::store::{self, State, Stored, Transaction};
 use crate::cluster::Cluster;
-use crate::event::{Event, Observer};
+use crate::event::{Action, Event, Observer};
 use crate::object::wait::Waiting;
 
 const LOOKS_AT_HELM_EVERY: Duration = Duration::from_secs(1);
@@ -128,9 +128,14 @@ async fn undo(
     options: ApplyOptions<'_>,
     stop: Pin<&mut impl Future<Output = ()>>,
 ) -> Vec<Diagnostic> {
-    // What the failed apply was allowed to delete or replace says nothing of the way back.
+    // What was replaced must be replaced again. Leave to delete data does not cover the way back.
+    let changes = failed.plan.changes.iter();
+    let replaced = changes.filter(|change| change.action == Action::Replace);
+    let mut replace = allowed.replace.clone();
+    replace.retain(|selector| replaced.clone().any(|change| selector.matches(&change.id)));
     let allowed = Options {
         force_conflicts: allowed.force_conflicts,
+        replace,
         no_hooks: allowed.no_hooks,
         keep_chart_crds: allowed.keep_chart_crds,
         ignore_fields: allowed.ignore_fields.clone(),

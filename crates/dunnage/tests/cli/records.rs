@@ -1,10 +1,12 @@
-//! A stored record opens in every later version. Never change `record-1.yaml`: add a fixture for
-//! each new format.
+//! A stored record opens in every later version. Never change a fixture: add one for each new
+//! format.
 
 use crate::samples::*;
 use crate::support::Sandbox;
 
 const FORMAT_1: &str = include_str!("../fixtures/record-1.yaml");
+const FORMAT_2: &str = include_str!("../fixtures/record-2.yaml");
+const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/stored-chart");
 
 #[test]
 fn a_record_of_format_1_opens_whole() {
@@ -13,14 +15,67 @@ fn a_record_of_format_1_opens_whole() {
         &["apply", "--server-side", "--field-manager=dunnage"],
         FORMAT_1,
     );
-    let chart = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/stored-chart");
-    it.run(&["plan", chart, "--detailed-exitcode"])
+    it.run(&["plan", CHART, "--detailed-exitcode"])
         .succeeds()
         .says(&["No changes: 2 unchanged."]);
+    let data = || ["secret/login", "configmap/stamp"].map(|what| it.live(what)["data"].clone());
+    let before = data();
+    it.run(&["apply", CHART, "--yes"])
+        .succeeds()
+        .says(&["Stored as revision 2"]);
+    assert_eq!((data(), it.revisions()), (before, "2 deployed".into()));
+    assert!(it.has("secret/sh.helm.release.v1.stored.v2"));
+    let managers = [
+        "get",
+        "secret/login",
+        "-o",
+        "jsonpath={.metadata.managedFields[*].manager}",
+    ];
+    assert_eq!(it.kubectl(&managers), "helm");
     it.destroy(&[])
         .succeeds()
         .says(&["pre-delete hook Job stored/farewell", "2 deleted"]);
     assert!(it.members().is_empty() && !it.has_record());
+}
+
+#[test]
+fn records_and_revisions_of_format_2_open_whole() {
+    let it = Sandbox::new("stored-2");
+    for document in FORMAT_2
+        .split("\n---\n")
+        .filter(|text| text.contains("kind:"))
+    {
+        let manager = if document.contains("managed-by: Helm") {
+            "helm"
+        } else {
+            "dunnage"
+        };
+        it.kubectl_with(
+            &["apply", "--server-side", "--field-manager", manager],
+            document,
+        );
+    }
+    let plan = [
+        "plan",
+        CHART,
+        "--name",
+        "chart",
+        "--reuse-values",
+        "--detailed-exitcode",
+    ];
+    it.run(&plan).succeeds().says(&["No changes: 2 unchanged."]);
+    it.run(&["history", "--name", "chart"])
+        .succeeds()
+        .says(&["Rollback to 1", "admin"]);
+    it.rollback(&["--name", "chart"]).succeeds();
+    assert_eq!(it.live("configmap/stamp")["data"]["revision"], "2");
+    it.run(&plan).succeeds();
+    it.rollback(&["--name", "plain"]).succeeds();
+    assert_eq!(it.live("configmap/plain")["data"]["x"], "one");
+    for name in ["chart", "plain"] {
+        it.destroy(&["--name", name]).succeeds();
+    }
+    assert_eq!(it.secrets(), "");
 }
 
 #[test]

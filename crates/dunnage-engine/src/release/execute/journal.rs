@@ -178,19 +178,24 @@ impl<'a> Journal<'a> {
             Store::Own.create(self.release, &body, phase).await?;
             old.delete(self.release).await?;
         } else if phase != old.phase {
-            old.set_phase(self.release, phase, description, None)
-                .await?;
+            let outcome = old.set_phase(self.release, phase, description, None).await;
+            outcome.unwrap_or_else(|error| self.warn_of(&error));
         }
         Ok(())
     }
 
-    /// A revision that cannot be deleted does no harm.
     async fn trim(&self, surplus: impl Iterator<Item = &Slot>) {
         let outcomes = join_all(surplus.map(|slot| slot.delete(self.release))).await;
         if let Some(error) = outcomes.into_iter().find_map(Result::err) {
-            let message = format!("an old revision stays: {}", Diagnostic::from(error).message);
-            (self.observer)(Event::Warning(Diagnostic::warning(Code::Record, message)));
+            self.warn_of(&error.into());
         }
+    }
+
+    /// Both tools go on from the newest revision, so an old one that cannot be written does no
+    /// harm.
+    fn warn_of(&self, error: &Diagnostic) {
+        let message = format!("an old revision stays as it is: {}", error.message);
+        (self.observer)(Event::Warning(Diagnostic::warning(Code::Record, message)));
     }
 
     fn overtaken(&self) -> Vec<Diagnostic> {
