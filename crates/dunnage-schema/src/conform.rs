@@ -2,10 +2,10 @@
 //! that are not set.
 
 use dunnage_manifest::Object;
-use dunnage_syntax::{Node, Value, json};
+use dunnage_syntax::{Map, Node, Value, json};
 
 use crate::definitions::Type;
-use crate::schema::Shape;
+use crate::schema::{Others, Schema, Shape};
 use crate::{Catalog, embedded};
 
 impl Catalog {
@@ -24,14 +24,15 @@ impl Catalog {
     }
 
     /// The object with each scalar in the type that its schema wants, where it can be read as that
-    /// type. Nulls are dropped, but for those in a list that may hold anything.
+    /// type. Nulls are dropped, but for those in free-form data, where they may mean something.
     pub fn coerced(&self, object: &Object) -> Object {
         self.fitted(object, coerce)
     }
 
-    /// The object with a null for each field that a map's schema names and the map lacks.
+    /// The object with each field that its schema names. One that it lacks is null, or a map of
+    /// such fields.
     pub fn padded(&self, object: &Object) -> Object {
-        self.fitted(object, pad)
+        self.fitted(object, |node, expected| pad(node, expected, &[]))
     }
 
     fn fitted(&self, object: &Object, fit: fn(&mut Node, Option<Type>)) -> Object {
@@ -50,16 +51,25 @@ impl Catalog {
 }
 
 fn coerce(node: &mut Node, expected: Option<Type>) {
+    let is_open = expected
+        .is_some_and(|parent| parent.keeps_unknown || matches!(parent.others, Others::Allowed));
     if let Some(map) = node.as_map_mut() {
         map.retain(|key, value| {
-            coerce(value, expected.and_then(|it| it.child(&key.name)));
+            let child = expected.and_then(|parent| parent.child(&key.name));
+            if is_open && child.is_none() {
+                return true;
+            }
+            coerce(value, child);
             !value.is_null()
         });
     } else if let Some(items) = node.as_list_mut() {
-        let item_type = expected
-            .and_then(Type::item)
-            .filter(|it| it.shape != Shape::Any);
-        items.retain(|item| !item.is_null() || item_type.is_none_or(|it| it.is_nullable()));
+        let item_type = expected.and_then(Type::item);
+        if is_open && item_type.is_none() {
+            return;
+        }
+        let takes_null =
+            item_type.is_none_or(|item| item.shape == Shape::Any || item.is_nullable());
+        items.retain(|item| takes_null || !item.is_null());
         items.iter_mut().for_each(|item| coerce(item, item_type));
     } else if let Some(value) = expected.and_then(|it| converted(node, it.shape)) {
         node.value = value;
@@ -91,23 +101,34 @@ fn converted(scalar: &Node, wanted: Shape) -> Option<Value> {
     }
 }
 
-fn pad(node: &mut Node, expected: Option<Type>) {
+/// `absent` has the schemas of the absent maps around the node, since a schema may hold itself.
+fn pad(node: &mut Node, expected: Option<Type>, absent: &[&Schema]) {
     let Some(expected) = expected else { return };
-    node.as_list_mut()
-        .into_iter()
-        .flatten()
-        .for_each(|item| pad(item, expected.item()));
+    let mut absent = absent.to_vec();
+    if node.is_null() && expected.shape == Shape::Map && !expected.fields.is_empty() {
+        if absent
+            .iter()
+            .any(|outer| std::ptr::eq(*outer, expected.schema()))
+        {
+            return;
+        }
+        absent.push(expected.schema());
+        *node = Map::new().into();
+    }
+    for item in node.as_list_mut().into_iter().flatten() {
+        pad(item, expected.item(), &[]);
+    }
     let Some(map) = node.as_map_mut() else { return };
+    expected
+        .children()
+        .for_each(|(name, _)| _ = map.get_or_insert(name));
     // Each of a CRD's thousands of schemas could have some forty fields.
     for (key, value) in map
         .iter_mut()
         .filter(|(key, _)| &*key.name != "openAPIV3Schema")
     {
-        pad(value, expected.child(&key.name));
+        pad(value, expected.child(&key.name), &absent);
     }
-    expected
-        .children()
-        .for_each(|(name, _)| _ = map.get_or_insert(name));
 }
 
 #[cfg(test)]
@@ -148,7 +169,7 @@ mod tests {
     }
 
     #[test]
-    fn maps_that_are_there_gain_their_missing_fields() {
+    fn maps_gain_their_missing_fields() {
         let padded = Catalog::embedded(None).0.padded(&object(
             "{apiVersion: v1, kind: Service, spec: {ports: [{}]}}",
         ));
@@ -156,6 +177,11 @@ mod tests {
             padded.root.items_at(&["spec", "ports"])[0].get("nodePort"),
             Some(&Node::NULL)
         );
-        assert_eq!(padded.root.get("status"), Some(&Node::NULL));
+        for absent in [
+            &["status", "loadBalancer", "ingress"][..],
+            &["spec", "selector"],
+        ] {
+            assert_eq!(padded.root.at(absent), Some(&Node::NULL));
+        }
     }
 }

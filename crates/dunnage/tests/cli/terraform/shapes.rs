@@ -71,13 +71,13 @@ fn list(items: Vec<Shape>) -> Shape {
     }
 }
 
-/// A null means that the field is not set.
+/// The map is free-form, so a null in it reaches the server.
 fn map(random: &mut Rng, mut value: impl FnMut(&mut Rng) -> Shape) -> Shape {
     let (mut entries, mut json, size) = (Vec::new(), Map::new(), random.usize(0..5));
     for key in random.choose_multiple(KEYS, size) {
         let value = value(random);
         entries.push(format!("{} = {}", quoted(key), value.hcl));
-        json.extend((!value.json.is_null()).then(|| (key.to_owned(), value.json)));
+        json.insert(key.to_owned(), value.json);
     }
     Shape {
         hcl: format!("{{ {} }}", entries.join(", ")),
