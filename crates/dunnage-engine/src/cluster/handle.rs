@@ -1,9 +1,9 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use dunnage_cluster::{Client, Discovery, Error, Resource};
+use dunnage_cluster::{Client, Discovery, Error, Request, Resource};
 use dunnage_manifest::Object;
-use dunnage_syntax::{Code, Diagnostic, Fallible};
+use dunnage_syntax::{Code, Diagnostic, Fallible, Node};
 use tokio::sync::{Mutex, OnceCell};
 use tokio::time::{Instant, sleep};
 
@@ -52,6 +52,11 @@ impl Cluster {
             found => found.map(|found| found.map(|namespace| kinds::uid(&namespace).to_owned())),
         };
         Ok(self.identity.get_or_try_init(read).await?.as_deref())
+    }
+
+    /// All that the server says of its own version.
+    pub async fn version_info(&self) -> Result<Node, Diagnostic> {
+        Ok(self.client.send(&Request::at("/version")).await?.body)
     }
 
     /// Gives a warning if the state of `what` is of another cluster. It then counts as absent, and

@@ -43,6 +43,23 @@ pub async fn create(cluster: &Cluster, manifest: &Manifest, grace: Duration) -> 
     write(cluster, manifest, &desired, None, deadline).await
 }
 
+/// Like [`create`], but an object that exists is updated, as `kubectl apply` would.
+pub async fn create_or_update(
+    cluster: &Cluster,
+    manifest: &Manifest,
+    grace: Duration,
+) -> Fallible<Written> {
+    let deadline = Instant::now() + grace;
+    let desired = manifest.resolve(cluster, deadline).await??;
+    let live = cluster.client().get(&desired.resource, &desired.id).await?;
+    let grace = deadline.saturating_duration_since(Instant::now());
+    match live {
+        Some(live) if kinds::is_terminating(&live) => create(cluster, manifest, grace).await,
+        Some(live) => update(cluster, manifest, &live, grace).await,
+        None => write(cluster, manifest, &desired, None, deadline).await,
+    }
+}
+
 /// `grace` is as for [`create`].
 pub async fn update(
     cluster: &Cluster,

@@ -52,6 +52,10 @@ impl Successor {
         }
     }
 
+    pub fn may_be_namesake_of(&self, live: &Object) -> bool {
+        self.name.is_empty() || self.name == live.name()
+    }
+
     /// Gives as much of its manifest as the gate needs.
     fn outline(&self, live: &Object) -> Object {
         // A StatefulSet would wait for ever on the Pods of one that never came up, so it must not

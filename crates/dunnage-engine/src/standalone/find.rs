@@ -3,6 +3,7 @@
 use dunnage_manifest::Object;
 use dunnage_syntax::Diagnostic;
 
+use super::listings::Listings;
 use crate::cluster::{Cluster, Remembered};
 use crate::kinds;
 use crate::object::job;
@@ -39,19 +40,31 @@ impl Presence {
 }
 
 pub async fn find(cluster: &Cluster, stored: Stored<'_>) -> Result<Presence, Diagnostic> {
+    refresh(cluster, stored, &Listings::default()).await
+}
+
+/// Like [`find`], for a run that reads many objects and has written none.
+pub async fn refresh(
+    cluster: &Cluster,
+    stored: Stored<'_>,
+    listings: &Listings,
+) -> Result<Presence, Diagnostic> {
     let object = stored.object;
     let remembered = Remembered {
         cluster: stored.cluster,
         uid: Some(kinds::uid(object)).filter(|uid| !uid.is_empty()),
     };
-    let found = cluster
-        .get(
-            object.api_version(),
-            object.kind(),
-            object.namespace(),
-            object.name(),
-        )
-        .await?;
+    let read = async {
+        let Some(resource) = cluster
+            .resource(object.api_version(), object.kind())
+            .await?
+        else {
+            return Ok(None);
+        };
+        let id = resource.id(object.namespace(), object.name());
+        Ok(listings.get(cluster.client(), &resource, &id).await?)
+    };
+    let (found, _) = futures::try_join!(read, cluster.identity())?;
     if let Some(warning) = cluster
         .check_identity(remembered, found.as_ref().map(kinds::uid), object.id())
         .await?

@@ -6,6 +6,7 @@ use dunnage_manifest::Object;
 use dunnage_syntax::{Code, Diagnostic, Fallible};
 use tokio::time::Instant;
 
+use super::last_applied::{self, LastApplied};
 use crate::cluster::Cluster;
 use crate::object::cause::is_deprecation;
 use crate::object::desired::DesiredObject;
@@ -28,6 +29,7 @@ pub struct Manifest {
     pub replace: ReplacePolicy,
     /// Whether an update takes over the fields that another deployment tool applied.
     pub adopts: bool,
+    pub last_applied: LastApplied,
 }
 
 impl Manifest {
@@ -41,6 +43,7 @@ impl Manifest {
             ignored: Vec::new(),
             replace: ReplacePolicy::Disposable,
             adopts: false,
+            last_applied: LastApplied::Ignored,
         }
     }
 
@@ -63,6 +66,11 @@ impl Manifest {
         existing
             .spare_replicas(cluster.client(), desired, Companions::Unknown)
             .await?;
+        if self.last_applied != LastApplied::Ignored
+            && let Some(previous) = last_applied::read(live)
+        {
+            existing.prune_since(&previous, desired);
+        }
         Ok(existing)
     }
 
@@ -101,9 +109,12 @@ impl Manifest {
                 deadline,
             )
             .await?;
-        Ok(resolved.map(|desired| DesiredObject {
-            manager: self.manager.clone(),
-            ..desired
+        Ok(resolved.map(|mut desired| {
+            desired.manager = self.manager.clone();
+            if self.last_applied == LastApplied::Maintained {
+                last_applied::write(&mut desired.object, &self.object);
+            }
+            desired
         }))
     }
 

@@ -2,6 +2,7 @@
 //! a field set shows by itself which lists are keyed, and by what.
 
 mod applied;
+mod dropped;
 mod enforcer;
 mod field_set;
 mod ignore;
@@ -17,6 +18,7 @@ mod take_over;
 mod unchangeable;
 
 pub use applied::applied_part;
+pub(crate) use dropped::dropped_since;
 pub(crate) use enforcer::leave_enforced_selectors;
 pub(crate) use field_set::{SetPath, is_empty};
 pub use ignore::IgnoreRule;

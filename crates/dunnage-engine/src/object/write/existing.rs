@@ -43,6 +43,13 @@ impl Existing {
         Ok(())
     }
 
+    /// Has the update remove what the `previous` manifest set and this one omits, whichever tool
+    /// applied it.
+    pub(crate) fn prune_since(&mut self, previous: &Object, desired: &DesiredObject) {
+        self.handover.obstacles =
+            fields::dropped_since(previous, &desired.object, &self.object, self.owner(desired));
+    }
+
     pub(crate) fn owner<'a>(&self, desired: &'a DesiredObject) -> Owner<'a> {
         Owner {
             manager: &desired.manager,

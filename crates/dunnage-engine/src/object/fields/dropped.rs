@@ -1,0 +1,36 @@
+//! What a manifest has dropped since a client-side apply. That made the fields another manager's,
+//! so an apply of ours would not remove them by itself.
+
+use dunnage_manifest::Object;
+
+use super::field_set::SetPath;
+use super::managers::{Owner, is_adoptable};
+use super::place::Place;
+
+/// Others add entries to these maps, so only the manifest's own go.
+const SHARED_MAPS: [&str; 4] = ["labels", "annotations", "data", "binaryData"];
+
+/// Finds the fields that `previous` sets and `desired` omits, and that a deployment tool holds.
+pub(crate) fn dropped_since(
+    previous: &Object,
+    desired: &Object,
+    live: &Object,
+    owner: Owner,
+) -> Vec<SetPath> {
+    let mut found = Vec::new();
+    let mut parents = vec![(Place::root(previous, live), Place::root(desired, live))];
+    while let Some((old, new)) = parents.pop() {
+        // A place's children depend on the live object alone, so they pair up.
+        let pairs = old.children().into_iter().zip(new.children());
+        for (old, new) in pairs.filter(|(old, _)| !old.is_omitted()) {
+            let is_shared = old.live.as_map().is_some()
+                && SHARED_MAPS.iter().any(|name| old.path.ends_with(name));
+            if !new.is_omitted() || is_shared {
+                parents.push((old, new));
+            } else if old.others(owner).any(|holder| is_adoptable(holder.entry)) {
+                found.push(old.path);
+            }
+        }
+    }
+    found
+}
