@@ -5,8 +5,31 @@ use dunnage_syntax::{Code, Diagnostic};
 
 /// Copies the running program into `folder`, unless it is there already. Gives the copy's path.
 pub fn install(folder: &Path, name: &str) -> Result<PathBuf, Diagnostic> {
+    place(folder, name, |file| {
+        copy(&env::current_exe()?, folder, file)
+    })
+}
+
+/// Gives an installed plugin a further name, which takes no space where links can be made.
+pub fn install_copy_of(plugin: &Path, folder: &Path, name: &str) -> Result<PathBuf, Diagnostic> {
+    place(folder, name, |file| {
+        fs::create_dir_all(folder)?;
+        let link = tempfile::Builder::new().make_in(folder, |draft| fs::hard_link(plugin, draft));
+        let Ok(link) = link else {
+            return copy(plugin, folder, file);
+        };
+        // A rename between two links to one file leaves both, so dropping the draft must remove it.
+        fs::rename(link.path(), file)
+    })
+}
+
+fn place(
+    folder: &Path,
+    name: &str,
+    write: impl FnOnce(&Path) -> io::Result<()>,
+) -> Result<PathBuf, Diagnostic> {
     let file = folder.join(format!("{name}{}", env::consts::EXE_SUFFIX));
-    match env::current_exe().and_then(|program| copy(&program, folder, &file)) {
+    match write(&file) {
         Ok(()) => Ok(file),
         Err(error) => Err(Diagnostic::error(
             Code::Setup,

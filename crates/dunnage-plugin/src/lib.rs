@@ -4,5 +4,5 @@
 mod files;
 mod grpc;
 
-pub use files::{expand_home, install};
+pub use files::{expand_home, install, install_copy_of};
 pub use grpc::{Request, Response, converse, serve, unary};

@@ -2,25 +2,134 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
+use dunnage_syntax::semver::Version;
 use dunnage_syntax::{Code, Diagnostic};
 
-/// What `required_providers` names.
-pub const SOURCE: &str = "terraform.local/dunnage/dunnage";
-const VERSION: &str = env!("CARGO_PKG_VERSION");
+use crate::registry::PROVIDERS;
+use crate::resource::{ProviderType, Series};
 
-/// Copies the running program into a filesystem mirror: the given one, or else the one that both
-/// programs search unasked. Gives the copy's path.
-pub fn install(mirror: Option<&Path>) -> Result<PathBuf, Diagnostic> {
+const HOME: &str = "terraform.local/dunnage";
+/// Terraform's and OpenTofu's hosts, for a `source` that names none.
+const REGISTRIES: [&str; 2] = ["registry.terraform.io", "registry.opentofu.org"];
+/// Both programs search this folder of the working directory unasked.
+const LOCAL_MIRROR: &str = "terraform.d/plugins";
+
+/// A provider's place in a mirror.
+#[derive(Clone)]
+pub struct Address {
+    /// What `required_providers` names, with its host.
+    pub source: String,
+    pub version: String,
+}
+
+/// Another provider's address, under which a stand-in is to be installed.
+#[derive(Clone)]
+pub struct Disguise(Vec<Address>);
+
+/// Reads `[HOST/]NAMESPACE/NAME[@VERSION]`.
+impl FromStr for Disguise {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Disguise, String> {
+        let text = text.to_ascii_lowercase();
+        let (source, pinned) = match text.split_once('@') {
+            Some((source, version)) => (source, Some(version)),
+            None => (&*text, None),
+        };
+        let is_name = |part: &str| {
+            part.starts_with(|first: char| first.is_ascii_alphanumeric())
+                && part
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "-_.:".contains(c))
+        };
+        let parts: Vec<&str> = source.split('/').collect();
+        let (hosts, namespace, name) = match (&parts[..], parts.iter().copied().all(is_name)) {
+            (&[namespace, name], true) => (REGISTRIES.to_vec(), namespace, name),
+            (&[host, namespace, name], true) => (vec![host], namespace, name),
+            _ => return Err("write it as hashicorp/helm or hashicorp/helm@2.17.0".into()),
+        };
+        let major = match pinned.map(Version::parse_strict) {
+            Some(None) => return Err("the version must have three numbers, as in 2.17.0".into()),
+            parsed => parsed.flatten().map(|version| version.major),
+        };
+        let fits = |provider: &&&ProviderType| {
+            provider.name == name
+                && matches!(provider.series, Series::Peer(own, _) if major.is_none_or(|major| major == u64::from(own)))
+        };
+        let mut addresses = Vec::new();
+        for provider in PROVIDERS.iter().filter(fits) {
+            addresses.extend(hosts.iter().map(|host| Address {
+                source: format!("{host}/{namespace}/{name}"),
+                version: pinned.map_or_else(|| version(provider.series), Into::into),
+            }));
+        }
+        if addresses.is_empty() {
+            return Err(format!(
+                "dunnage stands in only for {}",
+                stand_ins().join(", ")
+            ));
+        }
+        Ok(Disguise(addresses))
+    }
+}
+
+fn stand_ins() -> Vec<String> {
+    let describe = |provider: &&ProviderType| match provider.series {
+        Series::Own => None,
+        Series::Peer(major, _) => Some(format!("{} {major}.x", provider.name)),
+    };
+    PROVIDERS.iter().filter_map(describe).collect()
+}
+
+/// Copies the running program into a filesystem mirror, as each of its providers, or else under
+/// each disguise. Gives the mirror, and what it has gained.
+pub fn install(
+    mirror: Option<&Path>,
+    disguises: &[Disguise],
+) -> Result<(PathBuf, Vec<Address>), Diagnostic> {
+    let own = |provider: &&ProviderType| Address {
+        source: format!("{HOME}/{}", provider.name),
+        version: version(provider.series),
+    };
+    // A disguise in the user's own mirror would hide the original from every project.
+    let (default, addresses): (_, Vec<Address>) = if disguises.is_empty() {
+        (default_mirror(), PROVIDERS.iter().map(own).collect())
+    } else {
+        let addresses = disguises.iter().flat_map(|disguise| disguise.0.clone());
+        (Some(LOCAL_MIRROR.into()), addresses.collect())
+    };
     let no_home = || {
         Diagnostic::error(Code::Setup, "there is no home folder to install into").help("give --dir")
     };
-    let mirror = mirror
-        .map(Path::to_owned)
-        .or_else(default_mirror)
-        .ok_or_else(no_home)?;
-    let folder = mirror.join(SOURCE).join(VERSION).join(platform());
-    dunnage_plugin::install(&folder, &format!("terraform-provider-dunnage_v{VERSION}"))
+    let mirror = mirror.map(Path::to_owned).or(default).ok_or_else(no_home)?;
+    let mut first: Option<PathBuf> = None;
+    for Address { source, version } in &addresses {
+        let folder = mirror.join(source).join(version).join(platform());
+        let name = source.rsplit('/').next().unwrap_or_default();
+        let file = format!("terraform-provider-{name}_v{version}");
+        match &first {
+            Some(plugin) => _ = dunnage_plugin::install_copy_of(plugin, &folder, &file)?,
+            None => first = Some(dunnage_plugin::install(&folder, &file)?),
+        }
+    }
+    Ok((mirror, addresses))
+}
+
+/// A stand-in's last number spells dunnage's version: 0.1.2 is 1002. So it meets the constraints
+/// that the original does, and it grows with each release.
+fn version(series: Series) -> String {
+    let Series::Peer(major, minor) = series else {
+        return env!("CARGO_PKG_VERSION").into();
+    };
+    let own = [
+        env!("CARGO_PKG_VERSION_MAJOR"),
+        env!("CARGO_PKG_VERSION_MINOR"),
+        env!("CARGO_PKG_VERSION_PATCH"),
+    ];
+    let digits = own.map(|part| format!("{part:0>3}")).concat();
+    format!("{major}.{minor}.{}", digits.trim_start_matches('0'))
 }
 
 fn default_mirror() -> Option<PathBuf> {

@@ -6,6 +6,8 @@ mod cty;
 mod data;
 mod functions;
 mod install;
+mod kubectl;
+mod lifecycle;
 mod manifest;
 mod plugin;
 mod protocol;
@@ -18,5 +20,5 @@ mod resource;
 mod rpc;
 mod sources;
 
-pub use install::{SOURCE, install};
+pub use install::{Address, Disguise, install};
 pub use plugin::{is_plugin_launch, serve};

@@ -37,7 +37,6 @@ pub struct ProviderType {
 pub enum Series {
     Own,
     /// The major and minor version of the provider that it stands in for.
-    #[allow(dead_code)]
     Peer(u32, u32),
 }
 

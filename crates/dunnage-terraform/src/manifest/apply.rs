@@ -1,14 +1,10 @@
 //! Creates, updates and deletes the object.
 
-use std::time::Duration;
-
 use dunnage_engine::cluster::{Cluster, Propagation};
-use dunnage_engine::event::Event;
-use dunnage_engine::object::wait::Waiting;
 use dunnage_engine::standalone::{self, DeleteUntil, Presence, Written};
 use dunnage_manifest::Object;
 use dunnage_syntax::{Code, Diagnostic, Fallible};
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
 use super::arguments::Arguments;
 use super::memo::{LastApplier, Memo};
@@ -16,16 +12,9 @@ use super::object;
 use super::read::find;
 use super::write_only::Outline;
 use crate::cty::Value;
-use crate::provider::{Call, unless};
+use crate::lifecycle::{self, GRACE, waiting};
+use crate::provider::Call;
 use crate::resource::Instance;
-
-/// How long a write waits for a namespace, a CRD or a webhook that another resource may be
-/// creating.
-const GRACE: Duration = Duration::from_secs(30);
-/// After a stop request, a write that is under way has this long, so that the state learns what it
-/// created.
-const LAST_WRITE: Duration = Duration::from_secs(3);
-const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
 pub async fn apply(
     call: &Call<'_>,
@@ -85,14 +74,10 @@ pub async fn apply(
         arguments: &arguments,
         deadline: began + timeout.min(GRACE),
     };
-    let late_stop = async {
-        call.stopped().await;
-        sleep(LAST_WRITE).await;
-    };
     let Written {
         object: mut live,
         warnings,
-    } = unless(late_stop, write.run(live, &prior.value, &memo)).await?;
+    } = lifecycle::finish_write(call, write.run(live, &prior.value, &memo)).await?;
 
     // From here on the object exists, so the state goes back whatever fails.
     call.report(warnings);
@@ -103,27 +88,9 @@ pub async fn apply(
         write_only,
         ..Memo::default()
     };
-    let left = timeout
-        .saturating_sub(began.elapsed())
-        .as_secs_f64()
-        .round();
-    let waiting = waiting(Duration::from_secs(left as u64));
-    match call
-        .unless_stopped(standalone::wait(
-            cluster,
-            &live,
-            &arguments.conditions,
-            waiting,
-        ))
-        .await
-    {
-        Ok(ready) => live = ready.object,
-        // A request to stop has interrupted nothing.
-        Err(_) if arguments.conditions.is_empty() => {}
-        Err(errors) => {
-            call.report(errors);
-            memo.is_unfinished = true;
-        }
+    match lifecycle::wait(call, cluster, &live, &arguments.conditions, began + timeout).await {
+        Some(ready) => live = ready,
+        None => memo.is_unfinished = true,
     }
     let catalog = call.catalogs().of(&live, Some(cluster)).await.ok();
     let shown = object::shown(
@@ -137,13 +104,6 @@ pub async fn apply(
     Ok(Instance::new(planned.with("object", object), &memo))
 }
 
-fn waiting(timeout: Duration) -> Waiting<'static> {
-    Waiting {
-        timeout,
-        observer: &|_: Event| {},
-    }
-}
-
 struct Write<'a> {
     call: &'a Call<'a>,
     cluster: &'a Cluster,
@@ -154,15 +114,7 @@ struct Write<'a> {
 impl Write<'_> {
     async fn run(&self, live: Option<Object>, prior: &Value, memo: &Memo) -> Fallible<Written> {
         let (cluster, named) = (self.cluster, self.arguments.named());
-        // Nothing can be coerced until its kind is known.
-        while cluster
-            .resource(named.api_version(), named.kind())
-            .await?
-            .is_none()
-            && Instant::now() < self.deadline
-        {
-            sleep(RETRY_PAUSE).await;
-        }
+        lifecycle::await_kind(cluster, &named, self.deadline).await?;
         let (old, stored) = (
             Object::new(prior.get("manifest").to_node()),
             object::stored(prior),

@@ -14,12 +14,12 @@ use super::masking::{MASK, defer, has_mask, unmasked};
 
 use super::{wait, write_only};
 use crate::arguments::Argument;
+use crate::lifecycle::DEFAULT_TIMEOUT;
 use crate::provider::Call;
 
 /// The field manager of hashicorp/kubernetes. Under any other, the fields that it applied would
 /// never be removed.
 const DEFAULT_MANAGER: &str = "Terraform";
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub struct Arguments {
     pub written: Object,

@@ -1,6 +1,6 @@
 //! Decides between nothing, an update and a replacement, and finds what the server would refuse.
 
-use dunnage_engine::cluster::{Cluster, Propagation};
+use dunnage_engine::cluster::Cluster;
 use dunnage_engine::object::deletion;
 use dunnage_engine::object::diff::diff;
 use dunnage_engine::object::replace::is_replacement_likely;
@@ -14,6 +14,7 @@ use super::memo::{LastApplier, Memo};
 use super::object;
 use super::read::find;
 use crate::cty::Value;
+use crate::lifecycle::preview_deletion;
 use crate::provider::Call;
 use crate::resource::{Instance, Planned, pack};
 
@@ -103,10 +104,7 @@ pub async fn plan(call: &Call<'_>, prior: &Instance, config: &Value) -> Fallible
     };
     if let Some((cluster, live)) = cluster.zip(live) {
         let successor = arguments.as_successor();
-        call.report(
-            standalone::preview_deletion(cluster, &live, Some(&successor), Propagation::Background)
-                .await?,
-        );
+        preview_deletion(call, cluster, &live, Some(&successor)).await?;
     }
     Ok(Planned {
         replacement: Some(replacement),
@@ -120,9 +118,7 @@ async fn preview_removal(call: &Call<'_>, prior: &Value, memo: &Memo) -> Fallibl
         && let Some(cluster) = call.cluster().await?
         && let Some(live) = find(call, cluster, prior, memo).await?.live()
     {
-        call.report(
-            standalone::preview_deletion(cluster, &live, None, Propagation::Background).await?,
-        );
+        preview_deletion(call, cluster, &live, None).await?;
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::sync::{Arc, OnceLock};
 
 use dunnage_engine::cluster::{Client, Cluster};
-use dunnage_engine::standalone::Catalogs;
+use dunnage_engine::standalone::{self, Catalogs, Listings, Presence, Stored};
 use dunnage_syntax::{Code, Diagnostic, Fallible, Node, Remedy, Sources};
 
 use tokio::sync::{OnceCell, SetOnce};
@@ -20,6 +20,7 @@ pub struct Provider {
     /// Why the cluster was out of reach for the first plan. Each try takes a while.
     absence: OnceCell<Option<Diagnostic>>,
     catalogs: Catalogs,
+    listings: Listings,
     stop: SetOnce<()>,
 }
 
@@ -109,13 +110,22 @@ impl<'a> Call<'a> {
     }
 
     /// The provider block, which is empty until the provider is configured.
-    #[allow(dead_code)]
     pub fn settings(&self) -> Argument<'a> {
         Argument::root(self.provider.settings.get().unwrap_or(&Node::NULL))
     }
 
     pub fn catalogs(&self) -> &'a Catalogs {
         &self.provider.catalogs
+    }
+
+    /// Finds an object for a read. Terraform starts the provider anew before it writes, so the
+    /// reads of one process may share their requests.
+    pub async fn refresh(
+        &self,
+        cluster: &Cluster,
+        stored: Stored<'_>,
+    ) -> Result<Presence, Diagnostic> {
+        standalone::refresh(cluster, stored, &self.provider.listings).await
     }
 
     /// Adds to the reply. It takes errors too, since a result may have to go back along with them.

@@ -9,7 +9,7 @@ use crate::terminal::Terminal;
 
 #[derive(clap::Subcommand)]
 pub enum Target {
-    /// Install the provider for Terraform and OpenTofu
+    /// Install the providers for Terraform and OpenTofu
     Terraform(terraform::Args),
     /// Install the plugin for Pulumi, under $PULUMI_HOME or ~/.pulumi
     Pulumi,

@@ -20,10 +20,12 @@ macro_rules! under_both {
 mod data;
 mod deletions;
 mod examples;
+mod kubectl;
 mod manifests;
 mod migration;
 mod releases;
 mod secrets;
 mod settings;
+mod setup;
 mod shapes;
 mod workspace;

@@ -124,8 +124,9 @@ impl Workspace {
         command
             .env_clear()
             .envs(inherited.into_iter().flatten())
+            .env("HOME", self.folder.path())
             .envs(self.env.iter().cloned());
-        command.env("HOME", self.folder.path()).envs([
+        command.envs([
             ("CHECKPOINT_DISABLE", "1"),
             ("TF_INPUT", "0"),
             ("TF_CLI_ARGS", "-no-color"),

@@ -1,0 +1,164 @@
+//! The arguments besides the object, as a configuration, a plan or a state holds them.
+
+use std::time::Duration;
+
+use dunnage_engine::cluster::Propagation;
+use dunnage_engine::object::condition::WaitCondition;
+use dunnage_engine::object::replace::ReplacePolicy;
+use dunnage_engine::standalone::{DeleteUntil, LastApplied, Manifest, Successor};
+use dunnage_manifest::Object;
+use dunnage_syntax::{Code, Diagnostic, FieldPattern, Node, regex::compile};
+
+use super::body::DEFAULT_NAMESPACE;
+use super::flat;
+use super::schema::DEFAULT_MANAGER;
+use crate::arguments::Argument;
+use crate::lifecycle::DEFAULT_TIMEOUT;
+
+/// The server credits the original's client-side applies to the first word of its user agent.
+const CLIENT_SIDE_MANAGER: &str = "HashiCorp";
+
+pub struct Arguments {
+    pub manager: String,
+    pub is_client_side: bool,
+    force_conflicts: bool,
+    pub force_new: bool,
+    pub upgrades_api_version: bool,
+    pub is_apply_only: bool,
+    pub validates: bool,
+    pub ignored: Vec<String>,
+    waits_for_rollout: bool,
+    conditions: Vec<WaitCondition>,
+    pub propagation: Propagation,
+    pub delete_until: DeleteUntil,
+    pub create_timeout: Duration,
+    pub update_timeout: Duration,
+    pub delete_timeout: Duration,
+}
+
+impl Arguments {
+    pub fn read(values: &Node) -> Result<Arguments, Diagnostic> {
+        let arguments = Argument::root(values);
+        let flag = |name| arguments.get(name).is_true();
+        let timeout = |name, default| arguments.block("timeouts").get(name).duration(default);
+        let create_timeout = timeout("create", DEFAULT_TIMEOUT)?;
+        let cascade = arguments.get("delete_cascade").parsed(|text| match text {
+            "" => Ok(None),
+            "Background" => Ok(Some(Propagation::Background)),
+            "Foreground" => Ok(Some(Propagation::Foreground)),
+            _ => Err("it is neither Background nor Foreground".into()),
+        })?;
+        let (propagation, delete_until) = if flag("wait") {
+            (Propagation::Foreground, DeleteUntil::Gone)
+        } else {
+            (Propagation::Background, DeleteUntil::Begun)
+        };
+        let is_client_side = !flag("server_side_apply");
+        let manager = if is_client_side {
+            CLIENT_SIDE_MANAGER
+        } else {
+            arguments
+                .get("field_manager")
+                .text()
+                .unwrap_or(DEFAULT_MANAGER)
+        };
+        Ok(Arguments {
+            manager: manager.into(),
+            is_client_side,
+            force_conflicts: is_client_side || flag("force_conflicts"),
+            force_new: flag("force_new"),
+            upgrades_api_version: flag("upgrade_api_version"),
+            is_apply_only: flag("apply_only"),
+            validates: flag("validate_schema"),
+            ignored: arguments.get("ignore_fields").texts(),
+            waits_for_rollout: flag("wait_for_rollout"),
+            conditions: conditions(&arguments.block("wait_for"))?,
+            propagation: cascade.flatten().unwrap_or(propagation),
+            delete_until,
+            create_timeout,
+            // In the original, `create` is the limit of an update too.
+            update_timeout: timeout("update", create_timeout)?,
+            delete_timeout: timeout("delete", DEFAULT_TIMEOUT)?,
+        })
+    }
+
+    /// An ignored field is left as it is, unless its value differs from that in the `old` body.
+    /// A creation has none.
+    pub fn to_manifest(&self, object: Object, old: Option<&Object>) -> Manifest {
+        let ignored = flat::patterns(&self.ignored, &object.root)
+            .into_iter()
+            .filter(|pattern| {
+                old.is_some_and(|old| pattern.find(&old.root) == pattern.find(&object.root))
+            });
+        let last_applied = match (self.is_client_side, self.manager == DEFAULT_MANAGER) {
+            (true, _) => LastApplied::Maintained,
+            // The server keeps the annotation current for this manager alone.
+            (false, true) => LastApplied::Heeded,
+            (false, false) => LastApplied::Ignored,
+        };
+        Manifest {
+            manager: self.manager.as_str().into(),
+            force_conflicts: self.force_conflicts,
+            ignored: ignored.map(Into::into).collect(),
+            replace: if self.force_new {
+                ReplacePolicy::Allowed
+            } else {
+                ReplacePolicy::Disposable
+            },
+            last_applied,
+            ..Manifest::new(object, DEFAULT_NAMESPACE)
+        }
+    }
+
+    /// The object, as that which takes the place of an older one.
+    pub fn as_successor(&self, object: &Object) -> Successor {
+        let mut successor = Successor::of(object);
+        successor.deletes_data = self.force_new;
+        successor
+    }
+
+    pub fn conditions(&self, object: &Object) -> Vec<WaitCondition> {
+        let rollout = match (object.group(), object.kind()) {
+            ("apps", "Deployment" | "DaemonSet" | "StatefulSet") => Some(WaitCondition::Ready),
+            ("apiregistration.k8s.io", "APIService") => Some(WaitCondition::Condition {
+                kind: "Available".into(),
+                status: "True".into(),
+            }),
+            _ => None,
+        };
+        let rollout = rollout.filter(|_| self.waits_for_rollout);
+        rollout.into_iter().chain(self.conditions.clone()).collect()
+    }
+}
+
+fn conditions(block: &Argument) -> Result<Vec<WaitCondition>, Diagnostic> {
+    let mut conditions = Vec::new();
+    for field in block.get("field").items() {
+        let path = field.get("key").parsed(|key| {
+            FieldPattern::lenient(key).ok_or_else(|| format!("{key:?} is not a field's path"))
+        })?;
+        let is_regex = field.get("value_type").parsed(|kind| match kind {
+            "" | "eq" | "regex" => Ok(kind == "regex"),
+            _ => Err("it is neither eq nor regex".into()),
+        })?;
+        let expected = field.get("value").parsed(|value| match is_regex {
+            Some(true) => compile(value).map_err(|error| error.to_string()),
+            _ => regex::Regex::new(&format!("^{}$", regex::escape(value)))
+                .map_err(|error| error.to_string()),
+        })?;
+        conditions.extend(
+            path.zip(expected)
+                .map(|(path, expected)| WaitCondition::Field { path, expected }),
+        );
+    }
+    for condition in block.get("condition").items() {
+        let [kind, status] =
+            ["type", "status"].map(|name| condition.get(name).text().unwrap_or_default().into());
+        conditions.push(WaitCondition::Condition { kind, status });
+    }
+    if conditions.is_empty() && !block.node.is_null() && !block.node.has_unknown() {
+        let message = "at least one of `field` or `condition` must be provided in `wait_for` block";
+        return Err(Diagnostic::error(Code::Usage, message).field(block.path().clone()));
+    }
+    Ok(conditions)
+}

@@ -1,0 +1,34 @@
+//! The stand-in for alekc/kubectl and gavinbunney/kubectl. It takes the arguments of both.
+
+mod data;
+mod document;
+mod manifest;
+mod server_version;
+mod settings;
+mod template;
+
+use std::collections::BTreeMap;
+
+use crate::resource::{ProviderType, Series};
+
+pub const KUBECTL_2: ProviderType = ProviderType {
+    name: "kubectl",
+    series: Series::Peer(2, 1),
+    schema: settings::schema,
+    target: settings::target,
+    resource_types: &[&manifest::KubectlManifest, &server_version::ServerVersion],
+    data_sources: &[
+        &data::FileDocuments,
+        &data::FilenameList,
+        &data::KustomizeDocuments,
+        &data::LiveManifest,
+        &data::PathDocuments,
+        &server_version::ServerVersion,
+    ],
+    functions: BTreeMap::new,
+};
+
+pub const KUBECTL_1: ProviderType = ProviderType {
+    series: Series::Peer(1, 19),
+    ..KUBECTL_2
+};
