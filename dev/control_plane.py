@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from dev import DevError, certificates, pods, processes
+from dev import DevError, certificates, node, pods, processes
 from dev.api import CONNECTION_ERRORS, Api
 
 START_SECONDS = 180
@@ -88,9 +88,17 @@ class ControlPlane:
             "--kube-api-burst=1000",
         )
         self._wait_for("kube-controller-manager", "/api/v1/namespaces/default/serviceaccounts/default")
+
+    def start_node(self, prefix: Path) -> None:
+        """Adds the real scheduler, and a Node for it to choose."""
+        flags = ["--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0"]
+        self._start(prefix / "bin" / "kube-scheduler", *flags)
+        self._cleanup.enter_context(node.running_node(self.api, self.folder))
+
+    def mark_pods(self, watch: str) -> None:
         stop = threading.Event()
         self._cleanup.callback(stop.set)
-        threading.Thread(target=pods.mark_pods, args=(self.api(), stop), daemon=True).start()
+        threading.Thread(target=pods.mark_pods, args=(self.api(), watch, stop), daemon=True).start()
 
     def restart_server(self) -> None:
         """Kills the API server, and starts it again at the same address."""
@@ -149,9 +157,12 @@ def running_server(prefix: Path, server_prefix: Path, flags: Sequence[str] = ())
 
 
 @contextmanager
-def running_cluster(prefix: Path) -> Iterator[ControlPlane]:
+def running_cluster(prefix: Path, *, with_node: bool = False) -> Iterator[ControlPlane]:
     with running_server(prefix, prefix) as plane:
         plane.start_controllers(prefix)
+        if with_node:
+            plane.start_node(prefix)
+        plane.mark_pods(pods.SCHEDULED_PODS if with_node else pods.PENDING_PODS)
         yield plane
 
 

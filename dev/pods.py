@@ -1,7 +1,7 @@
 """Stands in for a kubelet. Nothing runs: Pods are only marked, which is all that the real controllers look at.
 
-A Pod that is meant to keep running becomes ready, and any other succeeds. Two image names choose otherwise:
-`never-ready` cannot be pulled, and `always-fails` exits with 1.
+A Pod that is meant to keep running becomes ready, and any other succeeds. Three image names choose otherwise:
+`never-ready` cannot be pulled, `Invalid` is no valid name, and `always-fails` exits with 1.
 """
 
 import threading
@@ -10,14 +10,15 @@ from datetime import UTC, datetime
 from dev.api import CONNECTION_ERRORS, Api, Json
 
 # The watch is short, so that a Pod whose marking failed comes round again.
-PENDING_PODS = "/api/v1/pods?watch=true&fieldSelector=status.phase%3DPending&resourceVersion=0&timeoutSeconds=10"
+PENDING_PODS = "/api/v1/pods?watch=true&resourceVersion=0&timeoutSeconds=10&fieldSelector=status.phase%3DPending"
+SCHEDULED_PODS = PENDING_PODS + ",spec.nodeName%21%3D"
 
 
-def mark_pods(api: Api, stop: threading.Event) -> None:
+def mark_pods(api: Api, watch: str, stop: threading.Event) -> None:
     while not stop.is_set():
         try:
             # A watch begins with the Pods that already exist, so starting over misses none.
-            for event in api.watch(PENDING_PODS):
+            for event in api.watch(watch):
                 pod = event.get("object", {})
                 if event.get("type") == "ADDED" and not pod["status"].get("containerStatuses"):
                     path = "/api/v1/namespaces/{namespace}/pods/{name}/status".format(**pod["metadata"])
@@ -32,7 +33,7 @@ def status_for(pod: Json) -> Json:
     containers = pod["spec"]["containers"]
     keeps_running = pod["spec"]["restartPolicy"] == "Always"
     images = {_repository(container) for container in containers}
-    if "never-ready" in images:
+    if images & {"never-ready", "Invalid"}:
         phase = "Pending"
     elif keeps_running:
         phase = "Running"
@@ -67,6 +68,8 @@ def _container_status(container: Json, phase: str, now: str) -> Json:
     match _repository(container), phase:
         case "never-ready", _:
             return status | {"state": waiting("ImagePullBackOff", f'Back-off pulling image "{container["image"]}"')}
+        case "Invalid", _:
+            return status | {"state": waiting("InvalidImageName", "repository name must be lowercase")}
         case _, "Pending":
             return status | {"state": waiting("ContainerCreating", "")}
         case "always-fails", "Running":

@@ -90,6 +90,11 @@ impl Client {
         })
     }
 
+    /// Reads a reply that is not JSON, such as [`Resource::log`] asks for.
+    pub async fn text(&self, request: &Request) -> Result<String, Error> {
+        Ok(String::from_utf8_lossy(self.exchange(request).await?.body()).into())
+    }
+
     pub async fn get(&self, resource: &Resource, id: &ObjectId) -> Result<Option<Object>, Error> {
         match self.send(&resource.get(id)).await {
             Ok(reply) => Ok(Some(Object::new(reply.body))),

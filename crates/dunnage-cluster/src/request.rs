@@ -89,6 +89,19 @@ impl Resource {
         self.request("get", Method::GET, &id.namespace, Some(&id.name))
     }
 
+    /// Asks for a Pod's log, which is text.
+    pub fn log(&self, id: &ObjectId) -> Request {
+        let request = self.get(id);
+        Request {
+            url: request.url + "/log",
+            action: request
+                .action
+                .replacen(&self.plural, &format!("{}/log", self.plural), 1),
+            accept: "application/json, */*",
+            ..request
+        }
+    }
+
     /// An empty namespace means all of them.
     pub fn list(&self, namespace: &str) -> Request {
         self.request("list", Method::GET, namespace, None)

@@ -29,6 +29,9 @@ pub enum Event<'a> {
     /// These objects are still waited for, each for its reason. It is sent after each look at the
     /// cluster.
     Waiting(&'a [(ObjectId, String)]),
+    /// An object's Pods are in trouble, and the wait goes on. If the trouble lasts, the wait's error
+    /// says it again.
+    Stuck(Diagnostic),
     Warning(Diagnostic),
 }
 

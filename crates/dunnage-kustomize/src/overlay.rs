@@ -19,7 +19,7 @@ use crate::metadata::{ANNOTATIONS, LABELS, NAMESPACE};
 use crate::patch::{self, MergeOptions};
 use crate::resource::{CLUSTER, Resource};
 use crate::selector::Selector;
-use crate::{documents, embedded_text, secrecy};
+use crate::{documents, embedded_text, scalar, secrecy};
 
 /// A text of strategic merge patches, or of entries as a kustomization has under `patches`.
 pub struct PatchFile {
@@ -71,6 +71,16 @@ pub fn apply_patches(
         let mut node = resource.node.clone();
         if object.namespace().is_empty() && node.str_at(NAMESPACE) == Some(namespace) {
             node.remove_at(NAMESPACE);
+        }
+        // A JSON patch can take away what makes it an object.
+        let read = dunnage_manifest::objects_of(host.sources, vec![node.clone()]);
+        for error in read.diagnostics {
+            let message = format!(
+                "{} is broken by a patch: {}",
+                object.subject(),
+                error.message
+            );
+            context.report(invalid(message, object.span()));
         }
         Some(Object::new(node))
     };
@@ -201,7 +211,7 @@ impl Overlay<'_> {
             let spelling = patch.spelling(context);
             let map = patch.node.at_mut(keys).and_then(Node::as_map_mut);
             for (_, value) in map.into_iter().flat_map(|map| map.iter_mut()) {
-                if !value.is_null() && crate::scalar::is_scalar(value) {
+                if !value.is_null() && scalar::is_scalar(value) {
                     *value = Node::new(spelling.text(value), value.span);
                 }
             }

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
+use dunnage_helm::{SHORTEST_SECRET, secret_values};
 use dunnage_manifest::{Manifests, Object};
 use dunnage_syntax::walk::graft_spans;
-use dunnage_syntax::{Code, Diagnostic, Sources, yaml};
+use dunnage_syntax::{Code, Diagnostic, Node, Sources, yaml};
 
 /// A program that reads manifests on its standard input, and prints those that take their place.
 #[derive(Clone)]
@@ -35,7 +36,10 @@ impl PostRenderer {
             .iter()
             .map(|object| format!("---\n{}", yaml::to_string(&object.root)))
             .collect();
-        let source = sources.add_bytes("<post-renderer>", self.pipe(&input)?)?;
+        let output = self
+            .pipe(&input)
+            .map_err(|error| without_secrets(error, objects))?;
+        let source = sources.add_bytes("<post-renderer>", output)?;
         sources.conceal(source.span());
         let mut read = dunnage_manifest::read(sources, &source);
         // A filter whose first command failed may print a bare `---`, and all would be pruned.
@@ -79,4 +83,29 @@ impl PostRenderer {
             Ok(output.stdout)
         }
     }
+}
+
+/// A program that fails may quote its input.
+fn without_secrets(mut error: Diagnostic, objects: &[Object]) -> Diagnostic {
+    let mut values = Vec::new();
+    for secret in objects.iter().filter(|object| object.is_secret()) {
+        let encoded = secret
+            .root
+            .get("data")
+            .map_or(&[][..], Node::entries)
+            .iter();
+        values.extend(encoded.filter_map(|(_, value)| value.as_str().map(str::to_owned)));
+        values.extend(secret_values(secret).map(|(_, value)| value));
+    }
+    let mut lines: Vec<&str> = values
+        .iter()
+        .flat_map(|value| value.lines())
+        .map(str::trim)
+        .collect();
+    lines.retain(|line| line.len() >= SHORTEST_SECRET);
+    lines.sort_by_key(|line| std::cmp::Reverse(line.len()));
+    for line in lines {
+        error.message = error.message.replace(line, "(sensitive)");
+    }
+    error
 }

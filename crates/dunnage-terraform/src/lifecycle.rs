@@ -79,10 +79,13 @@ pub async fn wait(
     let outcome = call
         .unless_stopped(standalone::wait(cluster, written, conditions, waiting))
         .await;
-    outcome
-        .map(|ready| ready.object)
-        .map_err(|errors| call.report(errors))
-        .ok()
+    match outcome {
+        Ok(ready) => Some(ready.object),
+        Err(errors) => {
+            call.report(standalone::explain_interruption(cluster, written, errors).await);
+            None
+        }
+    }
 }
 
 pub fn waiting(timeout: Duration) -> Waiting<'static> {

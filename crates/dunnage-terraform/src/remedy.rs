@@ -45,6 +45,7 @@ pub fn for_sources(remedy: &Remedy) -> String {
         Remedy::DeleteData => "to delete it with its data, set `delete_data = true`",
         Remedy::CreateNamespace => "set `create_namespace = true`, or another `namespace`",
         Remedy::SkipHooks => "set `no_hooks = true`",
+        Remedy::SkipWait => "to go on without waiting, set `wait = false`",
         Remedy::RaiseTimeout => "wait for it to finish, or raise `timeout`",
         Remedy::ChooseAnotherName => "choose another `name`",
         Remedy::ForgetRecord => "`dunnage forget` drops it; then apply with `adopt = true`",

@@ -13,7 +13,8 @@ use crate::{ADVICE, run, tool};
 /// `tenant` and `viewer` have no roles.
 ///
 /// There are no nodes. Pods are marked as ready, and those of Jobs as succeeded, unless an image is
-/// `never-ready` (the Pod stays Pending, in ImagePullBackOff) or `always-fails` (it exits with 1).
+/// `never-ready` (the Pod stays Pending, in ImagePullBackOff), `Invalid` (the same, in
+/// InvalidImageName) or `always-fails` (it exits with 1).
 #[derive(Clone)]
 pub struct Cluster {
     kubeconfig: PathBuf,
@@ -70,9 +71,20 @@ pub struct PrivateCluster {
 
 impl PrivateCluster {
     pub fn start() -> PrivateCluster {
+        PrivateCluster::start_with(&[])
+    }
+
+    /// It has the real scheduler, and one Node with 1 CPU. A container's log is its Pod's annotation
+    /// `log`. A Pod that is deleted lingers, unless its grace period is 0.
+    pub fn with_node() -> PrivateCluster {
+        PrivateCluster::start_with(&["--node"])
+    }
+
+    fn start_with(flags: &[&str]) -> PrivateCluster {
         let mut command = tool("python3");
         command
             .args(["-m", "dev", "cluster", "--scripted"])
+            .args(flags)
             .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."));
         let mut process = command
             .stdin(Stdio::piped())

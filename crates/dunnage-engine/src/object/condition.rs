@@ -3,17 +3,22 @@
 use std::str::FromStr;
 use std::time::Duration;
 
+use dunnage_cluster::{Client, Resource};
 use dunnage_manifest::Object;
-use dunnage_syntax::{FieldPattern, Node, json};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, FieldPattern, Node, json};
 use regex::Regex;
 
 use super::json_path::JsonPath;
-use super::readiness::{Readiness, ending, readiness};
+use super::readiness::{Readiness, ending, observe, readiness};
 use crate::kinds;
 
 /// An Ingress or a load balancer that no controller has claimed is given this long to get an
 /// address.
 const UNCLAIMED_FOR: Duration = Duration::from_secs(60);
+
+/// An object may have come from a Pulumi program, so that provider's annotations count too.
+const WAIT_FOR: [&str; 2] = ["dunnage/wait-for", "pulumi.com/waitFor"];
+const SKIP_WAIT: [&str; 2] = ["dunnage/skip-wait", "pulumi.com/skipAwait"];
 
 /// One thing that must hold of an object. A status about an earlier generation meets none of them.
 #[derive(Clone, Debug)]
@@ -38,13 +43,28 @@ pub enum WaitCondition {
 }
 
 /// Reads what `kubectl wait --for` takes: `condition=TYPE[=STATUS]` or `jsonpath={.PATH}[=VALUE]`.
+/// Terraform's conditions are spelt `rollout` and `field=PATH=~REGEX`.
 impl FromStr for WaitCondition {
     type Err = String;
 
     fn from_str(text: &str) -> Result<WaitCondition, String> {
         let malformed = || {
-            format!("{text:?} is neither condition=TYPE[=STATUS] nor jsonpath={{.PATH}}[=VALUE]")
+            format!(
+                "{text:?} is not condition=TYPE[=STATUS], jsonpath={{.PATH}}[=VALUE], field=PATH=~REGEX or rollout"
+            )
         };
+        if text == "rollout" {
+            return Ok(WaitCondition::Ready);
+        }
+        if let Some(rest) = text.strip_prefix("field=") {
+            let (path, expected) = rest.split_once("=~").ok_or_else(malformed)?;
+            return Ok(WaitCondition::Field {
+                path: path.parse()?,
+                expected: dunnage_syntax::regex::compile(expected).map_err(|cause| {
+                    format!("{expected:?} is not a regular expression: {cause}")
+                })?,
+            });
+        }
         if let Some(rest) = text
             .strip_prefix("condition=")
             .filter(|rest| !rest.is_empty())
@@ -78,6 +98,51 @@ impl FromStr for WaitCondition {
 }
 
 impl WaitCondition {
+    /// Reads one condition, one on each line, or a JSON list of them.
+    pub fn list(text: &str) -> Result<Vec<WaitCondition>, String> {
+        let text = text.trim();
+        if !text.starts_with('[') {
+            let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+            return lines.map(str::parse).collect();
+        }
+        let texts: Vec<String> =
+            serde_json::from_str(text).map_err(|_| "it is not a JSON list of strings")?;
+        texts.iter().map(|text| text.parse()).collect()
+    }
+
+    /// Gives what a member's annotations wait for in place of readiness. The list is empty if they
+    /// skip the wait.
+    pub(crate) fn annotated(object: &Object) -> Result<Option<Vec<WaitCondition>>, Diagnostic> {
+        let annotation = |key: &'static str| Some((key, object.annotation(key)?));
+        let refuse = |key: &str, cause: String| {
+            let message = format!("{}: `{key}`: {cause}", object.subject());
+            let path = FieldPath::of(&["metadata", "annotations", key]);
+            object.blame_field(path, Diagnostic::error(Code::BadAnnotation, message))
+        };
+        let skips = match SKIP_WAIT.into_iter().find_map(annotation) {
+            Some((_, "true")) => true,
+            Some((key, other)) if key == SKIP_WAIT[0] && other != "false" => {
+                return Err(refuse(
+                    key,
+                    format!("{other:?} is neither \"true\" nor \"false\""),
+                ));
+            }
+            _ => false,
+        };
+        let mut conditions = match WAIT_FOR.into_iter().find_map(annotation) {
+            Some((key, text)) => WaitCondition::list(text).map_err(|cause| refuse(key, cause))?,
+            None => Vec::new(),
+        };
+        if skips {
+            conditions.clear();
+        } else if conditions.is_empty() {
+            return Ok(None);
+        }
+        // No object of a CRD's kind can be written before the CRD is established.
+        conditions.extend(kinds::is_crd(&object.id()).then_some(WaitCondition::Ready));
+        Ok(Some(conditions))
+    }
+
     /// The condition under which a program can use the object's outputs, such as its address or its
     /// token.
     pub fn usable(object: &Object, timeout: Duration) -> WaitCondition {
@@ -142,6 +207,19 @@ impl WaitCondition {
                 .then(|| "it has no token".into()),
         };
         lack.map_or(Readiness::Ready, Readiness::Pending)
+    }
+}
+
+/// Tests a member by the conditions of its annotations, or else for readiness.
+pub(crate) async fn observe_until(
+    client: &Client,
+    resource: &Resource,
+    live: &Object,
+    conditions: Option<&[WaitCondition]>,
+) -> Readiness {
+    match conditions {
+        Some(conditions) => WaitCondition::test_all(conditions, live, Duration::ZERO),
+        None => observe(client, resource, live).await,
     }
 }
 
@@ -240,6 +318,8 @@ mod tests {
             ("condition=ready", true),
             ("condition=Ready=False", false),
             ("condition=Old", false),
+            ("field=status.count=~^[1-3]$", true),
+            ("field=status.conditions[*].type=~Ready", false),
             ("condition=Other", false),
             ("jsonpath={.status.count}=3", true),
             ("jsonpath='{.status.count}'=4", false),
@@ -260,6 +340,8 @@ mod tests {
         for text in [
             "ready",
             "condition=",
+            "field=status.count",
+            "field=status.count=~(",
             "jsonpath=.a",
             "jsonpath={.a[}",
             "jsonpath={.status..ready}",

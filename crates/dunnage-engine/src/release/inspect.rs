@@ -10,9 +10,10 @@ use serde::{Serialize, Serializer};
 use super::handle::Release;
 use super::reconcile::Past;
 use super::store::{self, ChartInfo, Entry, History, State, Stored, secret};
+use crate::object::condition::{WaitCondition, observe_until};
 use crate::object::read::read_each;
-use crate::object::readiness::{Readiness, observe};
-use crate::object::wait::Waiting;
+use crate::object::readiness::Readiness;
+use crate::object::wait::{Waiting, diagnose_live};
 
 #[derive(Clone, Serialize)]
 pub struct Summary {
@@ -41,6 +42,8 @@ pub struct Summary {
 pub struct Status {
     pub summary: Summary,
     pub members: Vec<MemberStatus>,
+    /// These say why members are not ready.
+    pub warnings: Vec<Diagnostic>,
 }
 
 pub struct MemberStatus {
@@ -115,14 +118,19 @@ pub async fn status(release: &Release) -> Result<Status, Diagnostic> {
     )
     .await?;
     let redactor = record.redactor().with_secrets(found.values());
-    let mut members = Vec::new();
+    let (mut members, mut unready) = (Vec::new(), Vec::new());
     for (entry, id, resource) in entries {
         let live = found.get(&id).filter(|live| release.id.has_marked(live));
         if live.is_none() && past.dropped.contains(&id) {
             continue;
         }
         let mut readiness = if let Some((resource, live)) = resource.zip(live) {
-            Some(observe(client, resource, live).await)
+            let conditions = WaitCondition::annotated(live).unwrap_or_default();
+            let state = observe_until(client, resource, live, conditions.as_deref()).await;
+            if state != Readiness::Ready {
+                unready.push((members.len(), (live, state.reason().to_owned())));
+            }
+            Some(state)
         } else if let Some(run) = &entry.run {
             run.has_succeeded(client, &id.namespace)
                 .await
@@ -141,8 +149,18 @@ pub async fn status(release: &Release) -> Result<Status, Diagnostic> {
             readiness,
         });
     }
+    let (indices, unready): (Vec<usize>, Vec<_>) = unready.into_iter().unzip();
+    let (summaries, warnings) = diagnose_live(client, &redactor, unready).await;
+    for (index, summary) in indices.into_iter().zip(summaries) {
+        if let Some(Readiness::Pending(reason) | Readiness::Failed(reason)) =
+            &mut members[index].readiness
+        {
+            *reason = summary;
+        }
+    }
     Ok(Status {
         summary: summarise(&stored, &past).await?,
+        warnings,
         members,
     })
 }

@@ -76,6 +76,8 @@ pub struct WaitOptions {
     /// waited for.
     pub wait: bool,
     pub timeout: Duration,
+    /// Whether a wait fails on a Pod that is stuck, though something else might yet mend it.
+    pub fail_fast: bool,
 }
 
 impl Options {

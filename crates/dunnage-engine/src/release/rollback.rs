@@ -5,10 +5,11 @@ use dunnage_syntax::{Code, Diagnostic, Fallible};
 
 use super::desired::DesiredState;
 use super::options::Options;
-use super::plan::{Baseline, Pending, Plan, Planner};
+use super::plan::{Baseline, Operation, Pending, Plan, Planner};
 use super::reconcile::{Kinship, Past};
 use super::situation::Situation;
 use super::store::{Record, Slot};
+use crate::object::readiness::{Readiness, readiness};
 
 /// The revision that a rollback returns to.
 #[derive(Clone, Default)]
@@ -86,5 +87,28 @@ pub(super) async fn plan(situation: &Situation<'_>, target: &Target) -> Fallible
         .deploy(&desired, comparison, Some(Pending::NewRevision))
         .await?;
     plan.restores = Some(slot.number);
+    foresee_stuck_pods(&mut plan);
     Ok((plan, past))
+}
+
+/// A StatefulSet never replaces a Pod that is not ready, so the rollback may have to.
+fn foresee_stuck_pods(plan: &mut Plan) {
+    for (index, member) in plan.work.members.iter().enumerate() {
+        let live = match &member.operation {
+            Operation::Keep(live) => Some(live),
+            operation => operation.existing().map(|existing| &existing.object),
+        };
+        let id = &member.desired.id;
+        if id.is("apps", "StatefulSet")
+            && live.is_some_and(|live| readiness(live) != Readiness::Ready)
+        {
+            let message = format!(
+                "{id} is not ready, and the rollback deletes a Pod of another revision if that holds it up"
+            );
+            let warning = Diagnostic::warning(Code::Stuck, message);
+            plan.warnings
+                .push(warning.about(member.desired.object.subject()));
+            plan.work.stuck_sets.push(index);
+        }
+    }
 }

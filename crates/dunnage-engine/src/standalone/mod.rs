@@ -27,4 +27,4 @@ pub use lenient::forgive;
 pub use listings::Listings;
 pub use manifest::Manifest;
 pub use preview::{Preview, preview};
-pub use wait::wait;
+pub use wait::{explain_interruption, wait};

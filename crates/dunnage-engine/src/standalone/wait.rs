@@ -2,12 +2,13 @@
 
 use dunnage_manifest::Object;
 use dunnage_syntax::{Code, Diagnostic, Fallible};
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 
 use super::change::Written;
 use crate::cluster::Cluster;
 use crate::object::condition::{WaitCondition, has_address};
-use crate::object::wait::{Awaited, Until, Waiter, Waiting};
+use crate::object::readiness::{Readiness, readiness};
+use crate::object::wait::{Awaited, LONGEST_FAREWELL, Until, Waiter, Waiting, diagnose_live};
 use crate::sensitive::Redactor;
 
 /// Waits until all the conditions hold, and gives the object as it was then. `written` is the reply
@@ -59,4 +60,34 @@ pub async fn wait(
         warnings.push(Diagnostic::warning(Code::NoAddress, message).about(object.subject()));
     }
     Ok(Written { object, warnings })
+}
+
+/// Adds why the object is not ready to the errors of a [`wait`] that was interrupted.
+pub async fn explain_interruption(
+    cluster: &Cluster,
+    written: &Object,
+    errors: Vec<Diagnostic>,
+) -> Vec<Diagnostic> {
+    if errors.iter().all(|error| error.code != Code::Interrupted) {
+        return errors;
+    }
+    let warnings = async {
+        let resource = cluster
+            .resource(written.api_version(), written.kind())
+            .await
+            .ok()??;
+        let live = cluster
+            .client()
+            .get(&resource, &written.id())
+            .await
+            .ok()??;
+        let state = Some(readiness(&live)).filter(|state| *state != Readiness::Ready)?;
+        let (unready, redactor) = (
+            vec![(&live, state.reason().into())],
+            Redactor::default().about(written),
+        );
+        Some(diagnose_live(cluster.client(), &redactor, unready).await.1)
+    };
+    let warnings = timeout(LONGEST_FAREWELL, warnings).await.ok().flatten();
+    [warnings.unwrap_or_default(), errors].concat()
 }

@@ -25,7 +25,7 @@ impl Annotations {
         let is_true = |name: &str| object.annotation(&format!("pulumi.com/{name}")) == Some("true");
         Ok(Annotations {
             skips_wait: is_true("skipAwait"),
-            conditions: read(object, "waitFor", conditions)?.unwrap_or_default(),
+            conditions: read(object, "waitFor", WaitCondition::list)?.unwrap_or_default(),
             timeout: read(object, "timeoutSeconds", seconds)?,
             forces: is_true("patchForce"),
             manager: read(object, "patchFieldManager", |name| Ok(name.to_owned()))?,
@@ -56,17 +56,6 @@ fn read<T>(
                 diagnostic,
             )
         })
-}
-
-/// Reads one condition, or a JSON list of them.
-fn conditions(text: &str) -> Result<Vec<WaitCondition>, String> {
-    let text = text.trim();
-    if !text.starts_with('[') {
-        return Ok(vec![text.parse()?]);
-    }
-    let texts: Vec<String> =
-        serde_json::from_str(text).map_err(|_| "it is not a JSON list of strings")?;
-    texts.iter().map(|text| text.parse()).collect()
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {

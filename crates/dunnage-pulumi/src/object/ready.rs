@@ -55,7 +55,10 @@ pub async fn wait(
         };
         diagnostics
             .into_iter()
-            .map(|diagnostic| advised(diagnostic).at(declared.object.span()))
+            .map(|diagnostic| match diagnostic.path.clone() {
+                Some(path) => declared.object.blame_field(path, diagnostic),
+                None => advised(diagnostic).at(declared.object.span()),
+            })
             .collect()
     };
     let conditions = conditions(declared, written, timeout);

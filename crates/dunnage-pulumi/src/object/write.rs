@@ -185,10 +185,13 @@ async fn conclude(
     };
     match outcome {
         Ok(_) => Ok(found),
-        Err(errors) => Err(Failure {
-            message: declared.reporter.describe(&errors),
-            partial: Some(found),
-        }),
+        Err(errors) => {
+            let errors = standalone::explain_interruption(cluster, &written.object, errors).await;
+            Err(Failure {
+                message: declared.reporter.describe(&errors),
+                partial: Some(found),
+            })
+        }
     }
 }
 

@@ -29,6 +29,8 @@ pub enum Remedy {
     /// Bring up the webhook that the server could not call.
     StartWebhook,
     SkipHooks,
+    /// Go on without waiting for readiness.
+    SkipWait,
     RaiseTimeout,
     ChooseAnotherName,
     /// Drop a damaged record, and adopt the objects again.
@@ -77,6 +79,7 @@ impl fmt::Display for Remedy {
             Remedy::DeployNamespace => "create the namespace, or add it to the sources",
             Remedy::StartWebhook => "start the webhook's server, or deploy it first",
             Remedy::SkipHooks => "give --no-hooks",
+            Remedy::SkipWait => "to go on without waiting, give --no-wait",
             Remedy::RaiseTimeout => "wait for it to finish, or raise --timeout",
             Remedy::ChooseAnotherName => "choose another --name",
             Remedy::ForgetRecord => "`dunnage forget` drops it; then apply with --adopt",

@@ -117,6 +117,7 @@ pub fn apply_options(values: &Node) -> Result<(Options, WaitOptions), Diagnostic
     Ok((
         options,
         WaitOptions {
+            fail_fast: false,
             wait,
             timeout: arguments.get("timeout").duration(DEFAULT_TIMEOUT)?,
         },

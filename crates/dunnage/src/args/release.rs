@@ -154,6 +154,7 @@ impl TimeoutArgs {
         WaitOptions {
             wait,
             timeout: self.timeout,
+            fail_fast: false,
         }
     }
 }

@@ -13,6 +13,9 @@ use crate::terminal::{Progress, Terminal};
 
 #[derive(clap::Args)]
 pub struct ApplyArgs {
+    /// Fail as soon as a Pod is stuck, as on an image that cannot be pulled
+    #[arg(long)]
+    fail_fast: bool,
     /// Do not wait for the objects to be ready
     #[arg(long)]
     no_wait: bool,
@@ -84,10 +87,9 @@ impl RunArgs {
 
 pub async fn apply(args: &ApplyArgs, terminal: &Terminal) -> Fallible<()> {
     let goal = args.deploy.goal(terminal.sources());
-    let manner = Manner {
-        rollback_on_failure: args.rollback_on_failure,
-        ..args.run.manner(args.no_wait)
-    };
+    let mut manner = args.run.manner(args.no_wait);
+    (manner.rollback_on_failure, manner.wait.fail_fast) =
+        (args.rollback_on_failure, args.fail_fast);
     let (plan, done) = run_apply(&goal, &args.run, manner, terminal).await?;
     if !plan.has_changes() {
         let stored = plan

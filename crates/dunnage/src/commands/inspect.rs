@@ -84,7 +84,7 @@ pub async fn status(args: &StatusArgs, terminal: &Terminal) -> Fallible<()> {
         let objects =
             members.map(|(member, (status, reason))| json!({"object": member.object, "status": status, "reason": reason}));
         return terminal
-            .print_json(&json!({"release": status.summary, "objects": Value::from_iter(objects)}));
+            .print_json(&json!({"release": status.summary, "objects": Value::from_iter(objects), "diagnostics": terminal.located(&status.warnings)}));
     }
     let rows = members.map(|(member, (status, reason))| {
         [
@@ -93,6 +93,7 @@ pub async fn status(args: &StatusArgs, terminal: &Terminal) -> Fallible<()> {
             reason.unwrap_or_default().into(),
         ]
     });
+    terminal.report(&status.warnings);
     let objects = table(["OBJECT", "STATUS", "REASON"], rows);
     terminal.print(&format!(
         "{}\n{objects}",

@@ -126,7 +126,9 @@ impl Progress<'_> {
                     None => {}
                 }
             }
-            Event::Warning(warning) => state.above_bar(|| self.terminal.report(&[warning])),
+            Event::Stuck(warning) | Event::Warning(warning) => {
+                state.above_bar(|| self.terminal.report(&[warning]))
+            }
         }
     }
 

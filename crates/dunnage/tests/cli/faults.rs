@@ -35,7 +35,7 @@ fn start_applying(it: &Sandbox) -> Child {
     it.command(&["apply", "source", "--yes"]).spawn().unwrap()
 }
 
-fn signal(child: &Child, name: &str) {
+pub fn signal(child: &Child, name: &str) {
     run(
         Command::new("sh").args(["-c", r#"kill -s "$0" "$1""#, name, &child.id().to_string()]),
         "",

@@ -18,7 +18,7 @@ fn a_timeout_says_what_is_stuck_and_prunes_nothing() {
         "0 of 1 Pods",
         "Available=False",
         "ImagePullBackOff",
-        "all.yaml:4",
+        "all.yaml:13",
     ];
     it.apply(&["--timeout", "1s"]).fails(&clues);
     assert_eq!(it.members(), ["old"]);
@@ -94,4 +94,53 @@ fn a_finalizer_that_never_runs_is_named_and_the_object_remembered() {
     ]);
     it.destroy(&[]).succeeds();
     assert!(!it.has_record());
+}
+
+#[test]
+fn a_sync_wave_waits_for_the_one_before_and_is_deleted_before_it() {
+    let it = Sandbox::new("sync-waves");
+    let in_wave =
+        |manifest, wave| annotated(manifest, &format!("argocd.argoproj.io/sync-wave: '{wave}'"));
+    let objects = |image| {
+        [
+            in_wave(config_map("last", ""), "10"),
+            config_map("plain", ""),
+            in_wave(deployment("first", image, ""), "-2"),
+        ]
+    };
+    it.objects(&objects("never-ready"))
+        .apply(&["--timeout", "1s"])
+        .fails(&["ConfigMap \"plain\" is in a later sync wave", "--no-wait"]);
+    assert!(it.members().is_empty());
+    let order =
+        |log: String| ["/first\n", "/plain\n", "/last\n"].map(|name| log.find(name).unwrap());
+    assert!(order(it.objects(&objects("web:1")).settle(&[]).stderr).is_sorted());
+    let deleted = order(it.destroy(&[]).succeeds().stderr);
+    assert!(deleted.iter().rev().is_sorted());
+}
+
+#[test]
+fn annotations_choose_what_is_waited_for() {
+    let it = Sandbox::new("wait-for");
+    let web = |entries: &str| [annotated(deployment("web", "never-ready", ""), entries)];
+    it.objects(&web("dunnage/wait-for: soon"))
+        .plan(&[])
+        .fails(&["bad-annotation", "all.yaml:4", "condition=TYPE"]);
+    for entries in [
+        "dunnage/skip-wait: 'true'",
+        "pulumi.com/waitFor: condition=Available=False",
+        r#"dunnage/wait-for: "jsonpath={.status.replicas}=1\nfield=status.updatedReplicas=~^1$""#,
+    ] {
+        it.objects(&web(entries)).settle(&[]);
+    }
+    let status = it.run(&["status", "-o", "json"]).succeeds().json();
+    assert_eq!(status["objects"][0]["status"], "ready");
+    let unmet = "dunnage/wait-for: 'jsonpath={.data.done}=yes'";
+    it.objects(&[annotated(config_map("a", ""), unmet)])
+        .apply(&["--timeout", "1s"])
+        .fails(&[".data.done is not yes"]);
+    let complete = "dunnage/wait-for: condition=Complete";
+    it.objects(&[annotated(job("run", "always-fails"), complete)])
+        .apply(&["--timeout", "1h"])
+        .fails(&["Job wait-for/run failed"]);
 }

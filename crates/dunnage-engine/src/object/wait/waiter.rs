@@ -1,28 +1,35 @@
-use std::collections::HashMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
-use dunnage_cluster::{CONCURRENCY, Client, Error, Resource};
+use dunnage_cluster::{CONCURRENCY, Client, Error};
 use dunnage_manifest::{Object, ObjectId};
 use dunnage_syntax::{Code, Diagnostic, Fallible, Node};
-use futures::future::join_all;
+use futures::future::{LocalBoxFuture, join_all};
 use futures::{StreamExt, TryStreamExt, stream};
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
-use super::stuck::clues;
-use crate::event::{Event, Observer};
+use super::awaited::{Awaited, Until};
+use super::diagnosis::{Case, Diagnoser, MOST_EXPLAINED, summary};
+use super::pods;
+use super::trouble::troubles;
+use crate::event::{Action, Event, Observer};
 use crate::kinds;
-use crate::object::desired::DesiredObject;
+use crate::object::condition::observe_until;
 use crate::object::job::last_state;
 use crate::object::marks::ReleaseId;
 use crate::object::read::read_members;
-use crate::object::readiness::{Readiness, hook_completion, is_earlier_failure, observe};
+use crate::object::readiness::{Readiness, hook_completion};
 use crate::sensitive::Redactor;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// A wait gets this long even when slow writes have used up the timeout.
 const LEAST_WAIT: Duration = Duration::from_secs(10);
-const MOST_EXPLAINED: usize = 10;
+/// Pods are first read after this long, so a wait that ends at once costs nothing more.
+const INSPECTION_PAUSE: Duration = Duration::from_millis(1500);
+/// Somebody who has pressed Ctrl-C waits no longer than this for the reasons.
+pub(crate) const LONGEST_FAREWELL: Duration = Duration::from_secs(4);
 
 /// How long to wait, and whom to tell of it.
 #[derive(Clone, Copy)]
@@ -38,81 +45,50 @@ pub(crate) struct Waiter<'a> {
     redactor: &'a Redactor,
     waiting: Waiting<'a>,
     began: Instant,
+    fails_fast: bool,
+    pod_remover: Option<Box<dyn PodRemover + 'a>>,
+    /// The waits that are under way, or were interrupted, have yet to see these objects ready.
+    open: RefCell<BTreeMap<ObjectId, Case>>,
 }
 
-#[derive(Clone, Copy)]
-pub(crate) enum Until<'a> {
-    Ready,
-    /// A hook must run to its end.
-    Finished,
-    Gone,
-    Passes(&'a dyn Fn(&Object) -> Readiness),
+/// Deletes a Pod of an earlier revision that keeps its StatefulSet from going on.
+pub(crate) trait PodRemover {
+    /// Says whether the deletion was allowed.
+    fn remove<'a>(
+        &'a self,
+        set: &'a ObjectId,
+        pod: &'a Object,
+    ) -> LocalBoxFuture<'a, Fallible<bool>>;
 }
 
-pub(crate) struct Awaited<'a> {
-    resource: &'a Resource,
-    id: ObjectId,
-    /// Errors point at this.
-    source: Object,
-    until: Until<'a>,
-    /// The server's reply to our write, if the wait follows one.
-    written: Option<Object>,
-    /// The object was like this at the last look.
-    pub live: Object,
-    state: Readiness,
-}
-
-impl<'a> Awaited<'a> {
-    /// Errors point at the object's manifest.
-    pub(crate) fn new(desired: &'a DesiredObject, live: &Object, until: Until<'a>) -> Awaited<'a> {
-        Awaited {
-            source: desired.object.clone(),
-            ..Awaited::of_live(&desired.resource, live, until)
-        }
-    }
-
-    pub(crate) fn of_live(resource: &'a Resource, live: &Object, until: Until<'a>) -> Awaited<'a> {
-        let (id, source, live) = (live.id(), live.clone(), live.clone());
-        Awaited {
-            resource,
-            id,
-            source,
-            until,
-            written: None,
-            live,
-            state: Readiness::Ready,
-        }
-    }
-
-    /// Says that the live object is the reply to our write, so that a failure in it is from before
-    /// that.
-    pub(crate) fn after_write(self) -> Awaited<'a> {
-        Awaited {
-            written: Some(self.live.clone()),
-            ..self
-        }
-    }
-
-    fn has_failed(&self) -> bool {
-        matches!(self.state, Readiness::Failed(_))
-    }
-}
-
-impl Waiter<'_> {
+impl<'w> Waiter<'w> {
     /// The timeout runs from now, for all waits together.
-    pub(crate) fn new<'a>(
-        client: &'a Client,
-        release: Option<&'a ReleaseId>,
-        redactor: &'a Redactor,
-        waiting: Waiting<'a>,
-    ) -> Waiter<'a> {
+    pub(crate) fn new(
+        client: &'w Client,
+        release: Option<&'w ReleaseId>,
+        redactor: &'w Redactor,
+        waiting: Waiting<'w>,
+    ) -> Waiter<'w> {
         Waiter {
             client,
             release,
             redactor,
             waiting,
             began: Instant::now(),
+            fails_fast: false,
+            pod_remover: None,
+            open: RefCell::default(),
         }
+    }
+
+    /// Has a wait also fail on a Pod that is stuck until something else changes.
+    pub(crate) fn fail_fast(&mut self) {
+        self.fails_fast = true;
+    }
+
+    /// Has a wait get each StatefulSet past a Pod that is stuck on an earlier revision.
+    pub(crate) fn remove_stale_pods(&mut self, remover: impl PodRemover + 'w) {
+        self.pod_remover = Some(Box::new(remover));
     }
 
     pub(crate) fn deadline(&self) -> Instant {
@@ -131,10 +107,10 @@ impl Waiter<'_> {
     /// as it was last seen.
     pub(crate) async fn wait(&self, awaited: &mut [Awaited<'_>]) -> Fallible<()> {
         self.wait_until(awaited, self.deadline()).await?;
-        let has_failure = awaited.iter().any(Awaited::has_failed);
+        let has_failure = awaited.iter().any(|item| self.gives_up_on(item));
         let is_stuck = |item: &&Awaited| {
             if has_failure {
-                item.has_failed()
+                self.gives_up_on(item)
             } else {
                 item.state != Readiness::Ready
             }
@@ -153,40 +129,116 @@ impl Waiter<'_> {
         awaited: &mut [Awaited<'_>],
         longest: Duration,
     ) -> Fallible<()> {
-        Ok(self
-            .wait_until(awaited, self.deadline().min(Instant::now() + longest))
-            .await?)
+        self.wait_until(awaited, self.deadline().min(Instant::now() + longest))
+            .await
     }
 
-    async fn wait_until(
-        &self,
-        awaited: &mut [Awaited<'_>],
-        deadline: Instant,
-    ) -> Result<(), Error> {
+    async fn wait_until(&self, awaited: &mut [Awaited<'_>], deadline: Instant) -> Fallible<()> {
         for item in awaited.iter_mut() {
             item.state = self.state_of(item).await;
+            item.troubles.clear();
         }
         let mut open: Vec<&mut Awaited> = awaited.iter_mut().collect();
         let mut pause = Duration::ZERO;
+        let mut next_inspection = Instant::now() + INSPECTION_PAUSE;
         loop {
+            self.forget(&open);
             open.retain(|item| item.state != Readiness::Ready);
             // What was read while planning may be out of date, so a failure counts only after a
             // look.
             let has_looked = !pause.is_zero();
-            let is_over = open.iter().any(|item| item.has_failed()) || Instant::now() >= deadline;
+            let is_over =
+                open.iter().any(|item| self.gives_up_on(item)) || Instant::now() >= deadline;
             if open.is_empty() || (has_looked && is_over) {
                 return Ok(());
             }
+            let cases = open.iter().map(|item| (item.id.clone(), item.case()));
+            self.open.borrow_mut().extend(cases);
             if has_looked {
-                let reasons = open
-                    .iter()
-                    .map(|item| (item.id.clone(), self.redactor.text(item.state.reason())));
-                self.tell(Event::Waiting(&reasons.collect::<Vec<_>>()));
+                self.report(&mut open).await;
             }
             pause = pause.mul_f32(1.4).clamp(FIRST_PAUSE, LONGEST_PAUSE);
             sleep(pause.min(deadline.saturating_duration_since(Instant::now()))).await;
             self.look(&mut open).await?;
+            if Instant::now() >= next_inspection {
+                let began = Instant::now();
+                self.inspect(&mut open).await?;
+                // In a large namespace, the inspections take no more than a fifth of the time.
+                next_inspection = Instant::now() + INSPECTION_PAUSE.max(began.elapsed() * 4);
+            }
         }
+    }
+
+    fn gives_up_on(&self, item: &Awaited) -> bool {
+        item.has_failed() || (self.fails_fast && item.is_stuck())
+    }
+
+    fn forget(&self, items: &[&mut Awaited]) {
+        let mut open = self.open.borrow_mut();
+        for item in items {
+            open.remove(&item.id);
+        }
+    }
+
+    fn diagnoser(&self) -> Diagnoser<'_> {
+        Diagnoser {
+            client: self.client,
+            redactor: self.redactor,
+        }
+    }
+
+    /// Reads the Pods of the objects that are not ready.
+    async fn inspect(&self, open: &mut [&mut Awaited<'_>]) -> Fallible<()> {
+        let is_pending = |item: &Awaited| {
+            matches!(item.state, Readiness::Pending(_)) && !matches!(item.until, Until::Gone)
+        };
+        let pending: Vec<_> = open.iter_mut().filter(|item| is_pending(item)).collect();
+        let live: Vec<&Object> = pending.iter().map(|item| &item.live).collect();
+        let found = pods::read(self.client, &live).await;
+        for (item, around) in pending.into_iter().zip(found) {
+            if let Some(remover) = &self.pod_remover
+                && let Some(pod) = around.blocking_pod(&item.live)
+                // A Pod that comes back as it was would be deleted without end.
+                && item.removed_pods.insert(pod.name().into())
+                && remover.remove(&item.id, pod).await?
+            {
+                self.tell(Event::Done {
+                    action: Action::Delete,
+                    id: &pod.id(),
+                });
+                item.note_troubles(Vec::new());
+            } else {
+                item.note_troubles(troubles(&item.live, &around));
+            }
+        }
+        Ok(())
+    }
+
+    /// Tells what is waited for, and of each trouble that is new.
+    async fn report(&self, open: &mut [&mut Awaited<'_>]) {
+        let mut news = Vec::new();
+        // The rest are told of at the next look.
+        for item in open.iter_mut() {
+            if news.len() < MOST_EXPLAINED {
+                let troubles = item.take_news();
+                news.extend(troubles.into_iter().map(|trouble| (item.case(), trouble)));
+            }
+        }
+        let warnings = news
+            .iter()
+            .map(|(case, trouble)| self.diagnoser().warn(case, trouble));
+        for warning in join_all(warnings).await {
+            self.tell(Event::Stuck(warning));
+        }
+        // Front ends show the first few, so those with a trouble go first.
+        open.sort_by_key(|item| {
+            std::cmp::Reverse(item.troubles.first().map(|worst| worst.outlook))
+        });
+        let reasons = open.iter().map(|item| {
+            let summary = summary(item.state.reason(), &item.troubles);
+            (item.id.clone(), self.redactor.text(&summary))
+        });
+        self.tell(Event::Waiting(&reasons.collect::<Vec<_>>()));
     }
 
     async fn look(&self, open: &mut [&mut Awaited<'_>]) -> Result<(), Error> {
@@ -250,61 +302,59 @@ impl Waiter<'_> {
 
     async fn state_of(&self, item: &Awaited<'_>) -> Readiness {
         let state = match item.until {
-            Until::Ready => observe(self.client, item.resource, &item.live).await,
+            Until::Ready => {
+                let conditions = item.conditions.as_deref();
+                observe_until(self.client, item.resource, &item.live, conditions).await
+            }
             Until::Passes(test) => test(&item.live),
             Until::Finished => hook_completion(&item.live),
             Until::Gone => Readiness::Pending(why_it_lingers(&item.live)),
         };
-        match (state, &item.written) {
-            (Readiness::Failed(reason), Some(written))
-                if is_earlier_failure(&item.live, written) =>
-            {
-                Readiness::Pending(reason)
-            }
-            (state, _) => state,
+        match state {
+            Readiness::Failed(reason) if item.shows_earlier_failure() => Readiness::Pending(reason),
+            state => state,
         }
     }
 
     async fn explain(&self, stuck: &[&Awaited<'_>]) -> Vec<Diagnostic> {
-        let found = join_all(
-            stuck
-                .iter()
-                .take(MOST_EXPLAINED)
-                .map(|item| clues(self.client, &item.live)),
-        )
-        .await;
         let timeout = humantime::format_duration(self.waiting.timeout);
-        let explain = |(item, clues): (&&Awaited, Vec<String>)| {
-            let (code, what) = match (&item.state, item.until) {
-                (Readiness::Failed(_), Until::Finished) => {
+        let headline = |item: &Awaited| {
+            let (code, what) = match item.until {
+                Until::Finished if item.has_failed() => {
                     (Code::Failed, "is a hook, and failed".into())
                 }
-                (Readiness::Failed(_), _) => (Code::Failed, "failed".into()),
-                (_, Until::Ready | Until::Passes(_)) => {
+                _ if item.has_failed() => (Code::Failed, "failed".into()),
+                Until::Finished if self.gives_up_on(item) => {
+                    (Code::Stuck, "is a hook, and is stuck".into())
+                }
+                _ if self.gives_up_on(item) => (Code::Stuck, "is stuck".into()),
+                Until::Ready | Until::Passes(_) => {
                     (Code::Timeout, format!("is not ready after {timeout}"))
                 }
-                (_, Until::Finished) => (
+                Until::Finished => (
                     Code::Timeout,
                     format!("is a hook, and has not finished after {timeout}"),
                 ),
-                (_, Until::Gone) => (Code::Timeout, format!("is not gone after {timeout}")),
+                Until::Gone => (Code::Timeout, format!("is not gone after {timeout}")),
             };
-            let reason = item.state.reason();
-            let clues: String = clues
-                .iter()
-                .filter(|clue| !clue.contains(reason))
-                .map(|clue| format!("\n  {clue}"))
-                .collect();
-            let message = self
-                .redactor
-                .text(&format!("{} {what}: {reason}{clues}", item.id));
-            item.source.blame(Diagnostic::error(code, message))
+            Diagnostic::error(code, what)
         };
-        stuck
-            .iter()
-            .zip(found.into_iter().chain(std::iter::repeat(Vec::new())))
-            .map(explain)
-            .collect()
+        let cases = stuck.iter().map(|item| (item.case(), headline(item)));
+        self.diagnoser().explain_all(cases.collect()).await
+    }
+
+    /// Says why the objects that an interrupted wait has left are not ready.
+    pub(crate) async fn explain_interruption(&self) -> Vec<Diagnostic> {
+        let headline = Diagnostic::warning(Code::Stuck, "was still waited for");
+        let cases = self
+            .open
+            .take()
+            .into_values()
+            .map(|case| (case, headline.clone()));
+        let explained = self.diagnoser().explain_all(cases.collect());
+        timeout(LONGEST_FAREWELL, explained)
+            .await
+            .unwrap_or_default()
     }
 }
 

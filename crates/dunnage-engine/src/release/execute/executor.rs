@@ -5,8 +5,10 @@ use dunnage_manifest::Object;
 use dunnage_syntax::{Code, Fallible};
 
 use super::anchors::owner_references;
+use super::held_back::with_held_back;
 use super::journal::Journal;
 use super::remove::Remover;
+use super::stale_pods::StalePods;
 use super::write::MemberWriter;
 use crate::cluster::Cluster;
 use crate::event::{Action, Event, Observer};
@@ -39,7 +41,7 @@ impl<'a> Executor<'a> {
         wait: WaitOptions,
         observer: Observer<'a>,
     ) -> Executor<'a> {
-        let waiter = Waiter::new(
+        let mut waiter = Waiter::new(
             &release.client,
             Some(&release.id),
             &work.redactor,
@@ -48,6 +50,12 @@ impl<'a> Executor<'a> {
                 observer,
             },
         );
+        if wait.fail_fast {
+            waiter.fail_fast();
+        }
+        if !work.stuck_sets.is_empty() {
+            waiter.remove_stale_pods(StalePods { release, work });
+        }
         let members = work.members.iter().map(|member| &member.desired);
         let webhooks = members
             .filter(|member| kinds::is_webhook_configuration(&member.id))
@@ -85,6 +93,19 @@ impl<'a> Executor<'a> {
 
     /// A plan that writes nothing has no transaction, and only waits.
     pub(in crate::release) async fn execute(
+        &self,
+        transaction: Option<Transaction<'_>>,
+        stop: impl Future<Output = ()>,
+    ) -> Fallible<()> {
+        match self.execute_until(transaction, stop).await {
+            Err(errors) if errors.iter().any(|error| error.code == Code::Interrupted) => {
+                Err([self.waiter.explain_interruption().await, errors].concat())
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn execute_until(
         &self,
         transaction: Option<Transaction<'_>>,
         stop: impl Future<Output = ()>,
@@ -154,17 +175,20 @@ impl<'a> Executor<'a> {
             Some(transaction) => transaction.save(record).await,
             None => Ok(()),
         };
-        for task in &self.work.tasks {
+        for (index, task) in self.work.tasks.iter().enumerate() {
             match task {
                 Task::Write(members) => writer.write(members).await?,
                 Task::Require(members) => writer.await_ready(members.iter().copied()).await?,
                 Task::HeadStart(members) if self.wait.wait => {
                     writer.give_head_start(members).await?
                 }
-                Task::AwaitAll if self.wait.wait => {
-                    writer.await_ready(0..self.work.members.len()).await?
+                Task::AwaitAll | Task::AwaitPhase if self.wait.wait => {
+                    let outcome = writer.await_ready(0..self.work.members.len()).await;
+                    outcome.map_err(|errors| with_held_back(self.work, index, errors))?
                 }
-                Task::HeadStart(_) | Task::AwaitAll => {}
+                // A stuck Pod can be told only once its controller has seen the write.
+                Task::AwaitAll => writer.give_head_start(&self.work.stuck_sets).await?,
+                Task::HeadStart(_) | Task::AwaitPhase => {}
                 Task::RunHooks(hooks) if hooks.is_empty() => {}
                 Task::RunHooks(hooks) => {
                     let (release, members) = (self.release, &self.work.member_ids());

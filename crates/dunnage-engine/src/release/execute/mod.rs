@@ -3,9 +3,11 @@
 
 mod anchors;
 mod executor;
+mod held_back;
 mod journal;
 mod outcomes;
 mod remove;
+mod stale_pods;
 mod write;
 
 pub(super) use executor::Executor;

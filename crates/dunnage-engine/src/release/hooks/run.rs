@@ -2,11 +2,12 @@
 
 use dunnage_cluster::Mode;
 use dunnage_manifest::Object;
-use dunnage_syntax::{Code, Diagnostic, Fallible};
+use dunnage_render::HookEvent;
+use dunnage_syntax::{Code, Diagnostic, Fallible, Remedy};
 use tokio::time::Instant;
 
 use super::plan::{HookPlan, HookPlanner, Namesake};
-use crate::event::Event;
+use crate::event::{Event, event_name};
 use crate::object::cause::Cause;
 use crate::object::desired::DesiredObject;
 use crate::object::retry::{Retry, SETTLING, retry_write};
@@ -30,6 +31,24 @@ pub(crate) struct HookRunner<'a> {
 
 impl HookRunner<'_> {
     pub(crate) async fn run(&self, hooks: &[HookPlan]) -> Fallible<()> {
+        let Err(mut errors) = self.run_each(hooks).await else {
+            return Ok(());
+        };
+        // A destroy has no sources in which to mend a hook, so it would fail the same way each time.
+        if let Some(event @ (HookEvent::PreDelete | HookEvent::PostDelete)) =
+            hooks.first().map(|hook| hook.event)
+            && errors.iter().all(|error| error.code != Code::Unreachable)
+        {
+            let message = format!(
+                "the release cannot be destroyed while its {} hook does not succeed",
+                event_name(event)
+            );
+            errors.push(Diagnostic::error(Code::Failed, message).remedy(Remedy::SkipHooks));
+        }
+        Err(errors)
+    }
+
+    async fn run_each(&self, hooks: &[HookPlan]) -> Fallible<()> {
         let mut to_clear = Vec::new();
         let mut outcome = Ok(());
         for hook in hooks {

@@ -13,10 +13,11 @@ use super::unblock::Refused;
 use super::work::{Member, ReleaseNamespace};
 use crate::kinds;
 use crate::object::cause::Cause;
+use crate::object::condition::WaitCondition;
 use crate::object::desired::DesiredObject;
 use crate::object::refusal;
 use crate::object::write::Failure;
-use crate::order::Graph;
+use crate::order::{Graph, phased_waves};
 use crate::release::prune::{Pruning, Removal};
 use crate::sensitive::Redactor;
 
@@ -214,11 +215,13 @@ impl Comparison {
             .iter()
             .map(|member| member.desired.object.clone())
             .collect();
+        let conditions = objects.iter().map(WaitCondition::annotated);
+        self.diagnostics.extend(conditions.filter_map(Result::err));
         let graph = Graph::new(objects.iter().collect(), &mut self.diagnostics);
         match graph.order(|index| unblockers[index].clone()) {
             Ok(order) => {
-                for (index, (member, wave)) in self.members.iter_mut().zip(order.waves).enumerate()
-                {
+                let waves = phased_waves(&objects, order, &mut self.diagnostics);
+                for (index, (member, wave)) in self.members.iter_mut().zip(waves).enumerate() {
                     (member.wave, member.depends_on) = (wave, graph.declared(index).to_vec());
                 }
             }

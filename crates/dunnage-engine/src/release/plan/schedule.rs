@@ -7,6 +7,7 @@ use dunnage_render::HookEvent;
 
 use super::work::{Member, Task};
 use crate::kinds::{self, Stage};
+use crate::order::phase_of;
 use crate::release::hooks::HookPlan;
 use crate::release::prune::Removal;
 use crate::release::store::Record;
@@ -43,7 +44,12 @@ pub(super) fn deploy(
         }
     }
     let (mut tasks, mut pre) = (Vec::new(), Some(pre));
+    let mut phase = 0;
     for (wave, indices) in waves {
+        if phase_of(wave.unwrap_or(0)) > phase {
+            phase = phase_of(wave.unwrap_or(0));
+            tasks.push(Task::AwaitPhase);
+        }
         let changing = || {
             indices
                 .iter()

@@ -22,6 +22,8 @@ pub(in crate::release) struct Work {
     pub namespace: ReleaseNamespace,
     pub members: Vec<Member>,
     pub removals: Vec<Removal>,
+    /// A rollback may delete a stuck Pod of each of these members, which are StatefulSets.
+    pub stuck_sets: Vec<usize>,
     /// These are done one after another.
     pub tasks: Vec<Task>,
     /// The record's own namespace goes after the transaction has ended. This is its index among the
@@ -66,6 +68,8 @@ pub(in crate::release) enum Task {
     HeadStart(Vec<usize>),
     /// All members must be ready, if the user waits at all.
     AwaitAll,
+    /// A sync wave has ended, so all members so far must be ready, if the user waits at all.
+    AwaitPhase,
     RunHooks(Vec<HookPlan>),
     Save(Box<Record>),
     /// The intent is stored again with the Jobs that were just created, so that a kill does not
