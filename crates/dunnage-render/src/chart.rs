@@ -47,8 +47,11 @@ pub(crate) fn render(context: &Context, source: &Path, out: &mut Rendered) {
         }
     };
     out.gaps.extend(chart.gaps());
-    if context.release.cluster.is_some() {
-        out.chart = (context.request.sources == [source]).then(|| chart.to_stored());
+    let has_cluster = context.release.cluster.is_some();
+    if (has_cluster || context.request.chart.only_charts) && context.request.sources == [source] {
+        out.chart = Some(chart.to_stored());
+    }
+    if has_cluster {
         match values.to_tree() {
             Ok(tree) => out.values = Some(tree),
             Err(error) => out.diagnostics.push(error),
@@ -56,6 +59,7 @@ pub(crate) fn render(context: &Context, source: &Path, out: &mut Rendered) {
     }
     let rendered = run(context, &chart, values, context.release, String::new());
     out.secret_values.extend(rendered.trail.secret_values);
+    out.documents.extend(rendered.documents);
     out.items
         .extend(rendered.crds.into_iter().map(Item::ChartCrd));
     out.items
@@ -76,6 +80,9 @@ pub(crate) fn run(
 ) -> dunnage_helm::Rendered {
     for text in context.sensitive {
         values.mark_sensitive(text);
+    }
+    for span in context.sensitive_spans() {
+        values.mark_sensitive_within(span);
     }
     let (mut draws, mut trail) = (context.draws.borrow_mut(), context.trail.borrow_mut());
     draws.scope = scope;
@@ -149,6 +156,9 @@ fn complete(
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Chart, Diagnostic> {
     let options = &context.request.chart;
+    if options.skip_dependencies {
+        return Ok(chart);
+    }
     let fetcher = std::cell::LazyCell::new(|| options.fetcher());
     chart.add_missing(context.files, context.sources, &mut |wanted| {
         let is_own = options.repo.as_deref().map(|url| url.trim_end_matches('/'))
@@ -183,6 +193,9 @@ fn values(context: &Context, out: &mut Rendered) -> Result<Values, Diagnostic> {
     if options.skip_crds {
         values.skip_crds();
     }
+    if options.subchart_notes {
+        values.add_subchart_notes();
+    }
     if let Some(reused) = &context.request.reused_values {
         values.restore(reused);
     }
@@ -207,6 +220,9 @@ fn values(context: &Context, out: &mut Rendered) -> Result<Values, Diagnostic> {
         arguments
             .iter()
             .try_for_each(|argument| values.set(sources, kind, argument))?;
+    }
+    for assignment in &options.assignments {
+        values.assign(sources, assignment)?;
     }
     Ok(values)
 }

@@ -2,7 +2,7 @@ use std::cell::{Cell, RefCell};
 
 use dunnage_helm::{Draws, ReleaseContext, Trail};
 use dunnage_manifest::Files;
-use dunnage_syntax::Sources;
+use dunnage_syntax::{Sources, Span};
 
 use crate::request::Request;
 
@@ -18,4 +18,14 @@ pub(crate) struct Context<'a> {
     pub sensitive: &'a [String],
     pub draws: RefCell<Draws>,
     pub trail: RefCell<Trail>,
+}
+
+impl Context<'_> {
+    /// Gives the texts read so far that the caller holds to be secret as a whole.
+    pub fn sensitive_spans(&self) -> Vec<Span> {
+        let names = &self.request.chart.sensitive_sources;
+        let sources = self.sources.all().into_iter();
+        let secret = sources.filter(|source| names.iter().any(|name| name == source.name()));
+        secret.map(|source| source.span()).collect()
+    }
 }

@@ -18,7 +18,8 @@ mod walk;
 
 pub use dunnage_fetch::{Access, Credentials, Tls};
 pub use dunnage_helm::{
-    ApiVersions, DeletePolicy, Generated, Hook, HookEvent, Lookup, ReleaseContext, SHORTEST_SECRET,
+    ApiVersions, Assignment, AssignmentKind, DeletePolicy, DocumentRole, DocumentText, Generated,
+    Hook, HookEvent, Lookup, ReleaseContext, SHORTEST_SECRET, key_path, matches_path,
     secret_values,
 };
 pub use dunnage_kustomize::LoadRestrictor;
@@ -28,4 +29,4 @@ pub use passes::render;
 pub use post_render::PostRenderer;
 pub use rendered::{Item, Rendered};
 pub use request::{ChartOptions, KustomizeOptions, Patch, Request};
-pub use sensitive::SensitiveTexts;
+pub use sensitive::{SensitiveField, SensitiveTexts};

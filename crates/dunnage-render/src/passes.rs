@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use dunnage_helm::{Draws, Marks, ReleaseContext, Taint};
+use dunnage_helm::{Draws, Mark, Marks, ReleaseContext, Taint};
 use dunnage_manifest::{Files, Object};
 use dunnage_syntax::{Code, Diagnostic, Remedy, Sources, has_errors};
 
@@ -25,7 +25,8 @@ pub fn render(
     let mut dealer = Dealer::new(release);
     let is_tracking = release.cluster.is_some()
         || !release.generated.is_empty()
-        || !request.chart.sensitive.is_empty();
+        || !request.chart.sensitive.is_empty()
+        || !request.chart.sensitive_sources.is_empty();
     let mut draws = if is_tracking {
         dealer.first_draws()
     } else {
@@ -81,7 +82,12 @@ pub fn render(
 /// Fills in what a render generated and what is sensitive in it, or else gives the draws to render
 /// again with.
 fn review(context: Context, dealer: &mut Dealer, rendered: &mut Rendered) -> Option<Draws> {
-    let (draws, trail) = (context.draws.into_inner(), context.trail.into_inner());
+    // A patch's own values end up in the objects, with no template between.
+    let given = context.sensitive_spans().into_iter();
+    let (draws, mut trail) = (context.draws.into_inner(), context.trail.into_inner());
+    trail
+        .marks
+        .extend(given.map(|span| Mark::new(span, Taint::Secret)));
     let objects: Vec<&Object> = rendered.items.iter().map(Item::object).collect();
     let (marks, mut rollouts) = (Marks::new(trail.marks), Vec::new());
     if has_errors(&rendered.diagnostics) {

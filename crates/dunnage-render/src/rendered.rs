@@ -1,6 +1,6 @@
 //! What a render gives.
 
-use dunnage_helm::{Generated, Hook};
+use dunnage_helm::{DocumentText, Generated, Hook};
 use dunnage_manifest::Object;
 use dunnage_syntax::{Diagnostic, Node};
 
@@ -10,6 +10,8 @@ use crate::sensitive::SensitiveTexts;
 #[derive(Default)]
 pub struct Rendered {
     pub items: Vec<Item>,
+    /// The text that the charts wrote, before any patch.
+    pub documents: Vec<DocumentText>,
     /// Each chart's NOTES.txt.
     pub notes: Vec<String>,
     /// The release's random values: those that the charts used, and those that they may use again.
@@ -19,7 +21,7 @@ pub struct Rendered {
     /// Whether a chart was rendered, as a source or inside a kustomization.
     pub has_chart: bool,
     /// If the one source is a chart, this has its `metadata` and its default `values`. It and the
-    /// next two are filled only for a render that has a cluster.
+    /// next two are filled only for a render that has a cluster, and it also for `only_charts`.
     pub chart: Option<Node>,
     /// These are the user's values, if a chart is a source.
     pub values: Option<Node>,

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use dunnage_fetch::{Access, Fetcher, Settings};
+use dunnage_helm::Assignment;
 use dunnage_kustomize::LoadRestrictor;
 use dunnage_syntax::Node;
 
@@ -48,11 +49,20 @@ pub struct ChartOptions {
     pub set_file: Vec<String>,
     pub set_json: Vec<String>,
     pub set_literal: Vec<String>,
+    /// These come last, in their own order.
+    pub assignments: Vec<Assignment>,
     /// The texts of the values that the caller holds to be secret. All that a chart makes of them
     /// is secret too.
     pub sensitive: Vec<String>,
+    /// All that is written in the values files, assignments and patches of these names is secret.
+    pub sensitive_sources: Vec<String>,
     pub skip_schema_validation: bool,
     pub skip_crds: bool,
+    /// A dependency that is not in `charts/` is then an error, and is not fetched.
+    pub skip_dependencies: bool,
+    pub subchart_notes: bool,
+    /// Each source is then read as a chart, whatever it looks like.
+    pub only_charts: bool,
     pub repo: Option<String>,
     pub version: Option<String>,
     pub devel: bool,

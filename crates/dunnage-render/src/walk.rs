@@ -17,7 +17,9 @@ const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 pub(crate) fn source(context: &Context, source: &Path, out: &mut Rendered) {
     let text = source.to_string_lossy();
     let kind = context.files.kind(source).ok();
-    if kind == Some(EntryKind::Folder) && !context.request.chart.has_repository() {
+    if context.request.chart.only_charts {
+        chart::render(context, source, out);
+    } else if kind == Some(EntryKind::Folder) && !context.request.chart.has_repository() {
         folder(context, source, &mut HashSet::new(), out);
     } else if chart::is_reference(context, &text, kind) {
         chart::render(context, source, out);

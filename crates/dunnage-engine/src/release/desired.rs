@@ -107,6 +107,7 @@ impl DesiredState {
     fn of(rendered: Rendered, revision: Revision, sources: &Sources) -> DesiredState {
         let Rendered {
             mut items,
+            documents: _,
             notes,
             generated,
             sensitive,

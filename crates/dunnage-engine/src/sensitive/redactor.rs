@@ -31,6 +31,12 @@ impl Redactor {
         Redactor { patterns }
     }
 
+    /// Like [`Redactor::of`], for prose. A short text is hidden wherever it is a whole word.
+    pub fn of_words<T: AsRef<str>>(secrets: &[T]) -> Redactor {
+        let words = secrets.iter().map(|secret| Pattern::new(secret.as_ref()));
+        Redactor::of(secrets).and(Redactor::of_patterns(words.collect()))
+    }
+
     /// Hides text that a record has kept.
     pub(crate) fn of_patterns(patterns: BTreeSet<Pattern>) -> Redactor {
         Redactor { patterns }

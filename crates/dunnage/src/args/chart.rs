@@ -82,8 +82,6 @@ impl ChartArgs {
         let repository = &self.repository;
         ChartOptions {
             values: self.values.clone(),
-            value_trees: Vec::new(),
-            sensitive: Vec::new(),
             set: self.set.clone(),
             set_string: self.set_string.clone(),
             set_file: self.set_file.clone(),
@@ -97,6 +95,7 @@ impl ChartArgs {
             access: repository.access(),
             repository_config: repository.repository_config.clone(),
             registry_config: repository.registry_config.clone(),
+            ..ChartOptions::default()
         }
     }
 }

@@ -1,7 +1,7 @@
 //! A plan, as plain data.
 
 use dunnage_manifest::{Object, ObjectId};
-use dunnage_render::HookEvent;
+use dunnage_render::{HookEvent, SensitiveField};
 use dunnage_syntax::{Code, Diagnostic, Node, Severity, Subject};
 use serde::Serialize;
 
@@ -40,6 +40,8 @@ pub struct Plan {
     /// Each chart's NOTES.txt.
     pub notes: Vec<String>,
     pub warnings: Vec<Diagnostic>,
+    /// These fields hold secrets that are too short to mask by their text. They are not masked.
+    pub sensitive_fields: Vec<SensitiveField>,
     /// An apply that was given no digest does not compute one.
     pub digest: Option<PlanDigest>,
     pub(in crate::release) work: Work,

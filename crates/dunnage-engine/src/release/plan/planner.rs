@@ -140,6 +140,7 @@ impl Planner<'_> {
             chart: desired.contents.chart(),
             values: desired.takes_values.then(|| desired.contents.values()),
             notes,
+            sensitive_fields: desired.sensitive.fields.clone(),
             ..self.assemble(comparison, work)
         })
     }

@@ -81,6 +81,18 @@ pub struct ChartInfo {
     pub app_version: String,
 }
 
+impl ChartInfo {
+    /// Reads a chart in the form that a render gives and Helm stores.
+    pub fn of(chart: &Node) -> Option<ChartInfo> {
+        let field = |name| chart.str_at(&["metadata", name]).map(String::from);
+        Some(ChartInfo {
+            name: field("name")?,
+            version: field("version").unwrap_or_default(),
+            app_version: field("appVersion").unwrap_or_default(),
+        })
+    }
+}
+
 /// What a revision deploys.
 #[derive(Clone)]
 pub(crate) enum Contents {
@@ -131,7 +143,7 @@ impl Phase {
 impl Contents {
     pub(crate) fn chart(&self) -> Option<ChartInfo> {
         match self {
-            Contents::Rendered { chart, .. } => chart_info(chart.as_ref()?),
+            Contents::Rendered { chart, .. } => ChartInfo::of(chart.as_ref()?),
             Contents::Stored(body) => body.chart(),
         }
     }
@@ -261,7 +273,7 @@ impl Body {
     }
 
     pub(crate) fn chart(&self) -> Option<ChartInfo> {
-        chart_info(self.0.get("chart")?)
+        ChartInfo::of(self.0.get("chart")?)
     }
 
     /// The user's values, each number of the type that the templates saw.
@@ -333,15 +345,6 @@ impl Body {
     fn text(&self, keys: &[&str]) -> &str {
         self.0.str_at(keys).unwrap_or_default()
     }
-}
-
-fn chart_info(chart: &Node) -> Option<ChartInfo> {
-    let field = |name| chart.str_at(&["metadata", name]).map(String::from);
-    Some(ChartInfo {
-        name: field("name")?,
-        version: field("version").unwrap_or_default(),
-        app_version: field("appVersion").unwrap_or_default(),
-    })
 }
 
 /// The objects have no spans, since no file of this run holds them.
