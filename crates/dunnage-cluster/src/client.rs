@@ -16,6 +16,7 @@ use crate::credentials::Credentials;
 use crate::endpoint::Endpoint;
 use crate::error::{Error, Refusal};
 use crate::pod::Pod;
+use crate::recall::Recall;
 use crate::request::{Delivery, Request, Resource};
 use crate::retry::{Failure, Retries, Tries};
 use crate::throttle::Throttle;
@@ -25,7 +26,10 @@ use crate::watch::{WatchEvent, parse_events};
 const LONGEST_PAGE: usize = 2000;
 
 #[derive(Clone)]
-pub struct Client(Arc<Shared>);
+pub struct Client {
+    shared: Arc<Shared>,
+    recall: Option<Arc<Recall<Reply>>>,
+}
 
 struct Shared {
     destination: Destination,
@@ -36,6 +40,7 @@ struct Shared {
     writes: Throttle,
 }
 
+#[derive(Clone)]
 pub struct Reply {
     pub body: Node,
     /// Whether the request made, or in a dry run would make, a new object.
@@ -59,22 +64,46 @@ impl Client {
             server: endpoint.server.clone(),
             namespace: choice.namespace,
         };
-        Ok(Client(Arc::new(Shared {
+        let shared = Arc::new(Shared {
             transport: Transport::new(endpoint, credentials).await?,
             retries: Retries::new(&destination.server),
             destination,
             reads: Throttle::new(),
             writes: Throttle::new(),
-        })))
+        });
+        Ok(Client {
+            shared,
+            recall: None,
+        })
+    }
+
+    /// Gives a client whose clones share what they read of discovery, schemas and Secrets. It is
+    /// for a process that writes nothing.
+    pub fn sharing_reads(&self) -> Client {
+        Client {
+            shared: self.shared.clone(),
+            recall: Some(Arc::new(Recall::new())),
+        }
     }
 
     pub fn destination(&self) -> &Destination {
-        &self.0.destination
+        &self.shared.destination
     }
 
     /// A request may be sent more than once, so a write must be safe to repeat or be marked
     /// [`Request::once`].
     pub async fn send(&self, request: &Request) -> Result<Reply, Error> {
+        match self
+            .recall
+            .as_ref()
+            .and_then(|recall| recall.place_of(request))
+        {
+            Some(place) => place.get_or_try_init(|| self.ask(request)).await.cloned(),
+            None => self.ask(request).await,
+        }
+    }
+
+    async fn ask(&self, request: &Request) -> Result<Reply, Error> {
         let (head, bytes) = self.exchange(request).await?.into_parts();
         let body = parse(&bytes).ok_or_else(|| Error::Unreadable {
             action: request.action.clone(),
@@ -163,7 +192,7 @@ impl Client {
     /// The work is a task of its own, so a caller that stops polling it holds up no other request.
     /// Dropping this future still cancels it.
     async fn exchange(&self, request: &Request) -> Result<Response<Vec<u8>>, Error> {
-        let (shared, request) = (self.0.clone(), request.clone());
+        let (shared, request) = (self.shared.clone(), request.clone());
         let mut task = JoinSet::new();
         task.spawn(async move {
             let Delivery::Urgent { patience } = request.delivery else {
@@ -176,7 +205,7 @@ impl Client {
         });
         match task.join_next().await {
             Some(Ok(outcome)) => outcome,
-            _ => Err(self.0.unreachable("the request was cancelled".into())),
+            _ => Err(self.shared.unreachable("the request was cancelled".into())),
         }
     }
 }

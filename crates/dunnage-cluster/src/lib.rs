@@ -9,6 +9,7 @@ mod error;
 mod kubeconfig;
 mod overrides;
 mod pod;
+mod recall;
 mod request;
 mod retry;
 mod throttle;

@@ -1,10 +1,12 @@
 //! A cluster's client, with what has been learnt of the cluster.
 
+mod capabilities;
 mod handle;
 mod identity;
 pub(crate) mod schemas;
 mod view;
 
+pub use capabilities::{describe_cluster, prefetch};
 pub use dunnage_cluster::{
     Client, Connection, Exec, Kubeconfigs, Overrides, Propagation, Resource,
 };
