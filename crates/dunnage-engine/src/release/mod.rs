@@ -35,7 +35,7 @@ pub use handle::Release;
 pub use history::{RevisionInfo, RevisionState, StoredRevision, history, revision};
 pub use hooks::HookDeletions;
 pub use inspect::{Loss, MemberStatus, Status, Summary, forget, list, loss, status, summary};
-pub use options::{HistoryMax, Options, ValuesPolicy, WaitOptions};
+pub use options::{HistoryMax, Options, ValuesPolicy, WaitKinds, WaitOptions};
 pub use plan::{
     Change, Detail, Entry, Line, Outline, Pending, Plan, PlanDigest, PlannedHook, Retained,
     SharedCrd, Tone, Topic, describe,

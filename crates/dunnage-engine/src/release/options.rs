@@ -32,6 +32,29 @@ pub struct Options {
     pub description: Option<String>,
     /// A revision is made, and its hooks run, though nothing else changes.
     pub force_revision: bool,
+    pub wait_kinds: WaitKinds,
+}
+
+/// Which of the members are waited for. Hooks always are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum WaitKinds {
+    #[default]
+    All,
+    /// Those that Helm 3 waits for under `--wait`.
+    Helms,
+    HelmsAndJobs,
+}
+
+impl WaitKinds {
+    pub(super) fn covers(self, id: &ObjectId) -> bool {
+        match (&*id.group, &*id.kind) {
+            ("", "Pod" | "ReplicationController" | "PersistentVolumeClaim" | "Service")
+            | ("apps", "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet")
+            | ("apiextensions.k8s.io", "CustomResourceDefinition") => true,
+            ("batch", "Job") => self != WaitKinds::Helms,
+            _ => self == WaitKinds::All,
+        }
+    }
 }
 
 /// What becomes of the values of the deployed revision.

@@ -13,6 +13,7 @@ mod lenient;
 mod listings;
 mod manifest;
 mod preview;
+mod restart;
 mod wait;
 
 pub use catalogs::Catalogs;
@@ -27,4 +28,5 @@ pub use lenient::forgive;
 pub use listings::Listings;
 pub use manifest::Manifest;
 pub use preview::{Preview, preview};
+pub use restart::delete_pods_of;
 pub use wait::{explain_interruption, wait};

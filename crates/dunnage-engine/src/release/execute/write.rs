@@ -206,7 +206,9 @@ impl<'a> MemberWriter<'a> {
 
     fn watch(&self, indices: impl Iterator<Item = usize>) -> Watched<'_, 'a> {
         let mut seen = self.seen.borrow_mut();
+        let (kinds, members) = (self.work.options.wait_kinds, &self.work.members);
         let (indices, awaited) = indices
+            .filter(|&index| kinds.covers(&members[index].desired.id))
             .filter_map(|index| seen.remove_entry(&index))
             .unzip();
         Watched {
