@@ -75,11 +75,11 @@ async fn settle(
     let installed_from = record.and_then(|record| record.inputs.as_ref());
     let is_edited = installed_from.is_some_and(|inputs| Some(inputs) != desired.inputs.as_ref());
     let from_helm = match &compared {
-        Ok(comparison) => other_helm_release(release, comparison).await,
+        Ok(comparison) => adopted_from_helm(release, comparison).await,
         Err(_) => None,
     };
     let finding = match (&compared, &from_helm) {
-        (_, Some((_, number))) => Finding::AdoptsHelm(*number),
+        (_, Some((number, _))) => Finding::AdoptsHelm(*number),
         (Ok(comparison), None) if !comparison.has_changes() && pending.is_none() && !is_edited => {
             Finding::Unchanged
         }
@@ -104,23 +104,23 @@ async fn settle(
         desired.revision = next;
     }
     let mut plan = planner.deploy(&desired, compared?, pending).await?;
-    plan.warnings.extend(from_helm.map(|(warning, _)| warning));
+    plan.warnings
+        .extend(from_helm.and_then(|(_, warning)| warning));
     Ok(plan)
 }
 
-/// If objects are taken from a Helm release that stays apart from this one, this gives a warning to
-/// the user and Helm's last revision.
-async fn other_helm_release(
+/// If adopted objects have Helm's marks, this gives Helm's last revision. It also gives a warning if
+/// Helm's release stays apart from this one.
+async fn adopted_from_helm(
     release: &Release,
     comparison: &Comparison,
-) -> Option<(Diagnostic, u64)> {
+) -> Option<(u64, Option<Diagnostic>)> {
     let existing = comparison
         .members
         .iter()
         .filter_map(|member| member.operation.existing());
     let (name, namespace) = existing
         .filter(|existing| existing.is_adopted)
-        .filter(|existing| !release.id.is_shared || !release.id.has_marked(&existing.object))
         .find_map(|existing| marks::helm_release(&existing.object))?;
     let selector = format!("owner=helm,name={name}");
     let history = release
@@ -143,8 +143,8 @@ async fn other_helm_release(
     let help = format!(
         "after this apply, drop Helm's history with: kubectl delete secret -n {namespace} -l {selector}"
     );
-    Some((
-        Diagnostic::warning(Code::HelmRelease, message).help(help),
-        revision.unwrap_or(1),
-    ))
+    let is_same =
+        release.id.is_shared && (name, namespace) == (release.name(), release.namespace());
+    let warning = Diagnostic::warning(Code::HelmRelease, message).help(help);
+    Some((revision.unwrap_or(1), (!is_same).then_some(warning)))
 }

@@ -124,7 +124,7 @@ fn forgetting_says_what_is_lost_and_asks() {
     .settle(&[]);
     let (child, shown) = asked(&it, &["forget"], &[]);
     assert!(
-        ["1 object", "generated passwords", "1 delete hook"]
+        ["1 object", "generated passwords", "Helm keeps the release"]
             .iter()
             .all(|words| shown.contains(words)),
         "{shown}"

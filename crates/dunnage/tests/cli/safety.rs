@@ -26,7 +26,10 @@ fn snapshot(it: &Sandbox) -> Snapshot {
     ]))
     .unwrap();
     let is_live = |item: &&Value| {
-        item["metadata"]["deletionTimestamp"].is_null() && item["type"] != "dunnage/release"
+        let is_store = ["dunnage/release", "helm.sh/release.v1"]
+            .map(Value::from)
+            .contains(&item["type"]);
+        item["metadata"]["deletionTimestamp"].is_null() && !is_store
     };
     let items = list["items"].as_array().unwrap().iter().filter(is_live);
     items
