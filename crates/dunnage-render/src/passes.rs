@@ -34,6 +34,7 @@ pub fn render(
     };
     let mut sensitive = request.chart.sensitive.clone();
     for _ in 0..MOST_RENDERS {
+        draws.has_stand_ins = release.generated.has_stand_ins();
         let context = Context {
             files,
             sources,
@@ -45,6 +46,7 @@ pub fn render(
             trail: RefCell::default(),
         };
         let mut rendered = render_sources(&context);
+        rendered.is_unsteady = context.draws.borrow().is_unsteady();
         patches::apply(&context, &mut rendered);
         let objects: Vec<&Object> = rendered.items.iter().map(Item::object).collect();
         let overlooked = sensitive::in_secrets(&context.trail.borrow().plain_values, &objects);
