@@ -8,6 +8,7 @@ use dunnage_syntax::{Code, Diagnostic, Fallible, Remedy, has_errors};
 use super::desired::{Input, render};
 use super::handle::Release;
 use super::plan::{Plan, PlanDigest, SteadyRender, Work, add_digest, add_manifests};
+use super::reconcile::Past;
 use super::revision::Revision;
 use super::store::Record;
 use crate::cluster::Cluster;
@@ -58,17 +59,21 @@ impl<'a> Approval<'a> {
 /// Adds the manifests that a reviewer reads, and the digest that they approve.
 pub(super) async fn prepare(
     plan: &mut Plan,
-    release: &Release,
     cluster: &Cluster,
-    record: Option<&Record>,
+    past: &Past,
     input: Option<&Arc<Input>>,
 ) -> Fallible<()> {
+    let (release, record) = (&past.release, past.record.as_ref());
+    let last = match plan.hooks.is_empty() && plan.pending.is_none() {
+        true => None,
+        false => past.history.last_deployed(release).await,
+    };
     let stored = release
         .client
         .get(&kinds::secrets(), &release.id.record_id())
         .await?;
     let steady = steady_render(release, cluster, record, input, &plan.work).await?;
-    add_manifests(plan, record);
+    add_manifests(plan, record, last.as_ref());
     add_digest(plan, &release.id, stored.as_ref(), steady);
     Ok(())
 }

@@ -68,8 +68,7 @@ async fn for_review(cluster: &Cluster, past: &Past, goal: &Goal, mut plan: Plan)
         Goal::Deploy(input, _) => Some(input),
         _ => None,
     };
-    let (release, record) = (&past.release, past.record.as_ref());
-    approval::prepare(&mut plan, release, cluster, record, input).await?;
+    approval::prepare(&mut plan, cluster, past, input).await?;
     Ok(plan)
 }
 

@@ -150,10 +150,7 @@ impl StoredRevision {
 
     /// Hides the Secrets' values, and what the charts made from them.
     pub fn redactor(&self) -> Redactor {
-        let extras = self.body.extras();
-        let known =
-            Redactor::of_patterns(extras.sensitive).and(Redactor::of(&extras.secret_values));
-        known.with_secrets(self.items.iter().map(Item::object))
+        self.body.redactor(&self.items)
     }
 
     /// Writes the members anew, so that nothing in them acts on a terminal.

@@ -166,6 +166,7 @@ fn to_hooks(hooks: &[PlannedHook]) -> Value {
             "object": hook.object,
             "deletes": hook.deletions,
             "manifest": hook.manifest,
+            "fields": hook.fields.as_deref().map(to_fields),
         })
     };
     hooks.iter().map(hook).collect()

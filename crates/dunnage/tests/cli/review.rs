@@ -221,12 +221,18 @@ fn new_objects_and_hooks_are_shown_without_their_secrets() {
     comment.says(&["\n`````diff\n"]);
     sandbox.apply(&set).succeeds();
 
-    let plan = chart("two").plan(&set).succeeds().never_says(&["backup:1"]);
-    plan.says(&[
+    let changed = [
+        "one (sensitive)",
         "two (sensitive)",
         "farewell-two",
-        "its manifest is unchanged",
-    ]);
+        "backup:1",
+    ];
+    chart("two")
+        .plan(&set)
+        .succeeds()
+        .says(&changed)
+        .says(&["its manifest is unchanged"]);
+    in_each_format(&["plan", "source"], &changed);
     in_each_format(&["plan", "--destroy"], &["farewell-one (sensitive)"]);
 }
 

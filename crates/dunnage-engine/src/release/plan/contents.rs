@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::collections::HashMap;
 
 use dunnage_manifest::{Object, ObjectId};
-use dunnage_render::Hook;
+use dunnage_render::{Hook, Item};
 use dunnage_schema::SERVER_SET;
 
 use super::crd_schema;
@@ -13,9 +13,10 @@ use super::work::{Member, Operation, Work};
 use crate::event::Action;
 use crate::kinds;
 use crate::object::diff::{FieldChange, diff};
-use crate::object::digest::digest;
+use crate::object::marks::is_hook;
 use crate::release::hooks::{self, HookDeletions};
-use crate::release::store::Record;
+use crate::release::revision::hook_events;
+use crate::release::store::{Body, Record};
 use crate::sensitive::Redactor;
 
 /// Kustomize spells its hashes with these letters.
@@ -66,9 +67,18 @@ pub(in crate::release) fn add_comparisons(plan: &mut Plan) {
     }
 }
 
-/// Adds the manifest of each object that is created, and of each hook.
-pub(in crate::release) fn add_manifests(plan: &mut Plan, record: Option<&Record>) {
-    let (work, redactor) = (&plan.work, redactor(&plan.work));
+/// Adds the manifest of each object that is created, and of each hook. `last` is the deployed
+/// revision.
+pub(in crate::release) fn add_manifests(
+    plan: &mut Plan,
+    record: Option<&Record>,
+    last: Option<&Body>,
+) {
+    let (work, mut redactor) = (&plan.work, redactor(&plan.work));
+    let old_items = last.and_then(Body::items).unwrap_or_default();
+    if let Some(last) = last {
+        redactor = redactor.and(last.redactor(&old_items));
+    }
     let members = work.members.iter().map(|member| &member.desired);
     let members: HashMap<&ObjectId, &Object> = members
         .map(|desired| (&desired.id, &desired.object))
@@ -80,32 +90,53 @@ pub(in crate::release) fn add_manifests(plan: &mut Plan, record: Option<&Record>
             change.manifest = Some(redactor.object(object));
         }
     }
-    let chart = record.and_then(|record| record.chart.as_ref());
-    let known = chart.map_or(&[][..], |chart| &chart.upgrade_hooks);
+    let differences = |old: &[&Hook], new: &Object| {
+        let old = old.iter().find(|old| is_namesake(&old.object, new))?;
+        let mut fields = diff(&old.object, new, false);
+        fields.iter_mut().for_each(|field| field.redact(&redactor));
+        Some(fields)
+    };
+    // Nobody has reviewed a hook that the last apply did not run.
+    let events = last.map(|last| hook_events(!last.rendering().is_install));
+    let has_run = |hook: &&Hook| {
+        events
+            .iter()
+            .flatten()
+            .any(|event| hook.events.contains(event))
+    };
+    let ran: Vec<&Hook> = old_items
+        .iter()
+        .filter_map(Item::as_hook)
+        .filter(has_run)
+        .collect();
     for (planned, hook) in plan.hooks.iter_mut().zip(work.hooks()) {
-        let sent = hook.sent();
-        let is_namesake =
-            |other: &&Object| other.kind() == sent.kind() && other.name() == sent.name();
-        let mut rendered = work.rendered.iter().filter(is_namesake).peekable();
-        planned.is_unchanged =
-            rendered.peek().is_some() && rendered.all(|hook| known.contains(&digest([hook])));
-        planned.manifest = Some(redactor.object(sent));
+        let rendered = work
+            .rendered
+            .iter()
+            .find(|rendered| is_namesake(rendered, &hook.object));
+        planned.fields = rendered.and_then(|rendered| differences(&ran, rendered));
+        planned.manifest = Some(redactor.object(hook.sent()));
     }
-    let stored = |record: Option<&Record>| -> Vec<Hook> {
+    let [old, new] = [record, work.outcome.as_ref()].map(|record| {
         let hooks = record.and_then(|record| hooks::delete_hooks(record).ok());
         hooks.unwrap_or_default()
-    };
-    let (old, new) = (stored(record), stored(work.outcome.as_ref()));
-    for hook in new
-        .iter()
-        .filter(|hook| !old.iter().any(|old| old.object == hook.object))
-    {
-        plan.stored_hooks
-            .extend(hook.events.iter().map(|event| PlannedHook {
-                manifest: Some(redactor.object(&hook.object)),
-                ..PlannedHook::new(*event, &hook.object, HookDeletions::default())
-            }));
+    });
+    for hook in &new {
+        let fields = differences(&Vec::from_iter(&old), &hook.object);
+        if fields.as_ref().is_none_or(|fields| !fields.is_empty()) {
+            plan.stored_hooks
+                .extend(hook.events.iter().map(|event| PlannedHook {
+                    manifest: Some(redactor.object(&hook.object)),
+                    fields: fields.clone(),
+                    ..PlannedHook::new(*event, &hook.object, HookDeletions::default())
+                }));
+        }
     }
+}
+
+fn is_namesake(hook: &Object, other: &Object) -> bool {
+    let prefixes = [hook, other].map(|hook| hook.text(&["metadata", "generateName"]));
+    hook.id() == other.id() && prefixes[0] == prefixes[1] && is_hook(hook)
 }
 
 fn redactor(work: &Work) -> Redactor {

@@ -91,8 +91,8 @@ pub struct PlannedHook {
     pub deletions: HookDeletions,
     /// This is what is sent, masked. A plan with no digest has none.
     pub manifest: Option<Node>,
-    /// Whether the last revision had this very hook.
-    pub is_unchanged: bool,
+    /// If the hook was a part of the last apply's plan too, it differs from that in these fields.
+    pub fields: Option<Vec<FieldChange>>,
     /// Whether another plan would give the hook this name too.
     pub has_stable_name: bool,
 }
@@ -176,7 +176,7 @@ impl PlannedHook {
             object: object.subject(),
             deletions,
             manifest: None,
-            is_unchanged: false,
+            fields: None,
             has_stable_name: !object.name().is_empty(),
         }
     }

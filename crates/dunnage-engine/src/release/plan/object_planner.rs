@@ -24,7 +24,7 @@ use crate::object::{fields, marks, refusal};
 use crate::release::handle::Release;
 use crate::release::options::Options;
 use crate::release::ownership::{self, Inventory, Ownership};
-use crate::release::store::{Entry, History, Phase};
+use crate::release::store::{Entry, History};
 use crate::sensitive::Redactor;
 
 pub(super) struct ObjectPlanner<'a> {
@@ -395,15 +395,7 @@ impl ObjectPlanner<'_> {
         existing: &Existing,
     ) -> Vec<FieldChange> {
         let id = &desired.id;
-        // After an apply that failed, the cluster may hold parts of two revisions.
-        let read = async || {
-            let newest = self
-                .history
-                .0
-                .last()
-                .filter(|slot| slot.phase == Phase::Deployed);
-            newest?.load(self.release).await.ok()?.items()
-        };
+        let read = async || self.history.last_deployed(self.release).await?.items();
         let items = self
             .previous
             .get_or_init(async || read().await.unwrap_or_default());

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::object::desired::encode_string_data;
 use crate::object::marks::ReleaseId;
-use crate::sensitive::Pattern;
+use crate::sensitive::{Pattern, Redactor};
 
 /// Helm keeps a chart's files when it rewrites or copies a revision, and drops any unknown field.
 const EXTRAS_FILE: &str = ".dunnage/revision.json";
@@ -315,6 +315,15 @@ impl Body {
                 time: self.time().unwrap_or_default().as_second(),
             }
         })
+    }
+
+    /// Hides the values of the Secrets among the revision's `items`, and what the charts made from
+    /// them.
+    pub(crate) fn redactor(&self, items: &[Item]) -> Redactor {
+        let extras = self.extras();
+        let known =
+            Redactor::of_patterns(extras.sensitive).and(Redactor::of(&extras.secret_values));
+        known.with_secrets(items.iter().map(Item::object))
     }
 
     /// Gives the members and then the hooks, or `None` if some manifest cannot be read.

@@ -87,6 +87,13 @@ impl History {
         self.0.iter().rfind(|slot| slot.number == number)
     }
 
+    /// Reads the newest revision, if the cluster is as that left it. After an apply that failed,
+    /// the cluster may hold parts of two.
+    pub(crate) async fn last_deployed(&self, release: &Release) -> Option<Body> {
+        let newest = self.0.last().filter(|slot| slot.phase == Phase::Deployed);
+        newest?.load(release).await.ok()
+    }
+
     /// Gives the deployed revision, or else the newest.
     pub(crate) fn current(&self) -> Option<&Slot> {
         let deployed = self.0.iter().rfind(|slot| slot.phase == Phase::Deployed);

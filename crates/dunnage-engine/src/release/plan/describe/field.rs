@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use dunnage_syntax::{Node, json, yaml};
+use dunnage_syntax::{Node, json};
 use similar::{ChangeTag, DiffOp, DiffTag, TextDiff};
 
+use super::compact::yaml_lines;
 use super::line::{Detail, Line, Tone, marked};
 use crate::object::diff::FieldChange;
 use crate::sensitive::MASK;
@@ -53,8 +54,8 @@ pub(super) fn field(field: &FieldChange, detail: Detail) -> Vec<Line> {
 }
 
 pub(super) fn as_yaml(node: &Node, depth: usize, tone: Tone) -> Vec<Line> {
-    let text = yaml::to_string(node);
-    text.lines().map(|line| marked(depth, tone, line)).collect()
+    let lines = yaml_lines(node).into_iter();
+    lines.map(|line| marked(depth, tone, &line)).collect()
 }
 
 fn has_lines(text: &str) -> bool {
@@ -69,7 +70,9 @@ fn line_diff(before: &str, after: &str, detail: Detail) -> Vec<Line> {
     let mut lines = Vec::new();
     for group in diff.grouped_ops(CONTEXT_LINES) {
         let start = group.first().map_or(0, |first| first.new_range().start);
-        lines.push((Tone::Quiet, format!("        @ line {}", start + 1)));
+        if !old.is_empty() && !new.is_empty() {
+            lines.push((Tone::Quiet, format!("        @ line {}", start + 1)));
+        }
         for operation in &group {
             let (old, new) = (&old[operation.old_range()], &new[operation.new_range()]);
             let is_long = old.iter().chain(new).any(|line| line.len() > LONGEST_LINE);

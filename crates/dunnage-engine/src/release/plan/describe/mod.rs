@@ -1,5 +1,6 @@
 //! A plan as lines for people, the same in every front end.
 
+mod compact;
 mod crd;
 mod field;
 mod line;
@@ -67,8 +68,7 @@ impl Outline {
             entries: Vec::new(),
             has_folds: false,
         };
-        writer.changes(&plan.changes);
-        writer.hooks(plan);
+        writer.steps(plan);
         plan.shared.iter().for_each(|crd| writer.shared(crd));
         for object in &plan.retained {
             writer.add(Topic::Staying, retained(object, delete_data), Vec::new());
@@ -124,42 +124,50 @@ impl Writer {
         });
     }
 
-    fn changes(&mut self, changes: &[Change]) {
+    fn steps(&mut self, plan: &Plan) {
         let is_folded = self.detail == Detail::Folded;
-        let own_fields = |change: &Change| {
+        let hooks: Vec<&PlannedHook> = plan.hooks.iter().chain(&plan.stored_hooks).collect();
+        let is_first = |index: usize| {
+            let is_same = |earlier: &&PlannedHook| earlier.manifest == hooks[index].manifest;
+            !hooks[..index].iter().any(is_same)
+        };
+        let of_changes = plan.changes.iter().map(|change| {
             let mut fields = change.fields.clone();
             fields.retain(|field| !(is_folded && change.is_adopted && is_member_mark(&field.path)));
             fields
-        };
-        let mut fields: Vec<Vec<FieldChange>> = changes.iter().map(own_fields).collect();
+        });
+        let of_hooks = hooks.iter().enumerate().map(|(index, hook)| {
+            let fields = hook.fields.clone().filter(|_| is_first(index));
+            fields.unwrap_or_default()
+        });
+        let mut fields: Vec<Vec<FieldChange>> = of_changes.chain(of_hooks).collect();
         let repeats = match self.detail {
             Detail::Folded => repeats::extract(&mut fields),
             Detail::Full => Vec::new(),
         };
-        for (index, (change, fields)) in changes.iter().zip(&fields).enumerate() {
-            let (tone, mut headline) = headline(change);
-            for (number, repeat) in (1..).zip(&repeats) {
-                if repeat.objects.binary_search(&index).is_ok() {
-                    headline += &format!(" [{number}]");
-                }
+        for (change, fields) in plan.changes.iter().zip(&fields) {
+            self.change(change, fields);
+        }
+        for (index, (hook, fields)) in hooks.iter().zip(&fields[plan.changes.len()..]).enumerate() {
+            let mut headline = hook_headline(hook);
+            if index >= plan.hooks.len() {
+                headline += "; stored now, and run by a destroy";
             }
-            let mut body = Vec::new();
-            if !change.cascade.is_empty() {
-                let text = format!("along with {}", change.cascade);
-                body.push(marked(1, Tone::Removed, &text));
+            if hook.fields.as_ref().is_some_and(Vec::is_empty) {
+                headline += "; its manifest is unchanged";
             }
-            body.extend(self.fields(&change.id, fields, &change.schema));
-            if let Some(manifest) = &change.manifest {
-                let is_compared = change.action == Action::Replace || change.predecessor.is_some();
-                if is_compared && is_folded {
-                    self.has_folds = true;
-                } else {
-                    body.extend(self.manifest(&change.id, manifest));
-                }
+            let mut body = self.fields(&hook.id, fields, &[]);
+            match hook.manifest.as_ref().filter(|_| is_first(index)) {
+                Some(_) if hook.fields.is_some() && is_folded => self.has_folds = true,
+                Some(manifest) => body.extend(self.manifest(&hook.id, manifest)),
+                None => {}
             }
-            self.add(Topic::Change(change.action), (tone, headline), body);
+            self.add(Topic::Hook, (Tone::Changed, headline), body);
         }
         for (number, repeat) in (1..).zip(&repeats) {
+            for &index in &repeat.objects {
+                self.entries[index].headline.1 += &format!(" [{number}]");
+            }
             let headline = format!("[{number}] In {}:", counted(repeat.objects.len(), "object"));
             let fields = repeat.fields.iter();
             let body = fields.flat_map(|change| field::field(change, Detail::Folded));
@@ -167,32 +175,20 @@ impl Writer {
         }
     }
 
-    fn hooks(&mut self, plan: &Plan) {
-        for (index, hook) in plan.hooks.iter().enumerate() {
-            let is_shown = |earlier: &PlannedHook| earlier.manifest == hook.manifest;
-            let (mut headline, mut body) = (hook_headline(hook), Vec::new());
-            match &hook.manifest {
-                Some(_) if hook.is_unchanged && self.detail == Detail::Folded => {
-                    headline += "; its manifest is unchanged";
-                    self.has_folds = true;
-                }
-                Some(manifest) if !plan.hooks[..index].iter().any(is_shown) => {
-                    body = self.manifest(&hook.id, manifest);
-                }
-                _ => {}
-            }
-            self.add(Topic::Hook, (Tone::Changed, headline), body);
+    fn change(&mut self, change: &Change, fields: &[FieldChange]) {
+        let mut body = Vec::new();
+        if !change.cascade.is_empty() {
+            let text = format!("along with {}", change.cascade);
+            body.push(marked(1, Tone::Removed, &text));
         }
-        for hook in &plan.stored_hooks {
-            let headline = format!("{}; stored now, and run by a destroy", hook_headline(hook));
-            let manifest = hook.manifest.as_ref();
-            let body = manifest.map(|manifest| self.manifest(&hook.id, manifest));
-            self.add(
-                Topic::Hook,
-                (Tone::Plain, headline),
-                body.unwrap_or_default(),
-            );
+        body.extend(self.fields(&change.id, fields, &change.schema));
+        let is_compared = change.action == Action::Replace || change.predecessor.is_some();
+        match &change.manifest {
+            Some(_) if is_compared && self.detail == Detail::Folded => self.has_folds = true,
+            Some(manifest) => body.extend(self.manifest(&change.id, manifest)),
+            None => {}
         }
+        self.add(Topic::Change(change.action), headline(change), body);
     }
 
     fn shared(&mut self, crd: &SharedCrd) {
