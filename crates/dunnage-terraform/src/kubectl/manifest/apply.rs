@@ -7,7 +7,7 @@ use dunnage_syntax::Fallible;
 use tokio::time::Instant;
 
 use super::arguments::Arguments;
-use super::body::{Body, checker};
+use super::body::Body;
 use super::fingerprint::fingerprint;
 use super::state::{FINGERPRINTS, Memo, completed, needs_write};
 use crate::cty::Value;
@@ -134,8 +134,7 @@ impl Write<'_> {
             .deadline
             .min(Instant::now() + settings::grace(&call.settings()));
         lifecycle::await_kind(cluster, &self.body.object, deadline).await?;
-        let checker = checker(call, Some(cluster), &self.arguments.manager);
-        let sent = self.body.forgiven(checker).await?;
+        let (sent, _) = self.body.checked(call, Some(cluster), self.arguments).await?;
         let manifest = self.arguments.to_manifest(sent, old);
         let grace = deadline.saturating_duration_since(Instant::now());
         let written = match live {

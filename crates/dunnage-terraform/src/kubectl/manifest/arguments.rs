@@ -9,23 +9,25 @@ use dunnage_engine::standalone::{DeleteUntil, LastApplied, Manifest, Successor};
 use dunnage_manifest::Object;
 use dunnage_syntax::{Code, Diagnostic, FieldPattern, Node, regex::compile};
 
-use super::body::DEFAULT_NAMESPACE;
 use super::flat;
 use super::schema::DEFAULT_MANAGER;
 use crate::arguments::Argument;
 use crate::lifecycle::DEFAULT_TIMEOUT;
 
+/// The context's namespace counts for nothing.
+pub const DEFAULT_NAMESPACE: &str = "default";
 /// The server credits the original's client-side applies to the first word of its user agent.
 const CLIENT_SIDE_MANAGER: &str = "HashiCorp";
 
 pub struct Arguments {
     pub manager: String,
-    pub is_client_side: bool,
+    is_client_side: bool,
     force_conflicts: bool,
     pub force_new: bool,
     pub upgrades_api_version: bool,
     pub is_apply_only: bool,
-    pub validates: bool,
+    /// Whether what only a server-side apply would refuse is left out of the object.
+    pub is_lenient: bool,
     pub ignored: Vec<String>,
     waits_for_rollout: bool,
     conditions: Vec<WaitCondition>,
@@ -69,7 +71,7 @@ impl Arguments {
             force_new: flag("force_new"),
             upgrades_api_version: flag("upgrade_api_version"),
             is_apply_only: flag("apply_only"),
-            validates: flag("validate_schema"),
+            is_lenient: is_client_side || !flag("validate_schema"),
             ignored: arguments.get("ignore_fields").texts(),
             waits_for_rollout: flag("wait_for_rollout"),
             conditions: conditions(&arguments.block("wait_for"))?,

@@ -5,17 +5,17 @@ use dunnage_engine::standalone::{Checker, forgive};
 use dunnage_manifest::Object;
 use dunnage_render::Item;
 use dunnage_syntax::{
-    Code, Diagnostic, Fallible, FieldPath, FieldPattern, Node, Sources, walk, yaml,
+    Code, Diagnostic, Fallible, FieldPath, FieldPattern, Node, Source, Sources, walk, yaml,
 };
 
+use super::arguments::{Arguments, DEFAULT_NAMESPACE};
 use super::flat;
 use crate::arguments::Argument;
 use crate::cty::{Type, Value};
 use crate::kubectl::document;
 use crate::provider::Call;
 
-/// The context's namespace counts for nothing.
-pub const DEFAULT_NAMESPACE: &str = "default";
+const SOURCE_NAME: &str = "<yaml_body>";
 const MASK: &str = "(sensitive value)";
 
 pub struct Body {
@@ -30,22 +30,31 @@ pub struct Body {
 impl Body {
     /// Also keeps its secrets out of the call's messages.
     pub fn read(call: &Call, values: &Node) -> Fallible<Body> {
-        let body = Body::parse(&call.sources, values)?;
+        let source = call.sources.add(SOURCE_NAME, values.str_at(&["yaml_body"]).unwrap_or_default())?;
+        let parsed = Body::parse(&call.sources, &source, values);
+        // What `yaml_body_parsed` shows whole, a message may quote too.
+        if !parsed.as_ref().is_ok_and(|body| body.sensitive.is_empty() && body.second.is_none()) {
+            call.sources.conceal(source.span());
+        }
+        let body = parsed?;
         for pattern in body.hidden(&body.object.root) {
-            pattern
-                .find(&body.object.root)
-                .into_iter()
-                .for_each(|secret| call.conceal(secret));
+            for secret in pattern.find(&body.object.root) {
+                call.conceal(secret);
+            }
         }
         Ok(body)
     }
 
-    pub fn parse(sources: &Sources, values: &Node) -> Fallible<Body> {
+    /// For a caller that reports nothing.
+    pub fn peek(values: &Node) -> Option<Body> {
+        let sources = Sources::new();
+        let source = sources.add(SOURCE_NAME, values.str_at(&["yaml_body"])?).ok()?;
+        Body::parse(&sources, &source, values).ok()
+    }
+
+    fn parse(sources: &Sources, source: &Source, values: &Node) -> Fallible<Body> {
         let arguments = Argument::root(values);
-        let text = arguments.get("yaml_body").text().unwrap_or_default();
-        let source = sources.add("<yaml_body>", text)?;
-        sources.conceal(source.span());
-        let (objects, warnings) = document::parse(sources, &source, 0..text.len())?;
+        let (objects, warnings) = document::parse(sources, source, 0..source.text().len())?;
         let mut objects = objects.into_iter();
         let empty = || Diagnostic::error(Code::EmptySource, "`yaml_body` holds no object");
         let mut object = objects.next().ok_or_else(empty)?;
@@ -111,19 +120,17 @@ impl Body {
         flat::patterns(&self.sensitive, root)
     }
 
-    /// Gives what a client-side apply would store of the object.
-    pub async fn forgiven(&self, checker: Checker<'_>) -> Fallible<Object> {
+    /// Gives the object to send, and what the checks find.
+    pub async fn checked(&self, call: &Call<'_>, cluster: Option<&Cluster>, arguments: &Arguments) -> Fallible<(Object, Vec<Diagnostic>)> {
+        let checker = Checker {
+            catalogs: call.catalogs(),
+            cluster,
+            default_namespace: DEFAULT_NAMESPACE,
+            manager: Some(&arguments.manager),
+        };
         let mut found = checker.check(&[Item::Object(self.object.clone())]).await?;
-        Ok(forgive(&self.object, &mut found))
-    }
-}
-
-pub fn checker<'a>(call: &'a Call, cluster: Option<&'a Cluster>, manager: &'a str) -> Checker<'a> {
-    Checker {
-        catalogs: call.catalogs(),
-        cluster,
-        default_namespace: DEFAULT_NAMESPACE,
-        manager: Some(manager),
+        let sent = if arguments.is_lenient { forgive(&self.object, &mut found) } else { self.object.clone() };
+        Ok((sent, found))
     }
 }
 

@@ -4,13 +4,12 @@ use dunnage_engine::cluster::Cluster;
 use dunnage_engine::kinds::is_custom;
 use dunnage_engine::object::deletion::may_take_objects;
 use dunnage_engine::object::replace::is_replacement_likely;
-use dunnage_engine::standalone::{self, Catalogs, Manifest, Presence, Preview, forgive};
+use dunnage_engine::standalone::{self, Catalogs, Manifest, Presence, Preview};
 use dunnage_manifest::Object;
-use dunnage_render::Item;
 use dunnage_syntax::{Code, Diagnostic, Fallible, Node, Severity, has_errors};
 
 use super::arguments::Arguments;
-use super::body::{Body, checker};
+use super::body::Body;
 use super::schema::with_defaults;
 use super::state::{FINGERPRINTS, IDENTITY, Memo, has_drifted, needs_write};
 use crate::cty::Value;
@@ -308,19 +307,12 @@ impl Planner<'_> {
         if let Some(second) = body.second.as_ref().filter(|_| is_edited) {
             return Err(further_document(second).into());
         }
-        let checker = checker(self.call, cluster, &self.arguments.manager);
-        let mut found = checker.check(&[Item::Object(body.object.clone())]).await?;
+        let (sent, mut found) = body.checked(self.call, cluster, self.arguments).await?;
         let has = |code, found: &[Diagnostic]| {
             found
                 .iter()
                 .any(|error| error.is_error() && error.code == code)
         };
-        let is_strict =
-            is_edited && self.arguments.validates && !is_custom(body.object.api_version());
-        if is_strict && has(Code::UnknownField, &found) {
-            return Err(found);
-        }
-        let sent = forgive(&body.object, &mut found);
         let is_sound = !has_errors(&found);
         // A body may be a mere part of an object that this run creates, and a cluster that is out
         // of sight may be an old one.

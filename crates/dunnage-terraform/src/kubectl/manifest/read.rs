@@ -4,10 +4,10 @@ use dunnage_engine::cluster::Cluster;
 use dunnage_engine::object::fields::applied_part;
 use dunnage_engine::standalone::{self, Presence};
 use dunnage_manifest::Object;
-use dunnage_syntax::{Code, Diagnostic, Fallible, Node, Sources, yaml};
+use dunnage_syntax::{Code, Diagnostic, Fallible, Node, yaml};
 
-use super::arguments::Arguments;
-use super::body::{Body, DEFAULT_NAMESPACE, checker};
+use super::arguments::{Arguments, DEFAULT_NAMESPACE};
+use super::body::Body;
 use super::fingerprint::fingerprint;
 use super::schema::{schema, with_defaults};
 use super::state::{FINGERPRINTS, Memo, completed, has_drifted, last_seen};
@@ -18,8 +18,8 @@ use crate::resource::Instance;
 /// The originals lack some arguments, and show some secrets that a plan would then print.
 pub fn upgrade(state: Value) -> Value {
     let (values, state) = (state.to_node(), with_defaults(state));
-    match Body::parse(&Sources::new(), &values) {
-        Ok(body) if !has_drifted(&values) => body.describe(state),
+    match Body::peek(&values) {
+        Some(body) if !has_drifted(&values) => body.describe(state),
         _ => state,
     }
 }
@@ -77,9 +77,7 @@ async fn drift(
     body: &Body,
     live: &Object,
 ) -> Fallible<Option<Node>> {
-    let sent = body
-        .forgiven(checker(call, Some(cluster), &arguments.manager))
-        .await?;
+    let (sent, _) = body.checked(call, Some(cluster), arguments).await?;
     let manifest = arguments.to_manifest(sent.clone(), Some(&sent));
     let drifted = standalone::drift(cluster, &manifest, live).await?;
     Ok((drifted != sent.root).then_some(drifted))

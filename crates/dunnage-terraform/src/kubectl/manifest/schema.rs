@@ -34,7 +34,7 @@ const FLAGS: [(&str, bool, &str); 7] = [
     (
         "validate_schema",
         true,
-        "Refuse an unknown field of a built-in kind.",
+        "With `server_side_apply`, refuse an unknown field.",
     ),
 ];
 pub const DEFAULT_MANAGER: &str = "kubectl";

@@ -217,8 +217,7 @@ fn mistakes_are_placed_and_objects_are_imported_and_replaced() {
     };
     for (fields, arguments, words) in [
         (
-            "dtaa: {a: b}",
-            "",
+            "dtaa: {a: b}", "server_side_apply = true",
             &["no field `dtaa`", "<yaml_body>:5"][..],
         ),
         ("data: {a: [hush-hush}", "", &["<yaml_body>:5"]),
@@ -242,12 +241,12 @@ fn mistakes_are_placed_and_objects_are_imported_and_replaced() {
     let import = format!("import {{\nto = kubectl_manifest.settings\nid = {id:?}\n}}\n");
     let lenient = settings(
         "immutable: true\ndata: {a: '2'}\ndtaa: 1",
-        "validate_schema = false",
+        "",
     );
     space
         .write(&(import + &lenient))
         .settle()
-        .says(&["1 imported, 0 added, 1 changed"]);
+        .says(&["1 imported, 0 added, 1 changed", "no field `dtaa`"]);
     assert_eq!(space.uid("configmap/settings"), first);
 
     let wait =
