@@ -134,7 +134,10 @@ impl Write<'_> {
             .deadline
             .min(Instant::now() + settings::grace(&call.settings()));
         lifecycle::await_kind(cluster, &self.body.object, deadline).await?;
-        let (sent, _) = self.body.checked(call, Some(cluster), self.arguments).await?;
+        let (sent, _) = self
+            .body
+            .checked(call, Some(cluster), self.arguments)
+            .await?;
         let manifest = self.arguments.to_manifest(sent, old);
         let grace = deadline.saturating_duration_since(Instant::now());
         let written = match live {

@@ -30,10 +30,16 @@ pub struct Body {
 impl Body {
     /// Also keeps its secrets out of the call's messages.
     pub fn read(call: &Call, values: &Node) -> Fallible<Body> {
-        let source = call.sources.add(SOURCE_NAME, values.str_at(&["yaml_body"]).unwrap_or_default())?;
+        let source = call.sources.add(
+            SOURCE_NAME,
+            values.str_at(&["yaml_body"]).unwrap_or_default(),
+        )?;
         let parsed = Body::parse(&call.sources, &source, values);
         // What `yaml_body_parsed` shows whole, a message may quote too.
-        if !parsed.as_ref().is_ok_and(|body| body.sensitive.is_empty() && body.second.is_none()) {
+        if !parsed
+            .as_ref()
+            .is_ok_and(|body| body.sensitive.is_empty() && body.second.is_none())
+        {
             call.sources.conceal(source.span());
         }
         let body = parsed?;
@@ -48,7 +54,9 @@ impl Body {
     /// For a caller that reports nothing.
     pub fn peek(values: &Node) -> Option<Body> {
         let sources = Sources::new();
-        let source = sources.add(SOURCE_NAME, values.str_at(&["yaml_body"])?).ok()?;
+        let source = sources
+            .add(SOURCE_NAME, values.str_at(&["yaml_body"])?)
+            .ok()?;
         Body::parse(&sources, &source, values).ok()
     }
 
@@ -121,7 +129,12 @@ impl Body {
     }
 
     /// Gives the object to send, and what the checks find.
-    pub async fn checked(&self, call: &Call<'_>, cluster: Option<&Cluster>, arguments: &Arguments) -> Fallible<(Object, Vec<Diagnostic>)> {
+    pub async fn checked(
+        &self,
+        call: &Call<'_>,
+        cluster: Option<&Cluster>,
+        arguments: &Arguments,
+    ) -> Fallible<(Object, Vec<Diagnostic>)> {
         let checker = Checker {
             catalogs: call.catalogs(),
             cluster,
@@ -129,7 +142,11 @@ impl Body {
             manager: Some(&arguments.manager),
         };
         let mut found = checker.check(&[Item::Object(self.object.clone())]).await?;
-        let sent = if arguments.is_lenient { forgive(&self.object, &mut found) } else { self.object.clone() };
+        let sent = if arguments.is_lenient {
+            forgive(&self.object, &mut found)
+        } else {
+            self.object.clone()
+        };
         Ok((sent, found))
     }
 }

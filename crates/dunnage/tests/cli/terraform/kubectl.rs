@@ -217,7 +217,8 @@ fn mistakes_are_placed_and_objects_are_imported_and_replaced() {
     };
     for (fields, arguments, words) in [
         (
-            "dtaa: {a: b}", "server_side_apply = true",
+            "dtaa: {a: b}",
+            "server_side_apply = true",
             &["no field `dtaa`", "<yaml_body>:5"][..],
         ),
         ("data: {a: [hush-hush}", "", &["<yaml_body>:5"]),
@@ -239,10 +240,7 @@ fn mistakes_are_placed_and_objects_are_imported_and_replaced() {
     let first = space.uid("configmap/settings");
     let id = format!("v1//ConfigMap//settings//{}", space.name);
     let import = format!("import {{\nto = kubectl_manifest.settings\nid = {id:?}\n}}\n");
-    let lenient = settings(
-        "immutable: true\ndata: {a: '2'}\ndtaa: 1",
-        "",
-    );
+    let lenient = settings("immutable: true\ndata: {a: '2'}\ndtaa: 1", "");
     space
         .write(&(import + &lenient))
         .settle()
@@ -304,4 +302,34 @@ fn the_later_data_sources_read_a_kustomization_and_the_cluster() {
     let documents = [("Namespace", "b"), ("Service", "a-x")]
         .map(|(kind, name)| format!("apiVersion: v1\nkind: {kind}\nmetadata:\n  name: {name}\n"));
     assert_eq!(space.output("all"), json!([documents, {"port": "443"}]));
+}
+
+/// The first resource has the attributes of gavinbunney/kubectl, and the others have our memo.
+#[test]
+fn stored_states_open_whole() {
+    let space = workspace("terraform", "kubectl-stored");
+    let mut state =
+        include_str!("../../fixtures/kubectl/terraform.tfstate").replace("NAMESPACE", &space.name);
+    let mut config = String::new();
+    for name in ["series-one", "unfinished", "elsewhere"] {
+        space.kubectl(&["create", "configmap", name, "--from-literal=a=b"]);
+        state = state.replace(
+            &format!("UID-{name}"),
+            &space.sandbox.uid(&format!("configmap/{name}")),
+        );
+        let body = format!(
+            "{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}, data: {{a: b}}}}"
+        );
+        let arguments = format!(
+            "override_namespace = {:?}\nyaml_body = {body:?}",
+            space.name
+        );
+        config += &resource("kubectl_manifest", name, &arguments);
+    }
+    space.file("terraform.tfstate", &state).write(&config);
+    space.plan().exits(2).says(&[
+        "unfinished will be updated",
+        "elsewhere will be created",
+        "1 to add, 1 to change",
+    ]);
 }
