@@ -3,74 +3,54 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use dunnage_manifest::{Disk, load, text_may_hold_secret};
+use dunnage_manifest::{Disk, gap, load, text_may_hold_secret};
 use dunnage_syntax::{Code, Diagnostic, Fallible, Source, yaml};
 
 use super::filenames;
+use super::reader::Reader;
 use crate::arguments::Argument;
 use crate::cty::{Type, Value};
 use crate::kubectl::{document, template};
 use crate::protocol::schema::{Attribute, Block, computed, optional, required};
 use crate::provider::Call;
-use crate::resource::{DataSource, Task};
 
-pub struct FileDocuments;
+pub const FILE_DOCUMENTS: Reader = Reader {
+    names: &["kubectl_file_documents"],
+    schema: content_schema,
+    read: |call, config| Box::pin(async { read_content(call, config) }),
+};
 
-impl DataSource for FileDocuments {
-    fn names(&self) -> &'static [&'static str] {
-        &["kubectl_file_documents"]
-    }
-
-    fn version(&self) -> i64 {
-        0
-    }
-
-    fn schema(&self) -> Block {
-        let content = required(
-            "content",
-            Type::String,
-            "YAML, with any number of documents.",
-        );
-        Block::new("The documents of one text.", results().chain([content]))
-    }
-
-    fn read<'a>(&self, call: &'a Call, config: &'a Value) -> Task<'a, Value> {
-        Box::pin(async { read_content(call, config) })
-    }
+fn content_schema() -> Block {
+    let content = required(
+        "content",
+        Type::String,
+        "YAML, with any number of documents.",
+    );
+    Block::new("The documents of one text.", results().chain([content]))
 }
 
-pub struct PathDocuments;
+pub const PATH_DOCUMENTS: Reader = Reader {
+    names: &["kubectl_path_documents"],
+    schema: files_schema,
+    read: |call, config| Box::pin(async { read_files(call, config) }),
+};
 
-impl DataSource for PathDocuments {
-    fn names(&self) -> &'static [&'static str] {
-        &["kubectl_path_documents"]
-    }
-
-    fn version(&self) -> i64 {
-        0
-    }
-
-    fn schema(&self) -> Block {
-        let variables = |name, description| optional(name, Type::map(Type::String), description);
-        let arguments = [
-            required("pattern", Type::String, "A glob, such as manifests/*.yaml."),
-            variables("vars", "The variables of the templates."),
-            variables("sensitive_vars", "Further variables, which win.").sensitive(),
-            optional(
-                "disable_template",
-                Type::Bool,
-                "Take the files as they are.",
-            ),
-        ];
-        Block::new(
-            "The documents of some files, which are Terraform templates.",
-            results().chain(arguments),
-        )
-    }
-
-    fn read<'a>(&self, call: &'a Call, config: &'a Value) -> Task<'a, Value> {
-        Box::pin(async { read_files(call, config) })
-    }
+fn files_schema() -> Block {
+    let variables = |name, description| optional(name, Type::map(Type::String), description);
+    let arguments = [
+        required("pattern", Type::String, "A glob, such as manifests/*.yaml."),
+        variables("vars", "The variables of the templates."),
+        variables("sensitive_vars", "Further variables, which win.").sensitive(),
+        optional(
+            "disable_template",
+            Type::Bool,
+            "Take the files as they are.",
+        ),
+    ];
+    Block::new(
+        "The documents of some files, which are Terraform templates.",
+        results().chain(arguments),
+    )
 }
 
 fn results() -> impl Iterator<Item = Attribute> {
@@ -108,6 +88,7 @@ fn read_files(call: &Call, config: &Value) -> Fallible<Value> {
     let mut documents = Documents::default();
     for path in filenames::matches(call, &arguments.get("pattern"))? {
         let mut source = load(&Disk, &call.sources, Path::new(&path))?;
+        call.report(gap::empty_file(&path, source.text()));
         if text_may_hold_secret(source.text()) {
             call.sources.conceal(source.span());
         }

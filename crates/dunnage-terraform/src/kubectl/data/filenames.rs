@@ -4,41 +4,31 @@ use dunnage_syntax::{Code, Diagnostic, Fallible};
 use dunnage_template::clean_path;
 use glob::Pattern;
 
+use super::reader::Reader;
 use crate::arguments::Argument;
 use crate::cty::{Type, Value};
 use crate::kubectl::document::{sha256, texts};
 use crate::protocol::schema::{Block, computed, required};
 use crate::provider::Call;
-use crate::resource::{DataSource, Task};
 
-pub struct FilenameList;
+pub const FILENAME_LIST: Reader = Reader {
+    names: &["kubectl_filename_list"],
+    schema,
+    read: |call, config| Box::pin(async { read(call, config) }),
+};
 
-impl DataSource for FilenameList {
-    fn names(&self) -> &'static [&'static str] {
-        &["kubectl_filename_list"]
-    }
-
-    fn version(&self) -> i64 {
-        0
-    }
-
-    fn schema(&self) -> Block {
-        let attributes = [
-            required("pattern", Type::String, "A glob, such as manifests/*.yaml."),
-            computed("id", Type::String, "A digest of the paths."),
-            computed("matches", Type::list(Type::String), "The paths, sorted."),
-            computed(
-                "basenames",
-                Type::list(Type::String),
-                "The last part of each.",
-            ),
-        ];
-        Block::new("The files that a glob matches.", attributes)
-    }
-
-    fn read<'a>(&self, call: &'a Call, config: &'a Value) -> Task<'a, Value> {
-        Box::pin(async { read(call, config) })
-    }
+fn schema() -> Block {
+    let attributes = [
+        required("pattern", Type::String, "A glob, such as manifests/*.yaml."),
+        computed("id", Type::String, "A digest of the paths."),
+        computed("matches", Type::list(Type::String), "The paths, sorted."),
+        computed(
+            "basenames",
+            Type::list(Type::String),
+            "The last part of each.",
+        ),
+    ];
+    Block::new("The files that a glob matches.", attributes)
 }
 
 fn read(call: &Call, config: &Value) -> Fallible<Value> {

@@ -3,52 +3,42 @@
 use dunnage_render::{KustomizeOptions, LoadRestrictor, Local, ReleaseContext, Request};
 use dunnage_syntax::{Code, Diagnostic, Fallible, has_errors, yaml};
 
+use super::reader::Reader;
 use crate::arguments::Argument;
 use crate::cty::{Type, Value};
 use crate::kubectl::document::texts;
 use crate::protocol::schema::{Block, computed, optional, required};
 use crate::provider::Call;
-use crate::resource::{DataSource, Task};
 
 const MANAGED_BY: [&str; 3] = ["metadata", "labels", "app.kubernetes.io/managed-by"];
 
-pub struct KustomizeDocuments;
+pub const KUSTOMIZE_DOCUMENTS: Reader = Reader {
+    names: &["kubectl_kustomize_documents"],
+    schema,
+    read: |call, config| Box::pin(read(call, config)),
+};
 
-impl DataSource for KustomizeDocuments {
-    fn names(&self) -> &'static [&'static str] {
-        &["kubectl_kustomize_documents"]
-    }
-
-    fn version(&self) -> i64 {
-        0
-    }
-
-    fn schema(&self) -> Block {
-        let attributes = [
-            required("target", Type::String, "A folder or a git URL."),
-            optional(
-                "load_restrictor",
-                Type::String,
-                "`rootOnly`, or `none` to read files outside the folder.",
-            ),
-            optional(
-                "add_managed_by_label",
-                Type::Bool,
-                "Label each object as managed by kustomize.",
-            ),
-            computed("id", Type::String, "The target."),
-            computed(
-                "documents",
-                Type::list(Type::String),
-                "The objects, as YAML.",
-            ),
-        ];
-        Block::new("The objects that a kustomization builds.", attributes)
-    }
-
-    fn read<'a>(&self, call: &'a Call, config: &'a Value) -> Task<'a, Value> {
-        Box::pin(read(call, config))
-    }
+fn schema() -> Block {
+    let attributes = [
+        required("target", Type::String, "A folder or a git URL."),
+        optional(
+            "load_restrictor",
+            Type::String,
+            "`rootOnly`, or `none` to read files outside the folder.",
+        ),
+        optional(
+            "add_managed_by_label",
+            Type::Bool,
+            "Label each object as managed by kustomize.",
+        ),
+        computed("id", Type::String, "The target."),
+        computed(
+            "documents",
+            Type::list(Type::String),
+            "The objects, as YAML.",
+        ),
+    ];
+    Block::new("The objects that a kustomization builds.", attributes)
 }
 
 async fn read(call: &Call<'_>, config: &Value) -> Fallible<Value> {

@@ -4,51 +4,41 @@ use std::collections::BTreeMap;
 
 use dunnage_syntax::{Code, Diagnostic, Fallible, FieldPattern, json, yaml};
 
+use super::reader::Reader;
 use crate::arguments::Argument;
 use crate::cty::{Type, Value};
 use crate::kubectl::document::self_link;
 use crate::protocol::schema::{Block, computed, optional, required};
 use crate::provider::Call;
-use crate::resource::{DataSource, Task};
 
-pub struct LiveManifest;
+pub const LIVE_MANIFEST: Reader = Reader {
+    names: &["kubectl_manifest"],
+    schema,
+    read: |call, config| Box::pin(read(call, config)),
+};
 
-impl DataSource for LiveManifest {
-    fn names(&self) -> &'static [&'static str] {
-        &["kubectl_manifest"]
-    }
-
-    fn version(&self) -> i64 {
-        0
-    }
-
-    fn schema(&self) -> Block {
-        let attributes = [
-            required("api_version", Type::String, "Such as apps/v1."),
-            required("kind", Type::String, "Such as Deployment."),
-            required("name", Type::String, "The name of the object."),
-            optional("namespace", Type::String, "`default` unless it is given."),
-            optional(
-                "fields",
-                Type::map(Type::String),
-                "Paths to read, such as spec.ports.[0].port.",
-            ),
-            computed("id", Type::String, "Such as /api/v1/namespaces/web."),
-            computed("uid", Type::String, "The UID of the object."),
-            computed("yaml", Type::String, "The whole object."),
-            computed("json", Type::String, "The whole object."),
-            computed(
-                "results",
-                Type::map(Type::String),
-                "The value of each of `fields`. A list or a map is in JSON.",
-            ),
-        ];
-        Block::new("One object on the cluster.", attributes)
-    }
-
-    fn read<'a>(&self, call: &'a Call, config: &'a Value) -> Task<'a, Value> {
-        Box::pin(read(call, config))
-    }
+fn schema() -> Block {
+    let attributes = [
+        required("api_version", Type::String, "Such as apps/v1."),
+        required("kind", Type::String, "Such as Deployment."),
+        required("name", Type::String, "The name of the object."),
+        optional("namespace", Type::String, "`default` unless it is given."),
+        optional(
+            "fields",
+            Type::map(Type::String),
+            "Paths to read, such as spec.ports.[0].port.",
+        ),
+        computed("id", Type::String, "Such as /api/v1/namespaces/web."),
+        computed("uid", Type::String, "The UID of the object."),
+        computed("yaml", Type::String, "The whole object."),
+        computed("json", Type::String, "The whole object."),
+        computed(
+            "results",
+            Type::map(Type::String),
+            "The value of each of `fields`. A list or a map is in JSON.",
+        ),
+    ];
+    Block::new("One object on the cluster.", attributes)
 }
 
 async fn read(call: &Call<'_>, config: &Value) -> Fallible<Value> {

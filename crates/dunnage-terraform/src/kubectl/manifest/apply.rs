@@ -66,7 +66,7 @@ pub async fn apply(call: &Call<'_>, prior: &Instance, planned: Value) -> Fallibl
             };
             let old = old_body.as_ref().map(|old| &old.object);
             let live = lifecycle::finish_write(call, write.run(old, presence.live())).await?;
-            let applied = fingerprint(&body.object, &live, &arguments.ignored);
+            let applied = fingerprint(&body.object, &live, &arguments.ignored).text;
             (live, applied)
         }
     };

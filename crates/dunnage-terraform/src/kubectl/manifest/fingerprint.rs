@@ -23,20 +23,25 @@ const NEVER_COMPARED: [&str; 10] = [
 /// Go prints a null in this way.
 const NULL: &str = "<invalid reflect.Value>";
 
-pub fn fingerprint(body: &Object, live: &Object, ignored: &[String]) -> String {
+pub struct Fingerprint {
+    pub text: String,
+    /// Whether the server has dropped a value of the body, which the text then says nothing of.
+    pub is_partial: bool,
+}
+
+pub fn fingerprint(body: &Object, live: &Object, ignored: &[String]) -> Fingerprint {
     let mut written = body.root.clone();
     written.set_at(&["metadata", "namespace"], live.namespace());
-    for (key, value) in body
-        .root
-        .get("stringData")
-        .filter(|_| body.is_secret())
-        .map_or(&[][..], Node::entries)
+    if body.is_secret()
+        && let Some(plain) = written.remove_at(&["stringData"])
     {
-        written.set_at(&["data", &key.name], value.clone());
+        for (key, value) in plain.entries() {
+            written.set_at(&["data", &key.name], value.clone());
+        }
     }
     let mut values = BTreeMap::new();
     gather(&written, &live.root, "", &mut values);
-    let is_compared = |path: &str| {
+    values.retain(|path, _| {
         let mut skipped = NEVER_COMPARED
             .into_iter()
             .chain(ignored.iter().map(String::as_str));
@@ -44,33 +49,44 @@ pub fn fingerprint(body: &Object, live: &Object, ignored: &[String]) -> String {
             path.strip_prefix(start)
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
         })
+    });
+    let line = |(path, value): (&String, &Option<String>)| {
+        Some(format!("{path}={}", sha256(value.as_ref()?.trim())))
     };
-    let compared = values.iter().filter(|(path, _)| is_compared(path));
-    let lines: Vec<String> = compared
-        .map(|(path, value)| format!("{path}={}", sha256(value.trim())))
-        .collect();
-    lines.join("\n")
+    Fingerprint {
+        text: values
+            .iter()
+            .filter_map(line)
+            .collect::<Vec<_>>()
+            .join("\n"),
+        is_partial: values.values().any(Option::is_none),
+    }
 }
 
-/// `prefix` ends with a dot, but at the root.
-fn gather(written: &Node, live: &Node, prefix: &str, values: &mut BTreeMap<String, String>) {
+/// `prefix` ends with a dot, but at the root. A value that the live object lacks is `None`.
+fn gather(
+    written: &Node,
+    live: &Node,
+    prefix: &str,
+    values: &mut BTreeMap<String, Option<String>>,
+) {
     if let (Some(_), Some(items)) = (written.as_list(), live.as_list()) {
-        values.insert(format!("{prefix}#"), items.len().to_string());
+        values.insert(format!("{prefix}#"), Some(items.len().to_string()));
     }
     for (step, child) in written.children() {
-        let Some(live) = live.child(&step) else {
-            continue;
-        };
-        let path = format!("{prefix}{}", flat::word(&step));
-        let text = match (&child.value, &live.value) {
+        let (path, live) = (format!("{prefix}{}", flat::word(&step)), live.child(&step));
+        let text = match (&child.value, live.map(|live| (live, &live.value))) {
             (Value::Map(_) | Value::List(_), _) => {
-                gather(child, live, &(path + "."), values);
+                gather(child, live.unwrap_or(&Node::NULL), &(path + "."), values);
                 continue;
             }
-            (_, Value::Map(_) | Value::List(_)) => continue,
-            (_, Value::Null) => NULL.into(),
-            (_, Value::Str(text)) => text.to_string(),
-            _ => json::to_string(live),
+            // The server leaves zero values out.
+            (Value::Null | Value::Bool(false) | Value::Int(0), None) => continue,
+            (Value::Str(text), None) if text.is_empty() => continue,
+            (_, None | Some((_, Value::Map(_) | Value::List(_)))) => None,
+            (_, Some((_, Value::Null))) => Some(NULL.into()),
+            (_, Some((_, Value::Str(text)))) => Some(text.to_string()),
+            (_, Some((live, _))) => Some(json::to_string(live)),
         };
         values.insert(path, text);
     }

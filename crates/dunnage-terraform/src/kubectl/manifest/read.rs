@@ -53,7 +53,8 @@ pub async fn read(call: &Call<'_>, state: Instance) -> Fallible<Instance> {
     memo.successor = None;
     let [applied, current] = FINGERPRINTS;
     let now = fingerprint(&body.object, &live, &arguments.ignored);
-    let drifted = if values.str_at(&[applied]) == Some(&now) {
+    let is_as_applied = values.str_at(&[applied]) == Some(&now.text);
+    let drifted = if is_as_applied && !now.is_partial {
         None
     } else {
         drift(call, cluster, &arguments, &body, &live).await?
@@ -61,10 +62,14 @@ pub async fn read(call: &Call<'_>, state: Instance) -> Fallible<Instance> {
     let value = body
         .describe(state.value)
         .with("live_uid", live.text(&["metadata", "uid"]))
-        .with(current, &*now);
+        .with(current, &*now.text);
     let value = match drifted {
+        // The server now takes a field that it dropped. The fingerprints must differ to say so.
+        Some(drifted) if is_as_applied => value
+            .with("yaml_body_parsed", body.shown(&drifted))
+            .with(applied, ""),
         Some(drifted) => value.with("yaml_body_parsed", body.shown(&drifted)),
-        None => value.with(applied, &*now),
+        None => value.with(applied, &*now.text),
     };
     Ok(Instance::new(value, &memo))
 }
@@ -115,7 +120,7 @@ pub async fn import(call: &Call<'_>, id: &str) -> Fallible<Instance> {
     let state = completed(
         body.describe(state),
         &live,
-        &fingerprint(&body.object, &live, &[]),
+        &fingerprint(&body.object, &live, &[]).text,
     );
     Ok(Instance::new(state, &Memo::default()))
 }

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::workspace::{Workspace, resource};
 use crate::link::{Fate, Link};
+use crate::support::eventually;
 
 const STAND_IN: &str = "terraform.local/dunnage/kubectl";
 const PEER: &str = "hashicorp/kubectl";
@@ -332,4 +333,36 @@ fn stored_states_open_whole() {
         "elsewhere will be created",
         "1 to add, 1 to change",
     ]);
+}
+
+#[test]
+fn a_field_that_a_crd_lacked_is_applied_once_it_has_it() {
+    let space = workspace("terraform", "kubectl-custom");
+    let config = |more: &str| {
+        let free = "values: {x-kubernetes-preserve-unknown-fields: true}";
+        let spec =
+            format!("{{type: object, properties: {{{free}, color: {{type: string}}, {more}}}}}");
+        let schema = format!("{{openAPIV3Schema: {{type: object, properties: {{spec: {spec}}}}}}}");
+        let crd = format!(
+            "{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, \
+             metadata: {{name: caps.kubectl.example.com}}, spec: {{group: kubectl.example.com, scope: Namespaced, \
+             names: {{kind: Cap, plural: caps}}, versions: [{{name: v1, served: true, storage: true, schema: {schema}}}]}}}}"
+        );
+        let fields = "spec: {size: 7, color: null, values: {gone: null}}";
+        resource("kubectl_manifest", "crd", &format!("yaml_body = {crd:?}"))
+            + &object(&space, "kubectl.example.com/v1/Cap", "blue", fields, "")
+    };
+    let spec = || space.live("caps.kubectl.example.com/blue")["spec"].take();
+    space.write(&config("")).settle();
+    assert_eq!(spec(), json!({"values": {"gone": null}}));
+    space
+        .write(&config("size: {type: integer}"))
+        .apply()
+        .succeeds();
+    eventually("the field is applied", || {
+        space.apply().succeeds();
+        spec()["size"] == 7
+    });
+    space.plan().succeeds();
+    space.destroy();
 }
