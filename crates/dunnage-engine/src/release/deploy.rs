@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::desired::{DesiredState, Input, render};
 use super::handle::Release;
-use super::plan::{Baseline, Comparison, Pending, Plan, Planner};
+use super::plan::{Baseline, Comparison, Pending, Plan, planner};
 use super::reconcile::{Kinship, Past};
 use super::revision::Finding;
 use super::situation::Situation;
@@ -68,9 +68,9 @@ async fn settle(
     now: i64,
 ) -> Fallible<Plan> {
     let (release, cluster, record) = (baseline.release, baseline.cluster, baseline.record);
-    let (planner, recorded) = (Planner(baseline), desired.revision.clone());
+    let recorded = desired.revision.clone();
     let mut compared = baseline.compare(&desired).await;
-    let mut pending = planner.pending(&desired);
+    let mut pending = planner::pending(baseline, &desired);
     // Rendering an install again cannot show an edit to what only an upgrade renders.
     let installed_from = record.and_then(|record| record.inputs.as_ref());
     let is_edited = installed_from.is_some_and(|inputs| Some(inputs) != desired.inputs.as_ref());
@@ -103,7 +103,7 @@ async fn settle(
         }
         desired.revision = next;
     }
-    let mut plan = planner.deploy(&desired, compared?, pending).await?;
+    let mut plan = planner::deploy(baseline, &desired, compared?, pending).await?;
     plan.warnings
         .extend(from_helm.and_then(|(_, warning)| warning));
     Ok(plan)

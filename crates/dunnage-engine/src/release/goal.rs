@@ -9,7 +9,7 @@ use super::deploy;
 use super::desired::Input;
 use super::handle::Release;
 use super::options::Options;
-use super::plan::{Plan, Planner, add_comparisons};
+use super::plan::{Plan, add_comparisons, planner};
 use super::reconcile::Past;
 use super::rollback::{self, Target};
 use super::situation::{HelmOperation, Situation};
@@ -87,8 +87,8 @@ async fn plan_from(
                 .as_ref()
                 .ok_or_else(|| past.release.not_found())?;
             let spared = situation.spared_crds(&past);
-            let planner = Planner(situation.baseline(&past, &spared, false));
-            (planner.destroy(record).await?, past)
+            let baseline = situation.baseline(&past, &spared, false);
+            (planner::destroy(baseline, record).await?, past)
         }
     };
     add_comparisons(&mut plan);

@@ -5,7 +5,7 @@ use dunnage_syntax::{Code, Diagnostic, Fallible};
 
 use super::desired::DesiredState;
 use super::options::Options;
-use super::plan::{Baseline, Operation, Pending, Plan, Planner};
+use super::plan::{Baseline, Operation, Pending, Plan, planner};
 use super::reconcile::{Kinship, Past};
 use super::situation::Situation;
 use super::store::{Record, Slot};
@@ -82,10 +82,8 @@ pub(super) async fn plan(situation: &Situation<'_>, target: &Target) -> Fallible
         ..situation.baseline(&past, &spared, is_for_helm)
     };
     let comparison = baseline.compare(&desired).await?;
-    let planner = Planner(baseline);
-    let mut plan = planner
-        .deploy(&desired, comparison, Some(Pending::NewRevision))
-        .await?;
+    let mut plan =
+        planner::deploy(baseline, &desired, comparison, Some(Pending::NewRevision)).await?;
     plan.restores = Some(slot.number);
     foresee_stuck_pods(&mut plan);
     Ok((plan, past))

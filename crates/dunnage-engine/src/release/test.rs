@@ -9,6 +9,7 @@ use dunnage_syntax::{Code, Diagnostic, Fallible};
 
 use super::handle::Release;
 use super::hooks::{HookPlanner, HookRunner};
+use super::options::Options;
 use super::reconcile::Past;
 use super::store::{self, Entry};
 use crate::cluster::Cluster;
@@ -48,13 +49,7 @@ pub async fn test(
     let discovery = cluster.discovery().await?;
     let resolver = Resolver::new(&discovery, objects.clone(), release.namespace(), &[]);
     let members: HashSet<ObjectId> = record.inventory.iter().map(Entry::id).collect();
-    let planner = HookPlanner {
-        release,
-        cluster: &cluster,
-        members: &members,
-        default_namespace: release.namespace(),
-        adopts: false,
-    };
+    let planner = HookPlanner::new(release, &cluster, &members, &Options::default());
     let hooks = items.iter().filter_map(Item::as_hook);
     let hooks = planner.plan(hooks, HookEvent::Test, &resolver).await?;
     let redactor = Redactor::of_patterns(body.extras().sensitive).with_secrets(objects);

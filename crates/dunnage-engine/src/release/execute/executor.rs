@@ -192,13 +192,8 @@ impl<'a> Executor<'a> {
                 Task::RunHooks(hooks) if hooks.is_empty() => {}
                 Task::RunHooks(hooks) => {
                     let (release, members) = (self.release, &self.work.member_ids());
-                    let planner = HookPlanner {
-                        release,
-                        cluster: self.cluster,
-                        members,
-                        default_namespace: release.namespace(),
-                        adopts: self.work.options.adopt,
-                    };
+                    let planner =
+                        HookPlanner::new(release, self.cluster, members, &self.work.options);
                     HookRunner {
                         planner,
                         waiter: &self.waiter,

@@ -16,6 +16,7 @@ use crate::object::deletion::{DataPolicy, Deletion, Gate, Purpose};
 use crate::object::desired::{DesiredObject, Resolver};
 use crate::object::marks::HOOK_OF;
 use crate::release::handle::Release;
+use crate::release::options::Options;
 use crate::release::ownership::{self, Inventory, Ownership};
 
 pub(crate) struct HookPlan {
@@ -56,7 +57,23 @@ pub(crate) struct HookPlanner<'a> {
     pub adopts: bool,
 }
 
-impl HookPlanner<'_> {
+impl<'a> HookPlanner<'a> {
+    /// Plans the hooks of a release whose record is in the namespace of its objects.
+    pub(crate) fn new(
+        release: &'a Release,
+        cluster: &'a Cluster,
+        members: &'a HashSet<ObjectId>,
+        options: &Options,
+    ) -> HookPlanner<'a> {
+        HookPlanner {
+            release,
+            cluster,
+            members,
+            default_namespace: release.namespace(),
+            adopts: options.adopt,
+        }
+    }
+
     /// Gives the event's hooks in Helm's order: by weight, then by name.
     pub(crate) async fn plan<'h>(
         &self,
