@@ -1,19 +1,23 @@
 //! The provider's settings, under the names that pulumi-kubernetes gives them.
 
 use std::env;
+use std::path::PathBuf;
 
 use dunnage_engine::cluster::{Connection, Kubeconfigs};
 use dunnage_plugin::expand_home;
-use dunnage_syntax::{Node, Value, json};
+use dunnage_syntax::{Node, Span, Value, json};
 
+use crate::package::{Package, split_urn};
 use crate::props::Props;
-use crate::wire::Answer;
-use crate::wire::messages::{
-    Changes, CheckFailure, CheckRequest, CheckResponse, DiffRequest, DiffResponse,
-};
+use crate::wire::messages::diff_response::DiffChanges;
+use crate::wire::messages::{CheckRequest, CheckResponse, DiffRequest, DiffResponse};
+use crate::wire::{Answer, Log};
+
+const IDENTIFIER: &str = "clusterIdentifier";
+const DIRECTORY: &str = "renderYamlToDirectory";
 
 /// Each setting that is text, and what it means.
-pub const TEXTS: [(&str, &str); 5] = [
+pub const TEXTS: [(&str, &str); 6] = [
     (
         "kubeconfig",
         "A kubeconfig's text or path. The default is `KUBECONFIG`, or else `~/.kube/config`.",
@@ -28,17 +32,21 @@ pub const TEXTS: [(&str, &str); 5] = [
         "The namespace for objects that name none. The default is the context's.",
     ),
     (
-        "clusterIdentifier",
+        IDENTIFIER,
         "Any text. When it changes, every object is replaced.",
+    ),
+    (
+        DIRECTORY,
+        "Write each object to a file in this folder, and leave the cluster alone.",
     ),
 ];
 
 /// Each setting that is a boolean, the variable that stands in for it, and what it means.
-pub const FLAGS: [(&str, &str, &str); 9] = [
+pub const FLAGS: [(&str, &str, &str); 12] = [
     (
         "enableServerSideApply",
         "PULUMI_K8S_ENABLE_SERVER_SIDE_APPLY",
-        "Must be true, as it is by default.",
+        "False takes over conflicting fields, as a client-side apply would.",
     ),
     (
         "enablePatchForce",
@@ -66,6 +74,11 @@ pub const FLAGS: [(&str, &str, &str); 9] = [
         "Forget the objects of a cluster that cannot be reached.",
     ),
     (
+        "skipUpdateUnreachable",
+        "PULUMI_K8S_SKIP_UPDATE_UNREACHABLE",
+        "Leave the resources of a cluster that cannot be reached as they are.",
+    ),
+    (
         "suppressDeprecationWarnings",
         "PULUMI_K8S_SUPPRESS_DEPRECATION_WARNINGS",
         "Show no deprecation warnings.",
@@ -73,7 +86,17 @@ pub const FLAGS: [(&str, &str, &str); 9] = [
     (
         "suppressHelmHookWarnings",
         "PULUMI_K8S_SUPPRESS_HELM_HOOK_WARNINGS",
-        "Hooks run, so there are none to show.",
+        "Show no warning for a chart whose hooks cannot run.",
+    ),
+    (
+        "alwaysRender",
+        "",
+        "With `renderYamlToDirectory`, write every file in every update.",
+    ),
+    (
+        "strictMode",
+        "",
+        "Refuse a default provider, and one that lacks `kubeconfig` or `context`.",
     ),
     (
         "aliasKubernetes",
@@ -82,31 +105,15 @@ pub const FLAGS: [(&str, &str, &str); 9] = [
     ),
 ];
 
-/// What pulumi-kubernetes has and this provider lacks, and what to do instead.
-const LEFT_OUT: [(&str, &str); 6] = [
+/// Each setting that is a map, and what it means.
+pub const MAPS: [(&str, &str); 2] = [
     (
-        "renderYamlToDirectory",
-        "`dunnage render` prints the objects of files, charts and kustomizations",
-    ),
-    (
-        "alwaysRender",
-        "`dunnage render` prints the objects of files, charts and kustomizations",
-    ),
-    (
-        "skipUpdateUnreachable",
-        "leave the cluster's resources out with `--target`",
+        "helmReleaseSettings",
+        "Helm's `repositoryConfigPath` and `registryConfigPath`. Its `driver` must be `secret`.",
     ),
     (
         "kubeClientSettings",
-        "remove it, since requests are not rate-limited; `--parallel` bounds them",
-    ),
-    (
-        "helmReleaseSettings",
-        "set HELM_REPOSITORY_CONFIG and HELM_REGISTRY_CONFIG in the environment",
-    ),
-    (
-        "strictMode",
-        "list \"dunnage\" under `pulumi:disable-default-providers`",
+        "It has no effect, since requests are not rate-limited.",
     ),
 ];
 
@@ -122,17 +129,30 @@ pub struct Config {
     pub secrets_are_mutable: Option<bool>,
     pub upserts: bool,
     pub forgets_unreachable: bool,
+    pub skips_unreachable: bool,
     pub hides_deprecations: bool,
+    pub hides_hook_warnings: bool,
     pub awaits_custom_kinds: bool,
+    /// With this, objects are files and there is no cluster.
+    pub render_directory: Option<PathBuf>,
+    pub always_renders: bool,
+    pub helm: HelmSettings,
+    /// Pulumi tells default providers apart by this and by `download_url`.
+    pub version: String,
+    pub download_url: String,
+    is_strict: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct HelmSettings {
+    pub driver: Option<String>,
+    pub repository_config: Option<PathBuf>,
+    pub registry_config: Option<PathBuf>,
 }
 
 impl Config {
-    /// An unknown setting counts as absent.
+    /// An unknown value counts as absent.
     pub fn read(settings: &Node) -> Result<Config, String> {
-        settings
-            .entries()
-            .iter()
-            .try_for_each(|(key, value)| check_is_supported(&key.name, value))?;
         let text = |name: &str| match settings.get(name).map(|node| &node.value) {
             None | Some(Value::Null | Value::Unknown) => Ok(None),
             Some(Value::Str(text)) => Ok(Some(text.to_string()).filter(|text| !text.is_empty())),
@@ -144,19 +164,14 @@ impl Config {
         let flag = |name: &str| {
             let variable = FLAGS
                 .iter()
-                .find(|flag| flag.0 == name)
+                .find(|flag| flag.0 == name && !flag.1.is_empty())
                 .and_then(|flag| env::var(flag.1).ok());
             let given = settings.get(name).filter(|node| !node.is_null()).cloned();
             given
-                .or(variable.filter(|text| !text.is_empty()).map(Node::from))
+                .or(variable.map(Node::from))
                 .map_or(Ok(None), |value| as_flag(name, &value))
         };
-        if flag("enableServerSideApply")? == Some(false) {
-            return Err(refusal(
-                "enableServerSideApply",
-                "it cannot be false, since every apply is server-side",
-            ));
-        }
+        let is_on = |name: &str| flag(name).map(|flag| flag == Some(true));
         let kubeconfigs = match settings
             .get("kubeconfig")
             .filter(|node| node.as_map().is_some())
@@ -170,46 +185,52 @@ impl Config {
             ..Connection::default()
         };
         connection.overrides.cluster = text("cluster")?;
+        let download_url = settings.str_at(&["__internal", "pluginDownloadURL"]);
         Ok(Config {
             connection,
             namespace: text("namespace")?,
-            force_conflicts: flag("enablePatchForce")? == Some(true),
+            force_conflicts: is_on("enablePatchForce")?
+                || flag("enableServerSideApply")? == Some(false),
             config_maps_are_mutable: flag("enableConfigMapMutable")?,
             secrets_are_mutable: flag("enableSecretMutable")?,
-            upserts: flag("upsertExistingObjects")? == Some(true),
-            forgets_unreachable: flag("deleteUnreachable")? == Some(true),
-            hides_deprecations: flag("suppressDeprecationWarnings")? == Some(true),
+            upserts: is_on("upsertExistingObjects")?,
+            forgets_unreachable: is_on("deleteUnreachable")?,
+            skips_unreachable: is_on("skipUpdateUnreachable")?,
+            hides_deprecations: is_on("suppressDeprecationWarnings")?,
+            hides_hook_warnings: is_on("suppressHelmHookWarnings")?,
             awaits_custom_kinds: env::var("PULUMI_K8S_AWAIT_ALL")
                 .is_ok_and(|value| value == "true"),
+            render_directory: text(DIRECTORY)?.map(Into::into),
+            always_renders: is_on("alwaysRender")?,
+            helm: HelmSettings::read(settings.get("helmReleaseSettings"))?,
+            version: text("version")?.unwrap_or_default(),
+            download_url: text("pluginDownloadURL")?
+                .unwrap_or_else(|| download_url.unwrap_or_default().into()),
+            is_strict: is_on("strictMode")?,
         })
     }
 }
 
-fn check_is_supported(name: &str, value: &Node) -> Result<(), String> {
-    let is_known = TEXTS.iter().any(|setting| setting.0 == name)
-        || FLAGS.iter().any(|setting| setting.0 == name);
-    let is_off = value.is_null()
-        || value.as_bool() == Some(false)
-        || matches!(value.as_str(), Some("" | "false"));
-    match LEFT_OUT.iter().find(|setting| setting.0 == name) {
-        Some(_) if is_off => Ok(()),
-        Some((_, instead)) => Err(refusal(name, instead)),
-        None if is_known || PULUMIS.contains(&name) || name.starts_with("__") => Ok(()),
-        None => Err(format!("dunnage has no setting `{name}`")),
+impl HelmSettings {
+    /// An SDK sends a map as JSON text.
+    fn read(given: Option<&Node>) -> Result<HelmSettings, String> {
+        let given = match given.and_then(Node::as_str) {
+            Some(text) => json::parse(text, Span::NONE)
+                .map_err(|_| "the setting `helmReleaseSettings` is not a map")?,
+            None => given.cloned().unwrap_or_default(),
+        };
+        let text = |field: &str, variable: &str| {
+            let given = given.str_at(&[field]).map(String::from);
+            let variable = env::var(format!("PULUMI_K8S_HELM_{variable}")).ok();
+            given.or(variable).filter(|text| !text.is_empty())
+        };
+        let path = |field, variable| text(field, variable).map(|path| expand_home(path.into()));
+        Ok(HelmSettings {
+            driver: text("driver", "DRIVER"),
+            repository_config: path("repositoryConfigPath", "REPOSITORY_CONFIG_PATH"),
+            registry_config: path("registryConfigPath", "REGISTRY_CONFIG_PATH"),
+        })
     }
-}
-
-fn refusal(setting: &str, instead: &str) -> String {
-    let argument = setting.chars().flat_map(|c| {
-        c.is_uppercase()
-            .then_some('_')
-            .into_iter()
-            .chain(c.to_lowercase())
-    });
-    format!(
-        "dunnage does not support `{}`, the setting `{setting}`: {instead}",
-        argument.collect::<String>()
-    )
 }
 
 /// A stack's settings arrive as text.
@@ -217,6 +238,7 @@ fn as_flag(name: &str, node: &Node) -> Result<Option<bool>, String> {
     match &node.value {
         Value::Bool(flag) => Ok(Some(*flag)),
         Value::Unknown => Ok(None),
+        Value::Str(text) if matches!(&**text, "" | "null") => Ok(None),
         Value::Str(text) if let Ok(flag) = text.to_lowercase().parse() => Ok(Some(flag)),
         _ => Err(format!("the setting `{name}` is neither true nor false")),
     }
@@ -239,37 +261,86 @@ fn kubeconfigs(given: String) -> Kubeconfigs {
     )
 }
 
-pub fn check(request: CheckRequest) -> Answer<CheckResponse> {
-    let failure = Config::read(&Props::decode(request.news.as_ref())?.root).err();
-    Ok(CheckResponse {
-        inputs: request.news,
-        failures: Vec::from_iter(failure.map(|reason| CheckFailure { reason })),
+pub async fn check(package: Package, log: &Log, request: CheckRequest) -> Answer<CheckResponse> {
+    let settings = Props::decode(request.news.as_ref())?.root;
+    if let Some(name) = unknown_setting(&settings) {
+        let message = format!("dunnage has no setting `{name}`");
+        // Old stacks hold settings that pulumi-kubernetes has dropped, and it passes over them.
+        match package {
+            Package::Dunnage => return Ok(CheckResponse::failed(message)),
+            Package::Kubernetes => log.warn("", format!("{message}, and ignores it")).await,
+        }
+    }
+    Ok(match check_together(&settings, split_urn(&request.urn).1) {
+        Ok(()) => CheckResponse::passed(request.news),
+        Err(reason) => CheckResponse::failed(reason),
     })
+}
+
+fn unknown_setting(settings: &Node) -> Option<&str> {
+    let described = TEXTS.iter().chain(&MAPS).map(|setting| setting.0);
+    let known: Vec<&str> = described
+        .chain(FLAGS.iter().map(|setting| setting.0))
+        .chain(PULUMIS)
+        .collect();
+    let mut names = settings.entries().iter().map(|(key, _)| &*key.name);
+    names.find(|name| !known.contains(name) && !name.starts_with("__"))
+}
+
+fn check_together(settings: &Node, provider_name: &str) -> Result<(), String> {
+    let config = Config::read(settings)?;
+    let is_given = |name: &str| {
+        let given = settings.get(name);
+        given.is_some_and(|value| !value.is_null() && value.as_str() != Some(""))
+    };
+    // A stack's setting reaches a provider that the program makes only in this variable.
+    let stack = env::var("PULUMI_CONFIG").unwrap_or_default();
+    let stack = json::parse(&stack, Span::NONE).unwrap_or_default();
+    let is_strict = config.is_strict
+        || (!is_given("strictMode") && stack.str_at(&["strictMode"]) == Some("true"));
+    if is_strict && provider_name.starts_with("default") {
+        return Err("strict mode prohibits the default provider".into());
+    }
+    if let Some(missing) = ["kubeconfig", "context"]
+        .into_iter()
+        .find(|name| is_strict && !is_given(name))
+    {
+        return Err(format!("strict mode requires the provider's `{missing}`"));
+    }
+    if config.always_renders && !is_given(DIRECTORY) {
+        return Err(format!("`alwaysRender` needs `{DIRECTORY}`"));
+    }
+    Ok(())
 }
 
 /// No other change replaces the provider, and with it every object: each object knows which cluster
 /// it is on. The old settings may be those of pulumi-kubernetes.
 pub fn diff(request: DiffRequest) -> Answer<DiffResponse> {
-    const IDENTIFIER: &str = "clusterIdentifier";
     let (old, new) = (
-        Props::decode(request.state.as_ref())?,
+        Props::decode(request.olds.as_ref())?,
         Props::decode(request.news.as_ref())?,
     );
     let identifiers = old
         .root
         .str_at(&[IDENTIFIER])
         .zip(new.root.str_at(&[IDENTIFIER]));
+    let mut replaces = Vec::new();
     if identifiers.is_some_and(|(old, new)| old != new) {
-        let (replaces, diffs) = (vec![IDENTIFIER.into()], vec![IDENTIFIER.into()]);
-        return Ok(DiffResponse {
-            replaces,
-            diffs,
-            changes: Changes::Some.into(),
-            ..DiffResponse::default()
-        });
+        replaces.push(IDENTIFIER.to_owned());
     }
+    if old.text(&[DIRECTORY]) != new.text(&[DIRECTORY]) && !new.root.is_unknown_at(&[DIRECTORY]) {
+        replaces.push(DIRECTORY.to_owned());
+    }
+    // Where we know of no change, Pulumi compares the inputs.
+    let changes = if replaces.is_empty() {
+        DiffChanges::DiffUnknown
+    } else {
+        DiffChanges::DiffSome
+    };
     Ok(DiffResponse {
-        changes: Changes::Unknown.into(),
+        diffs: replaces.clone(),
+        replaces,
+        changes: changes.into(),
         ..DiffResponse::default()
     })
 }
@@ -280,28 +351,21 @@ mod tests {
     use crate::props::sample;
 
     #[test]
-    fn what_is_left_out_is_refused_by_name() {
-        for (settings, words) in [
-            (
-                "renderYamlToDirectory: out",
-                "`render_yaml_to_directory`, the setting `renderYamlToDirectory`: `dunnage",
-            ),
-            ("enableServerSideApply: 'false'", "server-side"),
-            ("enablePatchForce: maybe", "neither true nor false"),
-            ("contxt: a", "no setting `contxt`"),
+    fn settings_that_cannot_hold_are_refused_by_name() {
+        for (settings, name, words) in [
+            ("enablePatchForce: maybe", "a", "neither true nor false"),
+            ("alwaysRender: 'true'", "a", "needs `renderYamlToDirectory`"),
+            ("helmReleaseSettings: '{'", "a", "is not a map"),
+            ("strictMode: 'true'", "default_4_0_0", "default provider"),
+            ("{strictMode: true, kubeconfig: '?'}", "a", "`context`"),
         ] {
-            assert!(
-                Config::read(&sample(settings).root)
-                    .err()
-                    .unwrap()
-                    .contains(words),
-                "{settings}"
-            );
+            let reason = check_together(&sample(settings).root, name).unwrap_err();
+            assert!(reason.contains(words), "{settings}: {reason}");
         }
-        let config = Config::read(
-            &sample("{alwaysRender: 'false', enablePatchForce: 'true', context: '?'}").root,
-        );
-        assert!(config.unwrap().force_conflicts);
+        let settings = sample("{contxt: a, version: 1.0.0, kubeClientSettings: '{}'}").root;
+        assert_eq!(unknown_setting(&settings), Some("contxt"));
+        let settings = sample("{enableServerSideApply: 'false', context: '?'}").root;
+        assert!(Config::read(&settings).unwrap().force_conflicts);
     }
 
     #[test]

@@ -1,11 +1,11 @@
 //! Puts this program where Pulumi looks for plugins.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use dunnage_syntax::{Code, Diagnostic};
 
-use crate::package::{PLUGIN_NAME, VERSION};
+use crate::package::{Package, VERSION};
 
 /// Installs the running program under `$PULUMI_HOME`, unless it is there already. Gives the copy's
 /// path.
@@ -24,6 +24,12 @@ pub fn install() -> Result<PathBuf, Diagnostic> {
         &home
             .join("plugins")
             .join(format!("resource-dunnage-v{VERSION}")),
-        PLUGIN_NAME,
+        &Package::Dunnage.plugin_name(),
     )
+}
+
+/// Installs the running program in `folder`, as the plugin of pulumi-kubernetes. It never goes
+/// under `$PULUMI_HOME`, where a new version of the SDK would silently pass it over.
+pub fn install_stand_in(folder: &Path) -> Result<PathBuf, Diagnostic> {
+    dunnage_plugin::install(folder, &Package::Kubernetes.plugin_name())
 }

@@ -1,12 +1,13 @@
 //! Pulumi's property values as trees, with their secrets and unknowns.
 
 use dunnage_engine::sensitive::Secrecy;
-use dunnage_syntax::walk::{is_leaf, map_children};
+use dunnage_syntax::walk::{each_leaf, is_leaf, map_children};
 use dunnage_syntax::{FieldPath, Key, MAX_NESTING, Map, Node, Step, Value};
 
-use crate::wire::messages::{self, Kind, List, Struct};
+use crate::wire::messages::value::Kind;
+use crate::wire::messages::{self, ListValue, Struct};
 
-const MARKER: &str = "4dabf18193072939515e22adb298388d";
+pub const MARKER: &str = "4dabf18193072939515e22adb298388d";
 const SECRET: &str = "1b47061264138c4ac30d75fd1eb44270";
 /// What an SDK sends for any unknown value. The engine has others for a boolean, a number, a list
 /// and a map.
@@ -30,16 +31,83 @@ pub struct Props {
 
 impl Props {
     pub fn decode(fields: Option<&Struct>) -> Result<Props, String> {
-        Props::unwrap(&fields.map_or(Ok(Map::new().into()), |fields| read_struct(fields, 0))?)
+        Props::unwrap(&marked_tree(fields)?)
+    }
+
+    /// Assets stay in the tree, for [`crate::asset`] to read.
+    pub fn decode_with_assets(fields: Option<&Struct>) -> Result<Props, String> {
+        Ok(Props::with_assets(&marked_tree(fields)?))
     }
 
     /// Takes a tree that still has Pulumi's markers in it.
     pub fn unwrap(marked: &Node) -> Result<Props, String> {
+        let props = Props::with_assets(marked);
+        let mut asset = None;
+        each_leaf(&props.root, &mut |path, _| {
+            if let Some((Step::Key(key), place)) = path.split_last()
+                && &**key == MARKER
+            {
+                asset = Some(FieldPath(place.into()));
+            }
+        });
+        match asset {
+            Some(path) => Err(format!(
+                "`{path}` is an asset or an archive: read its text instead"
+            )),
+            None => Ok(props),
+        }
+    }
+
+    pub fn with_assets(marked: &Node) -> Props {
         let mut secrecy = Secrecy::Public;
-        Ok(Props {
-            root: unwrap(marked, &mut Vec::new(), &mut secrecy)?,
+        Props {
+            root: unwrap(marked, &mut Vec::new(), &mut secrecy),
             secrecy,
-        })
+        }
+    }
+
+    /// The value at `keys`, with what is secret in it.
+    pub fn part(&self, keys: &[&str]) -> Props {
+        Props {
+            root: self.root.at(keys).cloned().unwrap_or_default(),
+            secrecy: self.secrecy.at(&FieldPath::of(keys).0).clone(),
+        }
+    }
+
+    /// The items of the list at `keys`.
+    pub fn items(&self, keys: &[&str]) -> Vec<Props> {
+        let list = self.part(keys);
+        let item = |(index, item): (usize, &Node)| Props {
+            root: item.clone(),
+            secrecy: list.secrecy.of(&Step::Index(index)).clone(),
+        };
+        list.root.items().iter().enumerate().map(item).collect()
+    }
+
+    pub fn set(&mut self, key: &str, value: Props) {
+        self.root.set_at(&[key], value.root);
+        for path in value.secrecy.paths() {
+            self.secrecy
+                .mark(&[FieldPath::of(&[key]).0, path.0].concat());
+        }
+    }
+
+    /// What is secret in either stays secret.
+    pub fn overlaid(mut self, layer: &Props) -> Props {
+        self.root = overlay(&self.root, &layer.root);
+        for path in layer.secrecy.paths() {
+            self.secrecy.mark(&path.0);
+        }
+        self
+    }
+
+    pub fn is_set(&self, flag: &str) -> bool {
+        self.root.get(flag).and_then(Node::as_bool) == Some(true)
+    }
+
+    /// An empty text counts as none.
+    pub fn given(&self, keys: &[&str]) -> Option<&str> {
+        self.root.str_at(keys).filter(|text| !text.is_empty())
     }
 
     pub fn encode(&self) -> Option<Struct> {
@@ -77,6 +145,58 @@ pub fn spell_unknowns(node: &Node) -> Node {
     }
 }
 
+/// Maps are merged, and anything else in `new` wins.
+pub fn overlay(old: &Node, new: &Node) -> Node {
+    let (Value::Map(_), Value::Map(entries)) = (&old.value, &new.value) else {
+        return new.clone();
+    };
+    let mut merged = old.clone();
+    for (key, value) in entries.entries() {
+        merged.set_at(
+            &[&key.name],
+            overlay(old.get(&key.name).unwrap_or(&Node::NULL), value),
+        );
+    }
+    merged
+}
+
+/// The tree with Pulumi's markers still in it.
+pub fn marked_tree(fields: Option<&Struct>) -> Result<Node, String> {
+    fields.map_or(Ok(Map::new().into()), |fields| read_struct(fields, 0))
+}
+
+pub fn secret(value: messages::Value) -> messages::Value {
+    let marker = write(&SECRET.into(), &Secrecy::Public);
+    let fields = [(MARKER.into(), marker), ("value".into(), value)].into();
+    messages::Value {
+        kind: Some(Kind::StructValue(Struct { fields })),
+    }
+}
+
+/// What a secret holds, or else the value itself.
+pub fn revealed(value: messages::Value) -> messages::Value {
+    match value.kind {
+        Some(Kind::StructValue(mut wrapper)) if wrapper.fields.contains_key(MARKER) => {
+            wrapper.fields.remove("value").unwrap_or_default()
+        }
+        _ => value,
+    }
+}
+
+/// Gives the nearest double for an integer that travels as its digits.
+pub fn inexact(value: messages::Value) -> messages::Value {
+    if let Some(Kind::StructValue(wrapper)) = &value.kind
+        && let Some(Some(Kind::StringValue(digits))) =
+            wrapper.fields.get(INTEGER).map(|digits| &digits.kind)
+        && let Ok(number) = digits.parse()
+    {
+        return messages::Value {
+            kind: Some(Kind::NumberValue(number)),
+        };
+    }
+    value
+}
+
 fn read_struct(fields: &Struct, depth: usize) -> Result<Node, String> {
     let entries = fields
         .fields
@@ -92,20 +212,20 @@ fn read(value: &messages::Value, depth: usize) -> Result<Node, String> {
         ));
     }
     Ok(match &value.kind {
-        None | Some(Kind::Null(_)) => Node::NULL,
-        Some(Kind::Number(number)) if !number.is_finite() => {
+        None | Some(Kind::NullValue(_)) => Node::NULL,
+        Some(Kind::NumberValue(number)) if !number.is_finite() => {
             return Err(format!("Kubernetes has no number {number}"));
         }
-        Some(Kind::Number(number))
+        Some(Kind::NumberValue(number))
             if number.fract() == 0.0 && number.abs() <= MOST_EXACT as f64 =>
         {
             (*number as i64).into()
         }
-        Some(Kind::Number(number)) => (*number).into(),
-        Some(Kind::Text(text)) => text.as_str().into(),
-        Some(Kind::Bool(flag)) => (*flag).into(),
-        Some(Kind::Struct(fields)) => read_struct(fields, depth)?,
-        Some(Kind::List(list)) => list
+        Some(Kind::NumberValue(number)) => (*number).into(),
+        Some(Kind::StringValue(text)) => text.as_str().into(),
+        Some(Kind::BoolValue(flag)) => (*flag).into(),
+        Some(Kind::StructValue(fields)) => read_struct(fields, depth)?,
+        Some(Kind::ListValue(list)) => list
             .values
             .iter()
             .map(|item| read(item, depth + 1))
@@ -114,41 +234,30 @@ fn read(value: &messages::Value, depth: usize) -> Result<Node, String> {
     })
 }
 
-fn unwrap(node: &Node, path: &mut Vec<Step>, secrecy: &mut Secrecy) -> Result<Node, String> {
+fn unwrap(node: &Node, path: &mut Vec<Step>, secrecy: &mut Secrecy) -> Node {
     // A transformation may have built a longer string around an unknown.
     if node
         .as_str()
         .is_some_and(|text| text.contains(UNKNOWN) || OTHER_UNKNOWNS.contains(&text))
     {
-        return Ok(Value::Unknown.into());
+        return Value::Unknown.into();
     }
     if let Some(integer) = node
         .str_at(&[INTEGER])
         .and_then(|digits| digits.parse::<i64>().ok())
     {
-        return Ok(integer.into());
+        return integer.into();
     }
-    match node.str_at(&[MARKER]) {
-        Some(SECRET) => {
-            secrecy.mark(path);
-            return unwrap(node.get("value").unwrap_or(&Node::NULL), path, secrecy);
-        }
-        Some(_) => {
-            return Err(format!(
-                "`{}` is an asset or an archive: read its text instead",
-                FieldPath(path.clone())
-            ));
-        }
-        None => {}
+    if node.str_at(&[MARKER]) == Some(SECRET) {
+        secrecy.mark(path);
+        return unwrap(node.get("value").unwrap_or(&Node::NULL), path, secrecy);
     }
-    let mut failure = None;
-    let unwrapped = map_children(node, |step, child| {
+    map_children(node, |step, child| {
         path.push(step);
-        let child = unwrap(child, path, secrecy).map_err(|error| failure = Some(error));
+        let child = unwrap(child, path, secrecy);
         path.pop();
-        child.unwrap_or_default()
-    });
-    failure.map_or(Ok(unwrapped), Err)
+        child
+    })
 }
 
 fn write_struct(node: &Node, secrecy: &Secrecy) -> Struct {
@@ -165,7 +274,7 @@ fn write_struct(node: &Node, secrecy: &Secrecy) -> Struct {
 
 fn write(node: &Node, secrecy: &Secrecy) -> messages::Value {
     let wrapped = |fields: &[(&str, Node)]| {
-        Kind::Struct(write_struct(
+        Kind::StructValue(write_struct(
             &fields.iter().cloned().collect::<Map>().into(),
             &Secrecy::Public,
         ))
@@ -176,17 +285,17 @@ fn write(node: &Node, secrecy: &Secrecy) -> messages::Value {
         _ if secrecy.is_whole() || is_misshapen => {
             wrapped(&[(MARKER, SECRET.into()), ("value", node.clone())])
         }
-        Value::Null => Kind::Null(0),
-        Value::Bool(flag) => Kind::Bool(*flag),
+        Value::Null => Kind::NullValue(0),
+        Value::Bool(flag) => Kind::BoolValue(*flag),
         Value::Int(number) if number.unsigned_abs() > MOST_EXACT => {
             wrapped(&[(INTEGER, number.to_string().into())])
         }
-        Value::Int(number) => Kind::Number(*number as f64),
-        Value::Float(number) => Kind::Number(*number),
-        Value::Str(text) => Kind::Text(text.to_string()),
-        Value::Unknown => Kind::Text(UNKNOWN.into()),
-        Value::Map(_) => Kind::Struct(write_struct(node, secrecy)),
-        Value::List(_) => Kind::List(List {
+        Value::Int(number) => Kind::NumberValue(*number as f64),
+        Value::Float(number) => Kind::NumberValue(*number),
+        Value::Str(text) => Kind::StringValue(text.to_string()),
+        Value::Unknown => Kind::StringValue(UNKNOWN.into()),
+        Value::Map(_) => Kind::StructValue(write_struct(node, secrecy)),
+        Value::List(_) => Kind::ListValue(ListValue {
             values: node
                 .children()
                 .map(|(step, item)| write(item, secrecy.of(&step)))

@@ -2,6 +2,7 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,6 +16,7 @@ use dunnage_syntax::{Code, Diagnostic, Fallible, Sources};
 use tokio::sync::watch;
 
 use crate::config::Config;
+use crate::package::Package;
 use crate::props::Props;
 use crate::rendered::Render;
 use crate::reporter::Reporter;
@@ -29,6 +31,7 @@ pub const LAST_WRITE: Duration = Duration::from_secs(3);
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub struct Provider {
+    pub package: Package,
     config: OnceCell<Config>,
     /// The last attempt to reach the cluster.
     cluster: tokio::sync::Mutex<Option<Result<Rc<Cluster>, Diagnostic>>>,
@@ -38,6 +41,9 @@ pub struct Provider {
     pub catalogs: Catalogs,
     pub seen: RefCell<Seen>,
 }
+
+/// A render, and an object's index in it.
+pub type Source = (Rc<Render>, usize);
 
 #[derive(Default)]
 pub struct Seen {
@@ -55,6 +61,12 @@ pub struct Seen {
     pub uninstalled: Vec<(String, String)>,
     /// What a new resource has adopted, and an old one must therefore not delete.
     pub adopted: HashSet<ObjectId>,
+    /// The field managers of the resources that stand for each object, and go on doing so.
+    pub holders: HashMap<ObjectId, Vec<String>>,
+    /// The objects that an SDK has had rendered and registers itself, by kind and name.
+    pub invoked: HashMap<(String, String), Vec<Source>>,
+    /// The files that have been written.
+    pub files: HashSet<PathBuf>,
     has_warned_of_cluster: bool,
 }
 
@@ -96,9 +108,10 @@ pub struct Origin {
 }
 
 impl Provider {
-    pub fn new(log: Log) -> Provider {
+    pub fn new(package: Package, log: Log) -> Provider {
         let (config, cluster, sources, catalogs, seen) = Default::default();
         Provider {
+            package,
             config,
             cluster,
             cancelled: watch::Sender::new(false),
@@ -118,12 +131,24 @@ impl Provider {
             accept_secrets: true,
             supports_preview: true,
             supports_autonaming_configuration: true,
+            ..ConfigureResponse::default()
         })
     }
 
-    /// Without settings it knows no cluster, not even the ambient one.
-    pub fn is_configured(&self) -> bool {
-        self.config.get().is_some()
+    /// Without settings it knows no cluster, not even the ambient one. Nor does one that writes
+    /// files.
+    pub fn has_cluster(&self) -> bool {
+        let config = self.config.get();
+        config.is_some_and(|config| config.render_directory.is_none())
+    }
+
+    /// Whether the cluster cannot be reached, and its resources are to stay as they are.
+    pub async fn skips_its_cluster(&self) -> bool {
+        let config = self.config();
+        config.skips_unreachable
+            && !config.forgets_unreachable
+            && self.has_cluster()
+            && self.cluster_if_reachable().await.is_none()
     }
 
     pub fn config(&self) -> &Config {
@@ -136,6 +161,12 @@ impl Provider {
         Ok(())
     }
 
+    /// Ends when the update is cancelled.
+    pub async fn cancelled(&self) {
+        let mut receiver = self.cancelled.subscribe();
+        _ = receiver.wait_for(|&is_cancelled| is_cancelled).await;
+    }
+
     /// Gives up on `work` when the update is cancelled. A write that is on its way gets time to be
     /// answered, so that the stack learns of it.
     pub async fn until_cancelled<T>(
@@ -144,11 +175,7 @@ impl Provider {
         work: impl Future<Output = Fallible<T>>,
     ) -> Fallible<T> {
         let cancelled = async {
-            _ = self
-                .cancelled
-                .subscribe()
-                .wait_for(|&is_cancelled| is_cancelled)
-                .await;
+            self.cancelled().await;
             tokio::time::sleep(linger).await;
         };
         tokio::select! {
@@ -165,20 +192,21 @@ impl Provider {
     /// Checks and previews can do without the cluster, since it may be one that the update has yet
     /// to make.
     pub async fn cluster_if_reachable(&self) -> Option<Rc<Cluster>> {
+        if !self.has_cluster() {
+            return None;
+        }
         let error = match self.connect(false).await {
             Ok(cluster) => return Some(cluster),
             Err(error) => error,
         };
         if !std::mem::replace(&mut self.seen.borrow_mut().has_warned_of_cluster, true) {
-            self.log
-                .warn(
-                    "",
-                    format!(
-                        "objects are judged without their cluster: {}",
-                        error.message
-                    ),
-                )
-                .await;
+            let outcome = if self.config().skips_unreachable {
+                "resources stay as they are, as `skipUpdateUnreachable` asks"
+            } else {
+                "objects are judged without their cluster"
+            };
+            let warning = format!("{outcome}: {}", error.message);
+            self.log.warn("", warning).await;
         }
         None
     }
@@ -232,6 +260,16 @@ impl Provider {
             .as_deref()
             .unwrap_or(contexts)
             .into()
+    }
+
+    /// The default namespace for a resource that was in `former`. Without the cluster, the
+    /// context's namespace is taken to be what it was.
+    pub async fn namespace_for(&self, former: Option<&str>) -> String {
+        let cluster = self.cluster_if_reachable().await;
+        match former {
+            Some(former) if cluster.is_none() && self.config().namespace.is_none() => former.into(),
+            _ => self.default_namespace(cluster.as_deref()),
+        }
     }
 
     /// Whether the object's kind is namespaced, if anything says so yet.

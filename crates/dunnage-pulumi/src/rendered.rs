@@ -8,14 +8,16 @@ use dunnage_engine::external::ChartRelease;
 use dunnage_engine::sensitive::Secrecy;
 use dunnage_engine::sensitive::taint::beyond_identity;
 use dunnage_manifest::{Manifests, Object};
-use dunnage_render::Hook;
 use dunnage_syntax::{Diagnostic, FieldPath};
 
 pub const TYPE_FIELDS: [&[&str]; 2] = [&["apiVersion"], &["kind"]];
+
 /// What one component rendered. It is kept for the run, so that later errors can point into its
 /// files.
 #[derive(Default)]
 pub struct Render {
+    /// Its index among the run's renders.
+    pub id: usize,
     pub objects: Vec<Piece>,
     /// The secrets that went in.
     pub secrets: Vec<String>,
@@ -23,12 +25,26 @@ pub struct Render {
     /// These parts of the sources may be missing. They matter only if an object would be deleted.
     pub missing_parts: Vec<Diagnostic>,
     pub is_chart: bool,
+    /// Whether it had sources other than objects from the program.
+    pub has_sources: bool,
+    pub default_namespace: String,
+    /// Whether the cluster or some input was unknown.
+    pub is_guess: bool,
     /// A chart has none while its name or namespace is unknown.
     pub release: Option<Arc<ChartRelease>>,
     /// Why some objects may be missing, in a preview.
     pub gap: Option<String>,
     /// The objects that have passed their check, as they were then, by index.
     pub passed: RefCell<HashMap<usize, Object>>,
+    pub doubts: RefCell<Doubts>,
+}
+
+/// The errors that are left to each resource's own check, since a transform may mend them.
+#[derive(Default)]
+pub struct Doubts {
+    pub errors: Vec<Diagnostic>,
+    /// The texts that their report must not show.
+    pub secrets: Vec<String>,
 }
 
 pub struct Piece {
@@ -52,11 +68,9 @@ impl Render {
     }
 
     pub fn add(&mut self, manifests: Manifests, secrecy: &Secrecy) {
-        let (dormant, objects): (Vec<_>, Vec<_>) =
-            manifests.objects.into_iter().partition(Hook::is_dormant);
-        self.diagnostics.extend(dormant.iter().map(Hook::skipped));
         self.objects.extend(
-            objects
+            manifests
+                .objects
                 .into_iter()
                 .map(|object| Piece::new(object, secrecy.paths())),
         );

@@ -10,6 +10,7 @@ use crate::remedy;
 use crate::wire::Log;
 
 /// Puts diagnostics into words for one resource.
+#[derive(Clone)]
 pub struct Reporter {
     log: Log,
     sources: Arc<Sources>,
@@ -34,6 +35,11 @@ impl Reporter {
 
     pub fn at(self, place: Option<String>) -> Self {
         Reporter { place, ..self }
+    }
+
+    /// Diagnostics point into these sources, and not the provider's.
+    pub fn reading(self, sources: Arc<Sources>) -> Self {
+        Reporter { sources, ..self }
     }
 
     pub fn hiding_deprecations(self, hides_deprecations: bool) -> Self {
@@ -83,7 +89,7 @@ impl Reporter {
 
     /// Shows the engine's progress beside the resource.
     pub fn observer(&self) -> impl Fn(Event) + Sync + use<> {
-        let (log, urn, redactor) = (self.log.clone(), self.urn.clone(), self.redactor.clone());
+        let reporter = self.clone();
         let last = Mutex::new(String::new());
         move |event| {
             let status = match event {
@@ -94,6 +100,11 @@ impl Reporter {
                 Event::WaitingForLock { holder } => {
                     format!("waiting for {holder}, which has locked the release")
                 }
+                Event::Stuck(warning) | Event::Warning(warning) => {
+                    let reporter = reporter.clone();
+                    tokio::spawn(async move { reporter.say(reporter.describe(&[warning])).await });
+                    return;
+                }
                 _ => return,
             };
             if std::mem::replace(
@@ -101,7 +112,8 @@ impl Reporter {
                 status.clone(),
             ) != status
             {
-                log.status(&urn, redactor.text(&status));
+                let status = reporter.redactor.text(&status);
+                reporter.log.status(&reporter.urn, status);
             }
         }
     }

@@ -7,13 +7,14 @@ use std::io::{self, BufRead, Write};
 use serde_json::json;
 
 use crate::install::install;
+use crate::package::Package;
 use crate::provider::Provider;
 use crate::wire::Log;
 use crate::{component, schema};
 
 /// A line is a function's name, a space and its request.
 pub async fn serve() -> io::Result<()> {
-    let provider = Provider::new(Log::default());
+    let provider = Provider::new(Package::Dunnage, Log::default());
     for line in io::stdin().lock().lines() {
         let line = line?;
         let reply = match line.split_once(' ').unwrap_or((&line, "")) {

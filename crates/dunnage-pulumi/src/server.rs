@@ -9,6 +9,7 @@ use std::time::Duration;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::spawn_local;
 
+use crate::package::Package;
 use crate::provider::Provider;
 use crate::route;
 use crate::wire::Log;
@@ -16,9 +17,12 @@ use crate::wire::Log;
 const LOOKS_FOR_THE_ENGINE_EVERY: Duration = Duration::from_secs(2);
 
 /// Serves until Pulumi ends the process, or has itself gone.
-pub async fn serve(engine: Option<&str>) -> io::Result<()> {
+pub async fn serve(package: Package, engine: Option<&str>) -> io::Result<()> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-    let provider = Rc::new(Provider::new(engine.map(Log::to).unwrap_or_default()));
+    let provider = Rc::new(Provider::new(
+        package,
+        engine.map(Log::to).unwrap_or_default(),
+    ));
     let mut orphaned = std::pin::pin!(orphaned(engine));
     writeln!(io::stdout(), "{}", listener.local_addr()?.port())?;
     loop {

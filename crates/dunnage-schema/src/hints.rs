@@ -178,6 +178,13 @@ fn home_below<'a>(
 
 pub(crate) fn for_type(field: Field, expected: Shape) -> Option<String> {
     let help = match (&field.node.value, expected) {
+        // A value with no place comes from a program, and was never YAML.
+        (Value::Bool(_) | Value::Int(_) | Value::Float(_), Shape::String)
+        | (Value::Bool(_), Shape::IntOrString)
+            if field.node.span.is_none() =>
+        {
+            "put it in quotes, or convert it to a string"
+        }
         (Value::Bool(_), Shape::String | Shape::IntOrString) => {
             "put it in quotes: without them YAML reads true, false, yes, no, on, off, y and n as booleans"
         }

@@ -28,6 +28,6 @@ mod version;
 pub use catalog::Catalog;
 pub use check::{SERVER_SET, check, is_forecast};
 pub use group::GroupSchemas;
-pub use outline::{BuiltInKind, Holds, built_in_kinds, built_in_types};
+pub use outline::{BuiltInKind, FieldType, built_in_kinds, built_in_types};
 pub use quantity::Quantity;
 pub use version::KubeVersion;

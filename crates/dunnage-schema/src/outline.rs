@@ -15,13 +15,18 @@ pub struct BuiltInKind {
     pub label: &'static str,
 }
 
-/// What a field holds, or holds a list of.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Holds {
-    /// Scalars, or data whose keys are the user's.
-    Data,
-    Type(String),
-    MapOf(String),
+pub enum FieldType {
+    Any,
+    /// It has OpenAPI's name for the type, such as `integer`.
+    Scalar(String),
+    NumberOrString,
+    List(Box<FieldType>),
+    Map(Box<FieldType>),
+    /// It has the label of one of [`built_in_types`].
+    Object(String),
+    /// A map here is of the type with this label, but there may be a list or a scalar instead.
+    AnyOrObject(String),
 }
 
 /// Sorted by API version and kind.
@@ -39,48 +44,49 @@ pub fn built_in_kinds() -> Vec<BuiltInKind> {
 }
 
 /// The fields of each type that has any, by the type's label.
-pub fn built_in_types() -> BTreeMap<&'static str, BTreeMap<String, Holds>> {
-    let mut types: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
-    for (label, text) in TYPES
+pub fn built_in_types() -> BTreeMap<&'static str, BTreeMap<String, FieldType>> {
+    let rows = TYPES
         .table()
         .lines()
-        .filter_map(|line| line.split_once('\t'))
-    {
-        let schema = json::parse(text, Span::NONE).unwrap_or_default();
+        .filter_map(|line| line.split_once('\t'));
+    let schemas: BTreeMap<&str, Node> = rows
+        .map(|(label, text)| (label, json::parse(text, Span::NONE).unwrap_or_default()))
+        .collect();
+    let mut types: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
+    for (label, schema) in &schemas {
         for (name, field) in schema.get("properties").map_or(&[][..], Node::entries) {
-            types
-                .entry(plain(label))
-                .or_default()
-                .insert(name.name.to_string(), holds(field));
-        }
-    }
-    let labels: Vec<&str> = types.keys().copied().collect();
-    for held in types.values_mut().flat_map(BTreeMap::values_mut) {
-        if matches!(held, Holds::Type(label) | Holds::MapOf(label) if labels.binary_search(&label.as_str()).is_err())
-        {
-            *held = Holds::Data;
+            let fields = types.entry(plain(label)).or_default();
+            let known = fields
+                .entry(name.name.to_string())
+                .or_insert(FieldType::Any);
+            // A status is typed only where its kind lies inside another.
+            if *known == FieldType::Any {
+                *known = field_type(field, &schemas);
+            }
         }
     }
     types
 }
 
-fn holds(field: &Node) -> Holds {
-    if let Some(label) = field.str_at(&["$ref"]).map(plain) {
-        // A union such as JSONSchemaPropsOrBool has the fields of its first member.
-        return Holds::Type(
-            label
-                .find("PropsOr")
-                .map_or(label, |at| &label[..at + "Props".len()])
-                .into(),
-        );
+fn field_type(field: &Node, schemas: &BTreeMap<&str, Node>) -> FieldType {
+    if let Some(label) = field.str_at(&["$ref"]) {
+        return match (label.find("PropsOr"), schemas.get(label)) {
+            (Some(at), _) => FieldType::AnyOrObject(label[..at + "Props".len()].into()),
+            (_, Some(schema)) if schema.get("properties").is_none() => field_type(schema, schemas),
+            (_, Some(_)) => FieldType::Object(plain(label).into()),
+            (_, None) => FieldType::Any,
+        };
     }
-    match (
-        field.get("items"),
-        field.get("additionalProperties").map(holds),
-    ) {
-        (Some(item), _) => holds(item),
-        (None, Some(Holds::Type(label))) => Holds::MapOf(label),
-        _ => Holds::Data,
+    let inner = |keyword| Some(Box::new(field_type(field.get(keyword)?, schemas)));
+    let is_either = ["oneOf", "x-kubernetes-int-or-string"].map(|keyword| field.get(keyword));
+    match (inner("items"), inner("additionalProperties")) {
+        (Some(item), _) => FieldType::List(item),
+        (_, Some(value)) => FieldType::Map(value),
+        _ if is_either.iter().any(Option::is_some) => FieldType::NumberOrString,
+        _ => match field.str_at(&["type"]) {
+            None | Some("object" | "array") => FieldType::Any,
+            Some(name) => FieldType::Scalar(name.into()),
+        },
     }
 }
 
@@ -98,14 +104,20 @@ mod tests {
         let schema = || "apiextensions.v1.JSONSchemaProps".to_owned();
         assert_eq!(
             types["core.v1.PodSpec"]["containers"],
-            Holds::Type("core.v1.Container".into())
+            FieldType::List(FieldType::Object("core.v1.Container".into()).into())
         );
-        assert_eq!(types["core.v1.ResourceRequirements"]["limits"], Holds::Data);
+        assert_eq!(
+            types["core.v1.ResourceRequirements"]["limits"],
+            FieldType::Map(FieldType::NumberOrString.into())
+        );
         assert_eq!(
             types[schema().as_str()]["properties"],
-            Holds::MapOf(schema())
+            FieldType::Map(FieldType::Object(schema()).into())
         );
-        assert_eq!(types[schema().as_str()]["items"], Holds::Type(schema()));
+        assert_eq!(
+            types[schema().as_str()]["items"],
+            FieldType::AnyOrObject(schema())
+        );
         assert!(
             built_in_kinds()
                 .iter()

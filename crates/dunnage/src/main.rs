@@ -38,8 +38,8 @@ fn run() -> ExitCode {
     if dunnage_terraform::is_plugin_launch() {
         return serve(dunnage_terraform::serve());
     }
-    if dunnage_pulumi::is_plugin_launch() {
-        return serve(dunnage_pulumi::serve());
+    if let Some(package) = dunnage_pulumi::Package::of_this_process() {
+        return serve(dunnage_pulumi::serve(package));
     }
     let terminal = Terminal::new();
     let cli = match Cli::try_parse() {

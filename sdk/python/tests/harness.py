@@ -12,13 +12,15 @@ from typing import Any
 FIXTURES = Path(__file__).parent / "fixtures"
 ADVICE = "run the tests with `python3 -m dev test`, which installs the tools and starts a control plane"
 # Each program has these. `NS` is the test's own namespace, which is also that of its kubeconfig's context.
-PRELUDE = 'import os, pulumi, pulumi_dunnage as k8s; NS = os.environ["NS"]; Options = pulumi.ResourceOptions'
+PRELUDE = 'import os, pulumi, {package} as k8s; NS = os.environ["NS"]; Options = pulumi.ResourceOptions'
 
 
 class Stack:
     def __init__(self, folder: Path, namespace: str) -> None:
         assert shutil.which("pulumi") and os.environ.get("DUNNAGE_TEST_KUBECONFIG"), ADVICE
         self.folder, self.namespace = folder, namespace
+        # The package that programs import, and the command that runs them.
+        self.package, self.host = "pulumi_dunnage", ["pulumi"]
         self.kubeconfig = folder / "kubeconfig"
         config = json.loads(Path(os.environ["DUNNAGE_TEST_KUBECONFIG"]).read_text())
         for context in config["contexts"]:
@@ -41,7 +43,7 @@ class Stack:
 
     def write(self, program: str) -> None:
         """The program's first line is line 2 of the file."""
-        (self.folder / "__main__.py").write_text(PRELUDE + textwrap.dedent(program))
+        (self.folder / "__main__.py").write_text(PRELUDE.format(package=self.package) + textwrap.dedent(program))
 
     def configure(self, settings: dict[str, object]) -> None:
         file = self.folder / "Pulumi.dev.yaml"
@@ -50,7 +52,7 @@ class Stack:
 
     def run(self, *arguments: str, fails: bool = False, **variables: str) -> str:
         """Gives all that Pulumi printed. The keyword arguments are environment variables."""
-        command = ["pulumi", *arguments, "--non-interactive"]
+        command = [*(self.host if arguments[0] in ("preview", "up") else ["pulumi"]), *arguments, "--non-interactive"]
         environment = self.environment | variables
         done = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True, timeout=400)
         output = done.stdout + done.stderr

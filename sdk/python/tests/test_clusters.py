@@ -30,14 +30,20 @@ class FormerStack:
         added = self.add("pulumi:providers:kubernetes", name, custom=True, id=name, inputs=settings, outputs=settings)
         return f"{added['urn']}::{name}"
 
-    def object(self, name: str, manifest: Any, provider: str, parent: Any = None) -> None:
-        apply = ("apply", "--server-side", f"--field-manager={MANAGER}", "-f-", "-ojson")
+    def patch(self, name: str, config_map: str, data: dict[str, str], provider: str) -> None:
+        metadata = {"name": config_map, "namespace": self.stack.namespace}
+        manifest = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
+        self.object(name, manifest, provider, suffix="Patch")
+
+    def object(self, name: str, manifest: Any, provider: str, parent: Any = None, suffix: str = "") -> None:
+        manager = "pulumi-kubernetes-5e6f7a8b" if suffix else MANAGER
+        apply = ("apply", "--server-side", f"--field-manager={manager}", "-f-", "-ojson")
         live = json.loads(self.stack.kubectl(*apply, text=json.dumps(manifest)))
         module = manifest["apiVersion"] if "/" in manifest["apiVersion"] else "core/v1"
-        outputs = live | {"__inputs": manifest, "__fieldManager": MANAGER, "__initialApiVersion": live["apiVersion"]}
+        outputs = live | {"__inputs": manifest, "__fieldManager": manager, "__initialApiVersion": live["apiVersion"]}
         id_ = f"{live['metadata']['namespace']}/{live['metadata']['name']}"
         fields = {"custom": True, "id": id_, "provider": provider, "inputs": manifest, "outputs": outputs}
-        self.add(f"kubernetes:{module}:{manifest['kind']}", name, parent, **fields)
+        self.add(f"kubernetes:{module}:{manifest['kind']}{suffix}", name, parent, **fields)
 
 
 def rendered(stack: Stack, *arguments: str) -> list[Any]:
@@ -62,6 +68,7 @@ def test_a_stack_moves_from_pulumi_kubernetes_with_nothing_deleted(stack: Stack)
         former.object(f"{home}/{manifest['metadata']['name']}", manifest, default, chart)
     metadata = {"name": "auto-1234abcd", "annotations": {"pulumi.com/autonamed": "true"}}
     former.object("auto", {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}, default)
+    former.patch("extra", "settings", {"extra": "kept"}, default)
     stack.load({"resources": former.resources})
 
     # Only the stack's setting for pulumi-kubernetes leads to a context that may write.
@@ -76,6 +83,7 @@ def test_a_stack_moves_from_pulumi_kubernetes_with_nothing_deleted(stack: Stack)
         k8s.kustomize.v2.Directory("built", directory="overlay", opts=Options(provider=provider))
         k8s.helm.v3.Chart("shop", k8s.helm.v3.LocalChartOpts("chart", namespace=NS))
         k8s.core.v1.ServiceAccount("auto")
+        k8s.core.v1.ConfigMapPatch("extra", metadata={"name": "settings", "namespace": NS}, data={"extra": "kept"})
     """)
     listing = ("get", "configmap,service,deployment,job,serviceaccount", "-ojsonpath={.items[*].metadata.uid}")
     before = stack.kubectl(*listing)
@@ -87,10 +95,10 @@ def test_a_stack_moves_from_pulumi_kubernetes_with_nothing_deleted(stack: Stack)
     assert not [resource for resource in stack.resources() if "kubernetes:" in resource["urn"]]
     assert set(hooks_run(stack).values()) == {"1"}
 
-    # The fields that pulumi-kubernetes applied are now ours to remove.
+    # The fields that pulumi-kubernetes applied are now ours to remove, but not those of a Patch.
     (stack.folder / "app.yaml").write_text((FIXTURES / "app.yaml").read_text().replace("colour", "shade"))
     stack.up()
-    assert stack.live("configmap", "settings")["data"] == {"shade": "blue"}
+    assert stack.live("configmap", "settings")["data"] == {"shade": "blue", "extra": "kept"}
     assert stack.kubectl(*listing) == before
 
 
@@ -114,8 +122,10 @@ def test_the_first_versions_state_opens_and_knows_its_cluster(tmp_path: Path) ->
     assert (stack.names("configmap"), stack.names("service")) == ({"settings"}, {"web"})
 
 
-def test_a_setting_that_is_left_out_is_refused_by_name(stack: Stack) -> None:
+def test_objects_become_files_where_the_stack_asks(stack: Stack) -> None:
     stack.configure({"kubernetes:renderYamlToDirectory": "out"})
-    stack.write('\nk8s.yaml.ConfigFile("app", "app.yaml")')
-    assert "`renderYamlToDirectory`: `dunnage render`" in stack.up(fails=True)
+    stack.write('\nk8s.helm.v4.Chart("shop", chart="chart")')
+    stack.up()
+    files = {file.name.split("-")[1] for file in (stack.folder / "out" / "1-manifest").iterdir()}
+    assert files == {"configmap", "deployment", "secret"}
     assert stack.names("configmap") == set()

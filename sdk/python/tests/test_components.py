@@ -24,9 +24,10 @@ def test_an_error_names_its_line_and_deletes_nothing(stack: Stack) -> None:
     output = stack.up(fails=True, FIELD="typo")
     assert "no field `typo`" in output and "__main__.py:9" in output and "hunter2" not in output
     file.write_text(good.replace("data:\n  colour", "type: Opaque\ndata:\n  colour"))
-    for output in (stack.up(fails=True), stack.up(fails=True, TRANSFORM="does not mend")):
-        assert "no field `type`" in output and "app.yaml:5:1" in output
     assert stack.preview(TRANSFORM="mends") == set()
+    file.write_text(file.read_text().replace("  ports:", "  typo: 1\n  ports:"))
+    output = stack.up(fails=True, TRANSFORM="does not mend")
+    assert "no field `type`" in output and "app.yaml:5:1" in output and "no field `typo`" in output
     # The server alone knows the range of its ports.
     file.write_text(
         good.replace("  ports:", "  type: NodePort\n  ports:").replace("port: 80", "port: 80\n      nodePort: 1")
@@ -48,7 +49,7 @@ def test_a_call_that_pulumi_fails_gives_no_traceback_and_deletes_nothing(stack: 
         k8s.yaml.v2.ConfigFile("app", file="app.yaml")
     """)
     stack.up()
-    for token in ("dunnage:index:render", "dunnage:index:arrange"):
+    for token in ("dunnage:index:render", "dunnage:index:layOut"):
         assert f"{token} failed" in stack.up(fails=True, SPOIL=token)
     assert (stack.names("configmap"), stack.names("service")) == ({"settings"}, {"web"})
 

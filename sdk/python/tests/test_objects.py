@@ -102,6 +102,22 @@ def test_an_existing_object_is_refused_until_it_is_imported_or_adopted(stack: St
     assert stack.names("configmap") == set()
 
 
+def test_resources_on_one_object_keep_their_own_fields(stack: Stack) -> None:
+    stack.write("""
+        opts = Options(provider=k8s.Provider("cluster", upsert_existing_objects=True))
+        name = {"name": "shared"}
+        first = k8s.core.v1.ConfigMap("first", metadata=name, data={"a": os.environ["A"]}, opts=opts)
+        opts = Options.merge(opts, Options(depends_on=[first]))
+        if "ALONE" not in os.environ:
+            k8s.core.v1.ConfigMap("second", metadata=name, data={"b": "2"}, opts=opts)
+            k8s.apiextensions.CustomResourcePatch("third", "v1", "ConfigMap", None, name, opts, data={"c": "3"})
+    """)
+    stack.up(A="1")
+    assert stack.live("configmap", "shared")["data"] == {"a": "1", "b": "2", "c": "3"}
+    stack.up(A="4", ALONE="")
+    assert stack.live("configmap", "shared")["data"] == {"a": "4"}
+
+
 def test_an_object_that_is_not_ready_is_explained_and_remembered(stack: Stack) -> None:
     stack.write("""
         def deployment(name, image, **annotations):

@@ -1,6 +1,7 @@
 """The SDK's classes under Pulumi's mocks, as users' unit tests run them. Sources are really rendered."""
 
 import asyncio
+import importlib
 import logging
 import os
 import subprocess
@@ -154,6 +155,31 @@ def test_fields_take_either_spelling_and_users_keys_are_kept(declare: Declare) -
     assert declared["C c"]["metadata"] == {"generateName": "c"}
 
 
+@pytest.mark.parametrize(
+    "path",
+    [
+        "apiextensions.CustomResource.CustomResourceArgs",
+        "apiextensions.v1.CustomResourceDefinition.CustomResourceDefinition",
+        "apps.v1.DeploymentPatch.DeploymentPatch",
+        "helm.v3.Release.Release",
+        "helm.v3.helm.FetchOpts",
+        "meta.v1._inputs.ConditionArgs",
+        "yaml.v2.ConfigFile.ConfigFile",
+    ],
+)
+def test_a_class_imports_from_the_module_that_pulumi_kubernetes_keeps_it_in(path: str) -> None:
+    package, module, name = f"pulumi_dunnage.{path}".rsplit(".", 2)
+    found = getattr(importlib.import_module(f"{package}.{module}"), name)
+    assert isinstance(found, type) and found is getattr(importlib.import_module(package), name)
+
+
+def test_the_stubs_have_every_class() -> None:
+    """`python3 -m dev generate` mends them."""
+    for module in {kind.module for kind in k8s._types.kinds().values()}:
+        stub = Path(k8s.__path__[0], f"{module.replace('.', '/')}.pyi").read_text()
+        assert all(f"class {name}(" in stub for name in importlib.import_module(f"pulumi_dunnage.{module}").__all__)
+
+
 def upstream_provider() -> pulumi.ResourceOptions:
     return pulumi.ResourceOptions(provider=pulumi.ProviderResource("kubernetes", "theirs"))
 
@@ -165,10 +191,9 @@ def under_upstream_provider() -> pulumi.ResourceOptions:
 @pytest.mark.parametrize(
     ("program", "words"),
     [
-        (lambda: k8s.helm.v3.Release("a", k8s.helm.v3.ReleaseArgs(chart="a")), "helm.v3.Release: use helm.v4.Chart"),
-        (lambda: k8s.core.v1.NamespacePatch("a"), "core.v1.NamespacePatch: import"),
-        (lambda: k8s.apiextensions.CustomResourcePatch("a"), "CustomResourcePatch: import"),
-        (lambda: k8s.helm.v4.Chart("a", chart="chart", verify=True), "`verify`: run `helm pull"),
+        (lambda: k8s.helm.v3.Release("a", chart="a", wait=True), "has no argument 'wait'"),
+        (lambda: k8s.core.v1.ConfigMapList("a"), "core.v1.ConfigMapList: declare each item"),
+        (lambda: k8s.helm.v4.Chart("a", chart="chart", verify=True), "run `helm pull"),
         (lambda: k8s.helm.v3.Chart("a", ChartOpts("b", fetch_opts=FetchOpts(verify=True))), "`verify`"),
         (lambda: k8s.core.v1.ConfigMap("a", upstream_provider()), "pulumi_kubernetes.Provider 'theirs'"),
         (lambda: k8s.ConfigFile("a", "app.yaml", under_upstream_provider()), "pulumi_kubernetes.Provider 'theirs'"),

@@ -13,6 +13,7 @@ pub(crate) struct ClusterView {
     client: Client,
     discovery: Arc<Discovery>,
     runtime: Handle,
+    pub answers_templates: bool,
 }
 
 impl ClusterView {
@@ -21,6 +22,7 @@ impl ClusterView {
             client: client.clone(),
             discovery,
             runtime: Handle::current(),
+            answers_templates: true,
         }
     }
 
@@ -41,6 +43,10 @@ impl ClusterView {
 }
 
 impl Lookup for ClusterView {
+    fn answers_templates(&self) -> bool {
+        self.answers_templates
+    }
+
     fn lookup(
         &self,
         api_version: &str,

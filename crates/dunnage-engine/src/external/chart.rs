@@ -53,6 +53,18 @@ impl ChartRelease {
         Ok(ChartRelease::new(name, namespace, recorded, Some(view)))
     }
 
+    /// For a chart that keeps no record, so that each render is a first install. Its random values
+    /// come from the live objects, but its templates look nothing up.
+    pub async fn unrecorded(
+        client: &Client,
+        name: &str,
+        namespace: &str,
+    ) -> Result<ChartRelease, Diagnostic> {
+        let mut view = ClusterView::new(client, Cluster::new(client.clone()).discovery().await?);
+        view.answers_templates = false;
+        Ok(ChartRelease::new(name, namespace, None, Some(view)))
+    }
+
     fn new(
         name: &str,
         namespace: &str,

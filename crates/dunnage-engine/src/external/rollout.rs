@@ -33,6 +33,8 @@ pub struct Rollout {
     /// Whether it may take what is another's: a release that another resource has installed, or a
     /// hook's namesake.
     pub takes_over: bool,
+    /// Whether the front end has deployed the chart before, though perhaps with no record.
+    pub was_ours: bool,
 }
 
 impl Rollout {
@@ -89,12 +91,13 @@ impl Rollout {
         if !self.await_namespace(cluster).await? {
             return Ok(());
         }
-        let is_adoption = load(&keeper)
+        let is_unrecorded = load(&keeper)
             .await?
             .is_none_or(|record| record.revision == 0)
             && self.is_deployed(cluster).await?;
+        let is_adoption = is_unrecorded && !self.was_ours;
         self.take(&keeper, cluster, waiting, |old| {
-            let installed = old.is_some_and(|old| old.installed);
+            let installed = old.map_or(is_unrecorded && self.was_ours, |old| old.installed);
             if installed
                 && !self.takes_over
                 && old.is_some_and(|old| old.owner.as_deref() != Some(owner))

@@ -47,15 +47,6 @@ impl Manifest {
         }
     }
 
-    /// Whether its manager has yet to apply the object, and so has another tool's fields to take
-    /// over.
-    pub fn is_new_to(&self, live: &Object) -> bool {
-        let entries = live.root.items_at(&["metadata", "managedFields"]);
-        !entries
-            .iter()
-            .any(|entry| entry.str_at(&["manager"]) == Some(&self.manager))
-    }
-
     pub(super) async fn existing(
         &self,
         cluster: &Cluster,

@@ -13,6 +13,7 @@ mod lenient;
 mod listings;
 mod manifest;
 mod preview;
+mod relinquish;
 mod restart;
 mod wait;
 
@@ -28,5 +29,6 @@ pub use lenient::forgive;
 pub use listings::Listings;
 pub use manifest::Manifest;
 pub use preview::{Preview, preview};
+pub use relinquish::{appliers, relinquish};
 pub use restart::delete_pods_of;
 pub use wait::{explain_interruption, wait};

@@ -1,4 +1,4 @@
-//! Checks a component's objects as the program has left them, and says how to register each.
+//! Checks a component's objects as the program has left them, and puts them in order.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -14,62 +14,75 @@ use dunnage_engine::standalone::Checker;
 use dunnage_manifest::Object;
 use dunnage_render::{Hook, HookEvent, Item};
 use dunnage_syntax::walk::graft_spans;
-use dunnage_syntax::{Code, Diagnostic, FieldPath, Node, Step, has_errors};
-use serde_json::{Value, json};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Map, Node, Value, has_errors};
 
-use super::request::is_set;
+use super::memory::Memory;
+use super::options::{Judge, Options};
 use crate::props::Props;
 use crate::provider::{GRACE, Provider};
-use crate::rendered::Render;
+use crate::rendered::{Doubts, Render};
 
-/// One of the request's `objects`.
-struct Entry {
-    /// Its position in the request.
-    position: usize,
-    /// The index of the rendered object that it was made from.
-    index: usize,
-    object: Object,
-    secrecy: Secrecy,
-    /// Whether its kind is namespaced, if that is known.
-    scope: Option<bool>,
-    /// Whether it got the component's namespace.
-    is_placed: bool,
-    hook: Option<Hook>,
+/// A rendered object, on its way to its resource.
+pub struct Draft {
+    pub index: usize,
+    /// What the program's transformations have made of it, if they have changed it.
+    pub manifest: Option<Props>,
 }
 
-/// Each of the request's `objects` has the `index` of a rendered one, and its `manifest` if that
-/// was transformed. Those that name no namespace get `namespace`, if there is one. With
-/// `defersErrors`, transforms may yet mend them.
-pub async fn arrange(provider: &Provider, request: &Node) -> Result<Value, String> {
-    let id = request
-        .get("render")
-        .and_then(Node::as_int)
-        .and_then(|id| usize::try_from(id).ok());
-    let render = id
-        .and_then(|id| provider.seen.borrow().renders.get(id).cloned())
-        .ok_or("there is no such render")?;
-    let cluster = if provider.is_configured() {
-        provider.cluster_if_reachable().await
-    } else {
-        None
-    };
-    let default_namespace = request.str_at(&["defaultNamespace"]).unwrap_or("default");
-    let mut entries = entries(&render, request)?;
+impl Draft {
+    pub fn as_rendered(index: usize) -> Draft {
+        Draft {
+            index,
+            manifest: None,
+        }
+    }
+}
+
+pub struct Entry {
+    /// Its position among the drafts.
+    pub position: usize,
+    /// The index of the rendered object that it was made from.
+    pub index: usize,
+    pub object: Object,
+    pub secrecy: Secrecy,
+    /// Whether its kind is namespaced, if that is known.
+    pub scope: Option<bool>,
+    /// Whether it got the component's namespace.
+    pub is_placed: bool,
+    pub hook: Option<Hook>,
+    /// The positions of those that it follows.
+    pub after: Vec<usize>,
+}
+
+pub struct Arranged {
+    /// Each follows only earlier ones. The hooks come last.
+    pub entries: Vec<Entry>,
+    /// The input of a chart's steps, if its release is known.
+    pub release: Option<Node>,
+    /// Whether a chart has a record, or would lose anything without one.
+    pub needs_record: bool,
+}
+
+pub async fn arrange(
+    provider: &Provider,
+    render: &Render,
+    drafts: Vec<Draft>,
+    options: &Options,
+    former: &Memory,
+    warnings: &mut Vec<String>,
+) -> Result<Arranged, String> {
+    let cluster = provider.cluster_if_reachable().await;
+    let default_namespace = &*render.default_namespace;
+    let mut entries = entries(render, drafts, options)?;
+    // No hook can run where objects become files.
+    if provider.config().render_directory.is_some() {
+        entries.retain_mut(|entry| entry.hook.take().is_none() || options.writes_hooks);
+    }
     entries
         .iter()
         .for_each(|entry| provider.catalogs.declare(&entry.object, false));
-    let namespace = request
-        .get("namespace")
-        .filter(|namespace| !namespace.is_null())
-        .map(Props::unwrap)
-        .transpose()?;
-    place(
-        provider,
-        cluster.as_deref(),
-        &mut entries,
-        namespace.map(|namespace| namespace.root),
-    )
-    .await;
+    let namespace = options.namespace_to_fill(default_namespace);
+    place(provider, cluster.as_deref(), &mut entries, namespace).await;
     let (hooks, members): (Vec<Entry>, Vec<Entry>) =
         entries.into_iter().partition(|entry| entry.hook.is_some());
 
@@ -86,7 +99,7 @@ pub async fn arrange(provider: &Provider, request: &Node) -> Result<Value, Strin
         manager: None,
     };
     let mut diagnostics = checker.check(&items).await.unwrap_or_else(Vec::from);
-    let deferred = defer(&mut diagnostics, &members, is_set(request, "defersErrors"));
+    let (deferred, doubts) = defer(&mut diagnostics, &members, options.judge);
     let members = distinct(members, default_namespace);
     let located: Vec<Object> = members
         .iter()
@@ -104,14 +117,17 @@ pub async fn arrange(provider: &Provider, request: &Node) -> Result<Value, Strin
         .flat_map(|object| [object.name(), object.namespace()])
         .collect();
     secrets.retain(|text| !public.contains(text.as_str()));
-    let reporter = provider
-        .reporter("", secrets)
-        .at(request.str_at(&["place"]).map(Into::into));
-    let warnings = reporter.warnings(&diagnostics);
+    let reporter = provider.reporter("", secrets.clone());
+    let reporter = reporter.at(options.place.clone());
+    warnings.extend(reporter.warnings(&diagnostics));
     if has_errors(&diagnostics) {
         diagnostics.retain(Diagnostic::is_error);
-        return Ok(json!({"errors": reporter.describe(&diagnostics), "warnings": warnings}));
+        return Err(reporter.describe(&diagnostics));
     }
+    render.doubts.replace(Doubts {
+        errors: doubts,
+        secrets,
+    });
     let passed = members
         .iter()
         .filter(|entry| cluster.is_some() && !deferred.contains(&entry.position));
@@ -120,25 +136,29 @@ pub async fn arrange(provider: &Provider, request: &Node) -> Result<Value, Strin
         .borrow_mut()
         .extend(passed.map(|entry| (entry.index, entry.object.clone())));
 
-    let member = |place: &external::Place| {
-        let after: Vec<usize> = place.after.iter().map(|&at| members[at].position).collect();
-        members[place.index].describe(&after, &render)
-    };
-    // A hook that shares its name with a member or an earlier hook has no resource of its own.
     let mut taken: HashSet<_> = located.iter().map(Object::id).collect();
-    let named = hooks.iter().filter(|entry| {
+    let rollout = rollout(provider, render, located, &hooks, former);
+    let positions: Vec<usize> = members.iter().map(|entry| entry.position).collect();
+    let mut members: Vec<_> = members.into_iter().map(Some).collect();
+    let ordered = places.iter().filter_map(|place| {
+        Some(Entry {
+            after: place.after.iter().map(|&at| positions[at]).collect(),
+            ..members[place.index].take()?
+        })
+    });
+    // A hook that shares its name with a member or an earlier hook has no resource of its own.
+    let named = hooks.into_iter().filter(|entry| {
         !entry.object.name().is_empty() && taken.insert(entry.located(default_namespace).id())
     });
-    let described: Vec<Value> = places
-        .iter()
-        .map(member)
-        .chain(named.map(|entry| entry.describe(&[], &render)))
-        .collect();
-    let release = release(provider, &render, located, &hooks, default_namespace);
-    Ok(json!({"objects": described, "release": release, "warnings": warnings}))
+    Ok(Arranged {
+        entries: ordered.chain(named).collect(),
+        release: rollout.as_deref().map(release),
+        needs_record: rollout
+            .is_some_and(|rollout| rollout.needs_record() || rollout.release.state().is_some()),
+    })
 }
 
-fn entries(render: &Render, request: &Node) -> Result<Vec<Entry>, String> {
+fn entries(render: &Render, drafts: Vec<Draft>, options: &Options) -> Result<Vec<Entry>, String> {
     let mut known_secrets: Vec<String> = render
         .objects
         .iter()
@@ -146,16 +166,10 @@ fn entries(render: &Render, request: &Node) -> Result<Vec<Entry>, String> {
         .collect();
     known_secrets.extend(render.secrets.iter().cloned());
     let mut entries = Vec::new();
-    for (position, given) in request.items_at(&["objects"]).iter().enumerate() {
-        let index = given
-            .get("index")
-            .and_then(Node::as_int)
-            .and_then(|index| usize::try_from(index).ok());
-        let (index, piece) = index
-            .and_then(|at| Some((at, render.objects.get(at)?)))
-            .ok_or("there is no such object")?;
+    for (position, Draft { index, manifest }) in drafts.into_iter().enumerate() {
+        let piece = render.objects.get(index).ok_or("there is no such object")?;
         let (mut object, mut secrecy) = (piece.object.clone(), piece.secrecy.clone());
-        if let Some(manifest) = given.get("manifest").map(Props::unwrap).transpose()? {
+        if let Some(manifest) = manifest {
             object = Object::new(graft_spans(&manifest.root, &piece.object.root));
             let mut paths = manifest.secrecy.paths();
             // A transformation may have moved a secret, or built a longer string around it.
@@ -172,11 +186,15 @@ fn entries(render: &Render, request: &Node) -> Result<Vec<Entry>, String> {
                 .for_each(|path| secrecy.mark(&path.0));
         }
         secrecy.mark_secret_data(&object.root);
+        if options.skips_wait {
+            let keys = ["metadata", "annotations", "pulumi.com/skipAwait"];
+            object.root.set_at(&keys, "true");
+        }
         let mut hook = Hook::of(&object).filter(|_| render.is_chart);
         if hook
             .as_ref()
             .is_some_and(|hook| hook.events.contains(&HookEvent::Test))
-            && is_set(request, "appliesTests")
+            && options.applies_tests
         {
             hook = None;
         }
@@ -188,6 +206,7 @@ fn entries(render: &Render, request: &Node) -> Result<Vec<Entry>, String> {
             scope: None,
             is_placed: false,
             hook,
+            after: Vec::new(),
         });
     }
     // Nothing ever runs these.
@@ -228,9 +247,14 @@ async fn place(
     }
 }
 
-/// Drops the errors that each resource's own check can judge better, and gives the positions that
-/// are left to it. A custom object's CRD may be about to change in another component.
-fn defer(diagnostics: &mut Vec<Diagnostic>, members: &[Entry], defers_all: bool) -> HashSet<usize> {
+/// Takes out what each resource's own check can judge better. It gives the positions that are left
+/// to that, and their errors. A custom object's CRD may be about to change in another
+/// component.
+fn defer(
+    diagnostics: &mut Vec<Diagnostic>,
+    members: &[Entry],
+    judge: Judge,
+) -> (HashSet<usize>, Vec<Diagnostic>) {
     let crds: Vec<&Object> = members
         .iter()
         .map(|entry| &entry.object)
@@ -247,11 +271,11 @@ fn defer(diagnostics: &mut Vec<Diagnostic>, members: &[Entry], defers_all: bool)
         .collect();
     let doubtful = members
         .iter()
-        .filter(|entry| defers_all || deferred.contains(&entry.position));
+        .filter(|entry| judge == Judge::Resource || deferred.contains(&entry.position));
     let doubtful: Vec<_> = doubtful
         .map(|entry| (Some(entry.object.subject()), entry.position))
         .collect();
-    diagnostics.retain(|diagnostic| {
+    let taken = diagnostics.extract_if(.., |diagnostic| {
         let blamed: Vec<usize> = doubtful
             .iter()
             .filter(|doubt| doubt.0 == diagnostic.object)
@@ -259,9 +283,10 @@ fn defer(diagnostics: &mut Vec<Diagnostic>, members: &[Entry], defers_all: bool)
             .collect();
         let is_kept = blamed.is_empty() || diagnostic.code == Code::DuplicateObject;
         deferred.extend(blamed);
-        is_kept
+        !is_kept
     });
-    deferred
+    let errors = taken.filter(Diagnostic::is_error).collect();
+    (deferred, errors)
 }
 
 /// The check has refused copies that differ.
@@ -273,47 +298,53 @@ fn distinct(mut members: Vec<Entry>, default_namespace: &str) -> Vec<Entry> {
     members
 }
 
-/// Remembers a chart's rollout for its steps, and gives their inputs.
-fn release(
+/// Remembers a chart's rollout for its steps.
+fn rollout(
     provider: &Provider,
     render: &Render,
     members: Vec<Object>,
     hooks: &[Entry],
-    namespace: &str,
-) -> Value {
-    let Some(release) = render.release.clone() else {
-        return Value::Null;
+    former: &Memory,
+) -> Option<Rc<Rollout>> {
+    let release = render.release.clone()?;
+    let key = (release.namespace.clone(), release.name.clone());
+    let rollout = Rc::new(Rollout {
+        release,
+        members,
+        hooks: hooks.iter().filter_map(Entry::as_hook).collect(),
+        takes_over: provider.config().upserts,
+        was_ours: former.default_namespace.is_some(),
+        default_namespace: render.default_namespace.clone(),
+        grace: GRACE,
+    });
+    let rollouts = &mut provider.seen.borrow_mut().rollouts;
+    rollouts.insert(key, rollout.clone());
+    Some(rollout)
+}
+
+/// The input of a chart's steps.
+fn release(rollout: &Rollout) -> Node {
+    let hooks = rollout.hooks.iter().map(|hook| &hook.object);
+    let mut objects = rollout.members.iter().chain(hooks);
+    let digest: Node = if objects.any(|object| object.root.has_unknown()) {
+        Value::Unknown.into()
+    } else {
+        rollout.digest().into()
     };
-    let hooks: Vec<Hook> = hooks.iter().filter_map(Entry::as_hook).collect();
-    let is_known = !members
-        .iter()
-        .chain(hooks.iter().map(|hook| &hook.object))
-        .any(|object| object.root.has_unknown());
     let name = |hook: &Hook| {
         let events: Vec<String> = hook.events.iter().map(|&event| event_name(event)).collect();
-        format!(
-            "{} {}: {}",
-            hook.object.kind(),
-            hook.object.name(),
-            events.join(", ")
-        )
+        let (kind, name) = (hook.object.kind(), hook.object.name());
+        Node::from(format!("{kind} {name}: {}", events.join(", ")))
     };
-    let names: Vec<String> = hooks.iter().map(name).collect();
-    let rollout = Rollout {
-        release: release.clone(),
-        members,
-        hooks,
-        takes_over: provider.config().upserts,
-        default_namespace: namespace.into(),
-        grace: GRACE,
-    };
-    let digest = is_known.then(|| rollout.digest());
-    provider.seen.borrow_mut().rollouts.insert(
-        (release.namespace.clone(), release.name.clone()),
-        Rc::new(rollout),
-    );
-    let (name, namespace, revision) = (&release.name, &release.namespace, release.revision());
-    json!({"name": name, "namespace": namespace, "revision": revision, "digest": digest, "hooks": names})
+    let hooks: Vec<Node> = rollout.hooks.iter().map(name).collect();
+    let fields = [
+        ("name", rollout.release.name.as_str().into()),
+        ("namespace", rollout.release.namespace.as_str().into()),
+        ("revision", (rollout.release.revision() as i64).into()),
+        ("digest", digest),
+        ("hooks", hooks.into()),
+    ];
+    Map::from_iter(fields).into()
 }
 
 impl Entry {
@@ -322,7 +353,7 @@ impl Entry {
         self.scope != Some(false) && self.object.namespace().is_empty() && !is_unknown
     }
 
-    fn is_identified(&self) -> bool {
+    pub fn is_identified(&self) -> bool {
         !FieldPath::IDENTITY
             .iter()
             .any(|keys| self.object.root.is_unknown_at(keys))
@@ -336,7 +367,7 @@ impl Entry {
     }
 
     /// The object, in the namespace that it will be in.
-    fn located(&self, default_namespace: &str) -> Object {
+    pub fn located(&self, default_namespace: &str) -> Object {
         let mut object = self.object.clone();
         if self.lacks_namespace() {
             object
@@ -348,27 +379,15 @@ impl Entry {
         object
     }
 
-    fn describe(&self, after: &[usize], render: &Render) -> Value {
-        let step = |step: &Step| match step {
-            Step::Key(name) => json!(**name),
-            Step::Index(index) => json!(index),
-        };
-        let secrets = self
-            .secrecy
-            .paths()
-            .into_iter()
-            .filter(|path| path.find(&self.object.root).is_some());
-        let is_crd = kinds::is_crd(&self.object.id());
-        json!({
-            "position": self.position,
-            "after": after,
-            "secrets": secrets.map(|path| path.0.iter().map(step).collect()).collect::<Vec<Vec<_>>>(),
-            "isHook": self.hook.is_some(),
-            "isPlaced": self.is_placed,
-            "isNamespaced": self.scope,
-            "isKept": render.is_chart && (kinds::is_kept(&self.object) || (self.hook.is_some() && is_crd)),
-            // Hooks need their namespaces and CRDs.
-            "precedesHooks": self.hook.is_none() && after.is_empty() && (is_crd || self.object.is("", "Namespace")),
-        })
+    /// Whether the object outlives its resource.
+    pub fn is_kept(&self, render: &Render) -> bool {
+        let is_hooks_crd = self.hook.is_some() && kinds::is_crd(&self.object.id());
+        render.is_chart && (kinds::is_kept(&self.object) || is_hooks_crd)
+    }
+
+    /// Hooks need their namespaces and CRDs.
+    pub fn precedes_hooks(&self) -> bool {
+        let is_definition = kinds::is_crd(&self.object.id()) || self.object.is("", "Namespace");
+        is_definition && self.hook.is_none() && self.after.is_empty()
     }
 }

@@ -10,27 +10,46 @@ use dunnage_engine::sensitive::taint::{
 };
 use dunnage_engine::sensitive::{Secrecy, holding};
 use dunnage_manifest::Object;
-use dunnage_render::{
-    Access, ChartOptions, Credentials, Local, PostRenderer, ReleaseContext, Rendered, Request, Tls,
-};
-use dunnage_syntax::{Code, Diagnostic, Node, Sources, has_errors, yaml};
+use dunnage_render::{Local, ReleaseContext, Rendered};
+use dunnage_syntax::{Code, Diagnostic, Node, Sources, has_errors};
 
-use super::request::{is_set, parts};
+use crate::chart_options::{self, ChartRequest, texts};
+use crate::config::HelmSettings;
 use crate::props::Props;
 use crate::provider::{Provider, off_thread};
 use crate::rendered::{Piece, Render, TYPE_FIELDS};
 
-/// Besides `chart`, the request has the release's `name` and `namespace`, `valueFiles`, and
-/// `values`: a list of maps and YAML texts.
+/// What a template's `lookup` gives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Lookups {
+    Answered,
+    /// The cluster is not known yet, so a chart that fails may do well in the update.
+    Postponed,
+    /// This is so in pulumi-kubernetes' `helm.v3.Chart`. A chart that leaves out what it finds would
+    /// otherwise have it deleted.
+    FindNothing,
+}
+
 pub async fn render(
     provider: &Provider,
     inputs: &Props,
     cluster: Option<&Cluster>,
+    lookups: Lookups,
     default_namespace: &str,
 ) -> Render {
+    let given = |field: &str| {
+        let value = inputs.root.get(field).cloned();
+        value.filter(|value| !value.is_null() && value.as_str() != Some(""))
+    };
+    let names = [
+        given("name").unwrap_or_default(),
+        given("namespace").unwrap_or(default_namespace.into()),
+    ];
     let outcome = async {
-        let mut job = Job::new(provider.sources.clone(), inputs, default_namespace)?;
-        let release = match (job.names.each_ref().map(Node::as_str), cluster) {
+        let release = match (names.each_ref().map(Node::as_str), cluster) {
+            ([Some(name), Some(namespace)], Some(cluster)) if lookups == Lookups::FindNothing => {
+                ChartRelease::unrecorded(cluster.client(), name, namespace).await?
+            }
             ([Some(name), Some(namespace)], Some(cluster)) => {
                 ChartRelease::read(cluster.client(), name, namespace).await?
             }
@@ -39,30 +58,23 @@ pub async fn render(
                 ChartRelease::assumed(name, namespace)
             }
         };
-        job.is_offline = cluster.is_none();
-        off_thread(move || job.run(release))
+        let (sources, settings) = (provider.sources.clone(), provider.config().helm.clone());
+        let inputs = inputs.clone();
+        let work = move || Ok(Job::new(sources, &inputs, &settings, names, lookups)?.run(release));
+        off_thread(work)
             .await
-            .map_err(|message| Diagnostic::error(Code::Internal, message))
+            .map_err(|message| Diagnostic::error(Code::Internal, message))?
     };
-    let lacks_chart = ["chart", "valueFiles"]
-        .iter()
-        .any(|field| inputs.root.get(field).is_some_and(Node::has_unknown))
-        || inputs.root.is_unknown_at(&["values"])
-        || inputs
-            .root
-            .items_at(&["values"])
-            .iter()
-            .any(Node::is_unknown);
-    let render = if lacks_chart {
-        Render {
-            gap: Some("the chart or its values are not known yet".into()),
-            ..Render::default()
-        }
-    } else {
+    let render = if chart_options::is_known(inputs) {
         outcome.await.unwrap_or_else(|error| Render {
             diagnostics: vec![error],
             ..Render::default()
         })
+    } else {
+        Render {
+            gap: Some("the chart or its values are not known yet".into()),
+            ..Render::default()
+        }
     };
     Render {
         is_chart: true,
@@ -72,98 +84,36 @@ pub async fn render(
 
 struct Job {
     sources: Arc<Sources>,
-    request: Request,
+    chart: ChartRequest,
     capabilities: Capabilities,
-
     /// The release's name and namespace.
     names: [Node; 2],
     values: Vec<Props>,
-    is_offline: bool,
+    lookups: Lookups,
 }
 
 impl Job {
     fn new(
         sources: Arc<Sources>,
         inputs: &Props,
-        default_namespace: &str,
+        settings: &HelmSettings,
+        names: [Node; 2],
+        lookups: Lookups,
     ) -> Result<Job, Diagnostic> {
-        let chart = inputs.root.get("chart").unwrap_or(&Node::NULL);
-        let text = |field: &str| {
-            chart
-                .str_at(&[field])
-                .filter(|text| !text.is_empty())
-                .map(String::from)
-        };
-        let texts = |list: &[Node]| {
-            list.iter()
-                .filter_map(Node::as_str)
-                .map(String::from)
-                .collect::<Vec<_>>()
-        };
-        let [ca_file, cert_file, key_file] =
-            ["caFile", "certFile", "keyFile"].map(|field| text(field).map(Into::into));
-        let password = text("password").unwrap_or_default();
-        let options = ChartOptions {
-            values: texts(inputs.root.items_at(&["valueFiles"]))
-                .into_iter()
-                .map(Into::into)
-                .collect(),
-            skip_crds: is_set(chart, "skipCrds"),
-            repo: text("repository"),
-            version: text("version"),
-            devel: is_set(chart, "devel"),
-            access: Access {
-                credentials: text("username").map(|username| Credentials { username, password }),
-                tls: Tls {
-                    ca_file,
-                    cert_file,
-                    key_file,
-                    insecure_skip_verify: false,
-                },
-                plain_http: is_set(chart, "plainHttp"),
-                pass_credentials: false,
-            },
-            ..ChartOptions::default()
-        };
-        let mut values = Vec::new();
-        for (given, secrecy) in parts(inputs, "values") {
-            let trees = given.as_str().map_or(Ok(vec![given.clone()]), |text| {
-                parse_values(&sources, text, secrecy)
-            })?;
-            values.extend(trees.into_iter().map(|root| Props {
-                root,
-                secrecy: secrecy.clone(),
-            }));
-        }
-        let given = |field: &str| {
-            inputs
-                .root
-                .get(field)
-                .filter(|value| !value.is_null() && value.as_str() != Some(""))
-                .cloned()
+        let mut chart = ChartRequest::read(inputs, settings)?;
+        let values = chart_options::values(&sources, inputs)?;
+        chart.request.chart.sensitive = values.iter().flat_map(Props::secret_texts).collect();
+        let capabilities = Capabilities {
+            kube_version: inputs.given(&["kubeVersion"]).map(Into::into),
+            more_api_versions: texts(inputs.root.items_at(&["apiVersions"])),
         };
         Ok(Job {
             sources,
-            request: Request {
-                sources: Vec::from_iter(text("source").map(Into::into)),
-                chart: ChartOptions {
-                    sensitive: values.iter().flat_map(Props::secret_texts).collect(),
-                    ..options
-                },
-                post_renderer: PostRenderer::of(&texts(chart.items_at(&["postRenderer"]))),
-                ..Request::default()
-            },
-            capabilities: Capabilities {
-                kube_version: text("kubeVersion"),
-                more_api_versions: texts(chart.items_at(&["apiVersions"])),
-            },
-
-            names: [
-                given("name").unwrap_or_default(),
-                given("namespace").unwrap_or(default_namespace.into()),
-            ],
+            chart,
+            capabilities,
+            names,
             values,
-            is_offline: false,
+            lookups,
         })
     }
 
@@ -172,7 +122,7 @@ impl Job {
         let is_known = is_named && !self.values.iter().any(|values| values.root.has_unknown());
         let plain = |values: &Props| with_stand_in(&values.root, STAND_INS[0]);
         let rendered = release.settle(&self.capabilities, |context| self.render(context, plain));
-        let given = self.request.chart.sensitive.iter();
+        let given = self.chart.request.chart.sensitive.iter();
         let secrets = given.chain(rendered.sensitive.iter()).cloned().collect();
         let mut render = Render {
             secrets,
@@ -185,7 +135,8 @@ impl Job {
         {
             // Neither a stand-in nor an assumed cluster need be what the chart asks for.
             if !is_known
-                || (self.is_offline && [Code::Template, Code::KubeVersion].contains(&error.code))
+                || (self.lookups == Lookups::Postponed
+                    && [Code::Template, Code::KubeVersion].contains(&error.code))
             {
                 let missing = if is_known {
                     "its cluster"
@@ -258,7 +209,7 @@ impl Job {
     }
 
     fn render(&self, context: &ReleaseContext, values: impl Fn(&Props) -> Node) -> Rendered {
-        let mut request = self.request.clone();
+        let mut request = self.chart.request.clone();
         request.chart.value_trees = self.values.iter().map(values).collect();
         let mut rendered =
             dunnage_render::render(&Local::default(), &self.sources, &request, context);
@@ -288,30 +239,4 @@ fn objects_of(rendered: &Rendered) -> Option<Vec<Object>> {
             .map(|item| item.object().clone())
             .collect()
     })
-}
-
-fn parse_values(sources: &Sources, text: &str, secrecy: &Secrecy) -> Result<Vec<Node>, Diagnostic> {
-    let source = sources.add_bytes("<values>", format!("{text}\n").into())?;
-    if secrecy.is_whole() {
-        sources.conceal(source.span());
-    }
-    let mut parsed = yaml::parse(source.text(), source.span(), yaml::Dialect::Kubectl);
-    parsed.documents.retain(|document| !document.is_null());
-    let misfit = parsed
-        .documents
-        .iter()
-        .find(|document| document.as_map().is_none())
-        .map(|document| {
-            Diagnostic::error(
-                Code::Values,
-                format!("these values are {}, not a map", document.value.type_name()),
-            )
-            .at(document.span)
-        });
-    parsed
-        .diagnostics
-        .into_iter()
-        .find(Diagnostic::is_error)
-        .or(misfit)
-        .map_or(Ok(parsed.documents), Err)
 }

@@ -1,9 +1,9 @@
 //! The resources that go before and after a component's objects.
 //!
-//! Every component ends in a `Ready`, which depends on all its objects. It is registered at once,
-//! so that whatever depends on the component waits for objects that are yet to be rendered. A chart
-//! also begins with a `ChartRecord`. Both have the chart's `release` as an input, and Pulumi
-//! deletes them in the opposite order, as hooks need.
+//! A chart begins with a `ChartRecord` and ends in a `Ready`, which depends on all its objects. Both
+//! have the chart's `release` as an input, and Pulumi deletes them in the opposite order, as hooks
+//! need. In our SDK every component has a `Ready`. It is registered at once, so that whatever
+//! depends on the component waits for objects that are yet to be rendered.
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -14,28 +14,26 @@ use dunnage_engine::release::State;
 use dunnage_syntax::{FieldPath, Node};
 
 use crate::object::state::{self, is_elsewhere, stamp};
-use crate::object::{changes, response};
-use crate::package::split_urn;
+use crate::object::{Change, changes, response};
+use crate::package::{Package, split_token, split_urn};
 use crate::props::Props;
 use crate::provider::{Provider, timeout};
-use crate::wire::Answer;
 use crate::wire::messages::{
-    Change, CheckRequest, CheckResponse, CreateRequest, DeleteRequest, DiffRequest, DiffResponse,
-    Found, ReadRequest, Returned, UpdateRequest,
+    CheckRequest, CheckResponse, CreateRequest, DeleteRequest, DiffRequest, DiffResponse,
+    ReadRequest, UpdateRequest,
 };
+use crate::wire::{Answer, Found};
 
-pub const RECORD: &str = "dunnage:index:ChartRecord";
-pub const READY: &str = "dunnage:index:Ready";
 /// An output of the `ChartRecord`, and an input of the `Ready`. The record on the cluster holds it
 /// too.
-const OWNER: &str = "owner";
+pub const OWNER: &str = "owner";
 
-pub fn is_step(urn: &str) -> bool {
-    [RECORD, READY].contains(&split_urn(urn).0)
+pub fn is_step(package: Package, urn: &str) -> bool {
+    [package.record_token(), package.ready_token()].contains(&split_urn(urn).0)
 }
 
-fn is_first(urn: &str) -> bool {
-    split_urn(urn).0 == RECORD
+fn is_first(provider: &Provider, urn: &str) -> bool {
+    split_urn(urn).0 == provider.package.record_token()
 }
 
 /// The namespace and the name, for a chart whose release is known.
@@ -59,15 +57,12 @@ pub async fn check(_: &Provider, request: CheckRequest) -> Answer<CheckResponse>
     inputs
         .fields
         .retain(|name, _| ["release", OWNER].contains(&name.as_str()));
-    Ok(CheckResponse {
-        inputs: Some(inputs),
-        failures: Vec::new(),
-    })
+    Ok(CheckResponse::passed(Some(inputs)))
 }
 
 pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffResponse> {
     let (state, old) = (
-        state::decode(request.state.as_ref())?,
+        state::decode(request.olds.as_ref())?,
         Props::decode(request.old_inputs.as_ref())?,
     );
     let new = Props::decode(request.news.as_ref())?;
@@ -81,7 +76,7 @@ pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffRespo
     let is_due = match rollout.release.state() {
         None => rollout.needs_record() && cluster.is_some(),
         Some(State::Applied) => false,
-        Some(State::Applying | State::Failed) => !is_first(&request.urn),
+        Some(State::Applying | State::Failed) => !is_first(provider, &request.urn),
         Some(State::Destroying | State::Destroyed) => true,
     };
     if found.is_empty() && (has_moved || is_due) {
@@ -91,14 +86,14 @@ pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffRespo
 }
 
 pub async fn create(provider: &Provider, request: CreateRequest) -> Answer<Found> {
-    let mut state = Props::decode(request.inputs.as_ref())?;
+    let mut state = Props::decode(request.properties.as_ref())?;
     if request.preview {
         return Ok(Found {
             state: state.encode(),
             ..Found::default()
         });
     }
-    if is_first(&request.urn) {
+    if is_first(provider, &request.urn) {
         let owner = getrandom::u64().map_err(|error| format!("there is no randomness: {error}"))?;
         state.root.set_at(&[OWNER], format!("{owner:016x}"));
     }
@@ -114,12 +109,12 @@ pub async fn create(provider: &Provider, request: CreateRequest) -> Answer<Found
     })
 }
 
-pub async fn update(provider: &Provider, request: UpdateRequest) -> Answer<Returned> {
+pub async fn update(provider: &Provider, request: UpdateRequest) -> Answer<Found> {
     let (old, mut state) = (
-        state::decode(request.state.as_ref())?,
+        state::decode(request.olds.as_ref())?,
         Props::decode(request.news.as_ref())?,
     );
-    if is_first(&request.urn) {
+    if is_first(provider, &request.urn) {
         state
             .root
             .set_at(&[OWNER], old.root.get(OWNER).cloned().unwrap_or(Node::NULL));
@@ -127,8 +122,9 @@ pub async fn update(provider: &Provider, request: UpdateRequest) -> Answer<Retur
     if !request.preview {
         take(provider, &request.urn, &mut state, request.timeout).await?;
     }
-    Ok(Returned {
-        properties: state.encode(),
+    Ok(Found {
+        state: state.encode(),
+        ..Found::default()
     })
 }
 
@@ -138,6 +134,16 @@ async fn take(
     state: &mut Props,
     custom_timeout: f64,
 ) -> Answer<()> {
+    if provider.package == Package::Kubernetes {
+        let (token, name) = split_urn(urn);
+        let (api_version, kind) = split_token(token);
+        for (keys, value) in FieldPath::IDENTITY
+            .into_iter()
+            .zip([api_version, kind, name])
+        {
+            state.root.set_at(keys, value);
+        }
+    }
     if release_of(state).is_none() {
         stamp(&mut state.root, None).await;
         return Ok(());
@@ -155,7 +161,7 @@ async fn take(
         observer: &observer,
     };
     let step = async {
-        if is_first(urn) {
+        if is_first(provider, urn) {
             rollout.begin(&cluster, owner, waiting).await
         } else {
             rollout.finish(&cluster, owner, waiting).await
@@ -173,13 +179,13 @@ async fn take(
 pub async fn read(_: &Provider, request: ReadRequest) -> Answer<Found> {
     Ok(Found {
         id: request.id,
-        state: request.state,
+        state: request.properties,
         inputs: request.inputs,
     })
 }
 
 pub async fn delete(provider: &Provider, request: DeleteRequest) -> Answer<()> {
-    let state = state::decode(request.state.as_ref())?;
+    let state = state::decode(request.properties.as_ref())?;
     // A chart that is still in the program is not uninstalled, whatever becomes of this resource.
     let Some((namespace, name)) =
         release_of(&state).filter(|_| rollout_of(provider, &state).is_none())
@@ -209,7 +215,7 @@ pub async fn delete(provider: &Provider, request: DeleteRequest) -> Answer<()> {
         observer: &observer,
     };
     let step = async {
-        if is_first(&request.urn) {
+        if is_first(provider, &request.urn) {
             uninstall.finish(&cluster, waiting).await
         } else {
             uninstall.begin(&cluster, waiting).await

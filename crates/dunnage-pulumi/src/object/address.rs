@@ -1,12 +1,13 @@
 //! Which object a resource stands for.
 
 use dunnage_engine::cluster::Cluster;
+use dunnage_engine::kinds;
 use dunnage_engine::standalone::{self, Presence, Stored};
 use dunnage_manifest::{Object, ObjectId, split_api_version};
-use dunnage_syntax::{Diagnostic, FieldPath};
+use dunnage_syntax::{Diagnostic, FieldPath, Node};
 
 use super::state::{cluster_of, is_foreign, is_unfinished};
-use crate::package::split_urn;
+use crate::package::{split_token, split_urn};
 use crate::props::Props;
 use crate::provider::Provider;
 
@@ -15,25 +16,29 @@ pub struct Address<'a> {
     pub kind: &'a str,
     pub namespace: &'a str,
     pub name: &'a str,
+    /// Whether the resource stands for only some of the object's fields.
+    pub is_patch: bool,
 }
 
 impl<'a> Address<'a> {
-    /// An ID is `NAMESPACE/NAME` or `NAME`.
-    pub fn new(urn: &'a str, id: &'a str) -> Address<'a> {
-        Address::of_type(split_urn(urn).0, id)
+    /// An ID is `NAMESPACE/NAME` or `NAME`. `known` is the resource's inputs or its state.
+    pub fn new(urn: &'a str, id: &'a str, known: &Node) -> Address<'a> {
+        Address::of_type(split_urn(urn).0, id, known)
     }
 
-    pub fn of_type(token: &'a str, id: &'a str) -> Address<'a> {
-        let (api_version, kind) = token
-            .split_once(':')
-            .and_then(|parts| parts.1.split_once(':'))
-            .unwrap_or_default();
+    pub fn of_type(token: &'a str, id: &'a str, known: &Node) -> Address<'a> {
+        let (api_version, kind) = split_token(token);
+        // The name of a custom kind may itself end in `Patch`.
+        let patched = kind.strip_suffix("Patch").filter(|&patched| {
+            !kinds::is_custom(api_version) || known.str_at(&["kind"]) == Some(patched)
+        });
         let (namespace, name) = id.split_once('/').unwrap_or(("", id));
         Address {
-            api_version: api_version.strip_prefix("core/").unwrap_or(api_version),
-            kind,
+            api_version,
+            kind: patched.unwrap_or(kind),
             namespace,
             name,
+            is_patch: patched.is_some(),
         }
     }
 

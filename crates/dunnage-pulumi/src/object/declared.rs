@@ -1,15 +1,19 @@
 //! A resource's inputs, read as an object.
 
 use dunnage_engine::cluster::Cluster;
+use dunnage_engine::kinds;
 use dunnage_engine::object::fields::IgnoreRule;
 use dunnage_engine::object::replace::ReplacePolicy;
-use dunnage_engine::standalone::Manifest;
+use dunnage_engine::standalone::{Manifest, appliers};
 use dunnage_manifest::Object;
-use dunnage_syntax::FieldPattern;
 use dunnage_syntax::walk::graft_spans;
+use dunnage_syntax::{FieldPattern, Node};
 
 use super::address::Address;
 use super::annotations::Annotations;
+use super::manager;
+use super::state;
+use crate::package::Package;
 use crate::props::Props;
 use crate::provider::Provider;
 use crate::reporter::Reporter;
@@ -24,11 +28,15 @@ pub struct Declared<'a> {
     /// It has the spans of the file that it came from.
     pub object: Object,
     pub is_inert: bool,
+    pub is_patch: bool,
+    /// The field manager that it applies as.
+    pub manager: String,
     pub reporter: Reporter,
 }
 
 impl<'a> Declared<'a> {
-    pub fn new(provider: &'a Provider, urn: &str, inputs: Props) -> Declared<'a> {
+    /// `state` is empty for a new resource.
+    pub fn new(provider: &'a Provider, urn: &str, inputs: Props, state: &Props) -> Declared<'a> {
         let mut root = inputs.root.clone();
         let is_inert = root.remove_at(&[INERT]).is_some();
         if let Some(rendered) = provider
@@ -49,7 +57,16 @@ impl<'a> Declared<'a> {
             object.namespace(),
         ];
         secrets.retain(|text| !public.contains(&text.as_str()));
+        let known = if inputs.is_empty() { state } else { &inputs };
+        let address = Address::new(urn, "", &known.root);
+        let manager = Annotations::of(&object)
+            .unwrap_or_default()
+            .manager
+            .or_else(|| manager::stored(state))
+            .unwrap_or_else(|| manager::derived(&address, urn));
         Declared {
+            is_patch: address.is_patch,
+            manager,
             provider,
             reporter: provider.reporter(urn, secrets),
             inputs,
@@ -60,6 +77,33 @@ impl<'a> Declared<'a> {
 
     pub fn annotations(&self) -> Annotations {
         Annotations::of(&self.object).unwrap_or_default()
+    }
+
+    /// Whether an update takes over the fields of whatever deployed the object before. A Patch
+    /// takes none.
+    pub fn adopts(&self, live: &Object) -> bool {
+        // A state that names no manager cannot say which of pulumi-kubernetes' was this resource's.
+        let is_upstreams = |applier: &&str| applier.starts_with("pulumi-kubernetes-");
+        let is_ambiguous =
+            self.manager == manager::SHARED && appliers(live).filter(is_upstreams).count() > 1;
+        !self.is_patch && !is_ambiguous && appliers(live).all(|applier| applier != self.manager)
+    }
+
+    /// The outputs for the object, with the field manager.
+    pub async fn outputs(&self, live: &Object, cluster: Option<&Cluster>) -> Props {
+        let mut live = live.clone();
+        // Pulumi writes the whole state at every step, and a CRD's schemas are often most of it.
+        // The inputs have them, but programs on pulumi-kubernetes may read them in the outputs.
+        if kinds::is_crd(&live.id()) && self.provider.package == Package::Dunnage {
+            let versions = live.root.at_mut(&["spec", "versions"]);
+            for version in versions.and_then(Node::as_list_mut).into_iter().flatten() {
+                version.remove_at(&["schema"]);
+            }
+        }
+        if self.manager != manager::SHARED {
+            live.root.set_at(&[manager::STORED], &*self.manager);
+        }
+        state::outputs(&live, &self.inputs, cluster).await
     }
 
     /// The manifest for an object that does not exist yet, or that is at `address`.
@@ -85,9 +129,9 @@ impl<'a> Declared<'a> {
             }
         }
         manifest.replace = ReplacePolicy::Stateless;
-        let annotations = self.annotations();
-        manifest.force_conflicts = annotations.forces || self.provider.config().force_conflicts;
-        manifest.manager = annotations.manager.map_or(manifest.manager, Into::into);
+        manifest.force_conflicts =
+            self.annotations().forces || self.provider.config().force_conflicts;
+        manifest.manager = self.manager.as_str().into();
         // Pulumi has put the old inputs back in these places. The live values must not be put back
         // too.
         manifest.ignored = ignored

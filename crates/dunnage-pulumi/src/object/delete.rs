@@ -6,7 +6,7 @@ use dunnage_engine::object::deletion::may_take_objects;
 use dunnage_engine::object::wait::Waiting;
 use dunnage_engine::standalone::{self, DeleteUntil, Presence, Successor};
 use dunnage_manifest::{Object, ObjectId};
-use dunnage_syntax::{Code, Diagnostic, Fallible, Node, Severity};
+use dunnage_syntax::{Code, Diagnostic, Fallible, Severity};
 
 use super::address::Address;
 use super::annotations::Annotations;
@@ -18,27 +18,52 @@ use crate::wire::Answer;
 use crate::wire::messages::DeleteRequest;
 
 pub async fn delete(provider: &Provider, request: DeleteRequest) -> Answer<()> {
-    let state = state::decode(request.state.as_ref())?;
+    let state = state::decode(request.properties.as_ref())?;
     let declared = Declared::new(
         provider,
         &request.urn,
         Props::decode(request.old_inputs.as_ref())?,
+        &state,
     );
     let reporter = &declared.reporter;
     let Some(cluster) = provider.cluster_unless_lost(reporter).await? else {
         return Ok(());
     };
-    let found = Address::new(&request.urn, &request.id)
+    let found = Address::new(&request.urn, &request.id, &state.root)
         .find(provider, &cluster, &state)
         .await;
     let live = match found.map_err(|error| reporter.describe(&[error]))? {
-        Presence::Live(live) if !provider.seen.borrow().adopted.contains(&live.id()) => live,
+        Presence::Live(live) => live,
         Presence::Elsewhere(warning) => {
             reporter.warn(&[warning]).await;
             return Ok(());
         }
         _ => return Ok(()),
     };
+    let (is_adopted, holders) = {
+        let seen = provider.seen.borrow();
+        let holders = seen.holders.get(&live.id()).cloned().unwrap_or_default();
+        (seen.adopted.contains(&live.id()), holders)
+    };
+    // Another resource stands for the object. If that has applied its own fields, ours may go.
+    let mut others = holders.iter().filter(|holder| **holder != declared.manager);
+    let is_shared = others.clone().next().is_some();
+    let has_heir = others.any(|other| standalone::appliers(&live).any(|applier| applier == other));
+    if declared.is_patch || (has_heir && !declared.is_inert) {
+        let outcome = standalone::relinquish(&cluster, &live, &declared.manager).await;
+        let help = "the object needs these fields: have another manager set them, or set `retain_on_delete`";
+        let advised = |error: Diagnostic| match error.code {
+            Code::Refused => error.help(help),
+            _ => error,
+        };
+        return outcome.map_err(|errors| {
+            let errors: Vec<_> = errors.into_iter().map(advised).collect();
+            reporter.describe(&errors).into()
+        });
+    }
+    if is_adopted || is_shared {
+        return Ok(());
+    }
     let (annotations, observer) = (declared.annotations(), reporter.observer());
     let waiting = Waiting {
         timeout: timeout(request.timeout, annotations.timeout),
@@ -131,7 +156,7 @@ pub(super) async fn preview_replacement(
     let Some(id) = declaration
         .predecessor
         .as_ref()
-        .filter(|_| !declared.is_inert && may_take_objects(&declared.object))
+        .filter(|_| !declared.is_inert && !declared.is_patch && may_take_objects(&declared.object))
     else {
         return;
     };
@@ -150,19 +175,15 @@ pub(super) async fn preview_replacement(
 }
 
 /// Says what would go with the objects that a component has dropped, since Pulumi's preview asks no
-/// provider about a deletion. Each of `objects` has its resource's `type`, and the `id` that its
-/// resource's name implies.
+/// provider about a deletion.
 pub async fn preview_removals(
     provider: &Provider,
     cluster: &Cluster,
-    objects: &[Node],
+    addresses: &[Address<'_>],
 ) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
-    for object in objects {
-        let [token, id] = ["type", "id"].map(|field| object.str_at(&[field]).unwrap_or_default());
-        let found = Address::of_type(token, id)
-            .find(provider, cluster, &Props::default())
-            .await;
+    for address in addresses {
+        let found = address.find(provider, cluster, &Props::default()).await;
         if let Ok(Presence::Live(live)) = found {
             warnings.extend(preview(cluster, &live, None).await);
         }

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use dunnage_engine::cluster::Cluster;
 use dunnage_engine::sensitive::Secrecy;
-
 use dunnage_engine::standalone::{self, Preview, fill};
 use dunnage_manifest::Object;
 use dunnage_syntax::{FieldPath, Map, Node, Step, Value};
@@ -12,12 +11,22 @@ use dunnage_syntax::{FieldPath, Map, Node, Step, Value};
 use super::address::Address;
 use super::annotations::AUTONAMED;
 use super::declared::{Declared, INERT};
+use super::manager;
 use super::ready::is_ready;
 use super::state::{self, is_elsewhere, is_foreign, is_unfinished};
 use crate::props::Props;
 use crate::provider::Provider;
 use crate::wire::Answer;
-use crate::wire::messages::{Change, Changes, DiffRequest, DiffResponse, PropertyDiff};
+use crate::wire::messages::diff_response::DiffChanges;
+use crate::wire::messages::property_diff::Kind;
+use crate::wire::messages::{DiffRequest, DiffResponse, PropertyDiff};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    Add,
+    Delete,
+    Update,
+}
 
 /// What new inputs call for.
 enum Outcome {
@@ -28,15 +37,16 @@ enum Outcome {
 
 pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffResponse> {
     let (state, mut old) = (
-        state::decode(request.state.as_ref())?,
+        state::decode(request.olds.as_ref())?,
         Props::decode(request.old_inputs.as_ref())?,
     );
     let declared = Declared::new(
         provider,
         &request.urn,
         Props::decode(request.news.as_ref())?,
+        &state,
     );
-    let address = Address::new(&request.urn, &request.id);
+    let address = Address::new(&request.urn, &request.id, &declared.inputs.root);
     if declared.is_inert {
         // It is no change that an object has become a hook: it stays as it is.
         old.root.set_at(&[INERT], true);
@@ -106,13 +116,22 @@ pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffRespo
     if found.is_empty() && is_unfinished(&state) {
         found.push((FieldPath::of(&["metadata"]), Change::Update));
     }
+    let replaces = matches!(outcome, Outcome::Replace) && !declared.is_patch;
     if !found.is_empty() {
-        note_change(matches!(outcome, Outcome::Replace));
+        note_change(replaces);
+    }
+    if !replaces && !declared.is_patch && !declared.is_inert {
+        let mut seen = provider.seen.borrow_mut();
+        if is_imported {
+            seen.adopted.insert(address.id());
+        }
+        let holders = seen.holders.entry(address.id()).or_default();
+        holders.extend(manager::stored(&state));
     }
     let keeps_its_name = !declared.object.name().is_empty() && !is_autonamed(&declared);
     Ok(DiffResponse {
         delete_before_replace: keeps_its_name,
-        ..response(&found, matches!(outcome, Outcome::Replace))
+        ..response(&found, replaces)
     })
 }
 
@@ -154,7 +173,7 @@ fn has_moved(
 /// use it.
 fn renews_its_data(declared: &Declared<'_>, old: &Props) -> bool {
     let is_mutable = match declared.object.kind() {
-        _ if !declared.object.group().is_empty() => return false,
+        _ if declared.is_patch || !declared.object.group().is_empty() => return false,
         "ConfigMap" => declared.provider.config().config_maps_are_mutable,
         "Secret" => declared.provider.config().secrets_are_mutable,
         _ => return false,
@@ -183,7 +202,7 @@ async fn ask(
     let mut manifest = declared.manifest(cluster, Some(address), ignored);
     let is_known = !manifest.object.root.has_unknown();
     fill(&mut manifest.object.root, &old.root, Node::is_unknown);
-    manifest.adopts = is_foreign(state) && manifest.is_new_to(&live);
+    manifest.adopts = is_foreign(state) && declared.adopts(&live);
     manifest.force_conflicts = true;
     Some(
         match standalone::preview(cluster, &manifest, Some(&live), &declared.provider.catalogs)
@@ -199,7 +218,7 @@ async fn ask(
 
 /// The secret inputs that the outputs hold in the clear, as an import or pulumi-kubernetes may have
 /// left them.
-fn exposed(state: &Props, inputs: &Props) -> Vec<FieldPath> {
+pub fn exposed(state: &Props, inputs: &Props) -> Vec<FieldPath> {
     let mut paths = inputs.secrecy.paths();
     paths.retain(|path| path.find(&state.root).is_some() && !state.secrecy.at(&path.0).is_whole());
     paths
@@ -265,26 +284,29 @@ pub fn response(found: &[(FieldPath, Change)], replaces: bool) -> DiffResponse {
     });
     let diffs: Vec<String> = top_level.collect::<BTreeSet<_>>().into_iter().collect();
     let detail = |(path, change): &(FieldPath, Change)| {
-        (
-            path.to_string(),
-            PropertyDiff {
-                kind: *change as i32 + i32::from(replaces),
-                input_diff: true,
-            },
-        )
+        let kind = match (change, replaces) {
+            (Change::Add, false) => Kind::Add,
+            (Change::Add, true) => Kind::AddReplace,
+            (Change::Delete, false) => Kind::Delete,
+            (Change::Delete, true) => Kind::DeleteReplace,
+            (Change::Update, false) => Kind::Update,
+            (Change::Update, true) => Kind::UpdateReplace,
+        };
+        let (kind, input_diff) = (kind.into(), true);
+        (path.to_string(), PropertyDiff { kind, input_diff })
     };
     DiffResponse {
         replaces: if replaces { diffs.clone() } else { Vec::new() },
-        delete_before_replace: false,
         changes: if found.is_empty() {
-            Changes::None
+            DiffChanges::DiffNone
         } else {
-            Changes::Some
+            DiffChanges::DiffSome
         }
         .into(),
         diffs,
         detailed_diff: found.iter().map(detail).collect(),
         has_detailed_diff: true,
+        ..DiffResponse::default()
     }
 }
 

@@ -4,18 +4,21 @@
 mod address;
 mod annotations;
 mod check;
-
 mod declared;
 mod delete;
 mod diff;
+pub mod file;
+mod manager;
+mod preview;
 mod read;
 mod ready;
 pub mod state;
 mod write;
 
-pub use check::check;
+pub use address::Address;
+pub use check::{ORIGIN, check, random_suffix};
+pub use declared::INERT;
 pub use delete::{delete, preview_removals};
-pub use diff::{changes, diff, response};
+pub use diff::{Change, changes, diff, exposed, response};
 pub use read::read;
-
 pub use write::{create, update};

@@ -6,28 +6,31 @@ use dunnage_syntax::Node;
 
 use super::address::{Address, id_of};
 use super::declared::Declared;
+use super::manager;
 use super::ready::is_ready;
-use super::state::{self, is_elsewhere, is_unfinished, mark_unfinished, outputs, secrecy_of};
+use super::state::{self, is_elsewhere, is_unfinished, mark_unfinished, secrecy_of};
 use crate::props::Props;
 use crate::provider::Provider;
-use crate::wire::Answer;
-use crate::wire::messages::{Found, ReadRequest};
+use crate::wire::messages::ReadRequest;
+use crate::wire::{Answer, Found};
 
 pub async fn read(provider: &Provider, request: ReadRequest) -> Answer<Found> {
-    let state = state::decode(request.state.as_ref())?;
-    let declared = Declared::new(
+    let state = state::decode(request.properties.as_ref())?;
+    let mut declared = Declared::new(
         provider,
         &request.urn,
         Props::decode(request.inputs.as_ref())?,
+        &state,
     );
-    let (reporter, address) = (&declared.reporter, Address::new(&request.urn, &request.id));
+    let reporter = &declared.reporter;
+    let address = Address::new(&request.urn, &request.id, &state.root);
     let Some(cluster) = provider.cluster_unless_lost(reporter).await? else {
         return Ok(Found::default());
     };
     if declared.is_inert && !is_elsewhere(&state, Some(&cluster)).await {
         return Ok(Found {
             id: request.id,
-            state: request.state,
+            state: request.properties,
             inputs: request.inputs,
         });
     }
@@ -73,6 +76,9 @@ pub async fn read(provider: &Provider, request: ReadRequest) -> Answer<Found> {
             .borrow_mut()
             .imports
             .insert(request.urn.clone());
+        if let Some(inherited) = manager::inherited(&live).filter(|_| !address.is_patch) {
+            declared.manager = inherited;
+        }
         let root = as_manifest(&live);
         Some(Props {
             secrecy: secrecy_of(&root, &Props::default()),
@@ -87,7 +93,7 @@ pub async fn read(provider: &Provider, request: ReadRequest) -> Answer<Found> {
     } else {
         request.id.clone()
     };
-    let mut refreshed = outputs(&live, &declared.inputs, Some(&cluster)).await;
+    let mut refreshed = declared.outputs(&live, Some(&cluster)).await;
     if is_unfinished(&state) && !is_ready(&declared, &live) {
         mark_unfinished(&mut refreshed);
     }

@@ -1,7 +1,6 @@
 //! What a stack remembers of a resource, besides its inputs.
 
 use dunnage_engine::cluster::{Cluster, Remembered};
-use dunnage_engine::kinds;
 use dunnage_engine::sensitive::{Secrecy, holding};
 use dunnage_manifest::Object;
 use dunnage_syntax::{FieldPath, Map, Node};
@@ -10,7 +9,7 @@ use crate::props::Props;
 use crate::wire::messages::Struct;
 
 /// The output that holds the state's `format`, and the `cluster` that the resource is on.
-const STAMP: &str = "__dunnage";
+pub const STAMP: &str = "__dunnage";
 const FORMAT: i64 = 1;
 const UNFINISHED: [&str; 2] = [STAMP, "unfinished"];
 
@@ -84,17 +83,6 @@ pub fn is_foreign(state: &Props) -> bool {
 pub async fn outputs(live: &Object, inputs: &Props, cluster: Option<&Cluster>) -> Props {
     let mut root = live.root.clone();
     LEFT_OUT.iter().for_each(|keys| _ = root.remove_at(keys));
-    if kinds::is_crd(&live.id()) {
-        // Pulumi writes the whole state at every step, and these are often most of it. The inputs
-        // have them.
-        let versions = root
-            .at_mut(&["spec", "versions"])
-            .and_then(Node::as_list_mut);
-        versions
-            .into_iter()
-            .flatten()
-            .for_each(|version| _ = version.remove_at(&["schema"]));
-    }
     let secrecy = secrecy_of(&root, inputs);
     stamp(&mut root, cluster).await;
     Props { root, secrecy }

@@ -1,30 +1,32 @@
-//! Creates and updates an object, or previews that.
+//! Creates and updates an object.
 
 use std::time::Duration;
 
 use dunnage_engine::cluster::Cluster;
-
-use dunnage_engine::standalone::{self, Manifest, Presence, Preview, Written};
-use dunnage_manifest::Object;
-use dunnage_syntax::{Code, Diagnostic, Fallible, Node, Remedy, Value};
+use dunnage_engine::standalone::{self, Manifest, Presence, Written};
+use dunnage_syntax::{Code, Diagnostic, Fallible};
 
 use super::address::{Address, id_of};
 use super::check::{random, with_generated_name};
 use super::declared::Declared;
-use super::delete::preview_replacement;
+use super::manager;
+use super::preview::{placed, preview_creation, preview_update};
 use super::ready::wait;
-use super::state::{self, mark_unfinished, outputs};
+use super::state::{self, mark_unfinished};
+use crate::package::Package;
 use crate::props::Props;
-use crate::provider::{Declaration, GRACE, LAST_WRITE, Provider, timeout};
-use crate::wire::messages::{CreateRequest, Found, Returned, UpdateRequest};
-use crate::wire::{Answer, Failure};
+use crate::provider::{GRACE, LAST_WRITE, Provider, timeout};
+use crate::wire::messages::{CreateRequest, UpdateRequest};
+use crate::wire::{Answer, Failure, Found};
 
 pub async fn create(provider: &Provider, request: CreateRequest) -> Answer<Found> {
-    let declared = Declared::new(
-        provider,
-        &request.urn,
-        Props::decode(request.inputs.as_ref())?,
-    );
+    let inputs = Props::decode(request.properties.as_ref())?;
+    let mut declared = Declared::new(provider, &request.urn, inputs, &Props::default());
+    // A replacement has the same URN as the resource whose fields it must not share.
+    if declared.annotations().manager.is_none() && !request.preview {
+        let address = Address::new(&request.urn, "", &declared.inputs.root);
+        declared.manager = manager::named(&address, random()?);
+    }
     let words = |errors: Vec<Diagnostic>| declared.reporter.describe(&errors);
     if request.preview {
         let declaration = provider
@@ -50,9 +52,7 @@ pub async fn create(provider: &Provider, request: CreateRequest) -> Answer<Found
     manifest.object = with_generated_name(&manifest.object, &format!("{:05x}", random()? >> 12));
     if declared.is_inert {
         let object = placed(&declared, &manifest, Some(&cluster)).await;
-        let state = outputs(&object, &declared.inputs, Some(&cluster))
-            .await
-            .encode();
+        let state = declared.outputs(&object, Some(&cluster)).await.encode();
         return Ok(Found {
             id: id_of(&object),
             state,
@@ -69,23 +69,25 @@ pub async fn create(provider: &Provider, request: CreateRequest) -> Answer<Found
     conclude(&declared, &cluster, written.map_err(words)?, timeout).await
 }
 
-pub async fn update(provider: &Provider, request: UpdateRequest) -> Answer<Returned> {
-    let state = state::decode(request.state.as_ref())?;
+pub async fn update(provider: &Provider, request: UpdateRequest) -> Answer<Found> {
+    let state = state::decode(request.olds.as_ref())?;
     let declared = Declared::new(
         provider,
         &request.urn,
         Props::decode(request.news.as_ref())?,
+        &state,
     );
-    let (address, words) = (Address::new(&request.urn, &request.id), |errors: Vec<_>| {
-        declared.reporter.describe(&errors)
-    });
+    let address = Address::new(&request.urn, &request.id, &state.root);
+    let words = |errors: Vec<_>| declared.reporter.describe(&errors);
+    let found = |state: Props| Found {
+        state: state.encode(),
+        ..Found::default()
+    };
     if request.preview || declared.is_inert {
         let after = preview_update(&declared, &address, &state, &request)
             .await
             .map_err(words)?;
-        return Ok(Returned {
-            properties: after.encode(),
-        });
+        return Ok(found(after));
     }
     let cluster = provider
         .cluster()
@@ -101,16 +103,19 @@ pub async fn update(provider: &Provider, request: UpdateRequest) -> Answer<Retur
     if let Presence::Done(job) = &presence
         && Props::decode(request.old_inputs.as_ref())?.root == declared.inputs.root
     {
-        let properties = outputs(job, &declared.inputs, Some(&cluster))
-            .await
-            .encode();
-        return Ok(Returned { properties });
+        return Ok(found(declared.outputs(job, Some(&cluster)).await));
     }
     let write = async {
         match presence.live() {
             Some(live) => {
-                manifest.adopts = manifest.is_new_to(&live);
-                standalone::update(&cluster, &manifest, &live, GRACE.min(timeout)).await
+                manifest.adopts = declared.adopts(&live);
+                let written =
+                    standalone::update(&cluster, &manifest, &live, GRACE.min(timeout)).await?;
+                if let Some(former) = manager::stored(&state).filter(|old| *old != declared.manager)
+                {
+                    standalone::relinquish(&cluster, &written.object, &former).await?;
+                }
+                Ok(written)
             }
             None => create_or_adopt(&declared, &cluster, manifest, timeout).await,
         }
@@ -119,9 +124,7 @@ pub async fn update(provider: &Provider, request: UpdateRequest) -> Answer<Retur
         .until_cancelled(LAST_WRITE, write)
         .await
         .map_err(words)?;
-    Ok(Returned {
-        properties: conclude(&declared, &cluster, written, timeout).await?.state,
-    })
+    conclude(&declared, &cluster, written, timeout).await
 }
 
 async fn create_or_adopt(
@@ -132,7 +135,7 @@ async fn create_or_adopt(
 ) -> Fallible<Written> {
     let errors = match standalone::create(cluster, &manifest, GRACE.min(timeout)).await {
         Err(errors)
-            if declared.provider.config().upserts
+            if (declared.is_patch || declared.provider.config().upserts)
                 && errors.iter().all(|error| error.code == Code::Exists) =>
         {
             errors
@@ -148,15 +151,18 @@ async fn create_or_adopt(
             object.name(),
         )
         .await?;
-    manifest.adopts = true;
-    let written =
-        standalone::update(cluster, &manifest, &live.ok_or(errors)?, GRACE.min(timeout)).await?;
-    declared
-        .provider
-        .seen
-        .borrow_mut()
-        .adopted
-        .insert(written.object.id());
+    let live = live.ok_or(errors)?;
+    // In pulumi-kubernetes an upsert only adds fields. Nor may ours take another resource's.
+    manifest.adopts = !declared.is_patch
+        && declared.provider.package == Package::Dunnage
+        && standalone::appliers(&live).all(|applier| applier != manager::SHARED);
+    let written = standalone::update(cluster, &manifest, &live, GRACE.min(timeout)).await?;
+    if !declared.is_patch {
+        let mut seen = declared.provider.seen.borrow_mut();
+        seen.adopted.insert(live.id());
+        let holders = seen.holders.entry(live.id()).or_default();
+        holders.push(declared.manager.clone());
+    }
     Ok(written)
 }
 
@@ -174,7 +180,7 @@ async fn conclude(
         .until_cancelled(Duration::ZERO, waited)
         .await;
     let live = outcome.as_ref().unwrap_or(&written.object);
-    let mut state = outputs(live, &declared.inputs, Some(cluster)).await;
+    let mut state = declared.outputs(live, Some(cluster)).await;
     if outcome.is_err() {
         mark_unfinished(&mut state);
     }
@@ -193,140 +199,4 @@ async fn conclude(
             })
         }
     }
-}
-
-/// The manifest's object, in the namespace that it will be in, as far as that is known.
-async fn placed(declared: &Declared<'_>, manifest: &Manifest, cluster: Option<&Cluster>) -> Object {
-    let mut object = manifest.object.clone();
-    let is_unset = object
-        .root
-        .at(&["metadata", "namespace"])
-        .is_none_or(|namespace| namespace.is_null() || namespace.as_str() == Some(""));
-    match declared.provider.scope_of(&object, cluster).await {
-        Some(true) if is_unset => {
-            _ = object
-                .root
-                .set_at(&["metadata", "namespace"], &*manifest.default_namespace)
-        }
-        Some(false) => _ = object.root.remove_at(&["metadata", "namespace"]),
-        _ => {}
-    }
-    object
-}
-
-/// The outputs hold only what was declared. A dry run's UID and addresses are not those that will
-/// be.
-async fn preview_creation(declared: &Declared<'_>, declaration: &Declaration) -> Fallible<Props> {
-    let Some(cluster) = declared.provider.cluster_if_reachable().await else {
-        return Ok(outputs(&declared.object, &declared.inputs, None).await);
-    };
-    preview_replacement(declared, &cluster, declaration).await;
-    let mut manifest = declared.manifest(&cluster, None, &[]);
-    let object = placed(declared, &manifest, Some(&cluster)).await;
-    if !declared.is_inert && !object.root.has_unknown() {
-        manifest.object = with_generated_name(&manifest.object, "00000");
-        if let Some(after) = try_out(declared, &cluster, &manifest, None).await?
-            && after.text(&["metadata", "uid"]).is_empty()
-            && declaration.predecessor.is_none()
-            && !declared.provider.config().upserts
-            && cluster
-                .get(
-                    after.api_version(),
-                    after.kind(),
-                    after.namespace(),
-                    after.name(),
-                )
-                .await?
-                .is_some()
-        {
-            let message = format!(
-                "{} already exists, so the update will refuse to create it",
-                after.id()
-            );
-            declared
-                .reporter
-                .warn(&[declared
-                    .object
-                    .blame(Diagnostic::warning(Code::Exists, message).remedy(Remedy::Adopt))])
-                .await;
-        }
-    }
-    Ok(outputs(&object, &declared.inputs, Some(&cluster)).await)
-}
-
-async fn preview_update(
-    declared: &Declared<'_>,
-    address: &Address<'_>,
-    state: &Props,
-    request: &UpdateRequest,
-) -> Fallible<Props> {
-    let cluster = declared.provider.cluster_if_reachable().await;
-    let mut after = None;
-    if let Some(cluster) = cluster
-        .as_deref()
-        .filter(|_| !declared.is_inert && !declared.object.root.has_unknown())
-        && let Some(live) = address
-            .find_by_name(declared.provider, cluster, state)
-            .await?
-            .live()
-    {
-        let mut manifest = declared.manifest(cluster, Some(address), &request.ignore_changes);
-        manifest.adopts = manifest.is_new_to(&live);
-        after = try_out(declared, cluster, &manifest, Some(&live)).await?;
-    }
-    let mut after =
-        after.unwrap_or_else(|| Object::new(overlay(&state.root, &declared.object.root)));
-    // An output that a preview lacks is unknown.
-    after.root.remove_at(&["status"]);
-    if after.root.remove_at(&["stringData"]).is_some() {
-        after.root.remove_at(&["data"]);
-    }
-    let mut inputs = declared.inputs.clone();
-    state
-        .secrecy
-        .paths()
-        .iter()
-        .for_each(|path| inputs.secrecy.mark(&path.0));
-    Ok(outputs(&after, &inputs, cluster.as_deref()).await)
-}
-
-/// What the server would make of the manifest, if it can say yet.
-async fn try_out(
-    declared: &Declared<'_>,
-    cluster: &Cluster,
-    manifest: &Manifest,
-    live: Option<&Object>,
-) -> Fallible<Option<Object>> {
-    match standalone::preview(cluster, manifest, live, &declared.provider.catalogs).await? {
-        Preview::Accepted { after, warnings } => {
-            declared.reporter.warn(&warnings).await;
-            Ok(Some(after))
-        }
-        // Only a change since the diff leads here.
-        Preview::Replace => Ok(None),
-        // That a namespace or an account of the same update is not there yet is no news.
-        Preview::Untried {
-            lacks_dependency: true,
-            ..
-        } => Ok(None),
-        Preview::Untried { warnings, .. } => {
-            declared.reporter.warn(&warnings).await;
-            Ok(None)
-        }
-    }
-}
-
-/// Maps are merged, and anything else in `new` wins.
-fn overlay(old: &Node, new: &Node) -> Node {
-    let (Value::Map(_), Value::Map(entries)) = (&old.value, &new.value) else {
-        return new.clone();
-    };
-    let mut merged = old.clone();
-    for (key, value) in entries.entries() {
-        merged.set_at(
-            &[&key.name],
-            overlay(old.get(&key.name).unwrap_or(&Node::NULL), value),
-        );
-    }
-    merged
 }

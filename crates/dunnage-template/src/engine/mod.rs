@@ -35,6 +35,11 @@ pub trait Lookup: Sync {
         namespace: &str,
         name: &str,
     ) -> Result<Option<Node>, String>;
+
+    /// Where it does not, `lookup` finds nothing, and the cluster only lends its random values.
+    fn answers_templates(&self) -> bool {
+        true
+    }
 }
 
 /// Runs templates that share their definitions and their limits.
@@ -105,7 +110,7 @@ impl<'a> Engine<'a> {
             refusals: Vec::new(),
             looked_up: Vec::new(),
             now,
-            cluster,
+            cluster: cluster.filter(|cluster| cluster.answers_templates()),
             regexes: FxHashMap::default(),
             templates: FxHashMap::default(),
             local_templates: Vec::new(),

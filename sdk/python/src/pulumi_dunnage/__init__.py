@@ -13,7 +13,9 @@ from .yaml import ConfigFile
 __all__ = [
     "ConfigFile",
     "HelmReleaseSettingsArgs",
+    "HelmReleaseSettingsArgsDict",
     "KubeClientSettingsArgs",
+    "KubeClientSettingsArgsDict",
     "KubernetesResource",
     "Provider",
     "ProviderArgs",
@@ -22,6 +24,9 @@ __all__ = [
     "kustomize",
     "yaml",
 ]
+
+HelmReleaseSettingsArgsDict = dict[str, Any]
+KubeClientSettingsArgsDict = dict[str, Any]
 
 _modules.make_importable()
 # A program that no longer declares any resource still needs the plugin, to delete them.

@@ -1,21 +1,19 @@
 """What all components share: they render their sources, and register each object as a resource."""
 
 import asyncio
-import contextlib
 import copy
 import functools
 import inspect
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 import pulumi
 from pulumi.output import UNKNOWN
-from pulumi.runtime import _callbacks
 
-from . import _options, _plugin, _run, _types
+from . import _former, _options, _plugin, _run, _types
 from ._object import KubernetesResource as Resource
-from ._registrar import SECOND, Built, Child, Draft, Generation, Registrar
+from ._registrar import Built, Child, Draft, Registrar
 from ._renderer import Renderer
 from ._values import has_output, later, reveal, settle, to_input, updated
 
@@ -30,29 +28,34 @@ class Component(pulumi.ComponentResource):
         type_: str,
         name: str,
         opts: pulumi.ResourceOptions | None,
-        generation: Generation,
-        request: Mapping[str, Any],
+        generation: Literal[1, 2],
+        arguments: Mapping[str, Any],
         transformations: Sequence[Transformation] | None = None,
         former_types: Sequence[str] = (),
     ) -> None:
-        """`request` is what the provider renders, with `prefix`, `skipAwait` and `appliesTests` added."""
+        """`arguments` are named as those of pulumi-kubernetes' second generation are, in its protocol."""
         aliases = [alias for it in (type_, *former_types) for alias in _options.former(f"kubernetes:{it}")]
         self._opts = _options.complete(opts, name, aliases)
         super().__init__(_options.Token(f"dunnage:{type_}"), name, None, self._opts)
-        self._generation, self._edits, self._is_chart = generation, list(transformations or []), "chart" in request
-        self._place = _options.place_in_program()
-        self._built = asyncio.ensure_future(self._build(to_input(request, keeps_none=True)))
+        self._edits = list(transformations or [])
+        self._request = {"name": name, "generation": generation, "place": _options.place_in_program()}
+        inputs = to_input(arguments, keeps_none=True)
+        self._rendering = _run.current().expect(
+            self, self._opts, _options.has_dependencies(self._opts) or has_output(inputs)
+        )
+        self._built = asyncio.ensure_future(self._build(inputs))
+        self._built.add_done_callback(lambda _: self._rendering.end())
 
         # Pulumi waits only for the children that a component has at the time, so one of them waits for the rest.
         props: dict[str, Any] = {}
-        if self._is_chart:
+        if "chart" in arguments:
             props["release"] = self._from_built(lambda built: built.release)
-            props["owner"] = self._from_built(lambda built: vars(built.record)["owner"])
+            props["owner"] = self._from_built(lambda built: built.owner)
         ready = self._child_options()
         ready.depends_on = self._from_built(lambda built: built.registered)
         self._ready = self._step(_options.READY, props, ready)
-        memory = pulumi.Output.all(self._from_built(lambda built: built.memory), self._ready.urn)[0]
-        self.register_outputs({key: memory[key] for key in ("objects", "defaultNamespace")})
+        outputs = pulumi.Output.all(self._from_built(lambda built: built.outputs), self._ready.urn)[0]
+        self.register_outputs({key: outputs[key] for key in _former.KEYS})
 
     def get_resource(
         self, group_version_kind: str, name: pulumi.Input[str], namespace: pulumi.Input[str] | None = None
@@ -71,7 +74,9 @@ class Component(pulumi.ComponentResource):
                 return UNKNOWN
             known = ", ".join(child.resource_name for child in of_type) or "none of that kind"
             problem = "more than one" if found else "no"
-            raise pulumi.RunError(f"{self._name!r} has {problem} {group_version_kind} {key!r}; it has {known}")
+            raise pulumi.RunError(
+                f"{self.pulumi_resource_name!r} has {problem} {group_version_kind} {key!r}; it has {known}"
+            )
 
         return pulumi.Output.all(name, namespace).apply(lambda given: find(*given))
 
@@ -101,55 +106,38 @@ class Component(pulumi.ComponentResource):
 
     def _step(self, type_: str, props: dict[str, Any], opts: pulumi.ResourceOptions) -> pulumi.CustomResource:
         # Transforms that are meant for objects expect metadata. The provider drops it.
-        metadata = {"name": self._name, "labels": {}, "annotations": {}}
+        metadata = {"name": self.pulumi_resource_name, "labels": {}, "annotations": {}}
         opts.version = _plugin.version()
-        return pulumi.CustomResource(type_, self._name, props | {"metadata": metadata}, opts)
+        return pulumi.CustomResource(type_, self.pulumi_resource_name, props | {"metadata": metadata}, opts)
 
     async def _build(self, inputs: dict[str, Any]) -> Built:
-        run, dependencies = _run.current(), set[pulumi.Resource]()
-        request = await settle(inputs, dependencies) | {"place": self._place, "preview": pulumi.runtime.is_dry_run()}
-        options = {key: reveal(request.get(key)) for key in ("prefix", "namespace", "skipAwait", "appliesTests")}
+        dependencies = set[pulumi.Resource]()
+        arguments = await settle(inputs, dependencies)
         await (self.urn.future() if _options.has_dependencies(self._opts) else _run.await_surroundings(self._opts))
-        with Renderer(self, self._opts.provider) as renderer, contextlib.ExitStack() as rendering:
-            rendering.enter_context(run.rendering())
-            rendered = await renderer.render(request)
+        self._rendering.begin()
+        await self.urn.future()
+        request = self._request | {"preview": pulumi.runtime.is_dry_run(), "former": await _former.recall(self)}
+        with Renderer(self, self._opts.provider) as renderer:
+            rendered = await renderer.render(request | {"arguments": arguments})
+            skips_await = reveal(arguments.get("skipAwait"))
             drafts = [
                 draft
                 for index, manifest in enumerate(rendered["objects"])
-                for draft in self._transform(Draft(index, manifest, self._child_options()), options["skipAwait"])
+                for draft in self._transform(Draft(index, manifest, self._child_options()), skips_await)
             ]
             if any(has_output(draft.manifest) for draft in drafts if draft.is_changed):
                 # These may come from resources that are waiting for this render.
-                rendering.close()
-            for draft in drafts:
-                draft.settled = await settle(draft.manifest, set()) if draft.is_changed else draft.manifest
-            namespace = options["namespace"] or (self._generation.fills_namespace and rendered["defaultNamespace"])
-            arranged = await renderer.call(
-                "arrange",
-                {
-                    "render": rendered["render"],
-                    "objects": [
-                        {"index": it.index} | ({"manifest": it.settled} if it.is_changed else {}) for it in drafts
-                    ],
-                    "namespace": namespace or None,
-                    "defaultNamespace": rendered["defaultNamespace"],
-                    "appliesTests": options["appliesTests"],
-                    "defersErrors": self._may_be_transformed(),
-                    "place": self._place,
-                },
-            )
-            registrar = Registrar(self, rendered, options["prefix"], namespace or None, list(dependencies))
-            await registrar.register(drafts, arranged, has_sources=_has_sources(request))
-            # Pulumi deletes nothing once the program has failed.
-            if rendered["missingParts"] and (dropped := await registrar.dropped()):
-                raise pulumi.RunError(
-                    f"{rendered['missingParts']}\n\n{dropped[0]['id']} would be deleted, and may have come from there. "
-                    "Restore that part of the sources, or remove it."
-                )
-            # Pulumi's preview of a deletion asks no provider, so it cannot say what goes along.
-            if request["preview"] and (dropped := await registrar.dropped()):
-                await renderer.call("previewRemovals", {"objects": dropped})
-            return registrar.built
+                self._rendering.end()
+            objects = [
+                {"index": draft.index} | ({"manifest": await settle(draft.manifest, set())} if draft.is_changed else {})
+                for draft in drafts
+            ]
+            # Pulumi does not say whether the program has transforms, and only it can run a resource's own check.
+            has_transforms = bool(self._opts.transforms or self._opts.transformations)
+            request |= {"arguments": arguments, "defersErrors": renderer.has_provider or has_transforms}
+            layout = await renderer.call("layOut", request | {"render": rendered["render"], "objects": objects})
+        origin = {"render": rendered["render"], "place": self._request["place"]}
+        return Registrar(self, origin, list(dependencies)).register(drafts, layout)
 
     def _transform(self, draft: Draft, skips_await: object) -> Iterator[Draft]:
         """A transformation drops an object by making it an empty List, and adds others as that List's items."""
@@ -160,7 +148,8 @@ class Component(pulumi.ComponentResource):
         if before is None or not manifest:
             yield from [draft] if manifest else []
         elif not all(isinstance(manifest.get(key), str) for key in ("apiVersion", "kind")):
-            raise pulumi.RunError(f"{self._name!r}: a transformation left an object without an apiVersion or a kind")
+            name = self.pulumi_resource_name
+            raise pulumi.RunError(f"{name!r}: a transformation left an object without an apiVersion or a kind")
         elif manifest["kind"] == "List" or (manifest["kind"].endswith("List") and "items" in manifest):
             for item in manifest.get("items") or []:
                 yield from self._transform(Draft(draft.index, item, copy.copy(draft.opts), True), skips_await)
@@ -172,12 +161,6 @@ class Component(pulumi.ComponentResource):
                 draft.manifest, draft.is_changed = to_input(manifest, shape, keeps_none=True), True
             yield draft
 
-    def _may_be_transformed(self) -> bool:
-        """Whether Pulumi may yet change the objects. It has a server for callbacks once any transform is declared."""
-        # No public call says so. If this one goes, errors are left to each resource's own check.
-        servers = getattr(getattr(_callbacks, "_CallbackServicer", None), "_servicers", True)
-        return bool(self._transformations or servers)
-
 
 class SecondGeneration(Component):
     resources: pulumi.Output[list[Resource]]
@@ -188,11 +171,10 @@ class SecondGeneration(Component):
         type_: str,
         name: str,
         opts: pulumi.ResourceOptions | None,
-        request: Mapping[str, Any],
+        arguments: Mapping[str, Any],
         transformations: Sequence[Transformation] | None,
     ) -> None:
-        prefix = pulumi.Output.from_input(request["prefix"]).apply(lambda given: name if given is None else given)
-        super().__init__(type_, name, opts, SECOND, {**request, "prefix": prefix}, transformations)
+        super().__init__(type_, name, opts, 2, arguments, transformations)
         ready = pulumi.Output.all(self._resources_by_key(), self._ready.urn)
         self.resources = ready.apply(lambda known: list(known[0].values()))
 
@@ -210,10 +192,6 @@ def arguments_in(holder: type[_types.Args]) -> Callable[[Constructor], Construct
         return cast(Constructor, unpack)
 
     return decorate
-
-
-def _has_sources(request: Mapping[str, Any]) -> bool:
-    return any(request.get(key) for key in ("chart", "files", "directory", "texts"))
 
 
 def _apply(edit: Any, manifest: Any, opts: pulumi.ResourceOptions) -> None:

@@ -20,10 +20,3 @@ def expand(patterns: File | Sequence[File] | None, has_other_sources: bool) -> l
     if given and not files and not has_other_sources:
         raise pulumi.RunError(f"no file matches {', '.join(given)}")
     return list(dict.fromkeys(files))
-
-
-def as_list(texts: object) -> object:
-    """One text or several, either of which may be an Output."""
-    if isinstance(texts, pulumi.Output):
-        return texts.apply(as_list)
-    return [texts] if isinstance(texts, str) and texts else texts or []

@@ -27,12 +27,14 @@ def refused(name: str, instead: str) -> type:
     return type(name.rpartition(".")[2], (), {"__init__": refuse, "get": staticmethod(refuse)})
 
 
-def refused_patch(name: str) -> type:
-    instead = (
-        "import the object with the option `import_` and declare the fields that you want, or keep "
-        "pulumi-kubernetes for this resource"
-    )
-    return refused(name, instead)
+def also_at(module: str, *names: str) -> None:
+    """pulumi-kubernetes keeps a package's classes in modules of their own. Here each of those is the package itself,
+    so importing one does not put a module in a class's place."""
+    package = sys.modules[module]
+    for name in names:
+        sys.modules[f"{module}.{name}"] = package
+        if not name[0].isupper():
+            setattr(package, name, package)
 
 
 @functools.cache
@@ -61,26 +63,30 @@ def _find(version: str, name: str, is_output: bool) -> type | None:
     stem = name.removesuffix("Dict").removesuffix("Args").removesuffix("Init")
     shape = f"{version}.{stem.removesuffix('Patch')}"
     if is_output:
-        return _types.Fields if shape in _types.types() else None
-    if name in kinds:
-        return _object.class_of(kinds[name])
-    if name.endswith("Patch") and name.removesuffix("Patch") in kinds:
-        return refused_patch(f"{version}.{name}")
+        return _types.Fields if name[0].isupper() else None
+    if kind := kinds.get(name) or kinds.get(name.removesuffix("Patch")):
+        return _object.class_of(kind, name.removeprefix(kind.name))
     if name.endswith("List") and name.removesuffix("List") in kinds:
         return refused(f"{version}.{name}", "declare each item, or give them to `yaml.v2.ConfigGroup` as `objs`")
-    if shape in _types.types() and name.endswith("ArgsDict"):
+    # The tables lack the types that only a status has.
+    if name.endswith("ArgsDict"):
         return dict
-    if shape in _types.types() and name.endswith("Args"):
-        return type(name, (_types.Args,), {"shape": shape, "__module__": f"{_ROOT}.{version}"})
+    if name.endswith("Args"):
+        members = {"shape": shape if shape in _types.types() else "", "__module__": f"{_ROOT}.{version}"}
+        return type(name, (_types.Args,), members)
     if (version, name) == ("core.v1", "ServiceSpecType"):
         return _types.ServiceSpecType
     return None
 
 
+def _kinds_in(path: str) -> list[str]:
+    return [kind.name for kind in _types.kinds().values() if kind.module == path]
+
+
 def _names(module: str) -> list[str]:
     path = module.removeprefix(f"{_ROOT}.")
     types = (shape.rpartition(".") for shape in _types.types())
-    names = [kind.name for kind in _types.kinds().values() if kind.module == path]
+    names = [f"{kind}{suffix}" for kind in _kinds_in(path) for suffix in ("", "Patch")]
     names += [f"{name}Args" for version, _, name in types if version == path]
     return names or [other.partition(".")[2] for other in _paths() if other.rpartition(".")[0] == path]
 
@@ -89,14 +95,17 @@ class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> importlib.machinery.ModuleSpec | None:
-        is_ours = name.startswith(f"{_ROOT}.") and name.removeprefix(f"{_ROOT}.") in _paths()
+        inner = name.removeprefix(f"{_ROOT}.")
+        is_ours = inner not in (name, "apiextensions") and not inner.startswith("_") and inner in _paths()
         return importlib.machinery.ModuleSpec(name, self, is_package=True) if is_ours else None
 
     def exec_module(self, module: ModuleType) -> None:
         names = sorted(_names(module.__name__))
         vars(module).update(__getattr__=functools.partial(member, module.__name__), __all__=names, __dir__=names.copy)
+        kinds = _kinds_in(module.__name__.removeprefix(f"{_ROOT}."))
+        also_at(module.__name__, *(f"{kind}{suffix}" for kind in kinds for suffix in ("", "List", "Patch")))
 
 
 def make_importable() -> None:
-    """The finder goes last, so that the modules which have files come first."""
-    sys.meta_path.append(_Finder())
+    """The finder goes first, since Python would take a folder of stubs for an empty package."""
+    sys.meta_path.insert(0, _Finder())

@@ -9,21 +9,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 import pulumi
 from pulumi.output import UNKNOWN
 
-from . import _options, _run, _types
+from . import _options, _plugin, _run, _types
 from ._values import from_output, has_output, has_secret, later, make_secret, reveal, settle, to_input
-
-_USUAL_VERSIONS = [
-    "v1alpha1",
-    "v1alpha2",
-    "v1alpha3",
-    "v1beta1",
-    "v1beta2",
-    "v1beta3",
-    "v1",
-    "v2beta1",
-    "v2beta2",
-    "v2",
-]
 
 
 class Membership(NamedTuple):
@@ -49,17 +36,21 @@ class KubernetesResource(pulumi.CustomResource):
     kind: pulumi.Output[str]
     metadata: pulumi.Output[Any]
 
+    # It is "Patch" for a resource that stands for only some of an object's fields.
+    _suffix: ClassVar[str] = ""
+
     def _register(
         self, name: str, manifest: dict[str, Any], opts: pulumi.ResourceOptions | None, member: Membership | None = None
     ) -> None:
         """`manifest` comes from `to_input`."""
         api_version, kind = manifest["apiVersion"], manifest["kind"]
         member = member or Membership({"place": _options.place_in_program()})
-        opts = _options.complete(opts, name, _aliases(api_version, kind, member))
+        opts = _options.complete(opts, name, _aliases(api_version, kind, self._suffix, member))
         waits_for_others = _options.has_dependencies(opts) or has_output(manifest)
         if opts.id is None:
             _options.add_dependencies(opts, list(member.after))
-            depend_on_definers(opts, _needs(manifest, opts.provider))
+            patched = _defined_by(manifest) if self._suffix else None
+            depend_on_definers(opts, [patched] if patched else _needs(manifest, opts.provider))
         if (api_version, kind) == ("v1", "Secret"):
             _hide_data(manifest)
 
@@ -71,10 +62,10 @@ class KubernetesResource(pulumi.CustomResource):
         if member.is_hook:
             props["__inert"] = True
         fields = [field for field in props if field not in ("id", "urn")]
-        super().__init__(_options.Token(f"dunnage:{type_of(api_version, kind)}"), name, props, opts)
+        super().__init__(_options.Token(f"dunnage:{type_of(api_version, kind)}{self._suffix}"), name, props, opts)
         self._outputs = {field: vars(self).pop(field) for field in fields if field in vars(self)}
 
-        if opts.id is None and (need := _defined_by(manifest)):
+        if opts.id is None and not self._suffix and (need := _defined_by(manifest)):
             define = functools.partial(_run.current().define, opts.provider, need, self)
             if waits_for_others:
                 self.urn.apply(lambda _: define())
@@ -142,8 +133,9 @@ class BuiltIn(KubernetesResource):
 
 
 @functools.cache
-def class_of(kind: _types.Kind) -> type[BuiltIn]:
-    return type(kind.name, (BuiltIn,), {"_kind": kind, "__module__": f"pulumi_dunnage.{kind.module}"})
+def class_of(kind: _types.Kind, suffix: str) -> type[BuiltIn]:
+    members = {"_kind": kind, "_suffix": suffix, "__module__": f"pulumi_dunnage.{kind.module}"}
+    return type(f"{kind.name}{suffix}", (BuiltIn,), members)
 
 
 def depend_on_definers(opts: pulumi.ResourceOptions, needs: Sequence[_run.Need]) -> None:
@@ -193,10 +185,10 @@ def _hide_data(secret: dict[str, Any]) -> None:
             make_secret(secret, [field])
 
 
-def _aliases(api_version: str, kind: str, member: Membership) -> list[pulumi.Alias]:
+def _aliases(api_version: str, kind: str, suffix: str, member: Membership) -> list[pulumi.Alias]:
     """The same object may be in the stack under pulumi-kubernetes' type, another API version or another name."""
-    own = type_of(api_version, kind)
-    aliases = [pulumi.Alias(type_=f"dunnage:{type_of(other, kind)}") for other in _other_versions(api_version, kind)]
+    own, others = type_of(api_version, kind + suffix), _other_versions(api_version, kind)
+    aliases = [pulumi.Alias(type_=f"dunnage:{type_of(other, kind + suffix)}") for other in others]
     aliases += [pulumi.Alias(name=name) for name in member.other_names]
     for name in (None, *member.other_names, *member.former_names):
         aliases += _options.former(f"kubernetes:{own}", name)
@@ -209,5 +201,6 @@ def _other_versions(api_version: str, kind: str) -> list[str]:
     if (api_version, kind) in _types.kinds():
         others = (other for other, name in _types.kinds() if name == kind and other.rpartition("/")[0] == group)
         return [other for other in others if other != api_version]
-    earlier = _USUAL_VERSIONS[: _USUAL_VERSIONS.index(version)] if version in _USUAL_VERSIONS else []
+    usual = _plugin.outline()["usualVersions"]
+    earlier = usual[: usual.index(version)] if version in usual else []
     return [f"{group}/{other}" for other in earlier]

@@ -99,8 +99,8 @@ def _choose_provider(opts: pulumi.ResourceOptions, name: str) -> pulumi.Provider
             return by_package["dunnage"]
         if "kubernetes" in by_package:
             raise pulumi.RunError(
-                f"{name!r} was given the pulumi_kubernetes.Provider {by_package['kubernetes']._name!r}, which cannot "
-                "serve it: give it a pulumi_dunnage.Provider with the same settings"
+                f"{name!r} was given the pulumi_kubernetes.Provider {by_package['kubernetes'].pulumi_resource_name!r}, "
+                "which cannot serve it: give it a pulumi_dunnage.Provider with the same settings"
             )
     return _run.current().default_provider(name)
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import pulumi
 
-from . import _former, _plugin, _run
+from . import _plugin, _run
 from ._values import is_unknown, reveal, settle
 
 
@@ -16,8 +16,12 @@ class Renderer:
         self._component, self._provider = component, provider
         self._helper: _plugin.Helper | None = None
 
+    @property
+    def has_provider(self) -> bool:
+        """Whether Pulumi passes calls on to the provider."""
+        return self._helper is None
+
     async def render(self, request: Mapping[str, Any]) -> dict[str, Any]:
-        await self._component.urn.future()
         if reply := await self._invoke("render", request):
             return self._heed(reply)
         # While the provider's settings are unknown, Pulumi answers with nothing. That is not "no objects".
@@ -25,9 +29,7 @@ class Renderer:
             raise pulumi.RunError("the dunnage provider gave no answer")
         self._helper = _plugin.Helper()
         namespace = reveal(await settle(getattr(self._provider, "_namespace", None), set()))
-        if namespace is None or is_unknown(namespace):
-            namespace = (await _former.recall(self._component)).default_namespace
-        return await self.call("render", {**request, "assumedNamespace": namespace})
+        return await self.call("render", {**request, "assumedNamespace": None if is_unknown(namespace) else namespace})
 
     async def call(self, function: str, request: Mapping[str, Any]) -> dict[str, Any]:
         if self._helper is None:
@@ -44,8 +46,8 @@ class Renderer:
         return dict(json.loads(result["reply"])) if result and "reply" in result else None
 
     def _heed(self, reply: dict[str, Any]) -> dict[str, Any]:
-        if reply.get("warnings"):
-            pulumi.log.warn(reply["warnings"], self._component)
+        for warning in reply.get("warnings", ()):
+            pulumi.log.warn(warning, self._component)
         if reply.get("errors"):
             # An error that is only logged would let the update go on, and delete what went unregistered.
             raise pulumi.RunError(reply["errors"])

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 import grpc  # type: ignore[import-untyped]
 import pulumi
@@ -10,16 +11,30 @@ import pulumi
 # A namespace as ("", its name), or a custom kind as (its group, its name).
 Need = tuple[str, str]
 
-# Long enough for a component that waits for nothing to say that it is rendering.
-_HEAD_START = 0.05
 # No order is worth a program that hangs. The provider waits for what is still missing.
 _LONGEST_WAIT = 120
+
+
+@dataclass(eq=False)
+class Rendering:
+    """A component on its way to its objects. A resource may wait for it only if it cannot be waiting for that one."""
+
+    # It waits for no other resources than these. With None, it may wait for any.
+    awaits: set[pulumi.Resource] | None
+    ended: asyncio.Future[None] = field(default_factory=asyncio.Future)
+
+    def begin(self) -> None:
+        self.awaits = set()
+
+    def end(self) -> None:
+        if not self.ended.done():
+            self.ended.set_result(None)
 
 
 class Run:
     def __init__(self) -> None:
         self._definers: dict[tuple[pulumi.Resource | None, Need], pulumi.Resource] = {}
-        self._rendering: set[asyncio.Future[None]] = set()
+        self._renderings: dict[pulumi.Resource, Rendering] = {}
         self._default: list[pulumi.ProviderResource | None] = []
 
     def default_provider(self, name: str) -> pulumi.ProviderResource | None:
@@ -43,23 +58,28 @@ class Run:
     async def await_definers(self, opts: pulumi.ResourceOptions, needs: Sequence[Need]) -> list[pulumi.Resource]:
         """They may come later in the program, or from a component that is being rendered."""
         await await_surroundings(opts)
-        await asyncio.sleep(_HEAD_START)
-        while self._rendering and len(self.definers(opts.provider, needs)) < len(needs):
-            done, _ = await asyncio.wait(self._rendering, timeout=_LONGEST_WAIT, return_when=asyncio.FIRST_COMPLETED)
+        settled = self._surroundings(opts)
+        while len(self.definers(opts.provider, needs)) < len(needs):
+            free = (it for it in self._renderings.values() if it.awaits is not None and it.awaits <= settled)
+            pending = [rendering.ended for rendering in free if not rendering.ended.done()]
+            if not pending:
+                break
+            done, _ = await asyncio.wait(pending, timeout=_LONGEST_WAIT, return_when=asyncio.FIRST_COMPLETED)
             if not done:
                 break
         return self.definers(opts.provider, needs)
 
-    @contextlib.contextmanager
-    def rendering(self) -> Iterator[None]:
-        """For as long as a component is on its way to its objects, and waits for no other resource."""
-        done = asyncio.get_running_loop().create_future()
-        self._rendering.add(done)
-        try:
-            yield
-        finally:
-            self._rendering.remove(done)
-            done.set_result(None)
+    def expect(self, component: pulumi.Resource, opts: pulumi.ResourceOptions, waits_for_others: bool) -> Rendering:
+        outer = self._renderings.get(opts.parent) if opts.parent else None
+        is_free = not waits_for_others and (outer is None or outer.awaits is not None)
+        self._renderings[component] = Rendering(self._surroundings(opts) if is_free else None)
+        return self._renderings[component]
+
+    def _surroundings(self, opts: pulumi.ResourceOptions) -> set[pulumi.Resource]:
+        """The parent and the provider. One of our components stands for those that it waits for."""
+        outer = self._renderings.get(opts.parent) if opts.parent else None
+        parents = (outer.awaits or set()) if outer else {opts.parent}
+        return {resource for resource in (*parents, opts.provider) if resource is not None}
 
 
 def current() -> Run:

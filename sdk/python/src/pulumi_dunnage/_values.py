@@ -16,7 +16,7 @@ from ._types import UNKNOWN_TEXT, Args, Fields, child_shape, field_name, fields_
 
 T = TypeVar("T")
 
-_MARKER = "4dabf18193072939515e22adb298388d"
+MARKER = "4dabf18193072939515e22adb298388d"
 _SECRET = "1b47061264138c4ac30d75fd1eb44270"
 # Pulumi's numbers are doubles. An integer that one cannot hold travels as its digits, under this one key.
 _INTEGER = "dunnage/integer"
@@ -104,13 +104,13 @@ async def settle(value: Any, dependencies: set[pulumi.Resource]) -> Any:
         return [await settle(item, dependencies) for item in value]
     dependencies |= await value.resources()
     known = await settle(await value.future(), dependencies) if await value.is_known() else UNKNOWN_TEXT
-    return {_MARKER: _SECRET, "value": known} if await value.is_secret() else known
+    return {MARKER: _SECRET, "value": known} if await value.is_secret() else known
 
 
 def reveal(settled: Any) -> Any:
     """Without the marks of secrets."""
     if isinstance(settled, dict):
-        return reveal(settled["value"]) if _MARKER in settled else {key: reveal(it) for key, it in settled.items()}
+        return reveal(settled["value"]) if MARKER in settled else {key: reveal(it) for key, it in settled.items()}
     return [reveal(item) for item in settled] if isinstance(settled, list) else settled
 
 

@@ -7,7 +7,7 @@ import pulumi
 from . import _options, _types
 from ._values import to_input
 
-# Those of pulumi-kubernetes. The provider refuses by name the ones that it lacks.
+# Those of pulumi-kubernetes.
 _SETTINGS = (
     "alwaysRender",
     "cluster",
@@ -39,11 +39,11 @@ class ProviderArgs(_types.Args):
 
 
 class KubeClientSettingsArgs(_types.Args):
-    """Not supported. The provider refuses it, and says what to do instead."""
+    """It has no effect, since requests are not rate-limited."""
 
 
 class HelmReleaseSettingsArgs(_types.Args):
-    """Not supported. The provider refuses it, and says what to do instead."""
+    """`repository_config_path` and `registry_config_path` name Helm's files. `driver` must be "secret"."""
 
 
 class Provider(pulumi.ProviderResource):

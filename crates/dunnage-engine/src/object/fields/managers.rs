@@ -23,8 +23,17 @@ pub(crate) struct Owner<'a> {
 impl Owner<'_> {
     pub(super) fn speaks_for(self, entry: &Node) -> bool {
         is_ours(entry, self.manager)
-            || (self.adopts && is_adoptable(entry))
+            || (self.adopts && is_adoptable(entry) && !self.spares(manager_of(entry)))
             || (self.takes_turns_with(manager_of(entry)) && entry.get("subresource").is_none())
+    }
+
+    /// In Pulumi each resource on an object has a manager of its own. A release takes over all of
+    /// them, and a resource takes over none but its own.
+    fn spares(self, manager: &str) -> bool {
+        let is_of_one_resource = ["pulumi-kubernetes-", "dunnage-"]
+            .iter()
+            .any(|start| manager.starts_with(start));
+        is_of_one_resource && manager != self.manager && ![MANAGER, HELM].contains(&self.manager)
     }
 
     /// A shared release is written by Helm, by the tools that embed it, and once was by us.
@@ -51,7 +60,7 @@ impl Owner<'_> {
         is_hand_edit(manager)
             || [self.manager, AKS_ENFORCER].contains(&manager)
             || self.takes_turns_with(manager)
-            || (self.adopts && is_deployer(manager))
+            || (self.adopts && is_deployer(manager) && !self.spares(manager))
     }
 }
 
@@ -114,7 +123,8 @@ fn is_deployer(manager: &str) -> bool {
         // Ansible has the name of the Python client that it uses.
         "openapi-generator",
     ];
-    const PREFIXES: [&str; 5] = [
+    const PREFIXES: [&str; 6] = [
+        "dunnage-",
         "terraform-provider-",
         "pulumi-kubernetes",
         "pulumi-resource-kubernetes",

@@ -11,13 +11,13 @@ use crate::terminal::Terminal;
 pub enum Target {
     /// Install the providers for Terraform and OpenTofu
     Terraform(terraform::Args),
-    /// Install the plugin for Pulumi, under $PULUMI_HOME or ~/.pulumi
-    Pulumi,
+    /// Install the plugin for Pulumi under $PULUMI_HOME, or the stand-in for pulumi-kubernetes'
+    Pulumi(pulumi::Args),
 }
 
 pub fn run(target: &Target, terminal: &Terminal) -> Fallible<()> {
     match target {
         Target::Terraform(args) => terraform::run(args, terminal),
-        Target::Pulumi => pulumi::run(terminal),
+        Target::Pulumi(args) => pulumi::run(args, terminal),
     }
 }

@@ -8,7 +8,15 @@ from .. import _modules, _types
 from .._object import KubernetesResource
 from .._values import to_input
 
-__all__ = ["CustomResource", "CustomResourcePatch"]
+__all__ = ["CustomResource", "CustomResourceArgs", "CustomResourcePatch", "CustomResourcePatchArgs"]
+
+
+class CustomResourceArgs(_types.Args):
+    """The keyword arguments of `CustomResource`, as one value."""
+
+
+class CustomResourcePatchArgs(CustomResourceArgs):
+    """The keyword arguments of `CustomResourcePatch`, as one value."""
 
 
 class CustomResource(KubernetesResource):
@@ -21,20 +29,24 @@ class CustomResource(KubernetesResource):
     def __init__(
         self,
         resource_name: str,
-        api_version: str,
-        kind: str,
+        api_version: str | CustomResourceArgs = "",
+        kind: str | pulumi.ResourceOptions | None = None,
         spec: pulumi.Input[Any] | None = None,
         metadata: pulumi.Input[Any] | None = None,
         opts: pulumi.ResourceOptions | None = None,
         *,
+        args: CustomResourceArgs | None = None,
         other_fields: dict[str, pulumi.Input[Any]] | None = None,
         **fields: pulumi.Input[Any],
     ) -> None:
-        if not (isinstance(api_version, str) and isinstance(kind, str) and api_version and kind):
+        manifest: dict[str, Any] = {"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec}
+        if args := api_version if isinstance(api_version, CustomResourceArgs) else args:
+            opts = kind if isinstance(kind, pulumi.ResourceOptions) else opts
+            fields = vars(args) | fields
+        manifest |= {_types.keyword_field("", name): value for name, value in fields.items()}
+        if not all(isinstance(manifest[key], str) and manifest[key] for key in ("apiVersion", "kind")):
             raise pulumi.RunError(f"{resource_name!r}: `api_version` and `kind` must be plain strings")
-        named = {_types.keyword_field("", name): value for name, value in fields.items()}
-        manifest = {"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec}
-        self._register(resource_name, to_input(manifest | named | (other_fields or {}), "custom"), opts)
+        self._register(resource_name, to_input(manifest | (other_fields or {}), "custom"), opts)
 
     @classmethod
     def get(
@@ -49,7 +61,13 @@ class CustomResource(KubernetesResource):
         return cls._read(resource_name, api_version, kind, id, opts)
 
 
-CustomResourcePatch = _modules.refused_patch("apiextensions.CustomResourcePatch")
+class CustomResourcePatch(CustomResource):
+    """Some fields of an object of any kind. Deleting the resource takes back those fields, and leaves the object."""
+
+    _suffix = "Patch"
+
+
+_modules.also_at(__name__, "CustomResource", "CustomResourcePatch")
 
 
 def __getattr__(name: str) -> Any:

@@ -10,27 +10,39 @@ from .. import _modules
 from .._component import Component, Transformation
 from .._files import File
 from .._object import KubernetesResource
-from .._registrar import FIRST
-from .._types import Args
-from ._unsupported import refuse_if_set, refuse_verification
+from .._types import Args, Fields
+from . import _arguments
+from ._release import Release, ReleaseArgs
 
-__all__ = ["Chart", "ChartOpts", "FetchOpts", "LocalChartOpts", "Release", "ReleaseArgs", "RepositoryOptsArgs"]
+__all__ = [
+    "BaseChartOpts",
+    "Chart",
+    "ChartOpts",
+    "FetchOpts",
+    "LocalChartOpts",
+    "Release",
+    "ReleaseArgs",
+    "ReleaseStatus",
+    "RepositoryOptsArgs",
+    "RepositoryOptsArgsDict",
+]
 
-Release = _modules.refused("helm.v3.Release", "use helm.v4.Chart, which runs a chart's hooks too")
-
-
-class ReleaseArgs(Args):
-    """For `Release`, which is not supported."""
+ReleaseStatus = Fields
+RepositoryOptsArgsDict = dict[str, Any]
 
 
 class RepositoryOptsArgs(Args):
-    """For `Release`, which is not supported."""
+    """`repo` is the repository's URL. The others are `username`, `password`, `ca_file`, `cert_file` and `key_file`."""
+
+
+class BaseChartOpts:
+    """What `Chart` takes: a `ChartOpts` or a `LocalChartOpts`."""
 
 
 @dataclass
 class FetchOpts:
-    """How to download a chart. Nothing is written outside dunnage's cache, so `destination`, `untar_dir`, `untar` and
-    `prov` have no effect, as in pulumi-kubernetes. `verify` and `home` are refused."""
+    """How to download a chart. Nothing is written outside dunnage's cache, so `destination`, `untar_dir`, `untar`,
+    `prov` and `home` have no effect, as in pulumi-kubernetes. `verify` is refused."""
 
     version: pulumi.Input[str] | None = None
     ca_file: pulumi.Input[str] | None = None
@@ -50,7 +62,7 @@ class FetchOpts:
 
 
 @dataclass
-class ChartOpts:
+class ChartOpts(BaseChartOpts):
     """A chart in a repository or a registry. `repo` is the name that `helm repo add` gave a repository, and
     `fetch_opts.repo` is one's URL."""
 
@@ -70,7 +82,7 @@ class ChartOpts:
 
 
 @dataclass
-class LocalChartOpts:
+class LocalChartOpts(BaseChartOpts):
     """A chart's folder or archive."""
 
     path: pulumi.Input[File]
@@ -99,45 +111,41 @@ class Chart(Component):
         if not isinstance(config, ChartOpts | LocalChartOpts):
             raise pulumi.RunError(f"the Chart {release_name!r} needs a ChartOpts or a LocalChartOpts")
         name = f"{config.resource_prefix}-{release_name}" if config.resource_prefix else release_name
-        common = {
+        arguments = {
+            "namespace": config.namespace,
+            "values": config.values,
             "apiVersions": config.api_versions,
             "kubeVersion": config.kube_version,
             "skipCrds": config.skip_crd_rendering,
-        }
-        chart: Any = common | {"source": config.path} if isinstance(config, LocalChartOpts) else _remote(config, common)
-        request = {
-            "chart": chart,
-            "name": name,
-            "namespace": config.namespace,
-            "values": [config.values],
             "skipAwait": config.skip_await,
-            "appliesTests": config.include_test_hook_resources,
+            "includeTestHookResources": config.include_test_hook_resources,
+            **({"chart": config.path} if isinstance(config, LocalChartOpts) else _remote(config)),
         }
-        super().__init__("helm.sh/v3:Chart", name, opts, FIRST, request, config.transformations, ["helm.sh/v2:Chart"])
+        super().__init__("helm.sh/v3:Chart", name, opts, 1, arguments, config.transformations, ["helm.sh/v2:Chart"])
         self.resources = self._resources_by_key()
         self.ready = self._from_built(lambda built: [*built.registered, self._ready])
 
 
-def _remote(config: ChartOpts, common: dict[str, Any]) -> pulumi.Output[dict[str, Any]]:
+def _remote(config: ChartOpts) -> dict[str, Any]:
     def source(chart: str, repo: str | None) -> str:
         if repo and "://" in repo:
             raise pulumi.RunError("`repo` is a repository's name: give its URL as `fetch_opts=FetchOpts(repo=...)`")
         return f"{repo}/{chart}" if repo else chart
 
-    def describe(given: FetchOpts | dict[str, Any] | None) -> dict[str, Any]:
-        fetch = given if isinstance(given, FetchOpts) else FetchOpts(**given or {})
-        return common | {
-            "source": pulumi.Output.all(config.chart, config.repo).apply(lambda known: source(*known)),
-            "repository": fetch.repo,
-            "version": fetch.version if config.version is None else config.version,
-            "devel": fetch.devel,
-            "username": fetch.username,
-            "password": fetch.password,
-            "caFile": fetch.ca_file,
-            "certFile": fetch.cert_file,
-            "keyFile": fetch.key_file,
-            "verify": refuse_verification(fetch.verify),
-            "home": refuse_if_set(fetch.home, "home", "set HELM_CONFIG_HOME in the environment"),
-        }
+    def fetching(field: str, given: Any = config.fetch_opts) -> Any:
+        if isinstance(given, pulumi.Output):
+            return given.apply(lambda known: fetching(field, known))
+        return getattr(given if isinstance(given, FetchOpts) else FetchOpts(**given or {}), field)
 
-    return pulumi.Output.from_input(config.fetch_opts).apply(describe)
+    access = ("repo", "username", "password", "ca_file", "cert_file", "key_file")
+    full_name = pulumi.Output.all(config.chart, config.repo).apply(lambda known: source(*known))
+    return {
+        "chart": config.chart if config.repo is None else full_name,
+        "version": fetching("version") if config.version is None else config.version,
+        "devel": fetching("devel"),
+        "verify": fetching("verify"),
+        "repositoryOpts": _arguments.repository({field: fetching(field) for field in access}),
+    }
+
+
+_modules.also_at(__name__, "Release", "helm", "_inputs", "outputs")

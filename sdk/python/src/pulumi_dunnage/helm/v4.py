@@ -1,17 +1,15 @@
 """Helm charts. `Chart` names its objects as pulumi-kubernetes' second generation does."""
 
-import itertools
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pulumi
 
+from .. import _modules
 from .._component import SecondGeneration, Transformation, arguments_in
 from .._files import File
-from .._types import Args, keyword_field
-from .._values import read_asset
-from ._unsupported import refuse_verification
+from .._types import Args
+from . import _arguments
 
 __all__ = [
     "Chart",
@@ -73,73 +71,24 @@ class Chart(SecondGeneration):
     ) -> None:
         if chart is None:
             raise pulumi.RunError(f"the Chart {resource_name!r} has no `chart`")
-        described = {
-            "source": chart,
+        arguments = {
+            "chart": chart,
+            "name": name,
+            "namespace": namespace,
             "version": version,
             "devel": devel,
+            "repositoryOpts": _arguments.repository(repository_opts),
             "plainHttp": plain_http,
+            "values": values,
+            "valueYamlFiles": _arguments.marked(value_yaml_files),
+            "postRenderer": _arguments.fields(post_renderer, "post_renderer", ("command", "args")),
             "skipCrds": skip_crds,
-            "postRenderer": _lift(post_renderer).apply(_command),
-            "verify": refuse_verification(verify),
-        }
-        assets: pulumi.Output[Any] = pulumi.Output.from_input(value_yaml_files)
-        files = assets.apply(_split_files)
-        request = {
-            "chart": _lift(repository_opts).apply(lambda known: described | _repository(known)),
-            "name": _lift(name).apply(lambda known: known or resource_name),
-            "namespace": namespace,
-            "valueFiles": files.apply(lambda known: known[0]),
-            "values": files.apply(lambda known: [*known[1], values]),
-            "prefix": resource_prefix,
             "skipAwait": skip_await,
+            "resourcePrefix": resource_prefix,
+            "includeHooks": include_hooks,
+            "verify": verify,
         }
-        super().__init__("helm.sh/v4:Chart", resource_name, opts, request, transformations)
+        super().__init__("helm.sh/v4:Chart", resource_name, opts, arguments, transformations)
 
 
-def _lift(value: Any) -> pulumi.Output[Any]:
-    """Unlike `Output.from_input`, it leaves the Outputs inside as they are, so that only those are secret."""
-    return pulumi.Output.from_input(None).apply(lambda _: value)
-
-
-def _fields(given: Args | Mapping[str, Any] | None, argument: str, known: Sequence[str]) -> dict[str, Any]:
-    fields = {
-        keyword_field("", key): it for key, it in (vars(given) if isinstance(given, Args) else given or {}).items()
-    }
-    if unknown := sorted(set(fields) - set(known)):
-        raise pulumi.RunError(f"`{argument}` has no field {unknown[0]!r}")
-    return fields
-
-
-def _repository(given: Args | Mapping[str, Any] | None) -> dict[str, Any]:
-    files = ("caFile", "certFile", "keyFile")
-    fields = _fields(given, "repository_opts", ("repo", "username", "password", *files))
-    paths = {name: _lift(fields[name]).apply(_certificate_path) for name in files if name in fields}
-    return fields | paths | {"repository": fields.get("repo")}
-
-
-def _certificate_path(asset: pulumi.Asset | File | None) -> File | None:
-    if isinstance(asset, pulumi.FileAsset):
-        return str(asset.path)
-    if isinstance(asset, pulumi.Asset):
-        raise pulumi.RunError("dunnage reads a repository's certificates and keys from files: give a pulumi.FileAsset")
-    return asset
-
-
-def _command(given: Args | Mapping[str, Any] | None) -> Any:
-    fields = _fields(given, "post_renderer", ("command", "args"))
-    words = pulumi.Output.all(fields.get("command"), fields.get("args"))
-    return words.apply(lambda known: [known[0], *(known[1] or [])]) if fields else None
-
-
-def _split_files(files: Sequence[pulumi.Asset | File] | None) -> tuple[list[str], list[str]]:
-    """The paths and URLs of the files up to the first that is given as text, and the texts of the rest."""
-
-    def location(file: pulumi.Asset | File) -> str:
-        if isinstance(file, pulumi.RemoteAsset):
-            return file.uri.removeprefix("file://")
-        return os.fspath(file.path if isinstance(file, pulumi.FileAsset) else file)  # type: ignore[arg-type]
-
-    files = files or []
-    first = list(itertools.takewhile(lambda file: not isinstance(file, pulumi.StringAsset), files))
-    rest = (file if isinstance(file, pulumi.Asset) else pulumi.FileAsset(file) for file in files[len(first) :])
-    return [location(file) for file in first], [read_asset(file) for file in rest]
+_modules.also_at(__name__, "Chart", "_inputs")

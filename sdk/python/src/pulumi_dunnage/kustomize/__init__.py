@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import pulumi
 
+from .. import _modules
 from .._component import Component, Transformation
 from .._files import File
 from .._object import KubernetesResource
-from .._registrar import FIRST
 from . import v2
 
 __all__ = ["Directory", "v2"]
@@ -28,6 +28,9 @@ class Directory(Component):
         resource_prefix: str | None = None,
     ) -> None:
         name = f"{resource_prefix}-{name}" if resource_prefix else name
-        request = {"directory": directory, "prefix": resource_prefix}
-        super().__init__("kustomize:Directory", name, opts, FIRST, request, transformations)
+        arguments = {"directory": directory, "resourcePrefix": resource_prefix}
+        super().__init__("kustomize:Directory", name, opts, 1, arguments, transformations)
         self.resources = self._resources_by_key()
+
+
+_modules.also_at(__name__, "kustomize")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pulumi
 
+from .. import _modules
 from .._component import SecondGeneration, Transformation, arguments_in
 from .._files import File
 from .._types import Args
@@ -31,5 +32,13 @@ class Directory(SecondGeneration):
     ) -> None:
         if directory is None:
             raise pulumi.RunError(f"the Directory {resource_name!r} has no `directory`")
-        request = {"directory": directory, "namespace": namespace, "prefix": resource_prefix, "skipAwait": skip_await}
-        super().__init__("kustomize/v2:Directory", resource_name, opts, request, transformations)
+        arguments = {
+            "directory": directory,
+            "namespace": namespace,
+            "resourcePrefix": resource_prefix,
+            "skipAwait": skip_await,
+        }
+        super().__init__("kustomize/v2:Directory", resource_name, opts, arguments, transformations)
+
+
+_modules.also_at(__name__, "Directory")

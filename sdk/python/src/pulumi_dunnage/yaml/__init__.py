@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import pulumi
 
-from .. import _files
+from .. import _files, _modules
 from .._component import Component, Transformation
 from .._object import KubernetesResource
-from .._registrar import FIRST, Child
+from .._registrar import Child
 from . import v2
 
 __all__ = ["ConfigFile", "ConfigGroup", "v2"]
@@ -31,9 +31,13 @@ class ConfigFile(Component):
     ) -> None:
         if file is None and file_id is None:
             raise pulumi.RunError(f"the ConfigFile {name!r} has no `file`")
-        request = {"files": [file if file_id is None else file_id], "prefix": resource_prefix, "skipAwait": skip_await}
+        arguments = {
+            "file": file if file_id is None else file_id,
+            "resourcePrefix": resource_prefix,
+            "skipAwait": skip_await,
+        }
         name = f"{resource_prefix}-{name}" if resource_prefix else name
-        super().__init__("yaml:ConfigFile", name, opts, FIRST, request, transformations)
+        super().__init__("yaml:ConfigFile", name, opts, 1, arguments, transformations)
         self.resources = self._resources_by_key()
 
 
@@ -54,9 +58,9 @@ class ConfigGroup(Component):
         skip_await: pulumi.Input[bool] | None = None,
     ) -> None:
         paths = _files.expand(files, has_other_sources=yaml is not None)
-        request = {"texts": _files.as_list(yaml), "prefix": resource_prefix, "skipAwait": skip_await}
+        arguments = {"yaml": yaml, "resourcePrefix": resource_prefix, "skipAwait": skip_await}
         name = f"{resource_prefix}-{name}" if resource_prefix else name
-        super().__init__("yaml:ConfigGroup", name, opts, FIRST, request, transformations)
+        super().__init__("yaml:ConfigGroup", name, opts, 1, arguments, transformations)
         self._files = [
             ConfigFile(path, path, self._child_options(), transformations, resource_prefix, None, skip_await)
             for path in paths
@@ -66,3 +70,6 @@ class ConfigGroup(Component):
     async def _children(self) -> tuple[list[Child], bool]:
         parts = [await super()._children(), *[await file._children() for file in self._files]]
         return [child for children, _ in parts for child in children], any(is_partial for _, is_partial in parts)
+
+
+_modules.also_at(__name__, "yaml")

@@ -5,7 +5,7 @@ from typing import Any
 
 import pulumi
 
-from .. import _files
+from .. import _files, _modules
 from .._component import SecondGeneration, Transformation, arguments_in
 from .._types import Args
 from .._values import to_input
@@ -36,8 +36,8 @@ class ConfigFile(SecondGeneration):
     ) -> None:
         if file is None:
             raise pulumi.RunError(f"the ConfigFile {resource_name!r} has no `file`")
-        request = {"files": [file], "prefix": resource_prefix, "skipAwait": skip_await}
-        super().__init__("yaml/v2:ConfigFile", resource_name, opts, request, transformations)
+        arguments = {"file": file, "resourcePrefix": resource_prefix, "skipAwait": skip_await}
+        super().__init__("yaml/v2:ConfigFile", resource_name, opts, arguments, transformations)
 
 
 class ConfigGroup(SecondGeneration):
@@ -55,13 +55,14 @@ class ConfigGroup(SecondGeneration):
         yaml: pulumi.Input[str] | Sequence[pulumi.Input[str]] | None = None,
         transformations: Sequence[Transformation] | None = None,
     ) -> None:
-        patterns: pulumi.Output[Any] = pulumi.Output.from_input(files)
-        has_other_sources = objs is not None or yaml is not None
-        request = {
-            "files": patterns.apply(lambda known: _files.expand(known, has_other_sources)),
-            "texts": _files.as_list(yaml),
-            "objects": to_input(objs),
-            "prefix": resource_prefix,
+        arguments = {
+            "files": [files] if isinstance(files, str) else files,
+            "yaml": yaml,
+            "objs": to_input(objs),
+            "resourcePrefix": resource_prefix,
             "skipAwait": skip_await,
         }
-        super().__init__("yaml/v2:ConfigGroup", resource_name, opts, request, transformations)
+        super().__init__("yaml/v2:ConfigGroup", resource_name, opts, arguments, transformations)
+
+
+_modules.also_at(__name__, "ConfigFile", "ConfigGroup")

@@ -1,0 +1,44 @@
+//! Takes back what one manager has applied to an object that stays.
+
+use dunnage_cluster::Mode;
+use dunnage_manifest::Object;
+use dunnage_syntax::{Fallible, Node};
+
+use crate::cluster::Cluster;
+use crate::object::refusal;
+use crate::sensitive::Redactor;
+
+/// The managers that have applied the object, as against those that have created or edited it.
+pub fn appliers(live: &Object) -> impl Iterator<Item = &str> {
+    let entries = live.root.items_at(&["metadata", "managedFields"]).iter();
+    entries
+        .filter(|entry| entry.str_at(&["operation"]) == Some("Apply"))
+        .filter_map(|entry| entry.str_at(&["manager"]))
+}
+
+/// Removes the fields that only `manager` has set. The server refuses if the object needs one.
+pub async fn relinquish(cluster: &Cluster, live: &Object, manager: &str) -> Fallible<()> {
+    let resource = cluster.resource(live.api_version(), live.kind()).await?;
+    let Some(resource) = resource.filter(|_| appliers(live).any(|applier| applier == manager))
+    else {
+        return Ok(());
+    };
+    // With a UID in it, an apply creates nothing.
+    let mut empty = Node::NULL;
+    for keys in [
+        &["apiVersion"][..],
+        &["kind"],
+        &["metadata", "name"],
+        &["metadata", "uid"],
+    ] {
+        empty.set_at(keys, live.text(keys));
+    }
+    let request = resource.apply(&live.id(), &empty, manager, Mode::Write);
+    let Err(error) = cluster.client().send(&request).await else {
+        return Ok(());
+    };
+    match cluster.client().get(&resource, &live.id()).await {
+        Ok(None) => Ok(()),
+        _ => Err(refusal::explain(error, live, &Redactor::default())),
+    }
+}

@@ -1,0 +1,128 @@
+"""Programs on the unmodified SDKs of pulumi-kubernetes, with dunnage as their plugin."""
+
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+from harness import Stack
+from test_charts import hooks_run
+from test_clusters import MANAGER, FormerStack, rendered
+
+
+@pytest.fixture
+def switched(stack: Stack) -> Iterator[Stack]:
+    """A project that has been switched, and whose Python programs import pulumi_kubernetes."""
+    stack.package = "pulumi_kubernetes"
+    assert "To go back" in stack.dunnage("setup", "pulumi", "--project", ".")
+    project = json.loads((stack.folder / "Pulumi.yaml").read_text())
+    assert project["plugins"] == {"providers": [{"name": "kubernetes", "path": ".dunnage"}]}
+    yield stack
+    shutil.rmtree(stack.folder / ".dunnage")
+
+
+def use_node(stack: Stack, program: str) -> None:
+    prefix = Path(os.environ["DUNNAGE_TEST_NODE"])
+    stack.host = [str(prefix / "bin" / "node"), "driver.mjs"]
+    stack.environment["NODE_PATH"] = str(prefix / "node_modules")
+    prelude = 'const k8s = require("@pulumi/kubernetes"), pulumi = require("@pulumi/pulumi"), env = process.env;'
+    (stack.folder / "index.js").write_text(prelude + program)
+
+
+def stored(stack: Stack, type_: str) -> Any:
+    return next(resource for resource in stack.resources() if resource["type"].endswith(type_))
+
+
+def test_components_are_constructed_for_node(switched: Stack) -> None:
+    stack = switched
+    use_node(
+        stack,
+        """
+        const values = {greeting: env.GREETING, token: pulumi.secret("marker-one"), mistake: !!env.MISTAKE};
+        const valueYamlFiles = [new pulumi.asset.StringAsset("replicas: 2")];
+        const chart = new k8s.helm.v4.Chart("shop", {chart: "chart", values, valueYamlFiles});
+        // A new name makes it a new object, whose UID a preview cannot know.
+        const anchor = new k8s.core.v1.ServiceAccount("anchor", {metadata: {name: env.ANCHOR ?? "first"}});
+        const files = anchor.metadata.uid.apply(() => ["a*.yaml"]);
+        const app = new k8s.yaml.v2.ConfigGroup("app", {files}, {dependsOn: [chart]});
+        const provider = new k8s.Provider("files", {renderYamlToDirectory: "out", namespace: "paper"});
+        new k8s.kustomize.v2.Directory("built", {directory: "overlay"}, {provider});
+        exports.kinds = app.resources.apply(found => pulumi.all(found.map(resource => resource.kind)));
+        """,
+    )
+    shown = stack.run("up", "--yes", "--skip-preview", "--diff", GREETING="hi") + stack.state_file.read_text()
+    assert "marker-one" not in shown.lower() and "expected to have version" not in shown
+    assert hooks_run(stack) == {"pre-install": "1", "post-install": "1"}
+    assert sorted(stack.outputs()["kinds"]) == ["ConfigMap", "Service"]
+    assert stack.live("deployment", "shop")["status"]["availableReplicas"] == 2
+    assert "colour: blue" in (stack.folder / "out/1-manifest/v1-configmap-paper-built-settings.yaml").read_text()
+    step = stored(stack, ":ChartRecord")["outputs"]
+    assert (step["apiVersion"], step["metadata"]["name"]) == ("dunnage.invalid/v1", "shop")
+    password = stack.live("secret", "shop-login")["data"]
+
+    assert stack.preview(GREETING="hi", ANCHOR="second") == {"replace ServiceAccount anchor"}
+    assert "may change or delete them" in stack.last_preview
+    assert "web.yaml:13:1" in stack.run("preview", fails=True, GREETING="hi", MISTAKE="yes")
+    stack.up(GREETING="bye")
+    assert hooks_run(stack)["post-upgrade"] == "2"
+    assert stack.live("secret", "shop-login")["data"] == password
+    stack.destroy()
+    assert "post-delete" in hooks_run(stack)
+    assert stack.names("service") == stack.names("secret") == set()
+    assert not list((stack.folder / "out").glob("*/*"))
+
+
+def test_a_stack_carries_on_from_the_state_of_upstreams_plugin(switched: Stack) -> None:
+    stack, home = switched, switched.namespace
+    former = FormerStack(stack)
+    provider = former.provider("default_4_34_2")
+    file = former.add("kubernetes:yaml:ConfigFile", "app")
+    for manifest in rendered(stack, "app.yaml"):
+        former.object(manifest["metadata"]["name"], manifest, provider, file)
+    chart = former.add("kubernetes:helm.sh/v4:Chart", "plain")
+    for manifest in rendered(stack, "plain-chart", "--name=plain"):
+        former.object(f"plain:{home}/plain", manifest, provider, chart)
+    former.patch("extra", "settings", {"extra": "kept"}, provider)
+    stack.load({"resources": former.resources})
+    stack.write("""
+        k8s.yaml.ConfigFile("app", "app.yaml")
+        k8s.helm.v4.Chart("plain", chart="plain-chart")
+        if "UNPATCHED" not in os.environ:
+            k8s.core.v1.ConfigMapPatch("extra", metadata={"name": "settings"}, data={"extra": "kept"})
+        if "NEW" in os.environ:
+            local = k8s.helm.v3.LocalChartOpts("chart", namespace=NS)
+            login = k8s.helm.v3.Chart("shop", local).get_resource("v1/Secret", "shop-login", NS)
+            pulumi.export("uid", login.metadata.apply(lambda metadata: metadata["uid"]))
+    """)
+    stack.run("preview", "--expect-no-changes")
+
+    file = stack.folder / "app.yaml"
+    file.write_text(file.read_text().replace("colour", "shade"))
+    stack.run("up", "--yes", NEW="")
+    assert stack.live("configmap", "settings")["data"] == {"shade": "blue", "extra": "kept"}
+    assert stack.outputs() == {"uid": stack.live("secret", "shop-login")["metadata"]["uid"]}
+    settings = next(resource for resource in stack.resources() if resource["urn"].endswith("ConfigMap::settings"))
+    outputs = settings["outputs"]
+    assert (outputs["__fieldManager"], outputs["__initialApiVersion"]) == (MANAGER, "v1")
+    assert outputs["__inputs"] == settings["inputs"] and settings["inputs"]["metadata"]["namespace"] == home
+    # The chart's password stays, though this component keeps no record.
+    assert stack.preview(NEW="", UNPATCHED="") == {"delete ConfigMapPatch extra"}
+    stack.up(UNPATCHED="")
+    assert stack.live("configmap", "settings")["data"] == {"shade": "blue"}
+
+
+def test_the_schema_is_typed_and_an_import_goes_by_it(switched: Stack) -> None:
+    stack = switched
+    plugin = stack.folder / ".dunnage" / "pulumi-resource-kubernetes"
+    schema = json.loads(subprocess.check_output(["pulumi", "package", "get-schema", plugin], env=stack.environment))
+    spec = schema["types"]["kubernetes:apps/v1:DeploymentSpec"]["properties"]
+    assert spec["replicas"] == {"type": "integer"} and spec["selector"]["$ref"].endswith("v1:LabelSelector")
+    assert schema["resources"]["kubernetes:helm.sh/v4:Chart"]["isComponent"]
+    assert {"kubernetes:apps/v1:DeploymentPatch", "kubernetes:helm.sh/v3:Release"} <= schema["resources"].keys()
+    stack.kubectl("create", "service", "clusterip", "web", "--tcp=80:8080")
+    output = stack.run("import", "--yes", "--skip-preview", "kubernetes:core/v1:Service", "web", "web")
+    assert 'kubernetes.core.v1.Service("web"' in output and "target_port" in output
