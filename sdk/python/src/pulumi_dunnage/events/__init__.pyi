@@ -1,0 +1,6 @@
+# `python3 -m dev generate` writes this file.
+from typing import Any
+
+from . import v1 as v1
+
+def __getattr__(name: str) -> Any: ...
