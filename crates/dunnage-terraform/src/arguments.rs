@@ -80,6 +80,16 @@ impl<'a> Argument<'a> {
         self.node.as_bool() == Some(true)
     }
 
+    pub fn count(&self) -> Result<Option<usize>, Diagnostic> {
+        if self.node.is_null() || self.node.is_unknown() {
+            return Ok(None);
+        }
+        let count = self.node.as_int().and_then(|whole| whole.try_into().ok());
+        count
+            .map(Some)
+            .ok_or_else(|| self.invalid("is not a whole number of 0 or more"))
+    }
+
     pub fn parsed<T>(
         &self,
         parse: impl Fn(&str) -> Result<T, String>,

@@ -4,7 +4,9 @@
 mod arguments;
 mod cty;
 mod data;
+mod deployment;
 mod functions;
+mod helm;
 mod install;
 mod kubectl;
 mod lifecycle;

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use crate::data::{LiveObject, LiveObjects, Render};
 use crate::functions;
+use crate::helm::{HELM_2, HELM_3};
 use crate::kubectl::{KUBECTL_1, KUBECTL_2};
 use crate::manifest::ManifestResource;
 use crate::provider::settings::{self, Target};
@@ -11,7 +12,7 @@ use crate::release::ReleaseResource;
 use crate::resource::{ProviderType, Series};
 
 /// Among those of one name, the newest series comes first.
-pub const PROVIDERS: &[&ProviderType] = &[&DUNNAGE, &KUBECTL_2, &KUBECTL_1];
+pub const PROVIDERS: &[&ProviderType] = &[&DUNNAGE, &HELM_3, &HELM_2, &KUBECTL_2, &KUBECTL_1];
 
 pub const DUNNAGE: ProviderType = ProviderType {
     name: "dunnage",

@@ -10,8 +10,9 @@ use dunnage_engine::sensitive::{Redactor, SHORTEST_SECRET};
 use dunnage_engine::standalone::Catalogs;
 use dunnage_manifest::{Entry, EntryKind, Files, Object};
 use dunnage_render::{
-    ChartOptions, KustomizeOptions, LoadRestrictor, Local, ReleaseContext, Rendered, Request,
+    Access, Credentials, LoadRestrictor, Local, Patch, ReleaseContext, Rendered, Request, Tls,
 };
+use dunnage_syntax::walk::each_leaf;
 use dunnage_syntax::{Code, Diagnostic, Node, Sources, yaml};
 use sha2::{Digest, Sha256};
 
@@ -41,6 +42,11 @@ pub fn arguments() -> impl Iterator<Item = Attribute> {
             "Helm values: an object, a YAML text, or a list of either. Later ones win.",
         ),
         optional(
+            "patches",
+            Type::Dynamic,
+            "Patches as in a kustomization: an object, a YAML text, or a list of either.",
+        ),
+        optional(
             "repo",
             Type::String,
             "The URL of the repository that has the chart.",
@@ -66,19 +72,41 @@ pub fn arguments() -> impl Iterator<Item = Attribute> {
 
 /// Whether a source's name is that of an argument, as `<values[0]>` is.
 pub fn is_inline(name: &str) -> bool {
-    name.strip_prefix('<').is_some_and(|rest| {
-        MANIFESTS
-            .iter()
-            .chain(&VALUES)
-            .any(|argument| rest.starts_with(argument))
-    })
+    name.starts_with('<') && name.ends_with('>')
+}
+
+/// Names an argument as a source.
+pub fn inline_name(argument: &Argument) -> String {
+    format!("<{}>", argument.path())
+}
+
+/// Reads the arguments for a chart's repository, whose names start with `prefix`.
+pub fn access(arguments: &Argument, prefix: &str, password: &str) -> Access {
+    let text = |name: &str| arguments.get(&format!("{prefix}_{name}")).text();
+    Access {
+        credentials: text("username").map(|username| Credentials {
+            username: username.into(),
+            password: text(password).unwrap_or_default().into(),
+        }),
+        pass_credentials: arguments.get("pass_credentials").is_true(),
+        tls: Tls {
+            ca_file: text("ca_file").map(Into::into),
+            cert_file: text("cert_file").map(Into::into),
+            key_file: text("key_file").map(Into::into),
+            ..Tls::default()
+        },
+        plain_http: false,
+    }
 }
 
 /// What to render.
+#[derive(Default)]
 pub struct Recipe {
-    request: Request,
+    pub request: Request,
     /// The text of each inline argument, under a name that the request uses.
     inline: BTreeMap<PathBuf, String>,
+    /// No message may quote these.
+    secrets: Vec<String>,
 }
 
 /// A recipe that is ready to render, and notes what is read for it.
@@ -92,23 +120,28 @@ pub struct Reading {
 type Seen = Arc<Mutex<BTreeSet<(String, [u8; 32])>>>;
 
 impl Recipe {
-    /// Leaves out what is unknown.
+    /// Leaves out what is unknown. A provider cannot see which values Terraform holds to be
+    /// sensitive, so all values and patches count as such.
     pub fn read(config: &Node) -> Result<Recipe, Diagnostic> {
-        let arguments = Argument::root(config);
-        let mut inline = BTreeMap::new();
+        let (arguments, mut recipe) = (Argument::root(config), Recipe::default());
         let mut sources = arguments.get("sources").all_parsed(|source| match source {
             "" => Err("it is empty".into()),
             "-" => Err("a provider has no standard input".into()),
             _ => Ok(PathBuf::from(source)),
         })?;
-        let mut values = Vec::new();
         for name in MANIFESTS {
-            sources.extend(add_inline(arguments.get(name), as_manifest, &mut inline)?);
+            sources.extend(add_inline(
+                arguments.get(name),
+                as_manifest,
+                &mut recipe.inline,
+            )?);
         }
         for name in VALUES {
-            // A null takes a chart's default away.
-            values.extend(add_inline(arguments.get(name), Node::clone, &mut inline)?);
+            for values in recipe.add_values(arguments.get(name))? {
+                recipe.conceal(&values);
+            }
         }
+        let patches = add_inline(arguments.get("patches"), Node::clone, &mut recipe.inline)?;
         if sources.is_empty()
             && ["sources"]
                 .iter()
@@ -125,30 +158,39 @@ impl Recipe {
             _ => Err("it is neither LoadRestrictionsRootOnly nor LoadRestrictionsNone".into()),
         })?;
         let text = |name| arguments.get(name).text().map(String::from);
-        let skip_crds = arguments.get("skip_crds").is_true();
-        let chart = ChartOptions {
-            values,
-            repo: text("repo"),
-            version: text("version"),
-            skip_crds,
-            ..Default::default()
-        };
-        let kustomize = KustomizeOptions {
-            load_restrictor: load_restrictor.unwrap_or_default(),
-        };
-        Ok(Recipe {
-            request: Request {
-                sources,
-                chart,
-                kustomize,
-                ..Request::default()
-            },
-            inline,
-        })
+        let Request {
+            chart, kustomize, ..
+        } = &mut recipe.request;
+        let secret = chart.values.iter().chain(&patches);
+        chart.sensitive_sources = secret.map(|name| name.display().to_string()).collect();
+        (chart.repo, chart.version) = (text("repo"), text("version"));
+        chart.skip_crds = arguments.get("skip_crds").is_true();
+        kustomize.load_restrictor = load_restrictor.unwrap_or_default();
+        recipe.request.sources = sources;
+        recipe.request.patches = patches.into_iter().map(Patch::File).collect();
+        Ok(recipe)
     }
 
-    pub fn has_values(&self) -> bool {
-        !self.request.chart.values.is_empty()
+    /// Adds an object, a YAML text or a list of either to the chart's values. It gives their trees,
+    /// as far as they can be read.
+    pub fn add_values(&mut self, argument: Argument) -> Result<Vec<Node>, Diagnostic> {
+        // A null takes a chart's default away, so nulls stay.
+        let names = add_inline(argument, Node::clone, &mut self.inline)?;
+        let texts = names.iter().filter_map(|name| self.inline.get(name));
+        let parse = |text: &String| yaml::parse(text, Default::default(), yaml::Dialect::Kubectl);
+        let trees = texts.flat_map(|text| parse(text).documents).collect();
+        self.request.chart.values.extend(names);
+        Ok(trees)
+    }
+
+    /// Hides each string in this tree, and what a chart makes of those that are long enough to be
+    /// told from ordinary words.
+    pub fn conceal(&mut self, tree: &Node) {
+        each_leaf(tree, &mut |_, leaf| {
+            let long = leaf.as_str().filter(|text| text.len() >= SHORTEST_SECRET);
+            self.request.chart.sensitive.extend(long.map(Into::into));
+            self.secrets.extend(leaf.as_str().map(Into::into));
+        });
     }
 
     /// The objects that the configuration itself holds, as far as they can be read.
@@ -164,23 +206,11 @@ impl Recipe {
             .collect()
     }
 
-    /// A provider cannot see which values Terraform holds to be sensitive, so all that it is given
-    /// count as such.
     pub fn open(&self, call: &Call) -> Reading {
-        let mut request = self.request.clone();
-        for text in self
-            .request
-            .chart
-            .values
-            .iter()
-            .filter_map(|path| self.inline.get(path))
-        {
-            let parsed = yaml::parse(text, Default::default(), yaml::Dialect::Kubectl);
-            for values in &parsed.documents {
-                call.conceal(values);
-                request.chart.sensitive.extend(long_strings(values));
-            }
+        for secret in &self.secrets {
+            call.conceal(&secret.as_str().into());
         }
+        let request = self.request.clone();
         let seen = Seen::default();
         let files = Box::new(Watched {
             disk: Local::default(),
@@ -196,12 +226,6 @@ impl Recipe {
             seen,
         }
     }
-}
-
-fn long_strings(tree: &Node) -> Vec<String> {
-    let own = tree.as_str().filter(|text| text.len() >= SHORTEST_SECRET);
-    let inner = tree.children().flat_map(|(_, child)| long_strings(child));
-    inner.chain(own.map(Into::into)).collect()
 }
 
 /// Gives the names under which the argument's texts were added.
@@ -230,7 +254,7 @@ fn add_inline(
         }
     };
     if !text.trim().is_empty() {
-        names.push(format!("<{}>", argument.path()).into());
+        names.push(inline_name(&argument).into());
         inline.extend(names.first().map(|name| (name.clone(), text)));
     }
     Ok(names)

@@ -51,6 +51,11 @@ impl Value {
         )
     }
 
+    pub fn texts<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> Value {
+        let items = texts.into_iter().map(|text| text.as_ref().into());
+        Value::List(Type::String, items.collect())
+    }
+
     /// Lists become tuples and maps become objects, so that their members may differ in shape.
     pub fn from_node(node: &Node) -> Value {
         Value::from_node_within(node, MAX_NESTING)
@@ -159,6 +164,28 @@ impl Value {
             entries.insert(name.into(), value.into());
         }
         self
+    }
+
+    /// This object, with one attribute set if it is null.
+    pub fn with_default(self, name: &str, value: impl Into<Value>) -> Value {
+        match self.get(name) {
+            Value::Null(_) => self.with(name, value),
+            _ => self,
+        }
+    }
+
+    /// This object, with one attribute set if it is unknown.
+    pub fn with_known(self, name: &str, value: impl Into<Value>) -> Value {
+        match self.get(name) {
+            Value::Unknown(_) => self.with(name, value),
+            _ => self,
+        }
+    }
+}
+
+impl From<u64> for Value {
+    fn from(number: u64) -> Value {
+        Value::Number(Number::Int(number.try_into().unwrap_or(i64::MAX)))
     }
 }
 

@@ -166,6 +166,11 @@ impl Block {
         }
     }
 
+    pub fn and(mut self, attributes: impl IntoIterator<Item = Attribute>) -> Block {
+        self.attributes.extend(attributes);
+        self
+    }
+
     pub fn nest(mut self, name: &'static str, count: Count, block: Block) -> Block {
         self.blocks.push((name, count, block));
         self

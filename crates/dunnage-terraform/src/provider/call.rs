@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::sync::{Arc, OnceLock};
 
-use dunnage_engine::cluster::{Client, Cluster};
+use dunnage_engine::cluster::{Client, Cluster, prefetch};
 use dunnage_engine::standalone::{self, Catalogs, Listings, Presence, Stored};
 use dunnage_syntax::{Code, Diagnostic, Fallible, Node, Remedy, Sources};
 
@@ -19,6 +19,8 @@ pub struct Provider {
     cluster: OnceCell<Cluster>,
     /// Why the cluster was out of reach for the first plan. Each try takes a while.
     absence: OnceCell<Option<Diagnostic>>,
+    /// Releases are refreshed through this client.
+    reader: OnceLock<Client>,
     catalogs: Catalogs,
     listings: Listings,
     stop: SetOnce<()>,
@@ -100,6 +102,31 @@ impl<'a> Call<'a> {
                 .help(&absence.message),
         ]);
         Ok(None)
+    }
+
+    /// Refreshes a release through a client that shares its reads. Terraform starts the provider
+    /// anew before it writes, so the plans of this process can share them too.
+    pub async fn refreshing<T>(&self, cluster: &Cluster, work: impl AsyncFnOnce(Client) -> T) -> T {
+        let is_first = self
+            .provider
+            .reader
+            .set(cluster.client().sharing_reads())
+            .is_ok();
+        let client = self.planning_client(cluster);
+        let ahead = async {
+            if is_first {
+                prefetch(&client).await;
+            }
+        };
+        tokio::join!(work(client.clone()), ahead).0
+    }
+
+    pub fn planning_client(&self, cluster: &Cluster) -> Client {
+        self.provider
+            .reader
+            .get()
+            .unwrap_or(cluster.client())
+            .clone()
     }
 
     fn lacks_kubeconfig(&self) -> bool {

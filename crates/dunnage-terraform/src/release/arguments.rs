@@ -3,15 +3,24 @@
 use std::time::Duration;
 
 use dunnage_engine::object::selector::Selector;
-use dunnage_engine::release::{Options, WaitOptions};
+use dunnage_engine::release::{HistoryMax, Options, WaitOptions};
 use dunnage_syntax::{Diagnostic, Node};
 
 use crate::arguments::Argument;
 use crate::cty::Type;
+use crate::deployment::Deployment;
 use crate::protocol::schema::{Block, computed, optional, required};
 use crate::sources::{self, Recipe};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
+pub const COMPUTED: [&str; 6] = [
+    "revision",
+    "files_digest",
+    "changes",
+    "objects",
+    "chart",
+    "notes",
+];
 
 pub fn schema() -> Block {
     let text = |name, description| optional(name, Type::String, description);
@@ -27,6 +36,14 @@ pub fn schema() -> Block {
         .or_computed(),
         write_only("manifests_wo", "Like `manifests`, and kept out of the plan and the state."),
         write_only("values_wo", "Like `values`, and kept out of the plan and the state. These win over `values`."),
+        optional("repo_password_wo", Type::String, "The password of `repo_username`, kept out of the plan and the state.").write_only(),
+        text("repo_username", "The user for the chart's repository or registry."),
+        text("repo_ca_file", "A file with the certificates to trust for the repository."),
+        text("repo_cert_file", "A file with a client certificate for the repository."),
+        text("repo_key_file", "A file with that certificate's key."),
+        flag("pass_credentials", "Send the credentials also to another host that the repository's index names."),
+        flag("rollback_on_failure", "Go back to the last good revision if an apply fails. A failed creation is destroyed."),
+        optional("history_max", Type::Number, "How many revisions are kept; 10 unless it is given, and 0 for all."),
         flag("create_namespace", "Create the release's namespace if it is missing."),
         flag("adopt", "Take over objects that exist outside the release."),
         flag("force_conflicts", "Take fields that another manager has set."),
@@ -38,6 +55,14 @@ pub fn schema() -> Block {
         flag("wait", "Wait for the objects to be ready. True unless it is given."),
         text("timeout", "How long to wait for objects, hooks and other applies; 5m unless it is given."),
         computed("revision", Type::Number, "Counts the applies that changed something."),
+        computed("changes", Type::list(Type::String), "What the plan writes, deletes and runs. An apply that would do more is refused."),
+        computed("objects", Type::list(Type::String), "The release's objects, such as `Service shop/web`."),
+        computed(
+            "chart",
+            Type::object(["name", "version", "app_version"].map(|name| (name, Type::String))),
+            "The chart, if that is the release's one source.",
+        ),
+        computed("notes", Type::String, "The charts' notes as of the last apply, with the configuration's values hidden."),
         computed(
             "files_digest",
             Type::String,
@@ -60,36 +85,31 @@ pub fn identity_schema() -> Block {
     )
 }
 
-pub struct Arguments {
-    pub recipe: Recipe,
-    pub options: Options,
-    pub wait: WaitOptions,
+pub fn read(values: &Node) -> Result<Deployment, Diagnostic> {
+    let (arguments, (options, wait)) = (Argument::root(values), apply_options(values)?);
+    let namespace = arguments.get("namespace");
+    if namespace.node.as_str() == Some("") {
+        return Err(namespace
+            .invalid("is empty")
+            .help("use null for the context's namespace"));
+    }
+    let mut recipe = Recipe::read(values)?;
+    recipe.request.chart.access = sources::access(&arguments, "repo", "password_wo");
+    Ok(Deployment {
+        recipe,
+        options,
+        wait,
+        rollback_on_failure: arguments.get("rollback_on_failure").is_true(),
+    })
 }
 
-impl Arguments {
-    pub fn read(values: &Node) -> Result<Arguments, Diagnostic> {
-        let (options, wait) = apply_options(values)?;
-        let namespace = Argument::root(values).get("namespace");
-        if namespace.node.as_str() == Some("") {
-            return Err(namespace
-                .invalid("is empty")
-                .help("use null for the context's namespace"));
-        }
-        Ok(Arguments {
-            recipe: Recipe::read(values)?,
-            options,
-            wait,
-        })
-    }
-
-    /// `old` is the state. The first value of `regenerate` after an import is a change too.
-    pub fn for_update(values: &Node, old: &Node) -> Result<Arguments, Diagnostic> {
-        let mut arguments = Arguments::read(values)?;
-        let wanted = values.str_at(&["regenerate"]);
-        arguments.options.regenerate =
-            !old.is_null() && wanted.is_some() && wanted != old.str_at(&["regenerate"]);
-        Ok(arguments)
-    }
+/// `old` is the state. The first value of `regenerate` after an import is a change too.
+pub fn for_update(values: &Node, old: &Node) -> Result<Deployment, Diagnostic> {
+    let mut deployment = read(values)?;
+    let wanted = values.str_at(&["regenerate"]);
+    deployment.options.regenerate =
+        !old.is_null() && wanted.is_some() && wanted != old.str_at(&["regenerate"]);
+    Ok(deployment)
 }
 
 /// Reads all that a destroy needs. An imported state has no sources.
@@ -109,6 +129,10 @@ pub fn apply_options(values: &Node) -> Result<(Options, WaitOptions), Diagnostic
         delete_data: arguments.get("delete_data").is_true(),
         create_namespace: arguments.get("create_namespace").is_true(),
         no_hooks: arguments.get("no_hooks").is_true(),
+        history_max: arguments
+            .get("history_max")
+            .count()?
+            .map_or_else(HistoryMax::default, HistoryMax::new),
         replace: arguments.get("replace").all_parsed(one_object)?,
         ignore_fields: arguments.get("ignore_fields").all_parsed(str::parse)?,
         ..Options::default()

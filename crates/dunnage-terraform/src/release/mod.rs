@@ -1,18 +1,13 @@
 //! `dunnage_release`: one resource for a whole release, whose record on the cluster is the command
 //! line's too.
-//!
-//! The state holds no object. Each plan compares the sources with the cluster and shows the result
-//! as a warning.
 
 mod apply;
 mod arguments;
-mod disclosure;
 mod plan;
 mod state;
 
 use dunnage_syntax::Fallible;
 
-use self::arguments::Arguments;
 use crate::cty::Value;
 use crate::protocol::schema::Block;
 use crate::provider::Call;
@@ -38,7 +33,12 @@ impl ResourceType for ReleaseResource {
     }
 
     fn validate(&self, config: &Value) -> Fallible<()> {
-        Ok(Arguments::read(&config.to_node()).map(drop)?)
+        Ok(arguments::read(&config.to_node()).map(drop)?)
+    }
+
+    /// `changes` belongs to one plan. Left in the state, it would hide the same change in the next.
+    fn upgrade(&self, state: Value) -> Fallible<Value> {
+        Ok(state.with("changes", Value::NULL))
     }
 
     fn import<'a>(&self, call: &'a Call, id: &'a str, identity: &'a Value) -> Task<'a, Instance> {

@@ -20,6 +20,7 @@ macro_rules! under_both {
 mod data;
 mod deletions;
 mod examples;
+mod helm;
 mod kubectl;
 mod manifests;
 mod migration;

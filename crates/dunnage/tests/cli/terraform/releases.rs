@@ -2,7 +2,7 @@ use dunnage_testkit::{WebReply, WebServer};
 use serde_json::json;
 
 use super::workspace::{Workspace, late, manifest, resource};
-use crate::samples::{claim, config_map, deployment, hat_crd, object};
+use crate::samples::{claim, config_map, deployment, hat_crd, hook, job, object};
 use crate::support::{Ran, eventually};
 
 under_both!(a_release_shows_edits_and_drift_and_refuses_a_stale_plan);
@@ -52,7 +52,39 @@ fn a_release_shows_edits_and_drift_and_refuses_a_stale_plan(program: &'static st
     space.run(&["apply", "plan"]).fails(&["files_digest"]);
     assert_eq!(space.live("configmap/a")["data"]["mode"], "calm");
 
+    // A saved plan names its objects, and does not delete one that a colleague adds after it.
     space.objects(&edited);
+    space.run(&["plan", "-out=plan"]).succeeds();
+    space.run(&["plan", "-out=destroy", "-destroy"]).succeeds();
+    let steps = [
+        "update ConfigMap {}/a: data.mode",
+        "create ConfigMap {}/d",
+        "delete ConfigMap {}/b",
+    ];
+    let steps = steps.map(|step| step.replace("{}", &space.name));
+    let steps = steps.each_ref().map(String::as_str);
+    space.run(&["show", "plan"]).succeeds().says(&steps);
+    space
+        .run(&["show", "-json", "plan"])
+        .succeeds()
+        .says(&steps);
+    space.objects(&[config_map("a", "mode: calm"), config_map("hotfix", "")]);
+    space.sandbox.apply(&[]).succeeds();
+    space.objects(&edited);
+    space
+        .run(&["apply", "destroy"])
+        .fails(&["changed after the plan"]);
+    space.run(&["plan", "-out=plan"]).succeeds();
+    space.objects(&[
+        config_map("a", "mode: calm"),
+        config_map("hotfix", ""),
+        config_map("other", ""),
+    ]);
+    space.sandbox.apply(&[]).succeeds();
+    space.objects(&edited);
+    space.run(&["apply", "plan"]).fails(&["changes"]);
+    assert!(space.has("configmap/hotfix") && space.has("configmap/other"));
+
     space
         .run(&["apply", "-auto-approve", "-replace=dunnage_release.it"])
         .succeeds();
@@ -62,7 +94,7 @@ fn a_release_shows_edits_and_drift_and_refuses_a_stale_plan(program: &'static st
 }
 
 #[test]
-fn what_the_configuration_gives_is_shown_by_its_path_alone() {
+fn what_the_configuration_gives_is_hidden() {
     let space = Workspace::new("terraform", "paths");
     let inline = |word: &str| {
         format!(
@@ -136,6 +168,94 @@ fn what_the_configuration_gives_is_shown_by_its_path_alone() {
         .exits(2)
         .says(&["data.word"])
         .never_says(&["hush-", "aHVzaC"]);
+}
+
+#[test]
+fn a_chart_shows_its_own_changes_and_gives_its_metadata() {
+    let space = Workspace::new("terraform", "chart-fields");
+    let chart = |image: &str| {
+        let fields = format!(
+            "image: '{image}', pin: {{{{ .Values.pin | default 1 | quote }}}}, patched: none"
+        );
+        let run = job("run-{{ randAlpha 8 | lower }}", "web");
+        space.chart(&[
+            config_map("map", &fields),
+            hook(run, "post-install,post-upgrade", ""),
+        ]);
+        space.file("source/templates/NOTES.txt", "Say {{ .Values.word }}.");
+    };
+    let config = |values: &str| {
+        let patch = config_map("map", "patched: hush-patch");
+        let more = format!(
+            "values = {{ word = \"hush-word\", {values} }}\npatches = {patch:?}\nhistory_max = 2"
+        );
+        let outputs = "output \"it\" { value = [dunnage_release.it.chart, dunnage_release.it.notes, dunnage_release.it.objects] }";
+        release(&space, &more) + outputs
+    };
+    let secrets = ["hush-", "8642"];
+    let warning = |ran: Ran| {
+        let text = ran
+            .stdout
+            .split_once("Warning: Release")
+            .unwrap()
+            .1
+            .to_owned();
+        assert!(
+            !secrets.iter().any(|secret| text.contains(secret)),
+            "{text}"
+        );
+        ran
+    };
+    chart("web:1");
+    warning(space.write(&config("pin = 8642")).settle()).says(&["(named at apply)"]);
+    assert_eq!(space.live("configmap/map")["data"]["patched"], "hush-patch");
+    let about = json!({"name": "it", "version": "1.0.0", "app_version": ""});
+    let objects = [format!("ConfigMap {}/map", space.name)];
+    assert_eq!(
+        space.output("it"),
+        json!([about, "Say (sensitive).", objects])
+    );
+
+    chart("web:2");
+    let shown = [r#""web:1" -> "web:2""#, r#"data.pin: "(sensitive)" -> "1""#];
+    warning(space.write(&config("")).apply().succeeds()).says(&shown);
+
+    space.chart(&[config_map("map", ""), deployment("web", "never-ready", "")]);
+    let atomic = release(
+        &space,
+        "rollback_on_failure = true\nhistory_max = 2\ntimeout = \"1s\"\nno_hooks = true",
+    );
+    space.write(&atomic).apply().fails(&["Deployment"]);
+    assert!(
+        space.live("configmap/map")["data"]["image"] == "web:2" && !space.has("deployment/web")
+    );
+    let revisions = space.kubectl(&["get", "secrets", "-l", "owner=helm", "-o", "name"]);
+    assert_eq!(revisions.lines().count(), 2);
+
+    let schema = r#"{"properties": {
+"pin": {
+"type": "integer"
+}}}"#;
+    space.file("source/values.schema.json", schema);
+    let refused = space.write(&config("pin = \"hush-pin\"")).plan();
+    refused
+        .fails(&[r#""type": "integer""#])
+        .never_says(&["pin: hush"]);
+}
+
+#[test]
+fn releases_of_one_name_each_show_their_plan() {
+    let space = Workspace::new("terraform", "namesakes");
+    let config = ["east", "west"].map(|side| {
+        let inline = format!(
+            "name = \"it\"\nprovider = dunnage.{side}\nmanifests = {:?}",
+            config_map(side, "")
+        );
+        format!("provider \"dunnage\" {{ alias = {side:?} }}\n")
+            + &resource("dunnage_release", side, &inline)
+    });
+    let shown = space.write(&config.concat()).plan().exits(2);
+    assert_eq!(shown.stdout.matches("/it will change").count(), 2);
 }
 
 #[test]

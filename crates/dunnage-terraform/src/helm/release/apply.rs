@@ -1,0 +1,116 @@
+//! Installs, upgrades and uninstalls a `helm_release`.
+
+use dunnage_engine::release::{self, Approval, Plan, Release, ValuesPolicy};
+use dunnage_engine::standalone::delete_pods_of;
+use dunnage_syntax::{Code, Diagnostic, Fallible};
+
+use super::arguments::{apply_options, completed};
+use super::experiment;
+use super::memo::Memo;
+use super::metadata::{Newest, secret_keys};
+use super::transition::Transition;
+use crate::cty::Value;
+use crate::deployment::{self, is_elsewhere, release_of};
+use crate::helm::syntax::Syntax;
+use crate::provider::Call;
+use crate::resource::Instance;
+
+const LEARNT: [&str; 4] = ["metadata", "version", "manifest", "resources"];
+
+pub async fn apply(
+    syntax: Syntax,
+    call: &Call<'_>,
+    prior: &Instance,
+    planned: Value,
+    config: &Value,
+) -> Fallible<Instance> {
+    let (cluster, mut memo) = (call.known_cluster().await?, Memo::of(prior));
+    let old = &completed(syntax, prior.value.clone());
+    if planned.is_null() {
+        let release = release_of(cluster.client().clone(), old)?;
+        let is_elsewhere = is_elsewhere(call, cluster, &release, &memo.release);
+        if !call.unless_stopped(is_elsewhere).await? {
+            let options = apply_options(&old.to_node())?;
+            deployment::destroy(call, &release, options, Approval::Any).await?;
+        }
+        return Ok(Instance::ABSENT);
+    }
+    let config = completed(syntax, config.clone());
+    let config = &config.with("namespace", planned.get("namespace").clone());
+    let release = &release_of(cluster.client().clone(), config)?;
+    let transition = Transition {
+        syntax,
+        config,
+        prior: old,
+        memo: &memo,
+    };
+    let recreates_pods = transition.has("recreate_pods") && !old.is_null();
+    // A taint would have the next apply uninstall a release that was there before.
+    let may_taint = old.is_null() && !transition.has("upgrade_install");
+    let prepared = call.unless_stopped(async {
+        if transition.is_taken(call, cluster, release).await? {
+            return Err(exists(release).into());
+        }
+        let identity = cluster.identity().await?.map(String::from);
+        Ok((transition.deployment(call, Some(release)).await?, identity))
+    });
+    let (deployment, identity) = prepared.await?;
+
+    let (mut plan, mut has_failed) = (None, false);
+    if !std::mem::take(&mut memo.is_idle) {
+        match deployment::deploy(call, release, &deployment, Approval::Any, &mut memo.release).await
+        {
+            Ok((done, _)) => plan = Some(done),
+            Err(errors) => {
+                has_failed = true;
+                call.report(errors);
+            }
+        }
+    }
+    if !has_failed && deployment.options.values != ValuesPolicy::Reuse {
+        memo.secret_keys.clear();
+    }
+    memo.secret_keys.extend(secret_keys(config));
+    if has_failed && !may_taint {
+        return Ok(memo.beside(prior.value.clone()));
+    }
+    (memo.release.cluster, memo.is_imported) = (identity, false);
+
+    // What is on the cluster must be in the state now, so nothing may fail. Terraform taints a
+    // failed install, and the next refresh mends a revision that cannot be read.
+    let mut learnt = Value::NULL;
+    match release::revision(release, None).await.ok().flatten() {
+        None if has_failed => return Ok(Instance::ABSENT),
+        None => {}
+        Some(revision) => {
+            let revised = plan.filter(|plan| plan.revision.is_some());
+            if recreates_pods && revised.as_ref().is_some_and(Plan::has_changes) {
+                let objects = experiment::objects(&revision);
+                let deleted = delete_pods_of(cluster, &objects, release.namespace()).await;
+                call.report(deleted.err().into_iter().flatten());
+            }
+            let newest = Newest {
+                release,
+                revision: &revision,
+                state: &planned
+                    .clone()
+                    .with("metadata", old.get("metadata").clone()),
+                memo: &memo,
+            };
+            let notes = revised.map(|plan| plan.notes.join("\n"));
+            learnt =
+                experiment::filled(call, cluster, &newest, newest.refreshed(syntax, notes)).await;
+        }
+    }
+    let state = LEARNT.iter().fold(planned, |state, name| {
+        state.with_known(name, learnt.get(name).clone())
+    });
+    Ok(memo.beside(state.with_known("id", release.name())))
+}
+
+fn exists(release: &Release) -> Diagnostic {
+    let (name, namespace) = (release.name(), release.namespace());
+    let message = format!("release {name:?} already exists in namespace {namespace:?}");
+    let help = format!("import it with the id {namespace}/{name}, or set `upgrade_install = true`");
+    Diagnostic::error(Code::Exists, message).help(help)
+}

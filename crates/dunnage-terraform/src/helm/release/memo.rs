@@ -1,0 +1,43 @@
+//! The private state of a `helm_release`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize};
+
+use crate::cty::Value;
+use crate::deployment;
+use crate::resource::{Instance, pack};
+
+/// hashicorp/helm 3 refuses private state that is not a map of JSON texts in base64.
+type Envelope = BTreeMap<String, String>;
+const KEY: &str = "dunnage";
+
+/// Stored memos must open in every later version.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Memo {
+    pub release: deployment::Memo,
+    /// Whether the state is yet to learn the configuration's arguments.
+    pub is_imported: bool,
+    /// A plan sets this for its apply, if only the state is to change.
+    pub is_idle: bool,
+    /// The newest revision may hold secrets under these keys, even if the state does not name them.
+    pub secret_keys: BTreeSet<String>,
+}
+
+impl Memo {
+    /// A resource that is yet to be created remembers nothing of the one that it replaces.
+    pub fn of(instance: &Instance) -> Memo {
+        let open = |envelope: Envelope| {
+            serde_json::from_slice(&BASE64_STANDARD.decode(envelope.get(KEY)?).ok()?).ok()
+        };
+        let envelope = instance.memo().filter(|_| !instance.value.is_null());
+        envelope.and_then(open).unwrap_or_default()
+    }
+
+    pub fn beside(&self, value: Value) -> Instance {
+        let envelope = Envelope::from([(KEY.into(), BASE64_STANDARD.encode(pack(self)))]);
+        Instance::new(value, &envelope)
+    }
+}

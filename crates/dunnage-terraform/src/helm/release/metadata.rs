@@ -1,0 +1,170 @@
+//! Says what the newest revision is, in hashicorp/helm's terms and with no secret.
+
+use dunnage_engine::release::{Release, RevisionState, StoredRevision};
+use dunnage_engine::sensitive::Redactor;
+use dunnage_render::key_path;
+use dunnage_syntax::walk::{each_leaf, map_children};
+use dunnage_syntax::{FieldPath, Map, Node, json};
+
+use super::memo::Memo;
+use crate::cty::{Number, Value};
+use crate::helm::syntax::Syntax;
+
+pub const CLOAK: &str = "(sensitive value)";
+
+/// A release's newest revision, beside the state that is to learn of it.
+pub struct Newest<'a> {
+    pub release: &'a Release,
+    pub revision: &'a StoredRevision,
+    pub state: &'a Value,
+    pub memo: &'a Memo,
+}
+
+impl Newest<'_> {
+    /// Gives the state with the revision's `status`, `version` and `metadata`.
+    ///
+    /// Only a render knows what the notes have made of a secret. So the `notes` of an apply come
+    /// first, and then those that the state has of this revision.
+    pub fn refreshed(&self, syntax: Syntax, notes: Option<String>) -> Value {
+        let (revision, info) = (self.revision, &self.revision.info);
+        let known = self
+            .stored()
+            .get("notes")
+            .as_str()
+            .filter(|_| self.is_in_state());
+        let notes = notes.or(known.map(Into::into));
+        let notes = notes.unwrap_or_else(|| revision.redactor().text(revision.notes()));
+        let values = match self.has_write_only() {
+            true => Node::NULL,
+            false => cloaked(
+                &revision.values(),
+                &FieldPath::default(),
+                &self.secret_paths(),
+            ),
+        };
+        let chart = info.chart.clone().unwrap_or_default();
+        let version = self.state.get("version").as_str();
+        let version = version.filter(|version| is_same_version(version, &chart.version));
+        let metadata = Value::object([
+            ("name", self.release.name().into()),
+            ("namespace", self.release.namespace().into()),
+            ("revision", info.number.into()),
+            ("chart", chart.name.as_str().into()),
+            ("version", chart.version.as_str().into()),
+            ("app_version", chart.app_version.as_str().into()),
+            (
+                "first_deployed",
+                seconds(info.first_deployed.map(|time| time.as_second())),
+            ),
+            ("last_deployed", self.last_deployed()),
+            ("values", Value::String(go_json(&values))),
+            ("notes", Value::String(self.redactor().text(&notes))),
+        ]);
+        let metadata = match syntax {
+            Syntax::Blocks => Value::List(metadata.type_of(), vec![metadata]),
+            Syntax::Attributes => metadata,
+        };
+        let status = match info.state {
+            RevisionState::Deployed => "deployed",
+            RevisionState::Superseded => "superseded",
+            RevisionState::Failed => "failed",
+            RevisionState::Pending if info.number == 1 => "pending-install",
+            RevisionState::Pending => "pending-upgrade",
+        };
+        (self.state.clone())
+            .with("status", status)
+            .with("version", version.unwrap_or(&chart.version))
+            .with("metadata", metadata)
+    }
+
+    /// Whether the state's `metadata` is of this very revision.
+    pub fn is_in_state(&self) -> bool {
+        let metadata = self.stored();
+        *metadata.get("revision") == self.revision.info.number.into()
+            && *metadata.get("last_deployed") == self.last_deployed()
+    }
+
+    /// Hides the revision's secret values themselves.
+    pub fn redactor(&self) -> Redactor {
+        let (values, mut paths, mut secrets) =
+            (self.revision.values(), self.secret_paths(), Vec::new());
+        // Nothing says which values were write-only under hashicorp/helm.
+        if self.has_write_only() && self.memo.secret_keys.is_empty() {
+            paths.push(FieldPath::default());
+        }
+        for secret in paths.iter().filter_map(|path| path.find(&values)) {
+            each_leaf(secret, &mut |_, leaf| {
+                secrets.push(
+                    leaf.as_str()
+                        .map_or_else(|| json::to_string(leaf), Into::into),
+                );
+            });
+        }
+        Redactor::of_words(&secrets)
+    }
+
+    fn stored(&self) -> &Value {
+        let metadata = self.state.get("metadata");
+        metadata
+            .as_items()
+            .and_then(<[_]>::first)
+            .unwrap_or(metadata)
+    }
+
+    fn last_deployed(&self) -> Value {
+        seconds(self.revision.info.updated.map(|time| time.as_second()))
+    }
+
+    fn has_write_only(&self) -> bool {
+        self.state.get("set_wo_revision").to_node().as_int() > Some(0)
+    }
+
+    /// A key of the type `literal` is not a path, so each is sought both ways.
+    fn secret_paths(&self) -> Vec<FieldPath> {
+        let keys = secret_keys(self.state).chain(self.memo.secret_keys.iter().cloned());
+        let both = keys.flat_map(|key| [key_path(&key), Some(FieldPath::of(&[&key]))]);
+        both.flatten().collect()
+    }
+}
+
+pub fn is_same_version(one: &str, other: &str) -> bool {
+    one.trim_start_matches('v') == other.trim_start_matches('v')
+}
+
+pub fn secret_keys(config: &Value) -> impl Iterator<Item = String> {
+    let lists = ["set_sensitive", "set_wo"].map(|name| config.get(name).as_items());
+    let items = lists.into_iter().flatten().flatten();
+    items.filter_map(|item| item.get("name").as_str().map(Into::into))
+}
+
+fn seconds(time: Option<i64>) -> Value {
+    Value::Number(Number::Int(time.unwrap_or_default()))
+}
+
+fn cloaked(node: &Node, path: &FieldPath, secret: &[FieldPath]) -> Node {
+    if secret.contains(path) {
+        return CLOAK.into();
+    }
+    map_children(node, |step, child| cloaked(child, &path.with(step), secret))
+}
+
+/// Go sorts a map's keys, and escapes what means something in HTML. A null stands for an empty map.
+pub fn go_json(tree: &Node) -> String {
+    fn sorted(node: &Node) -> Node {
+        let mut node = map_children(node, |_, child| sorted(child));
+        if let Some(map) = node.as_map_mut() {
+            let mut entries = std::mem::take(map).into_entries();
+            entries.sort_by(|(one, _), (other, _)| one.name.cmp(&other.name));
+            *map = Map::from_distinct(entries);
+        }
+        node
+    }
+    if tree.is_null() {
+        return "{}".into();
+    }
+    let escape =
+        |text: String, letter: char| text.replace(letter, &format!("\\u{:04x}", letter as u32));
+    ['<', '>', '&', '\u{2028}', '\u{2029}']
+        .into_iter()
+        .fold(json::to_string(&sorted(tree)), escape)
+}

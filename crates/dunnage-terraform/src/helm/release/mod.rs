@@ -1,0 +1,105 @@
+//! `helm_release`. Its state is hashicorp/helm's, so that either provider can carry on from it.
+
+mod apply;
+mod arguments;
+mod experiment;
+mod memo;
+mod metadata;
+mod plan;
+mod state;
+mod transition;
+
+use dunnage_syntax::{Fallible, Node};
+
+use super::syntax::Syntax;
+use super::{remedy, schema};
+use crate::arguments::Argument;
+use crate::cty::{Type, Value};
+use crate::protocol::schema::Block;
+use crate::provider::Call;
+use crate::resource::{Instance, Planned, ResourceType, Task, Wording};
+
+pub struct HelmRelease(pub Syntax);
+
+impl ResourceType for HelmRelease {
+    fn names(&self) -> &'static [&'static str] {
+        &["helm_release"]
+    }
+
+    fn schema(&self) -> Block {
+        schema::release(self.0)
+    }
+
+    fn version(&self) -> i64 {
+        match self.0 {
+            Syntax::Blocks => 1,
+            Syntax::Attributes => 2,
+        }
+    }
+
+    fn stored_type(&self, version: i64) -> Type {
+        let syntax = if version < 2 { Syntax::Blocks } else { self.0 };
+        schema::release(syntax).implied_type()
+    }
+
+    fn identity_schema(&self) -> Block {
+        match self.0 {
+            Syntax::Blocks => Block::default(),
+            Syntax::Attributes => schema::release_identity(),
+        }
+    }
+
+    fn identity_version(&self) -> i64 {
+        0
+    }
+
+    fn identity(&self, state: &Value) -> Option<Value> {
+        state::identity(state).filter(|_| self.0 == Syntax::Attributes)
+    }
+
+    fn wording(&self) -> Wording {
+        remedy::WORDING
+    }
+
+    fn validate(&self, config: &Value) -> Fallible<()> {
+        if !config.get("id").is_null() {
+            return Err(Argument::root(&Node::NULL)
+                .get("id")
+                .invalid("cannot be set")
+                .into());
+        }
+        let no_settings = Argument::root(&Node::NULL);
+        Ok(arguments::read(&config.to_node(), &no_settings, None).map(drop)?)
+    }
+
+    fn upgrade(&self, state: Value) -> Fallible<Value> {
+        Ok(state::upgrade(self.0, state))
+    }
+
+    fn import<'a>(&self, call: &'a Call, id: &'a str, identity: &'a Value) -> Task<'a, Instance> {
+        Box::pin(state::import(self.0, call, id, identity))
+    }
+
+    fn read<'a>(&self, call: &'a Call, state: Instance) -> Task<'a, Instance> {
+        Box::pin(state::read(self.0, call, state))
+    }
+
+    fn plan<'a>(
+        &self,
+        call: &'a Call,
+        prior: &'a Instance,
+        config: &'a Value,
+    ) -> Task<'a, Planned> {
+        Box::pin(plan::plan(self.0, call, prior, config))
+    }
+
+    fn apply<'a>(
+        &self,
+        call: &'a Call,
+        prior: &'a Instance,
+        planned: Value,
+        config: &'a Value,
+    ) -> Task<'a, Instance> {
+        Box::pin(apply::apply(self.0, call, prior, planned, config))
+    }
+}

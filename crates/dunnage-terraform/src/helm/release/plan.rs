@@ -1,0 +1,173 @@
+//! Plans a `helm_release`. A change that no argument shows, as drift is, makes `metadata` unknown.
+
+use dunnage_syntax::semver::Constraint;
+use dunnage_syntax::{Code, Diagnostic, Fallible, FieldPath};
+
+use super::arguments::{apply_options, completed};
+use super::memo::Memo;
+use super::metadata::is_same_version;
+use super::transition::Transition;
+use crate::cty::Value;
+use crate::deployment::{
+    NewObjects, Outlook, Preview, Strictness, announce, release_of, show_destruction,
+};
+use crate::helm::settings;
+use crate::helm::syntax::Syntax;
+use crate::provider::Call;
+use crate::resource::{Instance, Planned};
+
+pub async fn plan(
+    syntax: Syntax,
+    call: &Call<'_>,
+    prior: &Instance,
+    config: &Value,
+) -> Fallible<Planned> {
+    let (old, memo) = (&completed(syntax, prior.value.clone()), Memo::of(prior));
+    let show_destruction = async || {
+        let options = apply_options(&old.to_node()).ok()?.0;
+        show_destruction(call, old, &memo.release, options).await
+    };
+    if config.is_null() {
+        show_destruction().await;
+        return Ok(Planned::new(Value::NULL, prior));
+    }
+    // Under `ignore_changes = all`, Terraform gives the state as the configuration. Something else
+    // manages the release then, and what it changes is no drift.
+    if !old.is_null() && !config.get("id").is_null() {
+        return Ok(Planned::new(prior.value.clone(), prior));
+    }
+    let namespace = Value::String(settings::default_namespace());
+    let config = &completed(syntax, config.clone()).with_default("namespace", namespace);
+    let replacement = [&["name"][..], &["namespace"]]
+        .into_iter()
+        .find(|path| !old.is_null() && old.get(path[0]) != config.get(path[0]));
+    let transition = Transition {
+        syntax,
+        config,
+        prior: old,
+        memo: &memo,
+    };
+    // Terraform asks about a replacement twice: as an update, and then as a creation with the
+    // private state of that update.
+    let outlook = if replacement.is_some() {
+        show_destruction().await;
+        Outlook::default()
+    } else {
+        look_ahead(call, &transition, &prior.private).await?
+    };
+
+    let mut planned = (config.clone())
+        .with("status", "deployed")
+        .with("version", version(&transition, &outlook)?)
+        .with_default("description", old.get("description").clone());
+    for name in ["id", "metadata", "manifest", "resources", "set_wo"] {
+        planned = planned.with(name, old.get(name).clone());
+    }
+    let has_work = outlook.has_changes == Some(true) || outlook.stores_revision;
+    if !has_work && is_stored_alike(&planned, old) {
+        return Ok(Planned::new(prior.value.clone(), prior));
+    }
+    let has_experiment = settings::has_manifest_experiment(&call.settings());
+    let will_fill = has_experiment || !old.get("manifest").is_null();
+    let unknown = [
+        ("metadata", true),
+        ("id", old.is_null()),
+        ("manifest", will_fill),
+        ("resources", will_fill),
+    ];
+    for (name, _) in unknown.into_iter().filter(|(_, is_unknown)| *is_unknown) {
+        planned = planned.with(name, Value::UNKNOWN);
+    }
+    let is_idle = !has_work && outlook.has_changes.is_some();
+    let Instance { value, private } = Memo { is_idle, ..memo }.beside(planned);
+    Ok(Planned {
+        value,
+        replacement,
+        private,
+    })
+}
+
+/// Types do not count, nor attributes that this version's schema lacks.
+fn is_stored_alike(planned: &Value, old: &Value) -> bool {
+    let mut attributes = planned.as_entries().into_iter().flatten();
+    attributes.all(|(name, value)| value.to_node() == old.get(name).to_node())
+}
+
+async fn look_ahead(
+    call: &Call<'_>,
+    transition: &Transition<'_>,
+    private: &[u8],
+) -> Fallible<Outlook> {
+    let (config, is_new) = (transition.config, transition.prior.is_null());
+    let is_known = !config.to_node().has_unknown() && settings::can_fetch(&call.settings());
+    // hashicorp/helm plans a creation with no cluster, so its settings may name none as yet.
+    let cluster = match call.cluster_if_up().await {
+        Err(error) if is_new && error.code == Code::Usage => None,
+        cluster => cluster?.filter(|_| is_known),
+    };
+    let release = cluster
+        .map(|cluster| release_of(call.planning_client(cluster), config))
+        .transpose()?;
+    let deployment = transition.deployment(call, release.as_ref()).await?;
+    let preview = Preview {
+        call,
+        deployment: &deployment,
+        planned: config,
+        strictness: Strictness::Patient,
+        new_objects: NewObjects::Named,
+    };
+    let outlook = match cluster.zip(release.as_ref()) {
+        _ if !is_known => preview.blind(),
+        None if transition.is_edited() => preview.offline("the cluster is not there yet").await?,
+        None => Outlook::default(),
+        _ if is_new && !private.is_empty() => preview.offline("it replaces a release").await?,
+        // A tainted resource is planned as a creation, with its release still there.
+        Some((cluster, release)) if transition.is_taken(call, cluster, release).await? => {
+            let why = "a release of this name exists. Unless this run destroys that first, the apply \
+                       will fail: import it, or set `upgrade_install = true`";
+            preview.offline(why).await?
+        }
+        Some((_, release)) => preview.online(release, &transition.memo.release).await?,
+    };
+    if !is_new && outlook.has_changes == Some(true) && transition.has("recreate_pods") {
+        let text =
+            "`recreate_pods` is set, so the Pods of its workloads are deleted after the upgrade.";
+        announce(call, config, "will have its Pods deleted", text);
+    }
+    Ok(outlook)
+}
+
+/// The state has the chart's own version, which the configuration may spell otherwise or omit.
+fn version(transition: &Transition, outlook: &Outlook) -> Result<Value, Diagnostic> {
+    let (wanted, installed) = (
+        transition.config.get("version"),
+        transition.prior.get("version"),
+    );
+    let text = wanted.as_str().unwrap_or_default().trim();
+    let allows = |version: &str| {
+        let parsed = text.parse::<Constraint>().ok().zip(version.parse().ok());
+        let fits = parsed.is_some_and(|(constraint, version)| constraint.matches(&version));
+        fits || text.is_empty() || text == version
+    };
+    let is_allowed = installed.as_str().is_some_and(allows);
+    let Some(found) = outlook.chart.as_ref().map(|chart| chart.version.as_str()) else {
+        return Ok(match wanted {
+            Value::Null(_) if transition.is_edited() => Value::UNKNOWN,
+            Value::Null(_) | Value::String(_) if is_allowed => installed.clone(),
+            _ => wanted.clone(),
+        });
+    };
+    // hashicorp/helm 2 takes no notice of a local chart's version.
+    if !allows(found) && transition.syntax == Syntax::Attributes {
+        let message = format!("`version` is {text:?}, but the chart's version is {found:?}");
+        return Err(Diagnostic::error(Code::Usage, message)
+            .field(FieldPath::of(&["version"]))
+            .help("a chart at a path or a URL has only its own version, so leave `version` out"));
+    }
+    let may_stay = is_allowed || !transition.is_edited();
+    Ok(match (installed.as_str(), wanted) {
+        (Some(installed), _) if may_stay && is_same_version(installed, found) => installed.into(),
+        (_, Value::Null(_)) => found.into(),
+        _ => wanted.clone(),
+    })
+}

@@ -1,0 +1,34 @@
+//! Spells remedies as hashicorp/helm's arguments.
+
+use dunnage_syntax::Remedy;
+
+use crate::remedy::for_sources;
+use crate::resource::Wording;
+
+pub const WORDING: Wording = Wording {
+    object_argument: None,
+    spell,
+};
+
+fn spell(remedy: &Remedy) -> String {
+    let text = match remedy {
+        Remedy::Adopt => {
+            "take it over with `take_ownership = true` (from version 3), or give it another name"
+        }
+        Remedy::Replace { object, .. } => {
+            &format!("if it may be created anew, delete {object} with kubectl and apply again")
+        }
+        Remedy::SkipHooks => "set `disable_webhooks = true`",
+        Remedy::ForgetRecord => "`dunnage forget` drops it; then apply again",
+        Remedy::NameRepository => "add it with `helm repo add`, or give its URL in `repository`",
+        Remedy::CheckLogin => {
+            "check `repository_username` and `repository_password`, or the provider's registries"
+        }
+        Remedy::TrustAuthority => "name its authority's certificate in `repository_ca_file`",
+        Remedy::AssumeKubeVersion => {
+            "for `helm_template`, `kube_version` says which version to assume"
+        }
+        _ => return for_sources(remedy),
+    };
+    text.into()
+}

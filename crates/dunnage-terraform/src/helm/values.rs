@@ -1,0 +1,96 @@
+//! Translates `values` and the `set` family, and says which of them are secret.
+
+use dunnage_render::{Assignment, AssignmentKind};
+use dunnage_syntax::{Diagnostic, Node, json};
+
+use crate::arguments::Argument;
+use crate::sources::{Recipe, inline_name};
+
+/// A provider cannot see `sensitive()` marks, so a key that ends like this marks its value.
+const SECRET_ENDINGS: &str = "password passwd passphrase secret token credentials apikey accesskey \
+    secretkey privatekey licensekey";
+
+/// Adds all but `set_wo`, in hashicorp/helm's order.
+pub fn add(recipe: &mut Recipe, arguments: &Argument) -> Result<(), Diagnostic> {
+    for tree in recipe.add_values(arguments.get("values"))? {
+        conceal_likely_secrets(recipe, &tree);
+    }
+    for name in ["set", "set_list"] {
+        for assignment in assignments(arguments.get(name))? {
+            if sounds_secret(&assignment.key) {
+                add_secret(recipe, assignment);
+            } else {
+                recipe.request.chart.assignments.push(assignment);
+            }
+        }
+    }
+    for assignment in assignments(arguments.get("set_sensitive"))? {
+        add_secret(recipe, assignment);
+    }
+    Ok(())
+}
+
+pub fn add_secret(recipe: &mut Recipe, assignment: Assignment) {
+    recipe.conceal(&assignment.value.as_str().into());
+    let chart = &mut recipe.request.chart;
+    chart.sensitive_sources.push(assignment.label.clone());
+    chart.assignments.push(assignment);
+}
+
+pub fn assignments(list: Argument) -> Result<Vec<Assignment>, Diagnostic> {
+    let assignment = |item: Argument| {
+        let kind = item.get("type").parsed(|kind| match kind {
+            "" | "auto" => Ok(AssignmentKind::Typed),
+            "string" => Ok(AssignmentKind::Text),
+            "literal" => Ok(AssignmentKind::Yaml),
+            _ => Err(format!("{kind:?} is none of auto, string and literal")),
+        })?;
+        let value = item.get("value");
+        let value = match value.node.as_list() {
+            Some(_) => format!("{{{}}}", value.texts().join(",")),
+            None => value.text().unwrap_or_default().into(),
+        };
+        Ok(Assignment {
+            label: inline_name(&item),
+            key: item.get("name").text().unwrap_or_default().into(),
+            value,
+            kind: kind.unwrap_or(AssignmentKind::Typed),
+        })
+    };
+    list.items().map(assignment).collect()
+}
+
+/// Gives an assignment that leaves its key as it is among the `stored` values, if it is there.
+pub fn as_stored(assignment: Assignment, stored: &Node) -> Option<Assignment> {
+    let value = assignment.path()?.find(stored)?;
+    let kind = match value.as_int() {
+        // JSON would make it a float.
+        Some(_) => AssignmentKind::Typed,
+        None => AssignmentKind::Json,
+    };
+    Some(Assignment {
+        value: json::to_string(value),
+        kind,
+        ..assignment
+    })
+}
+
+fn conceal_likely_secrets(recipe: &mut Recipe, node: &Node) {
+    // An environment variable has its key in a field of its own.
+    let is_secret_variable = node.str_at(&["name"]).is_some_and(sounds_secret);
+    for (key, value) in node.entries() {
+        let is_secret = sounds_secret(&key.name) || (is_secret_variable && &*key.name == "value");
+        if is_secret && value.as_str().is_some() {
+            recipe.conceal(value);
+        }
+    }
+    for (_, child) in node.children() {
+        conceal_likely_secrets(recipe, child);
+    }
+}
+
+fn sounds_secret(key: &str) -> bool {
+    let key = key.to_ascii_lowercase().replace(['_', '-'], "");
+    let mut endings = SECRET_ENDINGS.split(' ');
+    endings.any(|ending| key.ends_with(ending)) && !key.ends_with("existingsecret")
+}

@@ -1,0 +1,501 @@
+//! The stand-in for hashicorp/helm, beside the real one.
+
+use std::fs;
+use std::sync::{Arc, Mutex};
+
+use dunnage_testkit::{WebReply, WebServer, helm3, run};
+use serde_json::{Value, json};
+
+use super::workspace::{Workspace, resource};
+use crate::link::{Fate, Link};
+use crate::samples::{claim, config_map, deployment, hat_crd, hook, job, object};
+
+const OURS: &str = "terraform.local/dunnage/helm";
+const PEER: &str = "hashicorp/helm";
+
+under_both!(a_release_is_planned_applied_imported_and_destroyed);
+
+fn workspace(program: &'static str, name: &str) -> Workspace {
+    let space = Workspace::new(program, name);
+    space.serve("helm", "3").providers(&[("helm", OURS)]);
+    space
+}
+
+/// Its chart is `source`, unless the `arguments` name one.
+fn release(space: &Workspace, arguments: &str) -> String {
+    let chart = match arguments.contains("chart =") {
+        true => "",
+        false => "chart = \"./source\"",
+    };
+    let names = format!("name = \"web\"\nnamespace = {:?}", space.name);
+    resource(
+        "helm_release",
+        "web",
+        &format!("{names}\n{chart}\n{arguments}"),
+    )
+}
+
+fn attributes(space: &Workspace) -> Value {
+    let mut state: Value = serde_json::from_str(&space.state()).unwrap();
+    state["resources"][0]["instances"][0]["attributes"].take()
+}
+
+fn helm(space: &Workspace, args: &[&str]) -> String {
+    let mut command = helm3();
+    command.env("KUBECONFIG", space.cluster.kubeconfig());
+    command.current_dir(&space.folder);
+    run(command.args(args).args(["-n", &space.name]), "").unwrap()
+}
+
+fn given() -> String {
+    config_map("given", "all: {{ toJson .Values | quote }}")
+}
+
+fn given_values(space: &Workspace) -> Value {
+    serde_json::from_str(
+        space.live("configmap/given")["data"]["all"]
+            .as_str()
+            .unwrap(),
+    )
+    .unwrap()
+}
+
+fn a_release_is_planned_applied_imported_and_destroyed(program: &'static str) {
+    let space = workspace(program, "helm-life");
+    let group = format!("{program}.helm.example.com");
+    let chart = |season: &str| {
+        let settings = format!("mode: {{{{ .Values.mode }}}}, season: {season}");
+        let drawn = "stringData: {word: {{ randAlphaNum 16 | quote }} }";
+        space.chart(&[
+            config_map("settings", &settings),
+            object("v1", "Secret", "login", drawn),
+            claim("data", "storageClassName: ''"),
+        ]);
+        space.file("source/crds/hats.yaml", &hat_crd(&group, &["v1"]));
+    };
+    let config = |mode: &str, more: &str| {
+        let set = format!("set = [{{ name = \"mode\", value = {mode:?} }}]");
+        release(&space, &format!("wait = false\n{set}\n{more}"))
+    };
+    chart("winter");
+    space
+        .write(&config("calm", ""))
+        .settle()
+        .says(&["+ ConfigMap"]);
+    let drawn = space.live("secret/login")["data"].take();
+
+    // Neither an edit to the chart nor drift shows in any argument.
+    chart("spring");
+    space.kubectl(&[
+        "patch",
+        "configmap/settings",
+        "-p",
+        r#"{"data": {"mode": "meddled"}}"#,
+    ]);
+    let ignoring = config("calm", "lifecycle { ignore_changes = all }");
+    space.write(&ignoring).plan().succeeds();
+    let shown = [r#""winter" -> "spring""#, r#""meddled" -> "calm""#];
+    space.write(&config("calm", "")).settle().says(&shown);
+    assert_eq!(space.live("secret/login")["data"], drawn);
+    assert_eq!(attributes(&space)["metadata"]["revision"], 2);
+
+    fs::remove_file(space.path("terraform.tfstate")).unwrap();
+    space.apply().fails(&["already exists", "upgrade_install"]);
+    let id = format!("{}/web", space.name);
+    space.run(&["import", "helm_release.web", &id]).succeeds();
+    space.apply().succeeds().never_says(&["will change"]);
+    assert_eq!(attributes(&space)["metadata"]["revision"], 2);
+
+    space.destroy();
+    assert_eq!(space.kubectl(&["get", "secrets", "-o", "name"]), "");
+    assert!(!space.has("configmap/settings") && space.has(&format!("crd/hats.{group}")));
+    let claim = space.live("pvc/data");
+    assert!(claim.is_null() || claim["metadata"]["deletionTimestamp"].is_string());
+}
+
+/// The release goes from the real version 2 to our 2, our 3, the real 3, and back to ours.
+#[test]
+fn either_provider_carries_on_from_the_other() {
+    let space = workspace("terraform", "helm-switch");
+    let drawn = "stringData: {word: {{ randAlphaNum 16 | quote }} }";
+    let ran = config_map("ran-{{ .Release.Revision }}", "");
+    space.chart(&[
+        given(),
+        deployment("web", "web:1", ""),
+        object("v1", "Secret", "login", drawn),
+        hook(ran, "post-install,post-upgrade", ""),
+    ]);
+    space
+        .mirror_peer("helm", "2.17.0")
+        .mirror_peer("helm", "3.1.2");
+    let use_peer = |version: &str| {
+        let wanted = format!("helm = {{ source = {PEER:?}, version = {version:?} }}");
+        space.file(
+            "provider.tf",
+            &format!("terraform {{\nrequired_providers {{\n{wanted}\n}}\n}}\n"),
+        );
+        _ = fs::remove_file(space.path(".terraform.lock.hcl"));
+        space.run(&["init"]).succeeds();
+    };
+    let replace_provider = |old: &str, new: &str| {
+        space
+            .run(&["state", "replace-provider", "-auto-approve", old, new])
+            .succeeds();
+    };
+    let blocks = "set {\nname = \"b\"\nvalue = \"<2>\"\n}\nset {\nname = \"a\"\nvalue = 1\n}\n\
+                  set_sensitive {\nname = \"word\"\nvalue = \"hush\"\n}\npostrender { binary_path = \"cat\" }";
+    let attributes_with = |number: u32| {
+        let set = format!(
+            "set = [{{ name = \"a\", value = {number} }}, {{ name = \"b\", value = \"<2>\" }}]"
+        );
+        let rest = "set_sensitive = [{ name = \"word\", value = \"hush\" }]\npostrender = { binary_path = \"cat\" }";
+        release(&space, &format!("wait = false\n{set}\n{rest}"))
+    };
+    let objects = || {
+        let [web, login] = ["deployment/web", "secret/login"].map(|name| space.live(name));
+        let maps = space.kubectl(&["get", "configmaps", "-l", "!none", "-o", "name"]);
+        json!([
+            web["metadata"]["uid"],
+            web["spec"],
+            login["data"],
+            maps.matches("ran-").count()
+        ])
+    };
+    space.write(&release(&space, &format!("wait = false\n{blocks}")));
+    use_peer("2.17.0");
+    space.apply().succeeds();
+    let (before, theirs) = (objects(), attributes(&space));
+
+    space.serve("helm", "2").providers(&[("helm", OURS)]);
+    replace_provider(PEER, OURS);
+    space
+        .apply()
+        .succeeds()
+        .says(&["0 added, 0 changed, 0 destroyed"]);
+    let mut ours = attributes(&space);
+    ours.as_object_mut().unwrap().remove("ignore_fields");
+    assert_eq!(ours, theirs);
+
+    space.serve("helm", "3").write(&attributes_with(1));
+    space.apply().succeeds().never_says(&["will change"]);
+    assert_eq!(attributes(&space)["metadata"], theirs["metadata"][0]);
+    assert_eq!(objects(), before);
+    space.write(&attributes_with(2)).apply().succeeds();
+    assert_eq!(space.live("secret/login")["data"], before[2]);
+
+    replace_provider(OURS, PEER);
+    use_peer("3.1.2");
+    space.plan().succeeds();
+    space.write(&attributes_with(3)).apply().succeeds();
+    assert_eq!(
+        given_values(&space),
+        json!({"a": 3, "b": "<2>", "word": "hush"})
+    );
+
+    space.providers(&[("helm", OURS)]);
+    replace_provider(PEER, OURS);
+    space.plan().succeeds();
+    assert_eq!(attributes(&space)["metadata"]["revision"], 3);
+}
+
+#[test]
+fn values_merge_in_order_and_secret_ones_are_never_shown() {
+    let space = workspace("terraform", "helm-values");
+    let coded = config_map(
+        "coded",
+        "word: {{ b64enc .Values.word }}, pin: {{ quote .Values.pin }}, count: {{ kindOf .Values.count }}",
+    );
+    space.chart(&[given(), coded]);
+    space.file(
+        "source/templates/NOTES.txt",
+        "{{ .Values.word }} {{ upper .Values.word }} {{ .Values.pin }} {{ .Values.once }}",
+    );
+    let config = |word: &str, pin: u32, once: &str, revision: u32| {
+        let arguments = format!(
+            r#"values = ["a: first\nb: first\nadminPassword: hush-guessed", "", "b: second\nc: second"]
+            set = [
+              {{ name = "c", value = "007" }}, {{ name = "count", value = 3 }}, {{ name = "list", value = "set" }},
+              {{ name = "text", value = 3, type = "string" }}, {{ name = "x.y", value = "{{z: 1}}", type = "literal" }},
+            ]
+            set_list = [{{ name = "list", value = ["p", 2] }}]
+            set_sensitive = [{{ name = "word", value = {word:?} }}, {{ name = "pin", value = {pin} }}]
+            set_wo = [{{ name = "once", value = {once:?} }}]
+            set_wo_revision = {revision}"#
+        );
+        // The plan itself shows a `values` that is not marked.
+        release(
+            &space,
+            &arguments
+                .replacen("values = [", "values = sensitive([", 1)
+                .replacen("second\"]", "second\"])", 1),
+        )
+    };
+    let secrets = ["hush-", "HUSH-", "aHVzaC", "\"8642\"", "\"9753\"", " 8642 "];
+    space
+        .write(&config("hush-one", 8642, "hush-first", 1))
+        .settle()
+        .never_says(&secrets);
+    let expected = json!({
+        "a": "first", "b": "second", "c": "007", "count": 3, "text": "3", "list": ["p", 2], "x.y": {"z": 1},
+        "adminPassword": "hush-guessed", "word": "hush-one", "pin": 8642, "once": "hush-first",
+    });
+    assert_eq!(given_values(&space), expected);
+    assert_eq!(space.live("configmap/coded")["data"]["count"], "int64");
+
+    space
+        .write(&config("hush-two", 9753, "hush-unsent", 1))
+        .apply()
+        .succeeds()
+        .says(&["data.pin: (sensitive)"])
+        .never_says(&secrets);
+    assert_eq!(given_values(&space)["once"], "hush-first");
+    space
+        .write(&config("hush-two", 9753, "hush-second", 2))
+        .apply()
+        .succeeds()
+        .never_says(&secrets);
+    assert_eq!(given_values(&space)["once"], "hush-second");
+    assert!(!space.state().contains("hush-second"));
+
+    space.file(
+        "settings.tf",
+        "provider \"helm\" { experiments = { manifest = true } }",
+    );
+    space.apply().succeeds();
+    let state = attributes(&space);
+    let manifest: Value = serde_json::from_str(state["manifest"].as_str().unwrap()).unwrap();
+    let hidden = json!({"word": "(sensitive)", "pin": "(sensitive)", "count": "int64"});
+    assert_eq!(manifest["configmap/v1/coded"]["data"], hidden);
+    assert!(state["resources"][format!("configmap/v1/{}/coded", space.name)].is_string());
+    space.destroy().never_says(&secrets);
+}
+
+#[test]
+fn a_failure_is_tainted_or_rolled_back_and_jobs_are_waited_for_on_request() {
+    let space = workspace("terraform", "helm-failure");
+    space.chart(&[
+        deployment("web", "{{ .Values.image }}", ""),
+        job("slow", "never-ready"),
+    ]);
+    let config = |image: &str, more: &str| {
+        let timeout = if image == "never-ready" || more.contains("jobs") {
+            1
+        } else {
+            120
+        };
+        release(
+            &space,
+            &format!("values = [\"image: {image}\"]\ntimeout = {timeout}\n{more}"),
+        )
+    };
+    let image = || {
+        space.live("deployment/web")["spec"]["template"]["spec"]["containers"][0]["image"].take()
+    };
+    space
+        .write(&config("never-ready", ""))
+        .apply()
+        .fails(&["Deployment"]);
+    assert!(space.state().contains("tainted"));
+    space
+        .write(&config("web:1", ""))
+        .apply()
+        .succeeds()
+        .says(&["1 added, 0 changed, 1 destroyed"]);
+
+    space
+        .write(&config("never-ready", "atomic = true"))
+        .apply()
+        .fails(&["Deployment"]);
+    assert_eq!(image(), "web:1");
+    space
+        .write(&config("web:1", "wait_for_jobs = true"))
+        .apply()
+        .fails(&["Job"]);
+    assert!(helm(&space, &["list", "--failed", "--short"]).contains("web"));
+    space.write(&config("web:1", "")).apply().succeeds();
+    assert!(helm(&space, &["list", "--deployed", "--short"]).contains("web"));
+
+    let pods = || {
+        space.kubectl(&[
+            "get",
+            "pods",
+            "-l",
+            "app=web",
+            "-o",
+            "jsonpath={.items[*].metadata.uid}",
+        ])
+    };
+    let before = pods();
+    space
+        .write(&config("web:1", "recreate_pods = true"))
+        .apply()
+        .succeeds()
+        .says(&["Pods deleted"]);
+    crate::support::eventually("the Pod is new", || !pods().contains(&before));
+
+    space
+        .write(&config("web:1", "verify = true"))
+        .plan()
+        .fails(&["`verify`"]);
+    space
+        .write(&config("web:1", "version = \"2.0.0\""))
+        .plan()
+        .fails(&["the chart's version is"]);
+    space
+        .write("provider \"helm\" { helm_driver = \"sql\" }")
+        .plan()
+        .fails(&["helm_driver"]);
+}
+
+#[test]
+fn a_chart_with_no_version_stays_at_the_installed_one_until_an_argument_changes() {
+    let space = workspace("terraform", "helm-versions");
+    space.chart(&[config_map("a", "version: {{ .Chart.Version }}")]);
+    let folder = space.path("repository");
+    let publish = |version: &str| {
+        helm(
+            &space,
+            &[
+                "package",
+                "source",
+                "--version",
+                version,
+                "-d",
+                "repository",
+            ],
+        );
+        helm(&space, &["repo", "index", "repository"]);
+    };
+    let web = WebServer::start(move |request| match request.header("authorization") {
+        Some("Basic YW5uOnNlc2FtZQ==") => {
+            WebReply::ok(fs::read(folder.join(&request.path[1..])).unwrap())
+        }
+        _ => WebReply::status(401),
+    });
+    let login = format!(
+        "repository = {:?}\nrepository_username = \"ann\"",
+        web.url("")
+    );
+    let config = |password: &str, more: &str| {
+        release(
+            &space,
+            &format!("chart = \"it\"\n{login}\nrepository_password = {password:?}\n{more}"),
+        )
+    };
+    let version = || space.live("configmap/a")["data"]["version"].take();
+    publish("1.0.0");
+    helm(&space, &["install", "web", "repository/it-1.0.0.tgz"]);
+    publish("1.1.0");
+    space
+        .write(&config("wrong", "upgrade_install = true"))
+        .plan()
+        .fails(&["repository_password"]);
+    space
+        .write(&config("sesame", "upgrade_install = true"))
+        .settle();
+    assert!(version() == "1.0.0" && attributes(&space)["metadata"]["revision"] == 2);
+
+    space.write(&config("sesame", "")).apply().succeeds();
+    publish("2.0.0");
+    space.plan().succeeds();
+    assert!(version() == "1.1.0" && attributes(&space)["version"] == "1.1.0");
+    space.write(&config("sesame", "version = \"^2\"")).settle();
+    assert_eq!(version(), "2.0.0");
+
+    let login = format!(
+        "repo = {:?}\nrepo_username = \"ann\"\nrepo_password_wo = \"sesame\"",
+        web.url("")
+    );
+    let own = resource(
+        "dunnage_release",
+        "own",
+        &format!("name = \"own\"\nnamespace = \"default\"\nsources = [\"it\"]\n{login}"),
+    );
+    space.providers(&[("helm", OURS), ("dunnage", super::workspace::OURS)]);
+    space
+        .write(&own)
+        .plan()
+        .exits(2)
+        .says(&["create ConfigMap default/a"])
+        .never_says(&["sesame"]);
+}
+
+#[test]
+fn releases_share_what_they_ask_of_the_cluster() {
+    let mut space = workspace("terraform", "helm-requests");
+    space.chart(&[config_map("{{ .Release.Name }}", "")]);
+    let many =
+        release(&space, "count = 4").replace("name = \"web\"", "name = \"web-${count.index}\"");
+    space.write(&many).apply().succeeds();
+    let (link, requests) = (Link::to(&space.cluster), Arc::new(Mutex::new(Vec::new())));
+    let seen = requests.clone();
+    link.carry(&mut space.sandbox, move |line| {
+        seen.lock().unwrap().push(line.to_owned());
+        Fate::Pass
+    });
+    space.env[0].1 = space.kubeconfig.display().to_string();
+    space.plan().succeeds();
+    let requests = requests.lock().unwrap();
+    for once in [
+        "GET /apis ",
+        "GET /version ",
+        "GET /openapi/v3 ",
+        "/kube-system ",
+    ] {
+        let count = requests.iter().filter(|line| line.contains(once)).count();
+        assert_eq!(count, 1, "{once} in {requests:#?}");
+    }
+}
+
+#[test]
+fn a_template_gives_the_same_text_as_the_real_provider() {
+    let space = workspace("terraform", "helm-template");
+    let many =
+        (0..11).map(|number| format!("# {number}\n{}", config_map(&format!("map-{number}"), "")));
+    let facts =
+        "version: {{ .Capabilities.KubeVersion.Version }}, upgrade: '{{ .Release.IsUpgrade }}'";
+    space.chart(&many.chain([config_map("facts", facts)]).collect::<Vec<_>>());
+    let crd = format!("---\n{}\n", hat_crd("template.example.com", &["v1"]));
+    for (name, text) in [
+        ("crds/hats.yaml", crd),
+        ("templates/test.yaml", hook(job("test", "web"), "test", "")),
+        (
+            "templates/hook.yaml",
+            hook(config_map("hook", ""), "pre-install", ""),
+        ),
+        ("templates/NOTES.txt", "Hello, {{ .Values.name }}.".into()),
+        (
+            "charts/db/Chart.yaml",
+            "{apiVersion: v2, name: db, version: 1.0.0}".into(),
+        ),
+        ("charts/db/templates/db.yaml", config_map("db", "")),
+    ] {
+        space.file(&format!("source/{name}"), &text);
+    }
+    let variants = [
+        "set = [{ name = \"name\", value = \"Ann\" }]",
+        "include_crds = true\nskip_tests = true\nkube_version = \"1.31.2\"",
+        "show_only = [\"charts/*/templates/*\", \"templates/hook.yaml\"]",
+        "validate = true\ndisable_webhooks = true",
+    ];
+    let config = variants.iter().enumerate().map(|(number, arguments)| {
+        let parts = ["manifest", "manifests", "crds", "notes", "namespace"].map(|part| format!("data.helm_template.t{number}.{part}"));
+        format!(
+            "data \"helm_template\" \"t{number}\" {{\nname = \"web\"\nchart = \"./source\"\n{arguments}\n}}\n\
+             output \"t{number}\" {{ value = [{}] }}\n",
+            parts.join(", ")
+        )
+    });
+    let outputs = || [0, 1, 2, 3].map(|number| space.output(&format!("t{number}")));
+    space.write(&config.collect::<String>()).apply().succeeds();
+    let ours = outputs();
+    assert_eq!(ours[0][3], "Hello, Ann.");
+
+    fs::remove_file(space.path("terraform.tfstate")).unwrap();
+    space
+        .mirror_peer("helm", "3.1.2")
+        .providers(&[("helm", PEER)]);
+    space.run(&["init"]).succeeds();
+    space.apply().succeeds();
+    assert_eq!(ours, outputs());
+}
