@@ -70,6 +70,7 @@ pub(super) fn summary(reason: &str, troubles: &[Trouble]) -> String {
     };
     let name = match worst.symptom {
         Symptom::StalePod => "a Pod of an earlier revision is stuck",
+        Symptom::NoPod => "no Pod can be created",
         _ => worst.detail.split(':').next().unwrap_or_default(),
     };
     format!("{reason} ({name})")

@@ -94,7 +94,7 @@ pub(super) fn troubles(workload: &Object, around: &Surroundings) -> Vec<Trouble>
         } else if *template != Template::Superseded {
             has_new_pod = true;
             found.extend(of_pod(pod, &around.events).into_iter().map(|mut trouble| {
-                if *template == Template::Unknown {
+                if *template == Template::Unknown && !is_about_wanted_image(&trouble, workload) {
                     trouble.outlook = trouble.outlook.min(Outlook::Doubtful);
                 }
                 trouble
@@ -121,6 +121,21 @@ pub(super) fn troubles(workload: &Object, around: &Surroundings) -> Vec<Trouble>
         }
     }
     distinct
+}
+
+/// An image that cannot be had is the latest template's trouble too, if that names the same one.
+fn is_about_wanted_image(trouble: &Trouble, workload: &Object) -> bool {
+    let image_in = |spec: Option<&Node>| {
+        let lists = ["initContainers", "containers"]
+            .map(|list| spec.map_or(&[][..], |spec| spec.items_at(&[list])));
+        let mut containers = lists.into_iter().flatten();
+        let container = containers
+            .find(|container| container.str_at(&["name"]) == trouble.container.as_deref())?;
+        container.get("image").cloned()
+    };
+    let own = image_in(trouble.pod.as_ref().and_then(|pod| pod.root.get("spec")));
+    let wanted = image_in(workload.root.at(&["spec", "template", "spec"]));
+    trouble.symptom == Symptom::Image && own.is_some() && own == wanted
 }
 
 fn stale_pod(set: &Object, pod: &Object, events: &[Object]) -> Trouble {
@@ -313,7 +328,8 @@ mod tests {
 
     fn pod(name: &str, container: &str) -> Object {
         object(&format!(
-            "{{apiVersion: v1, kind: Pod, metadata: {{name: {name}}}, spec: {{restartPolicy: Always}},
+            "{{apiVersion: v1, kind: Pod, metadata: {{name: {name}}},
+              spec: {{restartPolicy: Always, containers: [{{name: web, image: Bad}}]}},
               status: {{phase: Pending, containerStatuses: [{{name: web, {container}}}]}}}}"
         ))
     }
@@ -364,6 +380,20 @@ mod tests {
                 worst(&sample("Deployment", "", ""), pods),
                 expected,
                 "{container}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_pod_of_an_unknown_template_counts_if_it_has_the_wanted_image() {
+        for (image, expected) in [("Bad", Hopeless), ("good", Doubtful)] {
+            let spec = format!(
+                "spec: {{template: {{spec: {{containers: [{{name: web, image: {image}}}]}}}}}}"
+            );
+            let pods = vec![(pod("it-0", &waiting("InvalidImageName")), Unknown)];
+            assert_eq!(
+                worst(&sample("Hat", "", &spec), pods),
+                Some((Symptom::Image, expected))
             );
         }
     }
