@@ -37,6 +37,6 @@ pub use release::{ApiVersions, ReleaseContext, Rendered};
 pub use render::render;
 pub use text::{DocumentRole, DocumentText};
 pub use trail::{SHORTEST_SECRET, Trail, decode_text, secret_values};
-pub use values::{Assignment, AssignmentKind, SetKind, Values, key_path};
+pub use values::{Assignment, AssignmentKind, SetKind, Values, key_path, sounds_secret};
 
 type Result<T, E = dunnage_syntax::Diagnostic> = std::result::Result<T, E>;

@@ -38,7 +38,10 @@ pub(crate) fn render(context: &Context, source: &Path, out: &mut Rendered) {
     out.has_chart = true;
     context.has_chart_source.set(true);
     let chart = find(context, source, &mut out.diagnostics);
-    let (chart, values) = match (chart, values(context, out)) {
+    let read_before = context.sources.all().len();
+    let values = values(context, out);
+    (out.value_sources).extend(context.sources.all().split_off(read_before));
+    let (chart, values) = match (chart, values) {
         (Ok(chart), Ok(values)) => (chart, values),
         (chart, values) => {
             return out

@@ -20,7 +20,7 @@ pub use dunnage_fetch::{Access, Credentials, Tls};
 pub use dunnage_helm::{
     ApiVersions, Assignment, AssignmentKind, DeletePolicy, DocumentRole, DocumentText, Generated,
     Hook, HookEvent, Lookup, ReleaseContext, SHORTEST_SECRET, key_path, matches_path,
-    secret_values,
+    secret_values, sounds_secret,
 };
 pub use dunnage_kustomize::LoadRestrictor;
 pub use generated::still_deployed;

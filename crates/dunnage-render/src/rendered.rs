@@ -1,8 +1,10 @@
 //! What a render gives.
 
+use std::sync::Arc;
+
 use dunnage_helm::{DocumentText, Generated, Hook};
 use dunnage_manifest::Object;
-use dunnage_syntax::{Diagnostic, Node};
+use dunnage_syntax::{Diagnostic, Node, Source};
 
 use crate::sensitive::SensitiveTexts;
 
@@ -27,6 +29,8 @@ pub struct Rendered {
     pub values: Option<Node>,
     /// These texts among them, or among a chart's defaults, reach a Secret.
     pub secret_values: Vec<String>,
+    /// The user's values were read from these files and flags.
+    pub value_sources: Vec<Arc<Source>>,
     /// Whether a chart used the time, or drew a new random value.
     pub is_unsteady: bool,
     /// The sources that were read with no error, and gave nothing.

@@ -12,9 +12,10 @@ use super::goal::{Goal, plan_for};
 use super::handle::Release;
 use super::options::{Options, WaitOptions};
 use super::plan::Plan;
+use super::revision::Predecessor;
 use super::rollback::Target;
 use super::situation::{HelmOperation, Situation};
-use super::store::{self, State, Stored, Transaction};
+use super::store::{self, Stored, Transaction};
 use crate::cluster::Cluster;
 use crate::event::{Action, Event, Observer};
 use crate::object::wait::Waiting;
@@ -36,8 +37,6 @@ pub struct ApplyOptions<'a> {
 struct Attempt {
     plan: Plan,
     outcome: Fallible<()>,
-    /// Whether the release did not exist before.
-    is_first: bool,
 }
 
 /// Plans, carries the plan out, and gives it.
@@ -110,13 +109,7 @@ async fn attempt(
             continue;
         }
         drop(executor);
-        let is_new = record.is_none_or(|record| record.state == State::Destroyed);
-        let is_first = (is_new || plan.revision == Some(1)) && !plan.work.intent.installed;
-        return Ok(Attempt {
-            plan,
-            outcome,
-            is_first,
-        });
+        return Ok(Attempt { plan, outcome });
     }
 }
 
@@ -143,10 +136,14 @@ async fn undo(
         ..Options::default()
     };
     let has_adopted = failed.plan.changes.iter().any(|change| change.is_adopted);
-    let goal = if failed.is_first && !has_adopted {
-        Goal::Destroy(allowed)
-    } else {
-        Goal::Rollback(Target::before(&failed.plan), allowed)
+    let revision = failed.plan.work.revision.as_ref();
+    let goal = match revision.map(|revision| revision.predecessor) {
+        Some(Predecessor::None) if !has_adopted => Goal::Destroy(allowed),
+        Some(Predecessor::Stored) => Goal::Rollback(Target::before(&failed.plan), allowed),
+        _ => {
+            let message = "the apply failed, and is not undone: what was there before it is in no stored revision";
+            return Diagnostic::error(Code::Rollback, message).into();
+        }
     };
     let options = ApplyOptions {
         approved: Approval::Any,

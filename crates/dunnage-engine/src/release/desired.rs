@@ -8,12 +8,13 @@ use base64::prelude::BASE64_STANDARD_NO_PAD;
 use dunnage_manifest::{Files, Object};
 use dunnage_render::{Generated, Hook, Item, Rendered, SensitiveTexts};
 use dunnage_syntax::{Code, Diagnostic, Fallible, Map, Sources, has_errors, json};
+use sha2::digest::Output;
 use sha2::{Digest, Sha256};
 
 use super::handle::Release;
 use super::hooks::has_more_to_do;
 use super::revision::Revision;
-use super::store::{Body, Contents};
+use super::store::{Body, Contents, stored_form};
 use crate::cluster::{Cluster, ClusterView};
 use crate::sensitive::{Pattern, Redactor};
 
@@ -25,27 +26,29 @@ pub struct Input {
 }
 
 impl Input {
-    /// Covers each text that has been read, however often and under whatever name.
-    fn digest(&self) -> String {
+    /// Covers each text that has been read, however often and under whatever name, and the user's
+    /// values, however they were given.
+    fn digest(&self, rendered: &Rendered) -> String {
         let sources = self.sources.all();
+        let is_values =
+            |text: &str| (rendered.value_sources.iter()).any(|values| values.text() == text);
         let files = sources
             .iter()
-            .filter(|source| !source.is_derived())
+            .filter(|source| !source.is_derived() && !is_values(source.text()))
             .map(|source| Sha256::digest(source.text()));
-        let values = self
-            .request
-            .chart
-            .value_trees
+        let values = rendered
+            .values
             .iter()
             .map(|tree| Sha256::digest(json::to_string(tree)));
-        let parts: BTreeSet<_> = files.chain(values).collect();
-        BASE64_STANDARD_NO_PAD.encode(
-            parts
-                .iter()
-                .fold(Sha256::new(), Sha256::chain_update)
-                .finalize(),
-        )
+        joined(files.chain(values))
     }
+}
+
+/// Gives one digest for these, whatever their order.
+fn joined(digests: impl Iterator<Item = Output<Sha256>>) -> String {
+    let digests: BTreeSet<_> = digests.collect();
+    let whole = digests.iter().fold(Sha256::new(), Sha256::chain_update);
+    BASE64_STANDARD_NO_PAD.encode(whole.finalize())
 }
 
 /// One revision of a release, as plain data.
@@ -71,6 +74,8 @@ pub(super) struct DesiredState {
     pub empty_sources: Vec<String>,
     /// An install has a digest of the files and the values that it was rendered from.
     pub inputs: Option<String>,
+    /// Any render has that digest here.
+    pub rendered_from: Option<String>,
     /// These parts of the sources may be missing.
     pub gaps: Vec<Diagnostic>,
     /// Errors here leave the state partial. It is still checked, so that one mistake does not hide
@@ -92,9 +97,10 @@ pub(super) async fn render(
         let mut request = input.request.clone();
         request.reused_values = revision.reused_values.clone();
         let rendered = dunnage_render::render(&*input.files, &input.sources, &request, &context);
-        let inputs = (revision.is_install && rendered.has_chart).then(|| input.digest());
+        let digest = input.digest(&rendered);
         DesiredState {
-            inputs,
+            inputs: (revision.is_install && rendered.has_chart).then(|| digest.clone()),
+            rendered_from: Some(digest),
             ..DesiredState::of(rendered, revision, &input.sources)
         }
     });
@@ -108,6 +114,7 @@ impl DesiredState {
         let Rendered {
             mut items,
             documents: _,
+            value_sources: _,
             notes,
             generated,
             sensitive,
@@ -149,6 +156,7 @@ impl DesiredState {
             is_unsteady,
             sensitive,
             inputs: None,
+            rendered_from: None,
             gaps,
             diagnostics,
         }
@@ -176,6 +184,7 @@ impl DesiredState {
             takes_values: false,
             empty_sources: Vec::new(),
             inputs: extras.inputs,
+            rendered_from: None,
             gaps: Vec::new(),
             diagnostics: Vec::new(),
         })
@@ -184,6 +193,17 @@ impl DesiredState {
     /// Whether its one source is a chart, and Helm would take the release's name.
     pub(super) fn is_for_helm(&self, release: &Release) -> bool {
         self.contents.chart().is_some() && release.id.suits_helm()
+    }
+
+    /// Covers all that its revision would store of the objects, the hooks and the notes.
+    pub(super) fn digest(&self) -> String {
+        let stored = self
+            .items
+            .iter()
+            .filter(|item| !matches!(item, Item::ChartCrd(_)));
+        let texts = stored.map(|item| json::to_string(&stored_form(item.object())));
+        let texts = texts.chain([self.notes.join("\n")]);
+        joined(texts.map(Sha256::digest))
     }
 
     /// Gives an error for each source that gave no objects.

@@ -1,9 +1,9 @@
 //! Reads a release's stored revisions, whether we or Helm wrote them.
 
 use dunnage_manifest::{Object, ObjectId};
-use dunnage_render::{Item, secret_values};
+use dunnage_render::{Item, secret_values, sounds_secret};
 use dunnage_syntax::walk::map_children;
-use dunnage_syntax::{Diagnostic, Node, yaml};
+use dunnage_syntax::{Diagnostic, Node, Step, json, yaml};
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -118,11 +118,13 @@ impl RevisionInfo {
             by: body.by(),
             chart: body.chart(),
             description: if is_abandoned {
-                store::NEVER_FINISHED
+                store::NEVER_FINISHED.into()
+            } else if body.by().is_some() {
+                body.description().into()
             } else {
-                body.description()
-            }
-            .into(),
+                // Helm's errors may quote a whole object.
+                redactor(body, &body.items().unwrap_or_default()).text(body.description())
+            },
             ..RevisionInfo::blank(slot, is_dead)
         }
     }
@@ -150,7 +152,7 @@ impl StoredRevision {
 
     /// Hides the Secrets' values, and what the charts made from them.
     pub fn redactor(&self) -> Redactor {
-        self.body.redactor(&self.items)
+        redactor(&self.body, &self.items)
     }
 
     /// Writes the members anew, so that nothing in them acts on a terminal.
@@ -163,13 +165,17 @@ impl StoredRevision {
         documents(self.members().map(|object| redactor.object(object)))
     }
 
-    /// Hides each value that a Secret holds, whole or as a part of a longer text.
+    /// Hides each value that a Secret holds, whole or as a part of a longer text. Helm does not say
+    /// which values a chart has hashed, so in its revisions a key's name counts too.
     pub fn masked_values(&self) -> Node {
-        fn masked(node: &Node, show: &dyn Fn(&Node) -> Option<String>) -> Node {
+        fn masked(key: &str, node: &Node, show: &dyn Fn(&str, &Node) -> Option<String>) -> Node {
             if node.as_map().is_some() || node.as_list().is_some() {
-                return map_children(node, |_, child| masked(child, show));
+                return map_children(node, |step, child| match step {
+                    Step::Key(key) => masked(&key, child, show),
+                    Step::Index(_) => masked(key, child, show),
+                });
             }
-            show(node).map_or_else(|| node.clone(), Node::from)
+            show(key, node).map_or_else(|| node.clone(), Node::from)
         }
         let secrets = self
             .items
@@ -182,16 +188,19 @@ impl StoredRevision {
             .collect();
         held.extend(self.body.extras().secret_values);
         let redactor = self.redactor();
-        masked(&self.values(), &|scalar| {
+        let goes_by_names = self.body.is_helms_render() && !held.is_empty();
+        masked("", &self.values(), &|key, scalar| {
             let text = match scalar.as_str() {
                 _ if scalar.is_null() || scalar.as_bool().is_some() => return None,
                 Some(text) => text.to_owned(),
-                None => dunnage_syntax::json::to_string(scalar),
+                None => json::to_string(scalar),
             };
             let holds = |secret: &String| {
                 *secret == text || (text.len() >= SHORTEST_SECRET && secret.contains(&text))
             };
-            let shown = if !text.is_empty() && held.iter().any(holds) {
+            let shown = if !text.is_empty()
+                && (held.iter().any(holds) || (goes_by_names && sounds_secret(key)))
+            {
                 MASK.into()
             } else {
                 redactor.text(&text)
@@ -204,6 +213,12 @@ impl StoredRevision {
         let members = self.items.iter().filter(|item| item.as_hook().is_none());
         members.map(Item::object)
     }
+}
+
+fn redactor(body: &Body, items: &[Item]) -> Redactor {
+    let extras = body.extras();
+    let known = Redactor::of_patterns(extras.sensitive).and(Redactor::of(&extras.secret_values));
+    known.with_secrets(items.iter().map(Item::object))
 }
 
 fn documents(roots: impl Iterator<Item = Node>) -> String {

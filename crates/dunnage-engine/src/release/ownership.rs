@@ -59,6 +59,12 @@ pub(super) fn of_member(release: &ReleaseId, live: &Object, inventory: Inventory
 pub(super) fn of_chart_crd(release: &ReleaseId, live: &Object, inventory: Inventory) -> Ownership {
     match marks::other_owner(live, Some(release)) {
         Some(OtherOwner::Member(_)) => Ownership::Shared,
+        // Helm leaves no marks of its own on these, and a new install by it drops our label.
+        None if release.is_shared
+            && (release.has_labelled(live) || inventory == Inventory::Lists) =>
+        {
+            Ownership::Ours
+        }
         _ => of_member(release, live, inventory),
     }
 }

@@ -193,19 +193,24 @@ impl Past {
         let discovery = cluster.discovery().await?;
         let mut inventory = entries(release, &discovery, &items);
         let present: HashSet<ObjectId> = inventory.iter().map(Entry::id).collect();
-        // What a failed revision made, or had yet to prune, is in no later manifest.
+        // After a failure, Helm loses track of objects that are in no later manifest.
         let deployed = self.history.current().map_or(0, |slot| slot.number);
         let known = old.helm.as_ref().map_or(u64::MAX, |link| link.revision);
-        let unfinished = self.history.helms().filter(|slot| {
-            let has_failed_since = slot.number > known && !slot.phase.has_succeeded();
-            slot.number < newest.number && (slot.number >= deployed || has_failed_since)
+        let unknown = self.history.helms().filter(|slot| {
+            slot.number < newest.number && (slot.number >= deployed || slot.number > known)
         });
-        for body in try_join_all(unfinished.map(|slot| slot.load(release))).await? {
-            inventory.extend(entries(
-                release,
-                &discovery,
-                &body.items().unwrap_or_default(),
-            ));
+        // A revision that failed may never have written the random values that it drew.
+        let mut generated = old.generated();
+        let read = async |slot: &Slot| slot.load(release).await.map(|body| (slot.phase, body));
+        for (phase, body) in try_join_all(unknown.map(read)).await? {
+            let items = body.items().unwrap_or_default();
+            inventory.extend(entries(release, &discovery, &items));
+            if phase == Phase::Deployed && newest.phase != Phase::Deployed {
+                generated = body.generated(generated, &items).unwrap_or_default();
+            }
+        }
+        if newest.phase == Phase::Deployed {
+            generated = body.generated(generated, &items).unwrap_or_default();
         }
         // Our own entries go first, since they know their waves.
         inventory.splice(0..0, old.inventory.iter().cloned());
@@ -217,21 +222,17 @@ impl Past {
             .filter(|id| !present.contains(id))
             .collect();
         self.helm_operation = Some(newest.clone()).filter(|slot| slot.phase.is_under_way());
-        self.record = Some(self.recorded(old, newest, &body, &items, inventory));
+        let chart = hooks::chart_state(items.iter().filter_map(Item::as_hook), generated);
+        self.record = Some(Record {
+            inventory,
+            chart: Some(chart),
+            ..self.recorded(old, newest, &body)
+        });
         Ok(())
     }
 
-    /// Gives the record that an apply of Helm's revision would have left.
-    fn recorded(
-        &self,
-        old: Record,
-        slot: &Slot,
-        body: &Body,
-        items: &[Item],
-        inventory: Vec<Entry>,
-    ) -> Record {
-        let generated = body.generated(old.generated(), items).unwrap_or_default();
-        let hooks = items.iter().filter_map(Item::as_hook);
+    /// Gives the record that an apply of Helm's revision would have left, but for its objects.
+    fn recorded(&self, old: Record, slot: &Slot, body: &Body) -> Record {
         let mut sensitive = old.sensitive;
         sensitive.extend(body.extras().sensitive);
         Record {
@@ -241,11 +242,9 @@ impl Past {
                 State::Applying
             },
             installed: self.history.0.iter().any(|slot| slot.phase.has_succeeded()),
-            inventory,
             kept: old.kept,
             inputs: body.extras().inputs,
             sensitive,
-            chart: Some(hooks::chart_state(hooks, generated)),
             newest: Some(Newest::of(body)),
             helm: Some(HelmLink::to(slot)),
             ..Revision::stored(body).record_as(slot.number)

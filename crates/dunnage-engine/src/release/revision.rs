@@ -37,6 +37,16 @@ pub(crate) enum Finding {
     AdoptsHelm(u64),
 }
 
+/// What was deployed before a revision.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Predecessor {
+    /// The release did not exist.
+    None,
+    Stored,
+    /// No revision has succeeded, or the one that did was never stored.
+    Unknown,
+}
+
 impl Revision {
     /// Gives the recorded revision, or the first one if the release has none. Generated values
     /// outlive a destroy.

@@ -12,7 +12,9 @@ pub(super) async fn reused(past: &Past, policy: ValuesPolicy) -> Result<Option<N
     if policy != ValuesPolicy::Reuse || past.living().is_none() {
         return Ok(None);
     }
-    let Some(slot) = past.history.current() else {
+    // Helm's old revisions say nothing of what was applied before revisions were stored.
+    let is_stored = past.living().is_some_and(|record| record.newest.is_some());
+    let Some(slot) = past.history.current().filter(|_| is_stored) else {
         let name = past.release.name();
         let message = format!("release {name:?} has no stored revision, so no values to reuse");
         return Err(Diagnostic::error(Code::Usage, message).help("give all its values this once"));
@@ -37,14 +39,11 @@ pub(super) async fn check(
     let Some(slot) = past.history.current().filter(|_| is_in_doubt) else {
         return Ok(None);
     };
-    if slot
-        .load(&past.release)
-        .await?
-        .values()
-        .entries()
-        .is_empty()
-    {
-        return Ok(None);
+    match slot.load(&past.release).await {
+        Ok(body) if body.values().entries().is_empty() => return Ok(None),
+        // A kill has left it half stored.
+        Err(error) if error.code == Code::Record && !slot.phase.has_succeeded() => return Ok(None),
+        outcome => drop(outcome?),
     }
     let message = format!("no values are given, and revision {} had some", slot.number);
     if kinship == Kinship::Namesake {

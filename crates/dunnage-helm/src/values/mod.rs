@@ -157,7 +157,7 @@ fn overlay(target: &Dict, given: &Dict) {
 
 /// Values that reach a Secret are hidden anyway. This also covers one that is shown for another
 /// reason.
-fn sounds_secret(key: &str) -> bool {
+pub fn sounds_secret(key: &str) -> bool {
     let key = key.to_ascii_lowercase();
     ["pass", "secret", "token", "key", "credential", "auth"]
         .iter()

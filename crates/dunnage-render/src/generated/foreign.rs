@@ -20,7 +20,11 @@ pub fn still_deployed(generated: &Generated, objects: &[&Object], namespace: &st
     let is_deployed = |value: &&Drawn| {
         let places = value.places().iter();
         let homes: Vec<_> = places
-            .filter_map(|place| objects.get(&place.object))
+            .filter_map(|place| {
+                objects
+                    .get(&place.object)
+                    .filter(|home| may_have(home, &place.field))
+            })
             .collect();
         let has = |object: &Object, text: &String| {
             node_holds(&object.root, text)
@@ -37,6 +41,15 @@ pub fn still_deployed(generated: &Generated, objects: &[&Object], namespace: &st
             .cloned()
             .collect(),
     )
+}
+
+/// A key that a render has left out may come back, and must then get its old value.
+fn may_have(object: &Object, field: &str) -> bool {
+    field.strip_prefix("/data/").is_none_or(|key| {
+        ["data", "stringData"]
+            .iter()
+            .any(|map| object.root.at(&[map, key]).is_some())
+    })
 }
 
 fn node_holds(node: &Node, text: &str) -> bool {

@@ -371,3 +371,46 @@ fn a_release_is_helms_only_while_its_one_source_is_a_chart() {
     it.destroy(&[]).succeeds();
     assert!(helm_lists_it() && it.has("configmap/a"));
 }
+
+#[test]
+fn helms_failures_lose_no_password_and_leave_no_orphan() {
+    let it = Sandbox::new("helm-fails");
+    let extra = format!(
+        "{{{{ if .Values.extra }}}}\n{}\n{{{{ end }}}}",
+        config_map("extra", "")
+    );
+    it.chart(&[
+        object(
+            "v1",
+            "Secret",
+            "login",
+            "stringData: {sum: {{ randAlpha 20 | sha256sum }} }",
+        ),
+        hook(
+            job("gate", "{{ .Values.gate | default \"run\" }}"),
+            "post-install,pre-upgrade",
+            "",
+        ),
+        extra,
+    ]);
+    let helm_fails = |verb| {
+        let args = [verb, "helm-fails", "source", "--set", "gate=always-fails"];
+        run(&mut it.helm_command(Tool::Helm4, &args), "").unwrap_err();
+    };
+    helm_fails("install");
+    it.apply(&["--adopt", "--atomic", "--reuse-values"])
+        .fails(&["is not undone"]);
+    assert!(it.has("secret/login"));
+
+    it.settle(&["--reset-values"]);
+    let login = it.live("secret/login")["data"].clone();
+    helm_fails("upgrade");
+    it.settle(&[]);
+    assert_eq!(it.live("secret/login")["data"], login);
+
+    it.helm(Tool::Helm4, "upgrade", &["source", "--set", "extra=true"]);
+    helm_fails("upgrade");
+    it.helm(Tool::Helm4, "rollback", &["5"]);
+    assert!(it.has("configmap/extra"));
+    assert_eq!(it.changes(&[]), ["delete extra"]);
+}

@@ -215,6 +215,9 @@ fn a_failure_reads_as_failed_and_is_undone_on_request() {
             .says(&[" failed "])
             .never_says(&["applying"]);
     }
+    it.objects(&[config_map("a", "x: three")])
+        .settle(&["--history-max", "2"]);
+    assert_eq!(it.revisions(), "3 superseded, 5 deployed");
 }
 
 #[test]
@@ -271,6 +274,14 @@ fn values_are_remembered_with_their_types_and_shown_without_secrets() {
             .succeeds()
             .says(&[plain, secret]);
     }
+    it.settle(&["--reuse-values"]).never_says(&["Stored as"]);
+    std::fs::write(
+        it.folder.path().join("source/templates/NOTES.txt"),
+        "Goodbye.",
+    )
+    .unwrap();
+    it.settle(&["--reuse-values"])
+        .says(&["Stored as revision 4"]);
     it.settle(&["--reset-values"]);
     it.settle(&[]);
     assert_eq!(

@@ -103,9 +103,11 @@ impl<'a> Journal<'a> {
         slot.set_phase(release, Phase::Deployed, description, Some(body))
             .await?;
         self.is_deployed.set(true);
-        let older: Vec<Slot> = (history.0.into_iter())
+        let mut older: Vec<Slot> = (history.0.into_iter())
             .filter(|other| other.uid != slot.uid)
             .collect();
+        // The revision that was deployed goes last, since a rollback needs it.
+        older.sort_by_key(|other| other.phase == Phase::Deployed);
         let (surplus, staying) = older.split_at(revision.history_max.surplus(older.len() + 1));
         let retired = try_join_all(staying.iter().map(|other| self.retire(other, slot.store)));
         let (retired, ()) = join!(retired, self.trim(surplus.iter()));

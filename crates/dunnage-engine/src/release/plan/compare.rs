@@ -267,6 +267,8 @@ impl<'a> Baseline<'a> {
                         .set_at(&["metadata", "labels", PART_OF], release.apply_set.as_str());
                     if self.is_for_helm && matches!(item, Item::Object(_)) {
                         release.add_helms_marks(&mut member.object);
+                    }
+                    if self.is_for_helm {
                         member.manager = HELM.into();
                     }
                     members.push(DesiredObject {

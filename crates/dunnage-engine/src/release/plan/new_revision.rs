@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use crate::release::desired::DesiredState;
 use crate::release::handle::Release;
 use crate::release::options::{HistoryMax, Options};
+use crate::release::revision::Predecessor;
 use crate::release::store::{
     Contents, Extras, Heading, History, Newest, Phase, Record, State, Store,
 };
@@ -23,6 +24,9 @@ pub(in crate::release) struct NewRevision {
     /// Whether its objects are deployed already.
     pub is_in_place: bool,
     pub history_max: HistoryMax,
+    pub predecessor: Predecessor,
+    digest: String,
+    rendered_from: Option<String>,
 }
 
 impl NewRevision {
@@ -37,8 +41,13 @@ impl NewRevision {
         let (revision, contents) = (&desired.revision, &desired.contents);
         let settled = record.filter(|record| !has_changes && record.state == State::Applied);
         let is_alike = |newest: &Newest| {
+            // A chart's lookups may render the same sources otherwise, with nothing to change.
+            let is_edited = newest.rendered_from != desired.rendered_from
+                && (newest.contents.as_ref()).is_some_and(|digest| *digest != desired.digest());
             newest.chart == contents.chart()
                 && newest.values == Newest::digest_of(contents.values())
+                && !is_edited
+                && (history.0.last()).is_some_and(|slot| slot.phase == Phase::Deployed)
         };
         let number = match settled {
             // The deployed revision was never stored, or its Secret has been deleted.
@@ -75,6 +84,15 @@ impl NewRevision {
             description: options.description.clone().unwrap_or(description),
             is_in_place: settled.is_some(),
             history_max: options.history_max,
+            predecessor: match record.filter(|record| record.state != State::Destroyed) {
+                None => Predecessor::None,
+                Some(record) if record.newest.is_some() && history.has_deployed() => {
+                    Predecessor::Stored
+                }
+                Some(_) => Predecessor::Unknown,
+            },
+            digest: desired.digest(),
+            rendered_from: desired.rendered_from.clone(),
         })
     }
 
@@ -86,6 +104,8 @@ impl NewRevision {
             by: None,
             chart: self.contents.chart(),
             values: Newest::digest_of(self.contents.values()),
+            contents: Some(self.digest.clone()),
+            rendered_from: self.rendered_from.clone(),
         }
     }
 }
@@ -102,6 +122,7 @@ fn extras(options: &Options, desired: &DesiredState) -> Extras {
     });
     Extras {
         rendering: Some(desired.revision.rendering()),
+        restores_helms: matches!(&desired.contents, Contents::Stored(body) if body.is_helms_render()),
         generated,
         inputs: desired.inputs.clone(),
         sensitive,

@@ -251,7 +251,7 @@ impl ObjectPlanner<'_> {
         };
         let is_adopted = match judge(&self.release.id, &live, inventory) {
             // A member that leaves Helm's release must lose what was applied as Helm.
-            Ownership::Ours => self.leaves_helm(desired, &live),
+            Ownership::Ours => self.release.id.is_shared && &*desired.manager != fields::HELM,
             Ownership::Adoptable if self.options.adopt => true,
             _ if desired.is_shareable => return fresh(ObjectPlan::new(Operation::Share(live))),
             ownership => {
@@ -333,11 +333,6 @@ impl ObjectPlanner<'_> {
     fn is_helms_crd(&self, desired: &DesiredObject, fields: &[FieldChange]) -> bool {
         let is_mark = |field: &FieldChange| marks::is_member_mark(&field.path);
         desired.is_shareable && self.release.id.is_shared && fields.iter().all(is_mark)
-    }
-
-    fn leaves_helm(&self, desired: &DesiredObject, live: &Object) -> bool {
-        let has_marks = |object| marks::helm_release(object).is_some();
-        self.release.id.is_shared && has_marks(live) && !has_marks(&desired.object)
     }
 
     async fn dry_run(

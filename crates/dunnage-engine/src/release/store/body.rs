@@ -52,6 +52,8 @@ pub(crate) struct Extras {
     pub revision: u64,
     pub by: Option<String>,
     pub rendering: Option<Rendering>,
+    /// Whether it restores what Helm rendered, and so we know none of its random or secret values.
+    pub restores_helms: bool,
     /// These are the random values that its charts used. It has none if it has no chart.
     pub generated: Option<Generated>,
     /// An install has a digest of the files and the values that it was rendered from.
@@ -297,6 +299,11 @@ impl Body {
             .unwrap_or_default()
     }
 
+    pub(crate) fn is_helms_render(&self) -> bool {
+        let extras = self.extras();
+        extras.rendering.is_none() || extras.restores_helms
+    }
+
     /// Gives the author that the server named. Helm records none.
     pub(crate) fn by(&self) -> Option<String> {
         let extras = self.extras();
@@ -341,9 +348,8 @@ impl Body {
     /// Gives the release's random values once these `items` of the revision are deployed. A
     /// revision with no chart has none.
     pub(crate) fn generated(&self, mut known: Generated, items: &[Item]) -> Option<Generated> {
-        let extras = self.extras();
-        if extras.rendering.is_some() {
-            known.extend(extras.generated?);
+        if !self.is_helms_render() {
+            known.extend(self.extras().generated?);
             return Some(known);
         }
         let objects: Vec<&Object> = items.iter().map(Item::object).collect();
@@ -375,14 +381,18 @@ fn manifest(items: &[(Item, Option<String>)]) -> String {
         {
             text += &format!("# Source: {path}\n");
         }
-        let mut root = object.root.clone();
-        // Helm can remove a key only if the old manifest has it under `data`.
-        if object.is("", "Secret") {
-            encode_string_data(&mut root);
-        }
-        text += &yaml::to_string(&root);
+        text += &yaml::to_string(&stored_form(object));
     }
     text
+}
+
+/// Helm can remove a Secret's key only if the old manifest has it under `data`.
+pub(crate) fn stored_form(object: &Object) -> Node {
+    let mut root = object.root.clone();
+    if object.is("", "Secret") {
+        encode_string_data(&mut root);
+    }
+    root
 }
 
 fn hooks(items: &[(Item, Option<String>)]) -> Vec<Node> {

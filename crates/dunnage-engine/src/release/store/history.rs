@@ -94,6 +94,10 @@ impl History {
         newest?.load(release).await.ok()
     }
 
+    pub(crate) fn has_deployed(&self) -> bool {
+        self.0.iter().any(|slot| slot.phase == Phase::Deployed)
+    }
+
     /// Gives the deployed revision, or else the newest.
     pub(crate) fn current(&self) -> Option<&Slot> {
         let deployed = self.0.iter().rfind(|slot| slot.phase == Phase::Deployed);

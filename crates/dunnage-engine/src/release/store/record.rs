@@ -81,6 +81,10 @@ pub(crate) struct Newest {
     pub chart: Option<ChartInfo>,
     /// This is a digest of the user's values, if there are any.
     pub values: Option<String>,
+    /// These are digests of its objects and notes, and of what they were rendered from. They are
+    /// known only of our own revisions.
+    pub contents: Option<String>,
+    pub rendered_from: Option<String>,
 }
 
 /// The newest of Helm's Secrets that the record has taken in. Any other is Helm's own work.
@@ -266,6 +270,8 @@ impl Newest {
             by: body.by(),
             chart: body.chart(),
             values: Newest::digest_of(body.values()),
+            contents: None,
+            rendered_from: None,
         }
     }
 
