@@ -26,8 +26,8 @@ def test_an_error_names_its_line_and_deletes_nothing(stack: Stack) -> None:
     file.write_text(good.replace("data:\n  colour", "type: Opaque\ndata:\n  colour"))
     assert stack.preview(TRANSFORM="mends") == set()
     file.write_text(file.read_text().replace("  ports:", "  typo: 1\n  ports:"))
-    output = stack.up(fails=True, TRANSFORM="does not mend")
-    assert "no field `type`" in output and "app.yaml:5:1" in output and "no field `typo`" in output
+    for output in (stack.up(fails=True), stack.up(fails=True, TRANSFORM="does not mend")):
+        assert "no field `type`" in output and "app.yaml:5:1" in output and "typo: 1" in output
     # The server alone knows the range of its ports.
     file.write_text(
         good.replace("  ports:", "  type: NodePort\n  ports:").replace("port: 80", "port: 80\n      nodePort: 1")

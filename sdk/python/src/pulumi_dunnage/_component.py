@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeVar, cast
 
 import pulumi
 from pulumi.output import UNKNOWN
+from pulumi.runtime import _callbacks
 
 from . import _former, _options, _plugin, _run, _types
 from ._object import KubernetesResource as Resource
@@ -132,9 +133,7 @@ class Component(pulumi.ComponentResource):
                 {"index": draft.index} | ({"manifest": await settle(draft.manifest, set())} if draft.is_changed else {})
                 for draft in drafts
             ]
-            # Pulumi does not say whether the program has transforms, and only it can run a resource's own check.
-            has_transforms = bool(self._opts.transforms or self._opts.transformations)
-            request |= {"arguments": arguments, "defersErrors": renderer.has_provider or has_transforms}
+            request |= {"arguments": arguments, "defersErrors": self._may_be_transformed()}
             layout = await renderer.call("layOut", request | {"render": rendered["render"], "objects": objects})
         origin = {"render": rendered["render"], "place": self._request["place"]}
         return Registrar(self, origin, list(dependencies)).register(drafts, layout)
@@ -160,6 +159,12 @@ class Component(pulumi.ComponentResource):
                 shape = _types.shape_of(manifest["apiVersion"], manifest["kind"]) if self._edits else ""
                 draft.manifest, draft.is_changed = to_input(manifest, shape, keeps_none=True), True
             yield draft
+
+    def _may_be_transformed(self) -> bool:
+        """Whether Pulumi may yet change the objects. It has a server for callbacks once any transform is declared."""
+        # No public call says so. If this one goes, errors are left to each resource's own check.
+        servers = getattr(getattr(_callbacks, "_CallbackServicer", None), "_servicers", True)
+        return bool(self._transformations or servers)
 
 
 class SecondGeneration(Component):

@@ -16,11 +16,6 @@ class Renderer:
         self._component, self._provider = component, provider
         self._helper: _plugin.Helper | None = None
 
-    @property
-    def has_provider(self) -> bool:
-        """Whether Pulumi passes calls on to the provider."""
-        return self._helper is None
-
     async def render(self, request: Mapping[str, Any]) -> dict[str, Any]:
         if reply := await self._invoke("render", request):
             return self._heed(reply)
