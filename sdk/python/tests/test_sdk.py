@@ -69,6 +69,7 @@ def declare(monkeypatch: pytest.MonkeyPatch) -> Declare:
         (lambda: k8s.yaml.v2.ConfigFile("app", file="app.yaml"), "app:default/web"),
         (lambda: k8s.yaml.v2.ConfigFile("app", k8s.yaml.v2.ConfigFileArgs(file="app.yaml")), "app:default/web"),
         (lambda: k8s.yaml.v2.ConfigGroup("app", files=["*.yaml"], resource_prefix=""), "default/web"),
+        (lambda: k8s.yaml.v2.ConfigGroup("app", files=Path("app.yaml")), "app:default/web"),
         (lambda: k8s.kustomize.v2.Directory("app", directory="overlay", namespace="shop"), "app:shop/built-web"),
     ],
 )

@@ -20,3 +20,10 @@ def expand(patterns: File | Sequence[File] | None, has_other_sources: bool) -> l
     if given and not files and not has_other_sources:
         raise pulumi.RunError(f"no file matches {', '.join(given)}")
     return list(dict.fromkeys(files))
+
+
+def as_list(files: object) -> object:
+    """One file or several, either of which may be an Output."""
+    if isinstance(files, pulumi.Output):
+        return files.apply(as_list)
+    return [files] if isinstance(files, str | os.PathLike) else files

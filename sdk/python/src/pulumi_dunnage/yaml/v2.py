@@ -56,7 +56,7 @@ class ConfigGroup(SecondGeneration):
         transformations: Sequence[Transformation] | None = None,
     ) -> None:
         arguments = {
-            "files": [files] if isinstance(files, str) else files,
+            "files": _files.as_list(files),
             "yaml": yaml,
             "objs": to_input(objs),
             "resourcePrefix": resource_prefix,
