@@ -27,7 +27,7 @@ def test_hooks_run_and_generated_values_stay(stack: Stack) -> None:
         )
     """)
     output = stack.up(fails=True, VALUES="hookImage: always-fails")
-    assert "shop-migrate is a hook, and failed" in output and "hooks.yaml:16" in output
+    assert "shop-migrate is a hook, and failed" in output and "hooks.yaml:27" in output
     assert stack.names("deployment") == stack.names("secret") == set()
 
     shown = stack.run("up", "--yes", "--diff")
