@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use dunnage_engine::release::Input;
+use dunnage_engine::release::{Input, Leniency};
 use dunnage_engine::sensitive::{Redactor, SHORTEST_SECRET};
 use dunnage_engine::standalone::Catalogs;
 use dunnage_manifest::{Entry, EntryKind, Files, Object};
@@ -103,6 +103,7 @@ pub fn access(arguments: &Argument, prefix: &str, password: &str) -> Access {
 #[derive(Default)]
 pub struct Recipe {
     pub request: Request,
+    pub leniency: Leniency,
     /// The text of each inline argument, under a name that the request uses.
     inline: BTreeMap<PathBuf, String>,
     /// No message may quote these.
@@ -222,6 +223,7 @@ impl Recipe {
                 files,
                 sources: call.sources.clone(),
                 request,
+                leniency: self.leniency,
             }),
             seen,
         }

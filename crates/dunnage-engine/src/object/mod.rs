@@ -11,6 +11,7 @@ mod emptied;
 pub mod fields;
 pub mod job;
 mod json_path;
+pub(crate) mod lenient;
 pub(crate) mod marks;
 pub(crate) mod read;
 pub mod readiness;

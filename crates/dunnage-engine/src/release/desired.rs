@@ -13,6 +13,7 @@ use sha2::{Digest, Sha256};
 
 use super::handle::Release;
 use super::hooks::has_more_to_do;
+use super::leniency::Leniency;
 use super::revision::Revision;
 use super::store::{Body, Contents, stored_form};
 use crate::cluster::{Cluster, ClusterView};
@@ -23,6 +24,7 @@ pub struct Input {
     /// This receives every text that is read, so that diagnostics can be shown.
     pub sources: Arc<Sources>,
     pub request: dunnage_render::Request,
+    pub leniency: Leniency,
 }
 
 impl Input {
@@ -91,21 +93,25 @@ pub(super) async fn render(
     revision: &Revision,
 ) -> Fallible<DesiredState> {
     let view = ClusterView::new(cluster.client(), cluster.discovery().await?);
-    let (input, revision, id) = (input.clone(), revision.clone(), release.id.clone());
+    let (given, past, id) = (input.clone(), revision.clone(), release.id.clone());
     let rendering = tokio::task::spawn_blocking(move || {
-        let context = revision.context(&id.name, &id.namespace, Some(&view));
-        let mut request = input.request.clone();
-        request.reused_values = revision.reused_values.clone();
-        let rendered = dunnage_render::render(&*input.files, &input.sources, &request, &context);
-        let digest = input.digest(&rendered);
-        DesiredState {
-            inputs: (revision.is_install && rendered.has_chart).then(|| digest.clone()),
-            rendered_from: Some(digest),
-            ..DesiredState::of(rendered, revision, &input.sources)
-        }
+        let context = past.context(&id.name, &id.namespace, Some(&view));
+        let mut request = given.request.clone();
+        request.reused_values = past.reused_values.clone();
+        let rendered = dunnage_render::render(&*given.files, &given.sources, &request, &context);
+        (given.digest(&rendered), rendered)
     });
-    rendering.await.map_err(|error| {
-        Diagnostic::error(Code::Internal, format!("rendering failed: {error}")).into()
+    let (digest, mut rendered) = rendering
+        .await
+        .map_err(|error| Diagnostic::error(Code::Internal, format!("rendering failed: {error}")))?;
+    let leniency = input.leniency;
+    leniency
+        .mend(&mut rendered, cluster, release.namespace())
+        .await?;
+    Ok(DesiredState {
+        inputs: (revision.is_install && rendered.has_chart).then(|| digest.clone()),
+        rendered_from: Some(digest),
+        ..DesiredState::of(rendered, revision.clone(), &input.sources)
     })
 }
 

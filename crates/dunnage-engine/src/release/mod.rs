@@ -14,6 +14,7 @@ mod handle;
 mod history;
 pub(crate) mod hooks;
 mod inspect;
+mod leniency;
 mod options;
 mod ownership;
 mod plan;
@@ -35,6 +36,7 @@ pub use handle::Release;
 pub use history::{RevisionInfo, RevisionState, StoredRevision, history, revision};
 pub use hooks::HookDeletions;
 pub use inspect::{Loss, MemberStatus, Status, Summary, forget, list, loss, status, summary};
+pub use leniency::Leniency;
 pub use options::{HistoryMax, Options, ValuesPolicy, WaitKinds, WaitOptions};
 pub use plan::{
     Change, Detail, Entry, Line, Outline, Pending, Plan, PlanDigest, PlannedHook, Retained,

@@ -117,6 +117,7 @@ impl<'a> Deployment<'a> {
             files: Box::new(Local::default()),
             sources: self.sources.clone(),
             request,
+            leniency: Default::default(),
         };
         Ok(Goal::Deploy(Arc::new(input), options))
     }

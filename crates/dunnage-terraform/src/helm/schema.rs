@@ -17,7 +17,10 @@ const FLAGS: [(&str, &str); 13] = [
         "dependency_update",
         "Fetch the dependencies that are not in charts/.",
     ),
-    ("disable_openapi_validation", NO_EFFECT),
+    (
+        "disable_openapi_validation",
+        "Leave out the fields that the cluster does not know, with a warning.",
+    ),
     ("disable_webhooks", "Run none of the chart's hooks."),
     (
         "pass_credentials",

@@ -118,6 +118,7 @@ impl DeployArgs {
             files: Box::new(Local::default()),
             sources: sources.clone(),
             request: self.sources.request(),
+            leniency: Default::default(),
         };
         let options = Options {
             create_namespace: self.create_namespace,

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use dunnage_engine::release::{HistoryMax, Options, ValuesPolicy, WaitKinds, WaitOptions};
+use dunnage_engine::release::{
+    HistoryMax, Leniency, Options, ValuesPolicy, WaitKinds, WaitOptions,
+};
 use dunnage_render::PostRenderer;
 use dunnage_syntax::{Diagnostic, Node, json};
 
@@ -48,6 +50,10 @@ pub fn read(
     let arguments = Argument::root(config);
     let mut recipe = chart::recipe(&arguments, settings)?;
     recipe.request.chart.skip_crds = arguments.get("skip_crds").is_true();
+    recipe.leniency = match arguments.get("disable_openapi_validation").is_true() {
+        true => Leniency::UnknownFields,
+        false => Leniency::Harmless,
+    };
     let postrender = arguments.block("postrender");
     recipe.request.post_renderer =
         (postrender.get("binary_path").text()).map(|program| PostRenderer {

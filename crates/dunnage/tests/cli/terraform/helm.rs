@@ -421,6 +421,31 @@ fn a_chart_with_no_version_stays_at_the_installed_one_until_an_argument_changes(
 }
 
 #[test]
+fn the_slips_that_helm_3_lets_pass_are_left_out() {
+    let space = workspace("terraform", "helm-slips");
+    let chart = |more: &str| {
+        let env = "env: [{name: A, value: one}, {name: A, value: two}]";
+        let spec = format!(
+            "spec: {{template: {{spec: {{restartPolicy: Never, containers: [{{name: a, image: web, {env}, {more}}}]}} }} }}"
+        );
+        space.chart(&[object("batch/v1", "Job", "slips", &spec)]);
+    };
+    chart("");
+    space.write(&release(&space, "")).settle();
+    let env = &space.live("job/slips")["spec"]["template"]["spec"]["containers"][0]["env"];
+    assert_eq!(*env, json!([{"name": "A", "value": "two"}]));
+
+    chart("colour: red");
+    space.plan().fails(&["colour", "all.yaml:"]);
+    let lenient = release(&space, "disable_openapi_validation = true");
+    space
+        .write(&lenient)
+        .apply()
+        .succeeds()
+        .says(&["colour", "left out"]);
+}
+
+#[test]
 fn releases_share_what_they_ask_of_the_cluster() {
     let mut space = workspace("terraform", "helm-requests");
     space.chart(&[config_map("{{ .Release.Name }}", "")]);
