@@ -362,3 +362,38 @@ fn a_dead_end_in_a_plan_names_its_cause() {
         .fails(&["--namespace dead-end"])
         .never_says(&["--adopt"]);
 }
+
+#[test]
+fn no_edit_to_a_hook_or_a_timed_branch_escapes_review() {
+    let sandbox = Sandbox::new("unescaped");
+    let chart = |mode: &str| {
+        let timed =
+            format!("data:\n  a: b\n{{{{ if gt now.Year 2000 }}}}\n  mode: {mode}\n{{{{ end }}}}");
+        object("v1", "ConfigMap", "timed", &timed)
+    };
+    let [one, two] = ["one", "two"].map(|mode| digest(sandbox.chart(&[chart(mode)]), &[]));
+    assert_ne!(one, two);
+
+    let chart = |mode: &str, upgrade: &str| {
+        let map = |mode: &str| config_map("step", &format!("mode: {mode}"));
+        sandbox.chart(&[
+            config_map("member", &format!("mode: {mode}")),
+            hook(map("install"), "pre-install", ""),
+            hook(map(upgrade), "pre-upgrade", ""),
+            hook(map(&format!("delete-{upgrade}")), "pre-delete", ""),
+        ])
+    };
+    let destroying = || digest(&sandbox, &["--destroy"]);
+    chart("a", "first").apply(&[]).succeeds();
+    let before = destroying();
+    chart("b", "second")
+        .plan(&[])
+        .succeeds()
+        .says(&["{mode: second}"]);
+    sandbox.apply(&["--no-hooks"]).succeeds();
+    assert_ne!(destroying(), before);
+    chart("c", "second")
+        .plan(&[])
+        .succeeds()
+        .says(&["{mode: second}"]);
+}

@@ -13,12 +13,13 @@ use super::work::{Member, Operation, Work};
 use crate::event::Action;
 use crate::kinds;
 use crate::object::diff::{FieldChange, diff};
-use crate::object::marks::is_hook;
+use crate::object::marks::HOOK_OF;
 use crate::release::hooks::{self, HookDeletions};
 use crate::release::revision::hook_events;
 use crate::release::store::{Body, Record};
 use crate::sensitive::Redactor;
 
+const EVENTS: &str = "helm.sh/hook";
 /// Kustomize spells its hashes with these letters.
 const KUSTOMIZE_HASH: &str = "2456789bcdfghkmt";
 
@@ -91,12 +92,18 @@ pub(in crate::release) fn add_manifests(
         }
     }
     let differences = |old: &[&Hook], new: &Object| {
-        let old = old.iter().find(|old| is_namesake(&old.object, new))?;
+        // Hooks for different events may share a name.
+        let is_like = |old: &&&Hook| {
+            is_namesake(&old.object, new) && old.object.annotation(EVENTS) == new.annotation(EVENTS)
+        };
+        let mut found = old.iter().filter(is_like);
+        let old = found.next().filter(|_| found.next().is_none())?;
         let mut fields = diff(&old.object, new, false);
         fields.iter_mut().for_each(|field| field.redact(&redactor));
         Some(fields)
     };
     // Nobody has reviewed a hook that the last apply did not run.
+    let last = last.filter(|last| !last.extras().skips_hooks);
     let events = last.map(|last| hook_events(!last.rendering().is_install));
     let has_run = |hook: &&Hook| {
         events
@@ -110,18 +117,18 @@ pub(in crate::release) fn add_manifests(
         .filter(has_run)
         .collect();
     for (planned, hook) in plan.hooks.iter_mut().zip(work.hooks()) {
-        let rendered = work
-            .rendered
-            .iter()
-            .find(|rendered| is_namesake(rendered, &hook.object));
-        planned.fields = rendered.and_then(|rendered| differences(&ran, rendered));
+        let mut rendered = hook.object.clone();
+        rendered
+            .root
+            .remove_at(&["metadata", "annotations", HOOK_OF]);
+        planned.fields = differences(&ran, &rendered);
         planned.manifest = Some(redactor.object(hook.sent()));
     }
     let [old, new] = [record, work.outcome.as_ref()].map(|record| {
         let hooks = record.and_then(|record| hooks::delete_hooks(record).ok());
         hooks.unwrap_or_default()
     });
-    for hook in &new {
+    for hook in new.iter().filter(|hook| !old.contains(hook)) {
         let fields = differences(&Vec::from_iter(&old), &hook.object);
         if fields.as_ref().is_none_or(|fields| !fields.is_empty()) {
             plan.stored_hooks
@@ -136,7 +143,7 @@ pub(in crate::release) fn add_manifests(
 
 fn is_namesake(hook: &Object, other: &Object) -> bool {
     let prefixes = [hook, other].map(|hook| hook.text(&["metadata", "generateName"]));
-    hook.id() == other.id() && prefixes[0] == prefixes[1] && is_hook(hook)
+    hook.id() == other.id() && prefixes[0] == prefixes[1]
 }
 
 fn redactor(work: &Work) -> Redactor {

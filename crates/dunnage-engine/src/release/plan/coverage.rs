@@ -7,6 +7,7 @@
 use std::collections::HashMap;
 
 use dunnage_manifest::{Object, ObjectId};
+use dunnage_syntax::walk::each_leaf;
 use dunnage_syntax::{FieldPath, Node, json};
 
 use super::digest::PlanDigest;
@@ -61,6 +62,7 @@ pub(in crate::release) fn add_digest(
         let before = field.before.as_ref().map(sorted);
         parts.push(format!("{id} {} {before:?}", field.path));
     }
+    parts.extend(beyond_stand_ins(work, &steady.objects));
     plan.digest = Some(PlanDigest::new(key.unwrap_or_default(), parts));
 
     for change in &mut plan.changes {
@@ -68,7 +70,7 @@ pub(in crate::release) fn add_digest(
         change.has_stable_name = !is_new || names.has(&change.id);
     }
     for hook in plan.hooks.iter_mut().chain(&mut plan.stored_hooks) {
-        hook.has_stable_name &= work.rendered.is_empty() || names.has(&hook.id);
+        hook.has_stable_name &= names.has(&hook.id);
     }
 }
 
@@ -116,7 +118,8 @@ fn steps<'a>(work: &'a Work, steady: &Counterparts<'a>) -> Vec<String> {
     if options.force_conflicts {
         steps.push("force conflicts".into());
     }
-    steps.extend(options.replace.iter().map(|id| format!("replace {id}")));
+    let replacing = options.replace.iter();
+    steps.extend(replacing.map(|id| format!("replace {id} {}", options.delete_data)));
     for member in &work.members {
         let verb = match &member.operation {
             Operation::Create { .. } => "create",
@@ -136,6 +139,46 @@ fn steps<'a>(work: &'a Work, steady: &Counterparts<'a>) -> Vec<String> {
         steps.push(format!("delete {} {uid} {counts:?}", removal.id));
     }
     steps
+}
+
+/// Gives, masked, the objects and fields that the chart leaves out when it sees the stand-ins.
+fn beyond_stand_ins(work: &Work, steady: &[Object]) -> Vec<String> {
+    if work.unsteady_revision.is_none() {
+        return Vec::new();
+    }
+    let (names, mut parts) = (Counterparts::new(steady), Vec::new());
+    let redactor = work
+        .rendered_secrets
+        .clone()
+        .with_secrets(work.rendered.iter());
+    let leaves = |object: &Object| {
+        let mut count = 0;
+        each_leaf(&object.root, &mut |_, _| count += 1);
+        count
+    };
+    for real in &work.rendered {
+        let of_kind = |all: &[Object]| {
+            all.iter()
+                .filter(|other| other.kind() == real.kind())
+                .count()
+        };
+        // A name or a key that differs may only be random, so there must also be more of them.
+        match names.of(real) {
+            None if of_kind(&work.rendered) > of_kind(steady) => {
+                parts.push(sorted(&redactor.object(real)))
+            }
+            Some(steady) if leaves(real) > leaves(steady) => {
+                each_leaf(&redactor.object(real), &mut |path, leaf| {
+                    let path = FieldPath(path.into());
+                    if path.find(&steady.root).is_none() {
+                        parts.push(format!("{} {path} {}", real.id(), sorted(leaf)));
+                    }
+                });
+            }
+            _ => {}
+        }
+    }
+    parts
 }
 
 /// Gives the live values that the members are written over.

@@ -126,6 +126,7 @@ fn extras(options: &Options, desired: &DesiredState) -> Extras {
         generated,
         inputs: desired.inputs.clone(),
         sensitive,
+        skips_hooks: options.no_hooks,
         secret_values: desired.secret_values.clone(),
         ignore_fields: options
             .ignore_fields

@@ -231,6 +231,7 @@ pub(in crate::release) async fn destroy(baseline: Baseline<'_>, record: &Record)
     let work = Work {
         tasks,
         last_removal,
+        rendered: items.iter().map(Item::object).cloned().collect(),
         intent,
         outcome,
         ..Work::default()

@@ -64,6 +64,8 @@ pub(crate) struct Extras {
     /// The values at these paths are integers to a template. All other numbers are floats.
     pub integers: BTreeSet<String>,
     pub ignore_fields: Vec<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub skips_hooks: bool,
 }
 
 /// What the charts saw of the release when the revision's objects were rendered.

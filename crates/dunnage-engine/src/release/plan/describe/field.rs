@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use dunnage_syntax::{Node, json};
-use similar::{ChangeTag, DiffOp, DiffTag, TextDiff};
+use similar::{ChangeTag, DiffOp, DiffTag, TextDiff, group_diff_ops};
 
 use super::compact::yaml_lines;
 use super::line::{Detail, Line, Tone, marked};
@@ -113,7 +113,7 @@ fn word_diff(before: &str, after: &str, detail: Detail) -> Vec<Line> {
         .timeout(LONGEST_DIFF)
         .diff_slices(&old, &new);
     let mut lines = Vec::new();
-    for group in diff.grouped_ops(CONTEXT_WORDS) {
+    for group in group_diff_ops(renumbered(diff.ops()), CONTEXT_WORDS) {
         let is_change = |operation: &&DiffOp| operation.tag() != DiffTag::Equal;
         let changes = || group.iter().filter(is_change);
         let Some((first, last)) = changes().next().zip(changes().next_back()) else {
@@ -132,6 +132,30 @@ fn word_diff(before: &str, after: &str, detail: Detail) -> Vec<Line> {
         ));
     }
     lines
+}
+
+/// The library may leave a wrong index on the side that an insertion or a deletion does not touch.
+fn renumbered(operations: &[DiffOp]) -> Vec<DiffOp> {
+    let (mut old_index, mut new_index) = (0, 0);
+    let renumber = |operation: &DiffOp| {
+        let (old_len, new_len) = (operation.old_range().len(), operation.new_range().len());
+        let renumbered = match operation.tag() {
+            DiffTag::Equal => DiffOp::Equal {
+                old_index,
+                new_index,
+                len: old_len,
+            },
+            _ => DiffOp::Replace {
+                old_index,
+                old_len,
+                new_index,
+                new_len,
+            },
+        };
+        (old_index, new_index) = (old_index + old_len, new_index + new_len);
+        renumbered
+    };
+    operations.iter().map(renumber).collect()
 }
 
 /// Gives where each word starts, and then where the last one ends.
@@ -182,6 +206,21 @@ mod tests {
         };
         let lines = field(&change, Detail::Folded).into_iter();
         lines.map(|(_, line)| line + "\n").collect()
+    }
+
+    #[test]
+    fn lines_of_repeated_words_always_show_a_change() {
+        let line = |digits: u32| {
+            let words =
+                (0..5).map(|place| ["a ", "b ", "c ", ""][(digits >> (2 * place)) as usize % 4]);
+            "x".repeat(LONGEST_LINE) + " " + &words.collect::<String>()
+        };
+        for (before, after) in (0..4000).map(|seed| (line(seed), line(seed * 37 / 5))) {
+            let lines = word_diff(&before, &after, Detail::Folded);
+            assert_eq!(lines.is_empty(), before == after);
+            let differs = |pair: &[Line]| pair[0].1[10..] != pair[1].1[10..];
+            assert!(lines.chunks(2).all(differs), "{before} {after}");
+        }
     }
 
     #[test]
