@@ -66,7 +66,11 @@ pub fn build(host: &Host, root: Root) -> Built {
 fn documents<'a>(context: &'a Context<'a>, root: Root) -> Result<Vec<Node>> {
     let folder = Folder::root(context, root)?;
     let mut kustomization = Kustomization::load(&folder)?;
-    let order = std::mem::replace(&mut kustomization.order, Ok(Order::AsListed))?;
+    let order = match kustomization.order.take() {
+        Some(order) => order?,
+        None if context.host.keeps_order => Order::AsListed,
+        None => Order::ByKind,
+    };
     let metadata = BuildMetadata::new(&kustomization.build_metadata);
     let origin = (!kustomization.build_metadata.is_empty()).then(Origin::default);
     let (namespace, file_name) = (kustomization.namespace.clone(), kustomization.file_name);

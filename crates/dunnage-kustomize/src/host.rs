@@ -13,6 +13,9 @@ pub struct Host<'a> {
     pub remote: &'a dyn Remote,
     pub charts: &'a dyn Charts,
     pub load_restrictor: LoadRestrictor,
+    /// Whether a kustomization with no `sortOptions` gives its objects as they are listed, as
+    /// kustomize does when it is called as a library.
+    pub keeps_order: bool,
     /// Whether the objects go to a cluster. A chart's objects that name no namespace then get their
     /// chart's, as in `helm install`. Kustomize prints them with none.
     pub is_deploying: bool,
@@ -27,6 +30,7 @@ impl<'a> Host<'a> {
             remote: &Offline,
             charts: &Offline,
             load_restrictor: LoadRestrictor::default(),
+            keeps_order: false,
             is_deploying: false,
         }
     }

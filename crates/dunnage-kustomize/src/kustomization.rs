@@ -41,7 +41,7 @@ pub struct Kustomization {
     pub transformer_plugins: Vec<Text>,
     pub validator_plugins: Vec<Text>,
     pub vars: Vec<Var>,
-    pub order: Result<Order>,
+    pub order: Option<Result<Order>>,
     pub build_metadata: Vec<Text>,
 }
 
@@ -101,9 +101,7 @@ impl Kustomization {
             transformer_plugins: fields.texts("transformers")?,
             validator_plugins: fields.texts("validators")?,
             vars: fields.each("vars", Var::read)?,
-            order: fields
-                .optional("sortOptions", Order::read)?
-                .unwrap_or(Ok(Order::ByKind)),
+            order: fields.optional("sortOptions", Order::read)?,
             build_metadata: fields.texts("buildMetadata")?,
         })
     }

@@ -45,6 +45,7 @@ pub(crate) fn render(context: &Context, source: &Path, out: &mut Rendered) {
         remote: &means,
         charts: &means,
         load_restrictor: context.request.kustomize.load_restrictor,
+        keeps_order: context.request.kustomize.keeps_order,
         is_deploying: context.release.cluster.is_some(),
     };
     let built = dunnage_kustomize::build(

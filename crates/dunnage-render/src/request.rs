@@ -35,6 +35,8 @@ pub enum Patch {
 #[derive(Clone, Default)]
 pub struct KustomizeOptions {
     pub load_restrictor: LoadRestrictor,
+    /// Whether objects come as they are listed, unless `sortOptions` says otherwise.
+    pub keeps_order: bool,
 }
 
 /// Helm's flags, under their own names. The values go to every chart among the sources.

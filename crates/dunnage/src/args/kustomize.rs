@@ -25,6 +25,9 @@ impl KustomizeArgs {
             Restriction::RootOnly => LoadRestrictor::RootOnly,
             Restriction::None => LoadRestrictor::None,
         };
-        KustomizeOptions { load_restrictor }
+        KustomizeOptions {
+            load_restrictor,
+            ..KustomizeOptions::default()
+        }
     }
 }

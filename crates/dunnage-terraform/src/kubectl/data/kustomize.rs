@@ -57,6 +57,8 @@ async fn read(call: &Call<'_>, config: &Value) -> Fallible<Value> {
         sources: Vec::from_iter(target),
         kustomize: KustomizeOptions {
             load_restrictor: load_restrictor.unwrap_or_default(),
+            // A `count` over the documents depends on their order.
+            keeps_order: true,
         },
         ..Request::default()
     };

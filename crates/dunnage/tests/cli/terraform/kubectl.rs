@@ -300,7 +300,7 @@ fn the_later_data_sources_read_a_kustomization_and_the_cluster() {
         output "all" { value = [data.kubectl_kustomize_documents.app.documents, data.kubectl_manifest.api.results] }"#,
     );
     space.apply().succeeds();
-    let documents = [("Namespace", "b"), ("Service", "a-x")]
+    let documents = [("Service", "a-x"), ("Namespace", "b")]
         .map(|(kind, name)| format!("apiVersion: v1\nkind: {kind}\nmetadata:\n  name: {name}\n"));
     assert_eq!(space.output("all"), json!([documents, {"port": "443"}]));
 }
