@@ -20,7 +20,6 @@ pub struct Attribute {
 /// How often a nested block may be written, or how many objects a nested attribute holds. The
 /// value is a list unless the variant says otherwise.
 #[derive(Clone, Copy, PartialEq)]
-#[allow(dead_code)]
 pub enum Count {
     One,
     AtMostOne,
@@ -58,7 +57,6 @@ impl Count {
 }
 
 /// An optional attribute that holds objects, whose own attributes may be optional or sensitive.
-#[allow(dead_code)]
 pub fn nested(name: &str, count: Count, members: Block) -> Attribute {
     let mut attribute = optional(name, count.of(members.implied_type()), members.description);
     attribute.message.kind.clear();
@@ -124,7 +122,6 @@ impl Attribute {
         self
     }
 
-    #[allow(dead_code)]
     pub fn only_computed(mut self) -> Attribute {
         self.message.optional = false;
         self.or_computed()
