@@ -88,6 +88,8 @@ impl Undisclosed {
             }
         }
         for hook in plan.hooks.iter_mut().chain(&mut plan.stored_hooks) {
+            // The secrets on the old side of a hook are not known, so it is shown whole.
+            hook.fields.take_if(|fields| !fields.is_empty());
             if let Some(manifest) = &mut hook.manifest {
                 *manifest = masked(manifest, &FieldPath::default(), &holds_secret(&hook.id));
             }
