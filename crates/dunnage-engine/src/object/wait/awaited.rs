@@ -9,6 +9,7 @@ use tokio::time::Instant;
 
 use super::diagnosis::Case;
 use super::trouble::{Outlook, Symptom, Trouble};
+use crate::kinds;
 use crate::object::condition::WaitCondition;
 use crate::object::desired::DesiredObject;
 use crate::object::readiness::{Readiness, is_earlier_failure};
@@ -43,6 +44,8 @@ pub(crate) struct Awaited<'a> {
     /// Its Pods had these at the last inspection, the worst first.
     pub(super) troubles: Vec<Trouble>,
     first_seen: HashMap<(Symptom, Option<String>), Instant>,
+    /// Each Pod of a rollout gets its own grace, so these times go by its UID too.
+    stuck_since: HashMap<(Symptom, String), Instant>,
     told: HashSet<(Symptom, Option<String>)>,
     /// The wait has asked for the deletion of the Pods with these names.
     pub(super) removed_pods: HashSet<String>,
@@ -71,6 +74,7 @@ impl<'a> Awaited<'a> {
             state: Readiness::Ready,
             troubles: Vec::new(),
             first_seen: HashMap::new(),
+            stuck_since: HashMap::new(),
             told: HashSet::new(),
             removed_pods: HashSet::new(),
         }
@@ -97,6 +101,11 @@ impl<'a> Awaited<'a> {
             self.troubles.clear();
         }
         for trouble in &self.troubles {
+            if trouble.outlook == Outlook::Stuck {
+                self.stuck_since
+                    .entry(on_pod(trouble))
+                    .or_insert_with(Instant::now);
+            }
             if trouble.outlook > Outlook::Normal {
                 self.first_seen
                     .entry(trouble.key())
@@ -129,7 +138,8 @@ impl<'a> Awaited<'a> {
     /// Whether a wait that fails fast gives up on it.
     pub(super) fn is_stuck(&self) -> bool {
         let is_stuck = |trouble: &Trouble| {
-            trouble.outlook == Outlook::Stuck && self.has_lasted(trouble, GRACE)
+            let since = self.stuck_since.get(&on_pod(trouble));
+            trouble.outlook == Outlook::Stuck && since.is_some_and(|since| since.elapsed() >= GRACE)
         };
         self.state != Readiness::Ready && self.troubles.iter().any(is_stuck)
     }
@@ -147,4 +157,9 @@ impl<'a> Awaited<'a> {
             troubles: self.troubles.clone(),
         }
     }
+}
+
+fn on_pod(trouble: &Trouble) -> (Symptom, String) {
+    let uid = trouble.pod.as_ref().map(kinds::uid);
+    (trouble.symptom, uid.unwrap_or_default().into())
 }

@@ -181,15 +181,17 @@ impl Diagnoser<'_> {
         }
         // A termination message or a probe's output is the container's own text, as its log is.
         let Some(redactor) = logs::redactor_for(self.client, self.redactor, pod).await else {
-            let detail = self.redactor.text(&trouble.detail);
-            if trouble.log.is_none() && trouble.symptom != Symptom::StalePod {
-                return indented(&format!("{subject}: {detail}"));
+            let mut text = indented(&format!(
+                "{subject}: {}",
+                self.redactor.text(trouble.unquoted())
+            ));
+            if trouble.log.is_some() {
+                text +=
+                    &indented("its log is not shown, since a Secret to mask in it cannot be read");
             }
-            let states: Vec<&str> = detail.split(": ").take(2).collect();
-            return indented(&format!("{subject}: {}", states.join(": ")))
-                + &indented("its log is not shown, since a Secret to mask in it cannot be read");
+            return text;
         };
-        let mut text = indented(&format!("{subject}: {}", redactor.text(&trouble.detail)));
+        let mut text = indented(&format!("{subject}: {}", redactor.text(&trouble.whole())));
         if let (Some(container), Some(run)) = (&trouble.container, trouble.log) {
             match logs::tail(self.client, &redactor, pod, container, run).await {
                 Ok(lines) => text.extend(lines.iter().map(|line| format!("\n    | {line}"))),

@@ -53,6 +53,8 @@ pub(super) struct Trouble {
     pub container: Option<String>,
     /// These are the cluster's own words, such as `ImagePullBackOff: not found`.
     pub detail: String,
+    /// The container has left this termination message, which may hold secrets as its log may.
+    pub last_words: String,
     pub log: Option<Run>,
 }
 
@@ -65,8 +67,21 @@ impl Trouble {
             other_pods: 0,
             container: None,
             detail,
+            last_words: String::new(),
             log: None,
         }
+    }
+
+    /// Gives what can be said without quoting the container. A probe's event has its output.
+    pub(super) fn unquoted(&self) -> &str {
+        match self.symptom {
+            Symptom::Probe => "a probe fails",
+            _ => &self.detail,
+        }
+    }
+
+    pub(super) fn whole(&self) -> String {
+        joined([self.detail.clone(), self.last_words.clone()])
     }
 
     /// This stays the same from Pod to Pod, and from one restart to the next.
@@ -146,7 +161,7 @@ fn stale_pod(set: &Object, pod: &Object, events: &[Object]) -> Trouble {
         Some(own) if set.text(&["spec", "podManagementPolicy"]) != "Parallel" => own.outlook,
         _ => Outlook::Doubtful,
     };
-    let why = own.map_or_else(String::new, |own| format!(" ({})", own.detail));
+    let why = own.map_or_else(String::new, |own| format!(" ({})", own.unquoted()));
     let detail = format!(
         "it is of an earlier revision and not ready{why}, and the StatefulSet will not replace it"
     );
@@ -276,14 +291,19 @@ fn of_container(pod: &Object, status: &Node, events: &[Object]) -> Option<Troubl
         };
         (symptom, Outlook::Normal, detail, Some(Run::Current))
     };
+    let crashed = last_end.filter(|_| log.is_some());
     Some(Trouble {
+        last_words: crashed
+            .and_then(|end| end.str_at(&["message"]))
+            .unwrap_or_default()
+            .into(),
         container: Some(status.str_at(&["name"])?.into()),
         log,
         ..Trouble::new(symptom, outlook, Some(pod), detail)
     })
 }
 
-/// `it ended with OOMKilled, exit code 137 (restarts: 3)`.
+/// `it ended with OOMKilled, exit code 137, after 3 restarts`.
 fn describe_end(end: &Node, restarts: i64) -> String {
     let code = end.get("exitCode").and_then(Node::as_int).unwrap_or(0);
     let mut text = match end.str_at(&["reason"]) {
@@ -291,9 +311,12 @@ fn describe_end(end: &Node, restarts: i64) -> String {
         None => format!("it ended with exit code {code}"),
     };
     if restarts > 0 {
-        text += &format!(" (restarts: {restarts})");
+        text += &format!(
+            ", after {restarts} restart{}",
+            if restarts == 1 { "" } else { "s" }
+        );
     }
-    joined([text, end.str_at(&["message"]).unwrap_or_default().into()])
+    text
 }
 
 /// Describes the newest event that has one of these reasons, or with none, any reason.
@@ -382,6 +405,15 @@ mod tests {
                 "{container}"
             );
         }
+    }
+
+    #[test]
+    fn a_termination_message_is_kept_apart_from_the_clusters_words() {
+        let ended = "restartCount: 1, state: {terminated: {reason: Error, exitCode: 1, message: 'pin: 4821'}}";
+        let trouble = &of_pod(&pod("it-0", ended), &[])[0];
+        let unquoted = "it ended with Error, exit code 1, after 1 restart";
+        assert_eq!(trouble.unquoted(), unquoted);
+        assert_eq!(trouble.whole(), format!("{unquoted}: pin: 4821"));
     }
 
     #[test]
