@@ -6,7 +6,7 @@ use dunnage_engine::object::deletion::may_take_objects;
 use dunnage_engine::object::replace::is_replacement_likely;
 use dunnage_engine::standalone::{self, Catalogs, Manifest, Presence, Preview};
 use dunnage_manifest::Object;
-use dunnage_syntax::{Code, Diagnostic, Fallible, Node, Severity, has_errors};
+use dunnage_syntax::{Code, Diagnostic, Fallible, Node, Remedy, Severity, has_errors};
 
 use super::arguments::Arguments;
 use super::body::Body;
@@ -350,7 +350,11 @@ impl Planner<'_> {
     /// Another provider may change a CRD or its webhook in this very run, unseen by us. So what is
     /// wrong with a custom object is left for the apply to refuse.
     fn judge(&self, object: &Object, found: Vec<Diagnostic>) -> Fallible<()> {
-        if has_errors(&found) && !is_custom(object.api_version()) {
+        // Terraform plans `-replace` as an update first, so that must not fail.
+        let stops = |found: &Diagnostic| {
+            found.is_error() && !matches!(found.remedy, Some(Remedy::Replace { .. }))
+        };
+        if found.iter().any(stops) && !is_custom(object.api_version()) {
             return Err(found);
         }
         self.call.report(found.into_iter().map(as_warning));

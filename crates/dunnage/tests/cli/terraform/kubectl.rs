@@ -259,6 +259,20 @@ fn mistakes_are_placed_and_objects_are_imported_and_replaced() {
 }
 
 #[test]
+fn an_immutable_field_changes_only_with_replace() {
+    let space = workspace("terraform", "kubectl-replace");
+    space.write(&web(&space, "")).settle();
+    let first = space.uid("deployment/web");
+    space.write(&web(&space, "").replace("app: web", "app: shop"));
+    space.apply().fails(&["spec.selector"]);
+    assert_eq!(space.uid("deployment/web"), first);
+    space
+        .run(&["apply", "-auto-approve", "-replace=kubectl_manifest.web"])
+        .succeeds();
+    assert_ne!(space.uid("deployment/web"), first);
+}
+
+#[test]
 fn a_refresh_reads_many_objects_with_one_list() {
     let mut space = workspace("terraform", "kubectl-requests");
     let many = object(&space, "v1/ConfigMap", "many", "data: {a: b}", "count = 20");
