@@ -253,6 +253,7 @@ mod tests {
             ),
         ] {
             let trouble = Trouble {
+                last_words: String::new(),
                 symptom,
                 outlook: Outlook::Stuck,
                 pod: None,
