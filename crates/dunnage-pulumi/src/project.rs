@@ -62,7 +62,9 @@ fn quoted(text: &str) -> String {
 
 fn parse(text: &str) -> Option<Node> {
     let mut parsed = yaml::parse(text, Span::NONE, yaml::Dialect::Kubectl);
-    let is_sound = !dunnage_syntax::has_errors(&parsed.diagnostics) && parsed.documents.len() == 1;
+    // Pulumi refuses a key that comes twice.
+    let is_flaw = |found: &Diagnostic| found.is_error() || found.code == Code::DuplicateKey;
+    let is_sound = !parsed.diagnostics.iter().any(is_flaw) && parsed.documents.len() == 1;
     let root = parsed.documents.pop()?;
     (is_sound && root.as_map().is_some()).then_some(root)
 }
