@@ -194,6 +194,10 @@ impl Recipe {
         });
     }
 
+    pub fn has_secrets(&self) -> bool {
+        !self.secrets.is_empty()
+    }
+
     /// The objects that the configuration itself holds, as far as they can be read.
     pub fn inline_objects(&self) -> Vec<Object> {
         let sources = Sources::new();

@@ -18,7 +18,7 @@ use crate::sources::Recipe;
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Undisclosed {
-    /// Version 0.1 noted only that there were values, so any field may hold one.
+    /// Any field may hold a secret. Version 0.1 noted no more than that, and Helm notes nothing.
     has_values: bool,
     /// The kind and name of each inline object.
     objects: BTreeSet<(String, String)>,
@@ -38,6 +38,14 @@ impl Undisclosed {
             fields: fields
                 .map(|field| (field.kind.clone(), field.name.clone(), shape(&field.path)))
                 .collect(),
+        }
+    }
+
+    /// This is for secrets that another program has deployed, in whatever form.
+    pub fn anywhere() -> Undisclosed {
+        Undisclosed {
+            has_values: true,
+            ..Undisclosed::default()
         }
     }
 

@@ -11,6 +11,7 @@ mod preview;
 mod run;
 
 pub use agenda::Agenda;
+pub use disclosure::Undisclosed;
 pub use memo::{Memo, is_elsewhere, living, release_of};
 pub use preview::{NewObjects, Outlook, Preview, Strictness, announce, show_destruction};
 pub use run::{Deployment, deploy, destroy};

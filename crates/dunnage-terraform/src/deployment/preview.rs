@@ -38,7 +38,8 @@ pub enum Strictness {
     /// All do, but for a missing namespace, CRD or webhook.
     Strict,
     /// Nor do those that other resources of the run may cure in any other way: an object that is in
-    /// the way, or a chart's refusal of what it found on the cluster.
+    /// the way, a custom object whose CRD may change, or a chart's refusal of what it found on the
+    /// cluster. Nor does an immutable field, since Terraform plans `-replace` as an update first.
     Patient,
 }
 
@@ -96,8 +97,9 @@ impl Preview<'_> {
     ) -> Fallible<Outlook> {
         let is_patient = self.strictness == Strictness::Patient;
         let may_pass = |error: &Diagnostic| {
-            lacks_prerequisite(error)
-                || (is_patient && (error.code == Code::NotOurs || self.doubts_cluster(error)))
+            let may_be_cured =
+                error.code == Code::NotOurs || is_about_custom(error) || self.doubts_cluster(error);
+            lacks_prerequisite(error) || (is_patient && (may_be_cured || needs_replacement(error)))
         };
         if !diagnostics
             .iter()
@@ -106,12 +108,17 @@ impl Preview<'_> {
         {
             return Err(diagnostics);
         }
+        let why = if diagnostics.iter().any(needs_replacement) {
+            "A field that cannot be changed has another value. \
+             Unless this run replaces the release, the apply will fail before it writes anything."
+        } else {
+            "The cluster is not as it needs it, as when a namespace, a CRD or a webhook is missing. \
+             Unless something that it depends on mends that, the apply will fail before it writes anything."
+        };
         for error in diagnostics.iter_mut().filter(|error| error.is_error()) {
             (error.severity, error.code) = (Severity::Warning, Code::Untried);
         }
         self.call.report(diagnostics);
-        let why = "The cluster is not as it needs it, as when a namespace, a CRD or a webhook is missing. \
-                   Unless something that it depends on mends that, the apply will fail before it writes anything.";
         self.announce("cannot be planned yet", why);
         let files_digest = Some(reading.digest());
         let rendered = reading.render_offline(self.context()).await?;
@@ -194,13 +201,18 @@ impl Preview<'_> {
     }
 }
 
+fn is_about_custom(error: &Diagnostic) -> bool {
+    (error.object.as_ref()).is_some_and(|object| is_custom(&object.api_version))
+}
+
+fn needs_replacement(error: &Diagnostic) -> bool {
+    matches!(error.remedy, Some(Remedy::Replace { .. }))
+}
+
 fn lacks_prerequisite(error: &Diagnostic) -> bool {
     match error.code {
         Code::NoNamespace => true,
-        Code::UnknownKind => error
-            .object
-            .as_ref()
-            .is_some_and(|object| is_custom(&object.api_version)),
+        Code::UnknownKind => is_about_custom(error),
         Code::Refused => matches!(
             error.remedy,
             Some(Remedy::DeployNamespace | Remedy::StartWebhook)

@@ -15,9 +15,9 @@ fn spell(remedy: &Remedy) -> String {
         Remedy::Adopt => {
             "take it over with `take_ownership = true` (from version 3), or give it another name"
         }
-        Remedy::Replace { object, .. } => {
-            &format!("if it may be created anew, delete {object} with kubectl and apply again")
-        }
+        Remedy::Replace { object, .. } => &format!(
+            "if it may be created anew, delete {object} with kubectl and apply again; `-replace` reinstalls the whole release"
+        ),
         Remedy::SkipHooks => "set `disable_webhooks = true`",
         Remedy::ForgetRecord => "`dunnage forget` drops it; then apply again",
         Remedy::NameRepository => "add it with `helm repo add`, or give its URL in `repository`",

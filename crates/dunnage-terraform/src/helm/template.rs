@@ -44,7 +44,7 @@ impl DataSource for HelmTemplate {
     }
 
     fn read<'a>(&self, call: &'a Call, config: &'a Value) -> Task<'a, Value> {
-        Box::pin(read(call, config))
+        Box::pin(read(self.0, call, config))
     }
 }
 
@@ -56,8 +56,11 @@ fn recipe(arguments: &Argument, settings: &Argument) -> Result<Recipe, Diagnosti
     Ok(recipe)
 }
 
-async fn read(call: &Call<'_>, config: &Value) -> Fallible<Value> {
-    let tree = config.to_node();
+async fn read(syntax: Syntax, call: &Call<'_>, config: &Value) -> Fallible<Value> {
+    let subchart_notes = Value::Bool(syntax == Syntax::Blocks);
+    let tree = (config.clone())
+        .with_default("render_subchart_notes", subchart_notes)
+        .to_node();
     let arguments = Argument::root(&tree);
     let name = arguments.get("name").text().unwrap_or_default();
     let namespace = arguments.get("namespace").text();

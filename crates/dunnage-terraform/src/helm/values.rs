@@ -17,7 +17,7 @@ pub fn add(recipe: &mut Recipe, arguments: &Argument) -> Result<(), Diagnostic> 
     }
     for name in ["set", "set_list"] {
         for assignment in assignments(arguments.get(name))? {
-            if sounds_secret(&assignment.key) {
+            if sounds_secret(&assignment.key) || holds_credential(&assignment.value) {
                 add_secret(recipe, assignment);
             } else {
                 recipe.request.chart.assignments.push(assignment);
@@ -28,6 +28,12 @@ pub fn add(recipe: &mut Recipe, arguments: &Argument) -> Result<(), Diagnostic> 
         add_secret(recipe, assignment);
     }
     Ok(())
+}
+
+/// Whether the YAML texts of `values` have no key at all.
+pub fn are_empty(values: Argument) -> Result<bool, Diagnostic> {
+    let trees = Recipe::default().add_values(values)?;
+    Ok(trees.iter().all(|tree| tree.entries().is_empty()))
 }
 
 pub fn add_secret(recipe: &mut Recipe, assignment: Assignment) {
@@ -60,22 +66,28 @@ pub fn assignments(list: Argument) -> Result<Vec<Assignment>, Diagnostic> {
     list.items().map(assignment).collect()
 }
 
-/// Gives an assignment that leaves its key as it is among the `stored` values, if it is there.
-pub fn as_stored(assignment: Assignment, stored: &Node) -> Option<Assignment> {
-    let value = assignment.path()?.find(stored)?;
+/// Gives an assignment that leaves its key as it is among the `stored` values. One whose key is
+/// not there has never been sent, and stays as it is.
+pub fn as_stored(assignment: Assignment, stored: &Node) -> Assignment {
+    let Some(value) = assignment.path().and_then(|path| path.find(stored)) else {
+        return assignment;
+    };
     let kind = match value.as_int() {
         // JSON would make it a float.
         Some(_) => AssignmentKind::Typed,
         None => AssignmentKind::Json,
     };
-    Some(Assignment {
+    Assignment {
         value: json::to_string(value),
         kind,
         ..assignment
-    })
+    }
 }
 
-fn conceal_likely_secrets(recipe: &mut Recipe, node: &Node) {
+pub fn conceal_likely_secrets(recipe: &mut Recipe, node: &Node) {
+    if node.as_str().is_some_and(holds_credential) {
+        recipe.conceal(node);
+    }
     // An environment variable has its key in a field of its own.
     let is_secret_variable = node.str_at(&["name"]).is_some_and(sounds_secret);
     for (key, value) in node.entries() {
@@ -87,6 +99,15 @@ fn conceal_likely_secrets(recipe: &mut Recipe, node: &Node) {
     for (_, child) in node.children() {
         conceal_likely_secrets(recipe, child);
     }
+}
+
+/// Whether a text has a private key, or a URL with a password.
+fn holds_credential(text: &str) -> bool {
+    let has_password = |rest: &str| {
+        let authority = rest.split(['/', ' ', '\n']).next().unwrap_or_default();
+        (authority.rsplit_once('@')).is_some_and(|(login, _)| login.contains(':'))
+    };
+    text.contains("PRIVATE KEY-----") || text.split("://").skip(1).any(has_password)
 }
 
 fn sounds_secret(key: &str) -> bool {

@@ -7,7 +7,7 @@ use dunnage_syntax::{Code, Diagnostic, Fallible};
 use super::arguments::{apply_options, completed};
 use super::experiment;
 use super::memo::Memo;
-use super::metadata::{Newest, secret_keys};
+use super::metadata::{self, Newest, secret_keys};
 use super::transition::Transition;
 use crate::cty::Value;
 use crate::deployment::{self, is_elsewhere, release_of};
@@ -15,7 +15,7 @@ use crate::helm::syntax::Syntax;
 use crate::provider::Call;
 use crate::resource::Instance;
 
-const LEARNT: [&str; 4] = ["metadata", "version", "manifest", "resources"];
+const LEARNT: [&str; 3] = ["version", "manifest", "resources"];
 
 pub async fn apply(
     syntax: Syntax,
@@ -67,7 +67,9 @@ pub async fn apply(
             }
         }
     }
-    if !has_failed && deployment.options.values != ValuesPolicy::Reuse {
+    if has_failed || deployment.options.values == ValuesPolicy::Reuse {
+        memo.secret_keys.extend(secret_keys(old));
+    } else {
         memo.secret_keys.clear();
     }
     memo.secret_keys.extend(secret_keys(config));
@@ -83,6 +85,9 @@ pub async fn apply(
         None if has_failed => return Ok(Instance::ABSENT),
         None => {}
         Some(revision) => {
+            if plan.is_some() {
+                memo.deployed = Some(revision.info.number);
+            }
             let revised = plan.filter(|plan| plan.revision.is_some());
             if recreates_pods && revised.as_ref().is_some_and(Plan::has_changes) {
                 let objects = experiment::objects(&revision);
@@ -102,6 +107,8 @@ pub async fn apply(
                 experiment::filled(call, cluster, &newest, newest.refreshed(syntax, notes)).await;
         }
     }
+    let metadata = metadata::settled(&planned, &learnt);
+    let planned = planned.with("metadata", metadata);
     let state = LEARNT.iter().fold(planned, |state, name| {
         state.with_known(name, learnt.get(name).clone())
     });

@@ -62,12 +62,10 @@ pub fn read(
         });
     let write_only = values::assignments(arguments.get("set_wo"))?;
     if arguments.get("set_wo_revision").count()? > Some(0) {
-        let kept = write_only
-            .into_iter()
-            .filter_map(|assignment| match stored {
-                Some(stored) => values::as_stored(assignment, stored),
-                None => Some(assignment),
-            });
+        let kept = write_only.into_iter().map(|assignment| match stored {
+            Some(stored) => values::as_stored(assignment, stored),
+            None => assignment,
+        });
         kept.for_each(|assignment| values::add_secret(&mut recipe, assignment));
     }
     let (options, wait) = apply_options(config)?;

@@ -13,16 +13,12 @@ use crate::cty::{Type, Value};
 use crate::helm::settings::has_manifest_experiment;
 use crate::provider::Call;
 
-/// These differ from one read to the next, or copy a Secret's data.
-const UNSTEADY: [&[&str]; 4] = [
-    &["status"],
-    &["metadata", "managedFields"],
-    &["metadata", "resourceVersion"],
-    &[
-        "metadata",
-        "annotations",
-        "kubectl.kubernetes.io/last-applied-configuration",
-    ],
+/// The server fills these in.
+const SERVERS_METADATA: [&str; 4] = [
+    "managedFields",
+    "resourceVersion",
+    "uid",
+    "creationTimestamp",
 ];
 
 /// Gives the `state` with both attributes. An object that cannot be read is left out of `resources`.
@@ -63,9 +59,7 @@ pub async fn filled(
             .get(api_version, object.kind(), namespace, name)
             .await
         {
-            UNSTEADY
-                .iter()
-                .for_each(|keys| _ = live.root.remove_at(keys));
+            normalize(&mut live);
             let version = split_api_version(api_version).1;
             let key = format!("{}/{version}/{}/{name}", kind(&live), live.namespace());
             resources.insert(key, shown(without_data(&live)));
@@ -83,6 +77,44 @@ pub fn objects(revision: &StoredRevision) -> Vec<Object> {
         |_| Vec::new(),
         |source| dunnage_manifest::read(&sources, &source).objects,
     )
+}
+
+/// Leaves out what hashicorp/helm does, so that two installs of a chart read alike.
+fn normalize(live: &mut Object) {
+    let (kind, root) = (live.kind().to_owned(), &mut live.root);
+    root.remove_at(&["status"]);
+    for name in SERVERS_METADATA {
+        root.remove_at(&["metadata", name]);
+    }
+    let annotations = root.at(&["metadata", "annotations"]).cloned();
+    for (key, _) in annotations.iter().flat_map(Node::entries) {
+        if is_bookkeeping(&key.name) {
+            root.remove_at(&["metadata", "annotations", &key.name]);
+        }
+    }
+    match kind.as_str() {
+        "Deployment" => _ = root.set_at(&["status"], Node::NULL),
+        "Secret" => _ = root.remove_at(&["metadata", "labels", "app.kubernetes.io/managed-by"]),
+        "Service" => {
+            root.remove_at(&["spec", "clusterIP"]);
+            root.remove_at(&["spec", "clusterIPs"]);
+        }
+        _ => {}
+    }
+    for keys in [["metadata", "annotations"], ["metadata", "labels"]] {
+        if root.at(&keys).is_some_and(|map| map.entries().is_empty()) {
+            root.remove_at(&keys);
+        }
+    }
+}
+
+/// Among these is kubectl's last applied configuration, which copies a Secret's data.
+fn is_bookkeeping(annotation: &str) -> bool {
+    match annotation.split('/').next().unwrap_or_default() {
+        "app.kubernetes.io" | "service.beta.kubernetes.io" => false,
+        "meta.helm.sh" | "deprecated.daemonset.template.generation" => true,
+        prefix => prefix.ends_with("kubernetes.io") || prefix.ends_with("k8s.io"),
+    }
 }
 
 fn kind(object: &Object) -> String {

@@ -24,6 +24,9 @@ pub struct Memo {
     pub is_idle: bool,
     /// The newest revision may hold secrets under these keys, even if the state does not name them.
     pub secret_keys: BTreeSet<String>,
+    /// The revision that this provider last deployed. Only of that one does `release` say where the
+    /// secrets are.
+    pub deployed: Option<u64>,
 }
 
 impl Memo {

@@ -1,6 +1,6 @@
 //! Says what the newest revision is, in hashicorp/helm's terms and with no secret.
 
-use dunnage_engine::release::{Release, RevisionState, StoredRevision};
+use dunnage_engine::release::{ChartInfo, Release, RevisionState, StoredRevision};
 use dunnage_engine::sensitive::Redactor;
 use dunnage_render::key_path;
 use dunnage_syntax::walk::{each_leaf, map_children};
@@ -104,11 +104,7 @@ impl Newest<'_> {
     }
 
     fn stored(&self) -> &Value {
-        let metadata = self.state.get("metadata");
-        metadata
-            .as_items()
-            .and_then(<[_]>::first)
-            .unwrap_or(metadata)
+        metadata_of(self.state)
     }
 
     fn last_deployed(&self) -> Value {
@@ -119,12 +115,59 @@ impl Newest<'_> {
         self.state.get("set_wo_revision").to_node().as_int() > Some(0)
     }
 
-    /// A key of the type `literal` is not a path, so each is sought both ways.
     fn secret_paths(&self) -> Vec<FieldPath> {
-        let keys = secret_keys(self.state).chain(self.memo.secret_keys.iter().cloned());
-        let both = keys.flat_map(|key| [key_path(&key), Some(FieldPath::of(&[&key]))]);
-        both.flatten().collect()
+        secret_paths(self.state, self.memo)
     }
+}
+
+/// A key of the type `literal` is not a path, so each is sought both ways.
+pub fn secret_paths(state: &Value, memo: &Memo) -> Vec<FieldPath> {
+    let keys = secret_keys(state).chain(memo.secret_keys.iter().cloned());
+    let both = keys.flat_map(|key| [key_path(&key), Some(FieldPath::of(&[&key]))]);
+    both.flatten().collect()
+}
+
+/// Gives the object, which version 2 keeps in a list of one.
+pub fn metadata_of(state: &Value) -> &Value {
+    let metadata = state.get("metadata");
+    let only = metadata.as_items().and_then(<[_]>::first);
+    only.unwrap_or(metadata)
+}
+
+/// Plans the `metadata` of an upgrade. What stays the same is known, since Terraform may replace a
+/// resource that has an unknown argument.
+pub fn upgraded(old: &Value, chart: Option<&ChartInfo>) -> Value {
+    let keeps_chart = chart.is_some_and(|chart| {
+        let has = |name, text: &str| metadata_of(old).get(name).as_str() == Some(text);
+        has("chart", &chart.name)
+            && has("version", &chart.version)
+            && has("app_version", &chart.app_version)
+    });
+    map_members(old.get("metadata"), &|name, member| match name {
+        "name" | "namespace" => member.clone(),
+        "chart" | "version" | "app_version" if keeps_chart => member.clone(),
+        _ => Value::Unknown(member.type_of()),
+    })
+    .unwrap_or(Value::UNKNOWN)
+}
+
+/// Gives the `planned` state's `metadata`, with all that was unknown taken from the `learnt` state.
+pub fn settled(planned: &Value, learnt: &Value) -> Value {
+    map_members(planned.get("metadata"), &|name, member| match member {
+        Value::Unknown(_) => metadata_of(learnt).get(name).clone(),
+        _ => member.clone(),
+    })
+    .unwrap_or_else(|| learnt.get("metadata").clone())
+}
+
+fn map_members(metadata: &Value, change: &dyn Fn(&str, &Value) -> Value) -> Option<Value> {
+    if let Value::List(kind, items) = metadata {
+        let only = map_members(items.first()?, change)?;
+        return Some(Value::List(kind.clone(), vec![only]));
+    }
+    let members = metadata.as_entries()?.iter();
+    let changed = members.map(|(name, member)| (name.as_str(), change(name, member)));
+    Some(Value::object(changed))
 }
 
 pub fn is_same_version(one: &str, other: &str) -> bool {

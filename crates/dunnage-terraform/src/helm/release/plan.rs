@@ -1,15 +1,17 @@
-//! Plans a `helm_release`. A change that no argument shows, as drift is, makes `metadata` unknown.
+//! Plans a `helm_release`. A change that no argument shows, as drift is, makes the revision in
+//! `metadata` unknown.
 
 use dunnage_syntax::semver::Constraint;
 use dunnage_syntax::{Code, Diagnostic, Fallible, FieldPath};
 
 use super::arguments::{apply_options, completed};
 use super::memo::Memo;
-use super::metadata::is_same_version;
+use super::metadata::{self, is_same_version};
 use super::transition::Transition;
 use crate::cty::Value;
 use crate::deployment::{
-    NewObjects, Outlook, Preview, Strictness, announce, release_of, show_destruction,
+    self, NewObjects, Outlook, Preview, Strictness, Undisclosed, announce, release_of,
+    show_destruction,
 };
 use crate::helm::settings;
 use crate::helm::syntax::Syntax;
@@ -70,7 +72,6 @@ pub async fn plan(
     let has_experiment = settings::has_manifest_experiment(&call.settings());
     let will_fill = has_experiment || !old.get("manifest").is_null();
     let unknown = [
-        ("metadata", true),
         ("id", old.is_null()),
         ("manifest", will_fill),
         ("resources", will_fill),
@@ -79,6 +80,14 @@ pub async fn plan(
         planned = planned.with(name, Value::UNKNOWN);
     }
     let is_idle = !has_work && outlook.has_changes.is_some();
+    // The arguments say which of the values `metadata` hides.
+    let hides_alike = !transition.is_edited()
+        && config.get("set_wo_revision").to_node() == old.get("set_wo_revision").to_node();
+    if replacement.is_some() || old.is_null() {
+        planned = planned.with("metadata", Value::UNKNOWN);
+    } else if !(is_idle && hides_alike) {
+        planned = planned.with("metadata", metadata::upgraded(old, outlook.chart.as_ref()));
+    }
     let Instance { value, private } = Memo { is_idle, ..memo }.beside(planned);
     Ok(Planned {
         value,
@@ -127,6 +136,13 @@ async fn look_ahead(
                        will fail: import it, or set `upgrade_install = true`";
             preview.offline(why).await?
         }
+        Some((_, release)) if transition.has_untraced_secrets(&deployment.recipe) => {
+            let memo = deployment::Memo {
+                undisclosed: Undisclosed::anywhere(),
+                ..Default::default()
+            };
+            preview.online(release, &memo).await?
+        }
         Some((_, release)) => preview.online(release, &transition.memo.release).await?,
     };
     if !is_new && outlook.has_changes == Some(true) && transition.has("recreate_pods") {
@@ -150,6 +166,10 @@ fn version(transition: &Transition, outlook: &Outlook) -> Result<Value, Diagnost
         fits || text.is_empty() || text == version
     };
     let is_allowed = installed.as_str().is_some_and(allows);
+    // The release that a creation would upgrade may be uninstalled first, or not be seen yet.
+    if wanted.is_null() && transition.prior.is_null() && transition.has("upgrade_install") {
+        return Ok(Value::UNKNOWN);
+    }
     let Some(found) = outlook.chart.as_ref().map(|chart| chart.version.as_str()) else {
         return Ok(match wanted {
             Value::Null(_) if transition.is_edited() => Value::UNKNOWN,
@@ -168,6 +188,9 @@ fn version(transition: &Transition, outlook: &Outlook) -> Result<Value, Diagnost
     Ok(match (installed.as_str(), wanted) {
         (Some(installed), _) if may_stay && is_same_version(installed, found) => installed.into(),
         (_, Value::Null(_)) => found.into(),
+        // Terraform takes only the configured value or the old one, and the same in both its plans,
+        // of which the first may not have seen the chart. The next refresh has the new version.
+        _ if is_allowed => installed.clone(),
         _ => wanted.clone(),
     })
 }

@@ -43,6 +43,17 @@ pub fn upgrade(syntax: Syntax, mut state: Value) -> Value {
             );
         }
     }
+    // hashicorp/helm's own upgrader makes up a revision, though nothing was write-only. It also
+    // makes up a blank `postrender`, and leaves no list null.
+    let postrender = state.get("postrender");
+    let lists = ["set", "set_list", "set_sensitive"].map(|name| state.get(name));
+    let is_made_up = postrender.get("binary_path").as_str() == Some("")
+        && !postrender.get("args").is_null()
+        && !lists.into_iter().any(Value::is_null)
+        && *state.get("set_wo_revision") == 1.into();
+    if is_made_up {
+        state = state.with("set_wo_revision", Value::NULL);
+    }
     completed(syntax, state)
 }
 

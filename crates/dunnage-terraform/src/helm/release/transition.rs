@@ -1,15 +1,20 @@
 //! What hashicorp/helm makes of a configuration, given the state that it is to replace.
 
 use dunnage_engine::cluster::Cluster;
-use dunnage_engine::release::{self, Release, RevisionState};
+use dunnage_engine::release::{self, Release, RevisionState, ValuesPolicy};
+use dunnage_syntax::walk::each_leaf;
 use dunnage_syntax::{Fallible, Map, Node, json};
 
 use super::arguments;
 use super::memo::Memo;
+use super::metadata::{metadata_of, secret_paths};
+use crate::arguments::Argument;
 use crate::cty::Value;
 use crate::deployment::{Deployment, is_elsewhere};
 use crate::helm::syntax::Syntax;
+use crate::helm::values;
 use crate::provider::Call;
+use crate::sources::Recipe;
 
 /// A change to these is no reason for a revision. A registry's password is often new at each run.
 const INERT: &str = "id status metadata manifest resources version devel keyring set_wo \
@@ -79,6 +84,54 @@ impl Transition<'_> {
         }))
     }
 
+    /// Whether the cluster may hold secrets that another program has put there, so that nothing
+    /// says in which fields they are or what the chart has made of them.
+    pub fn has_untraced_secrets(&self, recipe: &Recipe) -> bool {
+        let newest = metadata_of(self.prior).get("revision");
+        if (self.memo.deployed).is_some_and(|deployed| *newest == deployed.into()) {
+            return false;
+        }
+        let (prior, no_settings) = (self.prior.to_node(), Argument::root(&Node::NULL));
+        let old = arguments::read(&prior, &no_settings, None);
+        recipe.has_secrets()
+            || old.is_ok_and(|old| old.recipe.has_secrets())
+            || !self.memo.secret_keys.is_empty()
+            || self.had_write_only()
+    }
+
+    fn had_write_only(&self) -> bool {
+        self.prior.get("set_wo_revision").to_node().as_int() > Some(0)
+    }
+
+    /// Helm keeps the last values on request, or if it is given none. Where the state shows that
+    /// there are none to keep, the cluster need not be asked.
+    fn may_keep_values(&self, config: &Node) -> Fallible<bool> {
+        let had_none = metadata_of(self.prior).get("values").as_str() == Some("{}")
+            && self.prior.get("status").as_str() == Some("deployed")
+            && !self.had_write_only();
+        let is_upgrade = !self.prior.is_null() || self.has("upgrade_install");
+        if had_none || !is_upgrade || self.has("reset_values") {
+            return Ok(false);
+        }
+        let lists = ["set", "set_list", "set_sensitive", "set_wo"];
+        let sets_none = lists.iter().all(|name| config.items_at(&[name]).is_empty());
+        let gives_none = sets_none && values::are_empty(Argument::root(config).get("values"))?;
+        Ok(gives_none || self.has("reuse_values"))
+    }
+
+    /// What was secret when it was given is still so when it is kept.
+    fn conceal_kept(&self, recipe: &mut Recipe, kept: &Node) {
+        values::conceal_likely_secrets(recipe, kept);
+        let paths = secret_paths(self.prior, self.memo);
+        for secret in paths.iter().filter_map(|path| path.find(kept)) {
+            recipe.conceal(secret);
+            each_leaf(secret, &mut |_, leaf| {
+                let text = (leaf.as_str()).map_or_else(|| json::to_string(leaf), Into::into);
+                recipe.request.chart.sensitive.push(text);
+            });
+        }
+    }
+
     /// With no `release`, there is no cluster to ask about the newest revision.
     pub async fn deployment(
         &self,
@@ -88,15 +141,20 @@ impl Transition<'_> {
         let (config, is_new) = (self.config.to_node(), self.prior.is_null());
         // A write-only value may be new at each run, so it is sent only when its revision grows.
         let keeps_write_only = !config.items_at(&["set_wo"]).is_empty() && !self.sends_write_only();
+        let may_keep_values = self.may_keep_values(&config)?;
+        let needs_newest =
+            keeps_write_only || may_keep_values || (is_new && self.has("upgrade_install"));
         let newest = match release {
-            Some(release) if keeps_write_only || (is_new && self.has("upgrade_install")) => {
-                release::revision(release, None).await?
-            }
+            Some(release) if needs_newest => release::revision(release, None).await?,
             _ => None,
         };
         let stored = newest.as_ref().filter(|_| keeps_write_only);
         let stored = stored.map(|revision| revision.values());
         let mut deployment = arguments::read(&config, &call.settings(), stored.as_ref())?;
+        if let Some(newest) = newest.as_ref().filter(|_| may_keep_values) {
+            deployment.options.values = ValuesPolicy::Reuse;
+            self.conceal_kept(&mut deployment.recipe, &newest.values());
+        }
 
         let installed = match newest.and_then(|revision| revision.info.chart) {
             Some(chart) if is_new => Some(chart.version),

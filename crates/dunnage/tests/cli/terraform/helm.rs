@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use dunnage_testkit::{WebReply, WebServer, helm3, run};
 use serde_json::{Value, json};
 
-use super::workspace::{Workspace, resource};
+use super::workspace::{Workspace, late, resource};
 use crate::link::{Fate, Link};
 use crate::samples::{claim, config_map, deployment, hat_crd, hook, job, object};
 
@@ -75,7 +75,10 @@ fn a_release_is_planned_applied_imported_and_destroyed(program: &'static str) {
     };
     let config = |mode: &str, more: &str| {
         let set = format!("set = [{{ name = \"mode\", value = {mode:?} }}]");
+        let metadata = "helm_release.web.metadata";
+        let triggers = format!("triggers_replace = [{metadata}.namespace, {metadata}.version]");
         release(&space, &format!("wait = false\n{set}\n{more}"))
+            + &resource("terraform_data", "dependent", &triggers)
     };
     chart("winter");
     space
@@ -95,7 +98,12 @@ fn a_release_is_planned_applied_imported_and_destroyed(program: &'static str) {
     let ignoring = config("calm", "lifecycle { ignore_changes = all }");
     space.write(&ignoring).plan().succeeds();
     let shown = [r#""winter" -> "spring""#, r#""meddled" -> "calm""#];
-    space.write(&config("calm", "")).settle().says(&shown);
+    let mended = space.write(&config("calm", "")).settle();
+    mended.says(&shown).says(&["0 added, 1 changed"]);
+    let idle = config("calm", "repository_password = \"new\"");
+    let planned = space.write(&idle).plan().exits(2);
+    planned.never_says(&["known after apply"]);
+    space.write(&config("calm", ""));
     assert_eq!(space.live("secret/login")["data"], drawn);
     assert_eq!(attributes(&space)["metadata"]["revision"], 2);
 
@@ -199,6 +207,53 @@ fn either_provider_carries_on_from_the_other() {
 }
 
 #[test]
+fn a_release_from_helm_keeps_its_values_and_its_secrets() {
+    let space = workspace("terraform", "helm-kept");
+    let data = "word: {{ .Values.word | default `none` | b64enc }}, pin: '{{ .Values.pin }}'";
+    space.chart(&[config_map("coded", data), deployment("web", "web:1", "")]);
+    let secret = "set_sensitive = [{ name = \"word\", value = \"hush-one\" }, { name = \"pin\", value = 8642 }]";
+    let config = |more: &str| release(&space, &format!("wait = false\n{more}"));
+    let secrets = ["hush-", "aHVzaC", "\"8642\""];
+    let set = "word=hush-one,pin=8642";
+    helm(&space, &["install", "web", "./source", "--set", set]);
+    let id = format!("{}/web", space.name);
+    space.write(&config(""));
+    space.run(&["import", "helm_release.web", &id]).succeeds();
+    space.settle().never_says(&["will change"]);
+
+    // This is a state that hashicorp/helm has upgraded from version 2.
+    let mut state: Value = serde_json::from_str(&space.state()).unwrap();
+    let stored = &mut state["resources"][0]["instances"][0]["attributes"];
+    stored["set_sensitive"] =
+        json!([{"name": "word", "value": "hush-one"}, {"name": "pin", "value": "8642"}]);
+    stored["postrender"] = json!({"binary_path": "", "args": []});
+    (stored["set"], stored["set_list"]) = (json!([]), json!([]));
+    stored["set_wo_revision"] = json!(1);
+    space.file("terraform.tfstate", &state.to_string());
+    space.write(&config(secret));
+    let refresh = ["apply", "-refresh-only", "-auto-approve"];
+    space.run(&refresh).succeeds();
+    let cloaked = r#"{"pin":"(sensitive value)","word":"(sensitive value)"}"#;
+    assert_eq!(attributes(&space)["metadata"]["values"], cloaked);
+
+    let planned = space.write(&config("reset_values = true")).plan().exits(2);
+    planned
+        .says(&["data.word", "data.pin"])
+        .never_says(&secrets);
+    space.write(&config("")).settle().never_says(&secrets);
+    assert_eq!(space.live("configmap/coded")["data"]["pin"], "8642");
+    assert_eq!(attributes(&space)["metadata"]["values"], cloaked);
+
+    let moved = deployment("web", "web:1", "").replace("app: web", "app: moved");
+    space.chart(&[moved]);
+    space.apply().fails(&["selector", "`-replace`"]);
+    let replace = ["apply", "-auto-approve", "-replace=helm_release.web"];
+    space.run(&replace).succeeds();
+    let selector = &space.live("deployment/web")["spec"]["selector"];
+    assert_eq!(selector["matchLabels"]["app"], "moved");
+}
+
+#[test]
 fn values_merge_in_order_and_secret_ones_are_never_shown() {
     let space = workspace("terraform", "helm-values");
     let coded = config_map(
@@ -212,7 +267,7 @@ fn values_merge_in_order_and_secret_ones_are_never_shown() {
     );
     let config = |word: &str, pin: u32, once: &str, revision: u32| {
         let arguments = format!(
-            r#"values = ["a: first\nb: first\nadminPassword: hush-guessed", "", "b: second\nc: second"]
+            r#"values = ["a: first\nb: first\nadminPassword: hush-guessed\nurl: db://a:hush-url@db", "", "b: second\nc: second"]
             set = [
               {{ name = "c", value = "007" }}, {{ name = "count", value = 3 }}, {{ name = "list", value = "set" }},
               {{ name = "text", value = 3, type = "string" }}, {{ name = "x.y", value = "{{z: 1}}", type = "literal" }},
@@ -237,7 +292,7 @@ fn values_merge_in_order_and_secret_ones_are_never_shown() {
         .never_says(&secrets);
     let expected = json!({
         "a": "first", "b": "second", "c": "007", "count": 3, "text": "3", "list": ["p", 2], "x.y": {"z": 1},
-        "adminPassword": "hush-guessed", "word": "hush-one", "pin": 8642, "once": "hush-first",
+        "url": "db://a:hush-url@db", "adminPassword": "hush-guessed", "word": "hush-one", "pin": 8642, "once": "hush-first",
     });
     assert_eq!(given_values(&space), expected);
     assert_eq!(space.live("configmap/coded")["data"]["count"], "int64");
@@ -266,7 +321,9 @@ fn values_merge_in_order_and_secret_ones_are_never_shown() {
     let manifest: Value = serde_json::from_str(state["manifest"].as_str().unwrap()).unwrap();
     let hidden = json!({"word": "(sensitive)", "pin": "(sensitive)", "count": "int64"});
     assert_eq!(manifest["configmap/v1/coded"]["data"], hidden);
-    assert!(state["resources"][format!("configmap/v1/{}/coded", space.name)].is_string());
+    let live = &state["resources"][format!("configmap/v1/{}/coded", space.name)];
+    let live = live.as_str().unwrap();
+    assert!(live.contains("int64") && !live.contains("\"uid\"") && !live.contains("meta.helm.sh"));
     space.destroy().never_says(&secrets);
 }
 
@@ -394,6 +451,9 @@ fn a_chart_with_no_version_stays_at_the_installed_one_until_an_argument_changes(
         .write(&config("sesame", "upgrade_install = true"))
         .settle();
     assert!(version() == "1.0.0" && attributes(&space)["metadata"]["revision"] == 2);
+    let replace = ["apply", "-auto-approve", "-replace=helm_release.web"];
+    space.run(&replace).succeeds();
+    assert_eq!(version(), "1.1.0");
 
     space.write(&config("sesame", "")).apply().succeeds();
     publish("2.0.0");
@@ -401,6 +461,11 @@ fn a_chart_with_no_version_stays_at_the_installed_one_until_an_argument_changes(
     assert!(version() == "1.1.0" && attributes(&space)["version"] == "1.1.0");
     space.write(&config("sesame", "version = \"^2\"")).settle();
     assert_eq!(version(), "2.0.0");
+    publish("2.1.0");
+    let blind = "version = \"^2\"\nvalues = [terraform_data.late.output]";
+    let blind = config("sesame", blind) + &late("\"a: 1\"");
+    space.write(&blind).settle();
+    assert_eq!(version(), "2.1.0");
 
     let login = format!(
         "repo = {:?}\nrepo_username = \"ann\"\nrepo_password_wo = \"sesame\"",
@@ -423,6 +488,7 @@ fn a_chart_with_no_version_stays_at_the_installed_one_until_an_argument_changes(
 #[test]
 fn the_slips_that_helm_3_lets_pass_are_left_out() {
     let space = workspace("terraform", "helm-slips");
+    space.serve("helm", "2");
     let chart = |more: &str| {
         let env = "env: [{name: A, value: one}, {name: A, value: two}]";
         let spec = format!(
@@ -443,6 +509,16 @@ fn the_slips_that_helm_3_lets_pass_are_left_out() {
         .apply()
         .succeeds()
         .says(&["colour", "left out"]);
+
+    // Another release of the run may add the field to the CRD.
+    let crd = hat_crd("slips.example.com", &["v1"]);
+    let crd = crd.replace(", x-kubernetes-preserve-unknown-fields: true", "");
+    space.file("source/crds/hats.yaml", &crd);
+    space.apply().succeeds();
+    space.chart(&[object("slips.example.com/v1", "Hat", "a", "brim: wide")]);
+    space.write(&release(&space, ""));
+    space.plan().exits(2).says(&["brim"]);
+    space.apply().fails(&["brim"]);
 }
 
 #[test]
@@ -523,4 +599,13 @@ fn a_template_gives_the_same_text_as_the_real_provider() {
     space.run(&["init"]).succeeds();
     space.apply().succeeds();
     assert_eq!(ours, outputs());
+
+    fs::remove_file(space.path("terraform.tfstate")).unwrap();
+    fs::remove_file(space.path(".terraform.lock.hcl")).unwrap();
+    space.serve("helm", "2").providers(&[("helm", OURS)]);
+    space.file("source/charts/db/templates/NOTES.txt", "From below.");
+    let template = "data \"helm_template\" \"t\" {\nname = \"web\"\nchart = \"./source\"\n}";
+    let output = "output \"notes\" { value = data.helm_template.t.notes }";
+    let applied = space.write(&format!("{template}\n{output}")).apply();
+    applied.succeeds().says(&["From below."]);
 }

@@ -181,6 +181,7 @@ fn a_chart_shows_its_own_changes_and_gives_its_metadata() {
         space.chart(&[
             config_map("map", &fields),
             hook(run, "post-install,post-upgrade", ""),
+            hook(config_map("hook", &fields), "post-install,post-upgrade", ""),
         ]);
         space.file("source/templates/NOTES.txt", "Say {{ .Values.word }}.");
     };
