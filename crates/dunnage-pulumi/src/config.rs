@@ -125,6 +125,8 @@ pub struct Config {
     pub connection: Connection,
     pub namespace: Option<String>,
     pub force_conflicts: bool,
+    /// Whether to let pass what a client-side apply would.
+    pub is_lenient: bool,
     pub config_maps_are_mutable: Option<bool>,
     pub secrets_are_mutable: Option<bool>,
     pub upserts: bool,
@@ -191,6 +193,7 @@ impl Config {
             namespace: text("namespace")?,
             force_conflicts: is_on("enablePatchForce")?
                 || flag("enableServerSideApply")? == Some(false),
+            is_lenient: flag("enableServerSideApply")? == Some(false),
             config_maps_are_mutable: flag("enableConfigMapMutable")?,
             secrets_are_mutable: flag("enableSecretMutable")?,
             upserts: is_on("upsertExistingObjects")?,

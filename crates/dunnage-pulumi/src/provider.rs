@@ -61,13 +61,20 @@ pub struct Seen {
     pub uninstalled: Vec<(String, String)>,
     /// What a new resource has adopted, and an old one must therefore not delete.
     pub adopted: HashSet<ObjectId>,
-    /// The field managers of the resources that stand for each object, and go on doing so.
-    pub holders: HashMap<ObjectId, Vec<String>>,
+    /// The resources that stand for each object, and go on doing so.
+    pub holders: HashMap<ObjectId, Vec<Holder>>,
+    /// The inputs that have put secrets into each object.
+    pub secret_inputs: HashMap<ObjectId, Vec<Props>>,
     /// The objects that an SDK has had rendered and registers itself, by kind and name.
     pub invoked: HashMap<(String, String), Vec<Source>>,
     /// The files that have been written.
     pub files: HashSet<PathBuf>,
     has_warned_of_cluster: bool,
+}
+
+pub struct Holder {
+    pub urn: String,
+    pub manager: String,
 }
 
 /// What is known of a resource that is in the program.
@@ -79,6 +86,8 @@ pub struct Declaration {
     /// Whether the change needs a replacement. Any other replacement is one that the user has asked
     /// for.
     pub needs_replacement: bool,
+    /// Whether Pulumi has checked it with no old inputs, as it does to create or replace it.
+    pub starts_anew: bool,
 }
 
 impl Declaration {
@@ -95,6 +104,18 @@ impl Seen {
         let declaration = self.declarations.entry(urn.into()).or_default();
         declaration.successor = Successor::of(manifest);
         declaration
+    }
+
+    /// The field managers of the other resources that stand for the object. Old states give several
+    /// resources one manager, and one that has an alias may be replaced under its old URN.
+    pub fn other_holders(&self, id: &ObjectId, urn: &str, manager: &str) -> Vec<String> {
+        let is_other = |holder: &&Holder| {
+            let declaration = self.declarations.get(&holder.urn);
+            let is_replaced = declaration.is_some_and(|declaration| declaration.starts_anew);
+            holder.manager != manager || (holder.urn != urn && !is_replaced)
+        };
+        let others = self.holders.get(id).into_iter().flatten().filter(is_other);
+        others.map(|holder| holder.manager.clone()).collect()
     }
 }
 

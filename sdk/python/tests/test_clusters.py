@@ -129,3 +129,5 @@ def test_objects_become_files_where_the_stack_asks(stack: Stack) -> None:
     files = {file.name.split("-")[1] for file in (stack.folder / "out" / "1-manifest").iterdir()}
     assert files == {"configmap", "deployment", "secret"}
     assert stack.names("configmap") == set()
+    stack.write('\nk8s.helm.v3.Release("plain", chart="./plain-chart")')
+    assert "a Release ignores `renderYamlToDirectory`" in stack.run("preview")

@@ -75,7 +75,8 @@ def test_an_existing_object_is_refused_until_it_is_imported_or_adopted(stack: St
         opts = Options(provider=k8s.Provider("cluster", upsert_existing_objects="UPSERT" in os.environ))
         k8s.core.v1.ConfigMap(os.environ["NAME"], metadata={"name": "theirs"}, data={"a": "3"}, opts=opts)
         opts = Options(import_=f"{NS}/imported")
-        k8s.core.v1.ConfigMap("imported", metadata={"name": "imported"}, data={"a": "1", "b": "2"}, opts=opts)
+        data = {"a": "1", "b": "2"} if os.environ["NAME"] == "first" else {"a": "1"}
+        k8s.core.v1.ConfigMap("imported", metadata={"name": "imported"}, data=data, opts=opts)
         pulumi.export("read", k8s.core.v1.ConfigMap.get("read", "by-command").data["b"])
     """
     stack.write(program)
@@ -89,6 +90,7 @@ def test_an_existing_object_is_refused_until_it_is_imported_or_adopted(stack: St
     stack.up(NAME="second", UPSERT="")
     theirs = stack.live("configmap", "theirs")
     assert (theirs["metadata"]["uid"], theirs["data"]) == (uid, {"a": "3"})
+    assert stack.live("configmap", "imported")["data"] == {"a": "1"}
 
     output = stack.run(
         "import", "--yes", "--skip-preview", "--protect=false", "dunnage:core/v1:ConfigMap", "c", "by-command"

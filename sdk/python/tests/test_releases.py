@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from harness import Stack
+from harness import FIXTURES, Stack
 from test_charts import hooks_run
 
 
@@ -13,11 +13,14 @@ def helm(stack: Stack, *arguments: str) -> str:
 
 def test_a_release_is_imported_upgraded_and_uninstalled(stack: Stack) -> None:
     helm(stack, "install", "plain", "./plain-chart", "--set=size=1")
+    account = stack.folder / "plain-chart" / "templates" / "account.yaml"
+    account.write_text(account.read_text() + "unknown: 1\n")
     stack.write("""
         from pulumi_dunnage.helm.v3 import Release, ReleaseArgs
 
         opts = Options(import_=f"{NS}/plain" if "IMPORT" in os.environ else None)
-        plain = Release("plain", ReleaseArgs(name="plain", chart="./plain-chart", values={"size": 1}), opts)
+        lenient = {"disable_openapi_validation": True}
+        plain = Release("plain", ReleaseArgs(name="plain", chart="./plain-chart", values={"size": 1}, **lenient), opts)
         values = {"token": pulumi.Output.secret("marker-one"), "mistake": "MISTAKE" in os.environ}
         files = [pulumi.StringAsset("replicas: 2")]
         shop = Release("shop", name="shop", chart="./chart", values=values, value_yaml_files=files)
@@ -35,9 +38,10 @@ def test_a_release_is_imported_upgraded_and_uninstalled(stack: Stack) -> None:
     assert json.loads(helm(stack, "get", "values", "shop", "-ojson"))["replicas"] == 2
 
     # What Helm sets is drift, and an edit to a chart's files is a change.
-    helm(stack, "upgrade", "plain", "./plain-chart", "--set=size=2")
+    helm(stack, "upgrade", "plain", str(FIXTURES / "plain-chart"), "--set=size=2")
     stack.refresh()
     assert stack.preview() == {"update Release plain"}
+    assert "this is left out" in stack.last_preview
     template = stack.folder / "chart" / "templates" / "web.yaml"
     template.write_text(template.read_text().replace("web:1", "web:2"))
     stack.up()

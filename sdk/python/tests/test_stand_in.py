@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from harness import Stack
+from harness import FIXTURES, Stack
 from test_charts import hooks_run
 from test_clusters import MANAGER, FormerStack, rendered
 
@@ -113,6 +113,62 @@ def test_a_stack_carries_on_from_the_state_of_upstreams_plugin(switched: Stack) 
     assert stack.preview(NEW="", UNPATCHED="") == {"delete ConfigMapPatch extra"}
     stack.up(UNPATCHED="")
     assert stack.live("configmap", "settings")["data"] == {"shade": "blue"}
+
+
+def test_a_switch_replaces_strips_and_exposes_nothing(switched: Stack) -> None:
+    stack, former = switched, FormerStack(switched)
+    provider = former.provider("default_4_34_2")
+
+    def add(name: str, kind: str, metadata: dict[str, object], **fields: object) -> Any:
+        manifest = {"apiVersion": "v1", "kind": kind, "metadata": metadata | {"namespace": stack.namespace}}
+        former.object(name, manifest | fields, provider)
+        return former.resources[-1]
+
+    add("login", "Secret", {"name": "login-1", "annotations": {"pulumi.com/autonamed": "true"}}, data={"k": "dg=="})
+    drawn = add("drawn", "ConfigMap", {"name": "old-1", "generateName": "old-"})
+    drawn["inputs"]["metadata"].pop("name")
+    add("bare", "ConfigMap", {"name": "bare"})
+    stack.kubectl("label", "configmap", "bare", "theirs=kept", "--field-manager=helm")
+    # These two have one manager.
+    for name in ("twin", "dropped"):
+        add(name, "ConfigMap", {"name": "twin"}, data={"a": "1"})
+    stack.load({"resources": former.resources})
+    stack.write("""
+        from pulumi_kubernetes.core.v1 import ConfigMap, ConfigMapPatch, Secret
+
+        Secret("login", string_data={"k": "v"})
+        ConfigMap("drawn", metadata={"generate_name": "new-"})
+        ConfigMap("twin", metadata={"name": "twin"}, data={"a": "1"})
+        bare = ConfigMap("bare", metadata={"name": "bare"}, data={"a": pulumi.Output.secret("marker-one")})
+        ConfigMapPatch("patch", metadata={"name": "bare"}, data={"b": "2"}, opts=Options(depends_on=[bare]))
+        provider = k8s.Provider("lenient", enable_server_side_apply=False)
+        odd = {"spec": {"a": 1}, "metadata": {"name": "odd"}, "opts": Options(provider=provider)}
+        k8s.apiextensions.CustomResource("odd", "v1", "ServiceAccount", **odd)
+    """)
+    assert "this is left out" in stack.run("up", "--yes", "--skip-preview", "--refresh")
+    assert (stack.names("secret"), stack.names("configmap")) == ({"login-1"}, {"old-1", "bare", "twin"})
+    bare = stack.live("configmap", "bare")
+    assert (bare["metadata"]["labels"], bare["data"]) == ({"theirs": "kept"}, {"a": "marker-one", "b": "2"})
+    assert "marker-one" not in stack.state_file.read_text()
+    stack.refresh()
+    assert "marker-one" not in stack.state_file.read_text()
+
+
+STORED_PROGRAM = """
+    app = k8s.yaml.v2.ConfigFile("app", file="app.yaml")
+    k8s.core.v1.Secret("login", string_data={"password": "hunter2"})
+    k8s.helm.v4.Chart("plain", chart="plain-chart")
+    k8s.core.v1.ConfigMapPatch("extra", metadata={"name": "settings"}, data={"b": "2"}, opts=Options(depends_on=[app]))
+"""
+
+
+def test_the_stand_ins_first_state_opens(switched: Stack) -> None:
+    """The stored state must never be regenerated: add another for a new format."""
+    stack, text = switched, (FIXTURES / "state-stand-in.json").read_text()
+    here = stack.live("namespace", "kube-system")["metadata"]["uid"]
+    stack.write(STORED_PROGRAM)
+    stack.load(json.loads(text.replace("CLUSTER", here).replace("pulumi-fixture", stack.namespace)))
+    stack.run("preview", "--expect-no-changes")
 
 
 def test_the_schema_is_typed_and_an_import_goes_by_it(switched: Stack) -> None:

@@ -131,7 +131,7 @@ impl<'a> Resolver<'a> {
 
 /// The server does not track who owns a key given in `stringData`, so it would never remove one or
 /// see it drift.
-pub(crate) fn encode_string_data(secret: &mut Node) {
+pub fn encode_string_data(secret: &mut Node) {
     let Some(plain) = secret
         .remove_at(&["stringData"])
         .filter(|plain| !plain.entries().is_empty())

@@ -31,4 +31,5 @@ pub use relinquish::{appliers, relinquish};
 pub use restart::delete_pods_of;
 pub use wait::{explain_interruption, wait};
 
+pub use crate::object::desired::encode_string_data;
 pub use crate::object::lenient::forgive;

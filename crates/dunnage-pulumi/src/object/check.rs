@@ -1,6 +1,6 @@
 //! Completes a resource's inputs, and finds what is wrong with them.
 
-use dunnage_engine::standalone::Checker;
+use dunnage_engine::standalone::{Checker, forgive};
 use dunnage_manifest::Object;
 use dunnage_render::Item;
 use dunnage_schema::{SERVER_SET, is_forecast};
@@ -77,11 +77,12 @@ pub async fn check(provider: &Provider, request: CheckRequest) -> Answer<CheckRe
         inputs.secrecy.mark(&path.0);
     }
 
-    let declared = Declared::new(provider, &request.urn, inputs, &Props::default());
+    let mut declared = Declared::new(provider, &request.urn, inputs, &Props::default());
     provider
         .seen
         .borrow_mut()
-        .declare(&request.urn, &declared.object);
+        .declare(&request.urn, &declared.object)
+        .starts_anew = olds.is_empty();
     if !declared.is_patch {
         provider.catalogs.declare(
             &declared.object,
@@ -105,6 +106,13 @@ pub async fn check(provider: &Provider, request: CheckRequest) -> Answer<CheckRe
         diagnostics.extend(checker.check(&[item]).await.unwrap_or_else(Vec::from));
         // A Patch is only a part of an object, and the rules are about the whole.
         diagnostics.retain(|diagnostic| !(declared.is_patch && is_forecast(diagnostic)));
+        if provider.config().is_lenient && has_errors(&diagnostics) {
+            declared.inputs = Props {
+                root: forgive(&declared.object, &mut diagnostics).root,
+                // A list's items move when a repeated one is dropped.
+                secrecy: declared.inputs.secrecy.by_whole_lists(),
+            };
+        }
     }
     declared.reporter.warn(&diagnostics).await;
     if has_errors(&diagnostics) {

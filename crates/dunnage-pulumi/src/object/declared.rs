@@ -5,7 +5,7 @@ use dunnage_engine::kinds;
 use dunnage_engine::object::fields::IgnoreRule;
 use dunnage_engine::object::replace::ReplacePolicy;
 use dunnage_engine::standalone::{Manifest, appliers};
-use dunnage_manifest::Object;
+use dunnage_manifest::{Object, ObjectId};
 use dunnage_syntax::walk::graft_spans;
 use dunnage_syntax::{FieldPattern, Node};
 
@@ -24,6 +24,7 @@ pub const INERT: &str = "__inert";
 
 pub struct Declared<'a> {
     pub provider: &'a Provider,
+    pub urn: String,
     pub inputs: Props,
     /// It has the spans of the file that it came from.
     pub object: Object,
@@ -68,6 +69,7 @@ impl<'a> Declared<'a> {
             is_patch: address.is_patch,
             manager,
             provider,
+            urn: urn.into(),
             reporter: provider.reporter(urn, secrets),
             inputs,
             object,
@@ -81,12 +83,26 @@ impl<'a> Declared<'a> {
 
     /// Whether an update takes over the fields of whatever deployed the object before. A Patch
     /// takes none.
-    pub fn adopts(&self, live: &Object) -> bool {
+    pub fn adopts(&self, live: &Object, state: &Props, old: &Props) -> bool {
         // A state that names no manager cannot say which of pulumi-kubernetes' was this resource's.
         let is_upstreams = |applier: &&str| applier.starts_with("pulumi-kubernetes-");
         let is_ambiguous =
             self.manager == manager::SHARED && appliers(live).filter(is_upstreams).count() > 1;
-        !self.is_patch && !is_ambiguous && appliers(live).all(|applier| applier != self.manager)
+        !self.is_patch
+            && !is_ambiguous
+            && appliers(live).all(|applier| applier != self.manager)
+            && manager::has_fields_to_adopt(state, old, live)
+    }
+
+    /// Tells the other resources on the object, whose outputs hold all of it, what is secret.
+    pub fn share_secrets(&self, id: ObjectId) {
+        if !self.inputs.secrecy.is_public() {
+            let mut seen = self.provider.seen.borrow_mut();
+            let known = seen.secret_inputs.entry(id).or_default();
+            if !known.contains(&self.inputs) {
+                known.push(self.inputs.clone());
+            }
+        }
     }
 
     /// The outputs for the object, with the field manager.
@@ -103,7 +119,16 @@ impl<'a> Declared<'a> {
         if self.manager != manager::SHARED {
             live.root.set_at(&[manager::STORED], &*self.manager);
         }
-        state::outputs(&live, &self.inputs, cluster).await
+        let mut outputs = state::outputs(&live, &self.inputs, cluster).await;
+        self.share_secrets(live.id());
+        let seen = self.provider.seen.borrow();
+        let all = seen.secret_inputs.get(&live.id()).into_iter().flatten();
+        for inputs in all.filter(|inputs| **inputs != self.inputs) {
+            for path in state::secrecy_of(&outputs.root, inputs).paths() {
+                outputs.secrecy.mark(&path.0);
+            }
+        }
+        outputs
     }
 
     /// The manifest for an object that does not exist yet, or that is at `address`.

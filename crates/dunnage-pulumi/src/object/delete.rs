@@ -40,15 +40,15 @@ pub async fn delete(provider: &Provider, request: DeleteRequest) -> Answer<()> {
         }
         _ => return Ok(()),
     };
-    let (is_adopted, holders) = {
+    let (is_adopted, others) = {
         let seen = provider.seen.borrow();
-        let holders = seen.holders.get(&live.id()).cloned().unwrap_or_default();
-        (seen.adopted.contains(&live.id()), holders)
+        let others = seen.other_holders(&live.id(), &request.urn, &declared.manager);
+        (seen.adopted.contains(&live.id()), others)
     };
     // Another resource stands for the object. If that has applied its own fields, ours may go.
-    let mut others = holders.iter().filter(|holder| **holder != declared.manager);
-    let is_shared = others.clone().next().is_some();
-    let has_heir = others.any(|other| standalone::appliers(&live).any(|applier| applier == other));
+    let is_shared = !others.is_empty();
+    let has_heir = standalone::appliers(&live)
+        .any(|applier| applier != declared.manager && others.iter().any(|other| other == applier));
     if declared.is_patch || (has_heir && !declared.is_inert) {
         let outcome = standalone::relinquish(&cluster, &live, &declared.manager).await;
         let help = "the object needs these fields: have another manager set them, or set `retain_on_delete`";

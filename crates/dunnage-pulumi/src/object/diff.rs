@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use dunnage_engine::cluster::Cluster;
 use dunnage_engine::sensitive::Secrecy;
-use dunnage_engine::standalone::{self, Preview, fill};
+use dunnage_engine::standalone::{self, Preview, encode_string_data, fill};
 use dunnage_manifest::Object;
 use dunnage_syntax::{FieldPath, Map, Node, Step, Value};
 
@@ -14,8 +14,9 @@ use super::declared::{Declared, INERT};
 use super::manager;
 use super::ready::is_ready;
 use super::state::{self, is_elsewhere, is_foreign, is_unfinished};
+use crate::package::Package;
 use crate::props::Props;
-use crate::provider::Provider;
+use crate::provider::{Holder, Provider};
 use crate::wire::Answer;
 use crate::wire::messages::diff_response::DiffChanges;
 use crate::wire::messages::property_diff::Kind;
@@ -73,6 +74,7 @@ pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffRespo
         note_change(true);
         return Ok(response(&found, true));
     }
+    declared.share_secrets(address.id());
     let is_imported = provider.seen.borrow().imports.contains(&request.urn);
     let is_new_to_us = is_foreign(&state) || is_imported;
     let outcome = match cluster {
@@ -126,7 +128,11 @@ pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffRespo
             seen.adopted.insert(address.id());
         }
         let holders = seen.holders.entry(address.id()).or_default();
-        holders.extend(manager::stored(&state));
+        let manager = manager::stored(&state).unwrap_or_else(|| declared.manager.clone());
+        holders.push(Holder {
+            urn: request.urn.clone(),
+            manager,
+        });
     }
     let keeps_its_name = !declared.object.name().is_empty() && !is_autonamed(&declared);
     Ok(DiffResponse {
@@ -150,6 +156,8 @@ fn has_moved(
     let is_unknown = |field| declared.object.root.is_unknown_at(&["metadata", field]);
     let is_renamed = match declared.object.name() {
         _ if is_unknown("name") || is_unknown("generateName") => false,
+        // In pulumi-kubernetes a new `generateName` waits for the next replacement.
+        "" if declared.provider.package == Package::Kubernetes => false,
         "" => {
             declared.object.text(&["metadata", "generateName"])
                 != old.text(&["metadata", "generateName"])
@@ -178,9 +186,23 @@ fn renews_its_data(declared: &Declared<'_>, old: &Props) -> bool {
         "Secret" => declared.provider.config().secrets_are_mutable,
         _ => return false,
     };
-    let differs = |field: &&str| old.root.get(field) != declared.object.root.get(field);
-    !is_mutable.unwrap_or(!is_autonamed(declared))
-        && ["data", "binaryData", "stringData"].iter().any(differs)
+    !is_mutable.unwrap_or(!is_autonamed(declared)) && data_differs(&old.root, &declared.object.root)
+}
+
+/// Compares what the server would store, since pulumi-kubernetes respells it in its state.
+fn data_differs(old: &Node, new: &Node) -> bool {
+    const FIELDS: [&str; 3] = ["data", "binaryData", "stringData"];
+    let stored = |object: &Node| {
+        let mut object = object.clone();
+        encode_string_data(&mut object);
+        FIELDS.map(|field| {
+            object
+                .remove_at(&[field])
+                .filter(|data| !data.entries().is_empty())
+        })
+    };
+    let is_unknown = |field: &&str| new.get(field).is_some_and(Node::has_unknown);
+    FIELDS.iter().any(is_unknown) || stored(old) != stored(new)
 }
 
 async fn ask(
@@ -202,7 +224,7 @@ async fn ask(
     let mut manifest = declared.manifest(cluster, Some(address), ignored);
     let is_known = !manifest.object.root.has_unknown();
     fill(&mut manifest.object.root, &old.root, Node::is_unknown);
-    manifest.adopts = is_foreign(state) && declared.adopts(&live);
+    manifest.adopts = is_foreign(state) && declared.adopts(&live, state, old);
     manifest.force_conflicts = true;
     Some(
         match standalone::preview(cluster, &manifest, Some(&live), &declared.provider.catalogs)
@@ -314,6 +336,23 @@ pub fn response(found: &[(FieldPath, Change)], replaces: bool) -> DiffResponse {
 mod tests {
     use super::*;
     use crate::props::sample;
+
+    #[test]
+    fn data_is_compared_as_the_server_stores_it() {
+        let old = sample("data: {a: dg==, b: dw==}").root;
+        for (new, differs) in [
+            ("stringData: {b: w, a: v}", false),
+            (
+                "{data: {b: dw==}, stringData: {a: v}, binaryData: {}}",
+                false,
+            ),
+            ("stringData: {a: v, b: x}", true),
+            ("stringData: {a: v}", true),
+            ("{data: {a: dg==, b: dw==}, stringData: '?'}", true),
+        ] {
+            assert_eq!(data_differs(&old, &sample(new).root), differs, "{new}");
+        }
+    }
 
     #[test]
     fn changes_are_named_down_to_a_leaf_or_a_secret() {

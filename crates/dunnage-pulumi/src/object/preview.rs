@@ -12,7 +12,6 @@ use super::delete::preview_replacement;
 use crate::package::Package;
 use crate::props::{Props, overlay};
 use crate::provider::Declaration;
-use crate::wire::messages::UpdateRequest;
 
 /// The manifest's object, in the namespace that it will be in, as far as that is known.
 pub async fn placed(
@@ -129,7 +128,8 @@ pub async fn preview_update(
     declared: &Declared<'_>,
     address: &Address<'_>,
     state: &Props,
-    request: &UpdateRequest,
+    old: &Props,
+    ignored: &[String],
 ) -> Fallible<Props> {
     let cluster = declared.provider.cluster_if_reachable().await;
     let mut after = None;
@@ -141,8 +141,8 @@ pub async fn preview_update(
             .await?
             .live()
     {
-        let mut manifest = declared.manifest(cluster, Some(address), &request.ignore_changes);
-        manifest.adopts = declared.adopts(&live);
+        let mut manifest = declared.manifest(cluster, Some(address), ignored);
+        manifest.adopts = declared.adopts(&live, state, old);
         after = try_out(declared, cluster, &manifest, Some(&live)).await?;
     }
     let mut after =

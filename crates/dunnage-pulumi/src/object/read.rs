@@ -8,7 +8,9 @@ use super::address::{Address, id_of};
 use super::declared::Declared;
 use super::manager;
 use super::ready::is_ready;
-use super::state::{self, is_elsewhere, is_unfinished, mark_unfinished, secrecy_of};
+use super::state::{
+    self, is_elsewhere, is_unapplied, is_unfinished, mark_unapplied, mark_unfinished, secrecy_of,
+};
 use crate::props::Props;
 use crate::provider::Provider;
 use crate::wire::messages::ReadRequest;
@@ -24,6 +26,7 @@ pub async fn read(provider: &Provider, request: ReadRequest) -> Answer<Found> {
     );
     let reporter = &declared.reporter;
     let address = Address::new(&request.urn, &request.id, &state.root);
+    declared.share_secrets(address.id());
     let Some(cluster) = provider.cluster_unless_lost(reporter).await? else {
         return Ok(Found::default());
     };
@@ -96,6 +99,13 @@ pub async fn read(provider: &Provider, request: ReadRequest) -> Answer<Found> {
     let mut refreshed = declared.outputs(&live, Some(&cluster)).await;
     if is_unfinished(&state) && !is_ready(&declared, &live) {
         mark_unfinished(&mut refreshed);
+    }
+    if is_unapplied(&state) || manager::stored(&state).is_none() {
+        mark_unapplied(&mut refreshed);
+    }
+    // Another resource's secret may be in it, and that resource may not have been read yet.
+    for path in state.secrecy.paths() {
+        refreshed.secrecy.mark(&path.0);
     }
     let state = refreshed.encode();
     Ok(Found {

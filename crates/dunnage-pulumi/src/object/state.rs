@@ -12,6 +12,7 @@ use crate::wire::messages::Struct;
 pub const STAMP: &str = "__dunnage";
 const FORMAT: i64 = 1;
 const UNFINISHED: [&str; 2] = [STAMP, "unfinished"];
+const UNAPPLIED: [&str; 2] = [STAMP, "unapplied"];
 
 /// Bookkeeping, which is large and may hold copies of secrets.
 const LEFT_OUT: [&[&str]; 2] = [
@@ -72,6 +73,15 @@ pub fn is_unfinished(state: &Props) -> bool {
 
 pub fn mark_unfinished(state: &mut Props) {
     state.root.set_at(&UNFINISHED, true);
+}
+
+/// Whether its fields are still under another tool's name, as after an import.
+pub fn is_unapplied(state: &Props) -> bool {
+    state.root.at(&UNAPPLIED).is_some()
+}
+
+pub fn mark_unapplied(state: &mut Props) {
+    state.root.set_at(&UNAPPLIED, true);
 }
 
 /// Whether pulumi-kubernetes wrote it.

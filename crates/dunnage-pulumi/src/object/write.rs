@@ -15,7 +15,7 @@ use super::ready::wait;
 use super::state::{self, mark_unfinished};
 use crate::package::Package;
 use crate::props::Props;
-use crate::provider::{GRACE, LAST_WRITE, Provider, timeout};
+use crate::provider::{GRACE, Holder, LAST_WRITE, Provider, timeout};
 use crate::wire::messages::{CreateRequest, UpdateRequest};
 use crate::wire::{Answer, Failure, Found};
 
@@ -77,6 +77,7 @@ pub async fn update(provider: &Provider, request: UpdateRequest) -> Answer<Found
         Props::decode(request.news.as_ref())?,
         &state,
     );
+    let old = Props::decode(request.old_inputs.as_ref())?;
     let address = Address::new(&request.urn, &request.id, &state.root);
     let words = |errors: Vec<_>| declared.reporter.describe(&errors);
     let found = |state: Props| Found {
@@ -84,7 +85,7 @@ pub async fn update(provider: &Provider, request: UpdateRequest) -> Answer<Found
         ..Found::default()
     };
     if request.preview || declared.is_inert {
-        let after = preview_update(&declared, &address, &state, &request)
+        let after = preview_update(&declared, &address, &state, &old, &request.ignore_changes)
             .await
             .map_err(words)?;
         return Ok(found(after));
@@ -101,14 +102,14 @@ pub async fn update(provider: &Provider, request: UpdateRequest) -> Answer<Found
         .map_err(|error| words(error.into()))?;
     // A Job that has run and gone is left so, if only the secrecy of its inputs has changed.
     if let Presence::Done(job) = &presence
-        && Props::decode(request.old_inputs.as_ref())?.root == declared.inputs.root
+        && old.root == declared.inputs.root
     {
         return Ok(found(declared.outputs(job, Some(&cluster)).await));
     }
     let write = async {
         match presence.live() {
             Some(live) => {
-                manifest.adopts = declared.adopts(&live);
+                manifest.adopts = declared.adopts(&live, &state, &old);
                 let written =
                     standalone::update(&cluster, &manifest, &live, GRACE.min(timeout)).await?;
                 if let Some(former) = manager::stored(&state).filter(|old| *old != declared.manager)
@@ -161,7 +162,10 @@ async fn create_or_adopt(
         let mut seen = declared.provider.seen.borrow_mut();
         seen.adopted.insert(live.id());
         let holders = seen.holders.entry(live.id()).or_default();
-        holders.push(declared.manager.clone());
+        holders.push(Holder {
+            urn: declared.urn.clone(),
+            manager: declared.manager.clone(),
+        });
     }
     Ok(written)
 }

@@ -17,6 +17,11 @@ pub async fn check(provider: &Provider, request: CheckRequest) -> Answer<CheckRe
     let old = Props::decode(request.olds.as_ref())?;
     let given = Props::decode_with_assets(request.news.as_ref())?;
     let reporter = provider.reporter(&request.urn, given.secret_texts());
+    if provider.config().render_directory.is_some() {
+        let warning = "a Release ignores `renderYamlToDirectory`, and changes the cluster: \
+                       for files, use a Chart";
+        reporter.say(warning.into()).await;
+    }
     let mut inputs = Props::default();
     for name in release_arguments().filter(|name| !name.starts_with("value")) {
         inputs.set(name, given.part(&[name]));

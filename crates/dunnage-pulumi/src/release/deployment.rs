@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use dunnage_engine::cluster::Cluster;
 use dunnage_engine::release::{
-    self, ApplyOptions, Approval, Goal, HistoryMax, Input, Options, Plan, Release, ValuesPolicy,
-    WaitKinds, WaitOptions,
+    self, ApplyOptions, Approval, Goal, HistoryMax, Input, Leniency, Options, Plan, Release,
+    ValuesPolicy, WaitKinds, WaitOptions,
 };
 use dunnage_render::Local;
 use dunnage_syntax::{Code, Diagnostic, Fallible, Node, Severity, Sources};
@@ -38,6 +38,7 @@ pub struct Deployment<'a> {
     pub provider: &'a Provider,
     pub inputs: Props,
     pub reporter: Reporter,
+    pub leniency: Leniency,
     /// The engine takes all that these hold to be this release's.
     sources: Arc<Sources>,
 }
@@ -51,6 +52,11 @@ impl<'a> Deployment<'a> {
         Deployment {
             provider,
             reporter: provider.reporter(urn, secrets).reading(sources.clone()),
+            leniency: if inputs.is_set("disableOpenapiValidation") {
+                Leniency::UnknownFields
+            } else {
+                Leniency::Harmless
+            },
             inputs,
             sources,
         }
@@ -117,7 +123,7 @@ impl<'a> Deployment<'a> {
             files: Box::new(Local::default()),
             sources: self.sources.clone(),
             request,
-            leniency: Default::default(),
+            leniency: self.leniency,
         };
         Ok(Goal::Deploy(Arc::new(input), options))
     }

@@ -1,6 +1,6 @@
 //! Decides whether a release changes.
 
-use dunnage_engine::release::{self, RevisionState};
+use dunnage_engine::release::{self, Leniency, RevisionState};
 use dunnage_syntax::{FieldPath, Step, has_errors};
 
 use super::check::without_blanks;
@@ -51,8 +51,12 @@ pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffRespo
         note("namespace");
         return Ok(response(&found, true));
     }
-    let deployment =
+    let mut deployment =
         Deployment::new(provider, &request.urn, new).ignoring(&request.ignore_changes, &state);
+    // An unknown field that Helm has let pass is no reason to upgrade.
+    if state.root.at(&DIGEST).is_none() {
+        deployment.leniency = Leniency::UnknownFields;
+    }
     let mut keeps_version = None;
     if let Some(cluster) = &cluster
         && let Ok(release) = release_at(provider, cluster, &request.id)

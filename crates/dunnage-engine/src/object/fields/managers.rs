@@ -28,12 +28,14 @@ impl Owner<'_> {
     }
 
     /// In Pulumi each resource on an object has a manager of its own. A release takes over all of
-    /// them, and a resource takes over none but its own.
+    /// them but a Patch's, and a resource takes over none but its own.
     fn spares(self, manager: &str) -> bool {
         let is_of_one_resource = ["pulumi-kubernetes-", "dunnage-"]
             .iter()
             .any(|start| manager.starts_with(start));
-        is_of_one_resource && manager != self.manager && ![MANAGER, HELM].contains(&self.manager)
+        let takes_all =
+            [MANAGER, HELM].contains(&self.manager) && !manager.starts_with("dunnage-patch-");
+        is_of_one_resource && manager != self.manager && !takes_all
     }
 
     /// A shared release is written by Helm, by the tools that embed it, and once was by us.
