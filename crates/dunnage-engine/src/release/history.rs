@@ -93,6 +93,17 @@ async fn read(release: &Release) -> Result<(Past, bool), Diagnostic> {
 }
 
 impl RevisionInfo {
+    /// Gives the state in Helm's words.
+    pub fn helm_status(&self) -> &'static str {
+        match self.state {
+            RevisionState::Deployed => "deployed",
+            RevisionState::Superseded => "superseded",
+            RevisionState::Failed => "failed",
+            RevisionState::Pending if self.number == 1 => "pending-install",
+            RevisionState::Pending => "pending-upgrade",
+        }
+    }
+
     fn blank(slot: &Slot, is_dead: bool) -> RevisionInfo {
         RevisionInfo {
             number: slot.number,

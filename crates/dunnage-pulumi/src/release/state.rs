@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use dunnage_engine::cluster::Cluster;
-use dunnage_engine::release::{self, Release, RevisionState, StoredRevision};
+use dunnage_engine::release::{self, Release, StoredRevision};
 use dunnage_engine::sensitive::Secrecy;
 use dunnage_engine::sensitive::taint::differences;
 use dunnage_manifest::Object;
@@ -38,13 +38,7 @@ pub async fn outputs(
     cluster: &Cluster,
 ) -> Props {
     let (info, chart) = (&newest.info, newest.info.chart.clone().unwrap_or_default());
-    let status = match info.state {
-        RevisionState::Deployed => "deployed",
-        RevisionState::Superseded => "superseded",
-        RevisionState::Failed => "failed",
-        RevisionState::Pending if info.number == 1 => "pending-install",
-        RevisionState::Pending => "pending-upgrade",
-    };
+    let status = info.helm_status();
     let mut status = Map::from_iter([
         ("name", release.name()),
         ("namespace", release.namespace()),

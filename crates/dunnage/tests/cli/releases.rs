@@ -202,7 +202,7 @@ fn a_workload_is_replaced_only_on_request_and_only_by_a_valid_one() {
     it.objects(&[relabelled("")]).apply(&[]).fails(&[
         "immutable",
         "--replace Deployment/web",
-        "all.yaml:6",
+        "all.yaml:7",
     ]);
     it.apply(&["--replace", "Deployment/typo"])
         .fails(&["matches no object"]);

@@ -1,6 +1,6 @@
 //! Says what the newest revision is, in hashicorp/helm's terms and with no secret.
 
-use dunnage_engine::release::{ChartInfo, Release, RevisionState, StoredRevision};
+use dunnage_engine::release::{ChartInfo, Release, StoredRevision};
 use dunnage_engine::sensitive::Redactor;
 use dunnage_render::key_path;
 use dunnage_syntax::walk::{each_leaf, map_children};
@@ -64,13 +64,7 @@ impl Newest<'_> {
             Syntax::Blocks => Value::List(metadata.type_of(), vec![metadata]),
             Syntax::Attributes => metadata,
         };
-        let status = match info.state {
-            RevisionState::Deployed => "deployed",
-            RevisionState::Superseded => "superseded",
-            RevisionState::Failed => "failed",
-            RevisionState::Pending if info.number == 1 => "pending-install",
-            RevisionState::Pending => "pending-upgrade",
-        };
+        let status = info.helm_status();
         (self.state.clone())
             .with("status", status)
             .with("version", version.unwrap_or(&chart.version))
