@@ -178,7 +178,12 @@ mod tests {
             Some(&Node::NULL)
         );
         for absent in [
-            &["status", "loadBalancer", "ingress"][..],
+            &[
+                "spec",
+                "sessionAffinityConfig",
+                "clientIP",
+                "timeoutSeconds",
+            ][..],
             &["spec", "selector"],
         ] {
             assert_eq!(padded.root.at(absent), Some(&Node::NULL));
