@@ -59,16 +59,16 @@ pub fn build(host: &Host, root: Root) -> Built {
         context.report(error);
         Vec::new()
     });
-    let (roots, edits): (Vec<Node>, _) = documents.into_iter().unzip();
+    let (objects, edits) = documents.into_iter().unzip();
     Built {
-        objects: roots.into_iter().map(Object::new).collect(),
+        objects,
         edits,
         gaps: context.gaps.take(),
         diagnostics: context.into_diagnostics(),
     }
 }
 
-fn documents<'a>(context: &'a Context<'a>, root: Root) -> Result<Vec<(Node, Vec<Edit>)>> {
+fn documents<'a>(context: &'a Context<'a>, root: Root) -> Result<Vec<(Object, Vec<Edit>)>> {
     let folder = Folder::root(context, root)?;
     let mut kustomization = Kustomization::load(&folder)?;
     let order = match kustomization.order.take() {

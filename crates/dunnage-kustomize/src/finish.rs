@@ -1,5 +1,6 @@
 //! What happens once, after the outermost kustomization has run.
 
+use dunnage_manifest::Object;
 use dunnage_syntax::{Code, Diagnostic, Node, Span, Value, yaml};
 
 use crate::config::List;
@@ -66,7 +67,7 @@ pub fn finish(
     gathered: Gathered,
     order: &Order,
     metadata: BuildMetadata,
-) -> Result<Vec<(Node, Vec<Edit>)>> {
+) -> Result<Vec<(Object, Vec<Edit>)>> {
     let Gathered {
         mut collection,
         config,
@@ -109,7 +110,11 @@ pub fn finish(
         .into_iter()
         .map(|mut resource| {
             let edits = std::mem::take(&mut resource.edits);
-            (document(context, resource, metadata), edits)
+            let names = resource.earlier_ids().map(|id| id.name);
+            let former = names.filter(|name| *name != resource.id().name);
+            let former_names = former.map(String::from).collect();
+            let root = document(context, resource, metadata);
+            (Object { root, former_names }, edits)
         })
         .collect())
 }

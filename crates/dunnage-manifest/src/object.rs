@@ -3,9 +3,18 @@ use std::fmt;
 use dunnage_syntax::{Diagnostic, FieldPath, Node, Span, Subject};
 
 /// One Kubernetes object, as a plain tree. Accessors give "" for what is absent or not a string.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Object {
     pub root: Node,
+    /// What the sources called it before a kustomization renamed it.
+    pub former_names: Box<[String]>,
+}
+
+/// The former names are no part of the content.
+impl PartialEq for Object {
+    fn eq(&self, other: &Object) -> bool {
+        self.root == other.root
+    }
 }
 
 /// What makes two objects the same one. The API version is no part of it.
@@ -25,7 +34,10 @@ pub fn split_api_version(api_version: &str) -> (&str, &str) {
 
 impl Object {
     pub fn new(root: Node) -> Object {
-        Object { root }
+        Object {
+            root,
+            former_names: Box::default(),
+        }
     }
 
     pub fn api_version(&self) -> &str {

@@ -39,8 +39,9 @@ pub(crate) fn apply(context: &Context, rendered: &mut Rendered) {
     let items = std::mem::take(&mut rendered.items);
     let results = patched.objects.into_iter().zip(patched.edits);
     for (item, (object, edits)) in items.into_iter().zip(results) {
-        let Some(object) = object else { continue };
+        let Some(mut object) = object else { continue };
         let input = item.object().clone();
+        object.former_names = input.former_names.clone();
         let item = match item {
             Item::ChartCrd(_) => Item::ChartCrd(object),
             Item::Hook(hook) => Item::Hook(still_a_hook(hook, object, &mut rendered.diagnostics)),

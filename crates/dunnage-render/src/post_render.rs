@@ -52,6 +52,7 @@ impl PostRenderer {
         for object in &mut read.objects {
             if let Some(before) = by_id.get(&object.id()) {
                 object.root = graft_spans(&object.root, &before.root);
+                object.former_names = before.former_names.clone();
             }
         }
         Ok(read)

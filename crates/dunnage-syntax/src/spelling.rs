@@ -48,6 +48,17 @@ pub fn ranked<'a>(written: &str, choices: impl IntoIterator<Item = &'a str>) -> 
     choices
 }
 
+/// The runs of digits in a name.
+pub fn numbers(name: &str) -> Vec<&str> {
+    let runs = name.split(|letter: char| !letter.is_ascii_digit());
+    runs.filter(|run| !run.is_empty()).collect()
+}
+
+/// Such names, as `db-1` and `db-2`, are siblings, and neither is a slip for the other.
+pub fn differ_in_a_number(one: &str, other: &str) -> bool {
+    numbers(one) != numbers(other)
+}
+
 fn head(text: &str) -> &str {
     &text[..text.floor_char_boundary(COMPARED)]
 }

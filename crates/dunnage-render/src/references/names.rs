@@ -31,10 +31,12 @@ pub(super) fn check(
     let present: FxHashMap<Target, &Object> = targets().collect();
     let all: Vec<Reference> = objects.iter().copied().flat_map(references).collect();
     let by_name = LazyCell::new(|| {
-        SlipIndex::new(targets().flat_map(|(target, _)| {
+        SlipIndex::new(targets().flat_map(|(target, object)| {
             let scope = (target.kind, target.namespace);
-            let names = [Some(target.name), without_hash(target.name)].into_iter();
-            names.flatten().map(move |name| (scope, name, target))
+            // Kustomize renames only the references that are spelt right.
+            let former = object.former_names.iter().map(String::as_str);
+            let names = former.chain([target.name]).chain(without_hash(target.name));
+            names.map(move |name| (scope, name, target))
         }))
     });
     let by_namespace = LazyCell::new(|| {
@@ -107,7 +109,7 @@ fn list_of<'a>(reference: &'a Reference) -> Option<&'a [Step]> {
     (!may_repeat).then_some(&steps[..item])
 }
 
-/// Kustomize adds the hash to each reference that is spelt right.
+/// The output of a build that has been saved no longer knows its former names.
 fn without_hash(name: &str) -> Option<&str> {
     let is_hash = |end: &str| end.len() == 10 && end.chars().all(|c| HASH_LETTERS.contains(c));
     let split = name.rsplit_once('-').filter(|(_, end)| is_hash(end));

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use dunnage_syntax::spelling::nearest_within;
+use dunnage_syntax::spelling::{differ_in_a_number, nearest_within, numbers};
 
 const SEPARATORS: [char; 4] = ['-', '_', '.', '/'];
 /// No name in Kubernetes is longer, and an index entry takes the square of the length.
@@ -65,7 +65,7 @@ fn keys(scope: &impl Hash, name: &str) -> Vec<u64> {
 /// A slip is in letter case or separators, or else adds, drops, changes or swaps one letter. Names
 /// that differ in a number or in a very short word, as `db-ro` and `db-rw` do, are siblings.
 pub(super) fn is_slip(written: &str, meant: &str) -> bool {
-    if written == meant || numbers(written) != numbers(meant) {
+    if written == meant || differ_in_a_number(written, meant) {
         return false;
     }
     let (written, meant) = (words(written), words(meant));
@@ -91,11 +91,6 @@ pub(super) fn is_slip(written: &str, meant: &str) -> bool {
 
 fn words(name: &str) -> Vec<String> {
     name.split(SEPARATORS).map(str::to_lowercase).collect()
-}
-
-fn numbers(name: &str) -> Vec<&str> {
-    let runs = name.split(|letter: char| !letter.is_ascii_digit());
-    runs.filter(|run| !run.is_empty()).collect()
 }
 
 #[cfg(test)]

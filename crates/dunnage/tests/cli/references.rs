@@ -109,6 +109,37 @@ fn a_slip_is_pointed_out_and_what_may_be_meant_is_not() {
 }
 
 #[test]
+fn a_slip_is_found_in_a_name_that_a_kustomization_changes() {
+    let pod = "container envFrom: [{configMapRef: {name: setings}}, {secretRef: {name: logins}}, \
+        {secretRef: {name: outside}}]";
+    let base = "namePrefix: a-\nresources: [pod.yaml]\nconfigMapGenerator: [{name: settings}]";
+    let files = folder(&[
+        ("base/kustomization.yaml", base),
+        ("base/pod.yaml", &manifest(pod)),
+        (
+            "kustomization.yaml",
+            "nameSuffix: -b\nresources: [base, login.yaml]",
+        ),
+        (
+            "login.yaml",
+            "{apiVersion: v1, kind: Secret, metadata: {name: login}}",
+        ),
+        (
+            "patch.yaml",
+            "{apiVersion: v1, kind: Secret, metadata: {name: login-b}, type: Opaque}",
+        ),
+    ]);
+    let arguments = ["check", ".", "--patch=patch.yaml", "-o=json"];
+    let checked = run(dunnage().current_dir(&files).args(arguments)).json();
+    let found = checked["diagnostics"].as_array().unwrap().iter();
+    let found = found.filter(|each| each["code"] == "dangling-reference");
+    assert_eq!(
+        Vec::from_iter(found.map(|each| &each["help"])),
+        ["did you mean `settings`?", "did you mean `login`?"]
+    );
+}
+
+#[test]
 fn a_plan_asks_the_cluster() {
     let mut sandbox = Sandbox::new("references");
     let user = |name: &str| {
