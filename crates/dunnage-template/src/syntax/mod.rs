@@ -1,6 +1,7 @@
 //! The template language, parsed. Functions and variables are resolved on the way.
 
 mod expression;
+mod guards;
 mod literal;
 mod parser;
 
@@ -10,6 +11,7 @@ use std::sync::Arc;
 
 use dunnage_syntax::{Source, Span};
 
+pub use self::guards::depends_on_cluster;
 pub(crate) use self::literal::{parse_float, parse_int};
 pub(crate) use self::parser::parse;
 use crate::budget::Held;

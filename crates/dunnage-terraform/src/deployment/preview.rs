@@ -6,6 +6,7 @@ use dunnage_engine::release::{
 use dunnage_render::check::check_offline;
 use dunnage_render::{Item, ReleaseContext, Rendered};
 use dunnage_syntax::{Code, Diagnostic, Fallible, Node, Severity, has_errors, printable};
+use dunnage_template::depends_on_cluster;
 use sha2::{Digest, Sha256};
 
 use super::agenda::Agenda;
@@ -17,9 +18,6 @@ use crate::cty::Value;
 use crate::postponement::{lacks_prerequisite, may_pass_in_stand_in, needs_replacement};
 use crate::provider::Call;
 use crate::sources::Reading;
-
-/// A template that refuses to go on has usually asked its question within so many lines.
-const LINES_OF_CONDITION: usize = 10;
 
 /// What is known of the changes to come. Each part is `None` if there was no way to find out.
 #[derive(Default)]
@@ -164,17 +162,14 @@ impl Preview<'_> {
         })
     }
 
-    /// Whether a chart called `fail` or `required` just after it had asked about the cluster.
+    /// Whether a chart called `fail` or `required` because of what it had asked the cluster.
     fn doubts_cluster(&self, error: &Diagnostic) -> bool {
-        let sources = &self.call.sources;
-        let template = sources.source_of(sources.trace(error.span).span);
-        let Some((template, place)) = template.zip(sources.place(error.span)) else {
-            return false;
+        let callers = error.related.iter().map(|note| note.span);
+        let depends = |place| {
+            let file = self.call.sources.source_of(place);
+            file.is_some_and(|file| depends_on_cluster(&file, place))
         };
-        let before = template.text().lines().take(place.line);
-        let mut near = before.skip(place.line.saturating_sub(LINES_OF_CONDITION));
-        error.code == Code::ChartRefusal
-            && near.any(|line| line.contains("lookup ") || line.contains(".APIVersions"))
+        error.code == Code::ChartRefusal && callers.chain([error.span]).any(depends)
     }
 
     /// `why` says why the objects cannot be compared with the cluster.

@@ -24,6 +24,7 @@ mod helm;
 mod kubectl;
 mod manifests;
 mod migration;
+mod refusals;
 mod releases;
 mod secrets;
 mod settings;
