@@ -3,14 +3,21 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use dunnage_syntax::Source;
+use dunnage_syntax::{Source, Span};
 use dunnage_template::{Budget, Dict, Result, Value};
 
 use crate::instance::Instance;
 use crate::objects::{self, VALUES};
+use crate::values::coalesce::{Nulls, completed};
 
-/// The objects that every chart of a release sees, such as `.Release`.
-pub(crate) type Shared<'a> = &'a [(&'static str, Value)];
+/// The objects that every chart of a release sees.
+pub(crate) struct Shared {
+    pub release: Value,
+    pub capabilities: Value,
+}
+
+/// The text of a job and its origin, or `None` if it failed.
+pub(crate) type Output = Option<(Vec<u8>, Span)>;
 
 /// One file of a `templates/` folder.
 pub(crate) struct Job {
@@ -40,18 +47,24 @@ impl Job {
     }
 }
 
-/// Gives the jobs in Helm's order. `values` are complete, and the templates may change them.
+/// Gives the complete values, and the jobs in Helm's order. Templates may change their values and
+/// their `.Release`, so the jobs have copies of their own.
 pub(crate) fn gather(
     root: &Instance,
-    values: &Dict,
-    shared: Shared,
+    given: &Dict,
+    shared: &Shared,
     budget: &Budget,
-) -> Result<Vec<Job>> {
+) -> Result<(Dict, Vec<Job>)> {
+    let values = completed(root, given, Nulls::Delete, budget)?;
+    let shared = Shared {
+        release: shared.release.deep_copy(budget)?,
+        capabilities: shared.capabilities.clone(),
+    };
     let mut jobs = Vec::new();
-    add_chart(root, &root.name, values, shared, budget, &mut jobs)?;
+    add_chart(root, &root.name, &values, &shared, budget, &mut jobs)?;
     // Later definitions win, so a chart's override those of its subcharts.
     jobs.sort_by_cached_key(|job| Reverse((job.name.matches('/').count(), job.name.clone())));
-    Ok(jobs)
+    Ok((values, jobs))
 }
 
 /// Gives the chart's top-level object.
@@ -59,14 +72,13 @@ fn add_chart(
     instance: &Instance,
     path: &str,
     values: &Dict,
-    shared: Shared,
+    shared: &Shared,
     budget: &Budget,
     jobs: &mut Vec<Job>,
 ) -> Result<Dict> {
     let dot = objects::of_chart(instance, values, !path.contains('/'), budget)?;
-    for (name, object) in shared {
-        dot.set(*name, object.clone());
-    }
+    dot.set("Release", shared.release.clone());
+    dot.set("Capabilities", shared.capabilities.clone());
     let subcharts = Dict::new();
     for child in &instance.children {
         let own = values.get(&child.name);

@@ -35,7 +35,7 @@ pub use dunnage_template::{
 };
 pub use glob::matches_path;
 pub use hook::{DeletePolicy, Hook, HookEvent};
-pub use release::{ApiVersions, ReleaseContext, Rendered};
+pub use release::{ApiVersions, ReleaseContext, Rendered, UnusedValues};
 pub use render::render;
 pub use text::{DocumentRole, DocumentText};
 pub use trail::{SHORTEST_SECRET, Trail, decode_text, secret_values};

@@ -1,5 +1,5 @@
 use dunnage_manifest::Object;
-use dunnage_syntax::Diagnostic;
+use dunnage_syntax::{Code, Diagnostic, has_errors};
 use dunnage_template::{Generated, Lookup};
 
 use crate::Hook;
@@ -21,6 +21,30 @@ impl Default for ApiVersions {
     }
 }
 
+/// The search for values that nothing reads can cost more than a render. So of several renders of
+/// the same sources and values, only the first makes it.
+#[derive(Clone, PartialEq)]
+pub enum UnusedValues {
+    Find,
+    /// An earlier render gave these warnings.
+    Known(Vec<Diagnostic>),
+}
+
+impl UnusedValues {
+    /// For a render whose warnings nobody reads.
+    pub const IGNORED: UnusedValues = UnusedValues::Known(Vec::new());
+
+    /// For the render that follows one with these diagnostics. An error may have cut the search
+    /// short.
+    pub fn after(diagnostics: &[Diagnostic]) -> UnusedValues {
+        if has_errors(diagnostics) {
+            return UnusedValues::Find;
+        }
+        let warnings = (diagnostics.iter()).filter(|found| found.code == Code::UnusedValue);
+        UnusedValues::Known(warnings.cloned().collect())
+    }
+}
+
 /// All that a render depends on, besides the chart and its values.
 #[derive(Clone)]
 pub struct ReleaseContext<'a> {
@@ -38,6 +62,7 @@ pub struct ReleaseContext<'a> {
     /// The random values that the release has drawn before. The draws for a render are made from
     /// these.
     pub generated: Generated,
+    pub unused_values: UnusedValues,
 }
 
 impl ReleaseContext<'_> {
@@ -53,6 +78,7 @@ impl ReleaseContext<'_> {
             api_versions: ApiVersions::default(),
             cluster: None,
             generated: Generated::default(),
+            unused_values: UnusedValues::Find,
         }
     }
 }
@@ -72,8 +98,8 @@ pub struct Rendered {
     pub notes: Option<String>,
     /// It is empty unless the draws have values followed.
     pub trail: Trail,
-    /// The given values that nothing reads. Their warnings are not among the diagnostics, since
-    /// another chart may share the values.
+    /// The given values that nothing reads, if this render was to find them. Their warnings are not
+    /// among the diagnostics, since another chart may share the values.
     pub unused_values: Vec<UnusedValue>,
     /// With an error among them, the objects are incomplete.
     pub diagnostics: Vec<Diagnostic>,

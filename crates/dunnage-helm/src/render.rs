@@ -12,12 +12,12 @@ use dunnage_template::{
 use crate::chart::Content;
 use crate::documents::{self, Written};
 use crate::instance::Instance;
-use crate::jobs::{self, Job};
+use crate::jobs::{self, Job, Output, Shared};
 use crate::objects::{self, KubeVersion};
 use crate::trail::{self, Input};
-use crate::values::coalesce::{Nulls, completed};
-use crate::values::schema;
-use crate::{Chart, ReleaseContext, Rendered, Result, Values, unused};
+use crate::unused::{self, Trial};
+use crate::values::schema::{self, Schemas};
+use crate::{Chart, ReleaseContext, Rendered, Result, UnusedValues, Values};
 
 /// One mistake in the values can fail every template.
 const MOST_ERRORS: usize = 10;
@@ -131,21 +131,31 @@ impl Run<'_> {
         }
         let (own, budget) = (own.as_dict().unwrap_or(&given.root), &self.engine.budget);
         let root = Instance::resolve(chart, own, budget).map_err(|error| self.diagnose(error))?;
-        let values =
-            completed(&root, own, Nulls::Delete, budget).map_err(|error| self.diagnose(error))?;
+        if !given.skips_crds {
+            documents::read_crds(self.sources, &root, &root.name, &mut self.out);
+        }
+        // `helm install` creates the CRDs before it asks what the cluster serves, and
+        // `helm template` does neither.
+        let crds = match release.cluster {
+            Some(_) => &self.out.crds[..],
+            None => &[],
+        };
+        let shared = Shared {
+            release: objects::release(release),
+            capabilities: objects::capabilities(&kube_version, &release.api_versions, crds),
+        };
+        let (values, jobs) =
+            jobs::gather(&root, own, &shared, budget).map_err(|error| self.diagnose(error))?;
         let charts: Vec<&Chart> = root.all().iter().map(|instance| instance.chart).collect();
+        let mut schemas = Schemas::default();
         if !given.skips_schemas && charts.iter().any(|chart| chart.schema.is_some()) {
             let (tree, _) = Value::from(values.clone())
                 .to_node(budget)
                 .map_err(|error| self.diagnose(error))?;
-            schema::check(
-                &root,
-                &tree,
-                &FieldPath::default(),
-                self.sources,
-                &mut self.out.diagnostics,
-            );
-            if has_errors(&self.out.diagnostics) {
+            let (path, found) = (FieldPath::default(), &mut self.out.diagnostics);
+            let earlier = found.len();
+            schema::check(&mut schemas, &root, &tree, &path, self.sources, found);
+            if has_errors(&found[earlier..]) {
                 return Ok(Vec::new());
             }
         }
@@ -159,31 +169,36 @@ impl Run<'_> {
         if self.engine.is_tracking() {
             self.list_inputs(&values, &charts);
         }
-        if !given.skips_crds {
-            documents::read_crds(self.sources, &root, &root.name, &mut self.out);
-        }
-
-        // `helm install` creates the CRDs before it asks what the cluster serves, and
-        // `helm template` does neither.
-        let crds = match release.cluster {
-            Some(_) => &self.out.crds[..],
-            None => &[],
-        };
-        let capabilities = objects::capabilities(&kube_version, &release.api_versions, crds);
-        let shared = [
-            ("Release", objects::release(release)),
-            ("Capabilities", capabilities),
-        ];
-        let jobs = jobs::gather(&root, &values, &shared, &self.engine.budget)
-            .map_err(|error| self.diagnose(error))?;
         if !self.parse(&jobs) {
             return Ok(Vec::new());
         }
+        let jobs: Vec<&Job> = jobs.iter().filter(|job| !job.is_partial()).collect();
+        let outputs = self.run(&jobs);
+        let is_at_limit = (self.out.diagnostics.iter()).any(|found| found.code == Code::Limit);
+        if release.unused_values == UnusedValues::Find && !given.root.is_empty() && !is_at_limit {
+            let is_repeatable = outputs.len() == jobs.len() && self.engine.is_repeatable();
+            let trial = Trial {
+                engine: &self.engine,
+                root: &root,
+                given: &given.root,
+                shared: &shared,
+                outputs: is_repeatable.then_some(&outputs),
+            };
+            self.out.unused_values = unused::find(self.sources, &trial, given, &mut schemas);
+        }
         let top_notes = format!("{}/templates/NOTES.txt", root.name);
-        let written = self.run(&jobs, &|name| given.has_subchart_notes || name == top_notes);
-        if !(self.out.diagnostics.iter()).any(|diagnostic| diagnostic.code == Code::Limit) {
-            self.out.unused_values =
-                unused::find(self.sources, &self.engine, &root, given, &shared);
+        let mut written = Vec::new();
+        for (job, output) in jobs.into_iter().zip(outputs) {
+            let Some((text, origin)) = output else {
+                continue;
+            };
+            if !job.name.ends_with("NOTES.txt") {
+                let name = job.name.clone();
+                written.push(Written { name, text, origin });
+            } else if given.has_subchart_notes || job.name == top_notes {
+                // The deepest charts are rendered first.
+                self.notes.insert(0, (text, origin));
+            }
         }
         Ok(written)
     }
@@ -226,29 +241,21 @@ impl Run<'_> {
         parses
     }
 
-    fn run(&mut self, jobs: &[Job], wants_notes: &dyn Fn(&str) -> bool) -> Vec<Written> {
-        let mut written = Vec::new();
-        for job in jobs.iter().filter(|job| !job.is_partial()) {
+    /// Stops early if it is not worth going on.
+    fn run(&mut self, jobs: &[&Job]) -> Vec<Output> {
+        let mut outputs = Vec::new();
+        for job in jobs {
             match self.engine.render(&job.name, &job.enter()) {
-                Ok(output) if job.name.ends_with("NOTES.txt") => {
-                    // The deepest charts are rendered first.
-                    if wants_notes(&job.name) {
-                        self.notes.insert(0, output);
-                    }
-                }
-                Ok((text, origin)) => written.push(Written {
-                    name: job.name.clone(),
-                    text,
-                    origin,
-                }),
+                Ok(output) => outputs.push(Some(output)),
                 Err(error) => {
+                    outputs.push(None);
                     if !self.report(error) {
                         break;
                     }
                 }
             }
         }
-        written
+        outputs
     }
 
     fn diagnose(&self, error: Error) -> Diagnostic {

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use dunnage_helm::{Draws, Mark, Marks, ReleaseContext, Taint};
+use dunnage_helm::{Draws, Mark, Marks, ReleaseContext, Taint, UnusedValues};
 use dunnage_manifest::{Files, Object};
 use dunnage_syntax::{Code, Diagnostic, Remedy, Sources, has_errors};
 
@@ -10,7 +10,6 @@ use crate::context::Context;
 use crate::generated::{Dealer, MOST_RENDERS, Outcome};
 use crate::journal::Journal;
 use crate::patches;
-use crate::post_render::PostRenderer;
 use crate::rendered::{Item, Rendered};
 use crate::request::Request;
 use crate::sensitive::{self, SensitiveTexts};
@@ -57,6 +56,7 @@ fn run(
         Draws::default()
     };
     let mut sensitive = request.chart.sensitive.clone();
+    let mut release = release.clone();
     for _ in 0..MOST_RENDERS {
         draws.has_stand_ins = release.generated.has_stand_ins();
         draws.is_explaining = journal.is_some();
@@ -65,7 +65,7 @@ fn run(
             sources,
             request,
             journal,
-            release,
+            release: &release,
             has_chart_source: Cell::new(false),
             unused_values: RefCell::default(),
             sensitive: &sensitive,
@@ -75,29 +75,33 @@ fn run(
         context.record(|journal| *journal = Journal::default());
         let mut rendered = render_sources(&context);
         rendered.is_unsteady = context.draws.borrow().is_unsteady();
+        let unused_values = UnusedValues::after(&rendered.diagnostics);
         patches::apply(&context, &mut rendered);
         let objects: Vec<&Object> = rendered.items.iter().map(Item::object).collect();
         let overlooked = sensitive::in_secrets(&context.trail.borrow().plain_values, &objects);
-        if !overlooked.is_empty() {
-            sensitive.extend(overlooked);
-            draws = dealer.first_draws();
-            continue;
+        let again = if !overlooked.is_empty() {
+            Some(dealer.first_draws())
+        } else if is_tracking {
+            review(&context, &mut dealer, &mut rendered)
+        } else {
+            let drawn = context
+                .draws
+                .take()
+                .calls
+                .into_iter()
+                .map(|call| call.value);
+            rendered.generated = release.generated.followed_by(drawn.collect());
+            None
+        };
+        let Some(again) = again else {
+            post_render(&context, &mut rendered);
+            return rendered;
+        };
+        draws = again;
+        sensitive.extend(overlooked);
+        if release.unused_values == UnusedValues::Find {
+            release.unused_values = unused_values;
         }
-        if !is_tracking {
-            let calls = context.draws.into_inner().calls;
-            rendered.generated = release
-                .generated
-                .followed_by(calls.into_iter().map(|call| call.value).collect());
-        } else if let Some(again) = review(context, &mut dealer, &mut rendered) {
-            draws = again;
-            continue;
-        }
-        if let Some(post_renderer) = &request.post_renderer
-            && !has_errors(&rendered.diagnostics)
-        {
-            post_render(post_renderer, sources, request, journal, &mut rendered);
-        }
-        return rendered;
     }
     let message =
         "the chart's random values do not settle, because they decide which fields they go to";
@@ -111,10 +115,10 @@ fn run(
 
 /// Fills in what a render generated and what is sensitive in it, or else gives the draws to render
 /// again with.
-fn review(context: Context, dealer: &mut Dealer, rendered: &mut Rendered) -> Option<Draws> {
+fn review(context: &Context, dealer: &mut Dealer, rendered: &mut Rendered) -> Option<Draws> {
     // A patch's own values end up in the objects, with no template between.
     let given = context.sensitive_spans().into_iter();
-    let (draws, mut trail) = (context.draws.into_inner(), context.trail.into_inner());
+    let (draws, mut trail) = (context.draws.take(), context.trail.take());
     trail
         .marks
         .extend(given.map(|span| Mark::new(span, Taint::Secret)));
@@ -169,6 +173,9 @@ fn render_sources(context: &Context) -> Rendered {
     }
     let unused = context.unused_values.take().unwrap_or_default();
     (rendered.diagnostics).extend(unused.into_iter().map(|unused| unused.warning));
+    if let UnusedValues::Known(warnings) = &context.release.unused_values {
+        rendered.diagnostics.extend(warnings.iter().cloned());
+    }
     if let Some(flag) = request
         .chart
         .flag_in_use()
@@ -184,19 +191,18 @@ fn render_sources(context: &Context) -> Rendered {
 }
 
 /// As in Helm, the program sees neither the hooks nor `crds/`.
-fn post_render(
-    post_renderer: &PostRenderer,
-    sources: &Sources,
-    request: &Request,
-    journal: Option<&RefCell<Journal>>,
-    rendered: &mut Rendered,
-) {
+fn post_render(context: &Context, rendered: &mut Rendered) {
+    let request = context.request;
+    let post_renderer = request.post_renderer.as_ref();
+    let Some(post_renderer) = post_renderer.filter(|_| !has_errors(&rendered.diagnostics)) else {
+        return;
+    };
     let members: Vec<Object> = rendered
         .items
         .extract_if(.., |item| matches!(item, Item::Object(_)))
         .map(|item| item.object().clone())
         .collect();
-    match post_renderer.run(sources, &members) {
+    match post_renderer.run(context.sources, &members) {
         // A filter whose first command failed may print a bare `---`, and all would be pruned.
         Ok(read)
             if read.objects.is_empty() && read.diagnostics.is_empty() && !members.is_empty() =>
@@ -208,11 +214,7 @@ fn post_render(
             }
         }
         Ok(read) => {
-            if let Some(journal) = journal {
-                journal
-                    .borrow_mut()
-                    .add_post_render(&members, &read.objects);
-            }
+            context.record(|journal| journal.add_post_render(&members, &read.objects));
             rendered
                 .items
                 .extend(read.objects.into_iter().map(Item::Object));

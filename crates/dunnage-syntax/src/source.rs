@@ -128,6 +128,7 @@ struct Table {
     sources: Vec<Arc<Source>>,
     concealed: Vec<(Span, Concealment)>,
     public: Vec<Span>,
+    keys: Vec<Span>,
 }
 
 /// How much of a line a snippet hides.
@@ -175,6 +176,18 @@ impl Sources {
         if !span.is_none() {
             self.write().concealed.push((span, Concealment::Line));
         }
+    }
+
+    /// Marks the start of a line that is not YAML as its key, such as the `a.b=` of `a.b=c`.
+    pub fn mark_key(&self, span: Span) {
+        self.write().keys.push(span);
+    }
+
+    /// How many bytes of a line are marked as its key.
+    pub(crate) fn key_length(&self, line: Span) -> Option<usize> {
+        let table = self.read();
+        let key = (table.keys.iter()).find(|key| key.lo == line.lo && key.hi <= line.hi)?;
+        Some((key.hi - key.lo) as usize)
     }
 
     /// Marks text that no secret is made from, such as a schema. A note shows it even if the

@@ -184,6 +184,7 @@ impl Engine<'_> {
         recipe: Recipe,
         draw: impl FnOnce() -> Result<[String; N]>,
     ) -> Result<[Value; N]> {
+        self.has_outside_input = true;
         let (function, site) = self.running_draw.take().unwrap_or_default();
         let Site { id: site, line } = &*site;
         let arguments = args

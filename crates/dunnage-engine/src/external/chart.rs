@@ -1,7 +1,7 @@
 //! Renders the right revision of a chart's release.
 
 use dunnage_cluster::Client;
-use dunnage_render::{ApiVersions, Item, ReleaseContext, Rendered};
+use dunnage_render::{ApiVersions, Item, ReleaseContext, Rendered, UnusedValues};
 use dunnage_syntax::{Diagnostic, has_errors};
 use jiff::Timestamp;
 
@@ -90,7 +90,10 @@ impl ChartRelease {
         capabilities: &Capabilities,
         render: impl Fn(&ReleaseContext) -> Rendered,
     ) -> Rendered {
-        let mut rendered = render(&self.context(capabilities));
+        let mut rendered = render(&ReleaseContext {
+            unused_values: UnusedValues::Find,
+            ..self.context(capabilities)
+        });
         self.note(&rendered);
         let is_same = self.recorded_chart().is_some_and(|chart| {
             chart.hooks_digest == self.digest || chart.rendered.as_ref() == Some(&self.fingerprint)
@@ -105,7 +108,10 @@ impl ChartRelease {
                 .successor(finding, &rendered.generated, Timestamp::now().as_second())
         {
             self.revision = next;
-            rendered = render(&self.context(capabilities));
+            rendered = render(&ReleaseContext {
+                unused_values: UnusedValues::after(&rendered.diagnostics),
+                ..self.context(capabilities)
+            });
             self.note(&rendered);
         }
         self.revision.generated = rendered.generated.clone();
@@ -142,6 +148,8 @@ impl ChartRelease {
         let mut context = self
             .revision
             .context(&self.name, &self.namespace, self.view.as_ref());
+        // Only the render that settles the revision has its warnings shown.
+        context.unused_values = UnusedValues::IGNORED;
         context.kube_version = capabilities.kube_version.clone().or(context.kube_version);
         let (ApiVersions::Exactly(versions) | ApiVersions::DefaultsAnd(versions)) =
             &mut context.api_versions;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use dunnage_manifest::Object;
+use dunnage_render::UnusedValues;
 use dunnage_syntax::{Code, Diagnostic, Fallible, Remedy, has_errors};
 
 use super::desired::{Input, render};
@@ -102,7 +103,7 @@ async fn steady_render(
         revision.generated.regenerate();
     }
     revision.generated.use_stand_ins();
-    let desired = render(release, cluster, input, &revision).await?;
+    let desired = render(release, cluster, input, &revision, UnusedValues::IGNORED).await?;
     let (objects, redactor): (Vec<Object>, _) = if has_errors(&desired.diagnostics) {
         // The chart looks into what it draws, so masks take the place of the stand-ins.
         let redactor = work.rendered_secrets.clone();

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use dunnage_render::UnusedValues;
 use dunnage_syntax::{Code, Diagnostic, Fallible};
 use jiff::Timestamp;
 
@@ -33,7 +34,7 @@ pub(super) async fn plan(
         }
         (recorded.generated).extend(approved.map(Record::generated).unwrap_or_default());
         recorded.reused_values = values::reused(past, options.values).await?;
-        render(&past.release, cluster, input, &recorded).await
+        render(&past.release, cluster, input, &recorded, UnusedValues::Find).await
     };
     let mut past = match kinship {
         Kinship::Shared | Kinship::Former => situation.shared().await?,
@@ -91,7 +92,8 @@ async fn settle(
         recorded.successor(finding, &desired.generated.clone().unwrap_or_default(), now)
     {
         if desired.generated.is_some() {
-            let mut again = render(release, cluster, input, &next).await?;
+            let unused_values = UnusedValues::after(&desired.diagnostics);
+            let mut again = render(release, cluster, input, &next, unused_values).await?;
             again.is_unsteady |= desired.is_unsteady;
             if !again.compares_like(&desired) {
                 compared = baseline.compare(&again).await;

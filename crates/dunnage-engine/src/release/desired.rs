@@ -6,7 +6,7 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 use dunnage_manifest::{Files, Object};
-use dunnage_render::{Generated, Hook, Item, Rendered, SensitiveTexts};
+use dunnage_render::{Generated, Hook, Item, Rendered, SensitiveTexts, UnusedValues};
 use dunnage_syntax::{Code, Diagnostic, Fallible, Map, Sources, has_errors, json};
 use sha2::digest::Output;
 use sha2::{Digest, Sha256};
@@ -100,11 +100,13 @@ pub(super) async fn render(
     cluster: &Cluster,
     input: &Arc<Input>,
     revision: &Revision,
+    unused_values: UnusedValues,
 ) -> Fallible<DesiredState> {
     let view = ClusterView::new(cluster.client(), cluster.discovery().await?);
     let (given, past, id) = (input.clone(), revision.clone(), release.id.clone());
     let rendering = tokio::task::spawn_blocking(move || {
-        let context = past.context(&id.name, &id.namespace, Some(&view));
+        let mut context = past.context(&id.name, &id.namespace, Some(&view));
+        context.unused_values = unused_values;
         let mut request = given.request.clone();
         request.reused_values = past.reused_values.clone();
         let rendered = dunnage_render::render(&*given.files, &given.sources, &request, &context);

@@ -3,7 +3,7 @@
 //! The recorded revision is rendered again just as it was, so the result differs from the cluster
 //! only if something else has changed. Only then is there a next revision.
 
-use dunnage_render::{ApiVersions, Generated, HookEvent, ReleaseContext};
+use dunnage_render::{ApiVersions, Generated, HookEvent, ReleaseContext, UnusedValues};
 use dunnage_syntax::Node;
 use jiff::Timestamp;
 
@@ -161,6 +161,7 @@ impl Revision {
             name: name.into(),
             namespace: namespace.into(),
             revision: self.number,
+            unused_values: UnusedValues::Find,
             is_install: self.is_install,
             now: Timestamp::from_second(self.time).unwrap_or_default(),
             kube_version: cluster.map(ClusterView::kube_version),

@@ -16,6 +16,7 @@ use dunnage_template::{Budget, Dict, Value};
 
 pub use self::dependencies::Download;
 pub(crate) use self::metadata::{Dependency, Metadata};
+use crate::values::schema::SchemaFile;
 use crate::{Result, values};
 
 /// For a chart with all its subcharts, once unpacked.
@@ -27,7 +28,7 @@ pub struct Chart {
     pub(crate) metadata: Metadata,
     pub(crate) defaults: Dict,
     pub(crate) defaults_file: Option<Arc<Source>>,
-    pub(crate) schema: Option<Arc<Source>>,
+    pub(crate) schema: Option<SchemaFile>,
     /// By their path in the chart.
     pub(crate) templates: Vec<(String, Arc<Source>)>,
     /// What `.Files` holds.
@@ -235,7 +236,7 @@ impl Loader<'_> {
                 "requirements.yaml" | "requirements.lock"
                     if metadata.text("APIVersion") != "v1" => {}
                 "values.yaml" => defaults_file = Some(source(file)?),
-                "values.schema.json" => schema = Some(source(file)?),
+                "values.schema.json" => schema = Some(SchemaFile::new(source(file)?)),
                 path if path.starts_with("templates/") => {
                     templates.push((path.to_owned(), source(file)?))
                 }

@@ -5,8 +5,10 @@ use dunnage_syntax::spelling::nearest;
 use dunnage_template::{Data, Dict, Reading, Value};
 
 use crate::instance::Instance;
+use crate::values::coalesce::map_at;
 
 /// A given key that nothing has been found to read.
+#[derive(Clone)]
 pub(super) struct Key {
     pub path: Vec<String>,
     pub span: Span,
@@ -82,10 +84,6 @@ pub(super) fn views<'a>(root: &'a Instance<'a>, path: &'a [String]) -> Vec<View<
         next += 1;
     }
     views
-}
-
-pub(super) fn map_at(values: &Dict, path: &[String]) -> Option<Dict> {
-    (path.iter()).try_fold(values.clone(), |map, key| map.get(key)?.as_dict().cloned())
 }
 
 pub(super) fn parent(path: &[String]) -> &[String] {

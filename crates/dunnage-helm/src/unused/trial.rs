@@ -3,27 +3,29 @@
 
 use dunnage_template::{Dict, Draws, Engine, Reading};
 
-use super::keys::{Key, map_at, parent};
+use super::keys::{Key, parent};
 use crate::instance::Instance;
-use crate::jobs::{self, Shared};
-use crate::values::coalesce::{Nulls, completed};
+use crate::jobs::{self, Output, Shared};
+use crate::values::coalesce::map_at;
 
 const MOST_RENDERS: usize = 16;
 
-/// What each template gives, or `None` where it fails.
-type Outputs = Vec<Option<Vec<u8>>>;
-
-pub(super) struct Trial<'a> {
+/// A render that has been made, and can be made again with other values.
+pub(crate) struct Trial<'a, 'chart> {
+    /// It has the templates of `root`.
     pub engine: &'a Engine<'a>,
-    pub root: &'a Instance<'a>,
+    pub root: &'a Instance<'chart>,
     pub given: &'a Dict,
-    pub shared: Shared<'a>,
+    pub shared: &'a Shared,
+    /// What the templates gave, if all of them ran and would give it again.
+    pub outputs: Option<&'a [Output]>,
 }
 
-impl Trial<'_> {
+impl Trial<'_, '_> {
     /// Gives those of the keys that can all be left out together.
-    pub fn without_effect(&self, mut keys: Vec<Key>) -> Vec<Key> {
-        let Some(expected) = self.render(&[]) else {
+    pub(super) fn without_effect(&self, mut keys: Vec<Key>) -> Vec<Key> {
+        let own = self.outputs.is_none().then(|| self.render(&[])).flatten();
+        let Some(expected) = self.outputs.or(own.as_deref()) else {
             return Vec::new();
         };
         // A template that fails either way shows nothing of what it reads.
@@ -32,11 +34,11 @@ impl Trial<'_> {
         }
         let (mut cleared, mut pending) = (Vec::new(), vec![keys]);
         for _ in 0..MOST_RENDERS {
-            let Some(mut group) = pending.pop() else {
+            let Some(mut group) = pending.pop().filter(|group| !group.is_empty()) else {
                 break;
             };
             let left_out: Vec<&Key> = cleared.iter().chain(&group).collect();
-            if self.render(&left_out).as_ref() == Some(&expected) {
+            if (self.render(&left_out)).is_some_and(|outputs| texts(&outputs).eq(texts(expected))) {
                 cleared.append(&mut group);
             } else if group.len() > 1 {
                 pending.extend([group.split_off(group.len() / 2), group]);
@@ -45,7 +47,7 @@ impl Trial<'_> {
         cleared
     }
 
-    fn render(&self, left_out: &[&Key]) -> Option<Outputs> {
+    fn render(&self, left_out: &[&Key]) -> Option<Vec<Output>> {
         let mut draws = Draws::default();
         draws.has_stand_ins = true;
         let mut engine = self.engine.fork(&mut draws);
@@ -53,12 +55,13 @@ impl Trial<'_> {
         for key in left_out {
             map_at(&given, parent(&key.path))?.remove(key.name());
         }
-        let values = completed(self.root, &given, Nulls::Delete, &engine.budget).ok()?;
-        let jobs = jobs::gather(self.root, &values, self.shared, &engine.budget).ok()?;
-        let outputs = jobs.iter().filter(|job| !job.is_partial()).map(|job| {
-            let output = engine.render(&job.name, &job.enter());
-            output.ok().map(|(text, _)| text)
-        });
+        let (_, jobs) = jobs::gather(self.root, &given, self.shared, &engine.budget).ok()?;
+        let jobs = jobs.iter().filter(|job| !job.is_partial());
+        let outputs = jobs.map(|job| engine.render(&job.name, &job.enter()).ok());
         Some(outputs.collect())
     }
+}
+
+fn texts(outputs: &[Output]) -> impl Iterator<Item = Option<&Vec<u8>>> {
+    (outputs.iter()).map(|output| output.as_ref().map(|(text, _)| text))
 }

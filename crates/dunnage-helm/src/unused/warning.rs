@@ -1,6 +1,6 @@
 //! Words the warning, with the key that was probably meant.
 
-use dunnage_syntax::{Code, Diagnostic, FieldPath, Sources};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Sources, Span};
 use dunnage_template::Dict;
 
 use super::keys::{Key, parent};
@@ -18,10 +18,16 @@ pub(super) fn report(key: &Key, tree: &Instance, given: &Values, sources: &Sourc
     // A misspelt password reaches no Secret, so nothing else would hide it.
     sources.conceal(key.span);
     let (value, help) = match (meant, stray_text_help(key, given)) {
-        (Some(meant), _) => (
-            format!("the value `{path}`"),
-            format!("did you mean `{}`?", written(&meant)),
-        ),
+        (Some(meant), _) => {
+            // A key that is so near to one of the chart's is no part of a password.
+            if let Some(tail) = possible_tail(key, given) {
+                sources.mark_key(tail);
+            }
+            (
+                format!("the value `{path}`"),
+                format!("did you mean `{}`?", written(&meant)),
+            )
+        }
         (None, Some(help)) => {
             sources.conceal_lines(key.span);
             let value = "this value, whose key is hidden since it may hold a secret";
@@ -42,13 +48,17 @@ pub(super) fn report(key: &Key, tree: &Instance, given: &Values, sources: &Sourc
 
 /// Says how to mend it, if the key may really be a part of a value.
 fn stray_text_help(key: &Key, given: &Values) -> Option<&'static str> {
-    if (given.possible_tails.iter()).any(|tail| tail.overlaps(key.span)) {
+    if possible_tail(key, given).is_some() {
         Some("write `\\,` for a comma within a value")
     } else if key.name().contains([':', '=']) {
         Some("write a colon and a space between a key and its value")
     } else {
         None
     }
+}
+
+fn possible_tail(key: &Key, given: &Values) -> Option<Span> {
+    (given.possible_tails.iter().copied()).find(|tail| tail.overlaps(key.span))
 }
 
 fn written(path: &[String]) -> FieldPath {

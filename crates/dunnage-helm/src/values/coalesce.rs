@@ -128,8 +128,17 @@ fn hand_down_globals(parent: &Dict, child: &Dict) {
 
 /// The value at a path with dots.
 pub(crate) fn at_path(values: &Dict, path: &str) -> Option<Value> {
-    path.split('.')
-        .try_fold(Value::from(values.clone()), |table, key| {
-            table.as_dict()?.get(key)
-        })
+    at_keys(values, path.split('.'))
+}
+
+pub(crate) fn map_at(values: &Dict, keys: &[String]) -> Option<Dict> {
+    at_keys(values, keys.iter().map(String::as_str))?
+        .as_dict()
+        .cloned()
+}
+
+fn at_keys<'a>(values: &Dict, mut keys: impl Iterator<Item = &'a str>) -> Option<Value> {
+    keys.try_fold(Value::from(values.clone()), |table, key| {
+        table.as_dict()?.get(key)
+    })
 }

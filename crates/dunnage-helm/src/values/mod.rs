@@ -28,7 +28,7 @@ pub struct Values {
     pub(crate) has_subchart_notes: bool,
     pub(crate) sensitive: HashSet<String>,
     pub(crate) sensitive_spans: Vec<Span>,
-    /// The assignments that may be the end of a password that holds a comma.
+    /// The `key=` of each assignment that may be the end of a password that holds a comma.
     pub(crate) possible_tails: Vec<Span>,
     pub(crate) are_traced: bool,
 }

@@ -78,6 +78,7 @@ impl Values {
             let mut reader = Reader {
                 text: rest,
                 at: 0,
+                value_start: 0,
                 kind,
             };
             let (steps, given) = reader.assignment().map_err(|fault| match kind {
@@ -86,8 +87,11 @@ impl Values {
             })?;
             // Each is a source of its own, so that a snippet of one shows no other.
             let source = sources.add(label, &rest[..reader.at])?;
+            let key = source.span().slice(0..reader.value_start);
             if number > 1 && may_be_secret {
-                self.possible_tails.push(source.span());
+                self.possible_tails.push(key);
+            } else {
+                sources.mark_key(key);
             }
             if steps
                 .iter()
@@ -120,6 +124,7 @@ pub fn key_path(key: &str) -> Option<FieldPath> {
     let mut reader = Reader {
         text: &format!("{key}="),
         at: 0,
+        value_start: 0,
         kind: SetKind::Text,
     };
     let steps = reader
@@ -149,6 +154,7 @@ enum Given {
 struct Reader<'a> {
     text: &'a str,
     at: usize,
+    value_start: usize,
     kind: SetKind<'a>,
 }
 
@@ -183,6 +189,7 @@ impl Reader<'_> {
                 return Err("has a key that nests more than 30 deep");
             }
             if self.eat('=') {
+                self.value_start = self.at;
                 return Ok((steps, self.value()?));
             }
             if !self.eat('.') {

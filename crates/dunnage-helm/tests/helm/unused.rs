@@ -49,6 +49,15 @@ fn a_read_is_found_by_every_way_to_a_key() {
         "{{ (ternary .Values.image .Values.a true).size }}",
         "{{ and .Values.a .Values.a.size }}",
         "{{ $v := 0 }}{{ range list .Values.a 1 }}{{ $v = . }}{{ break }}{{ end }}{{ $v.size }}",
+        "{{ $v := 0 }}{{ range .Values.l }}{{ $v.size }}{{ $v = deepCopy $.Values.a }}{{ end }}",
+        "{{ $v := .Values }}{{ range .Values.l }}{{ $v.size }}{{ $v = deepCopy $v.a }}{{ end }}",
+        "{{ $v := 0 }}{{ $w := 0 }}{{ range .Values.l }}{{ $v.size }}{{ $v = deepCopy $w }}\
+            {{ range $.Values.l }}{{ $w = $.Values.a }}{{ end }}{{ end }}",
+        r#"{{ $v := .Values.a }}{{ range .Values.l }}{{ $v.in.size }}
+            {{ $v = dict "in" $.Values.a }}{{ end }}"#,
+        r#"{{ $m := dict }}{{ range .Values.l }}{{ $m.last.size }}
+            {{ $_ := set $m "last" $.Values.a }}{{ end }}"#,
+        r#"{{ $k := "x" }}{{ range .Values.l }}{{ get $.Values.a $k }}{{ $k = "size" }}{{ end }}"#,
         r#"{{ index .Values (substr 0 1 .Chart.Name) "size" }}"#,
         r#"{{ index .Values "a" (printf "s%s" "ize") }}"#,
         r#"{{ dig "a" "size" 1 .Values.AsMap }}"#,
@@ -85,6 +94,8 @@ fn a_map_that_is_used_whole_may_hold_any_key() {
         "{{ range $key, $value := .Values.a }}{{ toYaml $value }}{{ end }}",
         r#"{{ include "dump" (dict "value" .Values.a "context" $) }}"#,
         "{{ list .Values.a | toYaml }}",
+        r#"{{ $v := .Values.a }}{{ if kindIs "slice" $v }}{{ $v = 1 }}{{ end }}{{ toYaml $v }}"#,
+        r#"{{ $v := list .Values.a }}{{ if kindIs "slice" $v }}{{ toYaml $v }}{{ end }}"#,
         "{{ index .Values.a .Values.image.tag | toYaml }}",
     ] {
         let case = turned_off(actions, "{a: {x: {y: 1}, z: 2}, b: {c: 1}}");
@@ -110,6 +121,8 @@ fn a_template_in_a_value_reads_other_values() {
 fn where_reads_cannot_be_followed_only_a_slip_is_reported() {
     for actions in [
         r#"{{ include "tree" .Values }}"#,
+        r#"{{ include "tree" .Values }}{{ $part := deepCopy .Values.image }}
+            {{ if kindIs "slice" $part }}{{ range $part }}{{ end }}{{ len $part }}{{ end }}"#,
         "{{ index .Values .Values.image.tag }}",
         r#"{{ include (printf "t.%s" .Values.image.tag) . }}{{ .Values.node0 }}"#,
         r#"{{ (printf "all: %s" (toJson .Values) | fromYaml).all.x }}"#,
@@ -155,6 +168,12 @@ fn a_key_that_only_makes_its_map_true_is_used() {
 }
 
 #[test]
+fn what_a_render_has_changed_does_not_spoil_its_trial() {
+    let data = r#"  a: "{{ .Release.Seen }}"{{ $_ := set .Release "Seen" 1 }}"#;
+    assert_eq!(unused(&Case::of(data, "").values("idle: 1")), "idle");
+}
+
+#[test]
 fn subcharts_read_under_their_aliases_and_while_they_are_disabled() {
     let dependencies = "dependencies:\n\
         - {name: db, version: 1.0.0, alias: main}\n\
@@ -196,9 +215,16 @@ fn the_warning_is_at_the_key_hides_its_value_and_comes_with_a_refusal() {
     for (case, place) in [
         (
             Case::of(data, "").values("# mine\nlogn: hunter2"),
-            "mine0.yaml:2:1",
+            "mine0.yaml:2:1\n  |\n2 | logn: ***",
         ),
-        (Case::of(data, "").flag("--set", "logn=hunter2"), "--set"),
+        (
+            Case::of(data, "a: 0").flag("--set", "a=1,logn.a=hunter2"),
+            "1 | logn.a=***\n  | ^^^^\n",
+        ),
+        (
+            Case::of(data, "token: a").flag("--set", "token=b,logn=hunter2"),
+            "1 | logn=***\n",
+        ),
     ] {
         let rendered = case.render();
         assert!(rendered.diagnostics[0].is_error());

@@ -116,7 +116,12 @@ impl Located {
         let (line, marked) = match self.concealment {
             Concealment::Line => ("***".into(), 0..3),
             Concealment::None if !holds_login(line) => window(line, marked),
-            Concealment::None | Concealment::Value => key_alone(line, marked),
+            Concealment::None | Concealment::Value => {
+                let kept = self
+                    .key_length
+                    .filter(|&length| !holds_login(&line[..length]));
+                start_alone(line, kept.unwrap_or_else(|| yaml_key_length(line)), marked)
+            }
         };
         let frame = |number: &dyn Display| palette.paint(FRAME, format!("{number:>gutter$} |"));
         let indent = printable(&line[..marked.start]).width();
@@ -144,8 +149,8 @@ fn window(line: &str, marked: Range<usize>) -> (Cow<'_, str>, Range<usize>) {
     )
 }
 
-/// The line with all but its indentation and leading `key:` hidden.
-fn key_alone(line: &str, marked: Range<usize>) -> (Cow<'_, str>, Range<usize>) {
+/// The length of a line's indentation and leading `key: `.
+fn yaml_key_length(line: &str) -> usize {
     let is_key = |key: &&str| {
         key.len() <= 64
             && key
@@ -161,7 +166,11 @@ fn key_alone(line: &str, marked: Range<usize>) -> (Cow<'_, str>, Range<usize>) {
         .map(|(key, _)| key)
         .or(body.strip_suffix(':'))
         .filter(is_key);
-    let kept = line.len() - body.len() + key.map_or(0, |key| (key.len() + 2).min(body.len()));
+    line.len() - body.len() + key.map_or(0, |key| (key.len() + 2).min(body.len()))
+}
+
+/// The line with all but its first `kept` bytes hidden.
+fn start_alone(line: &str, kept: usize, marked: Range<usize>) -> (Cow<'_, str>, Range<usize>) {
     if kept == line.len() || kept > MARGIN {
         return window(&line[..kept], marked.start.min(kept)..marked.end.min(kept));
     }

@@ -181,6 +181,8 @@ pub struct Report<'a> {
 struct Located {
     place: Place,
     concealment: Concealment,
+    /// The length of the line's key, if that is not written as in YAML.
+    key_length: Option<usize>,
 }
 
 /// Remarks with their places found, for an answer that is no error. Each is shown as a diagnostic's
@@ -193,7 +195,12 @@ impl Located {
         let concealment = least
             .max(sources.concealment(span))
             .max(sources.concealment(place.line_span()));
-        Some(Located { place, concealment })
+        let key_length = sources.key_length(place.line_span());
+        Some(Located {
+            place,
+            concealment,
+            key_length,
+        })
     }
 }
 

@@ -58,6 +58,8 @@ pub struct Engine<'a> {
     looked_up: Vec<Span>,
     pub(crate) now: Timestamp,
     pub(crate) cluster: Option<&'a dyn Lookup>,
+    /// Whether a template has drawn a random value, or has asked the cluster.
+    pub(crate) has_outside_input: bool,
     pub(crate) regexes: FxHashMap<Text, Rc<regex::Regex>>,
     pub(crate) templates: FxHashMap<Text, Rc<Template>>,
     /// The definitions made by the `tpl` calls that are running, innermost last.
@@ -112,6 +114,7 @@ impl<'a> Engine<'a> {
             looked_up: Vec::new(),
             now,
             cluster: cluster.filter(|cluster| cluster.answers_templates()),
+            has_outside_input: false,
             regexes: FxHashMap::default(),
             templates: FxHashMap::default(),
             local_templates: Vec::new(),
@@ -129,6 +132,11 @@ impl<'a> Engine<'a> {
             templates: self.templates.clone(),
             ..Engine::new(self.now, None, draws)
         }
+    }
+
+    /// Whether a fork would give what this engine has rendered so far.
+    pub fn is_repeatable(&self) -> bool {
+        !self.has_outside_input
     }
 
     /// Parses a file as the template `name`. Its definitions replace earlier ones, unless they are

@@ -37,7 +37,7 @@ pub(super) fn fits_backticks(text: &[u8]) -> bool {
 /// Go's `unicode.IsPrint`.
 pub fn is_printable(letter: char) -> bool {
     use GeneralCategory::*;
-    letter == ' '
+    matches!(letter, ' '..='~')
         || !matches!(
             get_general_category(letter),
             Control

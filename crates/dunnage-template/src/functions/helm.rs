@@ -49,6 +49,7 @@ fn lookup(engine: &mut Engine, args: Args) -> Result<Value> {
     let Some(cluster) = engine.cluster else {
         return Ok(Dict::new().into());
     };
+    engine.has_outside_input = true;
     engine.budget.spend(5000)?;
     let found = cluster.lookup(
         &args.string(0),

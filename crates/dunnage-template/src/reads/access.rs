@@ -53,7 +53,7 @@ impl<'a> Access<'a> {
         let start = set.iter().filter(|&id| holds_collection(&self.heap, id));
         let mut pending: Vec<_> = start.map(|id| (id, reach)).collect();
         while let Some((id, reach)) = pending.pop() {
-            let mark = (self.heap.changes, reach);
+            let mark = (self.heap.changed.len(), reach);
             let node = self.heap.node_mut(id);
             // What is added to a marked map is marked as a part then.
             let is_known = reach == Reach::InPart && node.reach >= reach;
@@ -130,6 +130,17 @@ impl<'a> Access<'a> {
         }
         self.widen(&mut layers);
         layers
+    }
+
+    /// The shapes that a value may have once it is known to be a list.
+    pub fn as_list(&mut self, set: &Set) -> Set {
+        let layers = self.layers(set);
+        let is_map = |id| {
+            self.heap.collection(id).is_some_and(|map| {
+                map.given.is_some() || !map.entries.is_empty() || map.merged.len() > 0
+            })
+        };
+        layers.iter().filter(|&id| !is_map(id)).collect()
     }
 
     /// `.name`, which is a method's call if the map has one of that name.

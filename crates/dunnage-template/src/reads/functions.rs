@@ -76,7 +76,7 @@ impl Access<'_> {
                 let others = Set::union(others);
                 let targets = self.targets(map, &others);
                 for id in targets.iter() {
-                    self.heap.change(id, |map| map.merged.add_all(&others));
+                    self.heap.change(id, &others, |map| &mut map.merged);
                 }
                 targets
             }
@@ -158,12 +158,10 @@ impl Access<'_> {
         match names.filter(|names| (1..=MOST_KEYS).contains(&names.len())) {
             Some(names) => {
                 for name in names {
-                    (self.heap).change(map, |map| {
-                        map.entries.entry(name).or_default().add_all(value)
-                    });
+                    (self.heap).change(map, value, |map| map.entries.entry(name).or_default());
                 }
             }
-            None => self.heap.change(map, |map| map.others.add_all(value)),
+            None => self.heap.change(map, value, |map| &mut map.others),
         }
     }
 

@@ -142,6 +142,8 @@ enum Address {
     /// A short text is known by its content, so that equal keys are one shape.
     Word(Text),
     Map(*const ()),
+    /// The items of a list in a given map, which keeps them there.
+    List(*const Value),
 }
 
 #[derive(Default)]
@@ -149,7 +151,8 @@ pub(super) struct Heap {
     nodes: Vec<Node>,
     by_address: FxHashMap<Address, Id>,
     pub steps: usize,
-    pub changes: usize,
+    /// Each collection that has changed, in order, with what was put into it.
+    pub changed: Vec<(Id, Set)>,
     /// The lowest id of the nodes changed since this was last reset.
     pub oldest_changed: Id,
     /// Counts the changes to what a given map can reach.
@@ -285,9 +288,15 @@ impl Heap {
             Data::Dict(_) => Set::of(self.constant(value)),
             Data::Str(_) | Data::Bytes(_) => Set::from_iter([UNKNOWN, self.constant(value)]),
             Data::List(list) if !list.is_empty() => {
+                let address = Address::List(list.as_ptr());
+                if let Some(&id) = self.by_address.get(&address) {
+                    return Set::of(id);
+                }
                 let items: Vec<Set> = list.iter().map(|item| self.setting(item)).collect();
                 self.steps += items.len();
-                Set::of(self.add_list(Set::union(&items)))
+                let id = self.add_list(Set::union(&items));
+                self.by_address.insert(address, id);
+                Set::of(id)
             }
             _ => Set::of(UNKNOWN),
         }
@@ -319,12 +328,12 @@ impl Heap {
         Set::union(&values.collect::<Vec<_>>())
     }
 
-    /// `change` returns whether it added anything.
-    pub fn change(&mut self, id: Id, change: impl FnOnce(&mut Collection) -> bool) {
-        if !self.collection_mut(id).is_some_and(change) {
+    /// Puts `added` into the `part` of a collection.
+    pub fn change(&mut self, id: Id, added: &Set, part: impl FnOnce(&mut Collection) -> &mut Set) {
+        if !(self.collection_mut(id)).is_some_and(|map| part(map).add_all(added)) {
             return;
         }
-        self.changes += 1;
+        self.changed.push((id, added.clone()));
         self.oldest_changed = self.oldest_changed.min(id);
         if id < self.reachable_below || self.given(id).is_some() {
             self.given_changes += 1;

@@ -7,6 +7,7 @@ mod access;
 mod fold;
 mod functions;
 mod heap;
+mod loops;
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -14,17 +15,15 @@ use std::rc::Rc;
 use dunnage_syntax::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::access::{Access, Turn};
+use self::access::Access;
 use self::heap::{Id, Output, Reach, Set, Shape, UNKNOWN};
-use crate::syntax::{self, Input, Loop, Operand, Pipeline, Statement, Template, Term, Variable};
+use crate::syntax::{self, Branch, Input, Operand, Pipeline, Statement, Template, Term, Variable};
 use crate::{Dict, Engine, Text, Value};
 
-/// The largest public charts take a third of these.
+/// The largest public charts that can be followed take under half of these.
 const MAX_STEPS: usize = 1_000_000;
 /// How deep blocks, parentheses and calls may nest in all.
 const MAX_DEPTH: usize = 1000;
-/// Past this many turns, a loop is walked with all its items together.
-const MOST_UNROLLED: usize = 64;
 
 /// Whether templates can read a key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,10 +54,8 @@ struct Frame<'t> {
     variables: Vec<Slot>,
     /// How many branches and loops are open that may not run.
     doubts: usize,
-    /// The doubts inside the innermost loop whose turns are walked together.
-    loop_doubts: usize,
-    /// Whether a variable from outside that loop has gained a given map, which the next turn sees.
-    needs_another_turn: bool,
+    /// Whether a loop is open whose turns are walked together.
+    is_repeating: bool,
     /// Whether the open loop has come to a `break` or a `continue`.
     may_have_left: bool,
     output: Output,
@@ -67,7 +64,7 @@ struct Frame<'t> {
 impl Frame<'_> {
     fn print(&mut self, value: &Set) {
         let output = &mut self.output;
-        output.has_several |= output.printed.len() > 0 || self.loop_doubts > 0;
+        output.has_several |= output.printed.len() > 0 || self.is_repeating;
         for id in value.iter() {
             output.printed.add(id);
         }
@@ -191,8 +188,7 @@ impl<'a> Reads<'a> {
             text: template.input.bytes(),
             variables: vec![Slot::default(); template.slots.max(1)],
             doubts: 0,
-            loop_doubts: 0,
-            needs_another_turn: false,
+            is_repeating: false,
             may_have_left: false,
             output: Output::default(),
         };
@@ -249,13 +245,7 @@ impl<'a> Reads<'a> {
                 for branch in branches {
                     let value = self.assignment(&branch.condition, frame, dot);
                     self.access.test(&value);
-                    frame.doubts += 1;
-                    self.block(
-                        &branch.body,
-                        frame,
-                        if branch.sets_dot { &value } else { dot },
-                    );
-                    frame.doubts -= 1;
+                    self.branch(branch, frame, if branch.sets_dot { &value } else { dot });
                 }
                 frame.doubts += 1;
                 self.block(otherwise, frame, dot);
@@ -272,60 +262,20 @@ impl<'a> Reads<'a> {
         }
     }
 
-    /// Charts walk a path such as "auth.password" key by key, so turns are kept in order where that
-    /// is known. Each list that the loop may go through starts from the same variables.
-    fn range(&mut self, repeat: &Loop, frame: &mut Frame, dot: &Set) {
-        let over = self.pipeline(&repeat.over, frame, dot);
-        let (mut ordered, mut others, mut room) = (Vec::new(), Set::default(), MOST_UNROLLED);
-        for id in self.access.resolve(&over).iter() {
-            match self.access.turns_in_order(id) {
-                Some(turns) if (1..=room).contains(&turns.len()) => {
-                    room -= turns.len();
-                    ordered.push(turns);
-                }
-                _ => _ = others.add(id),
-            }
-        }
-        let (mut outcomes, may_have_left) = (Vec::new(), frame.may_have_left);
-        for turns in &ordered {
-            let before = frame.variables.clone();
-            self.access.heap.steps += before.len();
-            turns.iter().for_each(|turn| self.turn(repeat, turn, frame));
-            outcomes.push(std::mem::replace(&mut frame.variables, before));
-        }
-        match outcomes.pop_if(|_| others.len() == 0) {
-            Some(variables) => frame.variables = variables,
-            None => self.turns_together(repeat, &others, frame),
-        }
-        for variables in outcomes {
-            for (slot, other) in frame.variables.iter_mut().zip(variables) {
-                slot.value.add_all(&other.value);
-            }
-        }
-        frame.may_have_left = may_have_left;
+    /// A helper that takes any tree goes through its lists under `if kindIs "slice" $part`, which
+    /// must not count as going through the keys of its maps.
+    fn branch(&mut self, branch: &Branch, frame: &mut Frame, dot: &Set) {
+        let narrowed = variable_tested_as_list(&branch.condition).map(|slot| {
+            let value = &mut frame.variables[slot].value;
+            let lists = self.access.as_list(value);
+            (slot, std::mem::replace(value, lists))
+        });
         frame.doubts += 1;
-        self.block(&repeat.otherwise, frame, dot);
+        self.block(&branch.body, frame, dot);
         frame.doubts -= 1;
-    }
-
-    fn turns_together(&mut self, repeat: &Loop, over: &Set, frame: &mut Frame) {
-        let turn = self.access.turns(over);
-        let outer = (frame.loop_doubts, frame.needs_another_turn);
-        frame.doubts += 1;
-        (frame.loop_doubts, frame.needs_another_turn) = (frame.doubts, true);
-        while std::mem::take(&mut frame.needs_another_turn) {
-            self.turn(repeat, &turn, frame);
+        if let Some((slot, whole)) = narrowed {
+            frame.variables[slot].value.add_all(&whole);
         }
-        (frame.loop_doubts, frame.needs_another_turn) = outer;
-        frame.doubts -= 1;
-    }
-
-    fn turn(&mut self, repeat: &Loop, turn: &Turn, frame: &mut Frame) {
-        let targets = repeat.over.targets.iter().rev();
-        for (&target, value) in targets.zip([&turn.items, &turn.keys]) {
-            self.assign(&repeat.over, target, value, frame);
-        }
-        self.block(&repeat.body, frame, &turn.items);
     }
 
     fn assignment(&mut self, pipeline: &Pipeline, frame: &mut Frame, dot: &Set) -> Set {
@@ -344,13 +294,8 @@ impl<'a> Reads<'a> {
             (slot.value, slot.doubts) = (value.clone(), frame.doubts);
             return;
         }
-        let heap = &mut self.access.heap;
-        heap.steps += value.len();
-        for id in value.iter() {
-            if slot.value.add(id) && heap.given(id).is_some() && slot.doubts < frame.loop_doubts {
-                frame.needs_another_turn = true;
-            }
-        }
+        self.access.heap.steps += value.len();
+        slot.value.add_all(value);
         self.access.widen(&mut slot.value);
     }
 
@@ -435,5 +380,26 @@ impl<'a> Reads<'a> {
             Some(parsed.main)
         };
         self.strings.entry(id).or_insert_with(parse).clone()
+    }
+}
+
+/// Gives the slot of `$part`, if the condition is `kindIs "slice" $part`.
+fn variable_tested_as_list(condition: &Pipeline) -> Option<usize> {
+    let [command] = &condition.commands[..] else {
+        return None;
+    };
+    let [kind, tested] = &command.arguments[..] else {
+        return None;
+    };
+    match (&command.head.term, &kind.term, &tested.term) {
+        (
+            Term::Function(function, _),
+            Term::Constant(kind),
+            Term::Variable(Variable::Slot(slot)),
+        ) => {
+            let is_slice = kind.as_text().is_some_and(|kind| **kind == *b"slice");
+            (function.name == "kindIs" && is_slice && tested.fields.is_empty()).then_some(*slot)
+        }
+        _ => None,
     }
 }

@@ -81,7 +81,7 @@ impl OfflineArgs {
         dunnage_render::render_with_journal(&Local::default(), sources, request, &self.release())
     }
 
-    fn release(&self) -> ReleaseContext<'static> {
+    pub fn release(&self) -> ReleaseContext<'static> {
         ReleaseContext {
             kube_version: self.kube_version.clone(),
             api_versions: ApiVersions::DefaultsAnd(self.api_versions.clone()),

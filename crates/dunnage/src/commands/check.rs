@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use dunnage_engine::cluster::{Cluster, check_on_cluster};
 use dunnage_render::check::check_offline;
-use dunnage_render::{Rendered, Request};
+use dunnage_render::{Local, Rendered, Request, UnusedValues};
 use dunnage_schema::KubeVersion;
 use dunnage_syntax::{Code, Diagnostic, Fallible, counted, sarif, spelling};
 use serde_json::json;
@@ -84,9 +84,12 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, terminal: &Terminal) -> Fallible<ExitCode> {
-    let mut rendered = args
-        .offline
-        .render(terminal.sources(), &args.sources.request());
+    let (request, mut release) = (args.sources.request(), args.offline.release());
+    if (args.allow.iter()).any(|code| code == Code::UnusedValue.name()) {
+        release.unused_values = UnusedValues::IGNORED;
+    }
+    let mut rendered =
+        dunnage_render::render(&Local::default(), terminal.sources(), &request, &release);
     let mut diagnostics = std::mem::take(&mut rendered.diagnostics);
     let is_empty =
         |source| Diagnostic::warning(Code::EmptySource, format!("{source} has no objects"));

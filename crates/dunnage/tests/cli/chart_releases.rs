@@ -59,6 +59,16 @@ fn the_revision_and_the_time_advance_only_with_another_change() {
 }
 
 #[test]
+fn an_unused_value_is_reported_once_however_often_the_chart_is_rendered() {
+    let it = Sandbox::new("rerendered");
+    it.chart(&[random_secret("login")]).settle(&[]);
+    // The new Secret takes the old one's random values at first, and it needs a new revision.
+    it.chart(&[random_secret("earlier"), random_secret("login")]);
+    let said = it.plan(&["--set=idle=1"]).succeeds().all();
+    assert_eq!(said.matches("[unused-value]").count(), 1, "{said}");
+}
+
+#[test]
 fn a_chart_sees_the_cluster_and_its_notes_are_shown() {
     let it = Sandbox::new("looking");
     it.kubectl_with(&["create"], &config_map("outside", "x: found"));

@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
-use dunnage_syntax::{Node, Source, json, regex};
+use dunnage_syntax::{Node, regex};
 
+use super::cache::{SchemaFile, Schemas};
 use super::document::Document;
 use super::keywords::Shape;
 
@@ -16,15 +17,18 @@ pub(crate) struct Declared {
 }
 
 /// Answers for each path in turn. A schema that cannot be read says nothing.
-pub(crate) fn declared(file: &Source, paths: &[&[String]]) -> Vec<Declared> {
-    let tree = json::parse(file.text(), file.span()).unwrap_or(Node::NULL);
-    let Ok(document) = Document::read(&tree) else {
+pub(crate) fn declared<'a>(
+    schemas: &mut Schemas<'a>,
+    file: &'a SchemaFile,
+    paths: &[&[String]],
+) -> Vec<Declared> {
+    let Ok(document) = schemas.read(file) else {
         return Vec::new();
     };
     let follow = |path: &&[String]| {
         let (mut schemas, mut found) = (vec![document.root], Declared::default());
         for key in *path {
-            let around = with_combined(&document, schemas);
+            let around = with_combined(document, schemas);
             schemas = around
                 .iter()
                 .flat_map(|schema| rules_for(schema, key))

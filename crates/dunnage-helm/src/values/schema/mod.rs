@@ -2,32 +2,34 @@
 //! only the patterns that a value meets.
 
 mod assertions;
+mod cache;
 mod declared;
 mod document;
 mod formats;
 mod keywords;
 mod validate;
 
-use dunnage_syntax::{Code, Diagnostic, FieldPath, Node, Source, Sources, Step, json};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Node, Sources, Step};
 
+pub(crate) use self::cache::{SchemaFile, Schemas};
 pub(crate) use self::declared::declared;
-use self::document::Document;
 use self::validate::{Violation, validate};
 use crate::instance::Instance;
 
 const MOST_ERRORS: usize = 20;
 
 /// Judges each chart's values by its own schema. `path` is where they lie among the top chart's.
-pub(crate) fn check(
-    chart: &Instance,
+pub(crate) fn check<'a>(
+    schemas: &mut Schemas<'a>,
+    chart: &Instance<'a>,
     values: &Node,
     path: &FieldPath,
     sources: &Sources,
     out: &mut Vec<Diagnostic>,
 ) {
     if let Some(file) = &chart.chart.schema {
-        sources.mark_public(file.span());
-        match violations(file, values, out) {
+        sources.mark_public(file.source.span());
+        match violations(schemas, file, values, out) {
             Ok(found) => out.extend(
                 found
                     .iter()
@@ -40,26 +42,26 @@ pub(crate) fn check(
     for child in &chart.children {
         if let Some(values) = values.get(&child.name).filter(|values| !values.is_null()) {
             let path = path.with(Step::Key(child.name.as_str().into()));
-            check(child, values, &path, sources, out);
+            check(schemas, child, values, &path, sources, out);
         }
     }
 }
 
-fn violations(
-    file: &Source,
+fn violations<'a>(
+    schemas: &mut Schemas<'a>,
+    file: &'a SchemaFile,
     values: &Node,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<Violation>, Diagnostic> {
-    let tree = json::parse(file.text(), file.span())?;
-    let document = Document::read(&tree)?;
+    let document = schemas.read(file)?;
     if let Some(reference) = document.first_outside_reference {
         let message = format!(
             "{} refers to other schemas, which are not fetched or checked",
-            file.name()
+            file.source.name()
         );
         warnings.push(Diagnostic::warning(Code::ValuesSchema, message).at(reference));
     }
-    validate(&document, values)
+    validate(document, values)
 }
 
 fn explain(
