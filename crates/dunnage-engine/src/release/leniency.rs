@@ -1,31 +1,37 @@
 //! Helm 3 writes client-side, so the server lets slips pass that it refuses in a server-side apply.
 //! Charts that have only ever met Helm 3 are full of them.
 
+use dunnage_manifest::Object;
 use dunnage_render::{Hook, Item, Rendered};
 use dunnage_syntax::{Code, Diagnostic, Fallible, Node, has_errors};
 
 use crate::cluster::{Cluster, schemas};
 use crate::object::lenient::forgive;
 
-/// Which slips are left out of the objects, and are then no errors.
+/// Which slips are left out of the objects, and are then no errors. An unknown field gets a
+/// warning, since it may be a typo.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Leniency {
     #[default]
     Strict,
-    /// Nulls that a schema forbids or does not know. Terraform writes those for a field that is not set.
+    /// Nulls that a schema forbids or does not know. Terraform writes those for a field that is not
+    /// set, so they get no warning.
     Nulls,
     /// Those, and repeated items. Neither means anything.
     Harmless,
-    /// Those, and unknown fields. Each of these gets a warning, since it may be a typo.
+    /// Those, and unknown fields that have a value.
     UnknownFields,
 }
 
 impl Leniency {
-    pub fn covers(self, code: Code) -> bool {
+    /// Whether an error about `object` may pass, if it can be mended.
+    pub fn covers(self, error: &Diagnostic, object: &Object) -> bool {
+        let value = error.path.as_ref().and_then(|path| path.find(&object.root));
+        let is_null = value.is_some_and(Node::is_null);
         match self {
             Leniency::Strict => false,
-            Leniency::Nulls => code == Code::WrongType,
-            Leniency::Harmless => code != Code::UnknownField,
+            Leniency::Nulls => is_null,
+            Leniency::Harmless => is_null || error.code != Code::UnknownField,
             Leniency::UnknownFields => true,
         }
     }
@@ -56,19 +62,52 @@ impl Leniency {
                     subject.kind == object.kind() && subject.name == object.name()
                 })
             };
-            let original = object.root.clone();
-            let is_unset = |error: &Diagnostic| {
-                let value = error.path.as_ref().and_then(|path| path.find(&original));
-                self != Leniency::Strict && value.is_some_and(Node::is_null)
-            };
             let own = found.iter().filter(is_its);
-            let own = own.filter(|error| self.covers(error.code) || is_unset(error));
+            let own = own.filter(|error| self.covers(error, object));
             let mut own: Vec<Diagnostic> = own.cloned().collect();
             *object = forgive(object, &mut own);
-            own.retain(|mended| {
-                !mended.is_error() && mended.code == Code::UnknownField && !is_unset(mended)
-            });
-            rendered.diagnostics.extend(own);
+            if self != Leniency::Nulls {
+                own.retain(|mended| !mended.is_error() && mended.code == Code::UnknownField);
+                rendered.diagnostics.extend(own);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use dunnage_syntax::FieldPath;
+
+    use super::*;
+    use crate::testing::sample;
+
+    #[test]
+    fn an_unknown_field_is_left_out_in_silence_only_if_it_is_one_of_terraforms_nulls() {
+        let object = sample("Hat", "", "unset: null, typo: 1");
+        let unknown = |name| {
+            let error = Diagnostic::error(Code::UnknownField, name);
+            error.field(FieldPath::of(&[name])).about(object.subject())
+        };
+        for (leniency, kept, warnings) in [
+            (Leniency::Strict, [true, true], 0),
+            (Leniency::Nulls, [false, true], 0),
+            (Leniency::Harmless, [false, true], 1),
+            (Leniency::UnknownFields, [false, false], 2),
+        ] {
+            let mut rendered = Rendered {
+                items: vec![Item::Object(object.clone())],
+                ..Rendered::default()
+            };
+            leniency.leave_out(["unset", "typo"].map(unknown).into(), &mut rendered);
+            let Item::Object(sent) = &rendered.items[0] else {
+                unreachable!()
+            };
+            let found = ["unset", "typo"].map(|name| sent.root.get(name).is_some());
+            assert_eq!(
+                (found, rendered.diagnostics.len()),
+                (kept, warnings),
+                "{leniency:?}"
+            );
         }
     }
 }

@@ -37,7 +37,7 @@ pub async fn leniency(provider: &Provider, object: &Object) -> Leniency {
 
 /// Gives the object without its slips. The errors about them become warnings.
 pub fn forgive(leniency: Leniency, object: &Object, found: &mut Vec<Diagnostic>) -> Object {
-    let may_pass = |error: &mut Diagnostic| leniency.covers(error.code);
+    let may_pass = |error: &mut Diagnostic| leniency.covers(error, object);
     let mut slips: Vec<_> = found.extract_if(.., may_pass).collect();
     let mended = standalone::forgive(object, &mut slips);
     found.extend(slips);
