@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use data_encoding::HEXLOWER;
 use dunnage_engine::kinds::is_custom;
 use dunnage_engine::release::{Input, Leniency};
 use dunnage_engine::sensitive::{Redactor, SHORTEST_SECRET};
@@ -336,12 +337,7 @@ impl Reading {
         let whole = seen.iter().fold(Sha256::new(), |whole, (name, hash)| {
             whole.chain_update(name).chain_update(hash)
         });
-        whole
-            .finalize()
-            .iter()
-            .take(16)
-            .map(|byte| format!("{byte:02x}"))
-            .collect()
+        HEXLOWER.encode(&whole.finalize()[..16])
     }
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use data_encoding::HEXLOWER;
 use dunnage_manifest::Object;
 use dunnage_render::{SHORTEST_SECRET, secret_values};
 use dunnage_syntax::Node;
@@ -114,12 +115,7 @@ fn forms_of(value: &str) -> Vec<Pattern> {
             in_path,
         ]);
         if value.len() >= SHORTEST_SECRET {
-            forms.push(
-                Sha256::digest(value)
-                    .iter()
-                    .map(|byte| format!("{byte:02x}"))
-                    .collect(),
-            );
+            forms.push(HEXLOWER.encode(&Sha256::digest(value)));
             // In the base64 of a longer text, the value's whole groups of three bytes read the same
             // as they do alone.
             let groups = (0..3).map(|skipped| {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use data_encoding::HEXLOWER;
 use dunnage_manifest::{Object, sops};
 use dunnage_syntax::yaml::{self, Dialect};
 use dunnage_syntax::{Code, Diagnostic, Fallible, Source, Sources, has_errors};
@@ -90,7 +91,7 @@ pub fn sha256(text: &str) -> String {
 }
 
 pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+    HEXLOWER.encode(bytes)
 }
 
 pub fn texts(texts: impl IntoIterator<Item = String>) -> Value {

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use data_encoding::HEXLOWER;
 use sha2::{Digest, Sha256};
 
 const DIGITS: usize = 32;
@@ -19,9 +20,7 @@ impl PlanDigest {
             hasher.update((part.len() as u64).to_be_bytes());
             hasher.update(part);
         }
-        let bytes = hasher.finalize();
-        let bytes = bytes.iter().take(DIGITS / 2);
-        PlanDigest(bytes.map(|byte| format!("{byte:02x}")).collect())
+        PlanDigest(HEXLOWER.encode(&hasher.finalize()[..DIGITS / 2]))
     }
 }
 

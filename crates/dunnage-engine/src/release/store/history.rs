@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use data_encoding::HEXLOWER;
 use dunnage_cluster::{Error, Mode, Propagation};
 use dunnage_manifest::{Object, ObjectId};
 use dunnage_syntax::{Code, Diagnostic, Node};
@@ -207,8 +208,7 @@ impl Store {
     fn id(self, release: &Release, number: u64, part: usize) -> ObjectId {
         let mut name = release.name().to_owned();
         if name.len() > LONGEST_NAME_KEPT {
-            let digest = Sha256::digest(&name);
-            name = digest.iter().map(|byte| format!("{byte:02x}")).collect();
+            name = HEXLOWER.encode(&Sha256::digest(&name));
         }
         let name = match (self, part) {
             (Store::Helm, _) => format!("sh.helm.release.v1.{name}.v{number}"),
