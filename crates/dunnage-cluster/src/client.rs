@@ -112,6 +112,11 @@ impl Client {
         &self.shared.destination
     }
 
+    /// Starts to open connections for so many requests at once, which are about to come.
+    pub async fn connect_ahead(&self, requests: usize) {
+        self.shared.transport.connect_ahead(requests).await;
+    }
+
     /// A request may be sent more than once, so a write must be safe to repeat or be marked
     /// [`Request::once`].
     pub async fn send(&self, request: &Request) -> Result<Reply, Error> {

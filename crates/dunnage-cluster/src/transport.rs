@@ -79,6 +79,15 @@ impl Transport {
         Ok(session.clone())
     }
 
+    pub(crate) async fn connect_ahead(&self, requests: usize) {
+        if let Ok(server) = self.endpoint.server.parse() {
+            let session = self.session.lock().await;
+            for _ in 0..requests {
+                session.http.connect_ahead(&server);
+            }
+        }
+    }
+
     /// Only a first try that can be repeated is cut short. Any other gets as long as the server
     /// would take.
     pub(crate) async fn attempt(

@@ -69,6 +69,11 @@ impl Client {
         }
     }
 
+    /// Starts to open a connection for a request that is about to come.
+    pub fn connect_ahead(&self, server: &Uri) {
+        self.connector.connect_ahead(server);
+    }
+
     /// Gives the reply as soon as it begins, whatever its status. The server may be silent for
     /// `patience` until then, and again at any point of the body.
     pub async fn send(

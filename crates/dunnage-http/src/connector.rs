@@ -17,6 +17,7 @@ use tokio_rustls::TlsConnector;
 use tower::{BoxError, Service, ServiceExt, service_fn};
 
 use crate::proxy::{Protocol, Proxies, Proxy};
+use crate::spares::Spares;
 use crate::tls::Tls;
 use crate::url::{bare_host, is_https};
 
@@ -30,6 +31,7 @@ pub(crate) struct Connector {
     proxy_tls: Arc<ClientConfig>,
     server_name: Option<String>,
     timeout: Duration,
+    spares: Spares<Stream>,
 }
 
 pub(crate) struct Stream {
@@ -50,11 +52,18 @@ impl Connector {
             proxy_tls: tls.for_proxy()?,
             server_name: tls.server_name.clone(),
             timeout,
+            spares: Spares::new(),
         })
     }
 
     pub(crate) fn proxy_for(&self, server: &Uri) -> Option<Proxy> {
         self.proxies.for_server(server)
+    }
+
+    pub(crate) fn connect_ahead(&self, server: &Uri) {
+        let connecting = self.clone().connect(server.clone());
+        self.spares
+            .add(server.clone(), async { connecting.await.ok() });
     }
 
     async fn connect(self, server: Uri) -> Result<Stream, BoxError> {
@@ -144,7 +153,13 @@ impl Service<Uri> for Connector {
     }
 
     fn call(&mut self, server: Uri) -> Self::Future {
-        let (timeout, connecting) = (self.timeout, self.clone().connect(server));
+        let (timeout, connector) = (self.timeout, self.clone());
+        let connecting = async move {
+            match connector.spares.take(&server).await {
+                Some(spare) => Ok(spare),
+                None => connector.connect(server).await,
+            }
+        };
         Box::pin(async move {
             tokio::time::timeout(timeout, connecting)
                 .await

@@ -7,6 +7,7 @@ mod client;
 mod connector;
 mod error;
 mod proxy;
+mod spares;
 mod tls;
 mod url;
 

@@ -21,6 +21,7 @@ mod remedy;
 mod report;
 mod resource;
 mod rpc;
+mod server;
 mod sources;
 
 pub use install::{Address, Disguise, install};

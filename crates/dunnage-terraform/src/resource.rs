@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::arguments::Argument;
-use crate::cty::{Type, Value};
+use crate::cty::Value;
 use crate::protocol::messages::Function;
 use crate::protocol::schema::Block;
 use crate::provider::Call;
@@ -43,17 +43,6 @@ pub enum Series {
 }
 
 impl ProviderType {
-    pub fn resource_type(&self, name: &str) -> Result<&'static dyn ResourceType, Diagnostic> {
-        let mut kinds = self.resource_types.iter().copied();
-        kinds
-            .find(|kind| kind.names().contains(&name))
-            .ok_or_else(|| {
-                Diagnostic::error(Code::Usage, format!("dunnage has no resource type {name}")).help(
-                "keep its own provider for it, and name dunnage in the `provider` of the others",
-            )
-            })
-    }
-
     pub fn data_source(&self, name: &str) -> Result<&'static dyn DataSource, Diagnostic> {
         let mut sources = self.data_sources.iter().copied();
         sources
@@ -75,9 +64,14 @@ pub trait ResourceType: Sync {
         1
     }
 
-    /// The type of a state that was stored at `version`, which `upgrade` is then given.
-    fn stored_type(&self, _version: i64) -> Type {
-        self.schema().implied_type()
+    /// The schema of a state that was stored at `version`, if today's would not open it.
+    fn stored_schema(&self, _version: i64) -> Option<Block> {
+        None
+    }
+
+    /// Whether its calls may render sources, which keeps a thread busy for long.
+    fn renders(&self) -> bool {
+        true
     }
 
     /// A type with no identity has an empty one.

@@ -9,34 +9,18 @@ use crate::protocol::calls::*;
 use crate::protocol::messages::{
     self, AttributePath, Capabilities, DynamicValue, Empty, IdentityData, RawState,
 };
-use crate::provider::{Call, Provider};
+use crate::provider::Call;
 use crate::report::{self, attribute};
-use crate::resource::{DataSource, Instance, ProviderType, ResourceType, Wording};
-
-/// The provider that this process is, and its state.
-pub struct Server {
-    kind: &'static ProviderType,
-    provider: Provider,
-}
-
-impl Server {
-    pub fn new(kind: &'static ProviderType) -> Server {
-        Server {
-            kind,
-            provider: Provider::default(),
-        }
-    }
-}
+use crate::resource::{DataSource, Instance, Wording};
+use crate::server::{Served, Server};
 
 type Diagnostics = Vec<messages::Diagnostic>;
-type Kind = &'static dyn ResourceType;
 
 pub async fn schemas(server: &Server, _: Empty) -> SchemaResponse {
     let resources = server
-        .kind
         .resource_types
         .iter()
-        .flat_map(|kind| under_each(kind.names(), kind.schema().to_schema(kind.version())));
+        .flat_map(|kind| under_each(kind.names(), kind.schema.to_schema(kind.version())));
     let data_sources =
         server.kind.data_sources.iter().flat_map(|source| {
             under_each(source.names(), source.schema().to_schema(source.version()))
@@ -55,12 +39,12 @@ pub async fn schemas(server: &Server, _: Empty) -> SchemaResponse {
 }
 
 pub async fn identity_schemas(server: &Server, _: Empty) -> IdentitySchemasResponse {
-    let kinds = server.kind.resource_types.iter();
+    let kinds = server.resource_types.iter();
     let schemas = kinds
-        .filter(|kind| !kind.identity_schema().is_empty())
+        .filter(|kind| !kind.identity_schema.is_empty())
         .flat_map(|kind| {
             let schema = kind
-                .identity_schema()
+                .identity_schema
                 .to_identity_schema(kind.identity_version());
             under_each(kind.names(), schema)
         });
@@ -127,7 +111,7 @@ pub async fn validate_resource(server: &Server, request: ValidateRequest) -> Dia
     let allows_write_only = request
         .capabilities
         .is_some_and(|client| client.write_only_attributes_allowed);
-    let validate = async |_: &Call, kind: Kind, config: &Value| {
+    let validate = async |_: &Call, kind: &Served, config: &Value| {
         if !allows_write_only {
             refuse_write_only(kind, config)?;
         }
@@ -142,7 +126,7 @@ pub async fn validate_resource(server: &Server, request: ValidateRequest) -> Dia
 
 /// A client that does not know write-only arguments would print them, and store them in its plan.
 /// An unknown one may still turn out null, and is validated again once it is known.
-fn refuse_write_only(kind: Kind, config: &Value) -> Fallible<()> {
+fn refuse_write_only(kind: &Served, config: &Value) -> Fallible<()> {
     let refusal = |name: &str| {
         let message =
             format!("`{name}` is write-only, which needs Terraform or OpenTofu 1.11 or later");
@@ -150,8 +134,8 @@ fn refuse_write_only(kind: Kind, config: &Value) -> Fallible<()> {
             .field(FieldPath::of(&[name]))
             .help("upgrade: this version would show the value in its plan")
     };
-    let schema = kind.schema();
-    let errors: Vec<Diagnostic> = schema
+    let errors: Vec<Diagnostic> = kind
+        .schema
         .write_only()
         .filter(|name| !matches!(config.get(name), Value::Null(_) | Value::Unknown(_)))
         .map(refusal)
@@ -166,7 +150,7 @@ fn refuse_write_only(kind: Kind, config: &Value) -> Fallible<()> {
 pub async fn upgrade_state(server: &Server, request: UpgradeRequest) -> StateResponse {
     let (state, diagnostics) = about(server, &request.type_name, &None, async |_, kind, _| {
         Ok(kind
-            .schema()
+            .schema
             .encode(open(kind, request.version, json_of(&request.stored))?))
     })
     .await;
@@ -175,11 +159,11 @@ pub async fn upgrade_state(server: &Server, request: UpgradeRequest) -> StateRes
 
 pub async fn upgrade_identity(server: &Server, request: UpgradeRequest) -> UpgradeIdentityResponse {
     let (identity, diagnostics) = about(server, &request.type_name, &None, async |_, kind, _| {
-        let (schema, stored) = (kind.identity_schema(), json_of(&request.stored));
+        let (schema, stored) = (&kind.identity_schema, json_of(&request.stored));
         let value = if stored.is_empty() {
             Value::NULL
         } else {
-            Value::from_stored(stored, &schema.implied_type())?
+            schema.open(stored)?
         };
         Ok(schema.encode_identity(value))
     })
@@ -221,7 +205,7 @@ pub async fn move_state(server: &Server, request: MoveRequest) -> MoveResponse {
 pub async fn import(server: &Server, request: ImportRequest) -> ImportResponse {
     let (resource, diagnostics) =
         about(server, &request.type_name, &None, async |call, kind, _| {
-            let identity = kind.identity_schema().decode(
+            let identity = kind.identity_schema.decode(
                 request
                     .identity
                     .as_ref()
@@ -307,7 +291,7 @@ pub async fn apply(server: &Server, request: ChangeRequest) -> ApplyResponse {
         async |call, kind, config| {
             let (prior, planned) = (
                 prior(kind, &request)?,
-                kind.schema().decode(request.next.as_ref())?,
+                kind.schema.decode(request.next.as_ref())?,
             );
             let outcome = kind.apply(call, &prior, planned, config).await;
             let Instance { value, private } = outcome
@@ -348,13 +332,13 @@ async fn about<T>(
     server: &Server,
     type_name: &str,
     config: &Option<DynamicValue>,
-    work: impl AsyncFnOnce(&Call, Kind, &Value) -> Fallible<T>,
+    work: impl AsyncFnOnce(&Call, &Served, &Value) -> Fallible<T>,
 ) -> (Option<T>, Diagnostics) {
-    let kind = server.kind.resource_type(type_name);
+    let kind = server.resource_type(type_name);
     let wording = kind.as_ref().map(|kind| kind.wording()).unwrap_or_default();
     let config = kind
         .clone()
-        .and_then(|kind| kind.schema().decode(config.as_ref()));
+        .and_then(|kind| kind.schema.decode(config.as_ref()));
     answer(server, &wording, config, async |call, config| {
         work(call, kind?, config).await
     })
@@ -396,7 +380,7 @@ async fn answer<T>(
     }
 }
 
-fn open(kind: Kind, version: i64, stored: &[u8]) -> Fallible<Value> {
+fn open(kind: &Served, version: i64, stored: &[u8]) -> Fallible<Value> {
     if version > kind.version() {
         let message =
             format!("the state has schema version {version}, which a later provider wrote");
@@ -404,21 +388,22 @@ fn open(kind: Kind, version: i64, stored: &[u8]) -> Fallible<Value> {
             .help("install that provider again")
             .into());
     }
-    kind.upgrade(Value::from_stored(stored, &kind.stored_type(version))?)
+    let former = kind.stored_schema(version);
+    kind.upgrade(former.as_ref().unwrap_or(&kind.schema).open(stored)?)
 }
 
-fn prior(kind: Kind, request: &ChangeRequest) -> Result<Instance, Diagnostic> {
+fn prior(kind: &Served, request: &ChangeRequest) -> Result<Instance, Diagnostic> {
     Ok(Instance {
-        value: kind.schema().decode(request.prior.as_ref())?,
+        value: kind.schema.decode(request.prior.as_ref())?,
         private: request.private.clone(),
     })
 }
 
-fn packed(kind: Kind, state: Value) -> (Option<DynamicValue>, Option<IdentityData>) {
+fn packed(kind: &Served, state: Value) -> (Option<DynamicValue>, Option<IdentityData>) {
     let identity = kind
         .identity(&state)
-        .map(|identity| kind.identity_schema().encode_identity(identity));
-    (Some(kind.schema().encode(state)), identity)
+        .map(|identity| kind.identity_schema.encode_identity(identity));
+    (Some(kind.schema.encode(state)), identity)
 }
 
 fn json_of(stored: &Option<RawState>) -> &[u8] {
@@ -435,7 +420,8 @@ mod tests {
         config: Value,
         capabilities: Option<ClientCapabilities>,
     ) -> Vec<String> {
-        let schema = DUNNAGE.resource_type(type_name).unwrap().schema();
+        let server = Server::new(&DUNNAGE);
+        let schema = &server.resource_type(type_name).unwrap().schema;
         let config = config
             .as_entries()
             .unwrap()
@@ -451,7 +437,7 @@ mod tests {
             }),
             capabilities,
         };
-        let response = validate_resource(&Server::new(&DUNNAGE), request).await;
+        let response = validate_resource(&server, request).await;
         response
             .diagnostics
             .into_iter()

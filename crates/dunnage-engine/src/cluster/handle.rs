@@ -54,11 +54,6 @@ impl Cluster {
         Ok(self.identity.get_or_try_init(read).await?.as_deref())
     }
 
-    /// Asks what every use of the cluster begins with. A failure is left for that use to meet.
-    pub async fn warm_up(&self) {
-        _ = futures::join!(self.discovery(), self.identity());
-    }
-
     /// All that the server says of its own version.
     pub async fn version_info(&self) -> Result<Node, Diagnostic> {
         Ok(self.client.send(&Request::at("/version")).await?.body)
@@ -137,6 +132,11 @@ impl Cluster {
 
     pub(crate) async fn discovery(&self) -> Result<Arc<Discovery>, Error> {
         self.refresh([]).await
+    }
+
+    /// Gives the discovery that has been read, and asks nothing.
+    pub(crate) async fn known_discovery(&self) -> Option<Arc<Discovery>> {
+        self.discovery.lock().await.clone()
     }
 
     /// Asks anew about these group versions. The summary that discovery begins with lags behind a

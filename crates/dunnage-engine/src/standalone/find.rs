@@ -1,9 +1,11 @@
 //! Finds the object that a front end's state stands for.
 
+use dunnage_cluster::Error;
 use dunnage_manifest::Object;
 use dunnage_syntax::Diagnostic;
 
-use super::listings::Listings;
+use super::listings::{Listings, READS_BEFORE_LISTING};
+use super::route::Route;
 use crate::cluster::{Cluster, Remembered};
 use crate::kinds;
 use crate::object::job;
@@ -40,13 +42,24 @@ impl Presence {
 }
 
 pub async fn find(cluster: &Cluster, stored: Stored<'_>) -> Result<Presence, Diagnostic> {
-    refresh(cluster, stored, &Listings::default()).await
+    refresh(cluster, stored, None, &Listings::default()).await
+}
+
+/// Does what the first calls of [`refresh`] would wait for. A failure is left for them to meet.
+pub async fn warm_up(cluster: &Cluster) {
+    // Those calls make single reads and a list at once, while the identity may still be on its way.
+    cluster
+        .client()
+        .connect_ahead(READS_BEFORE_LISTING + 2)
+        .await;
+    _ = cluster.identity().await;
 }
 
 /// Like [`find`], for a run that reads many objects and has written none.
 pub async fn refresh(
     cluster: &Cluster,
     stored: Stored<'_>,
+    route: Option<&Route>,
     listings: &Listings,
 ) -> Result<Presence, Diagnostic> {
     let object = stored.object;
@@ -55,6 +68,17 @@ pub async fn refresh(
         uid: Some(kinds::uid(object)).filter(|uid| !uid.is_empty()),
     };
     let read = async {
+        if let Some(route) = route {
+            let resource = route.to_resource(object);
+            // A route may be out of date, so only the very same object is believed.
+            match listings.get(cluster.client(), &resource, object).await {
+                Ok(Some(live)) if remembered.uid == Some(kinds::uid(&live)) => {
+                    return Ok(Some(live));
+                }
+                Ok(_) | Err(Error::Refused(_)) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
         let Some(resource) = cluster
             .resource(object.api_version(), object.kind())
             .await?

@@ -9,7 +9,7 @@ use dunnage_syntax::{Node, json};
 use tokio::sync::OnceCell;
 
 /// A list reads other people's objects too, so it pays only where there are several of ours.
-const READS_BEFORE_LISTING: usize = 3;
+pub(super) const READS_BEFORE_LISTING: usize = 3;
 /// A live object has its manifest again in `managedFields` and in kubectl's annotation.
 const LIVE_SIZE_FACTOR: usize = 3;
 const PAGE_BYTES: usize = 4 << 20;
@@ -17,7 +17,10 @@ const LONGEST_PAGE: usize = 500;
 
 /// Objects as they were earlier in this run. So it serves a refresh, and never a write.
 #[derive(Default)]
-pub struct Listings(Mutex<BTreeMap<(Resource, String), Collection>>);
+pub struct Listings(Mutex<BTreeMap<Key, Collection>>);
+
+/// An API version, a plural and a namespace.
+type Key = [String; 3];
 
 #[derive(Clone, Default)]
 struct Collection {
@@ -41,7 +44,7 @@ impl Listings {
         let bytes = LIVE_SIZE_FACTOR * json::to_string(&last_seen.root).len();
         let known = {
             let mut collections = self.lock();
-            let key = (resource.clone(), id.namespace.to_string());
+            let key = [&*resource.api_version, &resource.plural, &id.namespace].map(String::from);
             let collection = collections.entry(key).or_default();
             collection.reads += 1;
             collection.bytes += bytes;
@@ -57,7 +60,7 @@ impl Listings {
         client.get(resource, &id).await
     }
 
-    fn lock(&self) -> MutexGuard<'_, BTreeMap<(Resource, String), Collection>> {
+    fn lock(&self) -> MutexGuard<'_, BTreeMap<Key, Collection>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

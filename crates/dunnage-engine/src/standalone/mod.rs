@@ -14,6 +14,7 @@ mod manifest;
 mod preview;
 mod relinquish;
 mod restart;
+mod route;
 mod wait;
 
 pub use catalogs::Catalogs;
@@ -22,13 +23,14 @@ pub use check::Checker;
 pub use delete::{DeleteUntil, Successor, delete, preview_deletion};
 pub use drift::drift;
 pub use fill::fill;
-pub use find::{Presence, Stored, find, refresh};
+pub use find::{Presence, Stored, find, refresh, warm_up};
 pub use last_applied::LastApplied;
 pub use listings::Listings;
 pub use manifest::Manifest;
 pub use preview::{Preview, preview};
 pub use relinquish::{appliers, relinquish};
 pub use restart::delete_pods_of;
+pub use route::Route;
 pub use wait::{explain_interruption, wait};
 
 pub use crate::object::desired::encode_string_data;

@@ -37,6 +37,10 @@ impl ResourceType for ManifestResource {
         schema::schema()
     }
 
+    fn renders(&self) -> bool {
+        false
+    }
+
     fn identity_schema(&self) -> Block {
         schema::identity_schema()
     }

@@ -32,8 +32,8 @@ pub fn is_plugin_launch() -> bool {
     env::args_os().len() == 1 && env::var_os(COOKIE.0).is_some_and(|value| value == COOKIE.1)
 }
 
-/// Serves until Terraform ends the plugin. Calls run on the runtime's blocking threads, which need
-/// large stacks.
+/// Serves until Terraform ends the plugin. Calls run on this thread and on the runtime's blocking
+/// ones, which all need large stacks.
 pub async fn serve() -> Result<(), Diagnostic> {
     dunnage_plugin::serve(listen()).await
 }

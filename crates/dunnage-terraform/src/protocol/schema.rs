@@ -5,11 +5,12 @@ use dunnage_syntax::Diagnostic;
 use super::messages::{self, DynamicValue, IdentityData};
 use crate::cty::{Type, Value};
 
-#[derive(Default)]
 pub struct Block {
     description: &'static str,
     attributes: Vec<Attribute>,
     blocks: Vec<(&'static str, Count, Block)>,
+    /// The type of its values, which every call needs.
+    kind: Type,
 }
 
 pub struct Attribute {
@@ -151,26 +152,44 @@ impl Attribute {
     }
 }
 
+impl Default for Block {
+    fn default() -> Block {
+        Block::new("", [])
+    }
+}
+
 impl Block {
     pub fn new(
         description: &'static str,
         attributes: impl IntoIterator<Item = Attribute>,
     ) -> Block {
-        Block {
+        let empty = Block {
             description,
-            attributes: attributes.into_iter().collect(),
+            attributes: Vec::new(),
             blocks: Vec::new(),
-        }
+            kind: Type::object([]),
+        };
+        empty.and(attributes)
     }
 
     pub fn and(mut self, attributes: impl IntoIterator<Item = Attribute>) -> Block {
-        self.attributes.extend(attributes);
+        for attribute in attributes {
+            self.declare(&attribute.message.name, attribute.kind.clone());
+            self.attributes.push(attribute);
+        }
         self
     }
 
     pub fn nest(mut self, name: &'static str, count: Count, block: Block) -> Block {
+        self.declare(name, count.of(block.implied_type()));
         self.blocks.push((name, count, block));
         self
+    }
+
+    fn declare(&mut self, name: &str, kind: Type) {
+        if let Type::Object(members) = &mut self.kind {
+            members.insert(name.into(), kind);
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -178,15 +197,12 @@ impl Block {
     }
 
     pub fn implied_type(&self) -> Type {
-        let attributes = self
-            .attributes
-            .iter()
-            .map(|attribute| (attribute.message.name.as_str(), attribute.kind.clone()));
-        let blocks = self
-            .blocks
-            .iter()
-            .map(|(name, count, block)| (*name, count.of(block.implied_type())));
-        Type::object(attributes.chain(blocks))
+        self.kind.clone()
+    }
+
+    /// Reads a value as a state file holds it.
+    pub fn open(&self, stored: &[u8]) -> Result<Value, Diagnostic> {
+        Value::from_stored(stored, &self.kind)
     }
 
     /// The value of a block in which nothing is written.
@@ -207,11 +223,9 @@ impl Block {
     pub fn decode(&self, message: Option<&DynamicValue>) -> Result<Value, Diagnostic> {
         match message {
             Some(message) if !message.msgpack.is_empty() => {
-                Value::decode(&message.msgpack, &self.implied_type())
+                Value::decode(&message.msgpack, &self.kind)
             }
-            Some(message) if !message.json.is_empty() => {
-                Value::from_stored(&message.json, &self.implied_type())
-            }
+            Some(message) if !message.json.is_empty() => self.open(&message.json),
             _ => Ok(Value::NULL),
         }
     }
@@ -230,7 +244,7 @@ impl Block {
             .write_only()
             .fold(value, |value, name| value.with(name, Value::NULL));
         DynamicValue {
-            msgpack: value.encode(&self.implied_type()),
+            msgpack: value.encode(&self.kind),
             json: Vec::new(),
         }
     }

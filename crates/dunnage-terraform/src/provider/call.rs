@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::sync::{Arc, OnceLock};
 
 use dunnage_engine::cluster::{Client, Cluster, prefetch};
-use dunnage_engine::standalone::{self, Catalogs, Listings, Presence, Stored};
+use dunnage_engine::standalone::{self, Catalogs, Listings, Presence, Route, Stored};
 use dunnage_syntax::{Code, Diagnostic, Fallible, Node, Remedy, Sources};
 
 use tokio::runtime::Handle;
@@ -45,7 +45,7 @@ impl Provider {
         {
             let cluster = self.early.get_or_init(|| Cluster::new(client).into());
             let (cluster, runtime) = (cluster.clone(), Handle::current());
-            tokio::task::spawn_blocking(move || runtime.block_on(cluster.warm_up()));
+            tokio::task::spawn_blocking(move || runtime.block_on(standalone::warm_up(&cluster)));
         }
     }
 
@@ -174,8 +174,9 @@ impl<'a> Call<'a> {
         &self,
         cluster: &Cluster,
         stored: Stored<'_>,
+        route: Option<&Route>,
     ) -> Result<Presence, Diagnostic> {
-        standalone::refresh(cluster, stored, &self.provider.listings).await
+        standalone::refresh(cluster, stored, route, &self.provider.listings).await
     }
 
     /// Adds to the reply. It takes errors too, since a result may have to go back along with them.

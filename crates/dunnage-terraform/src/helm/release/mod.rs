@@ -14,7 +14,7 @@ use dunnage_syntax::{Fallible, Node};
 use super::syntax::Syntax;
 use super::{remedy, schema};
 use crate::arguments::Argument;
-use crate::cty::{Type, Value};
+use crate::cty::Value;
 use crate::protocol::schema::Block;
 use crate::provider::Call;
 use crate::resource::{Instance, Planned, ResourceType, Task, Wording};
@@ -37,9 +37,8 @@ impl ResourceType for HelmRelease {
         }
     }
 
-    fn stored_type(&self, version: i64) -> Type {
-        let syntax = if version < 2 { Syntax::Blocks } else { self.0 };
-        schema::release(syntax).implied_type()
+    fn stored_schema(&self, version: i64) -> Option<Block> {
+        (version < 2).then(|| schema::release(Syntax::Blocks))
     }
 
     fn identity_schema(&self) -> Block {

@@ -1,14 +1,14 @@
 //! Creates, updates and deletes the object.
 
 use dunnage_engine::cluster::Cluster;
-use dunnage_engine::standalone::{self, DeleteUntil, Presence};
+use dunnage_engine::standalone::{self, DeleteUntil, Presence, Route};
 use dunnage_manifest::Object;
 use dunnage_syntax::Fallible;
 use tokio::time::Instant;
 
 use super::arguments::Arguments;
 use super::body::Body;
-use super::fingerprint::fingerprint;
+use super::fingerprint::{Form, fingerprint};
 use super::state::{FINGERPRINTS, Memo, completed, needs_write};
 use crate::cty::Value;
 use crate::kubectl::settings;
@@ -16,7 +16,12 @@ use crate::lifecycle;
 use crate::provider::Call;
 use crate::resource::Instance;
 
-pub async fn apply(call: &Call<'_>, prior: &Instance, planned: Value) -> Fallible<Instance> {
+pub async fn apply(
+    call: &Call<'_>,
+    prior: &Instance,
+    planned: Value,
+    form: Form,
+) -> Fallible<Instance> {
     if planned.is_null() {
         call.unless_stopped(delete(call, prior)).await?;
         return Ok(Instance::ABSENT);
@@ -66,7 +71,7 @@ pub async fn apply(call: &Call<'_>, prior: &Instance, planned: Value) -> Fallibl
             };
             let old = old_body.as_ref().map(|old| &old.object);
             let live = lifecycle::finish_write(call, write.run(old, presence.live())).await?;
-            let applied = fingerprint(&body.object, &live, &arguments.ignored).text;
+            let applied = fingerprint(form, &body.object, &live, &arguments.ignored).text;
             (live, applied)
         }
     };
@@ -75,6 +80,7 @@ pub async fn apply(call: &Call<'_>, prior: &Instance, planned: Value) -> Fallibl
     let ready = lifecycle::wait(call, cluster, &live, &arguments.conditions(&live), deadline).await;
     let memo = Memo {
         cluster: identity.map(Into::into),
+        route: Route::of(cluster, &body.object).await,
         is_unfinished: ready.is_none(),
         successor: None,
     };

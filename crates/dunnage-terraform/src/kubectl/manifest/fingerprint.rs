@@ -1,4 +1,5 @@
-//! The form of `yaml_incluster`: a line for each field of the body, with a digest of its live value.
+//! `yaml_incluster`, which sums up the live value of each field of the body. The original that a
+//! user goes back to plans an update unless it computes the very same text.
 
 use std::collections::BTreeMap;
 
@@ -23,16 +24,25 @@ const NEVER_COMPARED: [&str; 10] = [
 /// Go prints a null in this way.
 const NULL: &str = "<invalid reflect.Value>";
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    /// alekc/kubectl has a line for each field, with a digest of its value.
+    Lines,
+    /// gavinbunney/kubectl has one digest of all fields, which misses a Secret's `stringData`.
+    Digest,
+}
+
 pub struct Fingerprint {
     pub text: String,
-    /// Whether the server has dropped a value of the body, which the text then says nothing of.
+    /// Whether the live object lacks a value of the body, which the text then says nothing of.
     pub is_partial: bool,
 }
 
-pub fn fingerprint(body: &Object, live: &Object, ignored: &[String]) -> Fingerprint {
+pub fn fingerprint(form: Form, body: &Object, live: &Object, ignored: &[String]) -> Fingerprint {
     let mut written = body.root.clone();
     written.set_at(&["metadata", "namespace"], live.namespace());
-    if body.is_secret()
+    if form == Form::Lines
+        && body.is_secret()
         && let Some(plain) = written.remove_at(&["stringData"])
     {
         for (key, value) in plain.entries() {
@@ -50,15 +60,21 @@ pub fn fingerprint(body: &Object, live: &Object, ignored: &[String]) -> Fingerpr
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
         })
     });
-    let line = |(path, value): (&String, &Option<String>)| {
-        Some(format!("{path}={}", sha256(value.as_ref()?.trim())))
+    let present = values
+        .iter()
+        .filter_map(|(path, value)| Some((path, value.as_ref()?.trim())));
+    let text = match form {
+        Form::Lines => {
+            let lines = present.map(|(path, value)| format!("{path}={}", sha256(value)));
+            lines.collect::<Vec<_>>().join("\n")
+        }
+        Form::Digest => {
+            let pairs = present.map(|(path, value)| format!("{path}={value}"));
+            sha256(&pairs.collect::<Vec<_>>().join(","))
+        }
     };
     Fingerprint {
-        text: values
-            .iter()
-            .filter_map(line)
-            .collect::<Vec<_>>()
-            .join("\n"),
+        text,
         is_partial: values.values().any(Option::is_none),
     }
 }

@@ -16,13 +16,14 @@ mod state;
 use dunnage_syntax::{Fallible, Remedy};
 
 use self::arguments::Arguments;
+pub use self::fingerprint::Form;
 use crate::cty::Value;
 use crate::protocol::schema::Block;
 use crate::provider::Call;
 use crate::remedy;
 use crate::resource::{Instance, Planned, ResourceType, Task, Wording};
 
-pub struct KubectlManifest;
+pub struct KubectlManifest(pub Form);
 
 impl ResourceType for KubectlManifest {
     fn names(&self) -> &'static [&'static str] {
@@ -31,6 +32,10 @@ impl ResourceType for KubectlManifest {
 
     fn schema(&self) -> Block {
         schema::schema()
+    }
+
+    fn renders(&self) -> bool {
+        false
     }
 
     fn wording(&self) -> Wording {
@@ -50,11 +55,11 @@ impl ResourceType for KubectlManifest {
     }
 
     fn import<'a>(&self, call: &'a Call, id: &'a str, _: &'a Value) -> Task<'a, Instance> {
-        Box::pin(read::import(call, id))
+        Box::pin(read::import(call, id, self.0))
     }
 
     fn read<'a>(&self, call: &'a Call, state: Instance) -> Task<'a, Instance> {
-        Box::pin(read::read(call, state))
+        Box::pin(read::read(call, state, self.0))
     }
 
     fn plan<'a>(
@@ -73,7 +78,7 @@ impl ResourceType for KubectlManifest {
         planned: Value,
         _: &'a Value,
     ) -> Task<'a, Instance> {
-        Box::pin(apply::apply(call, prior, planned))
+        Box::pin(apply::apply(call, prior, planned, self.0))
     }
 }
 

@@ -2,13 +2,13 @@
 
 use dunnage_engine::cluster::Cluster;
 use dunnage_engine::object::fields::applied_part;
-use dunnage_engine::standalone::{self, Presence};
+use dunnage_engine::standalone::{self, Presence, Route};
 use dunnage_manifest::Object;
 use dunnage_syntax::{Code, Diagnostic, Fallible, Node, yaml};
 
 use super::arguments::{Arguments, DEFAULT_NAMESPACE};
 use super::body::Body;
-use super::fingerprint::fingerprint;
+use super::fingerprint::{Form, fingerprint};
 use super::schema::{schema, with_defaults};
 use super::state::{FINGERPRINTS, Memo, completed, has_drifted, last_seen};
 use crate::cty::Value;
@@ -24,7 +24,7 @@ pub fn upgrade(state: Value) -> Value {
     }
 }
 
-pub async fn read(call: &Call<'_>, state: Instance) -> Fallible<Instance> {
+pub async fn read(call: &Call<'_>, state: Instance, form: Form) -> Fallible<Instance> {
     let Some(cluster) = call.cluster_for_refresh().await? else {
         return Ok(state);
     };
@@ -33,10 +33,9 @@ pub async fn read(call: &Call<'_>, state: Instance) -> Fallible<Instance> {
         state.memo::<Memo>().unwrap_or_default(),
     );
     let (arguments, body) = (Arguments::read(&values)?, Body::read(call, &values)?);
-    let live = match call
-        .refresh(cluster, memo.stored(&last_seen(&body, &values)))
-        .await?
-    {
+    let last_seen = last_seen(&body, &values);
+    let found = call.refresh(cluster, memo.stored(&last_seen), memo.route.as_ref());
+    let live = match found.await? {
         Presence::Live(live) => live,
         Presence::Done(_) => return Ok(state),
         Presence::Absent => return Ok(Instance::ABSENT),
@@ -50,9 +49,10 @@ pub async fn read(call: &Call<'_>, state: Instance) -> Fallible<Instance> {
         }
     };
     memo.cluster = cluster.identity().await?.map(Into::into).or(memo.cluster);
+    memo.route = Route::of(cluster, &body.object).await.or(memo.route);
     memo.successor = None;
     let [applied, current] = FINGERPRINTS;
-    let now = fingerprint(&body.object, &live, &arguments.ignored);
+    let now = fingerprint(form, &body.object, &live, &arguments.ignored);
     let is_as_applied = values.str_at(&[applied]) == Some(&now.text);
     let drifted = if is_as_applied && !now.is_partial {
         None
@@ -64,7 +64,7 @@ pub async fn read(call: &Call<'_>, state: Instance) -> Fallible<Instance> {
         .with("live_uid", live.text(&["metadata", "uid"]))
         .with(current, &*now.text);
     let value = match drifted {
-        // The server now takes a field that it dropped. The fingerprints must differ to say so.
+        // The drift is in a field that the fingerprints miss. They must differ to say so.
         Some(drifted) if is_as_applied => value
             .with("yaml_body_parsed", body.shown(&drifted))
             .with(applied, ""),
@@ -88,7 +88,7 @@ async fn drift(
     Ok((drifted != sent.root).then_some(drifted))
 }
 
-pub async fn import(call: &Call<'_>, id: &str) -> Fallible<Instance> {
+pub async fn import(call: &Call<'_>, id: &str, form: Form) -> Fallible<Instance> {
     let parts: Vec<&str> = id.split("//").collect();
     let (api_version, kind, name, namespace) = match (&parts[..], parts.contains(&"")) {
         (&[api_version, kind, name], false) => (api_version, kind, name, DEFAULT_NAMESPACE),
@@ -120,7 +120,7 @@ pub async fn import(call: &Call<'_>, id: &str) -> Fallible<Instance> {
     let state = completed(
         body.describe(state),
         &live,
-        &fingerprint(&body.object, &live, &[]).text,
+        &fingerprint(form, &body.object, &live, &[]).text,
     );
     Ok(Instance::new(state, &Memo::default()))
 }

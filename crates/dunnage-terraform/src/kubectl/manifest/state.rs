@@ -1,7 +1,7 @@
 //! What a state says besides the arguments.
 
 use dunnage_engine::cluster::Cluster;
-use dunnage_engine::standalone::{self, Presence, Stored, Successor};
+use dunnage_engine::standalone::{self, Presence, Route, Stored, Successor};
 use dunnage_manifest::Object;
 use dunnage_syntax::{Fallible, Node};
 use serde::{Deserialize, Serialize};
@@ -21,6 +21,8 @@ pub const FINGERPRINTS: [&str; 2] = ["yaml_incluster", "live_manifest_incluster"
 pub struct Memo {
     /// The identity of the object's cluster.
     pub cluster: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub route: Option<Route>,
     /// Whether the last change was written, and its wait failed.
     pub is_unfinished: bool,
     /// The plan of a creation sets this. Terraform hands that plan to the deletion too, if the two

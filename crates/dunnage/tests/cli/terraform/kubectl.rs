@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::workspace::{Workspace, resource};
@@ -287,12 +288,36 @@ fn a_refresh_reads_many_objects_with_one_list() {
         Fate::Pass
     });
     space.env[0].1 = space.kubeconfig.display().to_string();
+    let count_requests = || {
+        requests.lock().unwrap().clear();
+        space
+            .run(&["plan", "-detailed-exitcode", "-parallelism=1"])
+            .succeeds();
+        requests.lock().unwrap().len()
+    };
+    // The cluster's identity is one request, and three reads go before the list.
+    assert_eq!(count_requests(), 5);
+
+    let remember = |memo: &str| {
+        let mut state: Value = serde_json::from_str(&space.state()).unwrap();
+        for instance in state["resources"][0]["instances"].as_array_mut().unwrap() {
+            instance["private"] = BASE64_STANDARD.encode(memo).into();
+        }
+        space.file("terraform.tfstate", &state.to_string());
+    };
+    remember(r#"{"route": {"plural": "configmaps", "namespaced": true}}"#);
+    assert_eq!(count_requests(), 5);
+    // Discovery is three more.
+    remember("{}");
+    assert_eq!(count_requests(), 8);
+    // A route that leads nowhere, or to a namesake, is not believed.
+    space.kubectl(&["create", "secret", "generic", "many-0"]);
+    remember(r#"{"route": {"plural": "secrets", "namespaced": true}}"#);
+    count_requests();
     space
-        .run(&["plan", "-detailed-exitcode", "-parallelism=1"])
+        .run(&["apply", "-refresh-only", "-auto-approve"])
         .succeeds();
-    // Discovery is three requests, and the cluster's identity one. Three reads go before the list.
-    let requests = requests.lock().unwrap();
-    assert_eq!(requests.len(), 8, "{requests:#?}");
+    assert_eq!(count_requests(), 5);
 }
 
 #[test]
@@ -317,6 +342,27 @@ fn the_later_data_sources_read_a_kustomization_and_the_cluster() {
     let documents = [("Service", "a-x"), ("Namespace", "b")]
         .map(|(kind, name)| format!("apiVersion: v1\nkind: {kind}\nmetadata:\n  name: {name}\n"));
     assert_eq!(space.output("all"), json!([documents, {"port": "443"}]));
+}
+
+#[test]
+fn the_first_series_has_gavinbunneys_fingerprint_and_still_sees_drift_in_string_data() {
+    let space = workspace("terraform", "kubectl-digest");
+    let fields = format!(
+        "apiVersion=v1,kind=Secret,metadata.name=login,metadata.namespace={},type=Opaque",
+        space.name
+    );
+    let secret = "type: Opaque\nstringData: {word: first}";
+    let config = object(&space, "v1/Secret", "login", secret, "")
+        + &format!(
+            "output \"same\" {{ value = nonsensitive(kubectl_manifest.login.yaml_incluster) == sha256({fields:?}) }}"
+        );
+    space.serve("kubectl", "1").write(&config).settle();
+    assert_eq!(space.output("same"), true);
+    let patch = r#"{"stringData": {"word": "second"}}"#;
+    space.kubectl(&["patch", "secret/login", "--patch", patch]);
+    space.settle().says(&["1 changed"]);
+    assert_eq!(space.live("secret/login")["data"]["word"], "Zmlyc3Q=");
+    assert_eq!(space.output("same"), true);
 }
 
 /// The first resource has the attributes of gavinbunney/kubectl, and the others have our memo.
