@@ -39,8 +39,11 @@ pub type Observer<'a> = &'a (dyn Fn(Event) + Sync);
 
 /// The name that Helm gives the event, such as `pre-install`.
 pub fn event_name(event: HookEvent) -> String {
-    serde_json::to_value(event)
-        .ok()
-        .and_then(|name| name.as_str().map(Into::into))
-        .unwrap_or_default()
+    word_for(event)
+}
+
+/// Gives the word under which a variant is stored.
+pub(crate) fn word_for(variant: impl Serialize) -> String {
+    let word = serde_json::to_value(variant).unwrap_or_default();
+    word.as_str().unwrap_or_default().into()
 }

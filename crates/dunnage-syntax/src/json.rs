@@ -23,6 +23,11 @@ pub fn to_string(node: &Node) -> String {
     serde_json::to_string(node).expect("a tree's keys are strings")
 }
 
+/// Gives a string as it is, with no quotes, and anything else as JSON.
+pub fn unquoted(node: &Node) -> String {
+    node.as_str().map_or_else(|| to_string(node), Into::into)
+}
+
 /// Indented by two spaces, with no final newline.
 pub fn to_string_pretty(node: &Node) -> String {
     serde_json::to_string_pretty(node).expect("a tree's keys are strings")

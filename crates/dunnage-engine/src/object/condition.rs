@@ -266,12 +266,7 @@ fn unmatched_field(object: &Object, path: &FieldPattern, expected: &Regex) -> Op
         .find(&object.root)
         .into_iter()
         .filter(|node| !node.is_null());
-    let texts: Vec<String> = found
-        .map(|node| {
-            node.as_str()
-                .map_or_else(|| json::to_string(node), Into::into)
-        })
-        .collect();
+    let texts: Vec<String> = found.map(json::unquoted).collect();
     let Some(text) = texts.iter().find(|text| !expected.is_match(text)) else {
         return texts.is_empty().then(|| format!("`{path}` is not set"));
     };

@@ -7,6 +7,7 @@ use dunnage_syntax::{Code, Diagnostic, Fallible};
 use tokio::time::{Instant, sleep};
 
 use super::approval::Approval;
+use super::cleanup;
 use super::execute::Executor;
 use super::goal::{Goal, plan_for};
 use super::handle::Release;
@@ -61,12 +62,13 @@ pub async fn apply(
             Code::Interrupted | Code::Locked | Code::StalePlan
         )
     };
-    if options.rollback_on_failure
-        && matches!(goal, Goal::Deploy(..))
+    let may_mend = matches!(goal, Goal::Deploy(..))
         && attempt.plan.has_changes()
-        && !errors.iter().any(must_stop)
-    {
+        && !errors.iter().any(must_stop);
+    if may_mend && options.rollback_on_failure {
         errors.extend(undo(release, &attempt, goal.options(), options, stop).await);
+    } else if may_mend && goal.options().cleanup_on_failure {
+        errors.extend(cleanup::delete_created(release, &attempt.plan.work).await);
     }
     Err(errors)
 }

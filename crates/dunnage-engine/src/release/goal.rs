@@ -14,6 +14,7 @@ use super::reconcile::Past;
 use super::rollback::{self, Target};
 use super::situation::{HelmOperation, Situation};
 use super::store::{self, Record, Stored};
+use super::values;
 use crate::cluster::Cluster;
 
 /// What a release should become.
@@ -49,6 +50,11 @@ pub async fn preview(release: &Release, goal: &Goal) -> Fallible<Plan> {
     );
     let (mut plan, past) = plan_afresh(release, &cluster, stored.as_ref(), goal).await?;
     approval::illustrate(&mut plan, &past).await;
+    if matches!(goal, Goal::Deploy(input, _) if input.request.chart.trace_values)
+        && plan.changes.iter().any(|change| !change.fields.is_empty())
+    {
+        plan.old_values = values::deployed(&past).await;
+    }
     Ok(plan)
 }
 

@@ -6,6 +6,7 @@
 
 mod apply;
 mod approval;
+mod cleanup;
 mod deploy;
 mod desired;
 mod execute;

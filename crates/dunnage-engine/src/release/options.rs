@@ -22,6 +22,8 @@ pub struct Options {
     pub allow_empty: bool,
     pub create_namespace: bool,
     pub no_hooks: bool,
+    /// The objects that a failed upgrade has created are deleted, unless it is rolled back.
+    pub cleanup_on_failure: bool,
     /// The charts' random values are drawn anew.
     pub regenerate: bool,
     pub replace: Vec<Selector>,

@@ -1,11 +1,11 @@
 //! What becomes of the values that the deployed revision was given.
 
-use dunnage_syntax::{Code, Diagnostic, Node};
+use dunnage_syntax::{Code, Diagnostic, Map, Node};
 
 use super::desired::DesiredState;
 use super::options::ValuesPolicy;
 use super::reconcile::{Kinship, Past};
-use super::store::State;
+use super::store::{Phase, State};
 
 /// Gives the values that lie under the given ones.
 pub(super) async fn reused(past: &Past, policy: ValuesPolicy) -> Result<Option<Node>, Diagnostic> {
@@ -20,6 +20,17 @@ pub(super) async fn reused(past: &Past, policy: ValuesPolicy) -> Result<Option<N
         return Err(Diagnostic::error(Code::Usage, message).help("give all its values this once"));
     };
     Ok(Some(slot.load(&past.release).await?.values()))
+}
+
+/// Gives the values that all of the release's objects were made from, if there are such.
+pub(super) async fn deployed(past: &Past) -> Option<Node> {
+    match past.history.0.last() {
+        Some(newest) if newest.phase == Phase::Deployed => {
+            Some(newest.load(&past.release).await.ok()?.values())
+        }
+        Some(newest) if newest.phase != Phase::Uninstalled => None,
+        _ => Some(Map::new().into()),
+    }
 }
 
 /// Fails if all the values have been forgotten. A first take-over from Helm is only warned of that,

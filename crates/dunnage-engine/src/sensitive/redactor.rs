@@ -159,9 +159,7 @@ impl Redactor {
                     .collect();
             }
         } else {
-            let text = node
-                .as_str()
-                .map_or_else(|| json::to_string(node), Into::into);
+            let text = json::unquoted(node);
             let shown = self.text(&text);
             if shown != text {
                 *node = shown.into();

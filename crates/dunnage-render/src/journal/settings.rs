@@ -115,9 +115,7 @@ impl Settings {
         let has_secret = |setting: &Setting| {
             let mut found = false;
             each_leaf(&setting.node, &mut |_, leaf| {
-                let text = leaf
-                    .as_str()
-                    .map_or_else(|| json::to_string(leaf), Into::into);
+                let text = json::unquoted(leaf);
                 found |= is_secret(&text);
             });
             found

@@ -171,11 +171,7 @@ fn choose<'a>(field: Field<'a>, choices: &[Node]) -> Option<Finding<'a>> {
         .node
         .as_str()
         .and_then(|text| hints::did_you_mean(text, choices.iter().filter_map(Node::as_str)));
-    let shown = choices.iter().map(|choice| {
-        choice
-            .as_str()
-            .map_or_else(|| json::to_string(choice), String::from)
-    });
+    let shown = choices.iter().map(json::unquoted);
     Some(
         field
             .invalid(format_args!("must be {}", listed(shown, "or")))

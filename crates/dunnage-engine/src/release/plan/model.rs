@@ -35,6 +35,9 @@ pub struct Plan {
     pub chart: Option<ChartInfo>,
     /// These are the user's values for the charts, unmasked.
     pub values: Option<Node>,
+    /// These values gave the changed fields their old content. Only a preview that traces values
+    /// has them, and not if the newest revision has failed or cannot be read.
+    pub old_values: Option<Node>,
     /// A destroy leaves the record, with its generated values, for the sake of this.
     pub record_stays_for: Option<String>,
     /// Each chart's NOTES.txt.

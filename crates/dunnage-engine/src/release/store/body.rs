@@ -15,6 +15,7 @@ use flate2::write::GzEncoder;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::event::word_for;
 use crate::object::desired::encode_string_data;
 use crate::object::marks::ReleaseId;
 use crate::sensitive::{Pattern, Redactor};
@@ -447,11 +448,6 @@ fn each_integer(
         each_integer(child, path, visit);
         path.0.pop();
     }
-}
-
-fn word_for(variant: impl Serialize) -> String {
-    let word = serde_json::to_value(variant).unwrap_or_default();
-    word.as_str().unwrap_or_default().into()
 }
 
 fn rfc3339(seconds: i64) -> String {
