@@ -22,6 +22,7 @@ pub const DUNNAGE: ProviderType = ProviderType {
     connects_early: false,
     resource_types: &[&ManifestResource, &ReleaseResource],
     data_sources: &[&LiveObject, &LiveObjects, &Render],
+    ephemeral_resources: &[],
     functions: functions::declarations,
 };
 

@@ -80,6 +80,9 @@ impl Reporter<'_> {
         {
             shown.message = redactor.text(&format!("{} (it is {quoted})", diagnostic.message));
         }
+        if let Some(words) = (wording.preface)(diagnostic).filter(|_| diagnostic.is_error()) {
+            shown.message = format!("{words}: {}", shown.message);
+        }
         let mut summary = printable(&std::mem::take(&mut shown.message));
         let report = shown.report(self.sources);
         let mut detail = match report.place() {

@@ -31,6 +31,8 @@ pub struct ProviderType {
     pub connects_early: bool,
     pub resource_types: &'static [&'static dyn ResourceType],
     pub data_sources: &'static [&'static dyn DataSource],
+    /// These data sources also serve as ephemeral resources, whose results no state or plan holds.
+    pub ephemeral_resources: &'static [&'static dyn DataSource],
     pub functions: fn() -> BTreeMap<String, Function>,
 }
 
@@ -94,6 +96,12 @@ pub trait ResourceType: Sync {
 
     fn validate(&self, config: &Value) -> Fallible<()>;
 
+    /// Whether a plan may give an argument another value than the configured one. Terraform allows
+    /// that to the providers of its old SDK, and so to whatever must keep their states.
+    fn has_legacy_plans(&self) -> bool {
+        false
+    }
+
     /// Gives a stored state today's form. It contacts nothing.
     fn upgrade(&self, state: Value) -> Fallible<Value> {
         Ok(state)
@@ -145,6 +153,9 @@ pub struct Wording {
     /// The argument that holds the object whose fields diagnostics name.
     pub object_argument: Option<&'static str>,
     pub spell: fn(&Remedy) -> String,
+    /// The words with which the original provider starts such an error. Users' scripts and tests
+    /// look for them.
+    pub preface: fn(&Diagnostic) -> Option<&'static str>,
 }
 
 impl Default for Wording {
@@ -152,6 +163,7 @@ impl Default for Wording {
         Wording {
             object_argument: None,
             spell: remedy::for_sources,
+            preface: |_| None,
         }
     }
 }

@@ -21,14 +21,17 @@ pub async fn schemas(server: &Server, _: Empty) -> SchemaResponse {
         .resource_types
         .iter()
         .flat_map(|kind| under_each(kind.names(), kind.schema.to_schema(kind.version())));
-    let data_sources =
-        server.kind.data_sources.iter().flat_map(|source| {
+    let readers = |sources: &[&dyn DataSource]| {
+        let schemas = sources.iter().flat_map(|source| {
             under_each(source.names(), source.schema().to_schema(source.version()))
         });
+        schemas.collect()
+    };
     SchemaResponse {
         provider: Some((server.kind.schema)().to_schema(0)),
         resources: resources.collect(),
-        data_sources: data_sources.collect(),
+        data_sources: readers(server.kind.data_sources),
+        ephemeral_resources: readers(server.kind.ephemeral_resources),
         capabilities: Some(Capabilities {
             plan_destroy: true,
             get_provider_schema_optional: true,
@@ -274,7 +277,9 @@ pub async fn plan(server: &Server, request: ChangeRequest) -> PlanResponse {
     )
     .await;
     let ((state, identity), requires_replace, private) = planned.unwrap_or_default();
+    let kind = server.resource_type(&request.type_name);
     PlanResponse {
+        legacy_type_system: kind.is_ok_and(|kind| kind.has_legacy_plans()),
         state,
         requires_replace,
         private,
@@ -326,6 +331,18 @@ pub async fn read_data_source(server: &Server, request: ConfigRequest) -> StateR
     })
     .await;
     StateResponse { state, diagnostics }
+}
+
+pub async fn open_ephemeral(server: &Server, request: ConfigRequest) -> OpenResponse {
+    let StateResponse { state, diagnostics } = read_data_source(server, request).await;
+    OpenResponse {
+        diagnostics,
+        result: state,
+    }
+}
+
+pub async fn close_ephemeral(_: &Server, _: Empty) -> Empty {
+    Empty {}
 }
 
 async fn about<T>(

@@ -7,8 +7,9 @@ use dunnage_engine::release::Plan;
 use dunnage_engine::sensitive::MASK;
 use dunnage_manifest::ObjectId;
 use dunnage_render::SensitiveField;
+use dunnage_syntax::json::unquoted;
 use dunnage_syntax::walk::{is_leaf, map_children};
-use dunnage_syntax::{Diagnostic, FieldPath, Node, Step, json};
+use dunnage_syntax::{Diagnostic, FieldPath, Node, Step};
 use serde::{Deserialize, Serialize};
 
 use crate::provider::Call;
@@ -62,13 +63,14 @@ impl Undisclosed {
         let holds_secret = |id: &ObjectId| {
             let is_its = |field: &&SensitiveField| field.kind == id.kind && field.name == id.name;
             let own = secrets.iter().filter(is_its);
+            // The server may give a number back as a string.
             let own: BTreeSet<_> = own
-                .map(|field| (shape(&field.path), text(&field.value)))
+                .map(|field| (shape(&field.path), unquoted(&field.value)))
                 .collect();
             let is_inline = inline.contains(&key(id));
             move |path: &FieldPath, leaf: &Node| {
                 let is_identity = || FieldPath::IDENTITY.map(FieldPath::of).contains(path);
-                (is_inline || own.contains(&(shape(path), text(leaf)))) && !is_identity()
+                (is_inline || own.contains(&(shape(path), unquoted(leaf)))) && !is_identity()
             }
         };
         for change in &mut plan.changes {
@@ -120,12 +122,6 @@ fn masked(node: &Node, path: &FieldPath, is_secret: &IsSecret) -> Node {
 pub(super) fn shape(path: &FieldPath) -> String {
     let keys = path.0.iter().filter(|step| matches!(step, Step::Key(_)));
     FieldPath(keys.cloned().collect()).to_string()
-}
-
-/// The server may give a number back as a string.
-pub(super) fn text(leaf: &Node) -> String {
-    leaf.as_str()
-        .map_or_else(|| json::to_string(leaf), Into::into)
 }
 
 /// Keeps messages from quoting the inline values that they are about.

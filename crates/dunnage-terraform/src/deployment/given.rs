@@ -5,20 +5,21 @@
 use std::collections::{BTreeSet, HashMap};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use dunnage_engine::release::{self, Plan, Release, RevisionState};
+use dunnage_engine::release::Plan;
 use dunnage_engine::sensitive::{MASK, Redactor, SHORTEST_SECRET};
 use dunnage_render::SensitiveField;
+use dunnage_syntax::json::unquoted;
 use dunnage_syntax::walk::{each_leaf, is_leaf, map_children};
 use dunnage_syntax::{FieldPath, Node};
 
-use super::disclosure::{shape, text};
+use super::disclosure::shape;
 
-pub async fn mask(release: &Release, plan: &mut Plan) {
+pub fn mask(plan: &mut Plan) {
     if plan.changes.iter().all(|change| change.fields.is_empty()) {
         return;
     }
     let stretches = Stretches::of(&plan.given_fields);
-    let kept = kept_values(release, plan.values.as_ref()).await;
+    let kept = (plan.old_values.as_ref()).and_then(|old| kept_values(old, plan.values.as_ref()));
     for change in &mut plan.changes {
         for field in change.fields.iter_mut().filter(|field| !field.is_masked) {
             let hide = |side: &Node| stretches.hide(&change.id.kind, &field.path, side);
@@ -40,16 +41,13 @@ pub async fn mask(release: &Release, plan: &mut Plan) {
 
 /// Hides the deployed values themselves, which another version of the chart may have put elsewhere.
 /// It is `None` if one of them may be changed or gone, since nothing says what was made of that one.
-async fn kept_values(release: &Release, new: Option<&Node>) -> Option<Redactor> {
-    let Some(newest) = release::revision(release, None).await.ok()? else {
-        return Some(Redactor::default());
-    };
-    let (mut texts, mut are_kept) = (Vec::new(), newest.info.state == RevisionState::Deployed);
-    each_leaf(&newest.values(), &mut |path, old| {
+fn kept_values(old: &Node, new: Option<&Node>) -> Option<Redactor> {
+    let (mut texts, mut are_kept) = (Vec::new(), true);
+    each_leaf(old, &mut |path, old| {
         if old.as_bool().is_none() && !old.is_null() {
             let new = new.and_then(|new| FieldPath(path.into()).find(new));
-            are_kept &= new.map(text) == Some(text(old));
-            texts.extend([BASE64_STANDARD.encode(text(old)), text(old)]);
+            are_kept &= new.map(unquoted) == Some(unquoted(old));
+            texts.extend([BASE64_STANDARD.encode(unquoted(old)), unquoted(old)]);
         }
     });
     are_kept.then(|| Redactor::of_words(&texts))
@@ -82,7 +80,10 @@ impl Stretches {
         let mut by_field = HashMap::<_, BTreeSet<String>>::new();
         for field in fields {
             let key = (field.kind.clone(), shape(&field.path));
-            by_field.entry(key).or_default().insert(text(&field.value));
+            by_field
+                .entry(key)
+                .or_default()
+                .insert(unquoted(&field.value));
         }
         let all = by_field.values().flatten();
         let long = all
@@ -96,7 +97,7 @@ impl Stretches {
         if !is_leaf(node) {
             return map_children(node, |step, child| self.hide(kind, &path.with(step), child));
         }
-        let (whole, key) = (text(node), (kind.to_owned(), shape(path)));
+        let (whole, key) = (unquoted(node), (kind.to_owned(), shape(path)));
         let own = self.by_field.get(&key).into_iter().flatten();
         // The mask of a secret may have cut a stretch in two.
         if whole.contains(MASK) && own.clone().any(|stretch| !whole.contains(stretch)) {

@@ -31,7 +31,6 @@ pub struct Outlook {
     pub chart: Option<ChartInfo>,
     /// These are all of the user's values, unmasked.
     pub values: Option<Node>,
-    pub notes: Option<String>,
 }
 
 impl Outlook {
@@ -41,7 +40,6 @@ impl Outlook {
         Outlook {
             chart: rendered.chart.as_ref().and_then(ChartInfo::of),
             values: rendered.values.clone(),
-            notes: Some(rendered.notes.join("\n")),
             ..Outlook::default()
         }
     }
@@ -103,7 +101,7 @@ impl Preview<'_> {
             .for_each(|object| call.catalogs().declare(object, true));
         memo.undisclosed.mask(recipe, &mut plan);
         if recipe.request.chart.trace_values {
-            given::mask(release, &mut plan).await;
+            given::mask(&mut plan);
         }
         conceal_blamed(call, recipe, &plan.warnings);
         call.report(std::mem::take(&mut plan.warnings));
@@ -117,7 +115,6 @@ impl Preview<'_> {
             files_digest: Some(reading.digest()),
             chart: plan.chart,
             values: plan.values,
-            notes: Some(plan.notes.join("\n")),
         })
     }
 

@@ -12,8 +12,13 @@ const LONGEST_NAME: usize = 53;
 /// Leaves out what is unknown, and `set_wo`.
 pub fn recipe(arguments: &Argument, settings: &Argument) -> Result<Recipe, Diagnostic> {
     let name = arguments.get("name");
-    if (name.node.as_str()).is_some_and(|name| !(1..=LONGEST_NAME).contains(&name.len())) {
-        return Err(name.invalid(format!("must have 1 to {LONGEST_NAME} characters")));
+    if let Some(length) = name.node.as_str().map(str::len)
+        && !(1..=LONGEST_NAME).contains(&length)
+    {
+        let message = format!(
+            "expected length of name to be in the range (1 - {LONGEST_NAME}), and it is {length}"
+        );
+        return Err(Diagnostic::error(Code::Usage, message).field(name.path().clone()));
     }
     if arguments.get("verify").is_true() {
         let message = "`verify` is true, and dunnage cannot check a chart's signature";

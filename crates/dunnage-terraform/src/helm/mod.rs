@@ -24,6 +24,7 @@ pub const HELM_3: ProviderType = ProviderType {
     connects_early: false,
     resource_types: &[&HelmRelease(Syntax::Attributes)],
     data_sources: &[&HelmTemplate(Syntax::Attributes)],
+    ephemeral_resources: &[],
     functions: BTreeMap::new,
 };
 

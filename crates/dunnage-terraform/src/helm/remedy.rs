@@ -1,6 +1,6 @@
-//! Spells remedies as hashicorp/helm's arguments.
+//! Spells remedies as hashicorp/helm's arguments, and starts errors with its words.
 
-use dunnage_syntax::Remedy;
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Remedy};
 
 use crate::remedy::for_sources;
 use crate::resource::Wording;
@@ -8,7 +8,22 @@ use crate::resource::Wording;
 pub const WORDING: Wording = Wording {
     object_argument: None,
     spell,
+    preface,
 };
+
+fn preface(error: &Diagnostic) -> Option<&'static str> {
+    let is_about_name =
+        error.object.is_some() && error.path == Some(FieldPath::of(&["metadata", "name"]));
+    Some(match error.code {
+        Code::Unreachable => "Kubernetes cluster unreachable",
+        Code::Locked => "another operation (install/upgrade/rollback) is in progress",
+        Code::Exists if error.object.is_none() => "cannot re-use a name that is still in use",
+        Code::NotOurs => "invalid ownership metadata",
+        Code::Timeout => "context deadline exceeded",
+        _ if is_about_name => "invalid resource name",
+        _ => return None,
+    })
+}
 
 fn spell(remedy: &Remedy) -> String {
     let text = match remedy {

@@ -49,7 +49,7 @@ const FLAGS: [(&str, &str); 13] = [
 const RELEASE_FLAGS: [(&str, &str); 6] = [
     (
         "cleanup_on_fail",
-        "Has no effect: the next apply prunes what a failed one left.",
+        "Delete the objects that a failed upgrade has created.",
     ),
     ("disable_crd_hooks", NO_EFFECT),
     (

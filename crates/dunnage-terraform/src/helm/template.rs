@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use dunnage_engine::cluster::{check_on_cluster, describe_cluster};
 use dunnage_render::{ApiVersions, DocumentRole, DocumentText, ReleaseContext, matches_path};
-use dunnage_syntax::{Diagnostic, Fallible, Node, has_errors};
+use dunnage_schema::KubeVersion;
+use dunnage_syntax::{Code, Diagnostic, Fallible, Node, has_errors};
 
 use super::syntax::Syntax;
 use super::{chart, remedy, schema, settings, values};
@@ -49,6 +50,15 @@ impl DataSource for HelmTemplate {
 }
 
 fn recipe(arguments: &Argument, settings: &Argument) -> Result<Recipe, Diagnostic> {
+    let kube_version = arguments.get("kube_version");
+    if let Some(text) = kube_version.text()
+        && text.parse::<KubeVersion>().is_err()
+    {
+        let message = format!("couldn't parse string {text:?} into kube-version");
+        return Err(Diagnostic::error(Code::Usage, message)
+            .field(kube_version.path().clone())
+            .help("give a Kubernetes version, such as 1.34"));
+    }
     let mut recipe = chart::recipe(arguments, settings)?;
     for assignment in values::assignments(arguments.get("set_wo"))? {
         values::add_secret(&mut recipe, assignment);

@@ -30,6 +30,7 @@ pub const KUBECTL_2: ProviderType = ProviderType {
         &data::PATH_DOCUMENTS,
         &server_version::ServerVersion,
     ],
+    ephemeral_resources: &[&data::LIVE_MANIFEST],
     functions: BTreeMap::new,
 };
 

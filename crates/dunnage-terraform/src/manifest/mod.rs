@@ -53,6 +53,7 @@ impl ResourceType for ManifestResource {
         Wording {
             object_argument: Some("manifest"),
             spell: remedy::for_manifest,
+            ..Wording::default()
         }
     }
 

@@ -63,8 +63,12 @@ impl Service {
             "ReadResource" => self.about_resource(request, rpc::read).await,
             "PlanResourceChange" => self.about_resource(request, rpc::plan).await,
             "ApplyResourceChange" => self.about_resource(request, rpc::apply).await,
-            "ValidateDataResourceConfig" => self.unary(request, rpc::validate_data_source).await,
+            "ValidateDataResourceConfig" | "ValidateEphemeralResourceConfig" => {
+                self.unary(request, rpc::validate_data_source).await
+            }
             "ReadDataSource" => self.unary(request, rpc::read_data_source).await,
+            "OpenEphemeralResource" => self.unary(request, rpc::open_ephemeral).await,
+            "CloseEphemeralResource" => self.unary(request, rpc::close_ephemeral).await,
             _ => Status::unimplemented(path).into_http(),
         }
     }

@@ -21,6 +21,8 @@ pub struct SchemaResponse {
     pub capabilities: Option<Capabilities>,
     #[prost(btree_map = "string, message", tag = 7)]
     pub functions: BTreeMap<String, Function>,
+    #[prost(btree_map = "string, message", tag = 8)]
+    pub ephemeral_resources: BTreeMap<String, Schema>,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -70,6 +72,14 @@ pub struct ConfigRequest {
 pub struct DiagnosticsResponse {
     #[prost(message, repeated, tag = 1)]
     pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct OpenResponse {
+    #[prost(message, repeated, tag = 1)]
+    pub diagnostics: Vec<Diagnostic>,
+    #[prost(message, optional, tag = 3)]
+    pub result: Option<DynamicValue>,
 }
 
 /// Upgrades a state or an identity.
@@ -147,6 +157,8 @@ pub struct PlanResponse {
     pub private: Vec<u8>,
     #[prost(message, repeated, tag = 4)]
     pub diagnostics: Vec<Diagnostic>,
+    #[prost(bool, tag = 5)]
+    pub legacy_type_system: bool,
     #[prost(message, optional, tag = 7)]
     pub identity: Option<IdentityData>,
 }

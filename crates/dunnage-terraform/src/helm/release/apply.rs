@@ -111,6 +111,7 @@ pub async fn apply(
                 experiment::filled(call, cluster, &newest, newest.refreshed(syntax, notes)).await;
         }
     }
+    memo.has_stale_notes = metadata::has_stale_notes(&planned, &learnt);
     let metadata = metadata::settled(&planned, &learnt);
     let planned = planned.with("metadata", metadata);
     let state = LEARNT.iter().fold(planned, |state, name| {

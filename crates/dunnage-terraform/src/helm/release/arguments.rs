@@ -92,6 +92,7 @@ pub fn apply_options(config: &Node) -> Result<(Options, WaitOptions), Diagnostic
         allow_empty: true,
         create_namespace: has("create_namespace"),
         no_hooks: has("disable_webhooks"),
+        cleanup_on_failure: has("cleanup_on_fail"),
         ignore_fields: arguments.get("ignore_fields").all_parsed(str::parse)?,
         history_max: HistoryMax::new(arguments.get("max_history").count()?.unwrap_or(0)),
         description: arguments.get("description").text().map(Into::into),

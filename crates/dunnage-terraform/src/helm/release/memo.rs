@@ -27,6 +27,9 @@ pub struct Memo {
     /// The revision that this provider last deployed. Only of that one does `release` say where the
     /// secrets are.
     pub deployed: Option<u64>,
+    /// The last apply had to store the notes that it had planned, and the next refresh mends them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_stale_notes: bool,
 }
 
 impl Memo {

@@ -33,7 +33,7 @@ impl Newest<'_> {
             .stored()
             .get("notes")
             .as_str()
-            .filter(|_| self.is_in_state());
+            .filter(|_| self.is_in_state() && !self.memo.has_stale_notes);
         let notes = notes.or(known.map(Into::into));
         let notes = notes.unwrap_or_else(|| revision.redactor().text(revision.notes()));
         let chart = info.chart.clone().unwrap_or_default();
@@ -82,10 +82,7 @@ impl Newest<'_> {
         }
         for secret in paths.iter().filter_map(|path| path.find(&values)) {
             each_leaf(secret, &mut |_, leaf| {
-                secrets.push(
-                    leaf.as_str()
-                        .map_or_else(|| json::to_string(leaf), Into::into),
-                );
+                secrets.push(json::unquoted(leaf));
             });
         }
         Redactor::of_words(&secrets)
@@ -132,7 +129,7 @@ pub fn metadata_of(state: &Value) -> &Value {
 
 /// Plans the `metadata` of an upgrade. What stays the same is known, since Terraform may replace a
 /// resource that has an unknown argument, and prints the old value of whatever is unknown.
-pub fn upgraded(old: &Value, config: &Value, outlook: &Outlook) -> Value {
+pub fn upgraded(old: &Value, config: &Value, outlook: &Outlook, notes: Option<String>) -> Value {
     let mut secret = secret_paths(config, &Memo::default());
     let shown = metadata_of(old).get("values").as_str().unwrap_or_default();
     each_leaf(
@@ -155,7 +152,7 @@ pub fn upgraded(old: &Value, config: &Value, outlook: &Outlook) -> Value {
         "name" | "namespace" => member.clone(),
         "chart" | "version" | "app_version" if keeps_chart => member.clone(),
         "values" if is(member, &values) => member.clone(),
-        "notes" if is(member, &outlook.notes) => member.clone(),
+        "notes" if is(member, &notes) => member.clone(),
         _ => Value::Unknown(member.type_of()),
     })
     .unwrap_or(Value::UNKNOWN)
@@ -168,6 +165,12 @@ pub fn settled(planned: &Value, learnt: &Value) -> Value {
         _ => member.clone(),
     })
     .unwrap_or_else(|| learnt.get("metadata").clone())
+}
+
+/// Whether the plan has promised other notes than the apply has made.
+pub fn has_stale_notes(planned: &Value, learnt: &Value) -> bool {
+    let notes = |state| metadata_of(state).get("notes").as_str().map(str::trim);
+    (notes(planned).zip(notes(learnt))).is_some_and(|(planned, learnt)| planned != learnt)
 }
 
 fn map_members(metadata: &Value, change: &dyn Fn(&str, &Value) -> Value) -> Option<Value> {

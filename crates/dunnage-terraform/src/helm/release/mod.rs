@@ -3,6 +3,7 @@
 mod apply;
 mod arguments;
 mod experiment;
+mod forecast;
 mod memo;
 mod metadata;
 mod plan;
@@ -69,6 +70,11 @@ impl ResourceType for HelmRelease {
         }
         let no_settings = Argument::root(&Node::NULL);
         Ok(arguments::read(&config.to_node(), &no_settings, None).map(drop)?)
+    }
+
+    /// Version 2 stores the chart's exact version, whatever range `version` gives.
+    fn has_legacy_plans(&self) -> bool {
+        self.0 == Syntax::Blocks
     }
 
     fn upgrade(&self, state: Value) -> Fallible<Value> {

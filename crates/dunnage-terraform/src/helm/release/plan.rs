@@ -5,6 +5,7 @@ use dunnage_syntax::semver::Constraint;
 use dunnage_syntax::{Code, Diagnostic, Fallible, FieldPath};
 
 use super::arguments::{apply_options, completed};
+use super::forecast;
 use super::memo::Memo;
 use super::metadata::{self, is_same_version};
 use super::transition::Transition;
@@ -51,12 +52,16 @@ pub async fn plan(
     };
     // Terraform asks about a replacement twice: as an update, and then as a creation with the
     // private state of that update.
-    let outlook = if replacement.is_some() {
+    let mut outlook = if replacement.is_some() {
         show_destruction().await;
         Outlook::default()
     } else {
         look_ahead(call, &transition, &prior.private).await?
     };
+    let is_as_before = !transition.is_edited() && config.get("version") == old.get("version");
+    if outlook.chart.is_none() && !is_as_before {
+        outlook.chart = forecast::chart(call, &transition).await;
+    }
 
     let mut planned = (config.clone())
         .with("status", "deployed")
@@ -86,7 +91,8 @@ pub async fn plan(
     if replacement.is_some() || old.is_null() {
         planned = planned.with("metadata", Value::UNKNOWN);
     } else if !(is_idle && hides_alike) {
-        planned = planned.with("metadata", metadata::upgraded(old, config, &outlook));
+        let notes = forecast::notes(call, &transition).await;
+        planned = planned.with("metadata", metadata::upgraded(old, config, &outlook, notes));
     }
     let Instance { value, private } = Memo { is_idle, ..memo }.beside(planned);
     Ok(Planned {
@@ -174,15 +180,19 @@ fn version(transition: &Transition, outlook: &Outlook) -> Result<Value, Diagnost
     if wanted.is_null() && transition.prior.is_null() && transition.has("upgrade_install") {
         return Ok(Value::UNKNOWN);
     }
+    // Version 2 stores what it finds, and takes no notice of `version` for a local chart.
+    let stores_found = transition.syntax == Syntax::Blocks;
     let Some(found) = outlook.chart.as_ref().map(|chart| chart.version.as_str()) else {
+        let is_installed = (installed.as_str()).is_some_and(|old| is_same_version(old, text));
+        let may_move = !is_installed && (transition.is_edited() || !is_allowed);
         return Ok(match wanted {
+            Value::String(_) if stores_found && may_move => Value::UNKNOWN,
             Value::Null(_) if transition.is_edited() => Value::UNKNOWN,
             Value::Null(_) | Value::String(_) if is_allowed => installed.clone(),
             _ => wanted.clone(),
         });
     };
-    // hashicorp/helm 2 takes no notice of a local chart's version.
-    if !allows(found) && transition.syntax == Syntax::Attributes {
+    if !allows(found) && !stores_found {
         let message = format!(
             "Planned version is different from configured version: the chart's version is {found:?}, not {text:?}"
         );
@@ -194,6 +204,7 @@ fn version(transition: &Transition, outlook: &Outlook) -> Result<Value, Diagnost
     Ok(match (installed.as_str(), wanted) {
         (Some(installed), _) if may_stay && is_same_version(installed, found) => installed.into(),
         (_, Value::Null(_)) => found.into(),
+        _ if stores_found => found.into(),
         // Terraform takes only the configured value or the old one, and the same in both its plans,
         // of which the first may not have seen the chart. The next refresh has the new version.
         _ if is_allowed => installed.clone(),

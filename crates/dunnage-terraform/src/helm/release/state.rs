@@ -14,6 +14,8 @@ use crate::helm::syntax::Syntax;
 use crate::provider::Call;
 use crate::resource::Instance;
 
+const LISTS: [&str; 3] = ["set", "set_list", "set_sensitive"];
+
 pub fn identity(state: &Value) -> Option<Value> {
     let part = |name| state.get(name).as_str().map(Value::from);
     let parts = [
@@ -30,31 +32,45 @@ pub fn upgrade(syntax: Syntax, mut state: Value) -> Value {
             let only = state.get(name).as_items().and_then(<[_]>::first).cloned();
             state = state.with(name, only.unwrap_or(Value::NULL));
         }
-        for name in ["set", "set_list", "set_sensitive"] {
-            let mut items = state.get(name).as_items().unwrap_or_default().to_vec();
-            let is_untyped = |item: &&mut Value| item.get("type").as_str() == Some("");
-            for item in items.iter_mut().filter(is_untyped) {
-                *item = item.clone().with("type", Value::NULL);
-            }
-            let kind = items.first().map(Value::type_of);
-            state = state.with(
-                name,
-                kind.map_or(Value::NULL, |kind| Value::List(kind, items)),
-            );
+        state = LISTS.into_iter().fold(state, as_attribute);
+    } else if is_from_upgrader(&state) {
+        if has_blank_postrender(&state) {
+            state = state.with("postrender", Value::NULL);
         }
-    }
-    // hashicorp/helm's own upgrader makes up a revision, though nothing was write-only. It also
-    // makes up a blank `postrender`, and leaves no list null.
-    let postrender = state.get("postrender");
-    let lists = ["set", "set_list", "set_sensitive"].map(|name| state.get(name));
-    let is_made_up = postrender.get("binary_path").as_str() == Some("")
-        && !postrender.get("args").is_null()
-        && !lists.into_iter().any(Value::is_null)
-        && *state.get("set_wo_revision") == 1.into();
-    if is_made_up {
-        state = state.with("set_wo_revision", Value::NULL);
+        state = (LISTS.into_iter().fold(state, as_attribute)).with("set_wo_revision", Value::NULL);
     }
     completed(syntax, state)
+}
+
+/// Version 2 stores absent blocks as an empty list, and an absent `type` as an empty string.
+fn as_attribute(state: Value, list: &str) -> Value {
+    let mut items = state.get(list).as_items().unwrap_or_default().to_vec();
+    let is_untyped = |item: &&mut Value| item.get("type").as_str() == Some("");
+    for item in items.iter_mut().filter(is_untyped) {
+        *item = item.clone().with("type", Value::NULL);
+    }
+    let kind = items.first().map(Value::type_of);
+    state.with(
+        list,
+        kind.map_or(Value::NULL, |kind| Value::List(kind, items)),
+    )
+}
+
+/// Whether hashicorp/helm 3 has converted the state from version 2, and has not applied since. It
+/// then makes up a `set_wo_revision`. To take a real one for made up would put write-only values in
+/// `metadata`, so each sign must hold.
+fn is_from_upgrader(state: &Value) -> bool {
+    // An apply under 3.1 sets both flags, and one under 3.0 neither.
+    let is_unapplied = state.get("upgrade_install").is_null()
+        && (!state.get("take_ownership").is_null() || has_blank_postrender(state));
+    is_unapplied
+        && *state.get("set_wo_revision") == 1.into()
+        && !LISTS.iter().any(|list| state.get(list).is_null())
+}
+
+fn has_blank_postrender(state: &Value) -> bool {
+    let postrender = state.get("postrender");
+    postrender.get("binary_path").as_str() == Some("") && !postrender.get("args").is_null()
 }
 
 pub async fn import(
@@ -131,5 +147,6 @@ pub async fn read(syntax: Syntax, call: &Call<'_>, state: Instance) -> Fallible<
     if !newest.is_in_state() || value.get("manifest").is_null() {
         value = experiment::filled(call, cluster, &newest, value).await;
     }
+    memo.has_stale_notes = false;
     Ok(memo.beside(value))
 }

@@ -3,7 +3,7 @@
 use dunnage_engine::cluster::Cluster;
 use dunnage_engine::release::{self, Release, RevisionState, ValuesPolicy};
 use dunnage_syntax::walk::each_leaf;
-use dunnage_syntax::{Fallible, Map, Node, json};
+use dunnage_syntax::{Code, Fallible, Map, Node, json};
 
 use super::arguments;
 use super::memo::Memo;
@@ -78,7 +78,11 @@ impl Transition<'_> {
         if !is_new || self.has("upgrade_install") {
             return Ok(false);
         }
-        let newest = release::revision(release, None).await?;
+        let newest = match release::revision(release, None).await {
+            // Another resource of this run may be deleting it just now.
+            Err(error) if error.code == Code::Record => return Ok(true),
+            newest => newest?,
+        };
         Ok(newest.is_some_and(|newest| {
             !self.has("replace") || newest.info.state != RevisionState::Failed
         }))
@@ -123,7 +127,7 @@ impl Transition<'_> {
         for secret in paths.iter().filter_map(|path| path.find(kept)) {
             recipe.conceal(secret);
             each_leaf(secret, &mut |_, leaf| {
-                let text = (leaf.as_str()).map_or_else(|| json::to_string(leaf), Into::into);
+                let text = json::unquoted(leaf);
                 recipe.request.chart.sensitive.push(text);
             });
         }

@@ -1,4 +1,4 @@
-//! The data source `kubectl_manifest`: one object on the cluster, as text.
+//! The data source and the ephemeral resource `kubectl_manifest`: one object on the cluster, as text.
 
 use std::collections::BTreeMap;
 
@@ -64,9 +64,7 @@ async fn read(call: &Call<'_>, config: &Value) -> Fallible<Value> {
                 .field(path.path().clone())
                 .into());
         };
-        let text = found
-            .as_str()
-            .map_or_else(|| json::to_string(found), Into::into);
+        let text = json::unquoted(found);
         results.insert(key.into(), Value::String(text));
     }
     Ok(config

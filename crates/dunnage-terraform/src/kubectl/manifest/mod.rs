@@ -13,7 +13,7 @@ mod read;
 mod schema;
 mod state;
 
-use dunnage_syntax::{Fallible, Remedy};
+use dunnage_syntax::{Code, Diagnostic, Fallible, Remedy};
 
 use self::arguments::Arguments;
 pub use self::fingerprint::Form;
@@ -22,6 +22,8 @@ use crate::protocol::schema::Block;
 use crate::provider::Call;
 use crate::remedy;
 use crate::resource::{Instance, Planned, ResourceType, Task, Wording};
+
+const NOT_CREATED: &str = "failed to create kubernetes resource";
 
 pub struct KubectlManifest(pub Form);
 
@@ -42,6 +44,7 @@ impl ResourceType for KubectlManifest {
         // Terraform would quote the argument that an error points at, secrets and all.
         Wording {
             spell,
+            preface,
             ..Wording::default()
         }
     }
@@ -79,6 +82,18 @@ impl ResourceType for KubectlManifest {
         _: &'a Value,
     ) -> Task<'a, Instance> {
         Box::pin(apply::apply(call, prior, planned, self.0))
+    }
+}
+
+fn preface(error: &Diagnostic) -> Option<&'static str> {
+    match error.code {
+        Code::Timeout | Code::Stuck | Code::Failed | Code::NoAddress => {
+            Some("Wait returned an error")
+        }
+        // The body names no object that the cluster could have.
+        Code::UnknownKind => Some(NOT_CREATED),
+        Code::MissingField if error.object.is_none() => Some(NOT_CREATED),
+        _ => None,
     }
 }
 

@@ -321,13 +321,35 @@ impl Planner<'_> {
         {
             found = found.into_iter().map(as_warning).collect();
         }
-        self.judge(
-            &sent,
-            found.into_iter().chain(body.warnings.clone()).collect(),
-        )?;
-        self.call.catalogs().declare(&sent, true);
+        found.extend(body.warnings.clone());
         let manifest = self.arguments.to_manifest(sent, old.map(|old| &old.object));
-        Ok(Some(manifest).filter(|_| is_sound && !self.new.has_unknown()))
+        let is_known = !self.new.has_unknown();
+        if let Err(mut errors) = self.judge(&manifest.object, found) {
+            if let Some(cluster) = cluster.filter(|_| is_known) {
+                self.quote_server(cluster, &manifest, &mut errors).await;
+            }
+            return Err(errors);
+        }
+        self.call.catalogs().declare(&manifest.object, true);
+        Ok(Some(manifest).filter(|_| is_sound && is_known))
+    }
+
+    /// The original has only the server's words for a mistake, so those are what users look for.
+    async fn quote_server(
+        &self,
+        cluster: &Cluster,
+        manifest: &Manifest,
+        errors: &mut [Diagnostic],
+    ) {
+        let tried = standalone::preview(cluster, manifest, None, self.call.catalogs()).await;
+        for refusal in tried.err().into_iter().flatten() {
+            let is_same = |error: &&mut Diagnostic| {
+                error.help.is_none() && error.path.is_some() && error.path == refusal.path
+            };
+            if let Some(error) = errors.iter_mut().find(is_same) {
+                error.help = Some(refusal.message.clone());
+            }
+        }
     }
 
     /// Says whether the write calls for a replacement, if the server can tell.

@@ -108,7 +108,9 @@ fn a_release_is_planned_applied_imported_and_destroyed(program: &'static str) {
     assert_eq!(attributes(&space)["metadata"]["revision"], 2);
 
     fs::remove_file(space.path("terraform.tfstate")).unwrap();
-    space.apply().fails(&["already exists", "upgrade_install"]);
+    space
+        .apply()
+        .fails(&["cannot re-use a name", "upgrade_install"]);
     let id = format!("{}/web", space.name);
     space.run(&["import", "helm_release.web", &id]).succeeds();
     space.apply().succeeds().never_says(&["will change"]);
@@ -174,6 +176,21 @@ fn either_provider_carries_on_from_the_other() {
     space.apply().succeeds();
     let (before, theirs) = (objects(), attributes(&space));
 
+    // The real version 3 converts the state with arguments of its own making.
+    let state = space.state();
+    space.write(&attributes_with(1));
+    use_peer("3.1.2");
+    let refresh = ["apply", "-refresh-only", "-auto-approve"];
+    space.run(&refresh).succeeds();
+    assert_eq!(attributes(&space)["set_wo_revision"], 1);
+    space.providers(&[("helm", OURS)]);
+    replace_provider(PEER, OURS);
+    let made_up = ["set_wo_revision", "set_list", "known after apply"];
+    space.apply().succeeds().never_says(&made_up);
+    assert_eq!(attributes(&space)["metadata"], theirs["metadata"][0]);
+    space.file("terraform.tfstate", &state);
+    space.write(&release(&space, &format!("wait = false\n{blocks}")));
+
     space.serve("helm", "2").providers(&[("helm", OURS)]);
     replace_provider(PEER, OURS);
     space
@@ -228,13 +245,14 @@ fn a_release_from_helm_keeps_its_values_and_its_secrets() {
         json!([{"name": "word", "value": "hush-one"}, {"name": "pin", "value": "8642"}]);
     stored["postrender"] = json!({"binary_path": "", "args": []});
     (stored["set"], stored["set_list"]) = (json!([]), json!([]));
-    stored["set_wo_revision"] = json!(1);
+    (stored["set_wo_revision"], stored["upgrade_install"]) = (json!(1), Value::Null);
     space.file("terraform.tfstate", &state.to_string());
     space.write(&config(secret));
     let refresh = ["apply", "-refresh-only", "-auto-approve"];
     space.run(&refresh).succeeds();
     let cloaked = r#"{"pin":"(sensitive value)","word":"(sensitive value)"}"#;
     assert_eq!(attributes(&space)["metadata"]["values"], cloaked);
+    space.plan().succeeds();
 
     let planned = space.write(&config("reset_values = true")).plan().exits(2);
     planned
@@ -513,6 +531,24 @@ fn a_failure_is_tainted_or_rolled_back_and_jobs_are_waited_for_on_request() {
     space.write(&config("web:1", "")).apply().succeeds();
     assert!(helm(&space, &["list", "--deployed", "--short"]).contains("web"));
 
+    space.file("source/templates/new.yaml", &config_map("new", ""));
+    space.file(
+        "source/templates/data.yaml",
+        &claim("data", "storageClassName: ''"),
+    );
+    let tidy = config("never-ready", "cleanup_on_fail = true");
+    space
+        .write(&tidy)
+        .apply()
+        .fails(&["context deadline exceeded"]);
+    assert!(!space.has("configmap/new") && space.has("deployment/web"));
+    assert!(
+        space.live("pvc/data")["metadata"]["deletionTimestamp"].is_null() && space.has("pvc/data")
+    );
+    fs::remove_file(space.path("source/templates/data.yaml")).unwrap();
+    space.write(&config("web:1", "")).apply().succeeds();
+    assert!(space.has("configmap/new"));
+
     let pods = || {
         space.kubectl(&[
             "get",
@@ -608,6 +644,18 @@ fn a_chart_with_no_version_stays_at_the_installed_one_until_an_argument_changes(
     space.write(&blind).settle();
     assert_eq!(version(), "2.1.0");
 
+    // Version 2 stores the exact version at once.
+    fs::remove_file(space.path("terraform.tfstate")).unwrap();
+    space.serve("helm", "2");
+    let range = "upgrade_install = true\nvalues = [terraform_data.late.output]\nversion = \"v1.0\"";
+    space.write(&(config("sesame", range) + &late("\"a: 1\"")));
+    space.settle().says(&["= \"1.0.0\""]);
+    assert!(version() == "1.0.0" && attributes(&space)["version"] == "1.0.0");
+    space
+        .write(&config("sesame", "version = \"~1.1\""))
+        .settle();
+    assert_eq!(attributes(&space)["version"], "1.1.0");
+
     let login = format!(
         "repo = {:?}\nrepo_username = \"ann\"\nrepo_password_wo = \"sesame\"",
         web.url("")
@@ -660,6 +708,87 @@ fn the_slips_that_helm_3_lets_pass_are_left_out() {
     space.write(&release(&space, ""));
     space.plan().exits(2).says(&["brim"]);
     space.apply().fails(&["brim"]);
+}
+
+/// Terraform plans again before it applies, and the cluster may be another by then.
+#[test]
+fn what_a_plan_knows_of_the_metadata_still_holds_at_the_apply() {
+    let mut space = workspace("terraform", "helm-forecast");
+    let chart = |space: &Workspace, season: &str, notes: &str| {
+        space.chart(&[config_map("a", &format!("season: {season}"))]);
+        space.file("source/templates/NOTES.txt", notes);
+    };
+    let save = |space: &Workspace| space.run(&["plan", "-out=saved"]).succeeds();
+    let apply_saved = |space: &Workspace| space.run(&["apply", "saved"]).succeeds();
+    let notes = |space: &Workspace| attributes(space)["metadata"]["notes"].take();
+    let config = |arguments: &str, members: &[&str]| {
+        let members = members
+            .iter()
+            .map(|name| format!("helm_release.web.metadata.{name}"));
+        let triggers = format!(
+            "triggers_replace = [{}]",
+            members.collect::<Vec<_>>().join(", ")
+        );
+        release(&space, arguments) + &resource("terraform_data", "dependent", &triggers)
+    };
+    let steady = ["version", "values", "notes"];
+    let (first, second) = (config("", &steady), config("timeout = 99", &steady));
+    chart(&space, "winter", "Hello.");
+    space.write(&first).apply().succeeds();
+
+    // This plan has no cluster, and the next is postponed for a namespace.
+    let kubeconfig = std::mem::replace(&mut space.env[0].1, "/no/kubeconfig".into());
+    space.write(&second);
+    let blind = space.run(&["plan", "-out=saved", "-refresh=false"]);
+    blind.says(&["without the cluster", "0 to add, 1 to change"]);
+    space.env[0].1 = kubeconfig;
+    apply_saved(&space);
+    let elsewhere =
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: b, namespace: forecast-later}}";
+    space.file("source/templates/elsewhere.yaml", elsewhere);
+    save(&space).says(&["cannot be planned yet", "0 to add, 1 to change"]);
+    space.kubectl(&["create", "namespace", "forecast-later"]);
+    apply_saved(&space);
+
+    let asks = r#"{{ if lookup "v1" "ConfigMap" .Release.Namespace "late" }}Found.{{ else }}Hello.{{ end }}"#;
+    chart(&space, "spring", asks);
+    save(&space);
+    space.kubectl(&["create", "configmap", "late"]);
+    apply_saved(&space);
+    assert_eq!(notes(&space), "Found.");
+
+    // Without the cluster these notes are the old ones, so only a refresh can learn of them.
+    let doubts =
+        r#"{{ if .Capabilities.APIVersions.Has "v1/Pod" }}Served.{{ else }}Found.{{ end }}"#;
+    chart(&space, "summer", doubts);
+    space.apply().succeeds();
+    space
+        .run(&["apply", "-refresh-only", "-auto-approve"])
+        .succeeds();
+    assert_eq!(notes(&space), "Served.");
+}
+
+#[test]
+fn a_plan_points_out_slips_and_starts_errors_with_helms_words() {
+    let space = workspace("terraform", "helm-words");
+    let env = "env: [{name: A, valueFrom: {configMapKeyRef: {name: settings, key: levle}}}]";
+    let pod = format!("spec: {{containers: [{{name: a, image: web, {env} }}]}}");
+    space.chart(&[
+        config_map("settings", "level: high"),
+        object("v1", "Pod", "a", &pod),
+    ]);
+    let planned = space.write(&release(&space, "")).plan().exits(2);
+    planned.says(&["Warning: ", "did you mean `level`?", "all.yaml:"]);
+
+    space.chart(&[config_map("a%b", "")]);
+    space
+        .plan()
+        .fails(&["invalid resource name: ", "all.yaml:"]);
+    let long =
+        release(&space, "").replace("name = \"web\"", &format!("name = {:?}", "a".repeat(54)));
+    let template = "data \"helm_template\" \"t\" {\nname = \"a\"\nchart = \"./source\"\nkube_version = \"new\"\n}";
+    let planned = space.write(&(long + template)).plan();
+    planned.fails(&["(1 - 53), and it is 54", "\"new\" into kube-version"]);
 }
 
 #[test]

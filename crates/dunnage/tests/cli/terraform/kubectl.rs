@@ -12,7 +12,10 @@ use crate::support::eventually;
 const STAND_IN: &str = "terraform.local/dunnage/kubectl";
 const PEER: &str = "hashicorp/kubectl";
 
-under_both!(either_provider_follows_the_other);
+under_both!(
+    either_provider_follows_the_other,
+    an_ephemeral_read_leaves_nothing_in_the_state
+);
 
 fn workspace(program: &'static str, name: &str) -> Workspace {
     let space = Workspace::new(program, name);
@@ -226,6 +229,14 @@ fn mistakes_are_placed_and_objects_are_imported_and_replaced() {
         ("data: {a: [hush-hush}", "", &["<yaml_body>:5"]),
         ("---\nkind: Secret", "", &["holds one object"]),
         (
+            "data: {a/b: c}",
+            "",
+            &[
+                "<yaml_body>:5",
+                "Invalid value: \"a/b\": a valid config key",
+            ],
+        ),
+        (
             "",
             "wait_for {}",
             &["at least one of `field` or `condition`"],
@@ -237,6 +248,12 @@ fn mistakes_are_placed_and_objects_are_imported_and_replaced() {
             .fails(words)
             .never_says(&["hush"]);
     }
+
+    let unserved = object(&space, "v1/Ingress", "web", "", "");
+    space
+        .write(&unserved)
+        .plan()
+        .fails(&["failed to create kubernetes"]);
 
     space.kubectl(&["create", "configmap", "settings", "--from-literal=a=1"]);
     let first = space.uid("configmap/settings");
@@ -252,9 +269,11 @@ fn mistakes_are_placed_and_objects_are_imported_and_replaced() {
     let wait =
         "timeouts { create = \"1s\" }\nwait_for {\nfield {\nkey = \"data.a\"\nvalue = \".\"\n}\n}";
     space.write(&settings("immutable: true\ndata: {a: '3'}", wait));
-    space
-        .apply()
-        .fails(&["must be replaced", "`data.a` does not match"]);
+    space.apply().fails(&[
+        "must be replaced",
+        "Wait returned an error",
+        "`data.a` does not match",
+    ]);
     assert_ne!(space.uid("configmap/settings"), first);
     assert!(space.state().contains("tainted"));
 }
@@ -366,6 +385,29 @@ fn the_first_series_has_gavinbunneys_fingerprint_and_still_sees_drift_in_string_
 }
 
 /// The first resource has the attributes of gavinbunney/kubectl, and the others have our memo.
+fn an_ephemeral_read_leaves_nothing_in_the_state(program: &'static str) {
+    let space = workspace(program, "kubectl-ephemeral");
+    let read = format!(
+        "ephemeral \"kubectl_manifest\" \"login\" {{\napi_version = \"v1\"\nkind = \"Secret\"\n\
+         name = \"login\"\nnamespace = {:?}\nfields = {{ word = \"data.word\" }}\n}}\n",
+        space.name
+    );
+    let condition = "condition = length(ephemeral.kubectl_manifest.login.results.word) == 8";
+    let check =
+        format!("lifecycle {{\nprecondition {{\n{condition}\nerror_message = \"No.\"\n}}\n}}");
+    space.write(&(read + &resource("terraform_data", "user", &check)));
+    space.plan().fails(&["Secret login was not found"]);
+    space.kubectl(&[
+        "create",
+        "secret",
+        "generic",
+        "login",
+        "--from-literal=word=hush",
+    ]);
+    space.apply().succeeds().says(&["1 added"]);
+    assert!(!space.state().contains("aHVzaA"));
+}
+
 #[test]
 fn stored_states_open_whole() {
     let space = workspace("terraform", "kubectl-stored");
