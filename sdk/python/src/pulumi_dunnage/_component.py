@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, TypeVar, cast
 
 import pulumi
-from pulumi.output import UNKNOWN
 
 from . import _options, _plugin, _questions, _run, _types
 from ._object import KubernetesResource as Resource
 from ._registrar import Built, Child, Doubted, Draft, Registrar
 from ._renderer import REMEMBERED, Renderer
+from ._unexported import is_mocked
 from ._values import has_output, later, reveal, settle, to_input, updated
 
 # Edits a manifest in place. It may take the options of the object's resource as a second argument.
@@ -71,7 +71,7 @@ class Component(pulumi.ComponentResource):
             if len(found) == 1:
                 return found[0].resource
             if is_partial and not found:
-                return UNKNOWN
+                return pulumi.UNKNOWN
             known = ", ".join(child.resource_name for child in of_type) or "none of that kind"
             problem = "more than one" if found else "no"
             raise pulumi.RunError(
@@ -87,7 +87,7 @@ class Component(pulumi.ComponentResource):
     def _resources_by_key(self) -> pulumi.Output[dict[str, Resource]]:
         async def gather() -> Any:
             children, is_partial = await self._children()
-            return UNKNOWN if is_partial else {f"{it.type_}:{it.resource_name}": it.resource for it in children}
+            return pulumi.UNKNOWN if is_partial else {f"{it.type_}:{it.resource_name}": it.resource for it in children}
 
         return later(gather)
 
@@ -151,7 +151,7 @@ class Component(pulumi.ComponentResource):
             return {"index": draft.index, "manifest": manifest or await settle(props, set())}
 
         # Mocks do not say what a transformation has made of an object.
-        if _plugin.is_mocked() and self._opts.transformations:
+        if is_mocked() and self._opts.transformations:
             return []
         return await asyncio.gather(*(transform(*each) for each in doubted))
 

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import pulumi
-from pulumi.output import UNKNOWN
 
 from . import _options, _plugin, _run, _types
 from ._values import from_output, has_output, has_secret, later, make_secret, reveal, settle, to_input
@@ -96,9 +95,9 @@ class KubernetesResource(pulumi.CustomResource):
             declared = await settle(self._manifest.get(field), set())
             value, is_secret = reveal(declared), has_secret(declared)
         if is_provisional and (value is None or (field == "data" and "stringData" in self._manifest)):
-            return UNKNOWN, False, is_secret
+            return pulumi.UNKNOWN, False, is_secret
         if is_provisional and (self._shape, field) == ("core.v1.Service", "spec") and isinstance(value, dict):
-            value = {"clusterIP": UNKNOWN} | value
+            value = {"clusterIP": pulumi.UNKNOWN} | value
         return from_output(value, _types.child_shape(self._shape, field), is_provisional), True, is_secret
 
     @classmethod

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, Self
 
 import pulumi
-from pulumi.runtime import settings
-from pulumi.runtime.mocks import MockMonitor
+
+from ._unexported import is_mocked
 
 _FILE_NAME = "dunnage.exe" if os.name == "nt" else "dunnage"
 
@@ -64,11 +64,6 @@ def outline() -> dict[str, Any]:
 
 def version() -> str:
     return str(outline()["version"])
-
-
-def is_mocked() -> bool:
-    """Whether no engine is running, as in a unit test."""
-    return isinstance(settings.get_monitor(), MockMonitor | None)
 
 
 def install() -> None:

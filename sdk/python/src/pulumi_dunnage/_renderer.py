@@ -9,6 +9,7 @@ from typing import Any, Self
 import pulumi
 
 from . import _options, _plugin, _questions, _run
+from ._unexported import is_mocked
 from ._values import is_unknown, reveal, settle
 
 # The outputs in which a component remembers what it had.
@@ -26,7 +27,7 @@ class Renderer:
 
     async def recall(self) -> dict[str, Any]:
         """The component's outputs after the last update. Pulumi has them until the component registers new ones."""
-        if _plugin.is_mocked():
+        if is_mocked():
             return {}
         urn, name = await self._component.urn.future(), self._component.pulumi_resource_name
         # pulumi-kubernetes' outputs refer to resources that are not registered yet, which its SDK would try to fetch.
@@ -43,7 +44,7 @@ class Renderer:
         if reply := await self._invoke("render", request):
             return self._heed(reply)
         # While the provider's settings are unknown, Pulumi answers with nothing. That is not "no objects".
-        if not request["preview"] and not _plugin.is_mocked():
+        if not request["preview"] and not is_mocked():
             raise pulumi.RunError("the dunnage provider gave no answer")
         self._helper = _plugin.Helper()
         namespace = reveal(await settle(getattr(self._provider, "_namespace", None), set()))
@@ -55,7 +56,7 @@ class Renderer:
         return self._heed(await asyncio.to_thread(self._helper.call, function, _as_text(request)))
 
     async def _invoke(self, function: str, request: Mapping[str, Any]) -> dict[str, Any] | None:
-        if _plugin.is_mocked():
+        if is_mocked():
             return None
         opts = pulumi.InvokeOptions(parent=self._component, provider=self._provider, version=_plugin.version())
         arguments = {"request": _as_text(request)}

@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, NamedTuple, Self
 
-from pulumi.output import Unknown
+import pulumi
 
 from . import _plugin
 
@@ -104,11 +104,11 @@ class Args:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
 
 
-class _Pending(str, Unknown):
+class _Pending(str, type(pulumi.UNKNOWN)):  # type: ignore[misc]
     """What the server has yet to set. It is unknown to Pulumi, and so is any part of it and any text that holds it."""
 
     def __init__(self, _: str) -> None:
-        """That of `Unknown` takes no text."""
+        """That of Pulumi's class takes no text."""
 
     def __getattr__(self, name: str) -> Self:
         if name.startswith("_"):

@@ -11,7 +11,6 @@ from typing import Any, TypeVar
 from urllib.request import urlopen
 
 import pulumi
-from pulumi.output import UNKNOWN, Unknown
 
 from ._types import UNKNOWN_TEXT, Args, Fields, child_shape, field_name, fields_of, keyword_field, snake_case
 
@@ -26,7 +25,7 @@ _MOST_EXACT = 2**53
 
 def to_input(value: Any, shape: str = "", keeps_none: bool = False) -> Any:
     """A copy made of dicts, lists, scalars and Outputs, with each field spelt as Kubernetes spells it."""
-    if isinstance(value, Unknown):
+    if isinstance(value, type(pulumi.UNKNOWN)):
         return UNKNOWN_TEXT
     if isinstance(value, enum.Enum):
         return to_input(value.value)
@@ -94,7 +93,7 @@ def from_output(value: Any, shape: str, is_provisional: bool) -> Any:
     if isinstance(value, list):
         return [from_output(item, shape, is_provisional) for item in value]
     if not isinstance(value, dict):
-        return UNKNOWN if isinstance(value, str) and UNKNOWN_TEXT in value else value
+        return pulumi.UNKNOWN if isinstance(value, str) and UNKNOWN_TEXT in value else value
     if _INTEGER in value:
         return int(value[_INTEGER])
     spell = snake_case if shape != "custom" and fields_of(shape) else str
