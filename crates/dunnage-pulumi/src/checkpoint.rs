@@ -97,6 +97,7 @@ impl Checkpoint {
             && let Some(state) = &mut found.state
             && package == Package::Kubernetes
         {
+            let is_import = (self.inputs.as_ref()).is_none_or(|inputs| inputs.fields.is_empty());
             let inputs = found.inputs.clone().or(self.inputs).unwrap_or_default();
             let inputs = Value {
                 kind: Some(Kind::StructValue(inputs)),
@@ -109,6 +110,8 @@ impl Checkpoint {
                 let initial = self.initial_api_version.or(present);
                 let initial = initial.map(|version| (INITIAL_API_VERSION.to_owned(), version));
                 state.fields.extend(initial);
+                // An import does not know yet which of them are secret.
+                let inputs = if is_import { secret(inputs) } else { inputs };
                 state.fields.insert(INPUTS.into(), inputs);
                 respell(state, Spelling::Sdk);
             }

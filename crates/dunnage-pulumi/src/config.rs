@@ -1,7 +1,7 @@
 //! The provider's settings, under the names that pulumi-kubernetes gives them.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use dunnage_engine::cluster::{Connection, Kubeconfigs};
 use dunnage_plugin::expand_home;
@@ -248,12 +248,7 @@ fn as_flag(name: &str, node: &Node) -> Result<Option<bool>, String> {
 }
 
 fn kubeconfigs(given: String) -> Kubeconfigs {
-    /// Anything longer is more likely an encoded kubeconfig, which no message may quote.
-    const LONGEST_PATHS: usize = 1024;
-    if given.trim().contains('\n')
-        || given.trim_start().starts_with('{')
-        || given.len() > LONGEST_PATHS
-    {
+    if given.trim().contains('\n') || given.trim_start().starts_with('{') || is_encoded(&given) {
         return Kubeconfigs::Text(given);
     }
     Kubeconfigs::Files(
@@ -262,6 +257,17 @@ fn kubeconfigs(given: String) -> Kubeconfigs {
             .map(expand_home)
             .collect(),
     )
+}
+
+/// Whether it is more likely an encoded kubeconfig than a path. No message may quote one.
+fn is_encoded(given: &str) -> bool {
+    const LONGEST_PATHS: usize = 1024;
+    const SHORTEST_ENCODED: usize = 100;
+    let is_base64 = |letter: char| letter.is_ascii_alphanumeric() || "+/=".contains(letter);
+    given.len() > LONGEST_PATHS
+        || (given.len() >= SHORTEST_ENCODED
+            && given.trim().chars().all(is_base64)
+            && !Path::new(given.trim()).exists())
 }
 
 pub async fn check(package: Package, log: &Log, request: CheckRequest) -> Answer<CheckResponse> {
@@ -380,6 +386,8 @@ mod tests {
                 .kubeconfigs
         };
         assert!(read(r#"kubeconfig: "a: 1\nb: 2""#) == Kubeconfigs::Text("a: 1\nb: 2".into()));
+        let encoded = "Y2x1c3RlcnM6".repeat(20);
+        assert!(read(&format!("kubeconfig: {encoded}")) == Kubeconfigs::Text(encoded));
         assert!(read("kubeconfig: {a: 1}") == Kubeconfigs::Text(r#"{"a":1}"#.into()));
         assert!(
             read("kubeconfig: ~/k")

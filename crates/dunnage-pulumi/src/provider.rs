@@ -1,7 +1,7 @@
 //! What one provider process knows: its settings, its cluster, and what it has seen in this run.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -65,8 +65,10 @@ pub struct Seen {
     pub holders: HashMap<ObjectId, Vec<Holder>>,
     /// The inputs that have put secrets into each object.
     pub secret_inputs: HashMap<ObjectId, Vec<Props>>,
-    /// The field managers on each object whose secrets are all among those.
-    pub known_managers: HashMap<ObjectId, HashSet<String>>,
+    /// The outputs of each object's resources, by URN.
+    pub outputs: HashMap<ObjectId, BTreeMap<String, Props>>,
+    /// The secret texts that Helm releases have been given.
+    pub secrets_of_releases: HashSet<String>,
     /// The objects that an SDK has had rendered and registers itself, by kind and name.
     pub invoked: HashMap<(String, String), Vec<Source>>,
     /// The files that have been written.
@@ -106,6 +108,14 @@ impl Seen {
         let declaration = self.declarations.entry(urn.into()).or_default();
         declaration.successor = Successor::of(manifest);
         declaration
+    }
+
+    /// The secret texts that resources have put into objects of this kind and name.
+    pub fn secrets_in(&self, kind: &str, name: &str) -> Vec<String> {
+        let namesakes = self.secret_inputs.iter();
+        let namesakes = namesakes.filter(|(id, _)| id.kind == kind && id.name == name);
+        let inputs = namesakes.flat_map(|(_, inputs)| inputs);
+        inputs.flat_map(Props::secret_texts).collect()
     }
 
     /// The field managers of the other resources that stand for the object. Old states give several

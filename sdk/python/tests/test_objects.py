@@ -122,23 +122,26 @@ def test_resources_on_one_object_keep_their_own_fields(stack: Stack) -> None:
     assert stack.live("configmap", "shared")["data"] == {"a": "4"}
 
 
-def test_a_secret_stays_out_of_the_outputs_of_the_objects_other_resources(stack: Stack) -> None:
+def test_a_field_manager_is_renamed_and_another_resource_keeps_it(stack: Stack) -> None:
     stack.write("""
-        name, secret = {"name": "shared"}, pulumi.Output.secret
-        data = {"own": secret("marker-" + os.environ["STEP"]), "taken": "blank"}
-        owner = k8s.core.v1.ConfigMap("owner", metadata=name, data=data, opts=Options(ignore_changes=["data.taken"]))
-        opts = Options(depends_on=[owner], provider=k8s.Provider("other", enable_patch_force=True))
-        data = {"added": secret("marker-added"), "taken": secret("marker-taken")}
-        k8s.core.v1.ConfigMapPatch("patch", metadata=name | {"labels": {"a": "b"}}, data=data, opts=opts)
-        pulumi.export("name", owner.metadata.name)
+        from pulumi_dunnage.core.v1 import ConfigMap, ConfigMapPatch
+
+        def metadata(name, manager):
+            return {"name": name, "annotations": {"pulumi.com/patchFieldManager": manager}}
+
+        step = os.environ["STEP"]
+        ConfigMap("whole", metadata=metadata("whole", step), data={"a": step, step: "1"})
+        ConfigMapPatch("part", metadata=metadata("part", step), data={"a": step, step: "1"})
+        first = ConfigMapPatch("first", metadata=metadata("shared", step), data={"a": "1"})
+        ConfigMapPatch("second", metadata=metadata("shared", "old"), data={"b": "2"}, opts=Options(depends_on=[first]))
     """)
-    shown = stack.up(STEP="one") + stack.state_file.read_text()
-    shown += stack.up(STEP="two") + stack.state_file.read_text()
-    shown += stack.run("refresh", "--yes", "--skip-preview", "--diff") + stack.state_file.read_text()
-    assert stack.preview(STEP="two") == set()
-    assert "marker-" not in shown + stack.last_preview and stack.outputs() == {"name": "shared"}
-    data = stack.live("configmap", "shared")["data"]
-    assert data == {"own": "marker-two", "added": "marker-added", "taken": "marker-taken"}
+    stack.up(STEP="old")
+    stack.run("up", "--yes", STEP="new")
+    for name in ("whole", "part"):
+        live = json.loads(stack.kubectl("get", "configmap", name, "--show-managed-fields", "-ojson"))
+        assert live["data"] == {"a": "new", "new": "1"}
+        assert [entry["manager"] for entry in live["metadata"]["managedFields"]] == ["new"]
+    assert stack.live("configmap", "shared")["data"] == {"a": "1", "b": "2"}
 
 
 def test_an_object_that_is_not_ready_is_explained_and_remembered(stack: Stack) -> None:

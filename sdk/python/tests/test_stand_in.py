@@ -162,6 +162,25 @@ def test_a_switch_replaces_strips_and_exposes_nothing(switched: Stack) -> None:
     assert "marker-one" not in stack.state_file.read_text()
 
 
+def test_an_import_can_keep_its_secret_and_a_refusal_quotes_none(switched: Stack) -> None:
+    stack = switched
+    stack.kubectl("create", "configmap", "imported", "--from-literal=a=marker-imported")
+    stack.write("""
+        from pulumi_kubernetes.core.v1 import ConfigMap, Pod, PodPatch
+
+        secret, opts = pulumi.Output.secret, Options(import_=f"{NS}/imported", additional_secret_outputs=["data"])
+        read = ConfigMap("imported", metadata={"name": "imported"}, data={"a": secret("marker-imported")}, opts=opts)
+        container = {"name": "a", "image": "web:1", "env": [{"name": "A", "value": secret("marker-pod")}]}
+        metadata = {"name": "pod", "annotations": {"pulumi.com/skipAwait": "true"}}
+        opts = Options(depends_on=[read, Pod("pod", metadata=metadata, spec={"containers": [container]})])
+        container = {"name": "a", "env": [{"name": "B", "value": "1"}]}
+        PodPatch("patch", metadata={"name": "pod"}, spec={"containers": [container]}, opts=opts)
+    """)
+    shown = stack.up(fails=True)
+    assert "`additionalSecretOutputs` lists `data`" in shown and '"Value": "(sensitive)"' in shown
+    assert "marker-" not in shown + stack.state_file.read_text()
+
+
 def test_an_object_that_was_made_client_side_changes_only_in_its_own_fields(switched: Stack) -> None:
     stack, former = switched, FormerStack(switched)
     provider = former.provider("default_4_34_2")

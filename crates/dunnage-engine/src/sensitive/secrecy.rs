@@ -101,23 +101,28 @@ impl Secrecy {
         }
     }
 
-    /// Marks the values of a Secret. Its keys stay public, so that a preview can name them.
+    /// Marks the values of a Secret, and of any that the object has in it for a controller to
+    /// create. The keys stay public, so that a preview can name them.
     pub fn mark_secret_data(&mut self, object: &Node) {
-        if object.str_at(&["kind"]) != Some("Secret")
-            || object.str_at(&["apiVersion"]) != Some("v1")
-        {
-            return;
-        }
-        for field in ["data", "stringData"] {
-            let Some(data) = object.get(field).filter(|data| !data.is_null()) else {
-                continue;
-            };
-            if data.as_map().is_none() {
-                self.mark(&FieldPath::of(&[field]).0);
+        self.mark_secrets_in(object, &mut Vec::new());
+    }
+
+    fn mark_secrets_in(&mut self, node: &Node, path: &mut Vec<Step>) {
+        let is_secret = node.str_at(&["kind"]) == Some("Secret");
+        for (step, child) in node.children() {
+            let is_data = is_secret
+                && matches!(&step, Step::Key(name) if ["data", "stringData"].contains(&&**name));
+            path.push(step);
+            match &child.value {
+                Value::Map(_) if is_data => {
+                    for (key, _) in child.children() {
+                        self.mark(&[&path[..], &[key]].concat());
+                    }
+                }
+                _ if is_data && !child.is_null() => self.mark(path),
+                _ => self.mark_secrets_in(child, path),
             }
-            data.entries()
-                .iter()
-                .for_each(|(key, _)| self.mark(&FieldPath::of(&[field, &key.name]).0));
+            path.pop();
         }
     }
 

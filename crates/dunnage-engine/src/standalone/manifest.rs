@@ -24,6 +24,8 @@ pub struct Manifest {
     /// An object of a namespaced kind goes here if it names no namespace.
     pub default_namespace: String,
     pub manager: Arc<str>,
+    /// The manager that the resource last applied as, if it has another now. Its fields yield.
+    pub former_manager: Option<String>,
     pub force_conflicts: bool,
     pub ignored: Vec<IgnoreRule>,
     pub replace: ReplacePolicy,
@@ -42,6 +44,7 @@ impl Manifest {
             object,
             default_namespace,
             manager,
+            former_manager: None,
             force_conflicts: false,
             ignored: Vec::new(),
             replace: ReplacePolicy::Disposable,
@@ -73,6 +76,9 @@ impl Manifest {
             existing
                 .succeed(cluster.client(), &previous, desired)
                 .await?;
+        }
+        if let Some(former) = &self.former_manager {
+            existing.overrule(former);
         }
         Ok(existing)
     }

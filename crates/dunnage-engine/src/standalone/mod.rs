@@ -28,7 +28,7 @@ pub use last_applied::LastApplied;
 pub use listings::Listings;
 pub use manifest::Manifest;
 pub use preview::{Preview, preview};
-pub use relinquish::{appliers, relinquish};
+pub use relinquish::{appliers, is_shared, relinquish};
 pub use restart::delete_pods_of;
 pub use route::Route;
 pub use wait::{explain_interruption, wait};

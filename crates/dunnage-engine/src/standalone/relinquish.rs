@@ -5,7 +5,8 @@ use dunnage_manifest::Object;
 use dunnage_syntax::{Fallible, Node};
 
 use crate::cluster::Cluster;
-use crate::object::refusal;
+use crate::object::desired::encode_string_data;
+use crate::object::{fields, refusal};
 use crate::sensitive::Redactor;
 
 /// The managers that have applied the object, as against those that have created or edited it.
@@ -14,6 +15,15 @@ pub fn appliers(live: &Object) -> impl Iterator<Item = &str> {
     entries
         .filter(|entry| entry.str_at(&["operation"]) == Some("Apply"))
         .filter_map(|entry| entry.str_at(&["manager"]))
+}
+
+/// Whether another resource has applied as `manager` since the one that has `declared` the object.
+pub fn is_shared(live: &Object, manager: &str, declared: &Node) -> bool {
+    let mut declared = Object::new(declared.clone());
+    if live.is_secret() {
+        encode_string_data(&mut declared.root);
+    }
+    fields::holds_undeclared(live, manager, &declared)
 }
 
 /// Removes the fields that only `manager` has set. The server refuses if the object needs one.

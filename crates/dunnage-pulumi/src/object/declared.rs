@@ -1,20 +1,17 @@
 //! A resource's inputs, read as an object.
 
 use dunnage_engine::cluster::Cluster;
-use dunnage_engine::kinds;
 use dunnage_engine::object::fields::IgnoreRule;
 use dunnage_engine::object::replace::ReplacePolicy;
-use dunnage_engine::sensitive::Secrecy;
-use dunnage_engine::standalone::{Holdings, Manifest, appliers};
-use dunnage_manifest::{Object, ObjectId};
+use dunnage_engine::standalone::{Manifest, appliers};
+use dunnage_manifest::Object;
+use dunnage_syntax::FieldPattern;
 use dunnage_syntax::walk::graft_spans;
-use dunnage_syntax::{FieldPattern, Node};
 
 use super::address::Address;
 use super::annotations::Annotations;
 use super::manager;
 use super::state;
-use crate::package::Package;
 use crate::props::Props;
 use crate::provider::Provider;
 use crate::reporter::Reporter;
@@ -35,7 +32,7 @@ pub struct Declared<'a> {
     pub manager: String,
     pub reporter: Reporter,
     /// The outputs that it has had.
-    state: Props,
+    pub state: Props,
 }
 
 impl<'a> Declared<'a> {
@@ -53,7 +50,15 @@ impl<'a> Declared<'a> {
             root = graft_spans(&root, &rendered.root);
         }
         let object = Object::new(root);
+        let known = if inputs.is_empty() { state } else { &inputs };
+        let address = Address::new(urn, "", &known.root);
         let mut secrets = inputs.secret_texts();
+        // The server's refusals may quote any part of the live object.
+        let name = state.given(&["metadata", "name"]).unwrap_or(object.name());
+        secrets.extend(provider.seen.borrow().secrets_in(address.kind, name));
+        if address.is_patch {
+            secrets.extend(provider.seen.borrow().secrets_of_releases.iter().cloned());
+        }
         let public = [
             object.api_version(),
             object.kind(),
@@ -61,8 +66,6 @@ impl<'a> Declared<'a> {
             object.namespace(),
         ];
         secrets.retain(|text| !public.contains(&text.as_str()));
-        let known = if inputs.is_empty() { state } else { &inputs };
-        let address = Address::new(urn, "", &known.root);
         let manager = Annotations::of(&object)
             .unwrap_or_default()
             .manager
@@ -98,6 +101,7 @@ impl<'a> Declared<'a> {
         let has_own_fields = !adopts && !self.is_patch && !state::is_unapplied(&self.state);
         Manifest {
             adopts,
+            former_manager: manager::stored(&self.state).filter(|former| *former != self.manager),
             previous: has_own_fields.then(|| Object::new(old.root.clone())),
             ..self.manifest(cluster, Some(address), ignored)
         }
@@ -116,88 +120,9 @@ impl<'a> Declared<'a> {
             && manager::has_fields_to_adopt(&self.state, old, live)
     }
 
-    /// Tells the other resources on the object, whose outputs hold all of it, what is secret.
-    pub fn share_secrets(&self, id: ObjectId, inputs: &Props) {
-        if !inputs.secrecy.is_public() {
-            let mut seen = self.provider.seen.borrow_mut();
-            let known = seen.secret_inputs.entry(id).or_default();
-            if !known.contains(inputs) {
-                known.push(inputs.clone());
-            }
-        }
-    }
-
-    /// Lets the other resources on the object have this one's fields in their outputs.
-    pub fn share_fields(&self, id: ObjectId) {
-        self.share_secrets(id.clone(), &self.inputs);
-        let known = &mut self.provider.seen.borrow_mut().known_managers;
-        known.entry(id).or_default().extend(self.managers());
-    }
-
-    /// pulumi-kubernetes creates an object as its client-side manager, whichever it then applies as.
-    fn managers(&self) -> Vec<String> {
-        let creator = (!self.is_patch).then(|| manager::CLIENT_SIDE.into());
-        let all = [
-            Some(self.manager.clone()),
-            manager::stored(&self.state),
-            creator,
-        ];
-        all.into_iter().flatten().collect()
-    }
-
-    /// Sorts the object's fields by whether this run has seen the resource that set them.
-    pub fn holdings<'b>(&self, live: &'b Object) -> Holdings<'b> {
-        let seen = self.provider.seen.borrow();
-        let mut known = self.managers();
-        known.extend(
-            seen.known_managers
-                .get(&live.id())
-                .into_iter()
-                .flatten()
-                .cloned(),
-        );
-        // An import and a `get` declare no object, and have asked for all of it.
-        let wants_all = self.inputs.root.get("metadata").is_none();
-        Holdings::of(live, |manager| {
-            wants_all || known.iter().any(|name| name == manager)
-        })
-    }
-
-    /// The outputs for the object, with the field manager.
-    pub async fn outputs(&self, live: &Object, cluster: Option<&Cluster>) -> Props {
-        let holdings = self.holdings(live);
-        let mut live = Object::new(holdings.withhold(&live.root, &self.state.root));
-        // Pulumi writes the whole state at every step, and a CRD's schemas are often most of it.
-        // The inputs have them, but programs on pulumi-kubernetes may read them in the outputs.
-        if kinds::is_crd(&live.id()) && self.provider.package == Package::Dunnage {
-            let versions = live.root.at_mut(&["spec", "versions"]);
-            for version in versions.and_then(Node::as_list_mut).into_iter().flatten() {
-                version.remove_at(&["schema"]);
-            }
-        }
-        if self.manager != manager::SHARED {
-            live.root.set_at(&[manager::STORED], &*self.manager);
-        }
-        let mut outputs = state::outputs(&live, &self.inputs, cluster).await;
-        outputs.secrecy = self.secrecy_of(&outputs.root, &live);
-        if !holdings.are_all_known() {
-            for path in self.state.secrecy.paths() {
-                outputs.secrecy.mark(&path.0);
-            }
-        }
-        outputs
-    }
-
-    /// Finds the secrets of all the object's resources in a tree that was made of the object.
-    pub fn secrecy_of(&self, tree: &Node, live: &Object) -> Secrecy {
-        let mut secrecy = state::secrecy_of(tree, &self.inputs);
-        let seen = self.provider.seen.borrow();
-        for inputs in seen.secret_inputs.get(&live.id()).into_iter().flatten() {
-            for path in state::secrecy_of(tree, inputs).paths() {
-                secrecy.mark(&path.0);
-            }
-        }
-        secrecy
+    /// An import and a `get` declare no object, and have asked for all of it.
+    pub fn wants_all(&self) -> bool {
+        self.inputs.root.get("metadata").is_none()
     }
 
     /// The manifest for an object that does not exist yet, or that is at `address`.

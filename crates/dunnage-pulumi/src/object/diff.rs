@@ -12,6 +12,7 @@ use super::address::Address;
 use super::annotations::AUTONAMED;
 use super::declared::{Declared, INERT};
 use super::manager;
+use super::outputs::{share_outputs, share_secrets};
 use super::ready::is_ready;
 use super::state::{self, is_elsewhere, is_foreign, is_unfinished};
 use crate::package::Package;
@@ -75,8 +76,9 @@ pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffRespo
         return Ok(response(&found, true));
     }
     // The object has the old values until this resource is updated.
-    declared.share_secrets(address.id(), &old);
-    declared.share_fields(address.id());
+    share_secrets(&declared, address.id(), &old);
+    share_secrets(&declared, address.id(), &declared.inputs);
+    share_outputs(&declared, address.id(), &state);
     let is_imported = provider.seen.borrow().imports.contains(&request.urn);
     let is_new_to_us = is_foreign(&state) || is_imported;
     let outcome = match cluster {
@@ -110,7 +112,9 @@ pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffRespo
         }
         Outcome::Replace | Outcome::Update => {}
     }
-    if found.is_empty() && !is_imported {
+    if is_imported {
+        warn_of_import(provider, &request.urn, &state, &declared.inputs).await;
+    } else if found.is_empty() {
         found.extend(
             exposed(&state, &declared.inputs)
                 .into_iter()
@@ -247,6 +251,23 @@ pub fn exposed(state: &Props, inputs: &Props) -> Vec<FieldPath> {
     let mut paths = inputs.secrecy.paths();
     paths.retain(|path| path.find(&state.root).is_some() && !state.secrecy.at(&path.0).is_whole());
     paths
+}
+
+/// Pulumi stores what an import has read, and only then says which inputs are secret. Our own SDK
+/// has Pulumi encrypt those outputs.
+pub async fn warn_of_import(provider: &Provider, urn: &str, state: &Props, inputs: &Props) {
+    let paths = exposed(state, inputs).into_iter();
+    let fields: BTreeSet<_> = paths
+        .map(|path| format!("`{}`", FieldPath(path.0.into_iter().take(1).collect())))
+        .collect();
+    if provider.package == Package::Kubernetes && !fields.is_empty() {
+        let warning = format!(
+            "an import stores secret values in plain text until the next update, unless the \
+             option `additionalSecretOutputs` lists {}",
+            Vec::from_iter(fields).join(" and ")
+        );
+        provider.log.warn(urn, warning).await;
+    }
 }
 
 fn is_same(live: &Object, after: &Object) -> bool {

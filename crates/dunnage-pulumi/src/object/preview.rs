@@ -9,6 +9,7 @@ use super::address::Address;
 use super::check::with_generated_name;
 use super::declared::Declared;
 use super::delete::preview_replacement;
+use super::outputs::{Applied, outputs};
 use crate::package::Package;
 use crate::props::{Props, overlay};
 use crate::provider::Declaration;
@@ -42,14 +43,14 @@ pub async fn preview_creation(
 ) -> Fallible<Props> {
     let Some(cluster) = declared.provider.cluster_if_reachable().await else {
         let expected = expected(declared, declared.object.clone(), None);
-        return Ok(declared.outputs(&expected, None).await);
+        return Ok(outputs(declared, &expected, &Applied::default(), None).await);
     };
     preview_replacement(declared, &cluster, declaration).await;
     let mut manifest = declared.manifest(&cluster, None, &[]);
     let object = placed(declared, &manifest, Some(&cluster)).await;
     if declared.is_inert || object.root.has_unknown() {
         let expected = expected(declared, object, None);
-        return Ok(declared.outputs(&expected, Some(&cluster)).await);
+        return Ok(outputs(declared, &expected, &Applied::default(), Some(&cluster)).await);
     }
     let find = async |object: &Object| {
         let (api_version, kind) = (object.api_version(), object.kind());
@@ -85,7 +86,8 @@ pub async fn preview_creation(
         declared.reporter.warn(&[warning]).await;
     }
     let expected = expected(declared, object, after);
-    Ok(declared.outputs(&expected, Some(&cluster)).await)
+    let applied = Applied::of(declared, &expected, &[]);
+    Ok(outputs(declared, &expected, &applied, Some(&cluster)).await)
 }
 
 /// What a new object's outputs are in a preview. Our SDK takes all that they lack as unknown. Those
@@ -144,18 +146,27 @@ pub async fn preview_update(
         let manifest = declared.successor(cluster, address, ignored, &live, old);
         after = try_out(declared, cluster, &manifest, Some(&live)).await?;
     }
-    let mut after =
-        after.unwrap_or_else(|| Object::new(overlay(&state.root, &declared.object.root)));
+    let applied = after
+        .as_ref()
+        .map(|after| Applied::of(declared, after, ignored));
+    let mut after = after.unwrap_or_else(|| {
+        let mut guess = overlay(&state.root, &declared.object.root);
+        // A state of pulumi-kubernetes has these, and they say nothing of a guess.
+        guess.remove_at(&["metadata", "managedFields"]);
+        Object::new(guess)
+    });
     // An output that a preview lacks is unknown.
     after.root.remove_at(&["status"]);
     if after.root.remove_at(&["stringData"]).is_some() {
         after.root.remove_at(&["data"]);
     }
-    let mut outputs = declared.outputs(&after, cluster.as_deref()).await;
-    for path in state.secrecy.paths() {
-        outputs.secrecy.mark(&path.0);
-    }
-    Ok(outputs)
+    Ok(outputs(
+        declared,
+        &after,
+        &applied.unwrap_or_default(),
+        cluster.as_deref(),
+    )
+    .await)
 }
 
 /// What the server would make of the manifest, if it can say yet.

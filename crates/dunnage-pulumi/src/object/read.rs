@@ -1,15 +1,16 @@
 //! Refreshes, imports, and `get`.
 
-use dunnage_engine::standalone::{self, Presence};
+use dunnage_engine::standalone::{self, Holdings, Presence};
 use dunnage_manifest::Object;
 use dunnage_syntax::Node;
 
 use super::address::{Address, id_of};
 use super::declared::Declared;
 use super::manager;
+use super::outputs::{Applied, LAST_APPLIED, outputs, secrecy_of, share_secrets};
 use super::ready::is_ready;
 use super::state::{
-    self, is_elsewhere, is_unapplied, is_unfinished, mark_unapplied, mark_unfinished, secrecy_of,
+    self, is_elsewhere, is_unapplied, is_unfinished, mark_unapplied, mark_unfinished,
 };
 use crate::props::Props;
 use crate::provider::Provider;
@@ -26,7 +27,7 @@ pub async fn read(provider: &Provider, request: ReadRequest) -> Answer<Found> {
     );
     let reporter = &declared.reporter;
     let address = Address::new(&request.urn, &request.id, &state.root);
-    declared.share_secrets(address.id(), &declared.inputs);
+    share_secrets(&declared, address.id(), &declared.inputs);
     let Some(cluster) = provider.cluster_unless_lost(reporter).await? else {
         return Ok(Found::default());
     };
@@ -58,21 +59,19 @@ pub async fn read(provider: &Provider, request: ReadRequest) -> Answer<Found> {
             return Ok(Found::default());
         }
     };
-    let inputs = if declared.inputs.root.get("metadata").is_some() {
+    let inputs = if !declared.wants_all() {
         let manifest = declared.manifest(&cluster, Some(&address), &[]);
         let root = standalone::drift(&cluster, &manifest, &live)
             .await
             .map_err(|errors| reporter.describe(&errors))?;
         // A value that another resource has put in the place of ours shows as a missing one.
-        let mut root = declared
-            .holdings(&live)
-            .withhold(&root, &manifest.object.root);
+        let mut root = Holdings::of(&live, None).withhold(&root, &[&manifest.object.root]);
         if declared.object.name().is_empty() {
             root.remove_at(&["metadata", "name"]);
         }
         let has_drifted = root != declared.inputs.root;
         let secrecy = if has_drifted {
-            declared.secrecy_of(&root, &live)
+            secrecy_of(&declared, &root, &live.id())
         } else {
             declared.inputs.secrecy.clone()
         };
@@ -88,7 +87,7 @@ pub async fn read(provider: &Provider, request: ReadRequest) -> Answer<Found> {
         }
         let root = as_manifest(&live);
         Some(Props {
-            secrecy: secrecy_of(&root, &Props::default()),
+            secrecy: secrecy_of(&declared, &root, &live.id()),
             root,
         })
     } else {
@@ -100,16 +99,12 @@ pub async fn read(provider: &Provider, request: ReadRequest) -> Answer<Found> {
     } else {
         request.id.clone()
     };
-    let mut refreshed = declared.outputs(&live, Some(&cluster)).await;
+    let mut refreshed = outputs(&declared, &live, &Applied::default(), Some(&cluster)).await;
     if is_unfinished(&state) && !is_ready(&declared, &live) {
         mark_unfinished(&mut refreshed);
     }
     if is_unapplied(&state) || state.is_empty() {
         mark_unapplied(&mut refreshed);
-    }
-    // Another resource's secret may be in it, and that resource may not have been read yet.
-    for path in state.secrecy.paths() {
-        refreshed.secrecy.mark(&path.0);
     }
     let state = refreshed.encode();
     Ok(Found {
@@ -123,11 +118,7 @@ pub async fn read(provider: &Provider, request: ReadRequest) -> Answer<Found> {
 fn as_manifest(live: &Object) -> Node {
     let mut root = live.root.clone();
     root.remove_at(&["status"]);
-    root.remove_at(&[
-        "metadata",
-        "annotations",
-        "kubectl.kubernetes.io/last-applied-configuration",
-    ]);
+    root.remove_at(&LAST_APPLIED);
     root.remove_at(&[
         "metadata",
         "annotations",

@@ -1,9 +1,7 @@
 //! What a stack remembers of a resource, besides its inputs.
 
 use dunnage_engine::cluster::{Cluster, Remembered};
-use dunnage_engine::sensitive::{Secrecy, holding};
-use dunnage_manifest::Object;
-use dunnage_syntax::{FieldPath, Map, Node};
+use dunnage_syntax::{Map, Node};
 
 use crate::props::Props;
 use crate::wire::messages::Struct;
@@ -13,16 +11,6 @@ pub const STAMP: &str = "__dunnage";
 const FORMAT: i64 = 1;
 const UNFINISHED: [&str; 2] = [STAMP, "unfinished"];
 const UNAPPLIED: [&str; 2] = [STAMP, "unapplied"];
-
-/// Bookkeeping, which is large and may hold copies of secrets.
-const LEFT_OUT: [&[&str]; 2] = [
-    &["metadata", "managedFields"],
-    &[
-        "metadata",
-        "annotations",
-        "kubectl.kubernetes.io/last-applied-configuration",
-    ],
-];
 
 /// Marks a state as ours, and as being on this cluster.
 pub async fn stamp(state: &mut Node, cluster: Option<&Cluster>) {
@@ -87,48 +75,4 @@ pub fn mark_unapplied(state: &mut Props) {
 /// Whether pulumi-kubernetes wrote it.
 pub fn is_foreign(state: &Props) -> bool {
     state.root.get(STAMP).is_none()
-}
-
-/// The outputs for an object. Whatever is secret in the inputs is secret in them.
-pub async fn outputs(live: &Object, inputs: &Props, cluster: Option<&Cluster>) -> Props {
-    let mut root = live.root.clone();
-    LEFT_OUT.iter().for_each(|keys| _ = root.remove_at(keys));
-    let secrecy = secrecy_of(&root, inputs);
-    stamp(&mut root, cluster).await;
-    Props { root, secrecy }
-}
-
-/// Finds the secrets in a tree that the server has made of the inputs.
-pub fn secrecy_of(live: &Node, inputs: &Props) -> Secrecy {
-    let mut secrecy = inputs.secrecy.by_whole_lists();
-    secrecy.mark_secret_data(live);
-    // Controllers quote what they were given.
-    let names = [
-        inputs.text(&["metadata", "name"]),
-        inputs.text(&["metadata", "namespace"]),
-    ];
-    let mut texts = inputs.secret_texts();
-    texts.retain(|text| !names.contains(&text.as_str()));
-    for keys in [&["status"][..], &["metadata", "annotations"]] {
-        for path in holding(live.at(keys).unwrap_or(&Node::NULL), &texts) {
-            secrecy.mark(&[FieldPath::of(keys).0, path.0].concat());
-        }
-    }
-    secrecy
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::props::sample;
-
-    #[test]
-    fn secrets_stay_secret_wherever_the_server_puts_them() {
-        let inputs = sample("spec: {env: [{'!value': hunter2}], size: 1}");
-        let live = sample(
-            "{spec: {env: [{value: added}, {value: hunter2}], size: 1}, status: {a: bad hunter2, b: x}}",
-        );
-        let expected = sample("{spec: {'!env': []}, status: {'!a': ''}}").secrecy;
-        assert_eq!(secrecy_of(&live.root, &inputs), expected);
-    }
 }

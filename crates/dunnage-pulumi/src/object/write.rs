@@ -11,6 +11,7 @@ use super::address::{Address, id_of};
 use super::check::{random, with_generated_name};
 use super::declared::Declared;
 use super::manager;
+use super::outputs::{Applied, outputs, share_outputs, share_secrets};
 use super::preview::{placed, preview_creation, preview_update};
 use super::ready::wait;
 use super::state::{self, mark_unfinished};
@@ -53,10 +54,10 @@ pub async fn create(provider: &Provider, request: CreateRequest) -> Answer<Found
     manifest.object = with_generated_name(&manifest.object, &format!("{:05x}", random()? >> 12));
     if declared.is_inert {
         let object = placed(&declared, &manifest, Some(&cluster)).await;
-        let state = declared.outputs(&object, Some(&cluster)).await.encode();
+        let state = outputs(&declared, &object, &Applied::default(), Some(&cluster)).await;
         return Ok(Found {
             id: id_of(&object),
-            state,
+            state: state.encode(),
             inputs: None,
         });
     }
@@ -67,7 +68,7 @@ pub async fn create(provider: &Provider, request: CreateRequest) -> Answer<Found
             create_or_adopt(&declared, &cluster, manifest, timeout),
         )
         .await;
-    conclude(&declared, &cluster, written.map_err(words)?, timeout).await
+    conclude(&declared, &cluster, written.map_err(words)?, &[], timeout).await
 }
 
 pub async fn update(provider: &Provider, request: UpdateRequest) -> Answer<Found> {
@@ -105,14 +106,15 @@ pub async fn update(provider: &Provider, request: UpdateRequest) -> Answer<Found
     if let Presence::Done(job) = &presence
         && old.root == declared.inputs.root
     {
-        return Ok(found(declared.outputs(job, Some(&cluster)).await));
+        return Ok(found(
+            outputs(&declared, job, &Applied::default(), Some(&cluster)).await,
+        ));
     }
     let write = async {
         match presence.live() {
             Some(live) => {
                 let manifest = declared.successor(&cluster, &address, ignored, &live, &old);
-                let former = manager::stored(&state).filter(|old| *old != declared.manager);
-                update_as_successor(&cluster, &manifest, live, former, GRACE.min(timeout)).await
+                update_as_successor(&cluster, &manifest, live, &old, GRACE.min(timeout)).await
             }
             None => {
                 let manifest = declared.manifest(&cluster, Some(&address), ignored);
@@ -124,18 +126,18 @@ pub async fn update(provider: &Provider, request: UpdateRequest) -> Answer<Found
         .until_cancelled(LAST_WRITE, write)
         .await
         .map_err(words)?;
-    conclude(&declared, &cluster, written, timeout).await
+    conclude(&declared, &cluster, written, ignored, timeout).await
 }
 
-/// `former` is the resource's last field manager, if it now has another.
+/// Updates the object from the `old` inputs, which may have been applied as another manager.
 async fn update_as_successor(
     cluster: &Cluster,
     manifest: &Manifest,
     mut live: Object,
-    former: Option<String>,
+    old: &Props,
     grace: Duration,
 ) -> Fallible<Written> {
-    let Some(former) = former else {
+    let Some(former) = &manifest.former_manager else {
         return standalone::update(cluster, manifest, &live, grace).await;
     };
     // An update as a shared manager sets the other resources' fields aside.
@@ -147,9 +149,12 @@ async fn update_as_successor(
         live = standalone::update(cluster, &shared, &live, grace)
             .await?
             .object;
+    } else if standalone::is_shared(&live, former, &old.root) {
+        // That manager's fields are the other resource's by now.
+        return standalone::update(cluster, manifest, &live, grace).await;
     }
     let written = standalone::update(cluster, manifest, &live, grace).await?;
-    standalone::relinquish(cluster, &written.object, &former).await?;
+    standalone::relinquish(cluster, &written.object, former).await?;
     Ok(written)
 }
 
@@ -200,9 +205,10 @@ async fn conclude(
     declared: &Declared<'_>,
     cluster: &Cluster,
     written: Written,
+    ignored: &[String],
     timeout: Duration,
 ) -> Answer<Found> {
-    declared.share_fields(written.object.id());
+    share_secrets(declared, written.object.id(), &declared.inputs);
     declared.reporter.warn(&written.warnings).await;
     let waited = wait(declared, cluster, &written.object, timeout);
     let outcome = declared
@@ -210,7 +216,9 @@ async fn conclude(
         .until_cancelled(Duration::ZERO, waited)
         .await;
     let live = outcome.as_ref().unwrap_or(&written.object);
-    let mut state = declared.outputs(live, Some(cluster)).await;
+    let applied = Applied::of(declared, &written.object, ignored);
+    let mut state = outputs(declared, live, &applied, Some(cluster)).await;
+    share_outputs(declared, live.id(), &state);
     if outcome.is_err() {
         mark_unfinished(&mut state);
     }

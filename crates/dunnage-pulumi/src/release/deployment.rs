@@ -53,6 +53,7 @@ impl<'a> Deployment<'a> {
         secrets.extend(kept.iter().flat_map(Props::secret_texts));
         let names = ["name", "namespace"].map(|field| inputs.text(&[field]));
         secrets.retain(|text| !names.contains(&text.as_str()));
+        (provider.seen.borrow_mut().secrets_of_releases).extend(secrets.iter().cloned());
         Deployment {
             provider,
             reporter: provider.reporter(urn, secrets).reading(sources.clone()),

@@ -7,7 +7,7 @@ use super::check::without_blanks;
 use super::deployment::Deployment;
 use super::state::{DIGEST, release_at};
 use crate::object::state::{self, is_elsewhere, is_foreign};
-use crate::object::{Change, changes, exposed, response};
+use crate::object::{Change, changes, exposed, response, warn_of_import};
 use crate::props::Props;
 use crate::provider::Provider;
 use crate::wire::Answer;
@@ -87,7 +87,9 @@ pub async fn diff(provider: &Provider, request: DiffRequest) -> Answer<DiffRespo
     if is_new_to_us && keeps_version == Some(true) {
         found.retain(|(path, _)| !is_in(path, &["version"]));
     }
-    if found.is_empty() && !is_imported {
+    if is_imported {
+        warn_of_import(provider, &request.urn, &state, &deployment.inputs).await;
+    } else if found.is_empty() {
         let exposed = exposed(&state, &deployment.inputs);
         found.extend(exposed.into_iter().map(|path| (path, Change::Update)));
     }

@@ -10,6 +10,7 @@ from typing import Any
 import pulumi
 
 from . import _plugin, _run
+from ._values import has_secret, settle
 
 RECORD = "dunnage:index:ChartRecord"
 READY = "dunnage:index:Ready"
@@ -56,7 +57,8 @@ def complete(
     opts.version, opts.plugin_download_url = _plugin.version(), None
     if opts.id is None:
         opts.aliases = [*(opts.aliases or []), *aliases]
-    opts.transforms = [_for_either_name(transform) for transform in opts.transforms or []] or None
+    transforms = [_for_either_name(transform) for transform in opts.transforms or []]
+    opts.transforms = [*transforms, _hide_imported_secrets] if opts.import_ else transforms or None
     return opts
 
 
@@ -109,6 +111,17 @@ def _choose_provider(opts: pulumi.ResourceOptions, name: str) -> pulumi.Provider
                 "which cannot serve it: give it a pulumi_dunnage.Provider with the same settings"
             )
     return _run.current().default_provider(name)
+
+
+async def _hide_imported_secrets(arguments: pulumi.ResourceTransformArgs) -> pulumi.ResourceTransformResult | None:
+    """An import's outputs are read before the provider has seen which inputs are secret."""
+    fields = [field for field, value in arguments.props.items() if has_secret(await settle(value, set()))]
+    if not fields:
+        return None
+    # A Release's files of values are merged into its `values`.
+    fields = ["values" if field == "valueYamlFiles" else field for field in fields]
+    opts = pulumi.ResourceOptions.merge(arguments.opts, pulumi.ResourceOptions(additional_secret_outputs=fields))
+    return pulumi.ResourceTransformResult(arguments.props, opts)
 
 
 def _for_either_name(transform: Callable[[Any], Any]) -> Callable[[Any], Any]:

@@ -32,7 +32,7 @@ pub(crate) use nulls::{filled_nulls, leave_filled_nulls};
 pub(crate) use predict::predict;
 pub(crate) use settled::is_settled;
 pub use succession::was_written_client_side;
-pub(crate) use succession::{predecessors, unclaimed};
+pub(crate) use succession::{holds_undeclared, predecessors, unclaimed};
 pub(crate) use take_over::{Handover, dropped_counts, released, taken_over};
 pub(crate) use unchangeable::ignored_change;
 pub use withheld::Holdings;

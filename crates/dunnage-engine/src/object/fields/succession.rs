@@ -35,10 +35,23 @@ pub(crate) fn unclaimed(
     live: &Object,
     owner: Owner,
 ) -> Vec<SetPath> {
-    let mut found = Vec::new();
     if ![MANAGER, CLIENT_SIDE].contains(&owner.manager) {
-        return found;
+        return Vec::new();
     }
+    undeclared(previous, desired, live, owner)
+}
+
+/// Whether `manager` holds a field that `declared` does not set.
+pub(crate) fn holds_undeclared(live: &Object, manager: &str, declared: &Object) -> bool {
+    let owner = Owner {
+        manager,
+        adopts: false,
+    };
+    !undeclared(declared, declared, live, owner).is_empty()
+}
+
+fn undeclared(previous: &Object, desired: &Object, live: &Object, owner: Owner) -> Vec<SetPath> {
+    let mut found = Vec::new();
     let mut parents = vec![(Place::root(previous, live), Place::root(desired, live))];
     while let Some((old, new)) = parents.pop() {
         let pairs = old.children().into_iter().zip(new.children());

@@ -1,11 +1,14 @@
 //! Several Pulumi resources may set fields of one object, and each stores the whole of it. Only the
-//! resource that has set a value knows whether that is secret.
+//! resource that has set a value knows whether that is secret. A manager's name does not say which
+//! resource that was, since several can apply under one name.
 
 use dunnage_manifest::Object;
 use dunnage_syntax::{Map, Node, Value};
 
 use super::field_set::FieldSet;
-use super::managers::{CLIENT_SIDE, MANAGER, entries, is_of_one_resource, manager_of};
+use super::managers::{
+    HELM, MANAGER, entries, is_client_side, is_of_one_resource, is_ours, manager_of,
+};
 
 /// A resource that names its own manager applies this annotation too.
 const NAMED_MANAGER: [&str; 4] = [
@@ -15,83 +18,119 @@ const NAMED_MANAGER: [&str; 4] = [
     "f:pulumi.com/patchFieldManager",
 ];
 
-/// The fields of an object's resources, by whether it is known which of their values are secret.
+/// An object's field sets, by whether their values may be another resource's secrets.
+#[derive(Default)]
 pub struct Holdings<'a> {
-    known: Vec<FieldSet<'a>>,
-    unknown: Vec<FieldSet<'a>>,
+    /// These were set by the apply that the object is the reply to.
+    applied: Vec<FieldSet<'a>>,
+    /// These were set by some resource, which may be a Helm release.
+    doubted: Vec<FieldSet<'a>>,
+    /// These were set by controllers and people.
+    foreign: Vec<FieldSet<'a>>,
 }
 
 impl<'a> Holdings<'a> {
-    pub fn of(live: &'a Object, is_known: impl Fn(&str) -> bool) -> Holdings<'a> {
-        let is_of_resource = |entry: &&Node| {
+    /// `applier` is the manager whose apply `live` is the reply to, if there is one.
+    pub fn of(live: &'a Object, applier: Option<&str>) -> Holdings<'a> {
+        // One named manager can take the annotation from another.
+        let has_named = (entries(live).iter()).any(|entry| entry.at(&NAMED_MANAGER).is_some());
+        let is_of_resource = |entry: &Node| {
             let manager = manager_of(entry);
-            [MANAGER, CLIENT_SIDE].contains(&manager)
+            [MANAGER, HELM].contains(&manager)
+                || is_client_side(manager)
                 || is_of_one_resource(manager)
-                || entry.at(&NAMED_MANAGER).is_some()
+                || (has_named && entry.str_at(&["operation"]) == Some("Apply"))
         };
-        let (known, unknown): (Vec<_>, Vec<_>) = entries(live)
-            .iter()
-            .partition(|entry| is_known(manager_of(entry)));
-        let unknown = unknown.into_iter().filter(is_of_resource);
-        Holdings {
-            known: known.into_iter().filter_map(FieldSet::of).collect(),
-            unknown: unknown.filter_map(FieldSet::of).collect(),
+        let mut holdings = Holdings::default();
+        for entry in entries(live) {
+            let sets = if applier.is_some_and(|applier| is_ours(entry, applier)) {
+                &mut holdings.applied
+            } else if is_of_resource(entry) && entry.get("subresource").is_none() {
+                &mut holdings.doubted
+            } else {
+                &mut holdings.foreign
+            };
+            sets.extend(FieldSet::of(entry).filter(|fields| !fields.is_leaf()));
         }
+        holdings
     }
 
-    pub fn are_all_known(&self) -> bool {
-        self.unknown.is_empty()
+    pub fn has_doubted(&self) -> bool {
+        !self.doubted.is_empty()
     }
 
-    /// Gives `tree`, which has the object's shape, without the values that only unknown resources
-    /// hold. A value stays if `stored` has it already.
-    pub fn withhold(&self, tree: &Node, stored: &Node) -> Node {
-        self.shown(tree, Some(stored)).unwrap_or_default()
+    /// Gives `tree`, which has the object's shape, without the values that may be secrets. A value
+    /// stays if one of the `known` trees has it in the same place.
+    pub fn withhold(&self, tree: &Node, known: &[&Node]) -> Node {
+        self.shown(tree, known).unwrap_or_default()
     }
 
-    fn shown(&self, value: &Node, stored: Option<&Node>) -> Option<Node> {
-        if self.unknown.is_empty() || stored == Some(value) {
+    fn shown(&self, value: &Node, known: &[&Node]) -> Option<Node> {
+        if !self.has_doubted() || known.contains(&value) {
             return Some(value.clone());
         }
-        let mut holders = self.known.iter().chain(&self.unknown);
-        let is_whole = holders.all(|fields| fields.is_leaf());
+        let holders = [&self.applied, &self.doubted, &self.foreign];
+        let is_whole = holders.into_iter().flatten().all(|fields| fields.is_leaf());
         match &value.value {
             Value::Map(map) if !is_whole => {
                 let entries = map.entries().iter().filter_map(|(key, child)| {
-                    let stored = stored.and_then(|stored| stored.get(&key.name));
+                    let known = known.iter().filter_map(|tree| tree.get(&key.name));
                     let within = self.narrow(|fields| fields.field(&key.name));
-                    Some((key.clone(), within.shown(child, stored)?))
+                    Some((key.clone(), within.shown(child, &Vec::from_iter(known))?))
                 });
                 Some(Map::from_distinct(entries.collect()).into())
             }
             Value::List(items) if !is_whole => {
-                let shown = items
-                    .iter()
-                    .filter_map(|item| self.shown_item(item, stored));
+                let shown = items.iter().filter_map(|item| self.shown_item(item, known));
                 Some(shown.collect::<Vec<_>>().into())
             }
-            _ => (!self.known.is_empty()).then(|| value.clone()),
+            _ if !self.applied.is_empty() => Some(value.clone()),
+            // What it has gained may be a new default, or a secret.
+            _ => known
+                .iter()
+                .find(|part| !part.is_null() && is_part_of(part, value))
+                .map(|part| Node::clone(part)),
         }
     }
 
     /// A new item goes whole, with the defaults that the server has given it.
-    fn shown_item(&self, item: &Node, stored_list: Option<&Node>) -> Option<Node> {
-        let mut members = self.unknown.iter().flat_map(|fields| fields.members());
+    fn shown_item(&self, item: &Node, known_lists: &[&Node]) -> Option<Node> {
+        let mut members = self.doubted.iter().flat_map(|fields| fields.members());
         let Some(member) = members.find(|member| member.is(item)) else {
             return Some(item.clone());
         };
-        let stored = stored_list.and_then(|list| list.items().iter().find(|old| member.is(old)));
+        let known = known_lists.iter().flat_map(|list| list.items());
+        let known: Vec<&Node> = known.filter(|other| member.is(other)).collect();
         let within = self.narrow(|fields| fields.member(item));
-        if stored.is_none() && within.known.is_empty() {
+        if known.is_empty() && within.applied.is_empty() {
             return None;
         }
-        within.shown(item, stored)
+        within.shown(item, &known)
     }
 
     fn narrow(&self, step: impl Fn(FieldSet<'a>) -> Option<FieldSet<'a>>) -> Holdings<'a> {
-        let [known, unknown] = [&self.known, &self.unknown]
+        let [applied, doubted, foreign] = [&self.applied, &self.doubted, &self.foreign]
             .map(|sets| sets.iter().copied().filter_map(&step).collect());
-        Holdings { known, unknown }
+        Holdings {
+            applied,
+            doubted,
+            foreign,
+        }
+    }
+}
+
+/// Whether `whole` is `part` with more keys in its maps. A state may hold a number as a double.
+fn is_part_of(part: &Node, whole: &Node) -> bool {
+    match (&part.value, &whole.value) {
+        (Value::Null, _) => true,
+        (Value::Map(part), Value::Map(_)) => (part.entries().iter())
+            .all(|(key, part)| is_part_of(part, whole.get(&key.name).unwrap_or(&Node::NULL))),
+        (Value::List(parts), Value::List(wholes)) => {
+            let mut pairs = parts.iter().zip(wholes.iter());
+            parts.len() == wholes.len() && pairs.all(|(part, whole)| is_part_of(part, whole))
+        }
+        (Value::Float(part), Value::Int(whole)) => *part == *whole as f64,
+        _ => part == whole,
     }
 }
 
@@ -101,12 +140,12 @@ mod tests {
     use crate::testing::object;
 
     #[test]
-    fn only_new_values_of_unknown_resources_are_withheld() {
-        let live = |patcher: &str| {
+    fn only_new_values_of_resources_are_withheld() {
+        let live = |patcher: &str, operation: &str| {
             object(&format!(
                 r#"{{metadata: {{managedFields: [
-                  {{manager: dunnage-1, fieldsV1: {{'f:both': {{}}, 'f:pods': {{'k:{{"name":"web"}}': {{'f:name': {{}}}}}}}}}},
-                  {{manager: {patcher}, fieldsV1: {{'f:both': {{}}, 'f:old': {{}}, 'f:args': {{}}, 'f:pods': {{
+                  {{manager: dunnage, operation: Apply, fieldsV1: {{'f:both': {{}}, 'f:pods': {{'k:{{"name":"web"}}': {{'f:name': {{}}}}}}}}}},
+                  {{manager: {patcher}, operation: {operation}, fieldsV1: {{'f:both': {{}}, 'f:old': {{}}, 'f:args': {{}}, 'f:pods': {{
                     'k:{{"name":"web"}}': {{'f:name': {{}}, 'f:token': {{}}}}, 'k:{{"name":"more"}}': {{'f:name': {{}}}}}}}}}}]}}}}"#
             ))
         };
@@ -115,16 +154,34 @@ mod tests {
         );
         let stored = object("{old: 1, args: [b]}");
         let rest = object("{both: 1, old: 1, free: 1, pods: [{name: web}]}");
-        for (patcher, expected) in [
-            ("dunnage-patch-2", &rest),
-            ("pulumi-kubernetes-2", &rest),
-            ("dunnage-1", &tree),
-            ("helm", &tree),
+        let least = object("{old: 1, free: 1, pods: []}");
+        for (patcher, operation, applier, expected) in [
+            ("dunnage-patch-2", "Apply", Some("dunnage"), &rest),
+            ("pulumi-kubernetes-2", "Apply", Some("dunnage"), &rest),
+            ("helm", "Update", Some("dunnage"), &rest),
+            ("dunnage", "Update", Some("dunnage"), &rest),
+            ("dunnage", "Apply", Some("dunnage"), &tree),
+            ("dunnage", "Apply", None, &least),
+            ("operator", "Apply", Some("dunnage"), &tree),
         ] {
-            let live = live(patcher);
-            let holdings = Holdings::of(&live, |manager| manager == "dunnage-1");
-            let shown = holdings.withhold(&tree.root, &stored.root);
-            assert_eq!(shown, expected.root, "{patcher}");
+            let live = live(patcher, operation);
+            let shown = Holdings::of(&live, applier).withhold(&tree.root, &[&stored.root]);
+            assert_eq!(shown, expected.root, "{patcher} {operation} {applier:?}");
         }
+    }
+
+    #[test]
+    fn a_known_value_that_has_grown_stays() {
+        let live = object(
+            "metadata: {managedFields: [
+              {manager: dunnage, fieldsV1: {'f:rules': {}, 'f:limits': {}}},
+              {manager: kubectl-set, fieldsV1: {'f:limits': {'f:cpu': {}}}}]}",
+        );
+        let tree = object("{rules: [{most: 9223372036854775807, more: a}], limits: {cpu: 1}}");
+        let stored = object("{rules: [{most: 9.223372036854775807e+18}], limits: {}}");
+        let mut expected = stored.root.clone();
+        expected.set_at(&["limits", "cpu"], 1);
+        let shown = Holdings::of(&live, None).withhold(&tree.root, &[&stored.root]);
+        assert_eq!(shown, expected);
     }
 }

@@ -80,6 +80,11 @@ impl Existing {
         Ok(())
     }
 
+    /// Has the update take from `manager` the fields that it has set to other values.
+    pub(crate) fn overrule(&mut self, manager: &str) {
+        self.handover.predecessors.push(manager.into());
+    }
+
     /// Whether a field that this manager has set to another value is taken back unasked.
     pub(super) fn overrules(&self, desired: &DesiredObject, manager: &str) -> bool {
         let mut predecessors = self.handover.predecessors.iter();
