@@ -15,14 +15,23 @@ fn preface(error: &Diagnostic) -> Option<&'static str> {
     let is_about_name =
         error.object.is_some() && error.path == Some(FieldPath::of(&["metadata", "name"]));
     Some(match error.code {
-        Code::Unreachable => "Kubernetes cluster unreachable",
         Code::Locked => "another operation (install/upgrade/rollback) is in progress",
         Code::Exists if error.object.is_none() => "cannot re-use a name that is still in use",
-        Code::NotOurs => "invalid ownership metadata",
+        Code::NotOurs if error.object.is_some() => "invalid ownership metadata",
         Code::Timeout => "context deadline exceeded",
         _ if is_about_name => "invalid resource name",
         _ => return None,
     })
+}
+
+/// This is for work that fetches no chart, since a repository can be unreachable too.
+pub fn from_cluster(mut errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    for error in &mut errors {
+        if error.code == Code::Unreachable {
+            error.message = format!("Kubernetes cluster unreachable: {}", error.message);
+        }
+    }
+    errors
 }
 
 fn spell(remedy: &Remedy) -> String {

@@ -11,6 +11,7 @@ use super::metadata::{self, Newest, secret_keys};
 use super::transition::Transition;
 use crate::cty::Value;
 use crate::deployment::{self, is_elsewhere, release_of};
+use crate::helm::remedy::from_cluster;
 use crate::helm::syntax::Syntax;
 use crate::provider::Call;
 use crate::resource::Instance;
@@ -54,7 +55,7 @@ pub async fn apply(
         let identity = cluster.identity().await?.map(String::from);
         Ok((transition.deployment(call, Some(release)).await?, identity))
     });
-    let (deployment, identity) = prepared.await?;
+    let (deployment, identity) = prepared.await.map_err(from_cluster)?;
 
     let (mut plan, mut has_failed) = (None, false);
     if !std::mem::take(&mut memo.is_idle) {

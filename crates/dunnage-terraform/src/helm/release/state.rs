@@ -9,6 +9,7 @@ use super::memo::Memo;
 use super::metadata::Newest;
 use crate::cty::Value;
 use crate::deployment::{is_elsewhere, release_of};
+use crate::helm::remedy::from_cluster;
 use crate::helm::schema;
 use crate::helm::syntax::Syntax;
 use crate::provider::Call;
@@ -132,7 +133,7 @@ pub async fn read(syntax: Syntax, call: &Call<'_>, state: Instance) -> Fallible<
         let revision = if is_elsewhere? { None } else { revision? };
         Fallible::Ok(revision.map(|revision| (release, revision)))
     });
-    let Some((release, revision)) = found.await? else {
+    let Some((release, revision)) = found.await.map_err(from_cluster)? else {
         return Ok(Instance::ABSENT);
     };
     let identity = cluster.identity().await?.map(Into::into);

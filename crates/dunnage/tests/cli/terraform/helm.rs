@@ -1,6 +1,7 @@
 //! The stand-in for hashicorp/helm, beside the real one.
 
 use std::fs;
+use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 
 use dunnage_testkit::{Registry, WebReply, WebServer, helm3, run};
@@ -789,6 +790,18 @@ fn a_plan_points_out_slips_and_starts_errors_with_helms_words() {
     let template = "data \"helm_template\" \"t\" {\nname = \"a\"\nchart = \"./source\"\nkube_version = \"new\"\n}";
     let planned = space.write(&(long + template)).plan();
     planned.fails(&["(1 - 53), and it is 54", "\"new\" into kube-version"]);
+
+    let server = WebServer::start(|_| WebReply::status(503));
+    let remote = format!("chart = \"it\"\nrepository = {:?}", server.url(""));
+    let planned = space.write(&release(&space, &remote)).plan();
+    planned.fails(&["503"]).never_says(&["cluster unreachable"]);
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    std::thread::spawn(move || listener.incoming().for_each(drop));
+    let settings =
+        format!("provider \"helm\" {{ kubernetes = {{ host = \"https://{address}\" }} }}\n");
+    let applied = space.write(&(settings + &release(&space, ""))).apply();
+    applied.fails(&["Kubernetes cluster unreachable"]);
 }
 
 #[test]
