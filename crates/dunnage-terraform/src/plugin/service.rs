@@ -1,6 +1,7 @@
 //! Routes gRPC calls to the provider.
 
 use std::sync::Arc;
+use std::thread::available_parallelism;
 
 use dunnage_plugin::{Request, Response};
 use prost::Message;
@@ -19,9 +20,12 @@ use crate::server::Server;
 const MAX_MESSAGE_BYTES: usize = 256 << 20;
 /// A request within this size is answered in about the time that it takes to wake a thread.
 const SMALL_MESSAGE_BYTES: usize = 32 << 10;
+/// With more cores than this, Terraform makes calls faster than one thread can answer them.
+const FEW_CORES: usize = 4;
 
 pub struct Service {
     server: Arc<Server>,
+    has_few_cores: bool,
     pub shutdown: Notify,
     pub hangup: Notify,
 }
@@ -30,6 +34,7 @@ impl Service {
     pub fn new(kind: &'static ProviderType) -> Service {
         Service {
             server: Arc::new(Server::new(kind)),
+            has_few_cores: available_parallelism().is_ok_and(|cores| cores.get() <= FEW_CORES),
             shutdown: Notify::new(),
             hangup: Notify::new(),
         }
@@ -82,8 +87,8 @@ impl Service {
         dunnage_plugin::unary(request, MAX_MESSAGE_BYTES, start).await
     }
 
-    /// Terraform makes several calls for each resource, and most are quick. Those share the
-    /// connection's thread.
+    /// Terraform makes several calls for each resource, and most are quick. On a small machine
+    /// those share the connection's thread.
     async fn about_resource<In, Out>(
         &self,
         request: Request,
@@ -95,8 +100,9 @@ impl Service {
     {
         let start = |message: In| {
             let kind = self.server.resource_type(message.type_name());
-            if kind.is_ok_and(|kind| kind.renders()) || message.encoded_len() > SMALL_MESSAGE_BYTES
-            {
+            let is_quick = kind.is_ok_and(|kind| !kind.renders())
+                && message.encoded_len() <= SMALL_MESSAGE_BYTES;
+            if !(is_quick && self.has_few_cores) {
                 return self.on_own_thread(message, handle);
             }
             let server = self.server.clone();

@@ -25,16 +25,18 @@ pub fn acceptor(client_pem: &str) -> Result<(TlsAcceptor, String), Box<dyn Error
         certificate: CertificateDer::from_pem_slice(client_pem.as_bytes())?,
         algorithms: cryptography.signature_verification_algorithms,
     };
-    let ours = rcgen::generate_simple_self_signed(["localhost".to_owned()])?;
-    let key = PrivatePkcs8KeyDer::from(ours.signing_key.serialize_der());
+    // Terraform starts a provider several times in a run, and both sides are quickest on this curve.
+    let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
+    let ours = rcgen::CertificateParams::new(["localhost".to_owned()])?.self_signed(&key)?;
+    let key = PrivatePkcs8KeyDer::from(key.serialize_der());
     let mut config = ServerConfig::builder_with_provider(cryptography)
         .with_safe_default_protocol_versions()?
         .with_client_cert_verifier(Arc::new(client))
-        .with_single_cert(vec![ours.cert.der().clone()], key.into())?;
+        .with_single_cert(vec![ours.der().clone()], key.into())?;
     config.alpn_protocols = vec![b"h2".to_vec()];
     Ok((
         Arc::new(config).into(),
-        BASE64_STANDARD_NO_PAD.encode(ours.cert.der()),
+        BASE64_STANDARD_NO_PAD.encode(ours.der()),
     ))
 }
 
