@@ -7,8 +7,7 @@ use dunnage_syntax::{Code, Diagnostic, Fallible};
 use tokio::time::{Instant, sleep};
 
 use super::approval::Approval;
-use super::cleanup;
-use super::execute::Executor;
+use super::execute::{Executor, forbids_writing};
 use super::goal::{Goal, plan_for};
 use super::handle::Release;
 use super::options::{Options, WaitOptions};
@@ -55,20 +54,12 @@ pub async fn apply(
     let Err(mut errors) = attempt.outcome.clone() else {
         return Ok(attempt.plan);
     };
-    // After these, the release is no longer ours to write.
-    let must_stop = |error: &Diagnostic| {
-        matches!(
-            error.code,
-            Code::Interrupted | Code::Locked | Code::StalePlan
-        )
-    };
-    let may_mend = matches!(goal, Goal::Deploy(..))
+    if options.rollback_on_failure
+        && matches!(goal, Goal::Deploy(..))
         && attempt.plan.has_changes()
-        && !errors.iter().any(must_stop);
-    if may_mend && options.rollback_on_failure {
+        && !errors.iter().any(forbids_writing)
+    {
         errors.extend(undo(release, &attempt, goal.options(), options, stop).await);
-    } else if may_mend && goal.options().cleanup_on_failure {
-        errors.extend(cleanup::delete_created(release, &attempt.plan.work).await);
     }
     Err(errors)
 }

@@ -6,7 +6,6 @@
 
 mod apply;
 mod approval;
-mod cleanup;
 mod deploy;
 mod desired;
 mod execute;

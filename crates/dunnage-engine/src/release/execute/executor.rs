@@ -2,9 +2,10 @@ use std::pin::pin;
 
 use dunnage_cluster::Mode;
 use dunnage_manifest::Object;
-use dunnage_syntax::{Code, Fallible};
+use dunnage_syntax::{Code, Diagnostic, Fallible};
 
 use super::anchors::owner_references;
+use super::cleanup::delete_created;
 use super::held_back::with_held_back;
 use super::journal::Journal;
 use super::remove::Remover;
@@ -30,6 +31,14 @@ pub(in crate::release) struct Executor<'a> {
     journal: Journal<'a>,
     /// These are the release's own webhook configurations.
     webhooks: Vec<Object>,
+}
+
+/// After such an error, the release is no longer ours to write.
+pub(in crate::release) fn forbids_writing(error: &Diagnostic) -> bool {
+    matches!(
+        error.code,
+        Code::Interrupted | Code::Locked | Code::StalePlan
+    )
 }
 
 impl<'a> Executor<'a> {
@@ -129,7 +138,13 @@ impl<'a> Executor<'a> {
             };
             let work = async |transaction: &Transaction<'_>| {
                 self.journal.begin().await?;
-                self.run_tasks(&writer, Some(transaction)).await?;
+                if let Err(mut errors) = self.run_tasks(&writer, Some(transaction)).await {
+                    // Once the lock is free, another apply may count on those objects.
+                    if self.work.options.cleanup_on_failure && !errors.iter().any(forbids_writing) {
+                        errors.extend(delete_created(self.release, self.work).await);
+                    }
+                    return Err(errors);
+                }
                 self.journal.succeed().await
             };
             if let Err(errors) = transaction.run(work, ending, &mut stop).await {

@@ -2,6 +2,7 @@
 //! cluster may have changed since, it asks the gate again, and then does less or fails.
 
 mod anchors;
+mod cleanup;
 mod executor;
 mod held_back;
 mod journal;
@@ -10,4 +11,4 @@ mod remove;
 mod stale_pods;
 mod write;
 
-pub(super) use executor::Executor;
+pub(super) use executor::{Executor, forbids_writing};

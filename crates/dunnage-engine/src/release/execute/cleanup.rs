@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use dunnage_cluster::{Error, Mode};
 use dunnage_syntax::Diagnostic;
 
-use super::handle::Release;
-use super::plan::{Member, Operation, Work};
-use super::revision::Predecessor;
 use crate::object::deletion::{DataPolicy, Gate, Purpose};
+use crate::release::handle::Release;
+use crate::release::plan::{Member, Operation, Work};
+use crate::release::revision::Predecessor;
 
 /// The record goes on listing them, so the next apply creates those that it still wants.
 pub(super) async fn delete_created(release: &Release, work: &Work) -> Vec<Diagnostic> {
@@ -16,11 +16,6 @@ pub(super) async fn delete_created(release: &Release, work: &Work) -> Vec<Diagno
     if revision.is_none_or(|revision| revision.predecessor == Predecessor::None) {
         return Vec::new();
     }
-    let release = &if work.is_shared {
-        release.shared()
-    } else {
-        release.clone()
-    };
     let (mut created, others): (Vec<&Member>, Vec<_>) = work.members.iter().partition(|member| {
         matches!(member.operation, Operation::Create { .. }) && !member.desired.is_shareable
     });
