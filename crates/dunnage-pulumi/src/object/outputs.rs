@@ -8,7 +8,7 @@ use dunnage_engine::cluster::Cluster;
 use dunnage_engine::kinds;
 use dunnage_engine::sensitive::taint::{beyond_identity, make_unknown};
 use dunnage_engine::sensitive::{Secrecy, holding};
-use dunnage_engine::standalone::Holdings;
+use dunnage_engine::standalone::{Grown, Holdings};
 use dunnage_manifest::{Object, ObjectId};
 use dunnage_render::secret_values;
 use dunnage_syntax::{FieldPath, FieldPattern, Node, Step};
@@ -38,7 +38,8 @@ impl Applied {
     /// An apply sends the `ignored` fields as it has found them, whoever has set them.
     pub fn of(declared: &Declared<'_>, reply: &Object, ignored: &[String]) -> Applied {
         let holdings = Holdings::of(reply, Some(&declared.manager));
-        let mut values = holdings.withhold(&reply.root, &[&declared.state.root]);
+        let mut values =
+            holdings.withhold(&reply.root, &[&declared.state.root], Grown::ShowKnownPart);
         for pattern in ignored
             .iter()
             .filter_map(|path| FieldPattern::lenient(path))
@@ -94,7 +95,7 @@ fn known_part(declared: &Declared<'_>, live: &Object, applied: &Applied) -> Prop
     let mut root = if declared.wants_all() {
         live.root.clone()
     } else {
-        Holdings::of(live, None).withhold(&live.root, &known)
+        Holdings::of(live, None).withhold(&live.root, &known, Grown::ShowKnownPart)
     };
     root.remove_at(&["metadata", "managedFields"]);
     root.remove_at(&LAST_APPLIED);

@@ -1,6 +1,6 @@
 //! Refreshes, imports, and `get`.
 
-use dunnage_engine::standalone::{self, Holdings, Presence};
+use dunnage_engine::standalone::{self, Grown, Holdings, Presence};
 use dunnage_manifest::Object;
 use dunnage_syntax::Node;
 
@@ -65,7 +65,8 @@ pub async fn read(provider: &Provider, request: ReadRequest) -> Answer<Found> {
             .await
             .map_err(|errors| reporter.describe(&errors))?;
         // A value that another resource has put in the place of ours shows as a missing one.
-        let mut root = Holdings::of(&live, None).withhold(&root, &[&manifest.object.root]);
+        let mut root =
+            Holdings::of(&live, None).withhold(&root, &[&manifest.object.root], Grown::Withhold);
         if declared.object.name().is_empty() {
             root.remove_at(&["metadata", "name"]);
         }

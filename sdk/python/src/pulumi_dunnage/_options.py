@@ -10,6 +10,7 @@ from typing import Any
 import pulumi
 
 from . import _plugin, _run
+from ._unexported import is_mocked
 from ._values import has_secret, settle
 
 RECORD = "dunnage:index:ChartRecord"
@@ -58,7 +59,10 @@ def complete(
     if opts.id is None:
         opts.aliases = [*(opts.aliases or []), *aliases]
     transforms = [_for_either_name(transform) for transform in opts.transforms or []]
-    opts.transforms = [*transforms, _hide_imported_secrets] if opts.import_ else transforms or None
+    # Mocks store nothing, and those of older SDKs refuse a transform.
+    if opts.import_ and not is_mocked():
+        transforms.append(_hide_imported_secrets)
+    opts.transforms = transforms or None
     return opts
 
 

@@ -35,4 +35,4 @@ pub use succession::was_written_client_side;
 pub(crate) use succession::{holds_undeclared, predecessors, unclaimed};
 pub(crate) use take_over::{Handover, dropped_counts, released, taken_over};
 pub(crate) use unchangeable::ignored_change;
-pub use withheld::Holdings;
+pub use withheld::{Grown, Holdings};

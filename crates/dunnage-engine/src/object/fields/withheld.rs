@@ -29,6 +29,15 @@ pub struct Holdings<'a> {
     foreign: Vec<FieldSet<'a>>,
 }
 
+/// What becomes of an atomic value that is a known one with more in it. What it has gained may be a
+/// new default, or a secret.
+#[derive(Clone, Copy)]
+pub enum Grown {
+    ShowKnownPart,
+    /// Where the tree shows drift, the known part would hide that.
+    Withhold,
+}
+
 impl<'a> Holdings<'a> {
     /// `applier` is the manager whose apply `live` is the reply to, if there is one.
     pub fn of(live: &'a Object, applier: Option<&str>) -> Holdings<'a> {
@@ -61,11 +70,11 @@ impl<'a> Holdings<'a> {
 
     /// Gives `tree`, which has the object's shape, without the values that may be secrets. A value
     /// stays if one of the `known` trees has it in the same place.
-    pub fn withhold(&self, tree: &Node, known: &[&Node]) -> Node {
-        self.shown(tree, known).unwrap_or_default()
+    pub fn withhold(&self, tree: &Node, known: &[&Node], grown: Grown) -> Node {
+        self.shown(tree, known, grown).unwrap_or_default()
     }
 
-    fn shown(&self, value: &Node, known: &[&Node]) -> Option<Node> {
+    fn shown(&self, value: &Node, known: &[&Node], grown: Grown) -> Option<Node> {
         if !self.has_doubted() || known.contains(&value) {
             return Some(value.clone());
         }
@@ -76,16 +85,21 @@ impl<'a> Holdings<'a> {
                 let entries = map.entries().iter().filter_map(|(key, child)| {
                     let known = known.iter().filter_map(|tree| tree.get(&key.name));
                     let within = self.narrow(|fields| fields.field(&key.name));
-                    Some((key.clone(), within.shown(child, &Vec::from_iter(known))?))
+                    Some((
+                        key.clone(),
+                        within.shown(child, &Vec::from_iter(known), grown)?,
+                    ))
                 });
                 Some(Map::from_distinct(entries.collect()).into())
             }
             Value::List(items) if !is_whole => {
-                let shown = items.iter().filter_map(|item| self.shown_item(item, known));
+                let shown = items
+                    .iter()
+                    .filter_map(|item| self.shown_item(item, known, grown));
                 Some(shown.collect::<Vec<_>>().into())
             }
             _ if !self.applied.is_empty() => Some(value.clone()),
-            // What it has gained may be a new default, or a secret.
+            _ if matches!(grown, Grown::Withhold) => None,
             _ => known
                 .iter()
                 .find(|part| !part.is_null() && is_part_of(part, value))
@@ -94,7 +108,7 @@ impl<'a> Holdings<'a> {
     }
 
     /// A new item goes whole, with the defaults that the server has given it.
-    fn shown_item(&self, item: &Node, known_lists: &[&Node]) -> Option<Node> {
+    fn shown_item(&self, item: &Node, known_lists: &[&Node], grown: Grown) -> Option<Node> {
         let mut members = self.doubted.iter().flat_map(|fields| fields.members());
         let Some(member) = members.find(|member| member.is(item)) else {
             return Some(item.clone());
@@ -105,7 +119,7 @@ impl<'a> Holdings<'a> {
         if known.is_empty() && within.applied.is_empty() {
             return None;
         }
-        within.shown(item, &known)
+        within.shown(item, &known, grown)
     }
 
     fn narrow(&self, step: impl Fn(FieldSet<'a>) -> Option<FieldSet<'a>>) -> Holdings<'a> {
@@ -165,13 +179,17 @@ mod tests {
             ("operator", "Apply", Some("dunnage"), &tree),
         ] {
             let live = live(patcher, operation);
-            let shown = Holdings::of(&live, applier).withhold(&tree.root, &[&stored.root]);
+            let shown = Holdings::of(&live, applier).withhold(
+                &tree.root,
+                &[&stored.root],
+                Grown::ShowKnownPart,
+            );
             assert_eq!(shown, expected.root, "{patcher} {operation} {applier:?}");
         }
     }
 
     #[test]
-    fn a_known_value_that_has_grown_stays() {
+    fn a_known_value_that_has_grown_stays_unless_that_would_hide_drift() {
         let live = object(
             "metadata: {managedFields: [
               {manager: dunnage, fieldsV1: {'f:rules': {}, 'f:limits': {}}},
@@ -181,7 +199,11 @@ mod tests {
         let stored = object("{rules: [{most: 9.223372036854775807e+18}], limits: {}}");
         let mut expected = stored.root.clone();
         expected.set_at(&["limits", "cpu"], 1);
-        let shown = Holdings::of(&live, None).withhold(&tree.root, &[&stored.root]);
+        let shown =
+            Holdings::of(&live, None).withhold(&tree.root, &[&stored.root], Grown::ShowKnownPart);
         assert_eq!(shown, expected);
+        let drifted =
+            Holdings::of(&live, None).withhold(&tree.root, &[&stored.root], Grown::Withhold);
+        assert_eq!(drifted, object("limits: {cpu: 1}").root);
     }
 }
