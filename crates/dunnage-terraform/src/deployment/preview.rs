@@ -162,10 +162,7 @@ impl Preview<'_> {
     /// Whether a chart called `fail` or `required` because of what it had asked the cluster.
     fn doubts_cluster(&self, error: &Diagnostic) -> bool {
         let callers = error.related.iter().map(|note| note.span);
-        let depends = |place| {
-            let file = self.call.sources.source_of(place);
-            file.is_some_and(|file| depends_on_cluster(&file, place))
-        };
+        let depends = |place| depends_on_cluster(&self.call.sources, place);
         error.code == Code::ChartRefusal && callers.chain([error.span]).any(depends)
     }
 
