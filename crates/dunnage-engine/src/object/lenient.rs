@@ -36,7 +36,10 @@ pub fn forgive(object: &Object, found: &mut [Diagnostic]) -> Object {
             keep_last(items, &list);
         }
     }
-    Object::new(root)
+    Object {
+        root,
+        former_names: object.former_names.clone(),
+    }
 }
 
 fn remove(root: &mut Node, parent: &[Step], key: &str) -> bool {

@@ -37,13 +37,28 @@ pub async fn chart(call: &Call<'_>, transition: &Transition<'_>) -> Option<Chart
     ChartInfo::of(&render(call, transition).await?.chart?)
 }
 
-/// Gives the next revision's notes. Those that use `lookup` come out empty, and those that use the
+/// Gives the next revision's notes. There are none if they use `lookup`, and those that use the
 /// time come out unlike any real ones.
 pub async fn notes(call: &Call<'_>, transition: &Transition<'_>) -> Option<String> {
     if transition.config.to_node().has_unknown() {
         return None;
     }
     let rendered = render(call, transition).await?;
+    let errors = rendered.diagnostics.iter().filter(|error| error.is_error());
+    let mut places = errors.flat_map(|error| {
+        error
+            .related
+            .iter()
+            .map(|note| note.span)
+            .chain([error.span])
+    });
+    let is_in_notes = |place| {
+        let file = call.sources.source_of(place);
+        file.is_some_and(|file| file.name().ends_with("NOTES.txt"))
+    };
+    if places.any(is_in_notes) {
+        return None;
+    }
     Some(Redactor::of(rendered.sensitive.iter()).text(&rendered.notes.join("\n")))
 }
 

@@ -751,6 +751,9 @@ fn what_a_plan_knows_of_the_metadata_still_holds_at_the_apply() {
     space.kubectl(&["create", "namespace", "forecast-later"]);
     apply_saved(&space);
 
+    // Notes that fail without the cluster must not pass for the empty ones before them.
+    chart(&space, "autumn", "");
+    space.apply().succeeds();
     let asks = r#"{{ if lookup "v1" "ConfigMap" .Release.Namespace "late" }}Found.{{ else }}Hello.{{ end }}"#;
     chart(&space, "spring", asks);
     save(&space);

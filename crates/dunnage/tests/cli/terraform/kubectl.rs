@@ -384,7 +384,6 @@ fn the_first_series_has_gavinbunneys_fingerprint_and_still_sees_drift_in_string_
     assert_eq!(space.output("same"), true);
 }
 
-/// The first resource has the attributes of gavinbunney/kubectl, and the others have our memo.
 fn an_ephemeral_read_leaves_nothing_in_the_state(program: &'static str) {
     let space = workspace(program, "kubectl-ephemeral");
     let read = format!(
@@ -408,6 +407,7 @@ fn an_ephemeral_read_leaves_nothing_in_the_state(program: &'static str) {
     assert!(!space.state().contains("aHVzaA"));
 }
 
+/// The first resource has the attributes of gavinbunney/kubectl, and the others have our memo.
 #[test]
 fn stored_states_open_whole() {
     let space = workspace("terraform", "kubectl-stored");
