@@ -22,7 +22,7 @@ pub struct Options {
     pub allow_empty: bool,
     pub create_namespace: bool,
     pub no_hooks: bool,
-    /// The objects that a failed upgrade has created are deleted, unless it is rolled back.
+    /// The objects that a failed upgrade has created are deleted.
     pub cleanup_on_failure: bool,
     /// The charts' random values are drawn anew.
     pub regenerate: bool,
