@@ -77,18 +77,23 @@ async fn first_page(
         // Helm's records are large, and many.
         request = request.with("fieldSelector", "type!=helm.sh/release.v1");
     }
-    let page = client
+    let mut page = client
         .send(&request)
         .await
         .map(|reply| reply.body)
         .unwrap_or_default();
-    let named = |item: &Node| {
-        let mut object = Object::new(item.clone());
+    let named = |item: Node| {
+        let mut object = Object::new(item);
         object
             .root
             .set_at(&["apiVersion"], resource.api_version.as_str());
         object.root.set_at(&["kind"], resource.kind.as_str());
         (object.name().to_owned(), object)
     };
-    page.items_at(&["items"]).iter().map(named).collect()
+    let items = page.get_mut("items").and_then(Node::as_list_mut);
+    items
+        .into_iter()
+        .flat_map(std::mem::take)
+        .map(named)
+        .collect()
 }

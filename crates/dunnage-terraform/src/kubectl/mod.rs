@@ -9,7 +9,6 @@ mod template;
 
 use std::collections::BTreeMap;
 
-use self::manifest::{Form, KubectlManifest};
 use crate::resource::{ProviderType, Series};
 
 pub const KUBECTL_2: ProviderType = ProviderType {
@@ -18,10 +17,7 @@ pub const KUBECTL_2: ProviderType = ProviderType {
     schema: settings::schema,
     target: settings::target,
     connects_early: true,
-    resource_types: &[
-        &KubectlManifest(Form::Lines),
-        &server_version::ServerVersion,
-    ],
+    resource_types: &[&manifest::KubectlManifest, &server_version::ServerVersion],
     data_sources: &[
         &data::FILE_DOCUMENTS,
         &data::FILENAME_LIST,
@@ -36,9 +32,5 @@ pub const KUBECTL_2: ProviderType = ProviderType {
 
 pub const KUBECTL_1: ProviderType = ProviderType {
     series: Series::Peer(1, &[19]),
-    resource_types: &[
-        &KubectlManifest(Form::Digest),
-        &server_version::ServerVersion,
-    ],
     ..KUBECTL_2
 };

@@ -8,20 +8,15 @@ use tokio::time::Instant;
 
 use super::arguments::Arguments;
 use super::body::Body;
-use super::fingerprint::{Form, fingerprint};
-use super::state::{FINGERPRINTS, Memo, completed, needs_write};
+use super::fingerprint::{FINGERPRINTS, Form, fingerprint};
+use super::state::{Memo, completed, needs_write};
 use crate::cty::Value;
 use crate::kubectl::settings;
 use crate::lifecycle;
 use crate::provider::Call;
 use crate::resource::Instance;
 
-pub async fn apply(
-    call: &Call<'_>,
-    prior: &Instance,
-    planned: Value,
-    form: Form,
-) -> Fallible<Instance> {
+pub async fn apply(call: &Call<'_>, prior: &Instance, planned: Value) -> Fallible<Instance> {
     if planned.is_null() {
         call.unless_stopped(delete(call, prior)).await?;
         return Ok(Instance::ABSENT);
@@ -52,6 +47,7 @@ pub async fn apply(
         .as_ref()
         .is_some_and(|old_body| !needs_write((&old, old_body), (&new, &body)));
     let applied = old.str_at(&[FINGERPRINTS[0]]).unwrap_or_default();
+    let form = Form::of(&old);
     let (live, applied) = match presence {
         Presence::Done(job)
             if old_body

@@ -1,14 +1,17 @@
-//! `yaml_incluster`, which sums up the live value of each field of the body. The original that a
-//! user goes back to plans an update unless it computes the very same text.
+//! `yaml_incluster`, which sums up the live value of each field of the body. An original plans
+//! an update unless it computes the very same text, so a state keeps the form that it came with.
 
 use std::collections::BTreeMap;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use dunnage_manifest::Object;
 use dunnage_syntax::{Node, Value, json};
 
 use super::flat;
 use crate::kubectl::document::sha256;
 
+/// The first is of the last apply, and the second of the last read. They differ where there is drift.
+pub const FINGERPRINTS: [&str; 2] = ["yaml_incluster", "live_manifest_incluster"];
 const NEVER_COMPARED: [&str; 10] = [
     "status",
     "metadata.annotations.kubectl.kubernetes.io/last-applied-configuration",
@@ -26,10 +29,21 @@ const NULL: &str = "<invalid reflect.Value>";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
-    /// alekc/kubectl has a line for each field, with a digest of its value.
+    /// alekc/kubectl has a line for each field, with a digest of its value. That is often most of
+    /// the state.
     Lines,
     /// gavinbunney/kubectl has one digest of all fields, which misses a Secret's `stringData`.
     Digest,
+}
+
+impl Form {
+    /// A state that has no fingerprint yet gets the short form.
+    pub fn of(state: &Node) -> Form {
+        match state.str_at(&[FINGERPRINTS[1]]) {
+            Some(text) if text.contains('=') => Form::Lines,
+            _ => Form::Digest,
+        }
+    }
 }
 
 pub struct Fingerprint {
@@ -41,12 +55,16 @@ pub struct Fingerprint {
 pub fn fingerprint(form: Form, body: &Object, live: &Object, ignored: &[String]) -> Fingerprint {
     let mut written = body.root.clone();
     written.set_at(&["metadata", "namespace"], live.namespace());
-    if form == Form::Lines
-        && body.is_secret()
-        && let Some(plain) = written.remove_at(&["stringData"])
-    {
-        for (key, value) in plain.entries() {
-            written.set_at(&["data", &key.name], value.clone());
+    let plain = body.is_secret().then(|| written.remove_at(&["stringData"]));
+    let mut misses_plain = false;
+    for (key, value) in plain.flatten().unwrap_or_default().entries() {
+        let path = ["data", &key.name];
+        match form {
+            Form::Lines => _ = written.set_at(&path, value.clone()),
+            Form::Digest => {
+                let encoded = value.as_str().map(|text| BASE64_STANDARD.encode(text));
+                misses_plain |= encoded.as_deref() != live.root.str_at(&path);
+            }
         }
     }
     let mut values = BTreeMap::new();
@@ -75,7 +93,7 @@ pub fn fingerprint(form: Form, body: &Object, live: &Object, ignored: &[String])
     };
     Fingerprint {
         text,
-        is_partial: values.values().any(Option::is_none),
+        is_partial: misses_plain || values.values().any(Option::is_none),
     }
 }
 

@@ -16,7 +16,6 @@ mod state;
 use dunnage_syntax::{Code, Diagnostic, Fallible, Remedy};
 
 use self::arguments::Arguments;
-pub use self::fingerprint::Form;
 use crate::cty::Value;
 use crate::protocol::schema::Block;
 use crate::provider::Call;
@@ -25,7 +24,7 @@ use crate::resource::{Instance, Planned, ResourceType, Task, Wording};
 
 const NOT_CREATED: &str = "failed to create kubernetes resource";
 
-pub struct KubectlManifest(pub Form);
+pub struct KubectlManifest;
 
 impl ResourceType for KubectlManifest {
     fn names(&self) -> &'static [&'static str] {
@@ -58,11 +57,11 @@ impl ResourceType for KubectlManifest {
     }
 
     fn import<'a>(&self, call: &'a Call, id: &'a str, _: &'a Value) -> Task<'a, Instance> {
-        Box::pin(read::import(call, id, self.0))
+        Box::pin(read::import(call, id))
     }
 
     fn read<'a>(&self, call: &'a Call, state: Instance) -> Task<'a, Instance> {
-        Box::pin(read::read(call, state, self.0))
+        Box::pin(read::read(call, state))
     }
 
     fn plan<'a>(
@@ -81,7 +80,7 @@ impl ResourceType for KubectlManifest {
         planned: Value,
         _: &'a Value,
     ) -> Task<'a, Instance> {
-        Box::pin(apply::apply(call, prior, planned, self.0))
+        Box::pin(apply::apply(call, prior, planned))
     }
 }
 

@@ -9,8 +9,9 @@ use dunnage_syntax::{Code, Diagnostic, Fallible, Node, Severity, has_errors};
 
 use super::arguments::Arguments;
 use super::body::Body;
+use super::fingerprint::FINGERPRINTS;
 use super::schema::with_defaults;
-use super::state::{FINGERPRINTS, IDENTITY, Memo, has_drifted, needs_write};
+use super::state::{IDENTITY, Memo, has_drifted, needs_write};
 use crate::cty::Value;
 use crate::lifecycle::preview_deletion;
 use crate::postponement::may_pass_in_stand_in;

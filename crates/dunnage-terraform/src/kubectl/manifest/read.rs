@@ -8,9 +8,9 @@ use dunnage_syntax::{Code, Diagnostic, Fallible, Node, yaml};
 
 use super::arguments::{Arguments, DEFAULT_NAMESPACE};
 use super::body::Body;
-use super::fingerprint::{Form, fingerprint};
+use super::fingerprint::{FINGERPRINTS, Form, fingerprint};
 use super::schema::{schema, with_defaults};
-use super::state::{FINGERPRINTS, Memo, completed, has_drifted, last_seen};
+use super::state::{Memo, completed, has_drifted, last_seen};
 use crate::cty::Value;
 use crate::provider::Call;
 use crate::resource::Instance;
@@ -24,7 +24,7 @@ pub fn upgrade(state: Value) -> Value {
     }
 }
 
-pub async fn read(call: &Call<'_>, state: Instance, form: Form) -> Fallible<Instance> {
+pub async fn read(call: &Call<'_>, state: Instance) -> Fallible<Instance> {
     let Some(cluster) = call.cluster_for_refresh().await? else {
         return Ok(state);
     };
@@ -52,7 +52,7 @@ pub async fn read(call: &Call<'_>, state: Instance, form: Form) -> Fallible<Inst
     memo.route = Route::of(cluster, &body.object).await.or(memo.route);
     memo.successor = None;
     let [applied, current] = FINGERPRINTS;
-    let now = fingerprint(form, &body.object, &live, &arguments.ignored);
+    let now = fingerprint(Form::of(&values), &body.object, &live, &arguments.ignored);
     let is_as_applied = values.str_at(&[applied]) == Some(&now.text);
     let drifted = if is_as_applied && !now.is_partial {
         None
@@ -88,7 +88,7 @@ async fn drift(
     Ok((drifted != sent.root).then_some(drifted))
 }
 
-pub async fn import(call: &Call<'_>, id: &str, form: Form) -> Fallible<Instance> {
+pub async fn import(call: &Call<'_>, id: &str) -> Fallible<Instance> {
     let parts: Vec<&str> = id.split("//").collect();
     let (api_version, kind, name, namespace) = match (&parts[..], parts.contains(&"")) {
         (&[api_version, kind, name], false) => (api_version, kind, name, DEFAULT_NAMESPACE),
@@ -120,7 +120,7 @@ pub async fn import(call: &Call<'_>, id: &str, form: Form) -> Fallible<Instance>
     let state = completed(
         body.describe(state),
         &live,
-        &fingerprint(form, &body.object, &live, &[]).text,
+        &fingerprint(Form::Digest, &body.object, &live, &[]).text,
     );
     Ok(Instance::new(state, &Memo::default()))
 }

@@ -7,13 +7,12 @@ use dunnage_syntax::{Fallible, Node};
 use serde::{Deserialize, Serialize};
 
 use super::body::Body;
+use super::fingerprint::FINGERPRINTS;
 use crate::cty::Value;
 use crate::kubectl::document::self_link;
 
 /// These say which object it is.
 pub const IDENTITY: [&str; 3] = ["id", "uid", "live_uid"];
-/// The first is of the last apply, and the second of the last read. They differ where there is drift.
-pub const FINGERPRINTS: [&str; 2] = ["yaml_incluster", "live_manifest_incluster"];
 
 /// The private state. Stored memos must open in every later version, and the original needs a map.
 #[derive(Clone, Default, Serialize, Deserialize)]

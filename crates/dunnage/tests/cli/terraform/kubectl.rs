@@ -364,24 +364,35 @@ fn the_later_data_sources_read_a_kustomization_and_the_cluster() {
 }
 
 #[test]
-fn the_first_series_has_gavinbunneys_fingerprint_and_still_sees_drift_in_string_data() {
+fn a_new_resource_has_the_short_fingerprint_and_still_shows_drift_in_string_data() {
     let space = workspace("terraform", "kubectl-digest");
     let fields = format!(
         "apiVersion=v1,kind=Secret,metadata.name=login,metadata.namespace={},type=Opaque",
         space.name
     );
     let secret = "type: Opaque\nstringData: {word: first}";
-    let config = object(&space, "v1/Secret", "login", secret, "")
+    let config = object(&space, "v1/Secret", "login", secret, "force_new = true")
         + &format!(
             "output \"same\" {{ value = nonsensitive(kubectl_manifest.login.yaml_incluster) == sha256({fields:?}) }}"
         );
-    space.serve("kubectl", "1").write(&config).settle();
+    space
+        .mirror_peer("kubectl", "2.1.3")
+        .providers(&[("kubectl", PEER)]);
+    space.write(&config).run(&["init"]).succeeds();
+    space.providers(&[("kubectl", STAND_IN)]).settle();
     assert_eq!(space.output("same"), true);
     let patch = r#"{"stringData": {"word": "second"}}"#;
     space.kubectl(&["patch", "secret/login", "--patch", patch]);
     space.settle().says(&["1 changed"]);
     assert_eq!(space.live("secret/login")["data"]["word"], "Zmlyc3Q=");
     assert_eq!(space.output("same"), true);
+
+    // The original has another form, and comes to it by an update that leaves the data alone.
+    let first = space.uid("secret/login");
+    space.providers(&[("kubectl", PEER)]);
+    space.settle().says(&["0 added, 1 changed, 0 destroyed"]);
+    assert_eq!(space.uid("secret/login"), first);
+    assert_eq!(space.live("secret/login")["data"]["word"], "Zmlyc3Q=");
 }
 
 fn an_ephemeral_read_leaves_nothing_in_the_state(program: &'static str) {
