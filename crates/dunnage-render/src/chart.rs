@@ -41,7 +41,7 @@ pub(crate) fn render(context: &Context, source: &Path, out: &mut Rendered) {
     let read_before = context.sources.all().len();
     let values = values(context, out);
     (out.value_sources).extend(context.sources.all().split_off(read_before));
-    let (chart, values) = match (chart, values) {
+    let (mut chart, values) = match (chart, values) {
         (Ok(chart), Ok(values)) => (chart, values),
         (chart, values) => {
             return out
@@ -50,6 +50,10 @@ pub(crate) fn render(context: &Context, source: &Path, out: &mut Rendered) {
         }
     };
     out.gaps.extend(chart.gaps());
+    let reused = context.request.reused.as_ref();
+    if let Some(defaults) = reused.and_then(|reused| reused.defaults.as_ref()) {
+        chart.replace_defaults(defaults);
+    }
     let has_cluster = context.release.cluster.is_some();
     if (has_cluster || context.request.chart.only_charts) && context.request.sources == [source] {
         out.chart = Some(chart.to_stored());
@@ -216,14 +220,17 @@ fn values(context: &Context, out: &mut Rendered) -> Result<Values, Diagnostic> {
     if options.skip_crds {
         values.skip_crds();
     }
+    if options.reads_values_as_provider {
+        values.read_as_provider();
+    }
     if options.trace_values {
         values.trace();
     }
     if options.subchart_notes {
         values.add_subchart_notes();
     }
-    if let Some(reused) = &context.request.reused_values {
-        values.restore(reused);
+    if let Some(reused) = &context.request.reused {
+        values.restore(&reused.values);
     }
     for path in &options.values {
         let (name, bytes) = read(context, path)?;

@@ -31,5 +31,5 @@ pub use local::Local;
 pub use passes::{render, render_with_journal};
 pub use post_render::PostRenderer;
 pub use rendered::{Item, Rendered};
-pub use request::{ChartOptions, KustomizeOptions, Patch, Request};
+pub use request::{ChartOptions, KustomizeOptions, Patch, Request, Reused};
 pub use sensitive::{SensitiveField, SensitiveTexts};

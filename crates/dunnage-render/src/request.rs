@@ -15,14 +15,22 @@ pub struct Request {
     /// Paths, URLs and chart references.
     pub sources: Vec<PathBuf>,
     pub chart: ChartOptions,
-    /// These are an earlier render's [`crate::Rendered::values`]. All others are laid over them.
-    pub reused_values: Option<Node>,
+    pub reused: Option<Reused>,
     pub kustomize: KustomizeOptions,
     /// These are applied in order, to all that the sources give, before the post-renderer.
     pub patches: Vec<Patch>,
     pub post_renderer: Option<PostRenderer>,
     /// A post-renderer that prints no object is then a gap, and no error by itself.
     pub allow_empty_post_render: bool,
+}
+
+/// What is kept of an earlier render.
+#[derive(Clone)]
+pub struct Reused {
+    /// These are its [`crate::Rendered::values`]. All others are laid over them.
+    pub values: Node,
+    /// These take the place of the chart's `values.yaml`.
+    pub defaults: Option<Node>,
 }
 
 /// Strategic merge patches, or entries with a `target` as a kustomization has under `patches`.
@@ -46,6 +54,8 @@ pub struct KustomizeOptions {
 pub struct ChartOptions {
     /// Files, URLs or `-`.
     pub values: Vec<PathBuf>,
+    /// Helm's providers read only the first document of each, and do not end its last line.
+    pub reads_values_as_provider: bool,
     /// Maps that count as further values files, for a caller that has no file.
     pub value_trees: Vec<Node>,
     pub set: Vec<String>,

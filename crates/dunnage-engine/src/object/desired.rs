@@ -10,7 +10,7 @@ use dunnage_manifest::{Object, ObjectId};
 use dunnage_schema::SERVER_SET;
 use dunnage_syntax::{Code, Diagnostic, FieldPath, Map, Node};
 
-use super::fields::{IgnoreRule, MANAGER};
+use super::fields::{IgnoreRule, MANAGER, is_empty};
 use crate::kinds;
 
 const IGNORE_FIELDS: &str = "dunnage/ignore-fields";
@@ -27,6 +27,24 @@ pub(crate) struct DesiredObject {
     pub ignored: Vec<IgnoreRule>,
     /// Whether the object may stay another owner's, as a chart's CRD may.
     pub is_shareable: bool,
+    pub blanks: Blanks,
+}
+
+/// Which of a manifest's blanks, such as `caBundle: ""`, give way to another manager's value.
+#[derive(Clone)]
+pub enum Blanks {
+    All,
+    /// Those that this earlier manifest had too. A new one is meant to empty the field.
+    Since(Node),
+}
+
+impl Blanks {
+    pub(crate) fn may_yield(&self, path: &FieldPath) -> bool {
+        match self {
+            Blanks::All => true,
+            Blanks::Since(earlier) => path.find(earlier).is_some_and(is_empty),
+        }
+    }
 }
 
 impl DesiredObject {
@@ -125,6 +143,7 @@ impl<'a> Resolver<'a> {
             manager: MANAGER.into(),
             ignored,
             is_shareable: false,
+            blanks: Blanks::All,
         })
     }
 }

@@ -3,11 +3,18 @@
 use dunnage_manifest::Object;
 use dunnage_syntax::{Code, Diagnostic, FieldPath, Node, Severity, Step};
 
-/// Gives the object without its unknown fields, the nulls that its schema forbids, and its repeated
-/// items. The checks have `found` those, and the errors about them become warnings.
+use super::repeats::is_storable;
+
+/// Gives the object without its unknown fields, the nulls that its schema forbids, and the repeated
+/// items that cannot be stored. The checks have `found` those, and the errors about them become
+/// warnings, as do those about the other repeated items.
 pub fn forgive(object: &Object, found: &mut [Diagnostic]) -> Object {
     let (mut root, mut repeats) = (object.root.clone(), Vec::new());
     for error in found.iter_mut().filter(|found| found.is_error()) {
+        if is_storable(error) {
+            error.severity = Severity::Warning;
+            continue;
+        }
         let Some(path) = error.path.clone() else {
             continue;
         };
@@ -33,7 +40,7 @@ pub fn forgive(object: &Object, found: &mut [Diagnostic]) -> Object {
     repeats.sort_by_key(|list| std::cmp::Reverse(list.0.len()));
     for list in repeats {
         if let Some(items) = find_mut(&mut root, &list.0).and_then(Node::as_list_mut) {
-            keep_last(items, &list);
+            keep_first(items);
         }
     }
     Object {
@@ -61,23 +68,13 @@ fn repeated_in(steps: &[Step], root: &Node) -> Option<FieldPath> {
     };
     let list = FieldPath(list.to_vec());
     let (item, earlier) = list.find(root)?.items().get(..=*index)?.split_last()?;
-    earlier
-        .iter()
-        .any(|other| is_repeat(item, other, &list))
-        .then_some(list)
+    earlier.contains(item).then_some(list)
 }
 
-/// Of two variables with one name, a container sees the later.
-fn is_repeat(item: &Node, other: &Node, list: &FieldPath) -> bool {
-    let is_env = list.0.last() == Some(&Step::Key("env".into()));
-    item == other || (is_env && item.get("name") == other.get("name"))
-}
-
-fn keep_last(items: &mut Vec<Node>, list: &FieldPath) {
+fn keep_first(items: &mut Vec<Node>) {
     for item in std::mem::take(items) {
-        match items.iter_mut().find(|other| is_repeat(&item, other, list)) {
-            Some(earlier) => *earlier = item,
-            None => items.push(item),
+        if !items.contains(&item) {
+            items.push(item);
         }
     }
 }

@@ -16,6 +16,7 @@ pub(crate) mod marks;
 pub(crate) mod read;
 pub mod readiness;
 pub(crate) mod refusal;
+pub(crate) mod repeats;
 pub mod replace;
 pub(crate) mod retry;
 pub(crate) mod scale;

@@ -33,7 +33,7 @@ pub(super) async fn plan(
             recorded.generated.regenerate();
         }
         (recorded.generated).extend(approved.map(Record::generated).unwrap_or_default());
-        recorded.reused_values = values::reused(past, options.values).await?;
+        recorded.reused = values::reused(past, options.values).await?;
         render(&past.release, cluster, input, &recorded, UnusedValues::Find).await
     };
     let mut past = match kinship {

@@ -67,6 +67,7 @@ pub(super) struct DesiredState {
     pub revision: Revision,
     /// These are the members and the hooks.
     pub items: Vec<Item>,
+    pub leniency: Leniency,
     pub notes: Vec<String>,
     /// These are the random values that its charts used. It has none if it has no chart.
     pub generated: Option<Generated>,
@@ -108,7 +109,7 @@ pub(super) async fn render(
         let mut context = past.context(&id.name, &id.namespace, Some(&view));
         context.unused_values = unused_values;
         let mut request = given.request.clone();
-        request.reused_values = past.reused_values.clone();
+        request.reused = past.reused.clone();
         let rendered = dunnage_render::render(&*given.files, &given.sources, &request, &context);
         (given.digest(&rendered), rendered)
     });
@@ -122,6 +123,7 @@ pub(super) async fn render(
     Ok(DesiredState {
         inputs: (revision.is_install && rendered.has_chart).then(|| digest.clone()),
         rendered_from: Some(digest),
+        leniency,
         ..DesiredState::of(rendered, revision.clone(), &input.sources)
     })
 }
@@ -168,6 +170,7 @@ impl DesiredState {
             empty_sources,
             revision,
             items,
+            leniency: Leniency::Strict,
             notes,
             generated: has_chart.then_some(generated),
             is_unsteady,
@@ -192,6 +195,8 @@ impl DesiredState {
             },
             generated: body.generated(known, &items),
             items,
+            // The server has stored these objects before.
+            leniency: Leniency::Harmless,
             notes: notes.into_iter().map(String::from).collect(),
             is_unsteady: false,
             sensitive: SensitiveTexts::default(),

@@ -7,6 +7,7 @@ use dunnage_syntax::{Code, Diagnostic, Fallible, Node, has_errors};
 
 use crate::cluster::{Cluster, schemas};
 use crate::object::lenient::forgive;
+use crate::object::repeats;
 
 /// Which slips are left out of the objects, and are then no errors. An unknown field gets a
 /// warning, since it may be a typo.
@@ -17,7 +18,7 @@ pub enum Leniency {
     /// Nulls that a schema forbids or does not know. Terraform writes those for a field that is not
     /// set, so they get no warning.
     Nulls,
-    /// Those, and repeated items. Neither means anything.
+    /// Those, and repeated items, which stay wherever the server can store them.
     Harmless,
     /// Those, and unknown fields that have a value.
     UnknownFields,
@@ -33,6 +34,13 @@ impl Leniency {
             Leniency::Nulls => is_null,
             Leniency::Harmless => is_null || error.code != Code::UnknownField,
             Leniency::UnknownFields => true,
+        }
+    }
+
+    /// Drops the errors about the slips that stay in the objects.
+    pub fn excuse(self, found: &mut Vec<Diagnostic>) {
+        if matches!(self, Leniency::Harmless | Leniency::UnknownFields) {
+            found.retain(|error| !repeats::is_storable(error));
         }
     }
 

@@ -35,6 +35,9 @@ pub struct Options {
     /// A revision is made, and its hooks run, though nothing else changes.
     pub force_revision: bool,
     pub wait_kinds: WaitKinds,
+    /// As in Helm 3, each hook and each wait has the whole timeout, a selector keeps the keys that
+    /// others have added, and a Job that has removed itself needs no upgrade.
+    pub follows_helm_3: bool,
 }
 
 /// Which of the members are waited for. Hooks always are.
@@ -67,8 +70,16 @@ pub enum ValuesPolicy {
     Reset,
     /// They lie under the given ones.
     Reuse,
+    /// As under Helm's `--reuse-values`, that revision's defaults also replace the chart's.
+    ReuseWithDefaults,
     /// Only the given values count, and giving none where there were some is an error.
     Required,
+}
+
+impl ValuesPolicy {
+    pub fn reuses(self) -> bool {
+        matches!(self, ValuesPolicy::Reuse | ValuesPolicy::ReuseWithDefaults)
+    }
 }
 
 /// How many revisions are kept.

@@ -3,8 +3,7 @@
 //! The recorded revision is rendered again just as it was, so the result differs from the cluster
 //! only if something else has changed. Only then is there a next revision.
 
-use dunnage_render::{ApiVersions, Generated, HookEvent, ReleaseContext, UnusedValues};
-use dunnage_syntax::Node;
+use dunnage_render::{ApiVersions, Generated, HookEvent, ReleaseContext, Reused, UnusedValues};
 use jiff::Timestamp;
 
 use super::store::{Body, Record, Rendering, State};
@@ -24,8 +23,7 @@ pub(crate) struct Revision {
     pub is_installed: bool,
     /// Whether it restores a stored revision.
     pub is_rollback: bool,
-    /// These values of an earlier revision lie under the given ones.
-    pub reused_values: Option<Node>,
+    pub reused: Option<Reused>,
 }
 
 /// What came of rendering the recorded revision again.
@@ -60,7 +58,7 @@ impl Revision {
             generated,
             is_installed: false,
             is_rollback: false,
-            reused_values: None,
+            reused: None,
         };
         let Some(record) = record.filter(|record| record.state != State::Destroyed) else {
             return first;

@@ -1,5 +1,6 @@
 //! What becomes of the values that the deployed revision was given.
 
+use dunnage_render::Reused;
 use dunnage_syntax::{Code, Diagnostic, Map, Node};
 
 use super::desired::DesiredState;
@@ -7,9 +8,12 @@ use super::options::ValuesPolicy;
 use super::reconcile::{Kinship, Past};
 use super::store::{Phase, State};
 
-/// Gives the values that lie under the given ones.
-pub(super) async fn reused(past: &Past, policy: ValuesPolicy) -> Result<Option<Node>, Diagnostic> {
-    if policy != ValuesPolicy::Reuse || past.living().is_none() {
+/// Gives what the next render takes from the current revision.
+pub(super) async fn reused(
+    past: &Past,
+    policy: ValuesPolicy,
+) -> Result<Option<Reused>, Diagnostic> {
+    if !policy.reuses() || past.living().is_none() {
         return Ok(None);
     }
     // Helm's old revisions say nothing of what was applied before revisions were stored.
@@ -19,7 +23,11 @@ pub(super) async fn reused(past: &Past, policy: ValuesPolicy) -> Result<Option<N
         let message = format!("release {name:?} has no stored revision, so no values to reuse");
         return Err(Diagnostic::error(Code::Usage, message).help("give all its values this once"));
     };
-    Ok(Some(slot.load(&past.release).await?.values()))
+    let body = slot.load(&past.release).await?;
+    Ok(Some(Reused {
+        values: body.values(),
+        defaults: (policy == ValuesPolicy::ReuseWithDefaults).then(|| body.defaults()),
+    }))
 }
 
 /// Gives the values that all of the release's objects were made from, if there are such.

@@ -15,9 +15,10 @@ const MOST_BYTES: usize = 200 << 10;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum LastApplied {
     Ignored,
-    /// The fields that it has and the manifest omits are removed.
+    /// The fields that it has and the manifest omits are removed, if a deployment tool holds them.
     Heeded,
-    /// It is heeded, and written anew, as by a client-side apply.
+    /// As in a client-side apply, those fields are removed whoever holds them, and it is written
+    /// anew.
     Maintained,
 }
 

@@ -9,8 +9,8 @@ use tokio::time::Instant;
 use super::last_applied::{self, LastApplied};
 use crate::cluster::Cluster;
 use crate::object::cause::is_deprecation;
-use crate::object::desired::{DesiredObject, encode_string_data};
-use crate::object::fields::{IgnoreRule, MANAGER};
+use crate::object::desired::{Blanks, DesiredObject, encode_string_data};
+use crate::object::fields::{IgnoreRule, MANAGER, is_deployment_tool};
 use crate::object::refusal;
 use crate::object::replace::ReplacePolicy;
 use crate::object::scale::Companions;
@@ -28,6 +28,7 @@ pub struct Manifest {
     pub former_manager: Option<String>,
     pub force_conflicts: bool,
     pub ignored: Vec<IgnoreRule>,
+    pub blanks: Blanks,
     pub replace: ReplacePolicy,
     /// Whether an update takes over the fields that another deployment tool applied.
     pub adopts: bool,
@@ -47,6 +48,7 @@ impl Manifest {
             former_manager: None,
             force_conflicts: false,
             ignored: Vec::new(),
+            blanks: Blanks::All,
             replace: ReplacePolicy::Disposable,
             adopts: false,
             last_applied: LastApplied::Ignored,
@@ -64,10 +66,15 @@ impl Manifest {
         existing
             .spare_replicas(cluster.client(), desired, Companions::Unknown)
             .await?;
-        if self.last_applied != LastApplied::Ignored
-            && let Some(previous) = last_applied::read(live)
-        {
-            existing.prune_since(&previous, desired);
+        match (self.last_applied, last_applied::read(live)) {
+            (LastApplied::Heeded, Some(previous)) => {
+                existing.prune_since(&previous, desired, is_deployment_tool)
+            }
+            (LastApplied::Maintained, Some(previous)) => {
+                existing.prune_since(&previous, desired, |_| true);
+                existing.keep_selector_keys(&previous, desired);
+            }
+            _ => {}
         }
         if let Some(mut previous) = self.previous.clone() {
             if desired.object.is_secret() {
@@ -120,6 +127,7 @@ impl Manifest {
             .await?;
         Ok(resolved.map(|mut desired| {
             desired.manager = self.manager.clone();
+            desired.blanks = self.blanks.clone();
             if self.last_applied == LastApplied::Maintained {
                 last_applied::write(&mut desired.object, &self.object);
             }

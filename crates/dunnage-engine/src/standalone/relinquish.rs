@@ -4,6 +4,7 @@ use dunnage_cluster::Mode;
 use dunnage_manifest::Object;
 use dunnage_syntax::{Fallible, Node};
 
+use super::last_applied;
 use crate::cluster::Cluster;
 use crate::object::desired::encode_string_data;
 use crate::object::{fields, refusal};
@@ -23,6 +24,7 @@ pub fn is_shared(live: &Object, manager: &str, declared: &Node) -> bool {
     if live.is_secret() {
         encode_string_data(&mut declared.root);
     }
+    last_applied::write(&mut declared, &Object::new(Node::NULL));
     fields::holds_undeclared(live, manager, &declared)
 }
 

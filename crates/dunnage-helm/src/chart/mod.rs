@@ -12,12 +12,13 @@ use std::sync::Arc;
 
 use dunnage_manifest::{EntryKind, Files, unreadable};
 use dunnage_syntax::{Code, Diagnostic, FieldPath, Node, Source, Sources, Step};
-use dunnage_template::{Budget, Dict, Value};
+use dunnage_template::{Budget, Dict, Numbers, Value};
 
 pub use self::dependencies::Download;
 pub(crate) use self::metadata::{Dependency, Metadata};
+use crate::Result;
 use crate::values::schema::SchemaFile;
-use crate::{Result, values};
+use crate::values::{self, Reader};
 
 /// For a chart with all its subcharts, once unpacked.
 const MAX_CHART_BYTES: usize = 100 << 20;
@@ -114,6 +115,12 @@ impl Chart {
             }
         }
         all
+    }
+
+    /// Takes a map in the place of its `values.yaml`.
+    pub fn replace_defaults(&mut self, defaults: &Node) {
+        let read = |map| Dict::from_map(map, Numbers::AllFloat);
+        self.defaults = defaults.as_map().map_or_else(Dict::new, read);
     }
 
     /// What its `values.yaml` holds.
@@ -259,7 +266,7 @@ impl Loader<'_> {
         let defaults = Dict::new();
         if let Some(file) = &defaults_file {
             // Warnings about a chart's own defaults are not the business of those who use it.
-            values::read_into(&defaults, self.sources, file)?;
+            values::read_into(&defaults, self.sources, file, Reader::Helm)?;
         }
         let mut subcharts = Vec::new();
         for (entry, found) in nested {

@@ -4,7 +4,7 @@ use dunnage_syntax::{FieldPath, Sources};
 use dunnage_template::Dict;
 
 use super::set::{SetKind, key_path};
-use super::{Values, read_into};
+use super::{Reader, Values, read_into};
 use crate::Result;
 
 #[derive(Clone)]
@@ -50,7 +50,7 @@ impl Values {
             AssignmentKind::Json => SetKind::Json,
             AssignmentKind::Yaml => {
                 let (given, file) = (Dict::new(), sources.add(label, format!("{key}: {value}"))?);
-                read_into(&given, sources, &file)?;
+                read_into(&given, sources, &file, Reader::Provider)?;
                 for (key, entry) in given.snapshot() {
                     self.root.insert(key, entry);
                 }

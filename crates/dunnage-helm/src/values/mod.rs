@@ -31,13 +31,22 @@ pub struct Values {
     /// The `key=` of each assignment that may be the end of a password that holds a comma.
     pub(crate) possible_tails: Vec<Span>,
     pub(crate) are_traced: bool,
+    reader: Reader,
+}
+
+/// Whose way a values file is read in.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Reader {
+    #[default]
+    Helm,
+    Provider,
 }
 
 impl Values {
     /// Helm's `-f`. Gives the warnings.
     pub fn add_file(&mut self, sources: &Sources, file: Arc<Source>) -> Result<Vec<Diagnostic>> {
         let given = Dict::new();
-        let (documents, warnings) = read_into(&given, sources, &file)?;
+        let (documents, warnings) = read_into(&given, sources, &file, self.reader)?;
         documents
             .iter()
             .for_each(|document| conceal_likely_secrets(sources, document));
@@ -47,6 +56,11 @@ impl Values {
         overlay(&self.root, &given);
         self.files.push(file);
         Ok(warnings)
+    }
+
+    /// Has only a file's first document count, and leaves its last line as it is.
+    pub fn read_as_provider(&mut self) {
+        self.reader = Reader::Provider;
     }
 
     /// Spares them the charts' `values.schema.json`.
@@ -109,17 +123,18 @@ pub(crate) fn read_into(
     target: &Dict,
     sources: &Sources,
     file: &Source,
+    reader: Reader,
 ) -> Result<(Vec<Node>, Vec<Diagnostic>)> {
     sops::check_file(file.name(), file.text().as_bytes())
         .map_err(|error| error.at(file.span().slice(0..0)))
         .inspect_err(|_| sources.conceal(file.span()))?;
     // Helm ends the last line, which shows in a final block scalar.
-    let text = if file.text().ends_with('\n') {
+    let text = if file.text().ends_with('\n') || reader == Reader::Provider {
         Cow::Borrowed(file.text())
     } else {
         format!("{}\n", file.text()).into()
     };
-    let parsed = yaml::parse(&text, file.span(), Dialect::Kubectl);
+    let mut parsed = yaml::parse(&text, file.span(), Dialect::Kubectl);
     let not_a_map = parsed
         .documents
         .iter()
@@ -142,7 +157,16 @@ pub(crate) fn read_into(
         sources.conceal(file.span());
         return Err(error);
     }
-    for map in parsed.documents.iter().filter_map(Node::as_map) {
+    let mut counted = &parsed.documents[..];
+    if let (Reader::Provider, [_, second, ..]) = (reader, counted) {
+        let message = "only the first YAML document of these values counts, as in hashicorp/helm";
+        let warning = Diagnostic::warning(Code::IgnoredText, message)
+            .at(second.span)
+            .help("give each document as an item of its own");
+        parsed.diagnostics.push(warning);
+        counted = &counted[..1];
+    }
+    for map in counted.iter().filter_map(Node::as_map) {
         overlay(target, &Dict::from_map(map, Numbers::AllFloat));
     }
     Ok((parsed.documents, parsed.diagnostics))

@@ -125,6 +125,7 @@ impl<'a> Deployment<'a> {
             } else {
                 WaitKinds::Helms
             },
+            follows_helm_3: true,
             ..Options::default()
         }
     }

@@ -178,7 +178,8 @@ impl Preview<'_> {
                 .leniency
                 .leave_out(check(&rendered.items), &mut rendered);
         }
-        let checked = check(&rendered.items);
+        let mut checked = check(&rendered.items);
+        recipe.leniency.excuse(&mut checked);
         rendered.diagnostics.extend(
             checked
                 .into_iter()

@@ -3,6 +3,7 @@
 use dunnage_render::ChartOptions;
 use dunnage_syntax::{Code, Diagnostic, FieldPath};
 
+use super::syntax::Syntax;
 use super::{settings, values};
 use crate::arguments::Argument;
 use crate::sources::{self, Recipe};
@@ -10,7 +11,11 @@ use crate::sources::{self, Recipe};
 const LONGEST_NAME: usize = 53;
 
 /// Leaves out what is unknown, and `set_wo`.
-pub fn recipe(arguments: &Argument, settings: &Argument) -> Result<Recipe, Diagnostic> {
+pub fn recipe(
+    syntax: Syntax,
+    arguments: &Argument,
+    settings: &Argument,
+) -> Result<Recipe, Diagnostic> {
     let name = arguments.get("name");
     if let Some(length) = name.node.as_str().map(str::len)
         && !(1..=LONGEST_NAME).contains(&length)
@@ -46,6 +51,7 @@ pub fn recipe(arguments: &Argument, settings: &Argument) -> Result<Recipe, Diagn
     recipe.request.sources = vec![source.into()];
     recipe.request.chart = ChartOptions {
         only_charts: true,
+        reads_values_as_provider: true,
         repo,
         version: arguments.get("version").text().map(Into::into),
         devel: arguments.get("devel").is_true(),
@@ -56,7 +62,7 @@ pub fn recipe(arguments: &Argument, settings: &Argument) -> Result<Recipe, Diagn
         registry_config: settings::file(settings, "registry_config_path"),
         ..ChartOptions::default()
     };
-    values::add(&mut recipe, arguments)?;
+    values::add(syntax, &mut recipe, arguments)?;
     Ok(recipe)
 }
 

@@ -41,7 +41,7 @@ impl DataSource for HelmTemplate {
 
     fn validate(&self, config: &Value) -> Fallible<()> {
         let no_settings = Argument::root(&Node::NULL);
-        Ok(recipe(&Argument::root(&config.to_node()), &no_settings).map(drop)?)
+        Ok(recipe(self.0, &Argument::root(&config.to_node()), &no_settings).map(drop)?)
     }
 
     fn read<'a>(&self, call: &'a Call, config: &'a Value) -> Task<'a, Value> {
@@ -49,7 +49,7 @@ impl DataSource for HelmTemplate {
     }
 }
 
-fn recipe(arguments: &Argument, settings: &Argument) -> Result<Recipe, Diagnostic> {
+fn recipe(syntax: Syntax, arguments: &Argument, settings: &Argument) -> Result<Recipe, Diagnostic> {
     let kube_version = arguments.get("kube_version");
     if let Some(text) = kube_version.text()
         && text.parse::<KubeVersion>().is_err()
@@ -59,8 +59,8 @@ fn recipe(arguments: &Argument, settings: &Argument) -> Result<Recipe, Diagnosti
             .field(kube_version.path().clone())
             .help("give a Kubernetes version, such as 1.34"));
     }
-    let mut recipe = chart::recipe(arguments, settings)?;
-    for assignment in values::assignments(arguments.get("set_wo"))? {
+    let mut recipe = chart::recipe(syntax, arguments, settings)?;
+    for assignment in values::assignments(syntax, arguments.get("set_wo"))? {
         values::add_secret(&mut recipe, assignment);
     }
     Ok(recipe)
@@ -87,7 +87,7 @@ async fn read(syntax: Syntax, call: &Call<'_>, config: &Value) -> Fallible<Value
         let cluster = cluster.insert(call.known_cluster().await?);
         describe_cluster(cluster, &mut context).await?;
     }
-    let reading = recipe(&arguments, &call.settings())?.open(call);
+    let reading = recipe(syntax, &arguments, &call.settings())?.open(call);
     let mut rendered = reading.render_offline(context).await?;
     if let Some(cluster) = cluster.filter(|_| !has_errors(&rendered.diagnostics)) {
         let found = check_on_cluster(cluster, &rendered.items, &[], &namespace).await?;

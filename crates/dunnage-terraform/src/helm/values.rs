@@ -2,7 +2,9 @@
 
 use dunnage_render::{Assignment, AssignmentKind};
 use dunnage_syntax::{Diagnostic, Node, json};
+use flate2::Crc;
 
+use super::syntax::Syntax;
 use crate::arguments::Argument;
 use crate::sources::{Recipe, inline_name};
 
@@ -11,13 +13,13 @@ const SECRET_ENDINGS: &str = "password passwd passphrase secret token credential
     secretkey privatekey licensekey";
 
 /// Adds all but `set_wo`, in hashicorp/helm's order.
-pub fn add(recipe: &mut Recipe, arguments: &Argument) -> Result<(), Diagnostic> {
+pub fn add(syntax: Syntax, recipe: &mut Recipe, arguments: &Argument) -> Result<(), Diagnostic> {
     for tree in recipe.add_values(arguments.get("values"))? {
         recipe.withhold(&tree);
         conceal_likely_secrets(recipe, &tree);
     }
     for name in ["set", "set_list"] {
-        for assignment in assignments(arguments.get(name))? {
+        for assignment in assignments(syntax, arguments.get(name))? {
             if sounds_secret(&assignment.key) || holds_credential(&assignment.value) {
                 add_secret(recipe, assignment);
             } else {
@@ -29,7 +31,7 @@ pub fn add(recipe: &mut Recipe, arguments: &Argument) -> Result<(), Diagnostic> 
     for list in arguments.get("set_list").items() {
         recipe.withhold(list.get("value").node);
     }
-    for assignment in assignments(arguments.get("set_sensitive"))? {
+    for assignment in assignments(syntax, arguments.get("set_sensitive"))? {
         add_secret(recipe, assignment);
     }
     Ok(())
@@ -48,7 +50,7 @@ pub fn add_secret(recipe: &mut Recipe, assignment: Assignment) {
     chart.assignments.push(assignment);
 }
 
-pub fn assignments(list: Argument) -> Result<Vec<Assignment>, Diagnostic> {
+pub fn assignments(syntax: Syntax, list: Argument) -> Result<Vec<Assignment>, Diagnostic> {
     let assignment = |item: Argument| {
         let kind = item.get("type").parsed(|kind| match kind {
             "" | "auto" => Ok(AssignmentKind::Typed),
@@ -58,7 +60,11 @@ pub fn assignments(list: Argument) -> Result<Vec<Assignment>, Diagnostic> {
         })?;
         let value = item.get("value");
         let value = match value.node.as_list() {
-            Some(_) => format!("{{{}}}", value.texts().join(",")),
+            Some(_) => {
+                let mut texts = value.texts();
+                texts.retain(|text| syntax == Syntax::Attributes || !text.is_empty());
+                format!("{{{}}}", texts.join(","))
+            }
             None => value.text().unwrap_or_default().into(),
         };
         Ok(Assignment {
@@ -68,7 +74,25 @@ pub fn assignments(list: Argument) -> Result<Vec<Assignment>, Diagnostic> {
             kind: kind.unwrap_or(AssignmentKind::Typed),
         })
     };
-    list.items().map(assignment).collect()
+    let mut items: Vec<Argument> = list.items().collect();
+    if syntax == Syntax::Blocks {
+        items.sort_by_cached_key(place_in_set);
+    }
+    items.into_iter().map(assignment).collect()
+}
+
+/// Version 2 takes a set's blocks in the order of their checksums, compared as decimal texts. That
+/// decides which of two for one key wins. The blocks of `set_list` are no set.
+fn place_in_set(item: &Argument) -> Option<String> {
+    if item.get("value").node.as_list().is_some() {
+        return None;
+    }
+    let mut checksum = Crc::new();
+    for name in ["name", "type", "value"] {
+        let text = item.get(name).text().unwrap_or_default();
+        checksum.update(format!("{name}:{text};").as_bytes());
+    }
+    Some(checksum.sum().to_string())
 }
 
 /// Gives an assignment that leaves its key as it is among the `stored` values. One whose key is

@@ -9,6 +9,7 @@ mod template;
 
 use std::collections::BTreeMap;
 
+use self::manifest::{KubectlManifest, Rollouts};
 use crate::resource::{ProviderType, Series};
 
 pub const KUBECTL_2: ProviderType = ProviderType {
@@ -17,7 +18,10 @@ pub const KUBECTL_2: ProviderType = ProviderType {
     schema: settings::schema,
     target: settings::target,
     connects_early: true,
-    resource_types: &[&manifest::KubectlManifest, &server_version::ServerVersion],
+    resource_types: &[
+        &KubectlManifest(Rollouts::Workloads),
+        &server_version::ServerVersion,
+    ],
     data_sources: &[
         &data::FILE_DOCUMENTS,
         &data::FILENAME_LIST,
@@ -32,5 +36,9 @@ pub const KUBECTL_2: ProviderType = ProviderType {
 
 pub const KUBECTL_1: ProviderType = ProviderType {
     series: Series::Peer(1, &[19]),
+    resource_types: &[
+        &KubectlManifest(Rollouts::Deployments),
+        &server_version::ServerVersion,
+    ],
     ..KUBECTL_2
 };

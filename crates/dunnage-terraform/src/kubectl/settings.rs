@@ -20,7 +20,6 @@ const PATH_VARIABLES: [&str; 4] = [
     "KUBE_CONFIG_PATH",
     "KUBE_CONFIG_PATHS",
 ];
-const PATH_SETTINGS: [&str; 2] = ["config_path", "config_paths"];
 
 pub fn schema() -> Block {
     let own = [
@@ -54,13 +53,11 @@ pub fn target(config: &Argument, variable: Environment) -> Result<Target, Diagno
     let loads = (config.get("load_config_file").node.as_bool())
         .unwrap_or_else(|| !variable("KUBE_LOAD_CONFIG_FILE").is_some_and(is_off));
     let stands_alone = host.text().is_some() && !config.block("exec").node.is_null();
-    let names_files = PATH_SETTINGS
-        .iter()
-        .any(|name| !config.get(name).node.is_null());
+    let names_files = settings::names_kubeconfig(config);
     if !loads || stands_alone {
         settings.remove_at(&["config_path"]);
         settings.set_at(&["config_paths"], Vec::<Node>::new());
-    } else if !names_files {
+    } else if !names_files && !settings::has_empty_host(config) {
         settings.set_at(&["config_paths"], ambient_files(&variable));
     }
     Ok(match Target::read(&Argument::root(&settings), &variable)? {

@@ -166,9 +166,8 @@ impl Target {
                 .map(exec),
         };
         let files = kubeconfigs(config, variable);
-        if overrides.server.is_none()
-            && (files.is_empty() || config.get("host").node.as_str() == Some(""))
-        {
+        let may_use_files = !has_empty_host(config) || names_kubeconfig(config);
+        if overrides.server.is_none() && (files.is_empty() || !may_use_files) {
             return Ok(Target::Unset);
         }
         let context = setting("config_context", "KUBE_CTX").filter(|_| !files.is_empty());
@@ -179,6 +178,15 @@ impl Target {
             ..Connection::default()
         })))
     }
+}
+
+pub fn has_empty_host(config: &Argument) -> bool {
+    config.get("host").node.as_str() == Some("")
+}
+
+pub fn names_kubeconfig(config: &Argument) -> bool {
+    let is_given = |name| !config.get(name).node.is_null();
+    is_given("config_path") || is_given("config_paths")
 }
 
 fn exec(block: Argument) -> Exec {
@@ -199,9 +207,7 @@ fn kubeconfigs(config: &Argument, variable: impl Fn(&str) -> Option<String>) -> 
     let (one, many) = (config.get("config_path"), config.get("config_paths"));
     let paths: Vec<PathBuf> = match (one.text(), variable("KUBE_CONFIG_PATH")) {
         (Some(path), _) => vec![path.into()],
-        _ if !one.node.is_null() || !many.node.is_null() => {
-            many.texts().into_iter().map(Into::into).collect()
-        }
+        _ if names_kubeconfig(config) => many.texts().into_iter().map(Into::into).collect(),
         (None, Some(path)) => vec![path.into()],
         (None, None) => variable("KUBE_CONFIG_PATHS")
             .iter()
@@ -266,6 +272,8 @@ mod tests {
             target(r#"{"config_path": ""}"#, &chosen[1..]),
             Target::Unset
         ));
+        let named = target(r#"{"host": "", "config_path": "ours"}"#, &chosen);
+        assert!(matches!(named, Target::Known(known) if known.overrides.server.is_none()));
         let mut late = Node::NULL;
         late.set_at(&["token"], Value::Unknown);
         assert!(matches!(

@@ -37,7 +37,7 @@ pub struct SourceArgs {
 impl SourceArgs {
     pub fn request(&self) -> Request {
         Request {
-            reused_values: None,
+            reused: None,
             patches: self.patch.iter().cloned().map(Patch::File).collect(),
             allow_empty_post_render: false,
             post_renderer: self.post_renderer.clone().map(|program| PostRenderer {

@@ -4,14 +4,14 @@
 use dunnage_manifest::Object;
 
 use super::field_set::SetPath;
-use super::managers::{Owner, is_adoptable};
+use super::managers::Owner;
 use super::place::Place;
 
 /// Others add entries to these maps, so only the manifest's own go.
 const SHARED_MAPS: [&str; 4] = ["labels", "annotations", "data", "binaryData"];
 
-/// Finds the fields that `previous` sets and `desired` omits, and that a deployment tool holds.
-/// Only the tools that pass `counts` do.
+/// Finds the fields that `previous` sets and `desired` omits, and that a manager holds which
+/// passes `counts`.
 pub(crate) fn dropped_since(
     previous: &Object,
     desired: &Object,
@@ -29,10 +29,7 @@ pub(crate) fn dropped_since(
                 && SHARED_MAPS.iter().any(|name| old.path.ends_with(name));
             if !new.is_omitted() || is_shared || has_others_entries(&old, &counts) {
                 parents.push((old, new));
-            } else if old
-                .others(owner)
-                .any(|holder| is_adoptable(holder.entry) && counts(holder.manager()))
-            {
+            } else if old.others(owner).any(|holder| counts(holder.manager())) {
                 found.push(old.path);
             }
         }

@@ -109,7 +109,8 @@ pub(crate) fn leave_to_others(
     if rules.is_empty() {
         return body;
     }
-    let ours = Share::Fields(split(live, owner).0);
+    let (ours, theirs) = split(live, owner);
+    let ours = Share::Fields { ours, theirs };
     for rule in rules {
         let mut segments = rule.pattern.segments().to_vec();
         // A Secret's `stringData` has become `data` by now.
@@ -129,23 +130,32 @@ pub(crate) fn leave_to_others(
 /// How much of a live value must be sent for it to stay as it is.
 enum Share<'a> {
     Whole,
-    Fields(Vec<FieldSet<'a>>),
+    Fields {
+        ours: Vec<FieldSet<'a>>,
+        theirs: Vec<FieldSet<'a>>,
+    },
 }
 
 impl<'a> Share<'a> {
     fn narrow(&self, step: impl Fn(FieldSet<'a>) -> Option<FieldSet<'a>>) -> Share<'a> {
-        match self {
-            Share::Fields(sets) if !sets.iter().any(|fields| fields.is_leaf()) => {
-                Share::Fields(sets.iter().copied().filter_map(step).collect())
-            }
-            _ => Share::Whole,
+        let Share::Fields { ours, theirs } = self else {
+            return Share::Whole;
+        };
+        // A value that is held as one is replaced as one, whoever holds it.
+        let is_leaf = |fields: &FieldSet| fields.is_leaf();
+        let is_theirs_alone = ours.is_empty() && !theirs.is_empty();
+        if ours.iter().any(is_leaf) || (is_theirs_alone && theirs.iter().all(is_leaf)) {
+            return Share::Whole;
         }
+        let [ours, theirs] =
+            [ours, theirs].map(|sets| sets.iter().copied().filter_map(&step).collect());
+        Share::Fields { ours, theirs }
     }
 
     /// An item that is not ours may be in a list that has one owner, and such a list is sent whole.
     fn of_item(&self, live: &Node) -> Share<'a> {
         match self.narrow(|fields| fields.member(live)) {
-            Share::Fields(sets) if sets.is_empty() => Share::Whole,
+            Share::Fields { ours, .. } if ours.is_empty() => Share::Whole,
             share => share,
         }
     }
@@ -153,7 +163,7 @@ impl<'a> Share<'a> {
     fn of_value(&self, live: &Node) -> Option<Node> {
         match self {
             Share::Whole => Some(live.clone()),
-            Share::Fields(sets) => (!sets.is_empty()).then(|| part(live, sets)),
+            Share::Fields { ours, .. } => (!ours.is_empty()).then(|| part(live, ours)),
         }
     }
 }

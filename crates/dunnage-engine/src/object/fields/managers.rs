@@ -82,7 +82,10 @@ pub(super) fn is_ours(entry: &Node, manager: &str) -> bool {
 
 /// Whether an entry holds what another tool deployed, as against what somebody edited later.
 pub(super) fn is_adoptable(entry: &Node) -> bool {
-    let manager = manager_of(entry);
+    is_deployment_tool(manager_of(entry)) && entry.get("subresource").is_none()
+}
+
+pub(crate) fn is_deployment_tool(manager: &str) -> bool {
     let deployers = [
         "kubectl",
         "kubectl-client-side-apply",
@@ -91,7 +94,7 @@ pub(super) fn is_adoptable(entry: &Node) -> bool {
         "kubectl-replace",
         "before-first-apply",
     ];
-    (deployers.contains(&manager) || is_deployer(manager)) && entry.get("subresource").is_none()
+    deployers.contains(&manager) || is_deployer(manager)
 }
 
 /// Whether the manager is a tool that applies manifests. A controller is not: what it has added to

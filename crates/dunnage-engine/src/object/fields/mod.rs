@@ -12,6 +12,7 @@ mod merge_patch;
 mod nulls;
 mod place;
 mod predict;
+mod selectors;
 mod settled;
 mod stale_defaults;
 mod succession;
@@ -26,10 +27,13 @@ pub(crate) use field_set::{SetPath, is_empty};
 pub use ignore::IgnoreRule;
 pub(crate) use ignore::leave_to_others;
 pub(crate) use leftovers::suspects;
-pub(crate) use managers::{HELM, MANAGER, Owner, same_ownership, was_applied_by_us};
+pub(crate) use managers::{
+    HELM, MANAGER, Owner, is_deployment_tool, same_ownership, was_applied_by_us,
+};
 pub(crate) use merge_patch::merge_patch;
 pub(crate) use nulls::{filled_nulls, leave_filled_nulls};
 pub(crate) use predict::predict;
+pub(crate) use selectors::extra_selector_keys;
 pub(crate) use settled::is_settled;
 pub use succession::was_written_client_side;
 pub(crate) use succession::{holds_undeclared, predecessors, unclaimed};

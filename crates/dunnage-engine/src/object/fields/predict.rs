@@ -74,12 +74,11 @@ fn merge(live: &Node, desired: &Node, owners: &Owners) -> Node {
             }
             let mut left: Vec<&Node> = live.iter().collect();
             let mut items: Vec<Node> = Vec::new();
+            let is_same = |item: &Node, live: &Node| {
+                (members.iter()).any(|member| member.is(item) && member.is(live))
+            };
             for item in desired.iter() {
-                let same = |live: &&Node| {
-                    members
-                        .iter()
-                        .any(|member| member.is(item) && member.is(live))
-                };
+                let same = |live: &&Node| is_same(item, live);
                 items.push(
                     match left.iter().position(same).map(|index| left.remove(index)) {
                         Some(live) if item.as_map().is_some() => {
@@ -92,7 +91,8 @@ fn merge(live: &Node, desired: &Node, owners: &Owners) -> Node {
             // An item that others share stays whole, so that it keeps its key.
             let stays = |live: &&Node| {
                 let owners = owners.under(|fields| fields.member(live));
-                owners.ours.is_empty() || !owners.theirs.is_empty()
+                let is_repeat = desired.iter().any(|item| is_same(item, live));
+                !is_repeat && (owners.ours.is_empty() || !owners.theirs.is_empty())
             };
             items.extend(left.into_iter().filter(stays).cloned());
             items.into()

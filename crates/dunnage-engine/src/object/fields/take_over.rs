@@ -20,6 +20,8 @@ pub(crate) struct Handover {
     pub obstacles: Vec<SetPath>,
     /// These fields of ours are another resource's, and stay.
     pub unclaimed: Vec<SetPath>,
+    /// Others have added these keys to a selector, and they are sent along with ours.
+    pub selector_keys: Vec<SetPath>,
     /// These managers hold the resource's own fields, and so yield to it.
     pub predecessors: Vec<String>,
     /// This count of replicas is an autoscaler's from now on.

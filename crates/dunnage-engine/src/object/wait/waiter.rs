@@ -1,4 +1,4 @@
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
@@ -44,7 +44,8 @@ pub(crate) struct Waiter<'a> {
     release: Option<&'a ReleaseId>,
     redactor: &'a Redactor,
     waiting: Waiting<'a>,
-    began: Instant,
+    began: Cell<Instant>,
+    times_each_step: bool,
     fails_fast: bool,
     pod_remover: Option<Box<dyn PodRemover + 'a>>,
     /// The waits that are under way, or were interrupted, have yet to see these objects ready.
@@ -74,7 +75,8 @@ impl<'w> Waiter<'w> {
             release,
             redactor,
             waiting,
-            began: Instant::now(),
+            began: Instant::now().into(),
+            times_each_step: false,
             fails_fast: false,
             pod_remover: None,
             open: RefCell::default(),
@@ -91,12 +93,23 @@ impl<'w> Waiter<'w> {
         self.pod_remover = Some(Box::new(remover));
     }
 
+    /// Has the timeout run anew for each hook, and for what comes after the hooks.
+    pub(crate) fn time_each_step(&mut self) {
+        self.times_each_step = true;
+    }
+
+    pub(crate) fn begin_step(&self) {
+        if self.times_each_step {
+            self.began.set(Instant::now());
+        }
+    }
+
     pub(crate) fn deadline(&self) -> Instant {
         let timeout = self
             .waiting
             .timeout
             .min(Duration::from_secs(u32::MAX.into()));
-        (self.began + timeout).max(Instant::now() + timeout.min(LEAST_WAIT))
+        (self.began.get() + timeout).max(Instant::now() + timeout.min(LEAST_WAIT))
     }
 
     pub(crate) fn tell(&self, event: Event) {

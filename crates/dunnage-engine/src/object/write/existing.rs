@@ -43,15 +43,27 @@ impl Existing {
         Ok(())
     }
 
-    /// Has the update remove what the `previous` manifest set and this one omits, whichever tool
-    /// applied it.
-    pub(crate) fn prune_since(&mut self, previous: &Object, desired: &DesiredObject) {
+    /// Has the update leave in each selector the keys that neither manifest sets.
+    pub(crate) fn keep_selector_keys(&mut self, previous: &Object, desired: &DesiredObject) {
+        let mut keys = fields::extra_selector_keys(&desired.object, &self.object);
+        keys.retain(|key| previous.root.at(&key.fields()).is_none());
+        self.handover.selector_keys = keys;
+    }
+
+    /// Has the update remove what the `previous` manifest set and this one omits, from the managers
+    /// that pass `counts`.
+    pub(crate) fn prune_since(
+        &mut self,
+        previous: &Object,
+        desired: &DesiredObject,
+        counts: fn(&str) -> bool,
+    ) {
         self.handover.obstacles = fields::dropped_since(
             previous,
             &desired.object,
             &self.object,
             self.owner(desired),
-            |_| true,
+            counts,
         );
     }
 
@@ -167,6 +179,11 @@ pub(crate) fn body_for(desired: &DesiredObject, existing: Option<&Existing>) -> 
     let mut body = existing.unignored(desired);
     if let Some(count) = &existing.handover.autoscaled {
         body.root.remove_at(&count.fields());
+    }
+    for key in &existing.handover.selector_keys {
+        if let Some(value) = live.root.at(&key.fields()) {
+            body.root.set_at(&key.fields(), value.clone());
+        }
     }
     fields::leave_filled_nulls(&mut body, live, owner);
     fields::leave_enforced_selectors(&mut body, live);

@@ -11,7 +11,7 @@ use crate::kinds;
 use crate::object::cause::Cause;
 use crate::object::desired::DesiredObject;
 use crate::object::fields::{self, Owner, SetPath};
-use crate::object::{emptied, server_path};
+use crate::object::{emptied, repeats, server_path};
 
 /// How often to start again on an object that keeps changing under us.
 pub(crate) const TRIES: usize = 6;
@@ -141,6 +141,9 @@ impl Writer<'_> {
         existing: Option<&Existing>,
         mode: Mode,
     ) -> Result<Reply, Failure> {
+        if repeats::are_in(&desired.object) {
+            return Ok(self.send_client_side(desired, existing, mode).await?);
+        }
         let (mut body, mut force) = (body_for(desired, existing), false);
         let mut may_be_stale = mode == Mode::Write && !desired.ignored.is_empty();
         let mut may_mend = mode == Mode::Write && existing.is_some();
@@ -181,12 +184,54 @@ impl Writer<'_> {
                 continue;
             }
             conflicts.retain(|(path, manager)| {
-                !overrules(manager) && !drop_blank(&mut body.root, &path.0)
+                let may_yield = desired.blanks.may_yield(path);
+                !(overrules(manager) || (may_yield && drop_blank(&mut body.root, &path.0)))
             });
             if !conflicts.is_empty() && !self.force_conflicts {
                 return Err(Failure::Conflicts(conflicts));
             }
             force = true;
+        }
+    }
+
+    /// Creates or patches an object that the server would refuse to apply. That meets no conflict.
+    async fn send_client_side(
+        self,
+        desired: &DesiredObject,
+        existing: Option<&Existing>,
+        mode: Mode,
+    ) -> Result<Reply, Error> {
+        let (resource, id) = (&desired.resource, &desired.id);
+        let mut remaining = TRIES;
+        loop {
+            let current = self
+                .client
+                .get(resource, id)
+                .await?
+                .map(|live| match existing {
+                    Some(existing) => existing.reread(live),
+                    None => Existing::new(live, false),
+                });
+            let outcome = match current {
+                None => {
+                    let body = &desired.object.root;
+                    let request = resource.create(&id.namespace, body, &desired.manager, mode);
+                    self.client.send(&request).await
+                }
+                Some(current) if mode == Mode::DryRun => {
+                    self.client.send(&current.trial(desired)).await
+                }
+                Some(current) => {
+                    let (live, after) = (&current.object, current.predict(desired));
+                    let patch = fields::merge_patch(&live.root, &after.root);
+                    self.patch_unless_changed(desired, live, patch).await
+                }
+            };
+            remaining -= 1;
+            match outcome {
+                Err(error) if error.has_code(409) && remaining > 0 => {}
+                outcome => return outcome,
+            }
         }
     }
 

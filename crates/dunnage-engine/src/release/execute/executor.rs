@@ -62,6 +62,9 @@ impl<'a> Executor<'a> {
         if wait.fail_fast {
             waiter.fail_fast();
         }
+        if work.options.follows_helm_3 {
+            waiter.time_each_step();
+        }
         if !work.stuck_sets.is_empty() {
             waiter.remove_stale_pods(StalePods { release, work });
         }

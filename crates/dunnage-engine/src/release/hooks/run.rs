@@ -52,6 +52,7 @@ impl HookRunner<'_> {
         let mut to_clear = Vec::new();
         let mut outcome = Ok(());
         for hook in hooks {
+            self.waiter.begin_step();
             let Some((desired, live)) = self.start(hook).await? else {
                 continue;
             };
@@ -71,6 +72,7 @@ impl HookRunner<'_> {
                 break;
             }
         }
+        self.waiter.begin_step();
         // They go only now, since a later hook may use an earlier one's account or settings.
         for (desired, live) in to_clear.iter().rev() {
             if let Namesake::Delete(deletion) = self.planner.judge(desired, live).await? {

@@ -70,6 +70,7 @@ impl<'a> Baseline<'a> {
                 .await?,
         );
         excuse_late_kinds(&mut diagnostics, desired);
+        desired.leniency.excuse(&mut diagnostics);
         let deferred = DeferredErrors::take(&mut diagnostics);
         if has_errors(&diagnostics) {
             return Err(diagnostics);

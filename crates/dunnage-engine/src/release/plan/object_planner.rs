@@ -33,7 +33,7 @@ pub(super) struct ObjectPlanner<'a> {
     pub members: &'a [DesiredObject],
     pub inventory: HashMap<ObjectId, &'a Entry>,
     pub history: &'a History,
-    /// These are the manifests of the last revision. They are read only for a prediction.
+    /// These are the manifests of the last revision. They are read only if they are needed.
     pub previous: OnceCell<Vec<Item>>,
     pub gate: &'a Gate<'a>,
     pub redactor: &'a Redactor,
@@ -98,10 +98,15 @@ impl ObjectPlanner<'_> {
         listed: Option<Object>,
     ) -> Fallible<ObjectPlan> {
         let mut plan = self.compare(desired, listed).await?;
-        if let Operation::Create { after } = &plan.operation
-            && let Some(run) = self.finished_run(desired, after.as_ref()).await
-        {
-            return Ok(ObjectPlan::new(Operation::Finished(run)));
+        if let Operation::Create { after } = &plan.operation {
+            if let Some(run) = self.finished_run(desired, after.as_ref()).await {
+                return Ok(ObjectPlan::new(Operation::Finished(Some(run))));
+            }
+            if let Some(entry) = self.inventory.get(&desired.id)
+                && self.needs_no_upgrade(desired).await
+            {
+                return Ok(ObjectPlan::new(Operation::Finished(entry.run.clone())));
+            }
         }
         plan.cascade = self.cascade(desired, &plan.operation).await?;
         Ok(plan)
@@ -223,6 +228,28 @@ impl ObjectPlanner<'_> {
         run.succeeded.then_some(run)
     }
 
+    /// Helm brings back a Job that has removed itself only in an upgrade, however the Job ended.
+    async fn needs_no_upgrade(&self, desired: &DesiredObject) -> bool {
+        let spec = desired.object.root.get("spec");
+        self.options.follows_helm_3
+            && !self.options.force_revision
+            && kinds::removes_itself(&desired.object)
+            && (self.previous(&desired.id).await).is_some_and(|old| old.root.get("spec") == spec)
+    }
+
+    /// Gives the object as the last revision had it, if that succeeded.
+    async fn previous(&self, id: &ObjectId) -> Option<&Object> {
+        let read = async || self.history.last_deployed(self.release).await?.items();
+        let items = self
+            .previous
+            .get_or_init(async || read().await.unwrap_or_default());
+        items.await.iter().map(Item::object).find(|old| {
+            old.is(&id.group, &id.kind)
+                && old.name() == id.name
+                && ["", &id.namespace].contains(&old.namespace())
+        })
+    }
+
     async fn flaw_in(&self, desired: &DesiredObject) -> Fallible<Option<Error>> {
         trial::flaw_in(self.release, &self.new_namespaces, desired).await
     }
@@ -263,6 +290,12 @@ impl ObjectPlanner<'_> {
             }
         };
         let mut existing = Existing::new(live, is_adopted);
+        if self.options.follows_helm_3
+            && !fields::extra_selector_keys(&desired.object, &existing.object).is_empty()
+            && let Some(previous) = self.previous(&desired.id).await
+        {
+            existing.keep_selector_keys(previous, desired);
+        }
         let live = &existing.object;
         if fields::is_settled(
             &body_for(desired, Some(&existing)),
@@ -389,17 +422,7 @@ impl ObjectPlanner<'_> {
         desired: &DesiredObject,
         existing: &Existing,
     ) -> Vec<FieldChange> {
-        let id = &desired.id;
-        let read = async || self.history.last_deployed(self.release).await?.items();
-        let items = self
-            .previous
-            .get_or_init(async || read().await.unwrap_or_default());
-        let previous = items.await.iter().map(Item::object).find(|old| {
-            !existing.is_adopted
-                && old.is(&id.group, &id.kind)
-                && old.name() == id.name
-                && ["", &id.namespace].contains(&old.namespace())
-        });
+        let previous = (self.previous(&desired.id).await).filter(|_| !existing.is_adopted);
         prediction::predicted_fields(desired, existing, previous)
     }
 

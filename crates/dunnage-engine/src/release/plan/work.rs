@@ -95,8 +95,8 @@ pub(in crate::release) enum Operation {
     Keep(Object),
     /// The object is somebody else's, and serves as it is.
     Share(Object),
-    /// The object is a Job that has succeeded and removed itself.
-    Finished(JobRun),
+    /// The object is a Job that has removed itself, and is not to run again.
+    Finished(Option<JobRun>),
     /// No value changes, but which fields are ours does.
     Claim(Existing),
     Create {
@@ -152,7 +152,7 @@ impl Member {
     pub(super) fn entry(&self) -> Option<Entry> {
         let run = match &self.operation {
             Operation::Share(_) => return None,
-            Operation::Finished(run) => Some(run.clone()),
+            Operation::Finished(run) => run.clone(),
             Operation::Keep(live) | Operation::Claim(Existing { object: live, .. }) => {
                 JobRun::of(&self.desired.object, live)
             }

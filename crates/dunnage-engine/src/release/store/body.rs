@@ -294,6 +294,11 @@ impl Body {
         values
     }
 
+    /// The chart's own values.
+    pub(crate) fn defaults(&self) -> Node {
+        self.0.at(&["chart", "values"]).cloned().unwrap_or_default()
+    }
+
     pub(crate) fn extras(&self) -> Extras {
         let mut files = self.0.items_at(&["chart", "files"]).iter();
         let file = files.find(|file| file.str_at(&["name"]) == Some(EXTRAS_FILE));

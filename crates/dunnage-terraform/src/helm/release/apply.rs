@@ -1,6 +1,6 @@
 //! Installs, upgrades and uninstalls a `helm_release`.
 
-use dunnage_engine::release::{self, Approval, Plan, Release, ValuesPolicy};
+use dunnage_engine::release::{self, Approval, Plan, Release};
 use dunnage_engine::standalone::delete_pods_of;
 use dunnage_syntax::{Code, Diagnostic, Fallible, Remedy};
 
@@ -72,7 +72,7 @@ pub async fn apply(
             }
         }
     }
-    if has_failed || deployment.options.values == ValuesPolicy::Reuse {
+    if has_failed || deployment.options.values.reuses() {
         memo.secret_keys.extend(secret_keys(old));
     } else {
         memo.secret_keys.clear();

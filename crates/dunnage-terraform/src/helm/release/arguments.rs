@@ -43,12 +43,13 @@ pub fn completed(syntax: Syntax, config: Value) -> Value {
 
 /// With `stored` values, those stand in the place of `set_wo`'s.
 pub fn read(
+    syntax: Syntax,
     config: &Node,
     settings: &Argument,
     stored: Option<&Node>,
 ) -> Result<Deployment, Diagnostic> {
     let arguments = Argument::root(config);
-    let mut recipe = chart::recipe(&arguments, settings)?;
+    let mut recipe = chart::recipe(syntax, &arguments, settings)?;
     recipe.request.chart.skip_crds = arguments.get("skip_crds").is_true();
     recipe.request.chart.trace_values = true;
     recipe.request.allow_empty_post_render = true;
@@ -62,7 +63,7 @@ pub fn read(
             program: program.into(),
             arguments: postrender.get("args").texts(),
         });
-    let write_only = values::assignments(arguments.get("set_wo"))?;
+    let write_only = values::assignments(syntax, arguments.get("set_wo"))?;
     if arguments.get("set_wo_revision").count()? > Some(0) {
         let kept = write_only.into_iter().map(|assignment| match stored {
             Some(stored) => values::as_stored(assignment, stored),
@@ -97,13 +98,14 @@ pub fn apply_options(config: &Node) -> Result<(Options, WaitOptions), Diagnostic
         history_max: HistoryMax::new(arguments.get("max_history").count()?.unwrap_or(0)),
         description: arguments.get("description").text().map(Into::into),
         values: match has("reuse_values") && !has("reset_values") {
-            true => ValuesPolicy::Reuse,
+            true => ValuesPolicy::ReuseWithDefaults,
             false => ValuesPolicy::Reset,
         },
         wait_kinds: match has("wait_for_jobs") {
             true => WaitKinds::HelmsAndJobs,
             false => WaitKinds::Helms,
         },
+        follows_helm_3: true,
         ..Options::default()
     };
     let seconds = match arguments.get("timeout").count()? {

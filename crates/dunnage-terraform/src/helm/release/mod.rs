@@ -69,7 +69,7 @@ impl ResourceType for HelmRelease {
                 .into());
         }
         let no_settings = Argument::root(&Node::NULL);
-        Ok(arguments::read(&config.to_node(), &no_settings, None).map(drop)?)
+        Ok(arguments::read(self.0, &config.to_node(), &no_settings, None).map(drop)?)
     }
 
     /// Version 2 stores the chart's exact version, whatever range `version` gives.

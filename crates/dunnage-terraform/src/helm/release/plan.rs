@@ -2,7 +2,7 @@
 //! `metadata` unknown.
 
 use dunnage_syntax::semver::Constraint;
-use dunnage_syntax::{Code, Diagnostic, Fallible, FieldPath};
+use dunnage_syntax::{Code, Diagnostic, Fallible, FieldPath, Severity};
 
 use super::arguments::{apply_options, completed};
 use super::forecast;
@@ -56,7 +56,8 @@ pub async fn plan(
         show_destruction().await;
         Outlook::default()
     } else {
-        look_ahead(call, &transition, &prior.private).await?
+        let outlook = look_ahead(call, &transition, &prior.private).await;
+        outlook.or_else(|errors| unseen(call, &transition, errors))?
     };
     let is_as_before = !transition.is_edited() && config.get("version") == old.get("version");
     if outlook.chart.is_none() && !is_as_before {
@@ -106,6 +107,34 @@ pub async fn plan(
 fn is_stored_alike(planned: &Value, old: &Value) -> bool {
     let mut attributes = planned.as_entries().into_iter().flatten();
     attributes.all(|(name, value)| value.to_node() == old.get(name).to_node())
+}
+
+/// Goes on with no outlook, if hashicorp/helm would and the `errors` may be over by the apply.
+fn unseen(call: &Call, transition: &Transition, mut errors: Vec<Diagnostic>) -> Fallible<Outlook> {
+    let may_pass = |error: &Diagnostic| match error.code {
+        // Another resource may write the program, or upgrade the cluster.
+        Code::PostRenderer | Code::KubeVersion => true,
+        // It may also make the credentials, or grant them their rights.
+        Code::Kubeconfig | Code::Credentials | Code::Forbidden => transition.prior.is_null(),
+        // Version 3 needs the chart for every plan.
+        Code::Fetch | Code::Io | Code::Unreachable => transition.syntax == Syntax::Blocks,
+        Code::RemovedApi => !transition.is_edited(),
+        _ => false,
+    };
+    if !errors
+        .iter()
+        .all(|error| !error.is_error() || may_pass(error))
+    {
+        return Err(errors);
+    }
+    for error in &mut errors {
+        error.severity = Severity::Warning;
+    }
+    call.report(errors);
+    let text = "Its objects are not compared with the cluster. \
+                Unless this run mends the cause, an install or an upgrade will fail.";
+    announce(call, transition.config, "cannot be planned", text);
+    Ok(Outlook::default())
 }
 
 async fn look_ahead(

@@ -59,11 +59,8 @@ impl Transition<'_> {
     /// With no `version`, hashicorp/helm 2 stays at the installed one. Version 3 does so until an
     /// argument changes.
     fn keeps_version(&self) -> bool {
-        let is_same = |name| self.config.get(name).as_str() == self.prior.get(name).as_str();
         let is_sticky = self.syntax == Syntax::Blocks || self.has("upgrade_install");
-        self.memo.is_imported
-            || !self.is_edited()
-            || (is_sticky && is_same("chart") && is_same("repository"))
+        self.memo.is_imported || !self.is_edited() || is_sticky
     }
 
     /// Whether a release that the state does not stand for has the name, and may not be taken over.
@@ -96,7 +93,7 @@ impl Transition<'_> {
             return false;
         }
         let (prior, no_settings) = (self.prior.to_node(), Argument::root(&Node::NULL));
-        let old = arguments::read(&prior, &no_settings, None);
+        let old = arguments::read(self.syntax, &prior, &no_settings, None);
         recipe.has_secrets()
             || old.is_ok_and(|old| old.recipe.has_secrets())
             || !self.memo.secret_keys.is_empty()
@@ -151,9 +148,12 @@ impl Transition<'_> {
         };
         let stored = newest.as_ref().filter(|_| keeps_write_only);
         let stored = stored.map(|revision| revision.values());
-        let mut deployment = arguments::read(&config, &call.settings(), stored.as_ref())?;
+        let mut deployment =
+            arguments::read(self.syntax, &config, &call.settings(), stored.as_ref())?;
         if let Some(newest) = newest.as_ref().filter(|_| may_keep_values) {
-            deployment.options.values = ValuesPolicy::Reuse;
+            if !deployment.options.values.reuses() {
+                deployment.options.values = ValuesPolicy::Reuse;
+            }
             self.conceal_kept(&mut deployment.recipe, &newest.values());
         }
 

@@ -6,7 +6,7 @@ use dunnage_manifest::Object;
 use dunnage_syntax::Fallible;
 use tokio::time::Instant;
 
-use super::arguments::Arguments;
+use super::arguments::{Arguments, Rollouts};
 use super::body::Body;
 use super::fingerprint::{FINGERPRINTS, Form, fingerprint};
 use super::state::{Memo, completed, needs_write};
@@ -16,13 +16,19 @@ use crate::lifecycle;
 use crate::provider::Call;
 use crate::resource::Instance;
 
-pub async fn apply(call: &Call<'_>, prior: &Instance, planned: Value) -> Fallible<Instance> {
+pub async fn apply(
+    rollouts: Rollouts,
+    call: &Call<'_>,
+    prior: &Instance,
+    planned: Value,
+) -> Fallible<Instance> {
     if planned.is_null() {
         call.unless_stopped(delete(call, prior)).await?;
         return Ok(Instance::ABSENT);
     }
     let (old, new) = (prior.value.to_node(), planned.to_node());
-    let (arguments, body) = (Arguments::read(&new)?, Body::read(call, &new)?);
+    let arguments = Arguments::read(&new)?.following(&old)?;
+    let body = Body::read(call, &new)?;
     let old_body = (!old.is_null())
         .then(|| Body::read(call, &old))
         .transpose()?;
@@ -73,7 +79,8 @@ pub async fn apply(call: &Call<'_>, prior: &Instance, planned: Value) -> Fallibl
     };
 
     // From here on the object exists, so the state goes back whatever fails.
-    let ready = lifecycle::wait(call, cluster, &live, &arguments.conditions(&live), deadline).await;
+    let conditions = arguments.conditions(&live, rollouts);
+    let ready = lifecycle::wait(call, cluster, &live, &conditions, deadline).await;
     let memo = Memo {
         cluster: identity.map(Into::into),
         route: Route::of(cluster, &body.object).await,
@@ -147,6 +154,11 @@ impl Write<'_> {
             None => standalone::create_or_update(cluster, &manifest, grace).await?,
         };
         call.report(written.warnings);
+        if let Some((former, old)) = manifest.former_manager.as_deref().zip(old)
+            && !standalone::is_shared(&written.object, former, &old.root)
+        {
+            standalone::relinquish(cluster, &written.object, former).await?;
+        }
         Ok(written.object)
     }
 }

@@ -5,7 +5,9 @@ use std::time::Duration;
 use dunnage_engine::cluster::Propagation;
 use dunnage_engine::object::condition::WaitCondition;
 use dunnage_engine::object::replace::ReplacePolicy;
-use dunnage_engine::standalone::{DeleteUntil, LastApplied, Manifest, Successor};
+use dunnage_engine::standalone::{
+    Blanks, DeleteUntil, LastApplied, Manifest, Successor, encode_string_data,
+};
 use dunnage_manifest::Object;
 use dunnage_syntax::{Code, Diagnostic, FieldPattern, Node, regex::compile};
 
@@ -19,8 +21,17 @@ pub const DEFAULT_NAMESPACE: &str = "default";
 /// The server credits the original's client-side applies to the first word of its user agent.
 const CLIENT_SIDE_MANAGER: &str = "HashiCorp";
 
+/// What `wait_for_rollout` covers, besides an APIService.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rollouts {
+    /// This is gavinbunney's rule.
+    Deployments,
+    Workloads,
+}
+
 pub struct Arguments {
     pub manager: String,
+    former_manager: Option<String>,
     is_client_side: bool,
     force_conflicts: bool,
     pub force_new: bool,
@@ -66,6 +77,7 @@ impl Arguments {
         };
         Ok(Arguments {
             manager: manager.into(),
+            former_manager: None,
             is_client_side,
             force_conflicts: is_client_side || flag("force_conflicts"),
             force_new: flag("force_new"),
@@ -84,24 +96,47 @@ impl Arguments {
         })
     }
 
+    /// Has a write take the fields from the manager of the `old` state, if there is one.
+    pub fn following(mut self, old: &Node) -> Result<Arguments, Diagnostic> {
+        let former = Arguments::read(old)?.manager;
+        self.former_manager = (!old.is_null() && former != self.manager).then_some(former);
+        Ok(self)
+    }
+
     /// An ignored field is left as it is, unless its value differs from that in the `old` body.
     /// A creation has none.
     pub fn to_manifest(&self, object: Object, old: Option<&Object>) -> Manifest {
-        let ignored = flat::patterns(&self.ignored, &object.root)
-            .into_iter()
-            .filter(|pattern| {
-                old.is_some_and(|old| pattern.find(&old.root) == pattern.find(&object.root))
-            });
+        let stored = |object: &Object| {
+            let mut root = object.root.clone();
+            if object.is_secret() {
+                encode_string_data(&mut root);
+            }
+            root
+        };
+        let mut ignored = Vec::new();
+        if let Some(old) = old {
+            ignored = self.unchanged_ignored(&old.root, &object.root);
+            // A path may name a key of `stringData` by the place where the server stores it.
+            if object.is_secret() {
+                ignored.extend(self.unchanged_ignored(&stored(old), &stored(&object)));
+            }
+        }
         let last_applied = match (self.is_client_side, self.manager == DEFAULT_MANAGER) {
             (true, _) => LastApplied::Maintained,
-            // The server keeps the annotation current for this manager alone.
-            (false, true) => LastApplied::Heeded,
-            (false, false) => LastApplied::Ignored,
+            // The server keeps the annotation current for this manager alone. At a creation, it is
+            // somebody else's.
+            (false, true) if old.is_some() => LastApplied::Heeded,
+            (false, _) => LastApplied::Ignored,
         };
         Manifest {
             manager: self.manager.as_str().into(),
             force_conflicts: self.force_conflicts,
-            ignored: ignored.map(Into::into).collect(),
+            former_manager: self.former_manager.clone(),
+            ignored: ignored.into_iter().map(Into::into).collect(),
+            blanks: match self.force_conflicts {
+                true => Blanks::Since(old.map(stored).unwrap_or_default()),
+                false => Blanks::All,
+            },
             replace: if self.force_new {
                 ReplacePolicy::Allowed
             } else {
@@ -112,6 +147,12 @@ impl Arguments {
         }
     }
 
+    fn unchanged_ignored(&self, old: &Node, new: &Node) -> Vec<FieldPattern> {
+        let mut patterns = flat::patterns(&self.ignored, new);
+        patterns.retain(|pattern| pattern.find(old) == pattern.find(new));
+        patterns
+    }
+
     /// The object, as that which takes the place of an older one.
     pub fn as_successor(&self, object: &Object) -> Successor {
         let mut successor = Successor::of(object);
@@ -119,9 +160,12 @@ impl Arguments {
         successor
     }
 
-    pub fn conditions(&self, object: &Object) -> Vec<WaitCondition> {
+    pub fn conditions(&self, object: &Object, rollouts: Rollouts) -> Vec<WaitCondition> {
         let rollout = match (object.group(), object.kind()) {
-            ("apps", "Deployment" | "DaemonSet" | "StatefulSet") => Some(WaitCondition::Ready),
+            ("apps", "Deployment") => Some(WaitCondition::Ready),
+            ("apps", "DaemonSet" | "StatefulSet") => {
+                (rollouts == Rollouts::Workloads).then_some(WaitCondition::Ready)
+            }
             ("apiregistration.k8s.io", "APIService") => Some(WaitCondition::Condition {
                 kind: "Available".into(),
                 status: "True".into(),

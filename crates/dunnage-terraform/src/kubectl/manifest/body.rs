@@ -5,7 +5,7 @@ use dunnage_engine::standalone::{Checker, forgive};
 use dunnage_manifest::Object;
 use dunnage_render::Item;
 use dunnage_syntax::{
-    Code, Diagnostic, Fallible, FieldPath, FieldPattern, Node, Source, Sources, walk, yaml,
+    Code, Diagnostic, Fallible, FieldPath, FieldPattern, Node, Segment, Source, Sources, walk, yaml,
 };
 
 use super::arguments::{Arguments, DEFAULT_NAMESPACE};
@@ -120,7 +120,10 @@ impl Body {
 
     /// Gives `yaml_body_parsed` for the body, or for a drifted form of it.
     pub fn shown(&self, root: &Node) -> Value {
-        let (hidden, start) = (self.hidden(root), FieldPath::default());
+        let (mut hidden, start) = (self.hidden(root), FieldPath::default());
+        for secret in self.hidden(&self.object.root) {
+            hidden.extend(shifted_list(&secret, &self.object.root, root));
+        }
         Value::String(yaml::to_go_string(&masked(root, root, &start, &hidden)))
     }
 
@@ -149,6 +152,26 @@ impl Body {
         };
         Ok((sent, found))
     }
+}
+
+/// Gives the list on the way to a `secret` whose items may have moved, and the secret with them.
+fn shifted_list(secret: &FieldPattern, written: &Node, drifted: &Node) -> Option<FieldPattern> {
+    let words = secret
+        .segments()
+        .iter()
+        .filter_map(|segment| match segment {
+            Segment::One(word) => Some(&**word),
+            _ => None,
+        });
+    let words: Vec<&str> = words.collect();
+    let mut ways = (1..words.len()).map(|end| FieldPattern::of(&words[..end]));
+    ways.find(|way| {
+        let [old, new] = [written, drifted].map(|root| way.find(root).first()?.as_list());
+        old.zip(new).is_some_and(|(old, new)| {
+            let changed = old.iter().zip(new).filter(|(old, new)| old != new);
+            old.len() != new.len() || changed.count() > 1
+        })
+    })
 }
 
 fn masked(node: &Node, root: &Node, path: &FieldPath, hidden: &[FieldPattern]) -> Node {

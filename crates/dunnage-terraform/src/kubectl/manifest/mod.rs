@@ -16,6 +16,7 @@ mod state;
 use dunnage_syntax::{Code, Diagnostic, Fallible, Remedy};
 
 use self::arguments::Arguments;
+pub use self::arguments::Rollouts;
 use crate::cty::Value;
 use crate::protocol::schema::Block;
 use crate::provider::Call;
@@ -24,7 +25,7 @@ use crate::resource::{Instance, Planned, ResourceType, Task, Wording};
 
 const NOT_CREATED: &str = "failed to create kubernetes resource";
 
-pub struct KubectlManifest;
+pub struct KubectlManifest(pub Rollouts);
 
 impl ResourceType for KubectlManifest {
     fn names(&self) -> &'static [&'static str] {
@@ -80,7 +81,7 @@ impl ResourceType for KubectlManifest {
         planned: Value,
         _: &'a Value,
     ) -> Task<'a, Instance> {
-        Box::pin(apply::apply(call, prior, planned))
+        Box::pin(apply::apply(self.0, call, prior, planned))
     }
 }
 

@@ -36,7 +36,7 @@ pub async fn plan(call: &Call<'_>, prior: &Instance, config: &Value) -> Fallible
     }
     let values = with_defaults(config.clone());
     let new = values.to_node();
-    let arguments = Arguments::read(&new)?;
+    let arguments = Arguments::read(&new)?.following(&prior.value.to_node())?;
     let is_known = ["yaml_body", "override_namespace"]
         .iter()
         .all(|name| !new.is_unknown_at(&[name]));
@@ -249,7 +249,10 @@ impl Planner<'_> {
                 Catalogs::built_in().is_namespaced(old.api_version(), old.kind()) != Some(false)
             }
         };
-        let is_upgrade = self.arguments.upgrades_api_version && old.group() == new.group();
+        // The original loses sight of an object whose version is no longer served, and so keeps it.
+        let is_unserved = live.is_some_and(|live| live.api_version() != old.api_version());
+        let is_upgrade =
+            (self.arguments.upgrades_api_version || is_unserved) && old.group() == new.group();
         if old.kind() != new.kind() {
             Some(&["kind"])
         } else if old.name() != new.name() {

@@ -11,19 +11,19 @@ use super::workspace::{Workspace, late, resource};
 use crate::link::{Fate, Link};
 use crate::samples::{claim, config_map, deployment, hat_crd, hook, job, object};
 
-const OURS: &str = "terraform.local/dunnage/helm";
-const PEER: &str = "hashicorp/helm";
+pub const OURS: &str = "terraform.local/dunnage/helm";
+pub const PEER: &str = "hashicorp/helm";
 
 under_both!(a_release_is_planned_applied_imported_and_destroyed);
 
-fn workspace(program: &'static str, name: &str) -> Workspace {
+pub fn workspace(program: &'static str, name: &str) -> Workspace {
     let space = Workspace::new(program, name);
     space.serve("helm", "3").providers(&[("helm", OURS)]);
     space
 }
 
 /// Its chart is `source`, unless the `arguments` name one.
-fn release(space: &Workspace, arguments: &str) -> String {
+pub fn release(space: &Workspace, arguments: &str) -> String {
     let chart = match arguments.contains("chart =") {
         true => "",
         false => "chart = \"./source\"",
@@ -36,23 +36,33 @@ fn release(space: &Workspace, arguments: &str) -> String {
     )
 }
 
-fn attributes(space: &Workspace) -> Value {
+pub fn attributes(space: &Workspace) -> Value {
     let mut state: Value = serde_json::from_str(&space.state()).unwrap();
     state["resources"][0]["instances"][0]["attributes"].take()
 }
 
-fn helm(space: &Workspace, args: &[&str]) -> String {
+pub fn helm(space: &Workspace, args: &[&str]) -> String {
     let mut command = helm3();
     command.env("KUBECONFIG", space.cluster.kubeconfig());
     command.current_dir(&space.folder);
     run(command.args(args).args(["-n", &space.name]), "").unwrap()
 }
 
-fn given() -> String {
+pub fn use_peer(space: &Workspace, version: &str) {
+    let wanted = format!("helm = {{ source = {PEER:?}, version = {version:?} }}");
+    space.file(
+        "provider.tf",
+        &format!("terraform {{\nrequired_providers {{\n{wanted}\n}}\n}}\n"),
+    );
+    _ = fs::remove_file(space.path(".terraform.lock.hcl"));
+    space.run(&["init"]).succeeds();
+}
+
+pub fn given() -> String {
     config_map("given", "all: {{ toJson .Values | quote }}")
 }
 
-fn given_values(space: &Workspace) -> Value {
+pub fn given_values(space: &Workspace) -> Value {
     serde_json::from_str(
         space.live("configmap/given")["data"]["all"]
             .as_str()
@@ -139,15 +149,7 @@ fn either_provider_carries_on_from_the_other() {
     space
         .mirror_peer("helm", "2.17.0")
         .mirror_peer("helm", "3.1.2");
-    let use_peer = |version: &str| {
-        let wanted = format!("helm = {{ source = {PEER:?}, version = {version:?} }}");
-        space.file(
-            "provider.tf",
-            &format!("terraform {{\nrequired_providers {{\n{wanted}\n}}\n}}\n"),
-        );
-        _ = fs::remove_file(space.path(".terraform.lock.hcl"));
-        space.run(&["init"]).succeeds();
-    };
+    let use_peer = |version: &str| use_peer(&space, version);
     let replace_provider = |old: &str, new: &str| {
         space
             .run(&["state", "replace-provider", "-auto-approve", old, new])
@@ -480,7 +482,7 @@ fn logins_dependencies_kept_values_lint_and_empty_post_renders() {
     let silent = outer("dependency_update = true\npostrender = { binary_path = \"true\" }");
     space
         .write(&silent)
-        .plan()
+        .apply()
         .fails(&["printed nothing", "would be deleted"]);
     space
         .write(&silent.replace("name = \"web\"", "name = \"empty\""))
@@ -656,6 +658,10 @@ fn a_chart_with_no_version_stays_at_the_installed_one_until_an_argument_changes(
         .write(&config("sesame", "version = \"~1.1\""))
         .settle();
     assert_eq!(attributes(&space)["version"], "1.1.0");
+    // It stays at that version, though the repository moves.
+    let moved = config("sesame", "").replace("127.0.0.1", "localhost");
+    space.write(&moved).settle().says(&["localhost"]);
+    assert_eq!(version(), "1.1.0");
 
     let login = format!(
         "repo = {:?}\nrepo_username = \"ann\"\nrepo_password_wo = \"sesame\"",
@@ -676,7 +682,7 @@ fn a_chart_with_no_version_stays_at_the_installed_one_until_an_argument_changes(
 }
 
 #[test]
-fn the_slips_that_helm_3_lets_pass_are_left_out() {
+fn the_slips_that_helm_3_lets_pass_are_no_errors() {
     let space = workspace("terraform", "helm-slips");
     space.serve("helm", "2");
     let chart = |more: &str| {
@@ -689,7 +695,7 @@ fn the_slips_that_helm_3_lets_pass_are_left_out() {
     chart("");
     space.write(&release(&space, "")).settle();
     let env = &space.live("job/slips")["spec"]["template"]["spec"]["containers"][0]["env"];
-    assert_eq!(*env, json!([{"name": "A", "value": "two"}]));
+    assert_eq!([&env[0]["value"], &env[1]["value"]], ["one", "two"]);
 
     chart("colour: red");
     space.plan().fails(&["colour", "all.yaml:"]);

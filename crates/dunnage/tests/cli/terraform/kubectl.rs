@@ -9,15 +9,15 @@ use super::workspace::{Workspace, resource};
 use crate::link::{Fate, Link};
 use crate::support::eventually;
 
-const STAND_IN: &str = "terraform.local/dunnage/kubectl";
-const PEER: &str = "hashicorp/kubectl";
+pub const STAND_IN: &str = "terraform.local/dunnage/kubectl";
+pub const PEER: &str = "hashicorp/kubectl";
 
 under_both!(
     either_provider_follows_the_other,
     an_ephemeral_read_leaves_nothing_in_the_state
 );
 
-fn workspace(program: &'static str, name: &str) -> Workspace {
+pub fn workspace(program: &'static str, name: &str) -> Workspace {
     let space = Workspace::new(program, name);
     space
         .serve("kubectl", "2")
@@ -26,7 +26,7 @@ fn workspace(program: &'static str, name: &str) -> Workspace {
 }
 
 /// `kind` is as `apps/v1/Deployment`, and `fields` is YAML.
-fn object(space: &Workspace, kind: &str, name: &str, fields: &str, arguments: &str) -> String {
+pub fn object(space: &Workspace, kind: &str, name: &str, fields: &str, arguments: &str) -> String {
     let (api_version, kind) = kind.rsplit_once('/').unwrap();
     let body =
         format!("apiVersion: {api_version}\nkind: {kind}\nmetadata:\n  name: {name}\n{fields}");
@@ -36,7 +36,7 @@ fn object(space: &Workspace, kind: &str, name: &str, fields: &str, arguments: &s
     resource("kubectl_manifest", name, &arguments)
 }
 
-fn web(space: &Workspace, container: &str) -> String {
+pub fn web(space: &Workspace, container: &str) -> String {
     let spec = format!(
         "spec:\n  selector: {{matchLabels: {{app: web}}}}\n  template:\n    metadata: {{labels: {{app: web}}}}\n    \
          spec: {{containers: [{{name: web, image: 'web:1', {container}}}]}}"
@@ -183,7 +183,7 @@ fn drift_is_shown_and_mended_but_for_what_is_left_to_others() {
         .never_says(&["sesame"]);
     let env =
         space.live("deployment/web")["spec"]["template"]["spec"]["containers"][0]["env"].take();
-    assert_eq!(env, json!([{"name": "A", "value": "b"}]));
+    assert_eq!([&env[0]["value"], &env[1]["value"]], ["a", "b"]);
 
     space.kubectl(&["set", "env", "deployment/web", "ADDED=1"]);
     space.kubectl(&[

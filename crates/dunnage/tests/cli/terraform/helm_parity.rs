@@ -1,0 +1,169 @@
+//! The habits of hashicorp/helm and Helm 3 that a release must keep, or a switch would change it.
+
+use std::thread;
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::helm::{OURS, PEER, attributes, given, given_values, release, use_peer, workspace};
+use super::workspace::Workspace;
+use crate::samples::{hook, job, object};
+use crate::support::eventually;
+
+/// Applies under the real provider, and has ours take its state.
+fn apply_as_peer(space: &Workspace, version: &str) {
+    space.mirror_peer("helm", version);
+    use_peer(space, version);
+    space.apply().succeeds();
+    space.serve("helm", &version[..1]);
+    space.providers(&[("helm", OURS)]);
+    let replace = ["state", "replace-provider", "-auto-approve", PEER, OURS];
+    space.run(&replace).succeeds();
+}
+
+fn web(env: &str, ports: &str) -> String {
+    let pod = format!("containers: [{{name: web, image: web, env: [{env}], ports: [{ports}]}}]");
+    let spec = format!(
+        "spec:\n  selector: {{matchLabels: {{app: web}} }}\n  \
+         template: {{metadata: {{labels: {{app: web}} }}, spec: {{ {pod} }} }}"
+    );
+    object("apps/v1", "Deployment", "web", &spec)
+}
+
+#[test]
+fn version_2_reads_values_as_the_real_one_does() {
+    let space = workspace("terraform", "helm-parity-values");
+    space.chart(&[given()]);
+    let set = |block: &str, name: &str, value: &str| {
+        format!("{block} {{\nname = {name:?}\nvalue = {value}\n}}\n")
+    };
+    let mut arguments = set("set_list", "list", r#"["a", "", "b"]"#);
+    for (key, value) in (0..6).flat_map(|key| [(key, "\"a\""), (key, "\"b\"")]) {
+        arguments += &set("set", &format!("twice{key}"), value);
+    }
+    arguments += r#"values = ["first: 1\n---\nsecond: 2", "text: |\n  unended"]"#;
+    space.write(&release(&space, &arguments));
+    apply_as_peer(&space, "2.17.0");
+    let theirs = given_values(&space);
+    assert!(theirs["second"].is_null() && theirs["text"] == "unended");
+    space.plan().succeeds().says(&["first YAML document"]);
+    let replace = ["apply", "-auto-approve", "-replace=helm_release.web"];
+    space.run(&replace).succeeds();
+    assert_eq!(given_values(&space), theirs);
+}
+
+#[test]
+fn reused_values_include_the_old_defaults() {
+    let space = workspace("terraform", "helm-parity-reuse");
+    space.chart(&[given()]);
+    space.file("source/values.yaml", "size: 1");
+    let config = |mode: &str| {
+        let set = format!("set = [{{ name = \"mode\", value = {mode:?} }}]");
+        release(&space, &format!("reuse_values = true\n{set}"))
+    };
+    space.write(&config("calm"));
+    apply_as_peer(&space, "3.1.2");
+    space.file("source/values.yaml", "size: 2");
+    space.plan().succeeds();
+    space.write(&config("wild")).settle();
+    assert_eq!(given_values(&space), json!({"mode": "wild", "size": 1}));
+    let fresh = config("wild").replace("reuse_values = true", "");
+    space.write(&fresh).settle();
+    assert_eq!(given_values(&space)["size"], 2);
+}
+
+#[test]
+fn repeated_items_added_selector_keys_and_a_job_that_is_gone_are_no_drift() {
+    let space = workspace("terraform", "helm-parity-drift");
+    let ports = "{name: http, containerPort: 80}, {name: metrics, containerPort: 80}";
+    let once = job("once", "job:1").replace("backoffLimit: 0", "ttlSecondsAfterFinished: 0");
+    let chart = |env: &str, ports: &str, selector: &str| {
+        let spec = format!("spec: {{selector: {{ {selector} }}, ports: [{{port: 80}}]}}");
+        let service = object("v1", "Service", "web", &spec);
+        space.chart(&[web(env, ports), service, once.clone()]);
+    };
+    let twice = "{name: A, value: one}, {name: B, value: b}, {name: A, value: two}";
+    chart(twice, ports, "app: web, tier: front");
+    space.write(&release(&space, "wait = false"));
+    apply_as_peer(&space, "3.1.2");
+    eventually("the Job has removed itself", || !space.has("job/once"));
+    let patch = r#"{"spec": {"selector": {"hash": "abc"}}}"#;
+    let manager = "--field-manager=rollouts-controller";
+    space.kubectl(&["patch", "service/web", "-p", patch, manager]);
+    space.plan().succeeds();
+
+    let container = || {
+        let mut web = space.live("deployment/web");
+        web["spec"]["template"]["spec"]["containers"][0].take()
+    };
+    chart(
+        &twice.replace("{name: B, value: b}, ", ""),
+        ports,
+        "app: shop",
+    );
+    space.settle();
+    let env = json!([{"name": "A", "value": "one"}, {"name": "A", "value": "two"}]);
+    assert!(container()["env"] == env && container()["ports"][1]["name"] == "metrics");
+    let selector = &space.live("service/web")["spec"]["selector"];
+    assert_eq!(*selector, json!({"app": "shop", "hash": "abc"}));
+    assert!(!space.has("job/once"));
+
+    chart("{name: A, value: three}", "", "app: shop");
+    space.write(&release(&space, "wait = false\ntimeout = 60"));
+    space.settle().says(&["+ Job"]);
+    assert_eq!(container()["env"], json!([{"name": "A", "value": "three"}]));
+    assert!(container()["ports"].is_null());
+}
+
+#[test]
+fn each_hook_has_the_whole_timeout() {
+    let space = workspace("terraform", "helm-parity-timeout");
+    let names = ["first", "second"];
+    let held = |name| job(name, "job:1").replace("backoffLimit: 0", "suspend: true");
+    space.chart(&names.map(|name| hook(held(name), "pre-install", "")));
+    space.write(&release(&space, "timeout = 30"));
+    let mut apply = space.start_apply();
+    // One timeout for both would leave the second only the 10 s that any wait gets.
+    for (name, seconds) in names.into_iter().zip([19, 14]) {
+        eventually("the hook has started", || space.has(&format!("job/{name}")));
+        thread::sleep(Duration::from_secs(seconds));
+        space.kubectl(&[
+            "patch",
+            "job",
+            name,
+            "-p",
+            r#"{"spec": {"suspend": false}}"#,
+        ]);
+    }
+    assert!(apply.wait().unwrap().success());
+}
+
+#[test]
+fn a_plan_goes_on_without_what_the_run_may_yet_bring() {
+    let space = workspace("terraform", "helm-parity-late");
+    space.chart(&[given()]);
+    let unplanned = |arguments: &str, cause: &str| {
+        let planned = space.write(&release(&space, arguments)).plan().exits(2);
+        planned.says(&[cause, "cannot be planned"]);
+        space.apply().fails(&[cause]);
+    };
+    unplanned("postrender = { binary_path = \"./late.sh\" }", "late.sh");
+    let missing = "chart = \"./late\"";
+    space.write(&release(&space, missing)).plan().exits(1);
+    space.serve("helm", "2");
+    unplanned(missing, "./late");
+
+    // A cluster that has outgrown the chart stops no plan of other resources.
+    space.write(&release(&space, "")).settle();
+    let metadata = "{apiVersion: v2, name: it, version: 1.0.0, kubeVersion: '<1.20'}";
+    space.file("source/Chart.yaml", metadata);
+    space.plan().succeeds().says(&["<1.20"]);
+    assert_eq!(attributes(&space)["metadata"][0]["revision"], 1);
+
+    // The credentials may get their rights from another resource.
+    let settings = "provider \"helm\" {\nkubernetes { token = \"late\" }\n}\n";
+    let other = workspace("terraform", "helm-parity-rights");
+    other.serve("helm", "2").chart(&[given()]);
+    other.write(&(release(&other, "") + settings));
+    other.plan().exits(2).says(&["cannot be planned"]);
+}
