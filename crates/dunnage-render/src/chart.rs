@@ -56,7 +56,7 @@ pub(crate) fn render(context: &Context, source: &Path, out: &mut Rendered) {
     }
     let has_cluster = context.release.cluster.is_some();
     if (has_cluster || context.request.chart.only_charts) && context.request.sources == [source] {
-        out.chart = Some(chart.to_stored());
+        out.chart = Some(chart.to_stored(&values));
     }
     if has_cluster || context.request.chart.only_charts {
         match values.to_tree() {

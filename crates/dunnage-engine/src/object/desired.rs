@@ -24,6 +24,8 @@ pub(crate) struct DesiredObject {
     /// one, or none.
     pub served: Option<Resource>,
     pub manager: Arc<str>,
+    /// All that this manager has applied passes to `manager`.
+    pub former_manager: Option<String>,
     pub ignored: Vec<IgnoreRule>,
     /// Whether the object may stay another owner's, as a chart's CRD may.
     pub is_shareable: bool,
@@ -141,6 +143,7 @@ impl<'a> Resolver<'a> {
             resource: resource.clone(),
             served,
             manager: MANAGER.into(),
+            former_manager: None,
             ignored,
             is_shareable: false,
             blanks: Blanks::All,

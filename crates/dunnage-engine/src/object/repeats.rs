@@ -27,19 +27,31 @@ pub(crate) fn is_storable(error: &Diagnostic) -> bool {
 }
 
 pub(crate) fn are_in(object: &Object) -> bool {
-    !is_custom(object.api_version()) && object.root.children().any(|(_, child)| are_under(child))
+    !is_custom(object.api_version()) && object.root.get("spec").is_some_and(are_in_pod_spec)
 }
 
-fn are_under(node: &Node) -> bool {
-    let has_repeat = |(list, key): &(&str, &str)| {
+/// `node` is a Pod's spec, or has one under its maps.
+fn are_in_pod_spec(node: &Node) -> bool {
+    if node.get("containers").is_none() {
+        return (node.entries().iter()).any(|(_, child)| are_in_pod_spec(child));
+    }
+    let containers = ["containers", "initContainers"].map(|list| node.items_at(&[list]));
+    containers
+        .into_iter()
+        .flatten()
+        .chain([node])
+        .any(has_repeat)
+}
+
+fn has_repeat(parent: &Node) -> bool {
+    LISTS.iter().any(|(list, key)| {
         let mut seen = HashSet::new();
-        node.items_at(&[list]).iter().any(|item| {
+        parent.items_at(&[list]).iter().any(|item| {
             let protocol = item.str_at(&["protocol"]).unwrap_or("TCP");
             item.get(key)
                 .is_some_and(|name| !seen.insert((json::to_string(name), protocol)))
         })
-    };
-    LISTS.iter().any(has_repeat) || node.children().any(|(_, child)| are_under(child))
+    })
 }
 
 #[cfg(test)]

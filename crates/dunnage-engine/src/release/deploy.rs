@@ -9,6 +9,7 @@ use jiff::Timestamp;
 
 use super::desired::{DesiredState, Input, render};
 use super::handle::Release;
+use super::options::Options;
 use super::plan::{Baseline, Comparison, Pending, Plan, planner};
 use super::reconcile::{Kinship, Past};
 use super::revision::Finding;
@@ -72,6 +73,19 @@ async fn settle(
     let recorded = desired.revision.clone();
     let mut compared = baseline.compare(&desired).await;
     let mut pending = planner::pending(baseline, &desired);
+    // An upgrade that has another cause brings back the Jobs that are gone.
+    let upgrading = Options {
+        force_revision: true,
+        ..baseline.options.clone()
+    };
+    let mut comparer = baseline;
+    if let Ok(comparison) = &compared
+        && comparison.passes_over_job()
+        && (comparison.has_changes() || pending.is_some())
+    {
+        comparer.options = &upgrading;
+        compared = comparer.compare(&desired).await;
+    }
     // Rendering an install again cannot show an edit to what only an upgrade renders.
     let installed_from = record.and_then(|record| record.inputs.as_ref());
     let is_edited = installed_from.is_some_and(|inputs| Some(inputs) != desired.inputs.as_ref());
@@ -96,7 +110,7 @@ async fn settle(
             let mut again = render(release, cluster, input, &next, unused_values).await?;
             again.is_unsteady |= desired.is_unsteady;
             if !again.compares_like(&desired) {
-                compared = baseline.compare(&again).await;
+                compared = comparer.compare(&again).await;
             }
             if is_edited && again.has_hook_beyond(&desired) {
                 pending.get_or_insert(Pending::ChangedHooks);

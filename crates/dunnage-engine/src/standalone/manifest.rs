@@ -26,6 +26,9 @@ pub struct Manifest {
     pub manager: Arc<str>,
     /// The manager that the resource last applied as, if it has another now. Its fields yield.
     pub former_manager: Option<String>,
+    /// Whether all that the former manager has applied is this resource's, and passes to its
+    /// manager.
+    pub inherits: bool,
     pub force_conflicts: bool,
     pub ignored: Vec<IgnoreRule>,
     pub blanks: Blanks,
@@ -46,6 +49,7 @@ impl Manifest {
             default_namespace,
             manager,
             former_manager: None,
+            inherits: false,
             force_conflicts: false,
             ignored: Vec::new(),
             blanks: Blanks::All,
@@ -72,7 +76,7 @@ impl Manifest {
             }
             (LastApplied::Maintained, Some(previous)) => {
                 existing.prune_since(&previous, desired, |_| true);
-                existing.keep_selector_keys(&previous, desired);
+                existing.keep_selector_keys(&[previous], desired);
             }
             _ => {}
         }
@@ -127,6 +131,7 @@ impl Manifest {
             .await?;
         Ok(resolved.map(|mut desired| {
             desired.manager = self.manager.clone();
+            desired.former_manager = self.former_manager.clone().filter(|_| self.inherits);
             desired.blanks = self.blanks.clone();
             if self.last_applied == LastApplied::Maintained {
                 last_applied::write(&mut desired.object, &self.object);

@@ -17,8 +17,9 @@ use dunnage_template::{Budget, Dict, Numbers, Value};
 pub use self::dependencies::Download;
 pub(crate) use self::metadata::{Dependency, Metadata};
 use crate::Result;
+use crate::instance::Instance;
 use crate::values::schema::SchemaFile;
-use crate::values::{self, Reader};
+use crate::values::{self, Reader, Values};
 
 /// For a chart with all its subcharts, once unpacked.
 const MAX_CHART_BYTES: usize = 100 << 20;
@@ -85,11 +86,17 @@ impl Chart {
         self.gaps.iter().cloned().chain(inner).collect()
     }
 
-    /// Gives its `metadata` and default `values`, as Helm stores them with a release.
-    pub fn to_stored(&self) -> Node {
+    /// Gives its `metadata` and default `values`, as Helm stores them with a release. Those include
+    /// the defaults of the dependencies that the `given` values enable.
+    pub fn to_stored(&self, given: &Values) -> Node {
+        let budget = Budget::default();
+        let resolved = Instance::resolve(self, &given.root, &budget).ok();
+        let merged = resolved.and_then(|root| Value::from(root.defaults).to_node(&budget).ok());
+        // The render reports whatever has failed here.
+        let defaults = merged.map_or(Node::NULL, |(node, _)| node);
         let mut stored = Node::NULL;
         stored.set_at(&["metadata"], self.metadata.to_stored());
-        stored.set_at(&["values"], self.default_values());
+        stored.set_at(&["values"], defaults);
         stored
     }
 

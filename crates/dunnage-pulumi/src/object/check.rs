@@ -6,7 +6,7 @@ use dunnage_engine::standalone::Checker;
 use dunnage_manifest::Object;
 use dunnage_render::Item;
 use dunnage_schema::{SERVER_SET, is_forecast};
-use dunnage_syntax::{Diagnostic, FieldPath, Node, Severity, Value, has_errors};
+use dunnage_syntax::{Code, Diagnostic, FieldPath, Node, Severity, Value, has_errors};
 
 use super::address::Address;
 use super::annotations::{AUTONAMED, Annotations};
@@ -112,11 +112,16 @@ pub async fn check(provider: &Provider, request: CheckRequest) -> Answer<CheckRe
         }
         if has_errors(&diagnostics) {
             let leniency = leniency(provider, &declared.object).await;
+            // A Patch is always a server-side apply, which takes no repeated item.
+            let is_refused =
+                |found: &mut Diagnostic| declared.is_patch && found.code == Code::DuplicateItem;
+            let refused: Vec<_> = diagnostics.extract_if(.., is_refused).collect();
             declared.inputs = Props {
                 root: forgive(leniency, &declared.object, &mut diagnostics).root,
                 // A list's items move when a repeated one is dropped.
                 secrecy: declared.inputs.secrecy.by_whole_lists(),
             };
+            diagnostics.extend(refused);
         }
     }
     declared.reporter.warn(&diagnostics).await;

@@ -153,9 +153,11 @@ async fn update_as_successor(
         // That manager's fields are the other resource's by now.
         return standalone::update(cluster, manifest, &live, grace).await;
     }
-    let written = standalone::update(cluster, manifest, &live, grace).await?;
-    standalone::relinquish(cluster, &written.object, former).await?;
-    Ok(written)
+    let heir = Manifest {
+        inherits: true,
+        ..manifest.clone()
+    };
+    standalone::update(cluster, &heir, &live, grace).await
 }
 
 async fn create_or_adopt(

@@ -15,6 +15,7 @@ pub fn applied_part(live: &Object) -> Object {
         Owner {
             manager: MANAGER,
             adopts: true,
+            former: None,
         },
     )
     .0;

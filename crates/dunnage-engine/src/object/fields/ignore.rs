@@ -195,12 +195,10 @@ fn follow(desired: &mut Node, live: &Node, ours: &Share, segments: &[Segment]) {
             }
         }
     }
+    let mut unpaired: Vec<&Node> = live.items().iter().collect();
     for (index, item) in desired.as_list_mut().into_iter().flatten().enumerate() {
         let counterpart = match item.get("name") {
-            Some(name) => live
-                .items()
-                .iter()
-                .find(|live| live.get("name") == Some(name)),
+            Some(name) => (unpaired.extract_if(.., |live| live.get("name") == Some(name))).next(),
             None => live.items().get(index),
         };
         // An item that is not live yet is being created, so all of it counts.
@@ -274,15 +272,7 @@ mod tests {
             ("*", "size: 0, pods: [{name: web, port: 1}]"),
         ] {
             let rules = [FieldPattern::lenient(path).unwrap().into()];
-            let body = leave_to_others(
-                &desired,
-                &live,
-                &rules,
-                Owner {
-                    manager: "us",
-                    adopts: false,
-                },
-            );
+            let body = leave_to_others(&desired, &live, &rules, Owner::sole("us"));
             assert_eq!(body.root, object(&with(sent)).root, "{path}");
         }
     }

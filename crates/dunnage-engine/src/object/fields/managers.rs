@@ -21,11 +21,22 @@ pub(crate) struct Owner<'a> {
     pub manager: &'a str,
     /// Whether it speaks for the tools that deployed the object before, too.
     pub adopts: bool,
+    /// It inherits all that this manager has applied.
+    pub former: Option<&'a str>,
 }
 
-impl Owner<'_> {
+impl<'a> Owner<'a> {
+    pub(crate) fn sole(manager: &'a str) -> Owner<'a> {
+        Owner {
+            manager,
+            adopts: false,
+            former: None,
+        }
+    }
+
     pub(super) fn speaks_for(self, entry: &Node) -> bool {
         is_ours(entry, self.manager)
+            || self.former.is_some_and(|former| is_ours(entry, former))
             || (self.adopts && is_adoptable(entry) && !self.spares(manager_of(entry)))
             || (self.takes_turns_with(manager_of(entry)) && entry.get("subresource").is_none())
     }

@@ -72,29 +72,35 @@ fn merge(live: &Node, desired: &Node, owners: &Owners) -> Node {
             if members.is_empty() {
                 return desired.to_vec().into();
             }
-            let mut left: Vec<&Node> = live.iter().collect();
-            let mut items: Vec<Node> = Vec::new();
             let is_same = |item: &Node, live: &Node| {
                 (members.iter()).any(|member| member.is(item) && member.is(live))
             };
+            let owners_of = |live: &Node| owners.under(|fields| fields.member(live));
+            // Each item comes with its place in the live list.
+            let mut left: Vec<(usize, &Node)> = live.iter().enumerate().collect();
+            let mut items: Vec<(Option<usize>, Node)> = Vec::new();
             for item in desired.iter() {
-                let same = |live: &&Node| is_same(item, live);
-                items.push(
-                    match left.iter().position(same).map(|index| left.remove(index)) {
-                        Some(live) if item.as_map().is_some() => {
-                            merge(live, item, &owners.under(|fields| fields.member(live)))
-                        }
-                        _ => item.clone(),
-                    },
-                );
+                let paired = left.extract_if(.., |(_, live)| is_same(item, live)).next();
+                let merged = match paired {
+                    Some((_, live)) if item.as_map().is_some() => {
+                        merge(live, item, &owners_of(live))
+                    }
+                    _ => item.clone(),
+                };
+                items.push((paired.map(|(place, _)| place), merged));
             }
-            // An item that others share stays whole, so that it keeps its key.
-            let stays = |live: &&Node| {
-                let owners = owners.under(|fields| fields.member(live));
+            for (place, live) in left {
+                // An item that others share stays whole, so that it keeps its key.
+                let Owners { ours, theirs } = owners_of(live);
                 let is_repeat = desired.iter().any(|item| is_same(item, live));
-                !is_repeat && (owners.ours.is_empty() || !owners.theirs.is_empty())
-            };
-            items.extend(left.into_iter().filter(stays).cloned());
+                if !is_repeat && (ours.is_empty() || !theirs.is_empty()) {
+                    let is_earlier =
+                        |other: Option<usize>| other.is_some_and(|other| other < place);
+                    let before = items.iter().rposition(|(other, _)| is_earlier(*other));
+                    items.insert(before.map_or(0, |at| at + 1), (Some(place), live.clone()));
+                }
+            }
+            let items: Vec<Node> = items.into_iter().map(|(_, item)| item).collect();
             items.into()
         }
         _ => desired.clone(),

@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use dunnage_manifest::Object;
 use dunnage_syntax::{FieldPath, Node, Value};
 
-use super::field_set::{FieldSet, is_empty};
+use super::field_set::{FieldSet, Member, is_empty};
 use super::managers::{Owner, has_entries_to_fold, our_entry};
 
 /// Whether applying `desired` would surely change nothing: the live values are the desired ones,
@@ -42,6 +42,12 @@ fn matches(desired: &Node, live: Option<&Node>, owned: FieldSet) -> bool {
         }
         (Value::List(desired), Value::List(live)) => {
             let members = owned.members();
+            // A repeated item has no member of its own.
+            let is_repeated =
+                |member: &Member| live.iter().filter(|item| member.is(item)).count() > 1;
+            if live.len() > desired.len() && members.iter().any(is_repeated) {
+                return false;
+            }
             // One pass over the live items, since their order counts too.
             let mut live = live.iter();
             members.len() == desired.len()

@@ -43,11 +43,7 @@ pub(crate) fn unclaimed(
 
 /// Whether `manager` holds a field that `declared` does not set.
 pub(crate) fn holds_undeclared(live: &Object, manager: &str, declared: &Object) -> bool {
-    let owner = Owner {
-        manager,
-        adopts: false,
-    };
-    !undeclared(declared, declared, live, owner).is_empty()
+    !undeclared(declared, declared, live, Owner::sole(manager)).is_empty()
 }
 
 fn undeclared(previous: &Object, desired: &Object, live: &Object, owner: Owner) -> Vec<SetPath> {

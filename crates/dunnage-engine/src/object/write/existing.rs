@@ -43,10 +43,10 @@ impl Existing {
         Ok(())
     }
 
-    /// Has the update leave in each selector the keys that neither manifest sets.
-    pub(crate) fn keep_selector_keys(&mut self, previous: &Object, desired: &DesiredObject) {
+    /// Has the update leave in each selector the keys that no manifest of the object has set.
+    pub(crate) fn keep_selector_keys(&mut self, earlier: &[Object], desired: &DesiredObject) {
         let mut keys = fields::extra_selector_keys(&desired.object, &self.object);
-        keys.retain(|key| previous.root.at(&key.fields()).is_none());
+        keys.retain(|key| (earlier.iter()).all(|old| old.root.at(&key.fields()).is_none()));
         self.handover.selector_keys = keys;
     }
 
@@ -107,7 +107,13 @@ impl Existing {
         Owner {
             manager: &desired.manager,
             adopts: self.is_adopted,
+            former: desired.former_manager.as_deref(),
         }
+    }
+
+    /// Whether the body may hold live values that the manifest does not set.
+    pub(super) fn echoes_live(&self, desired: &DesiredObject) -> bool {
+        !desired.ignored.is_empty() || !self.handover.selector_keys.is_empty()
     }
 
     /// What an apply would leave, as far as that can be known without the server.

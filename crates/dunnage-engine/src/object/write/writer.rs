@@ -145,7 +145,8 @@ impl Writer<'_> {
             return Ok(self.send_client_side(desired, existing, mode).await?);
         }
         let (mut body, mut force) = (body_for(desired, existing), false);
-        let mut may_be_stale = mode == Mode::Write && !desired.ignored.is_empty();
+        let echoes_live = existing.is_some_and(|existing| existing.echoes_live(desired));
+        let mut may_be_stale = mode == Mode::Write && echoes_live;
         let mut may_mend = mode == Mode::Write && existing.is_some();
         let before = existing.map_or(&Node::NULL, |existing| &existing.object.root);
         let overrules = |manager: &str| match existing {
@@ -175,7 +176,7 @@ impl Writer<'_> {
             if conflicts.is_empty() || force {
                 return Err(Failure::Request(error));
             }
-            // An ignored field may have moved since it was read.
+            // A field that is sent as it was read may have moved since.
             if std::mem::take(&mut may_be_stale)
                 && let Some(existing) = existing
                 && let Some(live) = self.client.get(&desired.resource, &desired.id).await?
@@ -320,10 +321,7 @@ impl Writer<'_> {
 }
 
 fn sole_owner(desired: &DesiredObject) -> Owner<'_> {
-    Owner {
-        manager: &desired.manager,
-        adopts: false,
-    }
+    Owner::sole(&desired.manager)
 }
 
 fn clearable_cause(outcome: &Result<Reply, Failure>) -> Option<Cause> {

@@ -10,7 +10,7 @@ use super::crd_schema;
 use super::model::Change;
 use super::object_planner::{DryRunBlocker, ObjectPlan};
 use super::unblock::Refused;
-use super::work::{Member, ReleaseNamespace};
+use super::work::{Member, Operation, ReleaseNamespace};
 use crate::kinds;
 use crate::object::cause::Cause;
 use crate::object::condition::WaitCondition;
@@ -95,6 +95,14 @@ impl Comparison {
         !self.changes.is_empty()
             || !self.pruning.removals.is_empty()
             || self.namespace == ReleaseNamespace::Created
+    }
+
+    /// Whether a Job that is gone was left so, though it was not seen to succeed.
+    pub(in crate::release) fn passes_over_job(&self) -> bool {
+        self.members.iter().any(|member| match &member.operation {
+            Operation::Finished(run) => !run.as_ref().is_some_and(|run| run.succeeded),
+            _ => false,
+        })
     }
 
     /// Makes one warning of the dry runs that the user has no permission for.

@@ -243,11 +243,21 @@ impl ObjectPlanner<'_> {
         let items = self
             .previous
             .get_or_init(async || read().await.unwrap_or_default());
-        items.await.iter().map(Item::object).find(|old| {
-            old.is(&id.group, &id.kind)
-                && old.name() == id.name
-                && ["", &id.namespace].contains(&old.namespace())
-        })
+        find(items.await, id)
+    }
+
+    /// Gives the object from each revision that may have left something on the cluster.
+    async fn earlier(&self, id: &ObjectId) -> Vec<Object> {
+        let mut found = Vec::new();
+        for slot in self.history.since_deployed() {
+            let items = slot
+                .load(self.release)
+                .await
+                .ok()
+                .and_then(|body| body.items());
+            found.extend(find(&items.unwrap_or_default(), id).cloned());
+        }
+        found
     }
 
     async fn flaw_in(&self, desired: &DesiredObject) -> Fallible<Option<Error>> {
@@ -292,9 +302,8 @@ impl ObjectPlanner<'_> {
         let mut existing = Existing::new(live, is_adopted);
         if self.options.follows_helm_3
             && !fields::extra_selector_keys(&desired.object, &existing.object).is_empty()
-            && let Some(previous) = self.previous(&desired.id).await
         {
-            existing.keep_selector_keys(previous, desired);
+            existing.keep_selector_keys(&self.earlier(&desired.id).await, desired);
         }
         let live = &existing.object;
         if fields::is_settled(
@@ -493,4 +502,12 @@ impl ObjectPlanner<'_> {
             force_conflicts: self.options.force_conflicts,
         }
     }
+}
+
+fn find<'a>(items: &'a [Item], id: &ObjectId) -> Option<&'a Object> {
+    items.iter().map(Item::object).find(|old| {
+        old.is(&id.group, &id.kind)
+            && old.name() == id.name
+            && ["", &id.namespace].contains(&old.namespace())
+    })
 }

@@ -95,6 +95,15 @@ impl History {
         newest?.load(release).await.ok()
     }
 
+    /// Gives the deployed revision, and those that have failed since.
+    pub(crate) fn since_deployed(&self) -> &[Slot] {
+        let deployed = self
+            .0
+            .iter()
+            .rposition(|slot| slot.phase == Phase::Deployed);
+        &self.0[deployed.unwrap_or(0)..]
+    }
+
     pub(crate) fn has_deployed(&self) -> bool {
         self.0.iter().any(|slot| slot.phase == Phase::Deployed)
     }

@@ -59,8 +59,7 @@ pub async fn plan(
         let outlook = look_ahead(call, &transition, &prior.private).await;
         outlook.or_else(|errors| unseen(call, &transition, errors))?
     };
-    let is_as_before = !transition.is_edited() && config.get("version") == old.get("version");
-    if outlook.chart.is_none() && !is_as_before {
+    if outlook.chart.is_none() && !transition.is_as_before() {
         outlook.chart = forecast::chart(call, &transition).await;
     }
 
@@ -118,7 +117,7 @@ fn unseen(call: &Call, transition: &Transition, mut errors: Vec<Diagnostic>) -> 
         Code::Kubeconfig | Code::Credentials | Code::Forbidden => transition.prior.is_null(),
         // Version 3 needs the chart for every plan.
         Code::Fetch | Code::Io | Code::Unreachable => transition.syntax == Syntax::Blocks,
-        Code::RemovedApi => !transition.is_edited(),
+        Code::RemovedApi => transition.is_as_before(),
         _ => false,
     };
     if !errors

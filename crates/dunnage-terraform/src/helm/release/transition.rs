@@ -51,6 +51,11 @@ impl Transition<'_> {
         meaning(self.config) != meaning(self.prior) || self.sends_write_only()
     }
 
+    pub fn is_as_before(&self) -> bool {
+        let version = self.config.get("version");
+        !self.is_edited() && (version.is_null() || version == self.prior.get("version"))
+    }
+
     fn sends_write_only(&self) -> bool {
         let revision = |value: &Value| value.get("set_wo_revision").to_node().as_int();
         revision(self.config) > revision(self.prior)

@@ -147,18 +147,16 @@ impl Write<'_> {
             .body
             .checked(call, Some(cluster), self.arguments)
             .await?;
-        let manifest = self.arguments.to_manifest(sent, old);
+        let mut manifest = self.arguments.to_manifest(sent, old);
+        if let (Some(former), Some(live), Some(old)) = (&manifest.former_manager, &live, old) {
+            manifest.inherits = !standalone::is_shared(live, former, &old.root);
+        }
         let grace = deadline.saturating_duration_since(Instant::now());
         let written = match live {
             Some(live) => standalone::update(cluster, &manifest, &live, grace).await?,
             None => standalone::create_or_update(cluster, &manifest, grace).await?,
         };
         call.report(written.warnings);
-        if let Some((former, old)) = manifest.former_manager.as_deref().zip(old)
-            && !standalone::is_shared(&written.object, former, &old.root)
-        {
-            standalone::relinquish(cluster, &written.object, former).await?;
-        }
         Ok(written.object)
     }
 }

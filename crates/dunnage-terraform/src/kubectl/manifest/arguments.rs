@@ -32,7 +32,7 @@ pub enum Rollouts {
 pub struct Arguments {
     pub manager: String,
     former_manager: Option<String>,
-    is_client_side: bool,
+    pub is_client_side: bool,
     force_conflicts: bool,
     pub force_new: bool,
     pub upgrades_api_version: bool,
@@ -115,11 +115,11 @@ impl Arguments {
         };
         let mut ignored = Vec::new();
         if let Some(old) = old {
-            ignored = self.unchanged_ignored(&old.root, &object.root);
-            // A path may name a key of `stringData` by the place where the server stores it.
-            if object.is_secret() {
-                ignored.extend(self.unchanged_ignored(&stored(old), &stored(&object)));
-            }
+            // A path under a Secret's `data` also covers the keys that come from `stringData`.
+            let (in_data, others): (Vec<_>, Vec<_>) = (self.ignored.iter().cloned())
+                .partition(|path| object.is_secret() && path.starts_with("data"));
+            ignored = unchanged(&others, &old.root, &object.root);
+            ignored.extend(unchanged(&in_data, &stored(old), &stored(&object)));
         }
         let last_applied = match (self.is_client_side, self.manager == DEFAULT_MANAGER) {
             (true, _) => LastApplied::Maintained,
@@ -147,12 +147,6 @@ impl Arguments {
         }
     }
 
-    fn unchanged_ignored(&self, old: &Node, new: &Node) -> Vec<FieldPattern> {
-        let mut patterns = flat::patterns(&self.ignored, new);
-        patterns.retain(|pattern| pattern.find(old) == pattern.find(new));
-        patterns
-    }
-
     /// The object, as that which takes the place of an older one.
     pub fn as_successor(&self, object: &Object) -> Successor {
         let mut successor = Successor::of(object);
@@ -175,6 +169,12 @@ impl Arguments {
         let rollout = rollout.filter(|_| self.waits_for_rollout);
         rollout.into_iter().chain(self.conditions.clone()).collect()
     }
+}
+
+fn unchanged(paths: &[String], old: &Node, new: &Node) -> Vec<FieldPattern> {
+    let mut patterns = flat::patterns(paths, new);
+    patterns.retain(|pattern| pattern.find(old) == pattern.find(new));
+    patterns
 }
 
 fn conditions(block: &Argument) -> Result<Vec<WaitCondition>, Diagnostic> {

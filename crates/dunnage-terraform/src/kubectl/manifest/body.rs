@@ -145,11 +145,16 @@ impl Body {
             manager: Some(&arguments.manager),
         };
         let mut found = checker.check(&[Item::Object(self.object.clone())]).await?;
+        // No setting lets a server-side apply take a repeated item.
+        let is_refused =
+            |error: &mut Diagnostic| !arguments.is_client_side && error.code == Code::DuplicateItem;
+        let refused: Vec<_> = found.extract_if(.., is_refused).collect();
         let sent = if arguments.is_lenient {
             forgive(&self.object, &mut found)
         } else {
             self.object.clone()
         };
+        found.extend(refused);
         Ok((sent, found))
     }
 }

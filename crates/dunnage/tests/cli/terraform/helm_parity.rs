@@ -56,20 +56,32 @@ fn version_2_reads_values_as_the_real_one_does() {
 fn reused_values_include_the_old_defaults() {
     let space = workspace("terraform", "helm-parity-reuse");
     space.chart(&[given()]);
-    space.file("source/values.yaml", "size: 1");
+    let dependency = "dependencies: [{name: inner, version: 1.0.0}]";
+    let metadata = |name, more| format!("{{apiVersion: v2, name: {name}, version: 1.0.0, {more}}}");
+    let defaults = |size: u32| {
+        for folder in ["source", "source/charts/inner"] {
+            space.file(&format!("{folder}/values.yaml"), &format!("size: {size}"));
+        }
+    };
+    space.file("source/Chart.yaml", &metadata("it", dependency));
+    space.file("source/charts/inner/Chart.yaml", &metadata("inner", ""));
+    defaults(1);
     let config = |mode: &str| {
         let set = format!("set = [{{ name = \"mode\", value = {mode:?} }}]");
         release(&space, &format!("reuse_values = true\n{set}"))
     };
     space.write(&config("calm"));
     apply_as_peer(&space, "3.1.2");
-    space.file("source/values.yaml", "size: 2");
+    defaults(2);
     space.plan().succeeds();
     space.write(&config("wild")).settle();
-    assert_eq!(given_values(&space), json!({"mode": "wild", "size": 1}));
+    let sizes = || ["/size", "/inner/size"].map(|at| given_values(&space).pointer(at).cloned());
+    assert_eq!(sizes(), [Some(json!(1)), Some(json!(1))]);
     let fresh = config("wild").replace("reuse_values = true", "");
     space.write(&fresh).settle();
-    assert_eq!(given_values(&space)["size"], 2);
+    defaults(3);
+    space.write(&config("calm")).settle();
+    assert_eq!(sizes(), [Some(json!(2)), Some(json!(2))]);
 }
 
 #[test]
@@ -101,16 +113,14 @@ fn repeated_items_added_selector_keys_and_a_job_that_is_gone_are_no_drift() {
         ports,
         "app: shop",
     );
-    space.settle();
+    space.settle().says(&["+ Job"]);
     let env = json!([{"name": "A", "value": "one"}, {"name": "A", "value": "two"}]);
     assert!(container()["env"] == env && container()["ports"][1]["name"] == "metrics");
     let selector = &space.live("service/web")["spec"]["selector"];
     assert_eq!(*selector, json!({"app": "shop", "hash": "abc"}));
-    assert!(!space.has("job/once"));
 
     chart("{name: A, value: three}", "", "app: shop");
-    space.write(&release(&space, "wait = false\ntimeout = 60"));
-    space.settle().says(&["+ Job"]);
+    space.settle();
     assert_eq!(container()["env"], json!([{"name": "A", "value": "three"}]));
     assert!(container()["ports"].is_null());
 }

@@ -30,12 +30,17 @@ fn repeated_items_and_added_selector_keys_are_no_drift() {
     space.apply().succeeds();
     let hash = r#"{"spec": {"selector": {"hash": "abc"}}}"#;
     patch_as(&space, "rollouts-controller", "service/front", hash);
+    let first = r#"{"spec": {"template": {"spec": {"containers": [{"name": "web", "env": [{"name": "Z"}]}]}}}}"#;
+    patch_as(&space, "injector", "deployment/web", first);
     space.providers(&[("kubectl", STAND_IN)]).plan().succeeds();
 
     let env = "{name: A, value: three}";
     space.write(&config(env, "app: shop")).settle();
     let container = &space.live("deployment/web")["spec"]["template"]["spec"]["containers"][0];
-    assert_eq!(container["env"], json!([{"name": "A", "value": "three"}]));
+    assert_eq!(
+        container["env"],
+        json!([{"name": "Z"}, {"name": "A", "value": "three"}])
+    );
     assert_eq!(container["ports"][1]["name"], "metrics");
     let selector = &space.live("service/front")["spec"]["selector"];
     assert_eq!(*selector, json!({"app": "shop", "hash": "abc"}));
@@ -44,8 +49,10 @@ fn repeated_items_and_added_selector_keys_are_no_drift() {
 #[test]
 fn ignored_fields_stay_in_a_secret_and_in_a_selector() {
     let space = workspace("terraform", "kubectl-parity-ignored");
-    let config = |port: u32| {
-        let secret = format!("  labels: {{port: '{port}'}}\nstringData: {{word: first}}");
+    let config = |port: u32, word: &str| {
+        let secret = format!(
+            "  labels: {{port: '{port}'}}\ndata: {{pin: MQ==}}\nstringData: {{word: {word}}}"
+        );
         let spec = format!("spec: {{selector: {{app: a, slot: blue}}, ports: [{{port: {port}}}]}}");
         let ignore = |path: &str| format!("ignore_fields = [{path:?}]");
         object(&space, "v1/Secret", "login", &secret, &ignore("data"))
@@ -57,7 +64,7 @@ fn ignored_fields_stay_in_a_secret_and_in_a_selector() {
                 &ignore("spec.selector.slot"),
             )
     };
-    space.write(&config(80)).settle();
+    space.write(&config(80, "first")).settle();
     let (word, slot) = (
         r#"{"stringData": {"word": "second"}}"#,
         r#"{"spec": {"selector": {"slot": "green"}}}"#,
@@ -65,12 +72,24 @@ fn ignored_fields_stay_in_a_secret_and_in_a_selector() {
     patch_as(&space, "rotator", "secret/login", word);
     patch_as(&space, "switcher", "service/web", slot);
     space.plan().succeeds();
-    space.write(&config(81)).settle();
+    space.write(&config(81, "first")).settle();
     assert_eq!(space.live("secret/login")["data"]["word"], "c2Vjb25k");
     assert_eq!(
         space.live("service/web")["spec"]["selector"]["slot"],
         "green"
     );
+
+    let edited = config(81, "third");
+    space.write(&edited).settle();
+    let data = json!({"pin": "MQ==", "word": "dGhpcmQ="});
+    assert_eq!(space.live("secret/login")["data"], data);
+    let server_side = edited.replacen(
+        "ignore_fields",
+        "server_side_apply = true\nignore_fields",
+        1,
+    );
+    space.write(&server_side).settle().says(&["1 changed"]);
+    assert_eq!(space.live("secret/login")["data"], data);
 }
 
 #[test]
