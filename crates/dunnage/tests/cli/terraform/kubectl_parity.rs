@@ -9,7 +9,12 @@ use crate::support::eventually;
 
 fn patch_as(space: &Workspace, manager: &str, what: &str, patch: &str) {
     let manager = format!("--field-manager={manager}");
-    space.kubectl(&["patch", what, "-p", patch, &manager]);
+    let kind = if patch.starts_with('[') {
+        "json"
+    } else {
+        "merge"
+    };
+    space.kubectl(&["patch", what, "--type", kind, "-p", patch, &manager]);
 }
 
 #[test]
@@ -30,7 +35,7 @@ fn repeated_items_and_added_selector_keys_are_no_drift() {
     space.apply().succeeds();
     let hash = r#"{"spec": {"selector": {"hash": "abc"}}}"#;
     patch_as(&space, "rollouts-controller", "service/front", hash);
-    let first = r#"{"spec": {"template": {"spec": {"containers": [{"name": "web", "env": [{"name": "Z"}]}]}}}}"#;
+    let first = r#"[{"op": "add", "path": "/spec/template/spec/containers/0/env/0", "value": {"name": "Z"}}]"#;
     patch_as(&space, "injector", "deployment/web", first);
     space.providers(&[("kubectl", STAND_IN)]).plan().succeeds();
 
@@ -166,7 +171,7 @@ fn a_sensitive_item_stays_hidden_when_drift_moves_it() {
     space.write(&config).settle().never_says(&["sesame"]);
     let patch =
         r#"[{"op": "add", "path": "/spec/template/spec/containers/0/args/0", "value": "-v"}]"#;
-    space.kubectl(&["patch", "deployment/web", "--type=json", "-p", patch]);
+    patch_as(&space, "kubectl-edit", "deployment/web", patch);
     space.settle().says(&["1 changed"]).never_says(&["sesame"]);
     assert!(!space.live("deployment/web").to_string().contains("\"-v\""));
 }
