@@ -13,7 +13,8 @@ use std::time::Duration;
 use dunnage_plugin::converse;
 use dunnage_syntax::Diagnostic;
 use service::Service;
-use socket::Socket;
+use socket::{Peer, Socket};
+use tls::Tls;
 use tokio::task::spawn_local;
 
 use crate::registry;
@@ -49,7 +50,7 @@ async fn listen() -> Result<(), Box<dyn Error>> {
     let client = env::var("PLUGIN_CLIENT_CERT")
         .ok()
         .filter(|pem| !pem.is_empty());
-    let (acceptor, certificate) = client.as_deref().map(tls::acceptor).transpose()?.unzip();
+    let tls = client.as_deref().map(Tls::new).transpose()?;
     // The path of the running program would not do, since it has lost the name of any link.
     let kind = registry::provider_of(env::args_os().next().unwrap_or_default().as_ref());
     let (socket, service) = (Socket::open().await?, Rc::new(Service::new(kind)));
@@ -58,15 +59,15 @@ async fn listen() -> Result<(), Box<dyn Error>> {
         std::io::stdout(),
         "1|{PROTOCOL}|{}|grpc|{}",
         socket.address,
-        certificate.unwrap_or_default()
+        tls.as_ref().map_or("", |tls| &tls.certificate)
     )?;
     loop {
         let (stream, _) = tokio::select! {
             () = &mut ended => return Ok(()),
             accepted = socket.listener.accept() => accepted?,
         };
-        let (acceptor, service) = (acceptor.clone(), service.clone());
-        let ended = service.clone();
+        let acceptor = tls.as_ref().map(|tls| tls.acceptor(Peer::of(&stream)));
+        let (service, ended) = (service.clone(), service.clone());
         let answer = async move |request| service.answer(request).await;
         spawn_local(async move {
             match acceptor {

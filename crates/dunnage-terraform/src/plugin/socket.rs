@@ -4,9 +4,9 @@
 use std::io;
 
 #[cfg(not(unix))]
-use tokio::net::TcpListener as Listener;
+use tokio::net::{TcpListener as Listener, TcpStream as Stream};
 #[cfg(unix)]
-use tokio::net::UnixListener as Listener;
+use tokio::net::{UnixListener as Listener, UnixStream as Stream};
 
 pub struct Socket {
     pub listener: Listener,
@@ -14,6 +14,33 @@ pub struct Socket {
     pub address: String,
     #[cfg(unix)]
     _folder: tempfile::TempDir,
+}
+
+/// Who is at the other end of a connection, according to the kernel.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Peer {
+    /// It is the process that started this one.
+    #[cfg_attr(not(unix), expect(dead_code))]
+    Parent,
+    Unknown,
+}
+
+impl Peer {
+    #[cfg(unix)]
+    pub fn of(stream: &Stream) -> Peer {
+        let pid = stream.peer_cred().ok().and_then(|peer| peer.pid());
+        let parent = std::os::unix::process::parent_id();
+        // Every process outside our PID namespace has the number 0.
+        match parent > 0 && pid == Some(parent.cast_signed()) {
+            true => Peer::Parent,
+            false => Peer::Unknown,
+        }
+    }
+
+    #[cfg(not(unix))]
+    pub fn of(_: &Stream) -> Peer {
+        Peer::Unknown
+    }
 }
 
 impl Socket {
@@ -47,5 +74,16 @@ impl Socket {
             address: format!("tcp|{}", listener.local_addr()?),
             listener,
         })
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn another_process_than_the_parent_is_unknown() {
+        let (ours, _theirs) = Stream::pair().unwrap();
+        assert_eq!(Peer::of(&ours), Peer::Unknown);
     }
 }

@@ -12,32 +12,57 @@ use rustls::crypto::{
 };
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, UnixTime};
+use rustls::server::NoClientAuth;
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
 use rustls::{
     CertificateError, DigitallySignedStruct, DistinguishedName, ServerConfig, SignatureScheme,
 };
 use tokio_rustls::TlsAcceptor;
 
-/// Also gives our certificate, as the handshake line spells it.
-pub fn acceptor(client_pem: &str) -> Result<(TlsAcceptor, String), Box<dyn Error>> {
-    let cryptography = Arc::new(aws_lc_rs::default_provider());
-    let client = Pinned {
-        certificate: CertificateDer::from_pem_slice(client_pem.as_bytes())?,
-        algorithms: cryptography.signature_verification_algorithms,
-    };
-    // Terraform starts a provider several times in a run, and both sides are quickest on this curve.
-    let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
-    let ours = rcgen::CertificateParams::new(["localhost".to_owned()])?.self_signed(&key)?;
-    let key = PrivatePkcs8KeyDer::from(key.serialize_der());
-    let mut config = ServerConfig::builder_with_provider(cryptography)
-        .with_safe_default_protocol_versions()?
-        .with_client_cert_verifier(Arc::new(client))
-        .with_single_cert(vec![ours.der().clone()], key.into())?;
-    config.alpn_protocols = vec![b"h2".to_vec()];
-    Ok((
-        Arc::new(config).into(),
-        BASE64_STANDARD_NO_PAD.encode(ours.der()),
-    ))
+use super::socket::Peer;
+
+pub struct Tls {
+    /// This is our certificate, as the handshake line spells it.
+    pub certificate: String,
+    mutual: TlsAcceptor,
+    one_way: TlsAcceptor,
+}
+
+impl Tls {
+    pub fn new(client_pem: &str) -> Result<Tls, Box<dyn Error>> {
+        let cryptography = Arc::new(aws_lc_rs::default_provider());
+        let client = Pinned {
+            certificate: CertificateDer::from_pem_slice(client_pem.as_bytes())?,
+            algorithms: cryptography.signature_verification_algorithms,
+        };
+        // Terraform starts a provider several times in a run, and both sides are quickest on this
+        // curve.
+        let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
+        let ours = rcgen::CertificateParams::new(["localhost".to_owned()])?.self_signed(&key)?;
+        let acceptor = |verifier: Arc<dyn ClientCertVerifier>| -> Result<_, rustls::Error> {
+            let key = PrivatePkcs8KeyDer::from(key.serialize_der());
+            let mut config = ServerConfig::builder_with_provider(cryptography.clone())
+                .with_safe_default_protocol_versions()?
+                .with_client_cert_verifier(verifier)
+                .with_single_cert(vec![ours.der().clone()], key.into())?;
+            config.alpn_protocols = vec![b"h2".to_vec()];
+            Ok(Arc::new(config).into())
+        };
+        Ok(Tls {
+            certificate: BASE64_STANDARD_NO_PAD.encode(ours.der()),
+            mutual: acceptor(Arc::new(client))?,
+            one_way: acceptor(Arc::new(NoClientAuth))?,
+        })
+    }
+
+    /// The certificate only proves that its holder started us. Where the kernel says as much,
+    /// Terraform is spared a signature on P-521, which takes longer than the rest of our start.
+    pub fn acceptor(&self, peer: Peer) -> TlsAcceptor {
+        match peer {
+            Peer::Parent => self.one_way.clone(),
+            Peer::Unknown => self.mutual.clone(),
+        }
+    }
 }
 
 /// Terraform's certificate is marked as an authority, which the usual verifier refuses from a

@@ -1,11 +1,15 @@
 //! The manual's two ways to put a stand-in in the place of the original.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
-use super::workspace::Workspace;
+use super::workspace::{Workspace, manifest};
 use crate::support::{Ran, dunnage, run};
 
-under_both!(a_stand_in_takes_the_originals_place);
+under_both!(
+    a_stand_in_takes_the_originals_place,
+    a_provider_behind_a_wrapper_is_reached
+);
 
 fn setup(space: &Workspace, flags: &[&str]) -> Ran {
     let mut command = dunnage();
@@ -68,4 +72,16 @@ fn a_stand_in_takes_the_originals_place(program: &'static str) {
     space.run(&["init"]).succeeds();
     space.plan().succeeds();
     assert_eq!(space.live("configmap/a"), before);
+}
+
+/// Terraform is then not the provider's parent, and must show its certificate.
+fn a_provider_behind_a_wrapper_is_reached(program: &'static str) {
+    let space = Workspace::new(program, "wrapper");
+    let name = ".served/dunnage/terraform-provider-dunnage_v0";
+    let script = format!("#!/bin/sh\n{:?}\nexit\n", env!("CARGO_BIN_EXE_dunnage"));
+    fs::remove_file(space.path(name)).unwrap();
+    space.file(name, &script);
+    fs::set_permissions(space.path(name), fs::Permissions::from_mode(0o755)).unwrap();
+    space.write(&manifest("v1/ConfigMap", "a", "", "")).settle();
+    assert!(space.has("configmap/a"));
 }
