@@ -36,7 +36,8 @@ pub struct Options {
     pub force_revision: bool,
     pub wait_kinds: WaitKinds,
     /// As in Helm 3, each hook and each wait has the whole timeout, a selector keeps the keys that
-    /// others have added, and a Job that has removed itself needs no upgrade.
+    /// others have added, an upgrade adds no key for a null, and a Job that has removed itself
+    /// needs no upgrade.
     pub follows_helm_3: bool,
 }
 

@@ -34,5 +34,5 @@ pub use route::Route;
 pub use wait::{explain_interruption, wait};
 
 pub use crate::object::desired::{Blanks, encode_string_data};
-pub use crate::object::fields::{Grown, Holdings, was_written_client_side};
+pub use crate::object::fields::{Grown, Holdings, was_written_client_side, without_nulls};
 pub use crate::object::lenient::forgive;

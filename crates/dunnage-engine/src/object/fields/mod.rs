@@ -31,7 +31,8 @@ pub(crate) use managers::{
     HELM, MANAGER, Owner, is_deployment_tool, same_ownership, was_applied_by_us,
 };
 pub(crate) use merge_patch::merge_patch;
-pub(crate) use nulls::{filled_nulls, leave_filled_nulls};
+pub use nulls::without_nulls;
+pub(crate) use nulls::{filled_nulls, leave_filled_nulls, settle_nulls};
 pub(crate) use predict::predict;
 pub(crate) use selectors::extra_selector_keys;
 pub(crate) use settled::is_settled;

@@ -81,6 +81,34 @@ fn leave_out(body: &mut Node, live: &Node, ours: &[FieldSet]) {
     }
 }
 
+/// Go stores a null in a map of strings as a zero value. Helm 3 installs that, and its upgrade may
+/// remove the key. Either is left as it is.
+pub(crate) fn settle_nulls(body: &mut Node, live: &Node) {
+    if let Some(map) = body.as_map_mut() {
+        map.retain(|key, value| {
+            let live = live.get(&key.name).unwrap_or(&Node::NULL);
+            if !value.is_null() {
+                settle_nulls(value, live);
+            } else if matches!(live.as_str(), Some("" | "0")) {
+                value.value = live.value.clone();
+            }
+            !value.is_null()
+        });
+    }
+    for (index, item) in body.as_list_mut().into_iter().flatten().enumerate() {
+        let is_namesake = |live: &&Node| live.get("name") == item.get("name");
+        let counterpart = (live.items().get(index).filter(is_namesake))
+            .or_else(|| live.items().iter().find(is_namesake));
+        settle_nulls(item, counterpart.unwrap_or(&Node::NULL));
+    }
+}
+
+/// Gives the object without the null of any key, as a client-side apply stores it.
+pub fn without_nulls(mut object: Object) -> Object {
+    settle_nulls(&mut object.root, &Node::NULL);
+    object
+}
+
 /// Claim templates are held as one value, so a class that is to stay must be sent.
 fn keep_template_classes(body: &mut Object, live: &Object) {
     const TEMPLATES: &[&str] = &["spec", "volumeClaimTemplates"];

@@ -4,6 +4,7 @@ use dunnage_cluster::{Client, Error, Request};
 use dunnage_manifest::Object;
 use dunnage_syntax::Node;
 
+use crate::kinds;
 use crate::object::desired::DesiredObject;
 use crate::object::fields::{self, Handover, Owner, SetPath};
 use crate::object::scale::{self, Companions};
@@ -13,6 +14,8 @@ use crate::object::scale::{self, Companions};
 pub(crate) struct Existing {
     pub object: Object,
     pub is_adopted: bool,
+    /// Whether a null in a built-in kind never adds a key, as in an upgrade by Helm 3.
+    pub settles_nulls: bool,
     pub(super) handover: Handover,
 }
 
@@ -21,6 +24,7 @@ impl Existing {
         Existing {
             object,
             is_adopted,
+            settles_nulls: false,
             handover: Handover::default(),
         }
     }
@@ -192,6 +196,9 @@ pub(crate) fn body_for(desired: &DesiredObject, existing: Option<&Existing>) -> 
         }
     }
     fields::leave_filled_nulls(&mut body, live, owner);
+    if existing.settles_nulls && !kinds::is_custom(body.api_version()) {
+        fields::settle_nulls(&mut body.root, &live.root);
+    }
     fields::leave_enforced_selectors(&mut body, live);
     body
 }

@@ -89,7 +89,12 @@ impl<'a> Executor<'a> {
             ReleaseNamespace::Exists => Ok(()),
             ReleaseNamespace::Member(index) => self.writer().create(index).await,
             ReleaseNamespace::Created => {
-                let namespace = kinds::namespace_named(self.release.namespace());
+                let name = self.release.namespace();
+                let mut namespace = kinds::namespace_named(name);
+                // Helm sets this label, and network policies select by it.
+                if self.release.id.is_shared {
+                    namespace.root.set_at(&["metadata", "labels", "name"], name);
+                }
                 match self
                     .release
                     .client

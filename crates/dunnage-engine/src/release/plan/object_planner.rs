@@ -300,6 +300,7 @@ impl ObjectPlanner<'_> {
             }
         };
         let mut existing = Existing::new(live, is_adopted);
+        existing.settles_nulls = self.options.follows_helm_3;
         if self.options.follows_helm_3
             && !fields::extra_selector_keys(&desired.object, &existing.object).is_empty()
         {

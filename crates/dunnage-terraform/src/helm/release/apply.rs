@@ -45,6 +45,7 @@ pub async fn apply(
         prior: old,
         memo: &memo,
     };
+    let inherits_unknown_fields = transition.inherits_unknown_fields();
     let recreates_pods = transition.has("recreate_pods") && !old.is_null();
     // A taint would have the next apply uninstall a release that was there before.
     let may_taint = old.is_null() && !transition.has("upgrade_install");
@@ -90,8 +91,11 @@ pub async fn apply(
         None if has_failed => return Ok(Instance::ABSENT),
         None => {}
         Some(revision) => {
-            if plan.is_some() {
+            if let Some(plan) = &plan {
+                let is_unknown = |warning: &Diagnostic| warning.code == Code::UnknownField;
                 memo.deployed = Some(revision.info.number);
+                memo.has_unknown_fields =
+                    inherits_unknown_fields && plan.warnings.iter().any(is_unknown);
             }
             let revised = plan.filter(|plan| plan.revision.is_some());
             if recreates_pods && revised.as_ref().is_some_and(Plan::has_changes) {

@@ -30,6 +30,9 @@ pub struct Memo {
     /// The last apply had to store the notes that it had planned, and the next refresh mends them.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_stale_notes: bool,
+    /// The release came with fields that the cluster does not know, and still has some.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_unknown_fields: bool,
 }
 
 impl Memo {

@@ -124,6 +124,13 @@ fn unseen(call: &Call, transition: &Transition, mut errors: Vec<Diagnostic>) -> 
         .iter()
         .all(|error| !error.is_error() || may_pass(error))
     {
+        for error in errors
+            .iter_mut()
+            .filter(|error| error.code == Code::UnknownField)
+        {
+            let help = "to leave it out, as Helm 3 does, set `disable_openapi_validation = true`";
+            error.help.get_or_insert(help.into());
+        }
         return Err(errors);
     }
     for error in &mut errors {

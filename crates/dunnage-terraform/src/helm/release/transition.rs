@@ -1,7 +1,7 @@
 //! What hashicorp/helm makes of a configuration, given the state that it is to replace.
 
 use dunnage_engine::cluster::Cluster;
-use dunnage_engine::release::{self, Release, RevisionState, ValuesPolicy};
+use dunnage_engine::release::{self, Leniency, Release, RevisionState, ValuesPolicy};
 use dunnage_syntax::walk::each_leaf;
 use dunnage_syntax::{Code, Fallible, Map, Node, json};
 
@@ -90,11 +90,20 @@ impl Transition<'_> {
         }))
     }
 
+    fn is_newest_ours(&self) -> bool {
+        let newest = metadata_of(self.prior).get("revision");
+        (self.memo.deployed).is_some_and(|deployed| *newest == deployed.into())
+    }
+
+    /// Helm 3 lets unknown fields pass, so a release that it has deployed may go on with them.
+    pub fn inherits_unknown_fields(&self) -> bool {
+        !self.prior.is_null() && (!self.is_newest_ours() || self.memo.has_unknown_fields)
+    }
+
     /// Whether the cluster may hold secrets that another program has put there, so that nothing
     /// says in which fields they are or what the chart has made of them.
     pub fn has_untraced_secrets(&self, recipe: &Recipe) -> bool {
-        let newest = metadata_of(self.prior).get("revision");
-        if (self.memo.deployed).is_some_and(|deployed| *newest == deployed.into()) {
+        if self.is_newest_ours() {
             return false;
         }
         let (prior, no_settings) = (self.prior.to_node(), Argument::root(&Node::NULL));
@@ -160,6 +169,10 @@ impl Transition<'_> {
                 deployment.options.values = ValuesPolicy::Reuse;
             }
             self.conceal_kept(&mut deployment.recipe, &newest.values());
+        }
+
+        if self.inherits_unknown_fields() {
+            deployment.recipe.leniency = Leniency::UnknownFields;
         }
 
         let installed = match newest.and_then(|revision| revision.info.chart) {

@@ -1,7 +1,7 @@
 //! The object in `yaml_body`, and what is shown and sent of it.
 
 use dunnage_engine::cluster::Cluster;
-use dunnage_engine::standalone::{Checker, forgive};
+use dunnage_engine::standalone::{Checker, forgive, without_nulls};
 use dunnage_manifest::Object;
 use dunnage_render::Item;
 use dunnage_syntax::{
@@ -144,15 +144,19 @@ impl Body {
             default_namespace: DEFAULT_NAMESPACE,
             manager: Some(&arguments.manager),
         };
-        let mut found = checker.check(&[Item::Object(self.object.clone())]).await?;
+        let object = match arguments.is_client_side {
+            true => without_nulls(self.object.clone()),
+            false => self.object.clone(),
+        };
+        let mut found = checker.check(&[Item::Object(object.clone())]).await?;
         // No setting lets a server-side apply take a repeated item.
         let is_refused =
             |error: &mut Diagnostic| !arguments.is_client_side && error.code == Code::DuplicateItem;
         let refused: Vec<_> = found.extract_if(.., is_refused).collect();
         let sent = if arguments.is_lenient {
-            forgive(&self.object, &mut found)
+            forgive(&object, &mut found)
         } else {
-            self.object.clone()
+            object
         };
         found.extend(refused);
         Ok((sent, found))

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::helm::{OURS, PEER, attributes, given, given_values, release, use_peer, workspace};
 use super::workspace::Workspace;
-use crate::samples::{hook, job, object};
+use crate::samples::{config_map, hook, job, object};
 use crate::support::eventually;
 
 /// Applies under the real provider, and has ours take its state.
@@ -176,4 +176,48 @@ fn a_plan_goes_on_without_what_the_run_may_yet_bring() {
     other.serve("helm", "2").chart(&[given()]);
     other.write(&(release(&other, "") + settings));
     other.plan().exits(2).says(&["cannot be planned"]);
+}
+
+#[test]
+fn the_time_a_null_and_an_unknown_field_are_no_change() {
+    let space = workspace("terraform", "helm-parity-switch");
+    let chart = |more: &str, season: &str| {
+        let marks = "metadata: {annotations: {at: {{ now | quote }}, unset: null}, ";
+        let web = web("", "").replace("metadata: {", marks);
+        let text = format!("text: \"made {{{{ now }}}}\\n{season}\"");
+        space.chart(&[
+            web.replace("image: web", &format!("image: web, {more}")),
+            config_map("stamp-{{ now.UnixNano }}", &text),
+        ]);
+    };
+    let slip = "securityContext: {fsGroup: 1}";
+    chart(slip, "winter");
+    space.write(&release(&space, "wait = false"));
+    apply_as_peer(&space, "3.1.2");
+    space.plan().succeeds().says(&["fsGroup"]);
+    chart(slip, "spring");
+    space.settle().says(&["+ ConfigMap"]);
+
+    // A key that an upgrade by Helm has removed stays away.
+    let removal = r#"{"spec": {"template": {"metadata": {"annotations": {"unset": null}}}}}"#;
+    space.kubectl(&["patch", "deployment/web", "-p", removal]);
+    chart("args: [new]", "spring");
+    space.settle();
+    let template = &space.live("deployment/web")["spec"]["template"];
+    assert_eq!(template["metadata"]["annotations"].get("unset"), None);
+
+    // Once the slip is mended, another is an error.
+    chart(slip, "spring");
+    space.plan().fails(&["fsGroup"]);
+}
+
+#[test]
+fn a_created_namespace_has_helms_label() {
+    let space = workspace("terraform", "helm-parity-label");
+    space.chart(&[given()]);
+    let name = format!("{}-new", space.name);
+    let config = release(&space, "create_namespace = true").replace(&space.name, &name);
+    space.write(&config).settle();
+    let namespace = space.live(&format!("namespace/{name}"));
+    assert_eq!(namespace["metadata"]["labels"]["name"], name);
 }

@@ -467,7 +467,7 @@ fn a_field_that_a_crd_lacked_is_applied_once_it_has_it() {
     };
     let spec = || space.live("caps.kubectl.example.com/blue")["spec"].take();
     space.write(&config("")).settle();
-    assert_eq!(spec(), json!({"values": {"gone": null}}));
+    assert_eq!(spec(), json!({"values": {}}));
     space
         .write(&config("size: {type: integer}"))
         .apply()

@@ -105,8 +105,9 @@ fn an_edit_empties_and_removes_fields_whoever_holds_them() {
         object(&space, "v1/ConfigMap", "settings", &data, arguments)
     };
     let data = || space.live("configmap/settings")["data"].take();
-    let first = "emptied: a, dropped: a, filled: '', mode: a";
+    let first = "emptied: a, dropped: a, filled: '', mode: a, unset: null";
     space.write(&config(first, "")).settle();
+    assert_eq!(data().get("unset"), None);
     let theirs = r#"{"data": {"emptied": "b", "dropped": "b", "filled": "b"}}"#;
     patch_as(&space, "operator", "configmap/settings", theirs);
     let second = "emptied: '', filled: '', mode: a";
