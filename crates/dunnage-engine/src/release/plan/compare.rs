@@ -7,11 +7,11 @@ use dunnage_manifest::{Object, ObjectId};
 use dunnage_render::Item;
 use dunnage_syntax::{Code, Diagnostic, Fallible, Remedy, Severity, has_errors};
 use futures::{StreamExt, stream};
-use tokio::sync::OnceCell;
 
 use super::comparison::Comparison;
 use super::deferred::DeferredErrors;
 use super::object_planner::ObjectPlanner;
+use super::stored_manifests::StoredManifests;
 use super::unmatched::unmatched_rules;
 use super::work::{Member, Operation, ReleaseNamespace};
 use crate::cluster::{Cluster, check_references, schemas};
@@ -165,8 +165,7 @@ impl<'a> Baseline<'a> {
                 .iter()
                 .map(|entry| (entry.id(), entry))
                 .collect(),
-            history: self.history,
-            previous: OnceCell::new(),
+            stored: StoredManifests::new(release, self.history),
             gate: &gate,
             redactor: &redactor,
             new_namespaces: self.new_namespaces(namespace),

@@ -21,6 +21,7 @@ pub(super) mod planner;
 mod prediction;
 mod records;
 mod schedule;
+mod stored_manifests;
 mod trial;
 mod unblock;
 mod unmatched;

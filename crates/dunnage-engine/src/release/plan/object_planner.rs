@@ -5,10 +5,9 @@ use std::collections::{HashMap, HashSet};
 
 use dunnage_cluster::{Error, Mode, Reply};
 use dunnage_manifest::{Object, ObjectId};
-use dunnage_render::Item;
 use dunnage_syntax::{Code, Diagnostic, Fallible, FieldPath, Remedy};
-use tokio::sync::OnceCell;
 
+use super::stored_manifests::StoredManifests;
 use super::work::Operation;
 use super::{immutable, prediction, trial};
 use crate::kinds;
@@ -24,7 +23,7 @@ use crate::object::{fields, marks, refusal};
 use crate::release::handle::Release;
 use crate::release::options::Options;
 use crate::release::ownership::{self, Inventory, Ownership};
-use crate::release::store::{Entry, History};
+use crate::release::store::Entry;
 use crate::sensitive::Redactor;
 
 pub(super) struct ObjectPlanner<'a> {
@@ -32,9 +31,7 @@ pub(super) struct ObjectPlanner<'a> {
     pub options: &'a Options,
     pub members: &'a [DesiredObject],
     pub inventory: HashMap<ObjectId, &'a Entry>,
-    pub history: &'a History,
-    /// These are the manifests of the last revision. They are read only if they are needed.
-    pub previous: OnceCell<Vec<Item>>,
+    pub stored: StoredManifests<'a>,
     pub gate: &'a Gate<'a>,
     pub redactor: &'a Redactor,
     pub new_namespaces: HashSet<String>,
@@ -234,30 +231,7 @@ impl ObjectPlanner<'_> {
         self.options.follows_helm_3
             && !self.options.force_revision
             && kinds::removes_itself(&desired.object)
-            && (self.previous(&desired.id).await).is_some_and(|old| old.root.get("spec") == spec)
-    }
-
-    /// Gives the object as the last revision had it, if that succeeded.
-    async fn previous(&self, id: &ObjectId) -> Option<&Object> {
-        let read = async || self.history.last_deployed(self.release).await?.items();
-        let items = self
-            .previous
-            .get_or_init(async || read().await.unwrap_or_default());
-        find(items.await, id)
-    }
-
-    /// Gives the object from each revision that may have left something on the cluster.
-    async fn earlier(&self, id: &ObjectId) -> Vec<Object> {
-        let mut found = Vec::new();
-        for slot in self.history.since_deployed() {
-            let items = slot
-                .load(self.release)
-                .await
-                .ok()
-                .and_then(|body| body.items());
-            found.extend(find(&items.unwrap_or_default(), id).cloned());
-        }
-        found
+            && (self.stored.last(&desired.id).await).is_some_and(|old| old.root.get("spec") == spec)
     }
 
     async fn flaw_in(&self, desired: &DesiredObject) -> Fallible<Option<Error>> {
@@ -304,7 +278,7 @@ impl ObjectPlanner<'_> {
         if self.options.follows_helm_3
             && !fields::extra_selector_keys(&desired.object, &existing.object).is_empty()
         {
-            existing.keep_selector_keys(&self.earlier(&desired.id).await, desired);
+            existing.keep_selector_keys(&self.stored.since_deployed(&desired.id).await, desired);
         }
         let live = &existing.object;
         if fields::is_settled(
@@ -432,7 +406,7 @@ impl ObjectPlanner<'_> {
         desired: &DesiredObject,
         existing: &Existing,
     ) -> Vec<FieldChange> {
-        let previous = (self.previous(&desired.id).await).filter(|_| !existing.is_adopted);
+        let previous = (self.stored.last(&desired.id).await).filter(|_| !existing.is_adopted);
         prediction::predicted_fields(desired, existing, previous)
     }
 
@@ -503,12 +477,4 @@ impl ObjectPlanner<'_> {
             force_conflicts: self.options.force_conflicts,
         }
     }
-}
-
-fn find<'a>(items: &'a [Item], id: &ObjectId) -> Option<&'a Object> {
-    items.iter().map(Item::object).find(|old| {
-        old.is(&id.group, &id.kind)
-            && old.name() == id.name
-            && ["", &id.namespace].contains(&old.namespace())
-    })
 }
