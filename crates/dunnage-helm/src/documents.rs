@@ -16,7 +16,7 @@ use crate::hook::Schedule;
 use crate::instance::Instance;
 use crate::text::{DocumentRole, DocumentText};
 use crate::trail::Output;
-use crate::{Rendered, Result};
+use crate::{Rendered, Result, Values};
 
 /// Other kinds come after these, by name.
 const KIND_ORDER: &str = "PriorityClass Namespace NetworkPolicy ResourceQuota LimitRange PodSecurityPolicy \
@@ -107,6 +107,7 @@ pub(crate) fn read(
     sources: &Sources,
     map: &Arc<SourceMap>,
     mut written: Vec<Written>,
+    values: &Values,
     out: &mut Rendered,
 ) -> Vec<Output> {
     written.retain(|file| !file.text.trim_ascii().is_empty());
@@ -143,7 +144,11 @@ pub(crate) fn read(
             .position(|&known| known == kind)
             .ok_or_else(|| kind.to_owned())
     });
-    if let Some(last) = documents
+    if values.helm_3.is_some() {
+        for document in &mut documents {
+            document.trim_end(&mut reader);
+        }
+    } else if let Some(last) = documents
         .iter_mut()
         .rfind(|document| Schedule::of(&document.root).is_none())
     {
@@ -288,8 +293,8 @@ fn pieces(text: &str) -> impl Iterator<Item = Range<usize>> {
 }
 
 impl Document {
-    /// `helm template` trims its last object too. That shows only in a final block scalar that ends
-    /// in blank space.
+    /// Helm 4 trims its last object, and Helm 3 every one. That shows only in a final block scalar
+    /// that ends in blank space.
     fn trim_end(&mut self, reader: &mut Reader) {
         let mut last = &self.root;
         while let Some(inner) = last

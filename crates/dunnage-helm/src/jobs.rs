@@ -14,6 +14,7 @@ use crate::values::coalesce::{Nulls, completed};
 pub(crate) struct Shared {
     pub release: Value,
     pub capabilities: Value,
+    pub nulls: Nulls,
 }
 
 /// The text of a job and its origin, or `None` if it failed.
@@ -55,10 +56,11 @@ pub(crate) fn gather(
     shared: &Shared,
     budget: &Budget,
 ) -> Result<(Dict, Vec<Job>)> {
-    let values = completed(root, given, Nulls::Delete, budget)?;
+    let values = completed(root, given, shared.nulls, budget)?;
     let shared = Shared {
         release: shared.release.deep_copy(budget)?,
         capabilities: shared.capabilities.clone(),
+        nulls: shared.nulls,
     };
     let mut jobs = Vec::new();
     add_chart(root, &root.name, &values, &shared, budget, &mut jobs)?;

@@ -16,6 +16,7 @@ use crate::jobs::{self, Job, Output, Shared};
 use crate::objects::{self, KubeVersion};
 use crate::trail::{self, Input};
 use crate::unused::{self, Trial};
+use crate::values::coalesce::Nulls;
 use crate::values::schema::{self, Schemas};
 use crate::{Chart, ReleaseContext, Rendered, Result, UnusedValues, Values};
 
@@ -58,7 +59,7 @@ pub fn render(
         refusals: mut said,
     } = engine.finish();
     let map = Arc::new(map);
-    let outputs = documents::read(sources, &map, written, &mut out);
+    let outputs = documents::read(sources, &map, written, values, &mut out);
     let texts: Vec<_> = notes
         .iter()
         .map(|(text, _)| String::from_utf8_lossy(text))
@@ -142,7 +143,13 @@ impl Run<'_> {
         };
         let shared = Shared {
             release: objects::release(release),
-            capabilities: objects::capabilities(&kube_version, &release.api_versions, crds),
+            capabilities: objects::capabilities(
+                &kube_version,
+                &release.api_versions,
+                crds,
+                given.helm_3,
+            ),
+            nulls: given.helm_3.map_or(Nulls::Delete, |_| Nulls::DeleteGiven),
         };
         let (values, jobs) =
             jobs::gather(&root, own, &shared, budget).map_err(|error| self.diagnose(error))?;

@@ -220,8 +220,8 @@ fn values(context: &Context, out: &mut Rendered) -> Result<Values, Diagnostic> {
     if options.skip_crds {
         values.skip_crds();
     }
-    if options.reads_values_as_provider {
-        values.read_as_provider();
+    if let Some(version) = options.helm_3 {
+        values.match_provider(version);
     }
     if options.trace_values {
         values.trace();

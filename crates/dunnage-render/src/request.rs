@@ -54,8 +54,6 @@ pub struct KustomizeOptions {
 pub struct ChartOptions {
     /// Files, URLs or `-`.
     pub values: Vec<PathBuf>,
-    /// Helm's providers read only the first document of each, and do not end its last line.
-    pub reads_values_as_provider: bool,
     /// Maps that count as further values files, for a caller that has no file.
     pub value_trees: Vec<Node>,
     pub set: Vec<String>,
@@ -72,6 +70,8 @@ pub struct ChartOptions {
     pub sensitive_sources: Vec<String>,
     /// The render says what the chart made of each of the user's values. They do not become secret.
     pub trace_values: bool,
+    /// The render then matches a provider that embeds this version of Helm 3, and not Helm 4.
+    pub helm_3: Option<&'static str>,
     pub skip_schema_validation: bool,
     pub skip_crds: bool,
     /// A dependency that is not in `charts/` is then an error, and is not fetched.

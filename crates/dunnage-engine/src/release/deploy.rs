@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::desired::{DesiredState, Input, render};
 use super::handle::Release;
-use super::helms_time;
+use super::helms_render;
 use super::options::Options;
 use super::plan::{Baseline, Comparison, Pending, Plan, planner};
 use super::reconcile::{Kinship, Past};
@@ -55,7 +55,7 @@ pub(super) async fn plan(
         }
         _ => {}
     }
-    helms_time::restore(&past, cluster, input, &mut desired).await?;
+    helms_render::restore(&past, cluster, input, options, &mut desired).await?;
     let forgotten = values::check(&past, options.values, kinship, &desired).await?;
     let spared = situation.spared_crds(&past);
     let baseline = situation.baseline(&past, &spared, is_for_helm);

@@ -11,7 +11,7 @@ mod desired;
 mod execute;
 mod goal;
 mod handle;
-mod helms_time;
+mod helms_render;
 mod history;
 pub(crate) mod hooks;
 mod inspect;

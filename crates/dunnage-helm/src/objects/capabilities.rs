@@ -144,6 +144,7 @@ pub(crate) fn capabilities(
     kube_version: &KubeVersion,
     api_versions: &ApiVersions,
     crds: &[Object],
+    helm_version: Option<&'static str>,
 ) -> Value {
     let (defaults, given) = match api_versions {
         ApiVersions::DefaultsAnd(given) => (&DEFAULT_API_VERSIONS[..], given),
@@ -169,7 +170,7 @@ pub(crate) fn capabilities(
         defaults.chain(given).map(Value::from).collect(),
     );
     let build = [
-        ("Version", "version", "v4.2.0"),
+        ("Version", "version", helm_version.unwrap_or("v4.2.0")),
         ("GitCommit", "git_commit", ""),
         ("GitTreeState", "git_tree_state", "clean"),
         ("GoVersion", "go_version", "go1.26.3"),

@@ -9,8 +9,17 @@ use dunnage_syntax::Code;
 pub(crate) enum Nulls {
     /// A given null deletes its default, and a default that is null is dropped.
     Delete,
+    /// As in Helm 3, a given null deletes any default, and a default that is null stays.
+    DeleteGiven,
     /// For values that have yet to meet the defaults that they may delete.
     Keep,
+}
+
+impl Nulls {
+    /// Whether a given null deletes this default, below the top level.
+    fn deletes(self, default: &Value) -> bool {
+        self == Nulls::DeleteGiven || (self == Nulls::Delete && !default.is_nil())
+    }
 }
 
 /// A copy of `given`, completed for this chart and all below it.
@@ -41,7 +50,7 @@ fn complete(chart: &Instance, values: &Dict, nulls: Nulls, budget: &Budget) -> R
         match given {
             None if nulls == Nulls::Delete && default.value.is_nil() => {}
             None => values.insert(key, default),
-            Some(given) if nulls == Nulls::Delete && given.is_nil() => values.remove(&*key),
+            Some(given) if nulls != Nulls::Keep && given.is_nil() => values.remove(&*key),
             Some(given) => fill_tables(&given, &default.value, inner_nulls),
         }
     }
@@ -70,9 +79,7 @@ pub(crate) fn fill(target: &Dict, defaults: &Dict, nulls: Nulls) {
     for (key, default) in defaults.snapshot() {
         match target.get(&*key) {
             None => target.insert(key, default),
-            Some(given) if nulls == Nulls::Delete && given.is_nil() && !default.value.is_nil() => {
-                target.remove(&*key)
-            }
+            Some(given) if given.is_nil() && nulls.deletes(&default.value) => target.remove(&*key),
             Some(given) => fill_tables(&given, &default.value, nulls),
         }
     }

@@ -31,13 +31,13 @@ pub struct Values {
     /// The `key=` of each assignment that may be the end of a password that holds a comma.
     pub(crate) possible_tails: Vec<Span>,
     pub(crate) are_traced: bool,
-    reader: Reader,
+    /// The version of Helm 3 in the provider that the render is to match, if any.
+    pub(crate) helm_3: Option<&'static str>,
 }
 
 /// Whose way a values file is read in.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Reader {
-    #[default]
     Helm,
     Provider,
 }
@@ -46,7 +46,8 @@ impl Values {
     /// Helm's `-f`. Gives the warnings.
     pub fn add_file(&mut self, sources: &Sources, file: Arc<Source>) -> Result<Vec<Diagnostic>> {
         let given = Dict::new();
-        let (documents, warnings) = read_into(&given, sources, &file, self.reader)?;
+        let reader = self.helm_3.map_or(Reader::Helm, |_| Reader::Provider);
+        let (documents, warnings) = read_into(&given, sources, &file, reader)?;
         documents
             .iter()
             .for_each(|document| conceal_likely_secrets(sources, document));
@@ -58,9 +59,10 @@ impl Values {
         Ok(warnings)
     }
 
-    /// Has only a file's first document count, and leaves its last line as it is.
-    pub fn read_as_provider(&mut self) {
-        self.reader = Reader::Provider;
+    /// Has the render match a provider that embeds this version of Helm 3. Only a file's first
+    /// document counts, defaults keep their nulls, and each rendered document is trimmed.
+    pub fn match_provider(&mut self, helm_3: &'static str) {
+        self.helm_3 = Some(helm_3);
     }
 
     /// Spares them the charts' `values.schema.json`.

@@ -51,7 +51,10 @@ pub fn recipe(
     recipe.request.sources = vec![source.into()];
     recipe.request.chart = ChartOptions {
         only_charts: true,
-        reads_values_as_provider: true,
+        helm_3: Some(match syntax {
+            Syntax::Blocks => "v3.15",
+            Syntax::Attributes => "v3.18",
+        }),
         repo,
         version: arguments.get("version").text().map(Into::into),
         devel: arguments.get("devel").is_true(),

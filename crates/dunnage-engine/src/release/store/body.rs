@@ -347,7 +347,9 @@ impl Body {
             .map(Item::Object)
             .collect();
         for hook in self.0.items_at(&["hooks"]) {
-            let objects = read(hook.str_at(&["manifest"]).unwrap_or_default())?;
+            // Helm ends the last line when it sends the hook, which shows in a final block scalar.
+            let text = hook.str_at(&["manifest"]).unwrap_or_default();
+            let objects = read(&format!("{}\n", text.strip_suffix('\n').unwrap_or(text)))?;
             items.extend(objects.iter().filter_map(Hook::of).map(Item::Hook));
         }
         Some(items)

@@ -221,3 +221,52 @@ fn a_created_namespace_has_helms_label() {
     let namespace = space.live(&format!("namespace/{name}"));
     assert_eq!(namespace["metadata"]["labels"]["name"], name);
 }
+
+#[test]
+fn a_checksum_that_cannot_be_made_again_is_no_change_but_a_written_digest_is() {
+    let space = workspace("terraform", "helm-parity-checksum");
+    let chart = |commit: &str| {
+        let sum = "{{ randAlphaNum 16 | sha256sum }}";
+        let marks = format!("metadata: {{annotations: {{sum: '{sum}', commit: {commit} }}, ");
+        let signed = "stringData: {pair: {{ (genSelfSignedCert `a` nil nil 1).Key | sha1sum }} }";
+        space.chart(&[
+            web("", "").replace("metadata: {", &marks),
+            object("v1", "Secret", "signed", signed),
+        ]);
+    };
+    chart("0123abcd");
+    space.write(&release(&space, "wait = false"));
+    apply_as_peer(&space, "3.1.2");
+    space.plan().succeeds().never_says(&["random"]);
+    chart("4567abcd");
+    space.settle().says(&["4567abcd"]);
+}
+
+#[test]
+fn a_chart_is_rendered_as_helm_3_renders_it() {
+    for version in ["2.17.0", "3.1.2"] {
+        let name = format!("helm-parity-render-{}", &version[..1]);
+        let space = workspace("terraform", &name);
+        let text = |name| {
+            object(
+                "v1",
+                "ConfigMap",
+                name,
+                "data:\n  text: |\n    line\n     \n",
+            )
+        };
+        let helm = config_map("helm", "version: {{ .Capabilities.HelmVersion.Version }}");
+        space.chart(&[given(), helm, hook(text("hook"), "post-upgrade", "")]);
+        space.file("source/templates/a.yaml", &text("first"));
+        space.file("source/templates/b.yaml", &text("second"));
+        let defaults = "{top: null, map: {kept: null, gone: null}, inner: {size: null}}";
+        space.file("source/values.yaml", defaults);
+        let inner = "{apiVersion: v2, name: inner, version: 1.0.0}";
+        space.file("source/charts/inner/Chart.yaml", inner);
+        space.file("source/charts/inner/values.yaml", "{size: 1, own: null}");
+        space.write(&release(&space, "values = [\"map: {gone: null}\"]"));
+        apply_as_peer(&space, version);
+        assert_eq!(given_values(&space)["map"], json!({"kept": null}));
+        space.plan().succeeds();
+    }
+}
