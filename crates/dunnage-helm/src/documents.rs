@@ -136,7 +136,10 @@ pub(crate) fn read(
             Err(error) => out.diagnostics.push(error),
         }
     }
-    let order: Vec<&str> = KIND_ORDER.split(' ').collect();
+    let mut order: Vec<&str> = KIND_ORDER.split(' ').collect();
+    if values.helm_3.is_some() {
+        order.retain(|kind| !kind.ends_with("WebhookConfiguration"));
+    }
     documents.sort_by_cached_key(|document| {
         let kind = document.root.str_at(&["kind"]).unwrap_or_default();
         order

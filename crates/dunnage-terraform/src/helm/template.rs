@@ -146,7 +146,8 @@ fn chosen<'a>(
         let path = source.and_then(|path| path.split_once('/'));
         (path.map_or("", |(_, path)| path), text)
     };
-    let texts = stream.split("\n---").map(str::trim);
+    let separator = regex::Regex::new(r"\n---\s*").expect("the pattern is valid");
+    let texts = separator.split(stream).map(str::trim);
     let documents = texts.filter(|text| !text.is_empty()).map(with_template);
     // hashicorp/helm sorts them by their numbers as text, so the eleventh comes before the third.
     let mut documents: Vec<_> = documents.enumerate().collect();

@@ -879,6 +879,10 @@ fn a_template_gives_the_same_text_as_the_real_provider() {
         "version: {{ .Capabilities.KubeVersion.Version }}, upgrade: '{{ .Release.IsUpgrade }}'";
     space.chart(&many.chain([config_map("facts", facts)]).collect::<Vec<_>>());
     let crd = format!("---\n{}\n", hat_crd("template.example.com", &["v1"]));
+    let sorted = ["MutatingWebhookConfiguration", "MutatingAdmissionPolicy"]
+        .map(|kind| object("admissionregistration.k8s.io/v1", kind, "a", ""))
+        .join("\n---\n---\n");
+    let sorted = format!("{{{{ if .Values.name }}}}\n{sorted}\n{{{{ end }}}}");
     for (name, text) in [
         ("crds/hats.yaml", crd),
         ("templates/test.yaml", hook(job("test", "web"), "test", "")),
@@ -892,6 +896,7 @@ fn a_template_gives_the_same_text_as_the_real_provider() {
             "{apiVersion: v2, name: db, version: 1.0.0}".into(),
         ),
         ("charts/db/templates/db.yaml", config_map("db", "")),
+        ("templates/sorted.yaml", sorted),
     ] {
         space.file(&format!("source/{name}"), &text);
     }
