@@ -55,12 +55,20 @@ pub(super) async fn plan(
         }
         _ => {}
     }
-    helms_render::restore(&past, cluster, input, options, &mut desired).await?;
+    let mut if_upgraded =
+        helms_render::restore(&past, cluster, input, options, &mut desired).await?;
     let forgotten = values::check(&past, options.values, kinship, &desired).await?;
     let spared = situation.spared_crds(&past);
     let baseline = situation.baseline(&past, &spared, is_for_helm);
     let mut plan = settle(baseline, input, desired, now).await?;
     plan.warnings.extend(forgotten);
+    let is_said = |warning: &Diagnostic| {
+        plan.warnings
+            .iter()
+            .any(|said| said.message == warning.message)
+    };
+    if_upgraded.retain(|warning| plan.has_changes() && !is_said(warning));
+    plan.warnings.extend(if_upgraded);
     Ok((plan, past))
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use dunnage_manifest::Object;
 use dunnage_render::{Hook, Item, UnusedValues};
 use dunnage_syntax::walk::{is_leaf, map_children};
-use dunnage_syntax::{Code, Fallible, FieldPath, Node, Source, Step};
+use dunnage_syntax::{Code, Diagnostic, Fallible, FieldPath, Node, Source, Step};
 
 use super::desired::{DesiredState, Input, render};
 use super::options::Options;
@@ -17,38 +17,40 @@ use crate::cluster::Cluster;
 
 /// This many seconds later, each part of a date is another.
 const LATER: i64 = 400 * 24 * 3600 + 3661;
-/// Charts cut a checksum short to fit it in a name or a label.
+/// Some charts cut a checksum short.
 const SHORTEST_CHECKSUM: usize = 8;
 
 /// `desired` repeats the recorded revision. If anything else has changed, the next revision is
-/// rendered afresh, and so gets true checksums.
+/// rendered afresh, and so gets true checksums. Gives the warnings that hold only in that case.
 pub(super) async fn restore(
     past: &Past,
     cluster: &Cluster,
     input: &Arc<Input>,
     options: &Options,
     desired: &mut DesiredState,
-) -> Fallible<()> {
+) -> Fallible<Vec<Diagnostic>> {
     let may_be_repeated = |newest: &Newest| {
         newest.rendered_from.is_none()
             && newest.chart == desired.contents.chart()
             && newest.values == Newest::digest_of(desired.contents.values())
     };
     let newest = past.living().and_then(|record| record.newest.as_ref());
-    if options.regenerate || !newest.is_some_and(may_be_repeated) {
-        return Ok(());
+    let may_differ = desired.is_unsteady || options.follows_helm_3;
+    if !may_differ || options.regenerate || !newest.is_some_and(may_be_repeated) {
+        return Ok(Vec::new());
     }
     let body = past.history.last_deployed(&past.release).await;
     let Some(stored) = body.filter(|body| body.is_helms_render()) else {
-        return Ok(());
+        return Ok(Vec::new());
     };
-    let mut other = desired.items.clone();
+    let (mut other, mut warnings) = (desired.items.clone(), Vec::new());
     if desired.is_unsteady {
         let mut revision = desired.revision.clone();
         revision.time += LATER;
         if options.follows_helm_3 {
             // A provider writes nothing for an unchanged release, so new random values are not kept.
-            (desired.diagnostics).retain(|found| found.code != Code::NewRandomValue);
+            let is_new = |found: &mut Diagnostic| found.code == Code::NewRandomValue;
+            warnings.extend(desired.diagnostics.extract_if(.., is_new));
         } else {
             (revision.generated).extend(desired.generated.clone().unwrap_or_default());
         }
@@ -61,14 +63,20 @@ pub(super) async fn restore(
         let mut files = input.sources.all();
         files.retain(|file| !file.is_derived());
         let stored = stored.items().unwrap_or_default();
-        Restorer { files }.items(&mut desired.items, &other, stored);
+        let restorer = Restorer {
+            files,
+            keeps_checksums: options.follows_helm_3,
+        };
+        restorer.items(&mut desired.items, &other, stored);
     }
-    Ok(())
+    Ok(warnings)
 }
 
 /// It compares our render with an `other` one, which shows the parts that hold the time.
 struct Restorer {
     files: Vec<Arc<Source>>,
+    /// Whether a checksum in an annotation is Helm's too. Nothing shows what it was made of.
+    keeps_checksums: bool,
 }
 
 impl Restorer {
@@ -77,52 +85,55 @@ impl Restorer {
         for (item, other) in items.iter_mut().zip(other.iter().map(Item::object)) {
             let (Item::Object(object) | Item::ChartCrd(object) | Item::Hook(Hook { object, .. })) =
                 item;
-            let is_counterpart = |old: &Object| {
-                let is_renamed = || {
-                    object.name() != other.name()
-                        || self.differ_in_checksums(object.name(), old.name())
-                };
-                old.id() == object.id()
-                    || (old.kind() == object.kind() && !names.contains(&old.id()) && is_renamed())
+            let is_counterpart = |old: &Object| match object.name() == other.name() {
+                true => old.id() == object.id(),
+                false => old.kind() == object.kind() && !names.contains(&old.id()),
             };
             let position = stored.iter().position(|old| is_counterpart(old.object()));
             if let Some(old) = position.map(|position| stored.remove(position)) {
-                object.root = self.node(&object.root, &other.root, &old.object().root);
+                let sides = [&object.root, &other.root, &old.object().root];
+                object.root = self.node(&FieldPath::default(), sides);
             }
         }
     }
 
     /// A text is taken line by line, so that an edit to its other lines still shows.
-    fn node(&self, ours: &Node, other: &Node, stored: &Node) -> Node {
+    fn node(&self, path: &FieldPath, sides: [&Node; 3]) -> Node {
+        let [ours, other, stored] = sides;
         if ours == stored {
             return ours.clone();
         }
         if !is_leaf(ours) {
             return map_children(ours, |step, child| {
-                // A post-renderer may have looked up an image's digest.
-                let is_image = step == Step::Key("image".into());
-                let way = FieldPath(vec![step]);
+                let way = FieldPath(vec![step.clone()]);
                 match way.find(other).zip(way.find(stored)) {
-                    Some((other, stored)) if !is_image || child != other => {
-                        self.node(child, other, stored)
-                    }
-                    _ => child.clone(),
+                    Some((other, stored)) => self.node(&path.with(step), [child, other, stored]),
+                    None => child.clone(),
                 }
             });
         }
-        let lines =
-            [ours, other, stored].map(|node| Some(Vec::from_iter(node.as_str()?.split('\n'))));
+        let is_annotation =
+            matches!(&path.0[..], [.., Step::Key(map), _] if &**map == "annotations");
+        let texts = ours.as_str().zip(stored.as_str());
+        let is_checksum = (self.keeps_checksums && is_annotation)
+            && texts.is_some_and(|(ours, old)| self.differ_in_checksums(ours, old));
+        let lines = sides.map(|node| Some(Vec::from_iter(node.as_str()?.split('\n'))));
         let value = match lines {
+            _ if is_checksum => stored.value.clone(),
+            _ if ours == other => ours.value.clone(),
             [Some(own), Some(other), Some(old)] if own.len() == other.len() => {
                 if own.len() != old.len() {
                     return ours.clone();
                 }
-                let is_steady =
-                    |at: usize| own[at] == other[at] && !self.differ_in_checksums(own[at], old[at]);
-                let pick = |at: usize| if is_steady(at) { own[at] } else { old[at] };
+                let pick = |at: usize| {
+                    if own[at] == other[at] {
+                        own[at]
+                    } else {
+                        old[at]
+                    }
+                };
                 Vec::from_iter((0..own.len()).map(pick)).join("\n").into()
             }
-            _ if ours == other => ours.value.clone(),
             _ => stored.value.clone(),
         };
         Node::new(value, ours.span)

@@ -13,7 +13,7 @@ use std::time::Duration;
 use dunnage_plugin::converse;
 use dunnage_syntax::Diagnostic;
 use service::Service;
-use socket::{Peer, Socket};
+use socket::Socket;
 use tls::Tls;
 use tokio::task::spawn_local;
 
@@ -66,7 +66,7 @@ async fn listen() -> Result<(), Box<dyn Error>> {
             () = &mut ended => return Ok(()),
             accepted = socket.listener.accept() => accepted?,
         };
-        let acceptor = tls.as_ref().map(|tls| tls.acceptor(Peer::of(&stream)));
+        let acceptor = tls.as_ref().map(|tls| tls.acceptor(socket.peer(&stream)));
         let (service, ended) = (service.clone(), service.clone());
         let answer = async move |request| service.answer(request).await;
         spawn_local(async move {

@@ -2,6 +2,8 @@
 //! such sockets.
 
 use std::io;
+#[cfg(unix)]
+use std::os::unix::process::parent_id;
 
 #[cfg(not(unix))]
 use tokio::net::{TcpListener as Listener, TcpStream as Stream};
@@ -14,6 +16,8 @@ pub struct Socket {
     pub address: String,
     #[cfg(unix)]
     _folder: tempfile::TempDir,
+    #[cfg(unix)]
+    parent: u32,
 }
 
 /// Who is at the other end of a connection, according to the kernel.
@@ -25,25 +29,23 @@ pub enum Peer {
     Unknown,
 }
 
-impl Peer {
+impl Socket {
     #[cfg(unix)]
-    pub fn of(stream: &Stream) -> Peer {
+    pub fn peer(&self, stream: &Stream) -> Peer {
         let pid = stream.peer_cred().ok().and_then(|peer| peer.pid());
-        let parent = std::os::unix::process::parent_id();
-        // Every process outside our PID namespace has the number 0.
-        match parent > 0 && pid == Some(parent.cast_signed()) {
+        // An orphan gets another parent, and every process outside our PID namespace has number 0.
+        let has_parent = self.parent > 0 && self.parent == parent_id();
+        match has_parent && pid == Some(self.parent.cast_signed()) {
             true => Peer::Parent,
             false => Peer::Unknown,
         }
     }
 
     #[cfg(not(unix))]
-    pub fn of(_: &Stream) -> Peer {
+    pub fn peer(&self, _: &Stream) -> Peer {
         Peer::Unknown
     }
-}
 
-impl Socket {
     #[cfg(unix)]
     pub async fn open() -> io::Result<Socket> {
         use std::os::unix::fs::PermissionsExt;
@@ -58,6 +60,7 @@ impl Socket {
                 listener: Listener::bind(&path)?,
                 address: format!("unix|{}", path.display()),
                 _folder: folder,
+                parent: parent_id(),
             })
         };
         // A socket's path is short, and TMPDIR may not be.
@@ -84,6 +87,6 @@ mod tests {
     #[tokio::test]
     async fn another_process_than_the_parent_is_unknown() {
         let (ours, _theirs) = Stream::pair().unwrap();
-        assert_eq!(Peer::of(&ours), Peer::Unknown);
+        assert_eq!(Socket::open().await.unwrap().peer(&ours), Peer::Unknown);
     }
 }

@@ -1,5 +1,5 @@
-//! The mutual TLS that Terraform asks for: each side makes a certificate for the run, and trusts
-//! only the other's.
+//! The TLS that Terraform asks for: each side makes a certificate for the run, and trusts only the
+//! other's. Terraform need not show its own where the kernel vouches for it.
 
 use std::error::Error;
 use std::sync::Arc;

@@ -84,12 +84,18 @@ fn leave_out(body: &mut Node, live: &Node, ours: &[FieldSet]) {
 /// Go stores a null in a map of strings as a zero value. Helm 3 installs that, and its upgrade may
 /// remove the key. Either is left as it is.
 pub(crate) fn settle_nulls(body: &mut Node, live: &Node) {
+    settle(body, live, "");
+}
+
+/// `zero` is what Go stores for a null in this map.
+fn settle(body: &mut Node, live: &Node, zero: &str) {
     if let Some(map) = body.as_map_mut() {
         map.retain(|key, value| {
             let live = live.get(&key.name).unwrap_or(&Node::NULL);
             if !value.is_null() {
-                settle_nulls(value, live);
-            } else if matches!(live.as_str(), Some("" | "0")) {
+                let has_quantities = ["limits", "requests", "hard"].contains(&&*key.name);
+                settle(value, live, if has_quantities { "0" } else { "" });
+            } else if live.as_str() == Some(zero) {
                 value.value = live.value.clone();
             }
             !value.is_null()
@@ -152,4 +158,18 @@ fn has_null(node: &Node) -> bool {
 /// Go reads a null as a zero value, which is nothing that anybody filled in.
 fn is_filled(live: &Node) -> bool {
     !is_empty(live) && live.as_str() != Some("0") && !matches!(live.value, Value::Int(0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::object;
+
+    #[test]
+    fn a_null_stands_for_a_zero_value_only_where_that_is_live() {
+        let mut body = object("{data: {a: null, b: null, c: null}, limits: {cpu: null}}").root;
+        let live = object("{data: {a: '', b: '0'}, limits: {cpu: '0'}}").root;
+        settle_nulls(&mut body, &live);
+        assert_eq!(body, object("{data: {a: ''}, limits: {cpu: '0'}}").root);
+    }
 }

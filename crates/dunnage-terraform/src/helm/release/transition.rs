@@ -90,20 +90,16 @@ impl Transition<'_> {
         }))
     }
 
-    fn is_newest_ours(&self) -> bool {
-        let newest = metadata_of(self.prior).get("revision");
-        (self.memo.deployed).is_some_and(|deployed| *newest == deployed.into())
-    }
-
     /// Helm 3 lets unknown fields pass, so a release that it has deployed may go on with them.
     pub fn inherits_unknown_fields(&self) -> bool {
-        !self.prior.is_null() && (!self.is_newest_ours() || self.memo.has_unknown_fields)
+        !self.prior.is_null() && (self.memo.deployed.is_none() || self.memo.has_unknown_fields)
     }
 
     /// Whether the cluster may hold secrets that another program has put there, so that nothing
     /// says in which fields they are or what the chart has made of them.
     pub fn has_untraced_secrets(&self, recipe: &Recipe) -> bool {
-        if self.is_newest_ours() {
+        let newest = metadata_of(self.prior).get("revision");
+        if (self.memo.deployed).is_some_and(|deployed| *newest == deployed.into()) {
             return false;
         }
         let (prior, no_settings) = (self.prior.to_node(), Argument::root(&Node::NULL));

@@ -6,7 +6,7 @@ use dunnage_engine::cluster::Propagation;
 use dunnage_engine::object::condition::WaitCondition;
 use dunnage_engine::object::replace::ReplacePolicy;
 use dunnage_engine::standalone::{
-    Blanks, DeleteUntil, LastApplied, Manifest, Successor, encode_string_data,
+    Blanks, DeleteUntil, LastApplied, Manifest, Successor, encode_string_data, without_nulls,
 };
 use dunnage_manifest::Object;
 use dunnage_syntax::{Code, Diagnostic, FieldPattern, Node, regex::compile};
@@ -103,9 +103,18 @@ impl Arguments {
         Ok(self)
     }
 
+    pub fn as_sent(&self, object: &Object) -> Object {
+        match self.is_client_side {
+            true => without_nulls(object.clone()),
+            false => object.clone(),
+        }
+    }
+
     /// An ignored field is left as it is, unless its value differs from that in the `old` body.
     /// A creation has none.
     pub fn to_manifest(&self, object: Object, old: Option<&Object>) -> Manifest {
+        let old = old.map(|old| self.as_sent(old));
+        let old = old.as_ref();
         let stored = |object: &Object| {
             let mut root = object.root.clone();
             if object.is_secret() {

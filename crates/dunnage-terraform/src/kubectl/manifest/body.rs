@@ -1,7 +1,7 @@
 //! The object in `yaml_body`, and what is shown and sent of it.
 
 use dunnage_engine::cluster::Cluster;
-use dunnage_engine::standalone::{Checker, forgive, without_nulls};
+use dunnage_engine::standalone::{Checker, forgive};
 use dunnage_manifest::Object;
 use dunnage_render::Item;
 use dunnage_syntax::{
@@ -144,10 +144,7 @@ impl Body {
             default_namespace: DEFAULT_NAMESPACE,
             manager: Some(&arguments.manager),
         };
-        let object = match arguments.is_client_side {
-            true => without_nulls(self.object.clone()),
-            false => self.object.clone(),
-        };
+        let object = arguments.as_sent(&self.object);
         let mut found = checker.check(&[Item::Object(object.clone())]).await?;
         // No setting lets a server-side apply take a repeated item.
         let is_refused =

@@ -239,7 +239,7 @@ fn a_checksum_that_cannot_be_made_again_is_no_change_but_a_written_digest_is() {
     apply_as_peer(&space, "3.1.2");
     space.plan().succeeds().never_says(&["random"]);
     chart("4567abcd");
-    space.settle().says(&["4567abcd"]);
+    space.settle().says(&["4567abcd", "random"]);
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn ignored_fields_stay_in_a_secret_and_in_a_selector() {
     let space = workspace("terraform", "kubectl-parity-ignored");
     let config = |port: u32, word: &str| {
         let secret = format!(
-            "  labels: {{port: '{port}'}}\ndata: {{pin: MQ==}}\nstringData: {{word: {word}}}"
+            "  labels: {{port: '{port}'}}\ndata: {{pin: MQ==, unset: null}}\nstringData: {{word: {word}}}"
         );
         let spec = format!("spec: {{selector: {{app: a, slot: blue}}, ports: [{{port: {port}}}]}}");
         let ignore = |path: &str| format!("ignore_fields = [{path:?}]");
