@@ -179,6 +179,15 @@ pub fn encode_string_data(secret: &mut Node) {
     secret.set_at(&["data"], Node::new(data, plain.span));
 }
 
+/// Gives the object with a Secret's `stringData` under `data`, as the server stores it.
+pub fn stored_form(object: &Object) -> Node {
+    let mut root = object.root.clone();
+    if object.is("", "Secret") {
+        encode_string_data(&mut root);
+    }
+    root
+}
+
 fn annotated_rules(object: &Object) -> Result<Vec<IgnoreRule>, Diagnostic> {
     let listed = object
         .annotation(IGNORE_FIELDS)

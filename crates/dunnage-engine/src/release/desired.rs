@@ -15,8 +15,9 @@ use super::handle::Release;
 use super::hooks::has_more_to_do;
 use super::leniency::Leniency;
 use super::revision::Revision;
-use super::store::{Body, Contents, stored_form};
+use super::store::{Body, Contents};
 use crate::cluster::{Cluster, ClusterView};
+use crate::object::desired::stored_form;
 use crate::sensitive::{Pattern, Redactor};
 
 pub struct Input {

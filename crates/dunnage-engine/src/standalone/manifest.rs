@@ -70,15 +70,15 @@ impl Manifest {
         existing
             .spare_replicas(cluster.client(), desired, Companions::Unknown)
             .await?;
-        match (self.last_applied, last_applied::read(live)) {
-            (LastApplied::Heeded, Some(previous)) => {
-                existing.prune_since(&previous, desired, is_deployment_tool)
-            }
-            (LastApplied::Maintained, Some(previous)) => {
+        if self.last_applied != LastApplied::Ignored
+            && let Some(previous) = last_applied::read(live)
+        {
+            if self.last_applied == LastApplied::Maintained {
                 existing.prune_since(&previous, desired, |_| true);
                 existing.keep_selector_keys(&[previous], desired);
+            } else {
+                existing.prune_since(&previous, desired, is_deployment_tool);
             }
-            _ => {}
         }
         if let Some(mut previous) = self.previous.clone() {
             if desired.object.is_secret() {

@@ -33,6 +33,6 @@ pub use restart::delete_pods_of;
 pub use route::Route;
 pub use wait::{explain_interruption, wait};
 
-pub use crate::object::desired::{Blanks, encode_string_data};
+pub use crate::object::desired::{Blanks, encode_string_data, stored_form};
 pub use crate::object::fields::{Grown, Holdings, was_written_client_side, without_nulls};
 pub use crate::object::lenient::forgive;

@@ -24,6 +24,7 @@ pub fn is_shared(live: &Object, manager: &str, declared: &Node) -> bool {
     if live.is_secret() {
         encode_string_data(&mut declared.root);
     }
+    // The annotation that a client-side write adds is no sign of another resource.
     last_applied::write(&mut declared, &Object::new(Node::NULL));
     fields::holds_undeclared(live, manager, &declared)
 }

@@ -16,7 +16,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::event::word_for;
-use crate::object::desired::encode_string_data;
+use crate::object::desired::stored_form;
 use crate::object::marks::ReleaseId;
 use crate::sensitive::{Pattern, Redactor};
 
@@ -391,18 +391,10 @@ fn manifest(items: &[(Item, Option<String>)]) -> String {
         {
             text += &format!("# Source: {path}\n");
         }
+        // Helm can remove a Secret's key only if the old manifest has it under `data`.
         text += &yaml::to_string(&stored_form(object));
     }
     text
-}
-
-/// Helm can remove a Secret's key only if the old manifest has it under `data`.
-pub(crate) fn stored_form(object: &Object) -> Node {
-    let mut root = object.root.clone();
-    if object.is("", "Secret") {
-        encode_string_data(&mut root);
-    }
-    root
 }
 
 fn hooks(items: &[(Item, Option<String>)]) -> Vec<Node> {

@@ -10,9 +10,7 @@ pub(crate) mod secret;
 mod transaction;
 
 pub use body::ChartInfo;
-pub(crate) use body::{
-    Body, Contents, Extras, Heading, NEVER_FINISHED, Phase, Rendering, stored_form,
-};
+pub(crate) use body::{Body, Contents, Extras, Heading, NEVER_FINISHED, Phase, Rendering};
 pub(crate) use history::{History, Slot, Store};
 pub(crate) use lock::{is_held, load_unlocked};
 pub use record::State;

@@ -27,7 +27,7 @@ pub async fn apply(
         return Ok(Instance::ABSENT);
     }
     let (old, new) = (prior.value.to_node(), planned.to_node());
-    let arguments = Arguments::read(&new)?.following(&old)?;
+    let arguments = Arguments::read(&new)?.following(&old);
     let body = Body::read(call, &new)?;
     let old_body = (!old.is_null())
         .then(|| Body::read(call, &old))

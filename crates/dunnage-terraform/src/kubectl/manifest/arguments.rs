@@ -6,7 +6,7 @@ use dunnage_engine::cluster::Propagation;
 use dunnage_engine::object::condition::WaitCondition;
 use dunnage_engine::object::replace::ReplacePolicy;
 use dunnage_engine::standalone::{
-    Blanks, DeleteUntil, LastApplied, Manifest, Successor, encode_string_data, without_nulls,
+    Blanks, DeleteUntil, LastApplied, Manifest, Successor, stored_form, without_nulls,
 };
 use dunnage_manifest::Object;
 use dunnage_syntax::{Code, Diagnostic, FieldPattern, Node, regex::compile};
@@ -67,16 +67,8 @@ impl Arguments {
             (Propagation::Background, DeleteUntil::Begun)
         };
         let is_client_side = !flag("server_side_apply");
-        let manager = if is_client_side {
-            CLIENT_SIDE_MANAGER
-        } else {
-            arguments
-                .get("field_manager")
-                .text()
-                .unwrap_or(DEFAULT_MANAGER)
-        };
         Ok(Arguments {
-            manager: manager.into(),
+            manager: manager(&arguments).into(),
             former_manager: None,
             is_client_side,
             force_conflicts: is_client_side || flag("force_conflicts"),
@@ -97,10 +89,10 @@ impl Arguments {
     }
 
     /// Has a write take the fields from the manager of the `old` state, if there is one.
-    pub fn following(mut self, old: &Node) -> Result<Arguments, Diagnostic> {
-        let former = Arguments::read(old)?.manager;
-        self.former_manager = (!old.is_null() && former != self.manager).then_some(former);
-        Ok(self)
+    pub fn following(mut self, old: &Node) -> Arguments {
+        let former = manager(&Argument::root(old));
+        self.former_manager = (!old.is_null() && former != self.manager).then(|| former.into());
+        self
     }
 
     pub fn as_sent(&self, object: &Object) -> Object {
@@ -115,20 +107,14 @@ impl Arguments {
     pub fn to_manifest(&self, object: Object, old: Option<&Object>) -> Manifest {
         let old = old.map(|old| self.as_sent(old));
         let old = old.as_ref();
-        let stored = |object: &Object| {
-            let mut root = object.root.clone();
-            if object.is_secret() {
-                encode_string_data(&mut root);
-            }
-            root
-        };
+        let old_stored = old.map(stored_form).unwrap_or_default();
         let mut ignored = Vec::new();
         if let Some(old) = old {
             // A path under a Secret's `data` also covers the keys that come from `stringData`.
             let (in_data, others): (Vec<_>, Vec<_>) = (self.ignored.iter().cloned())
                 .partition(|path| object.is_secret() && path.starts_with("data"));
             ignored = unchanged(&others, &old.root, &object.root);
-            ignored.extend(unchanged(&in_data, &stored(old), &stored(&object)));
+            ignored.extend(unchanged(&in_data, &old_stored, &stored_form(&object)));
         }
         let last_applied = match (self.is_client_side, self.manager == DEFAULT_MANAGER) {
             (true, _) => LastApplied::Maintained,
@@ -143,7 +129,7 @@ impl Arguments {
             former_manager: self.former_manager.clone(),
             ignored: ignored.into_iter().map(Into::into).collect(),
             blanks: match self.force_conflicts {
-                true => Blanks::Since(old.map(stored).unwrap_or_default()),
+                true => Blanks::Since(old_stored),
                 false => Blanks::All,
             },
             replace: if self.force_new {
@@ -178,6 +164,14 @@ impl Arguments {
         let rollout = rollout.filter(|_| self.waits_for_rollout);
         rollout.into_iter().chain(self.conditions.clone()).collect()
     }
+}
+
+fn manager<'a>(arguments: &Argument<'a>) -> &'a str {
+    if !arguments.get("server_side_apply").is_true() {
+        return CLIENT_SIDE_MANAGER;
+    }
+    let given = arguments.get("field_manager").text();
+    given.unwrap_or(DEFAULT_MANAGER)
 }
 
 fn unchanged(paths: &[String], old: &Node, new: &Node) -> Vec<FieldPattern> {

@@ -36,7 +36,7 @@ pub async fn plan(call: &Call<'_>, prior: &Instance, config: &Value) -> Fallible
     }
     let values = with_defaults(config.clone());
     let new = values.to_node();
-    let arguments = Arguments::read(&new)?.following(&prior.value.to_node())?;
+    let arguments = Arguments::read(&new)?.following(&prior.value.to_node());
     let is_known = ["yaml_body", "override_namespace"]
         .iter()
         .all(|name| !new.is_unknown_at(&[name]));

@@ -41,7 +41,7 @@ pub fn attributes(space: &Workspace) -> Value {
     state["resources"][0]["instances"][0]["attributes"].take()
 }
 
-pub fn helm(space: &Workspace, args: &[&str]) -> String {
+fn helm(space: &Workspace, args: &[&str]) -> String {
     let mut command = helm3();
     command.env("KUBECONFIG", space.cluster.kubeconfig());
     command.current_dir(&space.folder);
@@ -695,7 +695,10 @@ fn the_slips_that_helm_3_lets_pass_are_no_errors() {
     chart("");
     space.write(&release(&space, "")).settle();
     let env = &space.live("job/slips")["spec"]["template"]["spec"]["containers"][0]["env"];
-    assert_eq!([&env[0]["value"], &env[1]["value"]], ["one", "two"]);
+    assert_eq!(
+        *env,
+        json!([{"name": "A", "value": "one"}, {"name": "A", "value": "two"}])
+    );
 
     chart("colour: red");
     space.plan().fails(&["colour", "all.yaml:"]);

@@ -183,7 +183,10 @@ fn drift_is_shown_and_mended_but_for_what_is_left_to_others() {
         .never_says(&["sesame"]);
     let env =
         space.live("deployment/web")["spec"]["template"]["spec"]["containers"][0]["env"].take();
-    assert_eq!([&env[0]["value"], &env[1]["value"]], ["a", "b"]);
+    assert_eq!(
+        env,
+        json!([{"name": "A", "value": "a"}, {"name": "A", "value": "b"}])
+    );
 
     space.kubectl(&["set", "env", "deployment/web", "ADDED=1"]);
     space.kubectl(&[
