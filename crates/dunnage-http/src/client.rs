@@ -96,7 +96,7 @@ impl Client {
         let accepts_gzip = headers.contains_key(ACCEPT_ENCODING);
 
         let began = Instant::now();
-        let outcome = match timeout(patience, self.pool.request(request.map(Full::new))).await {
+        let outcome = match timeout(patience, self.start(request)).await {
             Ok(Ok(response)) => Ok(response),
             Ok(Err(error)) if error.is_connect() => {
                 Err(Error::caused_by(ErrorKind::Connect, &error))
@@ -123,6 +123,12 @@ impl Client {
             is_gzip,
             patience,
         }))
+    }
+
+    /// An async function is compiled again in each crate that awaits it. This plain one keeps
+    /// hyper to one copy.
+    fn start(&self, request: Request<Bytes>) -> legacy::ResponseFuture {
+        self.pool.request(request.map(Full::new))
     }
 
     fn loggable(&self, uri: &Uri) -> String {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use dunnage_syntax::{Code, Fallible, Severity};
+use futures::future::LocalBoxFuture;
 
 use super::approval::{self, Approval};
 use super::deploy;
@@ -107,29 +108,32 @@ async fn for_review(
     Ok(plan)
 }
 
-async fn plan_from(
-    situation: &Situation<'_>,
-    goal: &Goal,
-    approved: Option<&Record>,
-) -> Fallible<(Plan, Past)> {
-    let (mut plan, past) = match goal {
-        Goal::Deploy(input, _) => deploy::plan(situation, input, approved).await?,
-        Goal::Rollback(target, _) => rollback::plan(situation, target).await?,
-        Goal::Destroy(_) => {
-            let past = situation.existing().await?;
-            let record = past
-                .record
-                .as_ref()
-                .ok_or_else(|| past.release.not_found())?;
-            let spared = situation.spared_crds(&past);
-            let baseline = situation.baseline(&past, &spared, false);
-            (planner::destroy(baseline, record).await?, past)
-        }
-    };
-    add_comparisons(&mut plan);
-    plan.warnings.extend(past.helm_is_busy().map(|mut busy| {
-        (busy.severity, busy.code) = (Severity::Warning, Code::HelmRelease);
-        busy
-    }));
-    Ok((plan, past))
+/// The box has the planner compiled once, and not again for each front end.
+fn plan_from<'a>(
+    situation: &'a Situation<'_>,
+    goal: &'a Goal,
+    approved: Option<&'a Record>,
+) -> LocalBoxFuture<'a, Fallible<(Plan, Past)>> {
+    Box::pin(async move {
+        let (mut plan, past) = match goal {
+            Goal::Deploy(input, _) => deploy::plan(situation, input, approved).await?,
+            Goal::Rollback(target, _) => rollback::plan(situation, target).await?,
+            Goal::Destroy(_) => {
+                let past = situation.existing().await?;
+                let record = past
+                    .record
+                    .as_ref()
+                    .ok_or_else(|| past.release.not_found())?;
+                let spared = situation.spared_crds(&past);
+                let baseline = situation.baseline(&past, &spared, false);
+                (planner::destroy(baseline, record).await?, past)
+            }
+        };
+        add_comparisons(&mut plan);
+        plan.warnings.extend(past.helm_is_busy().map(|mut busy| {
+            (busy.severity, busy.code) = (Severity::Warning, Code::HelmRelease);
+            busy
+        }));
+        Ok((plan, past))
+    })
 }
