@@ -1,7 +1,7 @@
 //! Values on the wire.
 
 use dunnage_syntax::{Diagnostic, Span, json};
-use rmpv::Value as Packed;
+use rmpv::{Value as Packed, ValueRef as Borrowed};
 
 use super::limits::{MAX_NESTING, malformed, too_deep};
 use super::{Number, Type, Value};
@@ -11,7 +11,7 @@ const MAX_PACKED_DEPTH: usize = 2 * MAX_NESTING + 32;
 
 impl Value {
     pub fn decode(mut bytes: &[u8], expected: &Type) -> Result<Value, Diagnostic> {
-        match rmpv::decode::read_value_with_max_depth(&mut bytes, MAX_PACKED_DEPTH) {
+        match rmpv::decode::read_value_ref_with_max_depth(&mut bytes, MAX_PACKED_DEPTH) {
             Ok(packed) => unpack(packed, expected),
             Err(rmpv::decode::Error::DepthLimitExceeded) => Err(too_deep()),
             Err(_) => Err(malformed("a value")),
@@ -27,54 +27,60 @@ impl Value {
     }
 }
 
-fn unpack(packed: Packed, expected: &Type) -> Result<Value, Diagnostic> {
-    let text = |packed| String::try_from(packed).map_err(|_| malformed("a string"));
-    let all = |items: Vec<Packed>, kind| {
+fn unpack(packed: Borrowed, expected: &Type) -> Result<Value, Diagnostic> {
+    let text = |packed| match packed {
+        Borrowed::String(text) => text.into_string().ok_or_else(|| malformed("a string")),
+        _ => Err(malformed("a string")),
+    };
+    let all = |items: Vec<Borrowed>, kind| {
         items
             .into_iter()
             .map(|item| unpack(item, kind))
             .collect::<Result<_, _>>()
     };
     Ok(match (packed, expected) {
-        (Packed::Nil, _) => Value::Null(expected.clone()),
+        (Borrowed::Nil, _) => Value::Null(expected.clone()),
         // What an extension says of an unknown value's range may be ignored.
-        (Packed::Ext(..), _) => Value::Unknown(expected.clone()),
-        (Packed::Array(pair), Type::Dynamic) => {
-            let Ok([Packed::Binary(spelling), value]) = <[Packed; 2]>::try_from(pair) else {
+        (Borrowed::Ext(..), _) => Value::Unknown(expected.clone()),
+        (Borrowed::Array(pair), Type::Dynamic) => {
+            let Ok([Borrowed::Binary(spelling), value]) = <[Borrowed; 2]>::try_from(pair) else {
                 return Err(malformed("a value"));
             };
-            let spelling = json::parse(&String::from_utf8_lossy(&spelling), Span::NONE)
+            let spelling = json::parse(&String::from_utf8_lossy(spelling), Span::NONE)
                 .map_err(|_| too_deep())?;
             unpack(value, &Type::from_spelling(&spelling)?)?
         }
-        (Packed::Boolean(flag), Type::Bool) => Value::Bool(flag),
-        (Packed::Integer(whole), Type::Number) => {
+        (Borrowed::Boolean(flag), Type::Bool) => Value::Bool(flag),
+        (Borrowed::Integer(whole), Type::Number) => {
             Value::Number(Number::decimal(&whole.to_string())?)
         }
-        (packed @ Packed::String(_), Type::Number) => {
+        (packed @ Borrowed::String(_), Type::Number) => {
             Value::Number(Number::decimal(&text(packed)?)?)
         }
-        (packed @ (Packed::F32(_) | Packed::F64(_)), Type::Number) => Value::Number(Number::Float(
-            packed
-                .as_f64()
-                .filter(|number| number.is_finite())
-                .ok_or_else(Number::too_large)?,
-        )),
+        (packed @ (Borrowed::F32(_) | Borrowed::F64(_)), Type::Number) => {
+            Value::Number(Number::Float(
+                packed
+                    .to_owned()
+                    .as_f64()
+                    .filter(|number| number.is_finite())
+                    .ok_or_else(Number::too_large)?,
+            ))
+        }
         (packed, Type::String) => Value::String(text(packed)?),
-        (Packed::Array(items), Type::List(element)) => {
+        (Borrowed::Array(items), Type::List(element)) => {
             Value::List((**element).clone(), all(items, element)?)
         }
-        (Packed::Array(items), Type::Set(element)) => {
+        (Borrowed::Array(items), Type::Set(element)) => {
             Value::Set((**element).clone(), all(items, element)?)
         }
-        (Packed::Array(items), Type::Tuple(kinds)) if items.len() == kinds.len() => Value::Tuple(
+        (Borrowed::Array(items), Type::Tuple(kinds)) if items.len() == kinds.len() => Value::Tuple(
             items
                 .into_iter()
                 .zip(kinds)
                 .map(|(item, kind)| unpack(item, kind))
                 .collect::<Result<_, _>>()?,
         ),
-        (Packed::Map(entries), Type::Map(element)) => {
+        (Borrowed::Map(entries), Type::Map(element)) => {
             let entries = entries
                 .into_iter()
                 .map(|(key, value)| Ok((text(key)?, unpack(value, element)?)));
@@ -83,7 +89,7 @@ fn unpack(packed: Packed, expected: &Type) -> Result<Value, Diagnostic> {
                 entries.collect::<Result<_, Diagnostic>>()?,
             )
         }
-        (Packed::Map(entries), Type::Object(kinds)) => {
+        (Borrowed::Map(entries), Type::Object(kinds)) => {
             let entries = entries.into_iter().map(|(key, value)| {
                 let name = text(key)?;
                 let value = unpack(
