@@ -58,6 +58,12 @@ impl Item {
         }
     }
 
+    pub fn object_mut(&mut self) -> &mut Object {
+        let (Item::Object(object) | Item::ChartCrd(object) | Item::Hook(Hook { object, .. })) =
+            self;
+        object
+    }
+
     /// Whether this is a plain manifest that Helm would create only for a delete, a rollback or a
     /// test.
     pub fn is_dormant_hook(&self) -> bool {

@@ -7,10 +7,17 @@ use super::repeats::is_storable;
 
 /// Gives the object without its unknown fields, the nulls that its schema forbids, and the repeated
 /// items that cannot be stored. The checks have `found` those, and the errors about them become
-/// warnings, as do those about the other repeated items.
-pub fn forgive(object: &Object, found: &mut [Diagnostic]) -> Object {
+/// warnings, as do those about the other repeated items. Only an error that `may_pass` is touched.
+pub fn forgive(
+    object: &Object,
+    found: &mut [Diagnostic],
+    may_pass: impl Fn(&Diagnostic) -> bool,
+) -> Object {
     let (mut root, mut repeats) = (object.root.clone(), Vec::new());
-    for error in found.iter_mut().filter(|found| found.is_error()) {
+    for error in found
+        .iter_mut()
+        .filter(|found| found.is_error() && may_pass(found))
+    {
         if is_storable(error) {
             error.severity = Severity::Warning;
             continue;
@@ -47,6 +54,11 @@ pub fn forgive(object: &Object, found: &mut [Diagnostic]) -> Object {
         root,
         former_names: object.former_names.clone(),
     }
+}
+
+/// No setting lets a server-side apply take a repeated item.
+pub fn may_pass_server_side(error: &Diagnostic) -> bool {
+    error.code != Code::DuplicateItem
 }
 
 fn remove(root: &mut Node, parent: &[Step], key: &str) -> bool {

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use dunnage_manifest::Object;
-use dunnage_render::{Hook, Item, UnusedValues};
+use dunnage_render::{Item, UnusedValues};
 use dunnage_syntax::walk::{is_leaf, map_children};
 use dunnage_syntax::{Code, Diagnostic, Fallible, FieldPath, Node, Source, Step};
 
@@ -83,8 +83,7 @@ impl Restorer {
     fn items(&self, items: &mut [Item], other: &[Item], mut stored: Vec<Item>) {
         let names: Vec<_> = items.iter().map(|item| item.object().id()).collect();
         for (item, other) in items.iter_mut().zip(other.iter().map(Item::object)) {
-            let (Item::Object(object) | Item::ChartCrd(object) | Item::Hook(Hook { object, .. })) =
-                item;
+            let object = item.object_mut();
             let is_counterpart = |old: &Object| match object.name() == other.name() {
                 true => old.id() == object.id(),
                 false => old.kind() == object.kind() && !names.contains(&old.id()),

@@ -2,7 +2,7 @@
 //! Charts that have only ever met Helm 3 are full of them.
 
 use dunnage_manifest::Object;
-use dunnage_render::{Hook, Item, Rendered};
+use dunnage_render::{Item, Rendered};
 use dunnage_syntax::{Code, Diagnostic, Fallible, Node, has_errors};
 
 use crate::cluster::{Cluster, schemas};
@@ -37,6 +37,11 @@ impl Leniency {
         }
     }
 
+    /// Gives the object without the slips that this covers. The errors about them become warnings.
+    pub fn forgive(self, object: &Object, found: &mut [Diagnostic]) -> Object {
+        forgive(object, found, |error| self.covers(error, object))
+    }
+
     /// Drops the errors about the slips that stay in the objects.
     pub fn excuse(self, found: &mut Vec<Diagnostic>) {
         if matches!(self, Leniency::Harmless | Leniency::UnknownFields) {
@@ -61,19 +66,15 @@ impl Leniency {
     /// Mends the slips among what a check has `found`.
     pub fn leave_out(self, mut found: Vec<Diagnostic>, rendered: &mut Rendered) {
         found.retain(|error| error.is_error());
-        for item in &mut rendered.items {
-            let (Item::Object(object) | Item::ChartCrd(object) | Item::Hook(Hook { object, .. })) =
-                item;
+        for object in rendered.items.iter_mut().map(Item::object_mut) {
             let is_its = |error: &&Diagnostic| {
                 let subject = error.object.as_ref();
                 subject.is_some_and(|subject| {
                     subject.kind == object.kind() && subject.name == object.name()
                 })
             };
-            let own = found.iter().filter(is_its);
-            let own = own.filter(|error| self.covers(error, object));
-            let mut own: Vec<Diagnostic> = own.cloned().collect();
-            *object = forgive(object, &mut own);
+            let mut own: Vec<Diagnostic> = found.iter().filter(is_its).cloned().collect();
+            *object = self.forgive(object, &mut own);
             if self != Leniency::Nulls {
                 own.retain(|mended| !mended.is_error() && mended.code == Code::UnknownField);
                 rendered.diagnostics.extend(own);

@@ -35,4 +35,4 @@ pub use wait::{explain_interruption, wait};
 
 pub use crate::object::desired::{Blanks, encode_string_data, stored_form};
 pub use crate::object::fields::{Grown, Holdings, was_written_client_side, without_nulls};
-pub use crate::object::lenient::forgive;
+pub use crate::object::lenient::{forgive, may_pass_server_side};

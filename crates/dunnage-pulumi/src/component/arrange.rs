@@ -19,7 +19,6 @@ use dunnage_syntax::{Code, Diagnostic, FieldPath, Map, Node, Value, has_errors};
 
 use super::memory::Memory;
 use super::options::Options;
-use crate::object::lenient::forgive;
 use crate::package::Package;
 use crate::props::Props;
 use crate::provider::{GRACE, Provider};
@@ -372,7 +371,7 @@ impl Entry {
 
     fn forgive(&mut self, found: &mut Vec<Diagnostic>) {
         let mut errors = self.take_from(found, Diagnostic::is_error);
-        self.object = forgive(Leniency::UnknownFields, &self.object, &mut errors);
+        self.object = Leniency::UnknownFields.forgive(&self.object, &mut errors);
         found.extend(errors);
     }
 

@@ -11,7 +11,7 @@ use dunnage_syntax::walk::graft_spans;
 use dunnage_syntax::{Diagnostic, Node, has_errors};
 
 use crate::object::ORIGIN;
-use crate::object::lenient::{forgive, leniency};
+use crate::object::lenient::leniency;
 use crate::props::Props;
 use crate::provider::Provider;
 use crate::rendered::Render;
@@ -43,7 +43,9 @@ pub async fn judge(
         let found = checker.check(&[Item::Object(object.clone())]).await;
         let mut found = found.unwrap_or_else(Vec::from);
         if has_errors(&found) {
-            forgive(leniency(provider, &object).await, &object, &mut found);
+            leniency(provider, &object)
+                .await
+                .forgive(&object, &mut found);
         }
         errors.extend(found.into_iter().filter(Diagnostic::is_error));
     }

@@ -2,16 +2,16 @@
 
 use dunnage_engine::sensitive::holding;
 use dunnage_engine::sensitive::taint::beyond_identity;
-use dunnage_engine::standalone::Checker;
+use dunnage_engine::standalone::{Checker, forgive, may_pass_server_side};
 use dunnage_manifest::Object;
 use dunnage_render::Item;
 use dunnage_schema::{SERVER_SET, is_forecast};
-use dunnage_syntax::{Code, Diagnostic, FieldPath, Node, Severity, Value, has_errors};
+use dunnage_syntax::{Diagnostic, FieldPath, Node, Severity, Value, has_errors};
 
 use super::address::Address;
 use super::annotations::{AUTONAMED, Annotations};
 use super::declared::Declared;
-use super::lenient::{forgive, leniency};
+use super::lenient::leniency;
 use crate::package::{Package, split_urn};
 use crate::props::Props;
 use crate::provider::{Origin, Provider, Source};
@@ -112,16 +112,15 @@ pub async fn check(provider: &Provider, request: CheckRequest) -> Answer<CheckRe
         }
         if has_errors(&diagnostics) {
             let leniency = leniency(provider, &declared.object).await;
-            // A Patch is always a server-side apply, which takes no repeated item.
-            let is_refused =
-                |found: &mut Diagnostic| declared.is_patch && found.code == Code::DuplicateItem;
-            let refused: Vec<_> = diagnostics.extract_if(.., is_refused).collect();
+            let may_pass = |error: &Diagnostic| {
+                leniency.covers(error, &declared.object)
+                    && (!declared.is_patch || may_pass_server_side(error))
+            };
             declared.inputs = Props {
-                root: forgive(leniency, &declared.object, &mut diagnostics).root,
+                root: forgive(&declared.object, &mut diagnostics, may_pass).root,
                 // A list's items move when a repeated one is dropped.
                 secrecy: declared.inputs.secrecy.by_whole_lists(),
             };
-            diagnostics.extend(refused);
         }
     }
     declared.reporter.warn(&diagnostics).await;

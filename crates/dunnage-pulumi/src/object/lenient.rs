@@ -3,9 +3,8 @@
 
 use dunnage_engine::cluster::Cluster;
 use dunnage_engine::release::Leniency;
-use dunnage_engine::standalone::{self, was_written_client_side};
+use dunnage_engine::standalone::was_written_client_side;
 use dunnage_manifest::Object;
-use dunnage_syntax::Diagnostic;
 
 use crate::package::Package;
 use crate::provider::Provider;
@@ -33,13 +32,4 @@ pub async fn leniency(provider: &Provider, object: &Object) -> Leniency {
         _ if provider.package == Package::Kubernetes => Leniency::Harmless,
         _ => Leniency::Strict,
     }
-}
-
-/// Gives the object without its slips. The errors about them become warnings.
-pub fn forgive(leniency: Leniency, object: &Object, found: &mut Vec<Diagnostic>) -> Object {
-    let may_pass = |error: &mut Diagnostic| leniency.covers(error, object);
-    let mut slips: Vec<_> = found.extract_if(.., may_pass).collect();
-    let mended = standalone::forgive(object, &mut slips);
-    found.extend(slips);
-    mended
 }

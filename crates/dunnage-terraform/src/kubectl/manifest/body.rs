@@ -1,7 +1,7 @@
 //! The object in `yaml_body`, and what is shown and sent of it.
 
 use dunnage_engine::cluster::Cluster;
-use dunnage_engine::standalone::{Checker, forgive};
+use dunnage_engine::standalone::{Checker, forgive, may_pass_server_side};
 use dunnage_manifest::Object;
 use dunnage_render::Item;
 use dunnage_syntax::{
@@ -146,16 +146,9 @@ impl Body {
         };
         let object = arguments.as_sent(&self.object);
         let mut found = checker.check(&[Item::Object(object.clone())]).await?;
-        // No setting lets a server-side apply take a repeated item.
-        let is_refused =
-            |error: &mut Diagnostic| !arguments.is_client_side && error.code == Code::DuplicateItem;
-        let refused: Vec<_> = found.extract_if(.., is_refused).collect();
-        let sent = if arguments.is_lenient {
-            forgive(&object, &mut found)
-        } else {
-            object
-        };
-        found.extend(refused);
+        let sent = forgive(&object, &mut found, |error| {
+            arguments.is_client_side || (arguments.is_lenient && may_pass_server_side(error))
+        });
         Ok((sent, found))
     }
 }

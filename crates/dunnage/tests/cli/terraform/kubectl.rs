@@ -480,5 +480,20 @@ fn a_field_that_a_crd_lacked_is_applied_once_it_has_it() {
         spec()["size"] == 7
     });
     space.plan().succeeds();
+
+    // Only a client-side apply drops a null in a free-form map.
+    let (fields, arguments) = ("spec: {values: {gone: null}}", "server_side_apply = true");
+    let red = object(
+        &space,
+        "kubectl.example.com/v1/Cap",
+        "red",
+        fields,
+        arguments,
+    );
+    space
+        .write(&(config("size: {type: integer}") + &red))
+        .settle();
+    let live = space.live("caps.kubectl.example.com/red");
+    assert_eq!(live["spec"], json!({"values": {"gone": null}}));
     space.destroy();
 }
