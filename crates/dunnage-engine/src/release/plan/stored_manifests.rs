@@ -11,6 +11,7 @@ pub(super) struct StoredManifests<'a> {
     release: &'a Release,
     history: &'a History,
     last: OnceCell<Vec<Item>>,
+    since_deployed: OnceCell<Vec<Vec<Item>>>,
 }
 
 impl<'a> StoredManifests<'a> {
@@ -19,6 +20,7 @@ impl<'a> StoredManifests<'a> {
             release,
             history,
             last: OnceCell::new(),
+            since_deployed: OnceCell::new(),
         }
     }
 
@@ -31,13 +33,17 @@ impl<'a> StoredManifests<'a> {
 
     /// Gives the object from each revision that may have left something on the cluster.
     pub(super) async fn since_deployed(&self, id: &ObjectId) -> Vec<Object> {
-        let mut found = Vec::new();
-        for slot in self.history.since_deployed() {
-            let body = slot.load(self.release).await.ok();
-            let items = body.and_then(|body| body.items()).unwrap_or_default();
-            found.extend(find(&items, id).cloned());
-        }
-        found
+        let read = async || {
+            let mut revisions = Vec::new();
+            for slot in self.history.since_deployed() {
+                let body = slot.load(self.release).await.ok();
+                revisions.extend(body.and_then(|body| body.items()));
+            }
+            revisions
+        };
+        let revisions = self.since_deployed.get_or_init(read).await;
+        let found = revisions.iter().filter_map(|items| find(items, id));
+        found.cloned().collect()
     }
 }
 
