@@ -164,6 +164,12 @@ impl Client {
         self.list_in_pages(request, LONGEST_PAGE, |_| ()).await
     }
 
+    /// Like [`Client::list`], for no more than the first `size` objects.
+    pub async fn first_page(&self, request: Request, size: usize) -> Result<Vec<Object>, Error> {
+        let request = limited(request, size);
+        Ok(take_items(&mut self.send(&request).await?.body, &request))
+    }
+
     /// Like [`Client::list`], for large objects. `on_arrival` sees each before the next page is
     /// asked for.
     pub async fn list_in_pages(
@@ -172,9 +178,7 @@ impl Client {
         page_size: usize,
         on_arrival: impl Fn(&mut Object),
     ) -> Result<Vec<Object>, Error> {
-        let first = request
-            .clone()
-            .with("limit", &page_size.clamp(1, LONGEST_PAGE).to_string());
+        let first = limited(request.clone(), page_size);
         let (mut objects, mut next) = (Vec::new(), first.clone());
         loop {
             let mut page = match self.send(&next).await {
@@ -185,19 +189,7 @@ impl Client {
                 }
                 reply => reply?.body,
             };
-            for item in page
-                .get_mut("items")
-                .and_then(Node::as_list_mut)
-                .map(std::mem::take)
-                .unwrap_or_default()
-            {
-                let mut object = Object::new(item);
-                if let Some(resource) = &request.resource {
-                    object
-                        .root
-                        .set_at(&["apiVersion"], resource.api_version.as_str());
-                    object.root.set_at(&["kind"], resource.kind.as_str());
-                }
+            for mut object in take_items(&mut page, &request) {
                 on_arrival(&mut object);
                 objects.push(object);
             }
@@ -216,9 +208,16 @@ impl Client {
         parse_events(self.exchange(request).await?.body(), &request.action)
     }
 
-    /// The work is a task of its own, so a caller that stops polling it holds up no other request.
-    /// Dropping this future still cancels it.
     async fn exchange(&self, request: &Request) -> Result<Response<Vec<u8>>, Error> {
+        match self.spawn(request).join_next().await {
+            Some(Ok(outcome)) => outcome,
+            _ => Err(self.shared.unreachable("the request was cancelled".into())),
+        }
+    }
+
+    /// The work is a task of its own, so a caller that stops polling it holds up no other request.
+    /// Dropping the set still cancels it.
+    fn spawn(&self, request: &Request) -> JoinSet<Result<Response<Vec<u8>>, Error>> {
         let (shared, request) = (self.shared.clone(), request.clone());
         let mut task = JoinSet::new();
         task.spawn(async move {
@@ -230,11 +229,28 @@ impl Client {
                 Err(shared.unreachable(format!("no answer in {} s", patience.as_secs())))
             })
         });
-        match task.join_next().await {
-            Some(Ok(outcome)) => outcome,
-            _ => Err(self.shared.unreachable("the request was cancelled".into())),
-        }
+        task
     }
+}
+
+fn limited(list: Request, page_size: usize) -> Request {
+    list.with("limit", &page_size.clamp(1, LONGEST_PAGE).to_string())
+}
+
+fn take_items(page: &mut Node, list: &Request) -> Vec<Object> {
+    let typed = |mut item: Node| {
+        if let Some(resource) = &list.resource {
+            item.set_at(&["apiVersion"], resource.api_version.as_str());
+            item.set_at(&["kind"], resource.kind.as_str());
+        }
+        Object::new(item)
+    };
+    let items = page.get_mut("items").and_then(Node::as_list_mut);
+    items
+        .into_iter()
+        .flat_map(std::mem::take)
+        .map(typed)
+        .collect()
 }
 
 impl Shared {

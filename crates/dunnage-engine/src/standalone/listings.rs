@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use dunnage_cluster::{Client, Error, Resource};
 use dunnage_manifest::Object;
-use dunnage_syntax::{Node, json};
+use dunnage_syntax::json;
 use tokio::sync::OnceCell;
 
 /// A list reads other people's objects too, so it pays only where there are several of ours.
@@ -13,7 +13,6 @@ pub(super) const READS_BEFORE_LISTING: usize = 3;
 /// A live object has its manifest again in `managedFields` and in kubectl's annotation.
 const LIVE_SIZE_FACTOR: usize = 3;
 const PAGE_BYTES: usize = 4 << 20;
-const LONGEST_PAGE: usize = 500;
 
 /// Objects as they were earlier in this run. So it serves a refresh, and never a write.
 #[derive(Default)]
@@ -51,7 +50,7 @@ impl Listings {
             collection.clone()
         };
         if known.reads > READS_BEFORE_LISTING {
-            let size = (PAGE_BYTES * known.reads / known.bytes).clamp(1, LONGEST_PAGE);
+            let size = PAGE_BYTES * known.reads / known.bytes;
             let list = || first_page(client, resource, &id.namespace, size);
             if let Some(listed) = known.page.get_or_init(list).await.get(&*id.name) {
                 return Ok(Some(listed.clone()));
@@ -72,28 +71,12 @@ async fn first_page(
     namespace: &str,
     size: usize,
 ) -> HashMap<String, Object> {
-    let mut request = resource.list(namespace).with("limit", &size.to_string());
+    let mut request = resource.list(namespace);
     if resource.group().is_empty() && resource.kind == "Secret" {
         // Helm's records are large, and many.
         request = request.with("fieldSelector", "type!=helm.sh/release.v1");
     }
-    let mut page = client
-        .send(&request)
-        .await
-        .map(|reply| reply.body)
-        .unwrap_or_default();
-    let named = |item: Node| {
-        let mut object = Object::new(item);
-        object
-            .root
-            .set_at(&["apiVersion"], resource.api_version.as_str());
-        object.root.set_at(&["kind"], resource.kind.as_str());
-        (object.name().to_owned(), object)
-    };
-    let items = page.get_mut("items").and_then(Node::as_list_mut);
-    items
-        .into_iter()
-        .flat_map(std::mem::take)
-        .map(named)
-        .collect()
+    let page = client.first_page(request, size).await.unwrap_or_default();
+    let named = |object: Object| (object.name().to_owned(), object);
+    page.into_iter().map(named).collect()
 }

@@ -8,8 +8,6 @@ use dunnage_syntax::yaml::{self, Dialect};
 use dunnage_syntax::{Code, Diagnostic, Fallible, Source, Sources, has_errors};
 use sha2::{Digest, Sha256};
 
-use crate::cty::{Type, Value};
-
 const SEPARATOR: &str = "\n---";
 
 /// Gives the objects in a stretch of the source, and any warnings. Each needs only a kind.
@@ -92,10 +90,6 @@ pub fn sha256(text: &str) -> String {
 
 pub fn hex(bytes: &[u8]) -> String {
     HEXLOWER.encode(bytes)
-}
-
-pub fn texts(texts: impl IntoIterator<Item = String>) -> Value {
-    Value::List(Type::String, texts.into_iter().map(Value::String).collect())
 }
 
 #[cfg(test)]

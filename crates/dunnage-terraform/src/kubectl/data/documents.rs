@@ -150,7 +150,7 @@ impl Documents {
         config
             .clone()
             .with("id", &*document::sha256(whole))
-            .with("documents", document::texts(self.written))
+            .with("documents", Value::texts(self.written))
             .with("manifests", Value::Map(Type::String, self.by_link))
     }
 }

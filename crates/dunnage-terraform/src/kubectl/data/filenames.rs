@@ -7,7 +7,7 @@ use glob::Pattern;
 use super::reader::Reader;
 use crate::arguments::Argument;
 use crate::cty::{Type, Value};
-use crate::kubectl::document::{sha256, texts};
+use crate::kubectl::document::sha256;
 use crate::protocol::schema::{Block, computed, required};
 use crate::provider::Call;
 
@@ -46,8 +46,8 @@ fn read(call: &Call, config: &Value) -> Fallible<Value> {
     Ok(config
         .clone()
         .with("id", &*sha256(&numbered.collect::<String>()))
-        .with("basenames", texts(paths.iter().map(base)))
-        .with("matches", texts(paths)))
+        .with("basenames", Value::texts(paths.iter().map(base)))
+        .with("matches", Value::texts(paths)))
 }
 
 /// Gives the paths as Go's `filepath.Glob` spells them, sorted.

@@ -6,7 +6,6 @@ use dunnage_syntax::{Code, Diagnostic, Fallible, has_errors, yaml};
 use super::reader::Reader;
 use crate::arguments::Argument;
 use crate::cty::{Type, Value};
-use crate::kubectl::document::texts;
 use crate::protocol::schema::{Block, computed, optional, required};
 use crate::provider::Call;
 
@@ -84,5 +83,5 @@ async fn read(call: &Call<'_>, config: &Value) -> Fallible<Value> {
     Ok(config
         .clone()
         .with("id", config.get("target").clone())
-        .with("documents", texts(documents)))
+        .with("documents", Value::texts(documents)))
 }

@@ -136,20 +136,12 @@ pub fn with_defaults(values: Value) -> Value {
         .into_iter()
         .chain([("field_manager", DEFAULT_MANAGER.into()), no_wait]);
     let values = defaults.fold(values, |values, (name, default)| {
-        or_default(values, name, default)
+        values.with_default(name, default)
     });
-    let in_field = |field| or_default(field, "value_type", "eq".into());
+    let in_field = |field: Value| field.with_default("value_type", "eq");
     in_each(values, "wait_for", |block| {
         in_each(block, "field", in_field)
     })
-}
-
-fn or_default(values: Value, name: &str, default: Value) -> Value {
-    if values.get(name).is_null() {
-        values.with(name, default)
-    } else {
-        values
-    }
 }
 
 fn in_each(parent: Value, name: &str, change: impl Fn(Value) -> Value) -> Value {
