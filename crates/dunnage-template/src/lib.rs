@@ -37,7 +37,7 @@ pub use draws::{Call, CallId, Deal, Draws, Supply};
 pub use engine::{Engine, Followed, Lookup, visit_scalars};
 pub use error::{Error, Result};
 pub use format::is_printable;
-pub use functions::{Args, Function, Param, clean_path, function_names, to_yaml};
+pub use functions::{Args, Function, Param, clean_path, function_names, lower, to_yaml, upper};
 pub use generated::{Drawn, DrawnKind, Generated, Place, digest_of_names};
 pub use reads::{Reading, Reads};
 pub use source_map::{Mark, Marks, SourceMap, Taint};

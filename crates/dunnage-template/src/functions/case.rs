@@ -61,7 +61,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
 ];
 
 /// Go maps one letter to one letter, so `ß` stays as it is.
-fn upper(letter: char) -> char {
+pub fn upper(letter: char) -> char {
     let mut mapped = letter.to_uppercase();
     mapped
         .next()
@@ -69,7 +69,7 @@ fn upper(letter: char) -> char {
         .unwrap_or(letter)
 }
 
-fn lower(letter: char) -> char {
+pub fn lower(letter: char) -> char {
     letter.to_lowercase().next().unwrap_or(letter)
 }
 

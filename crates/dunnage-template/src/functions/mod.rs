@@ -27,6 +27,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
+pub use self::case::{lower, upper};
 pub use self::path::clean_path;
 pub use self::signature::{Args, Function, Param};
 pub(crate) use self::signature::{Flow, Stops};

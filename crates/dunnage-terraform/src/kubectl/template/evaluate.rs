@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use bigdecimal::BigDecimal;
 use dunnage_syntax::{Key, MAX_SOURCE_BYTES, Node};
 use hcl_edit::expr::{
     BinaryOp, BinaryOperator, Expression, ForExpr, FuncCall, ObjectKey, TraversalOperator,
@@ -11,10 +12,10 @@ use hcl_edit::expr::{
 use hcl_edit::template::{Directive, Element, Strip, Template};
 use hcl_edit::{Decorated, Ident, Span};
 
+use super::arithmetic::{self, decimal, from_decimal};
 use super::functions;
 use super::operand::{
     Operands, Outcome, count, flag, from_list, from_map, from_number, list, map, number, text,
-    whole,
 };
 
 const MOST_STEPS: usize = 10_000_000;
@@ -231,7 +232,10 @@ impl Evaluator {
                 UnaryOperator::Neg => from_number(-self.converted(&operation.expr, number)?)?,
                 UnaryOperator::Not => (!self.converted(&operation.expr, flag)?).into(),
             },
-            Expression::BinaryOp(operation) => self.binary(operation)?,
+            Expression::BinaryOp(operation) => match self.computed(expression)? {
+                Some(result) => from_decimal(&result)?,
+                None => self.comparison(operation)?,
+            },
             Expression::ForExpr(each) => self.comprehension(each)?,
         })
     }
@@ -245,20 +249,30 @@ impl Evaluator {
             .collect()
     }
 
-    fn binary(&mut self, operation: &BinaryOp) -> Evaluated {
+    /// Gives `None` unless the expression is arithmetic. Its steps lose no digits between them.
+    fn computed(&mut self, expression: &Expression) -> Evaluated<Option<BigDecimal>> {
+        let (compute, sides) = match expression {
+            Expression::Parenthesis(group) => return self.computed(group.inner()),
+            Expression::BinaryOp(sides) => match arithmetic::operation(*sides.operator) {
+                Some(compute) => (compute, sides),
+                None => return Ok(None),
+            },
+            _ => return Ok(None),
+        };
+        let mut operand = |side| match self.computed(side)? {
+            Some(result) => Ok(result),
+            None => self.converted(side, decimal),
+        };
+        let (left, right) = (operand(&sides.lhs_expr)?, operand(&sides.rhs_expr)?);
+        Ok(Some(compute(left, right)?))
+    }
+
+    fn comparison(&mut self, operation: &BinaryOp) -> Evaluated {
         let (left, right) = (
             self.value(&operation.lhs_expr)?,
             self.value(&operation.rhs_expr)?,
         );
         let order = || Outcome::Ok(number(&left)?.total_cmp(&number(&right)?));
-        // Integers keep all their digits.
-        let compute = |exact: fn(i64, i64) -> Option<i64>, near: fn(f64, f64) -> f64| {
-            let integers = whole(&left).ok().zip(whole(&right).ok());
-            match integers.and_then(|(left, right)| exact(left, right)) {
-                Some(result) => Ok(result.into()),
-                None => from_number(near(number(&left)?, number(&right)?)),
-            }
-        };
         Ok(match *operation.operator {
             BinaryOperator::Eq => (left == right).into(),
             BinaryOperator::NotEq => (left != right).into(),
@@ -267,12 +281,7 @@ impl Evaluator {
             BinaryOperator::Less => order()?.is_lt().into(),
             BinaryOperator::LessEq => order()?.is_le().into(),
             BinaryOperator::Greater => order()?.is_gt().into(),
-            BinaryOperator::GreaterEq => order()?.is_ge().into(),
-            BinaryOperator::Plus => compute(i64::checked_add, |a, b| a + b)?,
-            BinaryOperator::Minus => compute(i64::checked_sub, |a, b| a - b)?,
-            BinaryOperator::Mul => compute(i64::checked_mul, |a, b| a * b)?,
-            BinaryOperator::Div => compute(|_, _| None, |a, b| a / b)?,
-            BinaryOperator::Mod => compute(i64::checked_rem, |a, b| a % b)?,
+            _ => order()?.is_ge().into(),
         })
     }
 

@@ -1,6 +1,7 @@
 //! Terraform's template language, for `kubectl_path_documents`. Terraform lends a provider no
 //! evaluator. No error quotes a value, since any may be secret.
 
+mod arithmetic;
 mod collections;
 mod evaluate;
 mod functions;
@@ -36,6 +37,7 @@ mod tests {
             ("%{ if word }x%{ endif }", "a boolean is needed"),
             ("${[word]}", "a string is needed"),
             ("${1 / 0}", "not a finite number"),
+            ("${1 % (2 - 2)}", "not a finite number"),
             ("${upper()}", "too few arguments"),
             ("${bcrypt(word)}", "no function `bcrypt`"),
             ("${element([], 0)}", "empty"),

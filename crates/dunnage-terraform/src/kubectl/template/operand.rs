@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use dunnage_syntax::{MAX_SOURCE_BYTES, Map, Node, Value};
 
+pub const NOT_FINITE: &str = "the result is not a finite number";
+
 /// The error is a complaint that quotes no value.
 pub type Outcome<T = Node> = Result<T, String>;
 
@@ -97,7 +99,7 @@ pub fn from_list<T: Into<Node>>(items: impl IntoIterator<Item = T>) -> Node {
 /// A whole number is always an integer, so that equal numbers compare equal.
 pub fn from_number(number: f64) -> Outcome {
     if !number.is_finite() {
-        Err("the result is not a finite number".into())
+        Err(NOT_FINITE.into())
     } else if number.fract() == 0.0 && number.abs() < i64::MAX as f64 {
         Ok((number as i64).into())
     } else {

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use dunnage_syntax::regex::compile;
 use dunnage_syntax::{MAX_SOURCE_BYTES, Node, json};
+use dunnage_template::{lower, upper};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::{Captures, Regex};
 
@@ -27,8 +28,8 @@ static VERB: LazyLock<Regex> = LazyLock::new(|| {
 pub fn call(name: &str, operands: Operands) -> Outcome<Option<Node>> {
     let at = |index| operands.text(index);
     Ok(Some(match name {
-        "lower" => at(0)?.to_lowercase().into(),
-        "upper" => at(0)?.to_uppercase().into(),
+        "lower" => at(0)?.chars().map(lower).collect::<String>().into(),
+        "upper" => at(0)?.chars().map(upper).collect::<String>().into(),
         "title" => title(&at(0)?).into(),
         "chomp" => at(0)?.trim_end_matches(['\r', '\n']).into(),
         "trimspace" => at(0)?.trim().into(),
@@ -102,7 +103,7 @@ fn title(words: &str) -> String {
         letters
             .next()
             .into_iter()
-            .flat_map(char::to_uppercase)
+            .map(upper)
             .chain(letters)
             .collect::<String>()
     };
