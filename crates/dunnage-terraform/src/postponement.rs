@@ -17,9 +17,12 @@ pub fn lacks_prerequisite(error: &Diagnostic) -> bool {
 }
 
 /// A stand-in lets more pass, since its original checks nothing at plan time. Another provider may
-/// change a custom kind's CRD or webhook unseen, and Terraform plans `-replace` as an update first.
+/// change a custom kind's CRD or webhook unseen, another resource may give up a field, and
+/// Terraform plans `-replace` as an update first.
 pub fn may_pass_in_stand_in(error: &Diagnostic, api_version: Option<&str>) -> bool {
-    needs_replacement(error) || api_version.or(api_version_of(error)).is_some_and(is_custom)
+    needs_replacement(error)
+        || error.code == Code::Conflict
+        || api_version.or(api_version_of(error)).is_some_and(is_custom)
 }
 
 pub fn needs_replacement(error: &Diagnostic) -> bool {

@@ -39,6 +39,15 @@ pub struct Manifest {
     /// With this, an update goes by what the resource has declared before, and not only by what its
     /// manager holds.
     pub previous: Option<Object>,
+    /// With this, a new null removes its field whoever holds it, as in a client-side apply.
+    pub nulls: Option<Nulls>,
+}
+
+/// The object as it was written at the last apply and as it is now, each with its nulls.
+#[derive(Clone)]
+pub struct Nulls {
+    pub before: Object,
+    pub now: Object,
 }
 
 impl Manifest {
@@ -57,6 +66,7 @@ impl Manifest {
             adopts: false,
             last_applied: LastApplied::Ignored,
             previous: None,
+            nulls: None,
         }
     }
 
@@ -87,6 +97,9 @@ impl Manifest {
             existing
                 .succeed(cluster.client(), &previous, desired)
                 .await?;
+        }
+        if let Some(Nulls { before, now }) = &self.nulls {
+            existing.clear_nulls(before, now, desired);
         }
         if let Some(former) = &self.former_manager {
             existing.overrule(former);

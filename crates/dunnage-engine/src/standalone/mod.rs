@@ -26,7 +26,7 @@ pub use fill::fill;
 pub use find::{Presence, Stored, find, refresh, warm_up};
 pub use last_applied::LastApplied;
 pub use listings::Listings;
-pub use manifest::Manifest;
+pub use manifest::{Manifest, Nulls};
 pub use preview::{Preview, preview};
 pub use relinquish::{appliers, is_shared, relinquish};
 pub use restart::delete_pods_of;

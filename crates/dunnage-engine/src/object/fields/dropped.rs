@@ -2,9 +2,11 @@
 //! so an apply of ours would not remove them by itself.
 
 use dunnage_manifest::Object;
+use dunnage_syntax::Node;
 
 use super::field_set::SetPath;
 use super::managers::Owner;
+use super::nulls::kept_by_null;
 use super::place::Place;
 
 /// Others add entries to these maps, so only the manifest's own go.
@@ -48,4 +50,29 @@ fn has_others_entries(place: &Place, counts: &impl Fn(&str) -> bool) -> bool {
                 true => child.holders.iter().any(|holder| !counts(holder.manager())),
                 false => has_others_entries(child, counts),
             })
+}
+
+/// Finds the fields of others that `written` sets to null, where `previous` did not. An older null
+/// has had its turn, and what is there now was filled in since.
+pub(crate) fn nulled_since(
+    previous: &Object,
+    written: &Object,
+    live: &Object,
+    owner: Owner,
+) -> Vec<SetPath> {
+    let kept = kept_by_null(written, live);
+    let is_kept = |path: &SetPath| kept.iter().any(|keys| SetPath::of(keys) == *path);
+    let mut found = Vec::new();
+    let mut parents = vec![(Place::root(previous, live), Place::root(written, live))];
+    while let Some((old, new)) = parents.pop() {
+        let pairs = old.children().into_iter().zip(new.children());
+        for (old, new) in pairs.filter(|(old, _)| !old.desired.is_some_and(Node::is_null)) {
+            if !new.is_omitted() {
+                parents.push((old, new));
+            } else if new.desired.is_some() && new.others(owner).next().is_some() {
+                found.extend(Some(new.path).filter(|path| !is_kept(path)));
+            }
+        }
+    }
+    found
 }

@@ -21,7 +21,7 @@ mod unchangeable;
 mod withheld;
 
 pub use applied::applied_part;
-pub(crate) use dropped::dropped_since;
+pub(crate) use dropped::{dropped_since, nulled_since};
 pub(crate) use enforcer::leave_enforced_selectors;
 pub(crate) use field_set::{SetPath, is_empty};
 pub use ignore::IgnoreRule;

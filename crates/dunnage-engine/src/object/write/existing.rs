@@ -71,6 +71,17 @@ impl Existing {
         );
     }
 
+    /// Has the update also remove what is null in the `written` manifest and not in the `previous`.
+    pub(crate) fn clear_nulls(
+        &mut self,
+        previous: &Object,
+        written: &Object,
+        desired: &DesiredObject,
+    ) {
+        let nulled = fields::nulled_since(previous, written, &self.object, self.owner(desired));
+        self.handover.obstacles.extend(nulled);
+    }
+
     /// Has the update change and remove only what the `previous` manifest set or this one sets,
     /// under whichever of the resource's managers that is.
     pub(crate) async fn succeed(

@@ -147,7 +147,7 @@ impl Write<'_> {
             .body
             .checked(call, Some(cluster), self.arguments)
             .await?;
-        let mut manifest = self.arguments.to_manifest(sent, old);
+        let mut manifest = self.arguments.to_manifest(sent, &self.body.object, old);
         if let (Some(former), Some(live), Some(old)) = (&manifest.former_manager, &live, old) {
             manifest.inherits = !standalone::is_shared(live, former, &old.root);
         }

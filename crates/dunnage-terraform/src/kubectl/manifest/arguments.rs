@@ -6,7 +6,7 @@ use dunnage_engine::cluster::Propagation;
 use dunnage_engine::object::condition::WaitCondition;
 use dunnage_engine::object::replace::ReplacePolicy;
 use dunnage_engine::standalone::{
-    Blanks, DeleteUntil, LastApplied, Manifest, Successor, stored_form, without_nulls,
+    Blanks, DeleteUntil, LastApplied, Manifest, Nulls, Successor, stored_form, without_nulls,
 };
 use dunnage_manifest::Object;
 use dunnage_syntax::{Code, Diagnostic, FieldPattern, Node, regex::compile};
@@ -103,8 +103,12 @@ impl Arguments {
     }
 
     /// An ignored field is left as it is, unless its value differs from that in the `old` body.
-    /// A creation has none.
-    pub fn to_manifest(&self, object: Object, old: Option<&Object>) -> Manifest {
+    /// A creation has none. `object` is what is sent of the `written` body.
+    pub fn to_manifest(&self, object: Object, written: &Object, old: Option<&Object>) -> Manifest {
+        let nulls = self.is_client_side.then(|| Nulls {
+            before: old.cloned().unwrap_or(Object::new(Node::NULL)),
+            now: written.clone(),
+        });
         let old = old.map(|old| self.as_sent(old));
         let old = old.as_ref();
         let old_stored = old.map(stored_form).unwrap_or_default();
@@ -138,6 +142,7 @@ impl Arguments {
                 ReplacePolicy::Disposable
             },
             last_applied,
+            nulls,
             ..Manifest::new(object, DEFAULT_NAMESPACE)
         }
     }

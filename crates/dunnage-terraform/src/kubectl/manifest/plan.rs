@@ -326,7 +326,9 @@ impl Planner<'_> {
             found = found.into_iter().map(as_warning).collect();
         }
         found.extend(body.warnings.clone());
-        let manifest = self.arguments.to_manifest(sent, old.map(|old| &old.object));
+        let manifest = self
+            .arguments
+            .to_manifest(sent, &body.object, old.map(|old| &old.object));
         let is_known = !self.new.has_unknown();
         if let Err(mut errors) = self.judge(&manifest.object, found) {
             if let Some(cluster) = cluster.filter(|_| is_known) {

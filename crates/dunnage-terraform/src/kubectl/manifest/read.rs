@@ -83,7 +83,7 @@ async fn drift(
     live: &Object,
 ) -> Fallible<Option<Node>> {
     let (sent, _) = body.checked(call, Some(cluster), arguments).await?;
-    let manifest = arguments.to_manifest(sent.clone(), Some(&sent));
+    let manifest = arguments.to_manifest(sent.clone(), &sent, Some(&sent));
     let drifted = standalone::drift(cluster, &manifest, live).await?;
     Ok((drifted != sent.root).then_some(drifted))
 }

@@ -187,3 +187,40 @@ fn version_1_waits_for_no_stateful_set() {
     space.write(&config).apply().fails(&["Wait returned"]);
     space.serve("kubectl", "1").settle();
 }
+
+#[test]
+fn a_new_null_removes_a_field_whoever_holds_it() {
+    let space = workspace("terraform", "kubectl-parity-null");
+    let theirs = ["--from-literal=first=a", "--from-literal=second=a"];
+    space.kubectl(&[&["create", "configmap", "shared"], &theirs[..]].concat());
+    let settle = |data: &str| {
+        let data = format!("data: {{{data}}}");
+        let config = object(&space, "v1/ConfigMap", "shared", &data, "");
+        space.write(&config).settle();
+        space.live("configmap/shared")["data"].take()
+    };
+    assert_eq!(settle("first: null"), json!({"second": "a"}));
+    let again = r#"{"data": {"first": "b"}}"#;
+    patch_as(&space, "operator", "configmap/shared", again);
+    space.plan().succeeds();
+    assert_eq!(settle("first: null, second: null"), json!({"first": "b"}));
+}
+
+#[test]
+fn a_field_passes_between_two_managers_in_one_run() {
+    let space = workspace("terraform", "kubectl-parity-handover");
+    let part = |manager: &str, data: &str, more: &str| {
+        let arguments = format!("server_side_apply = true\nfield_manager = {manager:?}\n{more}");
+        let data = format!("data: {{{manager}: a, {data}}}");
+        object(&space, "v1/ConfigMap", "shared", &data, &arguments)
+            .replace("\"shared\" {", &format!("{manager:?} {{"))
+    };
+    let config = |first: &str, second: &str| {
+        part("first", first, "") + &part("second", second, "depends_on = [kubectl_manifest.first]")
+    };
+    space.write(&config("mode: a", "")).settle();
+    space.write(&config("mode: a", "mode: b"));
+    space.apply().fails(&["data.mode", "force_conflicts"]);
+    space.write(&config("", "mode: b")).settle();
+    assert_eq!(space.live("configmap/shared")["data"]["mode"], "b");
+}
