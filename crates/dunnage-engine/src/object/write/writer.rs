@@ -75,7 +75,10 @@ impl Writer<'_> {
         {
             return Err(Failure::Ignored(path));
         }
-        let mut outcome = self.send_apply(desired, Some(existing), Mode::DryRun).await;
+        let mut accepted = desired.clone();
+        let on_yield = |path: &FieldPath| _ = drop_blank(&mut accepted.object.root, &path.0);
+        let mut outcome =
+            (self.send_yielding(desired, Some(existing), Mode::DryRun, on_yield)).await;
         // The fields to take over are not ours yet, and those to empty are still full.
         let is_misleading = match &outcome {
             Err(Failure::Conflicts(_)) => false,
@@ -85,7 +88,7 @@ impl Writer<'_> {
         if is_misleading {
             outcome = self
                 .client
-                .send(&existing.trial(desired))
+                .send(&existing.trial(&accepted))
                 .await
                 .map_err(Failure::from);
         }
@@ -141,6 +144,17 @@ impl Writer<'_> {
         existing: Option<&Existing>,
         mode: Mode,
     ) -> Result<Reply, Failure> {
+        self.send_yielding(desired, existing, mode, |_| ()).await
+    }
+
+    /// `on_yield` is told of each blank that gives way to another manager's value.
+    async fn send_yielding(
+        self,
+        desired: &DesiredObject,
+        existing: Option<&Existing>,
+        mode: Mode,
+        mut on_yield: impl FnMut(&FieldPath),
+    ) -> Result<Reply, Failure> {
         if repeats::are_in(&desired.object) {
             return Ok(self.send_client_side(desired, existing, mode).await?);
         }
@@ -185,8 +199,14 @@ impl Writer<'_> {
                 continue;
             }
             conflicts.retain(|(path, manager)| {
-                let may_yield = desired.blanks.may_yield(path);
-                !(overrules(manager) || (may_yield && drop_blank(&mut body.root, &path.0)))
+                if overrules(manager) {
+                    return false;
+                }
+                let yields = desired.blanks.may_yield(path) && drop_blank(&mut body.root, &path.0);
+                if yields {
+                    on_yield(path);
+                }
+                !yields
             });
             if !conflicts.is_empty() && !self.force_conflicts {
                 return Err(Failure::Conflicts(conflicts));
