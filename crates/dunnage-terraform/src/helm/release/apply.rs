@@ -17,6 +17,15 @@ use crate::provider::Call;
 use crate::resource::Instance;
 
 const LEARNT: [&str; 3] = ["version", "manifest", "resources"];
+/// A plan does not have these as the configuration does.
+const UNCONFIGURED: [&str; 6] = [
+    "id",
+    "status",
+    "metadata",
+    "manifest",
+    "resources",
+    "set_wo",
+];
 
 pub async fn apply(
     syntax: Syntax,
@@ -37,7 +46,10 @@ pub async fn apply(
         return Ok(Instance::ABSENT);
     }
     let config = completed(syntax, config.clone());
-    let config = &config.with("namespace", planned.get("namespace").clone());
+    let config = &match old.is_null() {
+        true => config.with("namespace", planned.get("namespace").clone()),
+        false => as_planned(&config, &planned, memo.wanted_version.take()),
+    };
     let release = &release_of(cluster.client().clone(), config)?;
     let transition = Transition {
         syntax,
@@ -123,6 +135,19 @@ pub async fn apply(
         state.with_known(name, learnt.get(name).clone())
     });
     Ok(memo.beside(state.with_known("id", release.name())))
+}
+
+/// Terraform applies `ignore_changes` only to the configuration that it gives a plan.
+fn as_planned(config: &Value, planned: &Value, version: Option<String>) -> Value {
+    let mut arguments = planned.clone();
+    let is_undescribed = config.get("description").is_null();
+    for name in UNCONFIGURED
+        .into_iter()
+        .chain(is_undescribed.then_some("description"))
+    {
+        arguments = arguments.with(name, config.get(name).clone());
+    }
+    arguments.with("version", version.map_or(Value::NULL, Value::String))
 }
 
 /// A script that retries until the namespace is there may look for Helm's text.

@@ -22,6 +22,9 @@ pub struct Memo {
     pub is_imported: bool,
     /// A plan sets this for its apply, if only the state is to change.
     pub is_idle: bool,
+    /// A plan sets this for its apply. It is the `version` that is asked for, which may be a range.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wanted_version: Option<String>,
     /// The newest revision may hold secrets under these keys, even if the state does not name them.
     pub secret_keys: BTreeSet<String>,
     /// The revision that this provider last deployed. Only of that one does `release` say where the

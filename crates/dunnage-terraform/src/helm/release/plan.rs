@@ -94,7 +94,12 @@ pub async fn plan(
         let notes = forecast::notes(call, &transition).await;
         planned = planned.with("metadata", metadata::upgraded(old, config, &outlook, notes));
     }
-    let Instance { value, private } = Memo { is_idle, ..memo }.beside(planned);
+    let memo = Memo {
+        is_idle,
+        wanted_version: config.get("version").as_str().map(Into::into),
+        ..memo
+    };
+    let Instance { value, private } = memo.beside(planned);
     Ok(Planned {
         value,
         replacement,
