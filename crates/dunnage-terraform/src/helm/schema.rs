@@ -164,7 +164,7 @@ pub fn template(syntax: Syntax) -> Block {
             "Patterns of the templates to give, such as templates/*.yaml.",
         ),
         flag("include_crds", "Put the crds/ folders in the manifests."),
-        flag("is_upgrade", "Render an upgrade, and not an install."),
+        flag("is_upgrade", "No effect, as in hashicorp/helm."),
         flag("skip_tests", "Leave out the test hooks."),
         flag(
             "validate",

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use dunnage_engine::cluster::{check_on_cluster, describe_cluster};
 use dunnage_render::{ApiVersions, DocumentRole, DocumentText, ReleaseContext, matches_path};
 use dunnage_schema::KubeVersion;
+use dunnage_syntax::semver::Version;
 use dunnage_syntax::{Code, Diagnostic, Fallible, Node, has_errors};
 
 use super::syntax::Syntax;
@@ -66,6 +67,14 @@ fn recipe(syntax: Syntax, arguments: &Argument, settings: &Argument) -> Result<R
     Ok(recipe)
 }
 
+/// Helm 3 gives a chart all three numbers, however many were written.
+fn spelt_out(kube_version: &str) -> String {
+    match kube_version.parse::<Version>() {
+        Ok(version) => format!("v{version}"),
+        Err(_) => kube_version.into(),
+    }
+}
+
 async fn read(syntax: Syntax, call: &Call<'_>, config: &Value) -> Fallible<Value> {
     let subchart_notes = Value::Bool(syntax == Syntax::Blocks);
     let tree = (config.clone())
@@ -77,8 +86,7 @@ async fn read(syntax: Syntax, call: &Call<'_>, config: &Value) -> Fallible<Value
     let namespace = namespace.map_or_else(settings::default_namespace, Into::into);
     let kube_version = arguments.get("kube_version").text();
     let mut context = ReleaseContext {
-        is_install: !arguments.get("is_upgrade").is_true(),
-        kube_version: Some(kube_version.unwrap_or(DEFAULT_KUBE_VERSION).into()),
+        kube_version: Some(spelt_out(kube_version.unwrap_or(DEFAULT_KUBE_VERSION))),
         api_versions: ApiVersions::DefaultsAnd(arguments.get("api_versions").texts()),
         ..ReleaseContext::new(name, &namespace)
     };

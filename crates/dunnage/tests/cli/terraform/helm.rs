@@ -908,6 +908,7 @@ fn a_template_gives_the_same_text_as_the_real_provider() {
         "include_crds = true\nskip_tests = true\nkube_version = \"1.31.2\"",
         "show_only = [\"charts/*/templates/*\", \"templates/hook.yaml\"]",
         "validate = true\ndisable_webhooks = true",
+        "is_upgrade = true\nkube_version = \"1.29\"",
     ];
     let config = variants.iter().enumerate().map(|(number, arguments)| {
         let parts = ["manifest", "manifests", "crds", "notes", "namespace"].map(|part| format!("data.helm_template.t{number}.{part}"));
