@@ -31,7 +31,7 @@ mod values;
 pub use chart::{Chart, Download};
 pub use dunnage_template::{
     Call, CallId, Deal, Drawn, DrawnKind, Draws, Generated, Lookup, Mark, Marks, Place, Supply,
-    Taint, digest_of_names,
+    Taint, depends_on_cluster, digest_of_names,
 };
 pub use glob::matches_path;
 pub use hook::{DeletePolicy, Hook, HookEvent};

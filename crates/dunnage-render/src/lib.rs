@@ -21,8 +21,8 @@ mod walk;
 pub use dunnage_fetch::{Access, Credentials, Tls};
 pub use dunnage_helm::{
     ApiVersions, Assignment, AssignmentKind, DeletePolicy, DocumentRole, DocumentText, Generated,
-    Hook, HookEvent, Lookup, ReleaseContext, SHORTEST_SECRET, UnusedValues, key_path, matches_path,
-    secret_values, sounds_secret,
+    Hook, HookEvent, Lookup, ReleaseContext, SHORTEST_SECRET, UnusedValues, depends_on_cluster,
+    key_path, matches_path, secret_values, sounds_secret,
 };
 pub use dunnage_kustomize::LoadRestrictor;
 pub use generated::still_deployed;

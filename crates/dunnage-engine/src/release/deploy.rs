@@ -7,6 +7,7 @@ use dunnage_render::UnusedValues;
 use dunnage_syntax::{Code, Diagnostic, Fallible};
 use jiff::Timestamp;
 
+use super::answers;
 use super::desired::{DesiredState, Input, render};
 use super::handle::Release;
 use super::helms_render;
@@ -83,6 +84,10 @@ async fn settle(
     let recorded = desired.revision.clone();
     let mut compared = baseline.compare(&desired).await;
     let mut pending = planner::pending(baseline, &desired);
+    let is_current = pending.is_none() && compared.as_ref().is_ok_and(|found| !found.has_changes());
+    if !is_current && let Some(unchanged) = answers::restore(baseline, input, &mut desired).await {
+        (compared, pending) = (Ok(unchanged), None);
+    }
     // An upgrade that has another cause brings back the Jobs that are gone.
     let upgrading = Options {
         force_revision: true,

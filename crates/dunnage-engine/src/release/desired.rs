@@ -6,8 +6,11 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 use dunnage_manifest::{Files, Object};
-use dunnage_render::{Generated, Hook, Item, Rendered, SensitiveTexts, UnusedValues};
-use dunnage_syntax::{Code, Diagnostic, Fallible, Map, Sources, has_errors, json};
+use dunnage_render::{
+    ApiVersions, Generated, Hook, Item, Lookup, ReleaseContext, Rendered, SensitiveTexts,
+    UnusedValues,
+};
+use dunnage_syntax::{Code, Diagnostic, Fallible, Map, Node, Sources, has_errors, json};
 use sha2::digest::Output;
 use sha2::{Digest, Sha256};
 
@@ -15,7 +18,7 @@ use super::handle::Release;
 use super::hooks::has_more_to_do;
 use super::leniency::Leniency;
 use super::revision::Revision;
-use super::store::{Body, Contents};
+use super::store::{Body, Contents, Newest};
 use crate::cluster::{Cluster, ClusterView};
 use crate::object::desired::stored_form;
 use crate::sensitive::{Pattern, Redactor};
@@ -96,7 +99,6 @@ pub(super) struct DesiredState {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// Rendering blocks, so it has a thread of its own while this one serves its lookups.
 pub(super) async fn render(
     release: &Release,
     cluster: &Cluster,
@@ -104,11 +106,46 @@ pub(super) async fn render(
     revision: &Revision,
     unused_values: UnusedValues,
 ) -> Fallible<DesiredState> {
+    let adjust = move |context: &mut ReleaseContext| context.unused_values = unused_values;
+    render_with(release, cluster, input, revision, adjust).await
+}
+
+/// Like [`render`], but `lookup` finds nothing, and the API versions are Helm's built-in ones.
+pub(super) async fn render_blind(
+    release: &Release,
+    cluster: &Cluster,
+    input: &Arc<Input>,
+    revision: &Revision,
+) -> Fallible<DesiredState> {
+    let adjust = |context: &mut ReleaseContext| {
+        context.unused_values = UnusedValues::IGNORED;
+        context.api_versions = ApiVersions::DefaultsAnd(Vec::new());
+        context.cluster = Some(&EmptyCluster);
+    };
+    render_with(release, cluster, input, revision, adjust).await
+}
+
+struct EmptyCluster;
+
+impl Lookup for EmptyCluster {
+    fn lookup(&self, _: &str, _: &str, _: &str, _: &str) -> Result<Option<Node>, String> {
+        Ok(None)
+    }
+}
+
+/// Rendering blocks, so it has a thread of its own while this one serves its lookups.
+async fn render_with(
+    release: &Release,
+    cluster: &Cluster,
+    input: &Arc<Input>,
+    revision: &Revision,
+    adjust: impl FnOnce(&mut ReleaseContext) + Send + 'static,
+) -> Fallible<DesiredState> {
     let view = ClusterView::new(cluster.client(), cluster.discovery().await?);
     let (given, past, id) = (input.clone(), revision.clone(), release.id.clone());
     let rendering = tokio::task::spawn_blocking(move || {
         let mut context = past.context(&id.name, &id.namespace, Some(&view));
-        context.unused_values = unused_values;
+        adjust(&mut context);
         let mut request = given.request.clone();
         request.reused = past.reused.clone();
         let rendered = dunnage_render::render(&*given.files, &given.sources, &request, &context);
@@ -216,6 +253,12 @@ impl DesiredState {
     /// Whether its one source is a chart, and Helm would take the release's name.
     pub(super) fn is_for_helm(&self, release: &Release) -> bool {
         self.contents.chart().is_some() && release.id.suits_helm()
+    }
+
+    /// Whether it has the chart and the values of the `newest` revision.
+    pub(super) fn repeats(&self, newest: &Newest) -> bool {
+        newest.chart == self.contents.chart()
+            && newest.values == Newest::digest_of(self.contents.values())
     }
 
     /// Covers all that its revision would store of the objects, the hooks and the notes.

@@ -29,11 +29,8 @@ pub(super) async fn restore(
     options: &Options,
     desired: &mut DesiredState,
 ) -> Fallible<Vec<Diagnostic>> {
-    let may_be_repeated = |newest: &Newest| {
-        newest.rendered_from.is_none()
-            && newest.chart == desired.contents.chart()
-            && newest.values == Newest::digest_of(desired.contents.values())
-    };
+    let may_be_repeated =
+        |newest: &Newest| newest.rendered_from.is_none() && desired.repeats(newest);
     let newest = past.living().and_then(|record| record.newest.as_ref());
     let may_differ = desired.is_unsteady || options.follows_helm_3;
     if !may_differ || options.regenerate || !newest.is_some_and(may_be_repeated) {

@@ -4,6 +4,7 @@
 //! `execute` carries the plan out in a `store` transaction. `goal` and `apply` join those steps.
 //! `reconcile` first takes in what Helm has done, and `rollback` plans a stored revision.
 
+mod answers;
 mod apply;
 mod approval;
 mod deploy;

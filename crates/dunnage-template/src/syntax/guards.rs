@@ -18,7 +18,7 @@ const WRITERS: [&str; 5] = [
     "mustMergeOverwrite",
 ];
 
-/// Whether `lookup` or `.APIVersions` decides if the action at `place` runs, or what it is given.
+/// Whether `lookup` or `.APIVersions` decides if what is at `place` runs, or what it is given.
 /// This follows conditions, variables, and the results of helpers that are included by name.
 pub fn depends_on_cluster(sources: &Sources, place: Span) -> bool {
     let read = |file: Arc<Source>| parse(&Input::File(file), "", &Budget::default()).ok();
@@ -49,7 +49,7 @@ fn askers(helpers: &[(Text, Rc<Template>)]) -> HashSet<Text> {
 }
 
 struct Search<'a> {
-    text: &'a [u8],
+    input: &'a Input,
     place: Span,
     askers: &'a HashSet<Text>,
     /// Whether each variable depends on the cluster.
@@ -63,7 +63,7 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     fn of(template: &'a Template, place: Span, askers: &'a HashSet<Text>) -> Search<'a> {
         let mut search = Search {
-            text: template.input.bytes(),
+            input: &template.input,
             place,
             askers,
             variables: vec![false; template.slots.max(1)],
@@ -79,6 +79,9 @@ impl<'a> Search<'a> {
         let outer = self.is_guarded;
         for statement in body {
             match statement {
+                Statement::Text(text) if self.is_guarded => {
+                    self.is_found |= self.input.span().slice(text.clone()).overlaps(self.place);
+                }
                 Statement::Action(pipeline, _) => _ = self.pipeline(pipeline),
                 Statement::Call(name, argument, _) => {
                     self.has_asked |= self.askers.contains(name);
@@ -142,7 +145,9 @@ impl<'a> Search<'a> {
             Term::Group(inner) => self.pipeline(inner),
             _ => false,
         };
-        by_term || (operand.fields.iter()).any(|name| self.text[name.clone()] == *b"APIVersions")
+        by_term
+            || (operand.fields.iter())
+                .any(|name| self.input.bytes()[name.clone()] == *b"APIVersions")
     }
 }
 

@@ -159,11 +159,12 @@ impl Preview<'_> {
         })
     }
 
-    /// Whether a chart called `fail` or `required` because of what it had asked the cluster.
+    /// Whether a template failed, or called `fail`, because of what it had asked the cluster.
     fn doubts_cluster(&self, error: &Diagnostic) -> bool {
         let callers = error.related.iter().map(|note| note.span);
         let depends = |place| depends_on_cluster(&self.call.sources, place);
-        error.code == Code::ChartRefusal && callers.chain([error.span]).any(depends)
+        matches!(error.code, Code::ChartRefusal | Code::Template)
+            && callers.chain([error.span]).any(depends)
     }
 
     /// `why` says why the objects cannot be compared with the cluster.

@@ -44,8 +44,7 @@ impl NewRevision {
             // A chart's lookups may render the same sources otherwise, with nothing to change.
             let is_edited = newest.rendered_from != desired.rendered_from
                 && (newest.contents.as_ref()).is_some_and(|digest| *digest != desired.digest());
-            newest.chart == contents.chart()
-                && newest.values == Newest::digest_of(contents.values())
+            desired.repeats(newest)
                 && !is_edited
                 && (history.0.last()).is_some_and(|slot| slot.phase == Phase::Deployed)
         };

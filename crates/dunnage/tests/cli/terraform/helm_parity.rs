@@ -270,3 +270,77 @@ fn a_chart_is_rendered_as_helm_3_renders_it() {
         space.plan().succeeds();
     }
 }
+
+#[test]
+fn an_apply_leaves_ignored_arguments_as_the_plan_has_them() {
+    let space = workspace("terraform", "helm-parity-ignored");
+    space.chart(&[given()]);
+    let config = |ignored: &str, other: &str, version: &str| {
+        let values = format!("values = [\"ignored: {ignored}\"]\nversion = {version:?}");
+        let set = format!("set = [{{ name = \"other\", value = {other:?} }}]");
+        let lifecycle = "lifecycle { ignore_changes = [values, version] }";
+        release(&space, &format!("{values}\n{set}\n{lifecycle}"))
+    };
+    space.write(&config("a", "a", "1.0.0")).settle();
+    space.write(&config("b", "b", "9.0.0")).settle();
+    assert_eq!(given_values(&space), json!({"ignored": "a", "other": "b"}));
+    assert_eq!(attributes(&space)["version"], "1.0.0");
+}
+
+#[test]
+fn new_answers_from_the_cluster_are_no_change_until_an_upgrade() {
+    let space = workspace("terraform", "helm-parity-answers");
+    let lookup = |name: &str| format!("(lookup `v1` `ConfigMap` .Release.Namespace `{name}`)");
+    let only_if = |condition: String, name: &str| {
+        let object = config_map(name, "");
+        format!("{{{{ if {condition} }}}}\n{object}\n{{{{ end }}}}")
+    };
+    let chart = |season: &str| {
+        let uid = format!("dig `metadata` `uid` `none` {}", lookup("seen"));
+        space.chart(&[
+            only_if(format!("not {}", lookup("once")), "once"),
+            only_if(lookup("seen"), "later"),
+            config_map("seen", &format!("uid: {{{{ {uid} }}}}, season: {season}")),
+        ]);
+    };
+    let found = || ["once", "later"].map(|name| space.has(&format!("configmap/{name}")));
+    chart("winter");
+    space.write(&release(&space, ""));
+    apply_as_peer(&space, "3.1.2");
+    space.plan().succeeds();
+    chart("spring");
+    space.settle().says(&["spring"]);
+    assert_eq!(found(), [false, true]);
+
+    space.destroy();
+    space.settle();
+    assert_eq!(found(), [true, false]);
+}
+
+#[test]
+fn a_template_may_read_what_the_run_has_yet_to_create() {
+    let space = workspace("terraform", "helm-parity-unread");
+    let base = "(lookup `v1` `ConfigMap` .Release.Namespace `base`)";
+    let copy = format!("mode: {{{{ {base}.data.mode }}}}");
+    space.chart(&[config_map("copy", &copy)]);
+    let planned = space.write(&release(&space, "")).plan().exits(2);
+    planned.says(&["`.mode` of nil", "cannot be planned yet"]);
+    space.apply().fails(&["`.mode` of nil"]);
+}
+
+#[test]
+fn rules_that_the_cluster_has_aggregated_are_no_change() {
+    let space = workspace("terraform", "helm-parity-aggregated");
+    let labels = "rbac.authorization.k8s.io/aggregate-to-view: 'true'";
+    let fields = format!(
+        "rules: []\naggregationRule: {{clusterRoleSelectors: [{{matchLabels: {{ {labels} }} }}]}}"
+    );
+    let (rbac, name) = ("rbac.authorization.k8s.io/v1", &space.name);
+    space.chart(&[object(rbac, "ClusterRole", name, &fields)]);
+    space.write(&release(&space, ""));
+    apply_as_peer(&space, "3.1.2");
+    eventually("the rules are filled in", || {
+        space.live(&format!("clusterrole/{name}"))["rules"][0].is_object()
+    });
+    space.plan().succeeds();
+}
