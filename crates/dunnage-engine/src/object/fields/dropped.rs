@@ -27,9 +27,7 @@ pub(crate) fn dropped_since(
         // A place's children depend on the live object alone, so they pair up.
         let pairs = old.children().into_iter().zip(new.children());
         for (old, new) in pairs.filter(|(old, _)| !old.is_omitted()) {
-            let is_shared = old.live.as_map().is_some()
-                && SHARED_MAPS.iter().any(|name| old.path.ends_with(name));
-            if !new.is_omitted() || is_shared || has_others_entries(&old, &counts) {
+            if !new.is_omitted() || is_shared(&old) || has_others_entries(&old, &counts) {
                 parents.push((old, new));
             } else if old.others(owner).any(|holder| counts(holder.manager())) {
                 found.push(old.path);
@@ -37,6 +35,10 @@ pub(crate) fn dropped_since(
         }
     }
     found
+}
+
+fn is_shared(place: &Place) -> bool {
+    place.live.as_map().is_some() && SHARED_MAPS.iter().any(|name| place.path.ends_with(name))
 }
 
 /// Whether somebody else has added to a list or a map of the manifest's. An item of a list goes
@@ -53,7 +55,8 @@ fn has_others_entries(place: &Place, counts: &impl Fn(&str) -> bool) -> bool {
 }
 
 /// Finds the fields of others that `written` sets to null, where `previous` did not. An older null
-/// has had its turn, and what is there now was filled in since.
+/// has had its turn, and what is there now was filled in since. A bare `annotations:` is no wish to
+/// remove everybody's.
 pub(crate) fn nulled_since(
     previous: &Object,
     written: &Object,
@@ -69,7 +72,10 @@ pub(crate) fn nulled_since(
         for (old, new) in pairs.filter(|(old, _)| !old.desired.is_some_and(Node::is_null)) {
             if !new.is_omitted() {
                 parents.push((old, new));
-            } else if new.desired.is_some() && new.others(owner).next().is_some() {
+            } else if new.desired.is_some()
+                && !is_shared(&new)
+                && new.others(owner).next().is_some()
+            {
                 found.extend(Some(new.path).filter(|path| !is_kept(path)));
             }
         }

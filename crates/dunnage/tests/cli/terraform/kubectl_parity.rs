@@ -204,6 +204,9 @@ fn a_new_null_removes_a_field_whoever_holds_it() {
     patch_as(&space, "operator", "configmap/shared", again);
     space.plan().succeeds();
     assert_eq!(settle("first: null, second: null"), json!({"first": "b"}));
+    let bare = object(&space, "v1/ConfigMap", "shared", "data:", "");
+    space.write(&bare).settle();
+    assert_eq!(space.live("configmap/shared")["data"]["first"], "b");
 }
 
 #[test]
