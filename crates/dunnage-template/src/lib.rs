@@ -41,5 +41,5 @@ pub use functions::{Args, Function, Param, clean_path, function_names, lower, to
 pub use generated::{Drawn, DrawnKind, Generated, Place, digest_of_names};
 pub use reads::{Reading, Reads};
 pub use source_map::{Mark, Marks, SourceMap, Taint};
-pub use syntax::depends_on_cluster;
+pub use syntax::{depends_on_cluster, is_given_answer};
 pub use value::{Data, Dict, Entry, Field, List, Numbers, Shows, Struct, Text, Value, types};

@@ -21,6 +21,21 @@ const WRITERS: [&str; 5] = [
 /// Whether `lookup` or `.APIVersions` decides if what is at `place` runs, or what it is given.
 /// This follows conditions, variables, and the results of helpers that are included by name.
 pub fn depends_on_cluster(sources: &Sources, place: Span) -> bool {
+    search(sources, place, Reach::GuardsToo)
+}
+
+/// Like [`depends_on_cluster`], for what the action is given alone.
+pub fn is_given_answer(sources: &Sources, place: Span) -> bool {
+    search(sources, place, Reach::Operands)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Reach {
+    Operands,
+    GuardsToo,
+}
+
+fn search(sources: &Sources, place: Span, reach: Reach) -> bool {
     let read = |file: Arc<Source>| parse(&Input::File(file), "", &Budget::default()).ok();
     let Some(parsed) = sources.source_of(place).and_then(read) else {
         return false;
@@ -34,14 +49,15 @@ pub fn depends_on_cluster(sources: &Sources, place: Span) -> bool {
     let askers = askers(&Vec::from_iter(files.flat_map(|file| file.defined)));
     let defined = parsed.defined.iter().map(|(_, template)| template);
     let mut templates = defined.chain([&parsed.main]);
-    templates.any(|template| Search::of(template, place, &askers).is_found)
+    templates.any(|template| Search::of(template, place, &askers, reach).is_found)
 }
 
 /// Gives the helpers that ask the cluster, by themselves or through others.
 fn askers(helpers: &[(Text, Rc<Template>)]) -> HashSet<Text> {
     let mut askers = HashSet::new();
     while let Some((name, _)) = helpers.iter().find(|(name, template)| {
-        !askers.contains(name) && Search::of(template, Span::NONE, &askers).has_asked
+        !askers.contains(name)
+            && Search::of(template, Span::NONE, &askers, Reach::GuardsToo).has_asked
     }) {
         askers.insert(name.clone());
     }
@@ -52,6 +68,7 @@ struct Search<'a> {
     input: &'a Input,
     place: Span,
     askers: &'a HashSet<Text>,
+    reach: Reach,
     /// Whether each variable depends on the cluster.
     variables: Vec<bool>,
     /// Whether the cluster decides if the open block runs.
@@ -61,11 +78,17 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn of(template: &'a Template, place: Span, askers: &'a HashSet<Text>) -> Search<'a> {
+    fn of(
+        template: &'a Template,
+        place: Span,
+        askers: &'a HashSet<Text>,
+        reach: Reach,
+    ) -> Search<'a> {
         let mut search = Search {
             input: &template.input,
             place,
             askers,
+            reach,
             variables: vec![false; template.slots.max(1)],
             is_guarded: false,
             has_asked: false,
@@ -109,7 +132,7 @@ impl<'a> Search<'a> {
 
     /// Returns whether the cluster decides its value, or whether it runs.
     fn pipeline(&mut self, pipeline: &Pipeline) -> bool {
-        let mut depends = self.is_guarded;
+        let mut depends = self.is_guarded && self.reach == Reach::GuardsToo;
         for command in &pipeline.commands {
             for operand in command.arguments.iter().chain([&command.head]) {
                 depends |= self.operand(operand);

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use dunnage_syntax::{Source, Span};
 
-pub use self::guards::depends_on_cluster;
+pub use self::guards::{depends_on_cluster, is_given_answer};
 pub(crate) use self::literal::{parse_float, parse_int};
 pub(crate) use self::parser::parse;
 use crate::budget::Held;

@@ -6,7 +6,7 @@ use dunnage_engine::release::{
 use dunnage_render::check::check_offline;
 use dunnage_render::{Item, ReleaseContext, Rendered};
 use dunnage_syntax::{Code, Diagnostic, Fallible, Node, Severity, has_errors, printable};
-use dunnage_template::depends_on_cluster;
+use dunnage_template::{depends_on_cluster, is_given_answer};
 use sha2::{Digest, Sha256};
 
 use super::agenda::Agenda;
@@ -161,10 +161,13 @@ impl Preview<'_> {
 
     /// Whether a template failed, or called `fail`, because of what it had asked the cluster.
     fn doubts_cluster(&self, error: &Diagnostic) -> bool {
+        let depends = match error.code {
+            Code::ChartRefusal => depends_on_cluster,
+            Code::Template => is_given_answer,
+            _ => return false,
+        };
         let callers = error.related.iter().map(|note| note.span);
-        let depends = |place| depends_on_cluster(&self.call.sources, place);
-        matches!(error.code, Code::ChartRefusal | Code::Template)
-            && callers.chain([error.span]).any(depends)
+        (callers.chain([error.span])).any(|place| depends(&self.call.sources, place))
     }
 
     /// `why` says why the objects cannot be compared with the cluster.

@@ -17,8 +17,8 @@ use crate::provider::Call;
 use crate::resource::Instance;
 
 const LEARNT: [&str; 3] = ["version", "manifest", "resources"];
-/// A plan does not have these as the configuration does.
-const UNCONFIGURED: [&str; 6] = [
+/// A plan holds computed or blanked values for these, so they come from the configuration.
+const UNPLANNED: [&str; 6] = [
     "id",
     "status",
     "metadata",
@@ -141,7 +141,7 @@ pub async fn apply(
 fn as_planned(config: &Value, planned: &Value, version: Option<String>) -> Value {
     let mut arguments = planned.clone();
     let is_undescribed = config.get("description").is_null();
-    for name in UNCONFIGURED
+    for name in UNPLANNED
         .into_iter()
         .chain(is_undescribed.then_some("description"))
     {
