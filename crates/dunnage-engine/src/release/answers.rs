@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use dunnage_manifest::Object;
 use dunnage_render::{Item, depends_on_cluster};
+use dunnage_syntax::walk::is_leaf;
 use dunnage_syntax::{FieldPath, Map, Node, Sources, has_errors};
 
 use super::desired::{DesiredState, Input, render_blind};
 use super::plan::{Baseline, Comparison, planner};
-use super::store::Newest;
 
 /// `desired` repeats the recorded revision, and differs from the cluster. If new answers are the
 /// only cause, it gets what the revision made of the old ones, and its comparison is given.
@@ -38,59 +38,81 @@ async fn as_answered(
     desired: &DesiredState,
 ) -> Option<Vec<Item>> {
     let (release, options) = (baseline.release, baseline.options);
-    // Helm's revisions say nothing of their sources, which may have been edited since.
-    let may_differ = |newest: &Newest| {
-        let is_unedited = newest.rendered_from == desired.rendered_from;
-        desired.repeats(newest)
-            && (newest.rendered_from.is_none()
-                || (is_unedited && newest.contents != Some(desired.digest())))
+    let newest = baseline.record?.newest.as_ref()?;
+    let is_unedited = newest.rendered_from == desired.rendered_from;
+    let may_differ = match is_unedited {
+        true => newest.contents != Some(desired.digest()),
+        false => newest.rendered_from.is_none(),
     };
     let may_rest = options.follows_helm_3 && !options.force_revision;
-    if !may_rest
-        || has_errors(&desired.diagnostics)
-        || !may_differ(baseline.record?.newest.as_ref()?)
-    {
+    if !(may_rest && may_differ && desired.repeats(newest)) || has_errors(&desired.diagnostics) {
         return None;
     }
-    let stored = baseline.history.last_deployed(release).await?.items()?;
+    // Only Helm's revisions leave it open whether the sources were edited.
+    let body = baseline.history.last_deployed(release).await;
+    let stored = body
+        .filter(|body| is_unedited || body.is_helms_render())?
+        .items()?;
     let mut revision = desired.revision.clone();
     (revision.generated).extend(desired.generated.clone().unwrap_or_default());
     let blind = render_blind(release, baseline.cluster, input, &revision).await;
-    let blind = blind.ok().filter(|blind| !has_errors(&blind.diagnostics))?;
-    Some(items(
-        &input.sources,
-        desired.items.clone(),
-        blind.items,
+    let blind = blind.ok().filter(|blind| !has_errors(&blind.diagnostics));
+    let sides = Sides {
+        sources: &input.sources,
+        is_unedited,
+        // All of a chart that fails without answers depends on them.
+        blind: blind
+            .map(|blind| blind.items)
+            .or(is_unedited.then(Vec::new))?,
         stored,
-    ))
+    };
+    Some(sides.restore(&desired.items))
 }
 
-/// Whatever our render has otherwise than the `blind` one comes from an answer, and is as `stored`.
-fn items(
-    sources: &Sources,
-    ours: Vec<Item>,
-    mut blind: Vec<Item>,
-    mut stored: Vec<Item>,
-) -> Vec<Item> {
-    let take = |items: &mut Vec<Item>, wanted: &Item| {
-        let id = wanted.object().id();
-        let position = items.iter().position(|item| item.object().id() == id)?;
-        Some(items.remove(position))
-    };
-    let mut restored = Vec::new();
-    for mut item in ours {
-        match (take(&mut blind, &item), take(&mut stored, &item)) {
-            (blind, None) if blind.is_none() || is_guarded(sources, item.object()) => continue,
+/// What differs from the `blind` render comes from an answer, and is taken from the `stored` one.
+struct Sides<'a> {
+    sources: &'a Sources,
+    /// Whether each text of the sources is as it was. Their names and binary files may not be.
+    is_unedited: bool,
+    blind: Vec<Item>,
+    stored: Vec<Item>,
+}
+
+impl Sides<'_> {
+    fn restore(mut self, ours: &[Item]) -> Vec<Item> {
+        let mut restored = Vec::from_iter(ours.iter().filter_map(|item| self.item(item)));
+        if self.is_unedited {
+            restored.extend(self.stored);
+        } else {
+            restored.extend((self.blind.iter()).filter_map(|item| take(&mut self.stored, item)));
+        }
+        restored
+    }
+
+    fn item(&mut self, ours: &Item) -> Option<Item> {
+        let mut item = ours.clone();
+        match (take(&mut self.blind, ours), take(&mut self.stored, ours)) {
+            _ if matches!(ours, Item::ChartCrd(_)) => {}
+            (blind, None) if blind.is_none() || is_guarded(self.sources, ours.object()) => {
+                return None;
+            }
+            (blind, Some(stored)) if self.is_unedited && blind.as_ref() != Some(ours) => {
+                item = stored
+            }
             (Some(blind), Some(stored)) => {
-                let sides = [&item, &blind, &stored].map(|item| Some(&item.object().root));
-                item.object_mut().root = node(sides).unwrap_or_default();
+                let sides = [ours, &blind, &stored].map(|item| Some(&item.object().root));
+                item.object_mut().root = node(sides)?;
             }
             _ => {}
         }
-        restored.push(item);
+        Some(item)
     }
-    restored.extend(blind.iter().filter_map(|item| take(&mut stored, item)));
-    restored
+}
+
+fn take(items: &mut Vec<Item>, wanted: &Item) -> Option<Item> {
+    let id = wanted.object().id();
+    let position = items.iter().position(|item| item.object().id() == id)?;
+    Some(items.remove(position))
 }
 
 /// Whether an answer decides if the object is rendered. A revision may have had it left out.
@@ -99,17 +121,21 @@ fn is_guarded(sources: &Sources, object: &Object) -> bool {
     depends_on_cluster(sources, sources.trace(kind).span)
 }
 
-/// It goes down to the lines of a text, so that an edit to any other part still shows.
+/// It goes down to the lines of a text. Where it cannot tell an answer from an edit, it keeps ours.
 fn node(sides: [Option<&Node>; 3]) -> Option<Node> {
     let [ours, blind, stored] = sides;
     if ours == blind || ours == stored {
         return ours.cloned();
     }
-    let (Some(own), Some(blind), Some(old)) = (ours, blind, stored) else {
+    let is_one_value = |own: &Node| is_leaf(own) && lines(own).is_none();
+    if blind == stored || ours.is_none_or(is_one_value) {
         return stored.cloned();
+    }
+    let (Some(own), Some(blind), Some(old)) = (ours, blind, stored) else {
+        return ours.cloned();
     };
     let all = [own, blind, old];
-    let value = if all.iter().all(|side| side.as_map().is_some()) {
+    let restored = if all.iter().all(|side| side.as_map().is_some()) {
         let missing = (old.entries().iter()).filter(|(key, _)| own.get(&key.name).is_none());
         let entries =
             own.entries().iter().chain(missing).filter_map(|(key, _)| {
@@ -122,9 +148,9 @@ fn node(sides: [Option<&Node>; 3]) -> Option<Node> {
         let lines: Vec<&str> = lines.iter().filter_map(Node::as_str).collect();
         lines.join("\n").into()
     } else {
-        old.clone()
+        own.clone()
     };
-    Some(Node::new(value.value, own.span))
+    Some(Node::new(restored.value, own.span))
 }
 
 fn lines(text: &Node) -> Option<Vec<Node>> {
@@ -156,5 +182,12 @@ mod tests {
         ]
         .map(|text| object(text).root);
         assert_eq!(node([&ours, &blind, &stored].map(Some)), Some(expected));
+    }
+
+    #[test]
+    fn an_edit_in_a_list_that_an_answer_has_grown_still_shows() {
+        let [ours, blind, stored] =
+            ["{a: [new, side]}", "{a: [new]}", "{a: [old, side]}"].map(|text| object(text).root);
+        assert_eq!(node([&ours, &blind, &stored].map(Some)), Some(ours));
     }
 }

@@ -315,6 +315,13 @@ fn new_answers_from_the_cluster_are_no_change_until_an_upgrade() {
     space.destroy();
     space.settle();
     assert_eq!(found(), [true, false]);
+
+    // This chart does not render at all without its answers.
+    let namespace = "(lookup `v1` `Namespace` `` .Release.Namespace).metadata.uid";
+    let fresh = format!("and {namespace} (not {})", lookup("fresh"));
+    space.chart(&[only_if(fresh, "fresh"), given()]);
+    space.settle();
+    assert!(space.has("configmap/fresh"));
 }
 
 #[test]
@@ -326,6 +333,10 @@ fn a_template_may_read_what_the_run_has_yet_to_create() {
     let planned = space.write(&release(&space, "")).plan().exits(2);
     planned.says(&["`.mode` of nil", "cannot be planned yet"]);
     space.apply().fails(&["`.mode` of nil"]);
+
+    let slip = "{{ if .Capabilities.APIVersions.Has `v1` }}{{ .Values.typo.mode }}{{ end }}";
+    space.chart(&[config_map("copy", &format!("mode: {slip}"))]);
+    space.plan().fails(&["`.mode` of nil"]);
 }
 
 #[test]
