@@ -96,7 +96,7 @@ pub trait ResourceType: Sync {
 
     fn validate(&self, config: &Value) -> Fallible<()>;
 
-    /// Whether a plan may give an argument another value than the configured one. Terraform allows
+    /// Whether a plan may depart from the configuration, and an apply from the plan. Terraform allows
     /// that to the providers of its old SDK, and so to whatever must keep their states.
     fn has_legacy_plans(&self) -> bool {
         false

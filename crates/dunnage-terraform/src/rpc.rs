@@ -307,7 +307,9 @@ pub async fn apply(server: &Server, request: ChangeRequest) -> ApplyResponse {
     )
     .await;
     let ((state, identity), private) = applied.unwrap_or(((request.prior, None), request.private));
+    let kind = server.resource_type(&request.type_name);
     ApplyResponse {
+        legacy_type_system: kind.is_ok_and(|kind| kind.has_legacy_plans()),
         state,
         private,
         diagnostics,

@@ -171,6 +171,8 @@ pub struct ApplyResponse {
     pub private: Vec<u8>,
     #[prost(message, repeated, tag = 3)]
     pub diagnostics: Vec<Diagnostic>,
+    #[prost(bool, tag = 4)]
+    pub legacy_type_system: bool,
     #[prost(message, optional, tag = 5)]
     pub identity: Option<IdentityData>,
 }

@@ -31,7 +31,7 @@ pub async fn apply(
     syntax: Syntax,
     call: &Call<'_>,
     prior: &Instance,
-    planned: Value,
+    mut planned: Value,
     config: &Value,
 ) -> Fallible<Instance> {
     let (cluster, mut memo) = (call.known_cluster().await?, Memo::of(prior));
@@ -114,6 +114,11 @@ pub async fn apply(
                 let objects = experiment::objects(&revision);
                 let deleted = delete_pods_of(cluster, &objects, release.namespace()).await;
                 call.report(deleted.err().into_iter().flatten());
+            }
+            // Under `ignore_changes = [metadata]`, Terraform has put the old one back in the plan.
+            let is_put_back = planned.get("metadata") == old.get("metadata");
+            if syntax == Syntax::Blocks && revised.is_some() && is_put_back {
+                planned = planned.with("metadata", Value::UNKNOWN);
             }
             let newest = Newest {
                 release,

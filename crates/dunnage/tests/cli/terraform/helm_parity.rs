@@ -355,3 +355,16 @@ fn rules_that_the_cluster_has_aggregated_are_no_change() {
     });
     space.plan().succeeds();
 }
+
+#[test]
+fn version_2_stores_the_new_metadata_though_it_is_ignored() {
+    let space = workspace("terraform", "helm-parity-metadata");
+    space.serve("helm", "2");
+    space.chart(&[given()]);
+    for (revision, mode) in [(1, "calm"), (2, "brisk")] {
+        let lifecycle = "lifecycle { ignore_changes = [metadata] }";
+        let arguments = format!("values = [\"mode: {mode}\"]\n{lifecycle}");
+        space.write(&release(&space, &arguments)).settle();
+        assert_eq!(attributes(&space)["metadata"][0]["revision"], revision);
+    }
+}
